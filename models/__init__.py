@@ -1,0 +1,1 @@
+"""Arrays in, scores out: the networks, their training and their metrics."""

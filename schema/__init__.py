@@ -1,0 +1,1 @@
+"""Records, options, array bundles and errors. No I/O."""

@@ -1,0 +1,9 @@
+"""Faults that we expect. Each message gives the cause and the remedy."""
+
+
+class TextkinError(Exception):
+    """The work could not be done: a server is down, a download failed, a disk is full."""
+
+
+class InputError(TextkinError, ValueError):
+    """The fault is in the caller's file or arguments."""

@@ -1,0 +1,21 @@
+"""Progress travels as log records, so that a terminal, a job or nobody can listen."""
+
+import logging
+from typing import NamedTuple
+
+logger = logging.getLogger("textkin.progress")
+
+
+class Progress(NamedTuple):
+    stage: str
+    done: int
+    total: int | None
+
+
+def report_progress(stage: str, done: int = 0, total: int | None = None) -> None:
+    """Say how far a stage has come. A new stage ends the one before it."""
+    logger.debug("%s: %s of %s", stage, done, total, extra={"at": Progress(stage, done, total)})
+
+
+def progress_of(record: logging.LogRecord) -> Progress | None:
+    return getattr(record, "at", None)

@@ -1,0 +1,70 @@
+"""A file's rows, and the answers that go back into it."""
+
+from dataclasses import dataclass, field
+
+from pydantic import BaseModel, ConfigDict
+
+
+class ReadOptions(BaseModel):
+    """What the user said about a file. Whatever is None is detected."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    text_column: str | None = None
+    label_column: str | None = None
+    id_column: str | None = None
+    no_labels: bool = False
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+
+
+class Layout(BaseModel):
+    """What was understood of a file."""
+
+    name: str
+    format: str
+    encoding: str | None = None
+    columns: list[str]
+    text_column: str | None
+    label_column: str | None
+    id_column: str | None
+
+
+@dataclass(slots=True)
+class Row:
+    """One record of a file."""
+
+    line: int
+    #: None when the file has no text column, and only labels texts by id.
+    text: str | None
+    id: str | None = None
+    labels: tuple[str, ...] = ()
+    #: The other columns, without those that textkin itself added to the file.
+    extra: dict[str, object] = field(default_factory=dict)
+    #: Why the row cannot be trusted. It is then refused, but keeps its place in an output.
+    fault: str | None = None
+
+
+class Prediction(BaseModel):
+    """A model's answer for one text."""
+
+    id: str
+    text: str
+    #: Empty when the model abstains.
+    labels: list[str]
+    #: Every label's score, the highest first. Empty when the model abstains.
+    scores: dict[str, float]
+    #: The reason for giving no answer.
+    abstained: str | None = None
+    #: Reasons to doubt the answer, such as "no known word".
+    flags: list[str] = []
+
+
+class StoredText(BaseModel):
+    """A text as it is exported."""
+
+    id: str
+    text: str
+    labels: list[str]
+    extra: dict[str, object] = {}

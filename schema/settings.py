@@ -1,0 +1,49 @@
+"""Settings, read from TEXTKIN_* environment variables."""
+
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from textkin.schema.errors import InputError
+
+
+class Settings(BaseSettings):
+    """Where textkin keeps its data and does its work. docs/settings.md describes each field."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="TEXTKIN_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("textkin", False))
+    cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("textkin", False))
+    project: str | None = None
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+
+    neo4j_uri: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: SecretStr | None = None
+    neo4j_database: str = "neo4j"
+
+    # These concern only the managed server.
+    neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
+    neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")
+    neo4j_idle_minutes: float = Field(30, gt=0)
+    neo4j_jars: Path | None = None
+    maven_mirror: str | None = None
+
+    @field_validator("home", "cache", "neo4j_jars")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        # The server outlives the command, and does not share its working folder.
+        return path and path.expanduser().absolute()
+
+
+def load_settings() -> Settings:
+    """Read the environment, naming the variable if one is wrong."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"TEXTKIN_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise InputError(f"A setting is wrong. {'; '.join(faults)}.") from None

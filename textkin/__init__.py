@@ -1,0 +1,1 @@
+"""Label short texts from a few examples."""

@@ -1,0 +1,1 @@
+"""Turns a text into tokens, a vector and topics."""

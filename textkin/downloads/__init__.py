@@ -1,0 +1,1 @@
+"""Fetches and checks what is too large, or not ours, to ship."""
