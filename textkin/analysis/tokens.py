@@ -1,0 +1,80 @@
+"""Split a text into tokens, in any script and with no word lists."""
+
+import unicodedata
+from itertools import pairwise
+
+import regex
+
+#: Longer tokens are hashes or pasted data. They are cut, so that any token can be an index key.
+MAX_TOKEN_LENGTH = 64
+
+_UNSPACED_SCRIPTS = (
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    r"\N{KATAKANA-HIRAGANA PROLONGED SOUND MARK}]"
+)
+_UNSPACED_LETTER = rf"[{_UNSPACED_SCRIPTS}&&[\p{{L}}\p{{Nl}}]]"
+_SPACED_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED_LETTER}]"
+_JOINER = r"\N{ZERO WIDTH JOINER}"
+_TAG = r"[\U000E0020-\U000E007F]"
+_PICTURE = rf"[\p{{Extended_Pictographic}}--[©®]][\p{{Emoji_Modifier}}{_TAG}]*"
+_STEM = rf"{_SPACED_LETTER}[{_SPACED_LETTER}\p{{M}}]*"
+_EMOJI = rf"\p{{Regional_Indicator}}{{1,2}}|[#*]\u20E3|{_PICTURE}(?:{_JOINER}{_PICTURE})*"
+
+_TOKEN = regex.compile(
+    rf"({_STEM}(?:'{_STEM})*|{_EMOJI})|({_UNSPACED_LETTER}[{_UNSPACED_LETTER}\p{{M}}]*)", regex.V1
+)
+_ASCII_TOKEN = regex.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
+_LETTER_WITH_MARKS = regex.compile(r"\P{M}\p{M}*")
+_HAN = regex.compile(r"\p{Han}")
+# Soft hyphens, variation selectors and the like change how a word is drawn, not which word it is.
+# Spared are the zero-width space, which parts words, and what holds an emoji together.
+_INVISIBLE = regex.compile(
+    rf"[\p{{Default_Ignorable_Code_Point}}--[\N{{ZERO WIDTH SPACE}}{_JOINER}{_TAG}]]"
+    rf"|{_JOINER}(?!\p{{Extended_Pictographic}})",
+    regex.V1,
+)
+# NFKC would turn ´ into a space and a mark, and glue the letters of ™ to the brand before it.
+_BEFORE_NORMALISING = str.maketrans({"’": "'", "ʼ": "'", "´": "'", "™": " "})
+
+
+def tokenize(text: str) -> list[str]:
+    """Return a text's words, numbers and emoji, case-folded and in order. Stop words are kept.
+
+    Scripts that are written without spaces give overlapping pairs of letters instead of words.
+    """
+    if text.isascii():
+        tokens = _ASCII_TOKEN.findall(text.lower())
+    else:
+        tokens = []
+        for whole, unspaced in _TOKEN.findall(_normalise(text)):
+            if whole:
+                tokens.append(whole)
+            else:
+                tokens.extend(_split_unspaced(unspaced))
+    return [token[:MAX_TOKEN_LENGTH] for token in tokens]
+
+
+def has_content(text: str) -> bool:
+    """Tell whether a text has a letter, a digit or an emoji, and so at least one token."""
+    return _TOKEN.search(text if text.isascii() else _normalise(text)) is not None
+
+
+def _normalise(text: str) -> str:
+    visible = _INVISIBLE.sub("", text).translate(_BEFORE_NORMALISING)
+    folded = unicodedata.normalize("NFKC", visible).casefold()
+    # Folding takes some letters apart, such as ǰ and ΐ.
+    return unicodedata.normalize("NFKC", folded)
+
+
+def _split_unspaced(run: str) -> list[str]:
+    letters = _LETTER_WITH_MARKS.findall(run)
+    if len(letters) == 1:
+        return letters
+    tokens = []
+    for letter, following in pairwise([*letters, ""]):
+        # A Han character is often a word by itself. A kana or a Thai letter is only a sound.
+        if _HAN.match(letter):
+            tokens.append(letter)
+        if following:
+            tokens.append(letter + following)
+    return tokens

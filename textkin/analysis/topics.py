@@ -1,0 +1,172 @@
+"""LDA topics: fitted by gensim, kept as plain arrays, and inferred with no randomness."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+from scipy.special import digamma
+
+# gensim visits one text at a time in Python, so these bound the time of a fit.
+_MAX_TEXTS = 8_000
+_MAX_VISITS = 24_000
+_MAX_PASSES = 10
+_MAX_WORDS = 20_000
+_FIT_ROUNDS = 10
+
+_INFERENCE_ROUNDS = 20
+#: Word-by-topic cells in the working arrays of one chunk of texts.
+_CHUNK_CELLS = 2**17
+#: A topic that explains less than this much of one average word has only its prior to show.
+_MIN_EVIDENCE = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class TopicModel:
+    """Topics over a vocabulary's columns. A small corpus gives fewer than asked for, or none."""
+
+    #: What one occurrence of each word counts for; 0 for words that topics ignore. [vocabulary]
+    word_weights: NDArray[np.float32]
+    #: The Dirichlet parameters of each topic's words, LDA's lambda. [topics, words not ignored]
+    concentrations: NDArray[np.float32]
+    #: The Dirichlet prior on a text's topics, LDA's alpha. [topics]
+    prior: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, counts: csr_array, n_topics: int, seed: int) -> Self:
+        """Fit on a sample of the rows of `counts`. The same arguments give the same model."""
+        random = np.random.default_rng(seed)
+        # Shuffled, since online LDA forgets the first classes of a file that is sorted by class.
+        sample = counts[random.permutation(counts.shape[0])[:_MAX_TEXTS]]
+        word_weights = _weigh_words(sample)
+        corpus = _weighted(sample, word_weights)
+        corpus = corpus[np.diff(corpus.indptr) > 0]
+        n_texts, n_words = corpus.shape
+        n_topics = min(n_topics, n_texts // 2, n_words // 2)
+        if n_topics < 2:
+            nothing = np.zeros((0, 0), np.float32)
+            return cls(np.zeros_like(word_weights), nothing, nothing.ravel())
+
+        # Importing gensim takes a second, which classifying should not pay.
+        from gensim.matutils import Sparse2Corpus
+        from gensim.models import LdaModel
+        from gensim.utils import FakeDict
+
+        lda = LdaModel(
+            list(Sparse2Corpus(corpus, documents_columns=False)),
+            num_topics=n_topics,
+            id2word=FakeDict(n_words),
+            chunksize=min(2_000, n_texts),
+            passes=min(_MAX_PASSES, _MAX_VISITS // n_texts),
+            iterations=_FIT_ROUNDS,
+            eval_every=None,
+            random_state=int(random.integers(2**32)),
+        )
+        return cls(
+            word_weights, lda.state.get_lambda().astype(np.float32), lda.alpha.astype(np.float32)
+        )
+
+    @property
+    def n_topics(self) -> int:
+        return len(self.prior)
+
+    def links(self, counts: csr_array, top: int = 2) -> csr_array:
+        """Give each text's likeliest topics with their probabilities: float32 [texts, topics].
+
+        A topic needs support from the text's words, so a row may have fewer than `top`, or none.
+        """
+        if not self.n_topics or not counts.shape[0]:
+            return csr_array((counts.shape[0], self.n_topics), dtype=np.float32)
+        chunks = _row_chunks(counts, _CHUNK_CELLS // self.n_topics)
+        return vstack([self._link_chunk(chunk, top) for chunk in chunks], format="csr")
+
+    def word_distributions(self) -> NDArray[np.float32]:
+        """Give each word's probability in each topic: [topics, vocabulary]."""
+        distributions = np.zeros((self.n_topics, len(self.word_weights)), np.float32)
+        totals = self.concentrations.sum(axis=1, keepdims=True)
+        distributions[:, self.word_weights > 0] = self.concentrations / totals
+        return distributions
+
+    def top_words(self, words: Sequence[str], n: int) -> list[list[str]]:
+        """Name each topic by its likeliest words. `words` is the vocabulary."""
+        columns = np.flatnonzero(self.word_weights)
+        ranks = np.argsort(-self.concentrations, axis=1, kind="stable")[:, :n]
+        return [[words[column] for column in topic] for topic in columns[ranks]]
+
+    def to_arrays(self) -> dict[str, NDArray[np.float32]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[np.float32]]) -> Self:
+        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+
+    def _link_chunk(self, counts: csr_array, top: int) -> csr_array:
+        evidence = self._words_per_topic(_weighted(counts, self.word_weights))
+        posterior = evidence + self.prior
+        linked = evidence > _MIN_EVIDENCE
+        unlikely = np.argsort(-posterior, axis=1, kind="stable")[:, top:]
+        np.put_along_axis(linked, unlikely, False, axis=1)
+        probabilities = posterior / posterior.sum(axis=1, keepdims=True)
+        return csr_array(probabilities * linked, dtype=np.float32)
+
+    def _words_per_topic(self, weighted: csr_array) -> NDArray[np.float64]:
+        """Run LDA's variational E step (Hoffman, Blei and Bach 2010, Algorithm 2).
+
+        gensim starts at random and stops on convergence. A fixed start and a fixed number of
+        rounds make each row depend on its own text alone.
+        """
+        n_texts = weighted.shape[0]
+        text_of_entry = np.repeat(np.arange(n_texts), np.diff(weighted.indptr))
+        entry_affinity = self._word_affinity[weighted.indices]  # [entries, topics]
+        shares = weighted.copy()
+        evidence = np.ones((n_texts, self.n_topics))
+        for _ in range(_INFERENCE_ROUNDS):
+            # The rest of E[log theta] is the same for all of a text's topics, and cancels.
+            text_affinity = np.exp(digamma(evidence + self.prior))  # [texts, topics]
+            totals = np.einsum("et,et->e", text_affinity[text_of_entry], entry_affinity)
+            shares.data = weighted.data / np.maximum(totals, 1e-200)
+            evidence = text_affinity * (shares @ self._word_affinity)
+        return evidence
+
+    @cached_property
+    def _word_affinity(self) -> NDArray[np.float64]:
+        """exp(E[log beta]): [words not ignored, topics]."""
+        by_word = self.concentrations.T.astype(np.float64, order="C")
+        affinity: NDArray[np.float64] = np.exp(digamma(by_word) - digamma(by_word.sum(axis=0)))
+        return affinity
+
+
+def _weigh_words(counts: csr_array) -> NDArray[np.float32]:
+    """Stand in for a stop list in any language: ignore the commonest words, weigh others by IDF."""
+    n_texts, n_words = counts.shape
+    frequency = np.bincount(counts.indices, minlength=n_words)
+    # A small corpus has few subjects, so a subject's own words reach a larger share of it.
+    too_common = max(3, np.clip(50, 0.04 * n_texts, 0.5 * n_texts))
+    usable = np.flatnonzero((frequency >= 2) & (frequency <= too_common))
+    usable = usable[np.argsort(-frequency[usable], kind="stable")[:_MAX_WORDS]]
+    weights = np.zeros(n_words, np.float32)
+    if len(usable):
+        idf = np.log((1 + n_texts) / frequency[usable])
+        weights[usable] = idf / np.average(idf, weights=frequency[usable])
+    return weights
+
+
+def _weighted(counts: csr_array, word_weights: NDArray[np.float32]) -> csr_array:
+    columns = np.flatnonzero(word_weights)
+    weighted = counts[:, columns].astype(np.float64)
+    weighted.sort_indices()
+    weighted.data *= word_weights[columns][weighted.indices]
+    return weighted
+
+
+def _row_chunks(matrix: csr_array, size: int) -> Iterator[csr_array]:
+    """Cut a matrix into runs of rows, each with about `size` rows and entries in all."""
+    cost_before = matrix.indptr + np.arange(len(matrix.indptr))
+    start = 0
+    while start < matrix.shape[0]:
+        stop = max(start + 1, int(np.searchsorted(cost_before, cost_before[start] + size)))
+        yield matrix[start:stop]
+        start = stop
