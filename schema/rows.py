@@ -17,6 +17,10 @@ class ReadOptions(BaseModel):
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    #: Whether double quotes enclose cells, or are ordinary characters.
+    quoted: bool | None = None
+    #: What stands between several labels in one cell. Empty: a cell is one label.
+    label_separator: str = "|"
 
 
 class Layout(BaseModel):
@@ -25,6 +29,7 @@ class Layout(BaseModel):
     name: str
     format: str
     encoding: str | None = None
+    delimiter: str | None = None
     columns: list[str]
     text_column: str | None
     label_column: str | None
@@ -40,7 +45,7 @@ class Row:
     text: str | None
     id: str | None = None
     labels: tuple[str, ...] = ()
-    #: The other columns, without those that textkin itself added to the file.
+    #: The other columns that are not blank, without those that textkin itself added to the file.
     extra: dict[str, object] = field(default_factory=dict)
     #: Why the row cannot be trusted. It is then refused, but keeps its place in an output.
     fault: str | None = None

@@ -1,0 +1,12 @@
+"""Limits on input, each well above real use. docs/files.md says what happens past them."""
+
+MAX_TEXT_CHARS = 100_000
+#: Ids and labels are indexed, and a Neo4j index key holds about 8,000 bytes.
+MAX_ID_CHARS = 1_000
+MAX_LABEL_CHARS = 500
+MAX_LABELS_PER_TEXT = 1_000
+#: One line, or one quoted row of several lines. The longest text fits even as JSON escapes.
+MAX_LINE_CHARS = 2_000_000
+MAX_COLUMNS = 5_000
+MAX_JSON_DEPTH = 50
+MAX_UNPACKED_BYTES = 4 * 2**30

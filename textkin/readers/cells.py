@@ -1,0 +1,97 @@
+"""How values are spelled in cells and names. Each rule sits beside its inverse."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+from textkin.schema import limits
+
+PREDICTED_LABEL = "predicted_label"
+PREDICTED_SCORE = "predicted_score"
+EXPORT_COLUMNS = ["id", "text", "labels"]
+#: The score of a refused row in a table, and its key in JSON Lines. Writing makes the row
+#: well-formed, so without a mark its shifted cells would be believed the next time.
+NOT_READ = "not_read"
+
+_FORMULA = re.compile(r"""'*(?:[\t\r]|["\s]*[=+\-@])""")
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_ASIDE = " (source)"
+_RESERVED = re.compile(
+    rf"(?:id|text|labels?|scores|abstained|flags|{NOT_READ})(?:{re.escape(_ASIDE)})*", re.IGNORECASE
+)
+
+
+def fold(name: str) -> str:
+    """A column's name without case, stray spaces or the choice between space, - and _."""
+    return re.sub(r"[\s\-_]+", "_", name.replace("\ufeff", "").strip().casefold())
+
+
+def is_added(name: str) -> bool:
+    return fold(name) in (PREDICTED_LABEL, PREDICTED_SCORE)
+
+
+def guard_formula(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def unguard_formula(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and guard_formula(cell[1:]) == cell else cell
+
+
+def set_aside(name: str) -> str:
+    """Rename a further column that would clash with a field of ours."""
+    return name + _ASIDE if _RESERVED.fullmatch(name) else name
+
+
+def take_back(name: str) -> str:
+    return name.removesuffix(_ASIDE) if _RESERVED.fullmatch(name) else name
+
+
+def join_labels(labels: Sequence[str], separator: str) -> str:
+    """Join labels, as a JSON list if the separator would not give them back."""
+    cell = (separator or "|").join(labels)
+    if not separator or split_labels(cell, separator) == tuple(labels):
+        return cell
+    return json.dumps(list(labels), ensure_ascii=False)
+
+
+def split_labels(cell: str, separator: str) -> tuple[str, ...]:
+    if not separator:
+        return tidy_labels([cell])
+    if cell.startswith('["'):
+        try:
+            listed = json.loads(cell)
+            if all(isinstance(label, str) for label in listed):
+                return tidy_labels(map(encodable, listed))
+        except (ValueError, RecursionError):
+            pass
+    return tidy_labels(cell.split(separator))
+
+
+def tidy_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, labels))))
+
+
+def as_cell(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def encodable(text: str) -> str:
+    """Replace half a surrogate pair, as a tool that cuts an emoji in two leaves it."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def past_limit(text: str | None, id_: str | None, labels: Sequence[str]) -> str | None:
+    """The fault of a row whose values are too long to store."""
+    if text and len(text) > limits.MAX_TEXT_CHARS:
+        return f"the text is longer than {limits.MAX_TEXT_CHARS:,} characters"
+    if id_ and len(id_) > limits.MAX_ID_CHARS:
+        return f"the id is longer than {limits.MAX_ID_CHARS:,} characters"
+    if len(labels) > limits.MAX_LABELS_PER_TEXT:
+        return f"the row has more than {limits.MAX_LABELS_PER_TEXT:,} labels"
+    if labels and max(map(len, labels)) > limits.MAX_LABEL_CHARS:
+        return f"a label is longer than {limits.MAX_LABEL_CHARS:,} characters"
+    return None
