@@ -1,0 +1,11 @@
+"""The answer to a query that the user typed."""
+
+from pydantic import BaseModel, JsonValue
+
+
+class QueryResult(BaseModel, frozen=True):
+    """A table of plain data. Each row has one value for each column, in order."""
+
+    columns: list[str]
+    rows: list[list[JsonValue]]
+    truncated: bool
