@@ -285,3 +285,10 @@ class _Progress(tqdm):  # type: ignore[misc]
         self.n += int(n or 0)
         if (self.total or 0) > 2**20:
             report_progress("Downloading the encoder (MB)", self.n >> 20, self.total >> 20)
+
+    # Without these two, a download through Xet opens a second bar and the reports alternate.
+    def update_transfer(self, n: float | None = 1) -> None:
+        """Ignore compressed bytes on the wire: `update` counts the file's own."""
+
+    def set_transfer_postfix_str(self, postfix: str, refresh: bool = False) -> None:
+        """Ignore the transfer rate."""
