@@ -4,6 +4,10 @@ import logging
 from typing import NamedTuple
 
 logger = logging.getLogger("textkin.progress")
+# Always on, and only for those who ask: it would flood an ordinary log.
+logger.setLevel(logging.DEBUG)
+logger.propagate = False
+logger.addHandler(logging.NullHandler())
 
 
 class Progress(NamedTuple):

@@ -26,6 +26,9 @@ class Settings(BaseSettings):
     neo4j_password: SecretStr | None = None
     neo4j_database: str = "neo4j"
 
+    #: A process that holds a job and stays silent this long is taken for dead.
+    lease_seconds: float = Field(60, ge=1)
+
     # These concern only the managed server.
     neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
     neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")

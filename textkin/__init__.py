@@ -1,1 +1,25 @@
-"""Label short texts from a few examples."""
+"""Label short texts from a few examples. These names are the whole public interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from textkin.project import Project
+    from textkin.schema.errors import InputError, TextkinError
+    from textkin.schema.settings import Settings
+
+__all__ = ["InputError", "Project", "Settings", "TextkinError"]
+
+# This file runs before every sub-package, so it imports nothing until a name is asked for.
+_HOMES = {
+    "InputError": "textkin.schema.errors",
+    "Project": "textkin.project",
+    "Settings": "textkin.schema.settings",
+    "TextkinError": "textkin.schema.errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'textkin' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,1 +1,54 @@
-"""The command line."""
+"""The command line. Commands import their work when they run, so that --help answers at once."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from textkin.cli import db, explore, verbs
+from textkin.cli.terminal import show_error
+from textkin.schema.errors import InputError, TextkinError
+
+app = typer.Typer(
+    help="Label short texts from a few examples. Start with: textkin run FILE",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.evaluate):
+    app.command()(command)
+for reading in (explore.cypher, explore.export, explore.status):
+    app.command()(reading)
+app.add_typer(db.app, name="db")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"textkin {version('textkin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version."
+    ),
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Leave as on Ctrl-C, so that temporary files go and the job is marked as interrupted.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Threads that spin while they wait would take the cores that Neo4j needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    try:
+        app(prog_name="textkin")
+    except TextkinError as error:
+        show_error(str(error))
+        sys.exit(2 if isinstance(error, InputError) else 1)

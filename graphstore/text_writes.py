@@ -1,0 +1,168 @@
+"""Adds, updates and retires Text nodes. Every write can be repeated."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from neo4j import ManagedTransaction
+
+from textkin.graphstore.connection import Store
+from textkin.graphstore.projects import label_uid
+from textkin.graphstore.texts import PAGE, text_key, text_uid
+from textkin.schema.arrays import Ints
+from textkin.schema.keys import body_digest
+from textkin.schema.payloads import IncomingText
+
+Change = Literal["new", "updated", "unchanged", "unknown"]
+
+# The SET takes each node's lock, so that what is read stays true until the commit.
+_CURRENT = """
+UNWIND $keys AS key
+MATCH (t:Textkin {key: key})
+SET t.key = key
+RETURN key, t.uid AS uid, t.position AS position, t.extra AS extra, t.added_by AS added_by,
+       t.changed_by AS changed_by, COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
+"""
+_RETIRE = """
+UNWIND $keys AS key
+MATCH (t:Textkin {key: key})
+REMOVE t:Text, t.key
+SET t:RetiredText
+WITH t
+MATCH (t)-[r:LABELED|PREDICTED]->(:Textkin)
+DELETE r
+"""
+_WRITE = """
+UNWIND $texts AS text
+MERGE (t:Textkin {uid: text.uid})
+REMOVE t:RetiredText
+SET t:Text, t += text
+"""
+_UNLABEL = """
+UNWIND $keys AS key
+MATCH (:Textkin {key: key})-[r:LABELED]->(:Textkin)
+DELETE r
+"""
+_LABEL = """
+UNWIND $pairs AS pair
+MATCH (t:Textkin {key: pair[0]})
+MATCH (l:Textkin {uid: pair[1]})
+MERGE (t)-[:LABELED]->(l)
+"""
+_DELETE_RETIRED = """
+UNWIND $uids AS uid
+MATCH (t:Textkin {uid: uid})
+SET t.id = t.id
+WITH t WHERE t:RetiredText
+DETACH DELETE t
+"""
+
+
+def write_texts(
+    store: Store, project: str, texts: Sequence[IncomingText], job: str
+) -> list[Change]:
+    """Write texts of distinct ids in one transaction. Their Label nodes must exist.
+
+    A text remembers the job that last changed it, so a repeated part reports the same changes.
+    """
+
+    def write(tx: ManagedTransaction) -> list[Change]:
+        keys = [text_key(project, text.id) for text in texts]
+        current = {found["key"]: found.data() for found in tx.run(_CURRENT, keys=sorted(keys))}
+        batch = _Batch(project, job)
+        changes = [batch.add(t, key, current.get(key)) for t, key in zip(texts, keys, strict=True)]
+        for query, name, values in (
+            (_RETIRE, "keys", batch.retire),
+            (_WRITE, "texts", batch.write),
+            (_UNLABEL, "keys", batch.unlabel),
+            (_LABEL, "pairs", batch.label),
+        ):
+            if values:
+                tx.run(query, {name: values}).consume()
+        return changes
+
+    return store.transact(write)
+
+
+def retire_texts(store: Store, project: str, ids: Sequence[str]) -> None:
+    """Take texts out of the project. Their nodes stay while a graph uses them."""
+    _for_ids(store, _RETIRE, project, ids)
+
+
+def delete_retired(store: Store, uids: Ints) -> None:
+    for start in range(0, len(uids), PAGE):
+        store.write(_DELETE_RETIRED, uids=uids[start : start + PAGE].tolist())
+
+
+def clear_labels(store: Store, project: str, ids: Sequence[str]) -> None:
+    _for_ids(store, _UNLABEL, project, ids)
+
+
+def _for_ids(store: Store, query: str, project: str, ids: Sequence[str]) -> None:
+    for start in range(0, len(ids), PAGE):
+        store.write(query, keys=[text_key(project, one) for one in ids[start : start + PAGE]])
+
+
+class _Batch:
+    """Collects the writes that turn what is stored into what came in."""
+
+    def __init__(self, project: str, job: str) -> None:
+        self._project, self._job = project, job
+        self.retire: list[int] = []
+        self.write: list[dict[str, Any]] = []
+        self.unlabel: list[int] = []
+        self.label: list[tuple[int, int]] = []
+
+    def add(self, text: IncomingText, key: int, old: dict[str, Any] | None) -> Change:
+        labels = {label_uid(self._project, name) for name in text.labels}
+        if old is None:
+            if text.body is None:
+                return "unknown"
+            self._create(text, text.body, key, labels, text.extra, text.position, self._job)
+            return "new"
+
+        labels = labels or set(old["labels"])
+        old_extra = json.loads(old["extra"] or "{}")
+        extra = old_extra | text.extra
+        if text.body is not None and text_uid(self._project, text.id, text.body) != old["uid"]:
+            self.retire.append(key)
+            self._create(text, text.body, key, labels, extra, old["position"], old["added_by"])
+        elif labels != set(old["labels"]) or _to_json(extra) != old["extra"]:
+            self.write.append(
+                {"uid": old["uid"], "extra": _to_json(extra), "changed_by": self._job}
+            )
+            self.unlabel.append(key)
+            self.label += [(key, label) for label in labels]
+        elif old["changed_by"] != self._job:
+            return "unchanged"
+        return "new" if old["added_by"] == self._job else "updated"
+
+    def _create(
+        self,
+        text: IncomingText,
+        body: str,
+        key: int,
+        labels: set[int],
+        extra: dict[str, Any],
+        position: int,
+        added_by: str,
+    ) -> None:
+        self.write.append(
+            {
+                "uid": text_uid(self._project, text.id, body),
+                "key": key,
+                "project": self._project,
+                "id": text.id,
+                "body": body,
+                "digest": body_digest(body),
+                "position": position,
+                "extra": _to_json(extra),
+                "added_by": added_by,
+                "changed_by": self._job,
+            }
+        )
+        self.label += [(key, label) for label in labels]
+
+
+def _to_json(extra: dict[str, Any]) -> str | None:
+    return json.dumps(extra, ensure_ascii=False) if extra else None

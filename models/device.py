@@ -1,0 +1,37 @@
+"""Picks the device, and fits work into its memory."""
+
+from collections.abc import Callable
+
+import torch
+
+from textkin.schema.arrays import Ints
+from textkin.schema.errors import InputError
+
+
+def choose_device(wanted: str) -> torch.device:
+    """Turn the `device` setting into a device that is really there."""
+    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    if wanted == "auto":
+        return torch.device(next((name for name, there in available.items() if there()), "cpu"))
+    device = torch.device(wanted)
+    missing = device.type in available and not available[device.type]()
+    if missing or (device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()):
+        raise InputError(
+            f"TEXTKIN_DEVICE is {wanted}, but PyTorch finds no such device here. "
+            "Unset it to use the best device that is there."
+        )
+    return device
+
+
+def in_batches(items: Ints, size: int, work: Callable[[Ints], None]) -> None:
+    """Call `work` on slices of `items`, halving them whenever the GPU runs out of memory."""
+    start = 0
+    while start < len(items):
+        batch = items[start : start + size]
+        try:
+            work(batch)
+            start += len(batch)
+        except torch.OutOfMemoryError:
+            if len(batch) == 1:
+                raise
+            size = len(batch) // 2

@@ -1,0 +1,114 @@
+"""Fits an HGAT to a few labels, and then to its own surest answers."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from textkin.models.blocks import Block, Inputs, block_for, inputs_for
+from textkin.models.hgat import Hgat
+from textkin.models.scoring import Scorer
+from textkin.schema.arrays import Hin, Ints, Labelled
+from textkin.schema.errors import InputError
+from textkin.schema.options import Recipe
+from textkin.schema.progress import report_progress
+
+# Each round of self-training trusts this much more of every predicted class.
+_SHARE_PER_ROUND = 0.2
+_GUESSES_PER_CLASS = 300
+_SMOOTHING_FOR_GUESSES = 0.5
+
+
+@dataclass(frozen=True)
+class _Batch:
+    inputs: Inputs
+    first: Block
+    second: Block
+    targets: Tensor  # [texts, classes], scaled by each text's weight in the loss
+
+
+class Trainer:
+    """Depends on its arguments alone: no global random state is read or changed."""
+
+    def __init__(
+        self, graph: Hin, labelled: Labelled, recipe: Recipe, seed: int, device: torch.device
+    ) -> None:
+        self._graph, self._labelled, self._options = graph, labelled, recipe.fit
+        self._random = np.random.default_rng(seed)
+        start = torch.Generator().manual_seed(seed)
+        classes = labelled.classes.shape[1]
+        self.network = Hgat(graph.node_types, classes, recipe.network, start).to(device)
+        decay = self._options.weight_decay
+        self._optimiser = torch.optim.Adam(
+            self.network.parameters(),
+            lr=self._options.learning_rate,
+            weight_decay=1 / len(labelled) if decay is None else decay,
+        )
+        self._steps_done = 0
+
+    def fit(self, unlabelled: Ints, stage: str = "Training") -> Hgat:
+        """Train on the labels. Self-training draws its guesses from `unlabelled`."""
+        torch.set_flush_denormal(True)
+        options, labelled = self._options, self._labelled
+        rounds = options.self_training_rounds if len(unlabelled) else 0
+        self._stage = stage
+        self._steps = options.steps + rounds * options.self_training_steps
+        self._descend(labelled, np.ones(len(labelled)), options.steps)
+        for done in range(rounds):
+            guessed = self._guess(unlabelled, (done + 1) * _SHARE_PER_ROUND)
+            both = Labelled(
+                np.concatenate([labelled.nodes, guessed.nodes]),
+                np.concatenate([labelled.classes, guessed.classes]),
+            )
+            # Together the guesses weigh no more than the real labels.
+            weights = np.ones(len(both))
+            weights[len(labelled) :] = min(1, len(labelled) / len(guessed))
+            self._descend(both, weights, options.self_training_steps)
+        return self.network
+
+    def _guess(self, unlabelled: Ints, share: float) -> Labelled:
+        scores = Scorer(self.network, self._graph, _SMOOTHING_FOR_GUESSES).stored(unlabelled)
+        best, sureness = scores.argmax(1), scores.max(1)
+        picks = []
+        for predicted in range(scores.shape[1]):
+            members = np.flatnonzero(best == predicted)
+            surest = members[np.argsort(-sureness[members], kind="stable")]
+            surest = np.sort(surest[: math.ceil(share * len(members))])
+            picks.append(self._random.permutation(surest)[:_GUESSES_PER_CLASS])
+        picked = np.concatenate(picks)
+        return Labelled(unlabelled[picked], np.eye(scores.shape[1], dtype=bool)[best[picked]])
+
+    def _descend(self, texts: Labelled, weights: np.ndarray, steps: int) -> None:
+        batch = self._batch(texts, weights)
+        for _ in range(steps):
+            self._step(batch)
+            self._steps_done += 1
+            report_progress(self._stage, self._steps_done, self._steps)
+
+    def _batch(self, texts: Labelled, weights: np.ndarray) -> _Batch:
+        device, self_channel = self.network.device, self.network.options.weigh_types
+        self._graph.expand(np.unique(texts.nodes), 2)
+        second = block_for(self._graph, texts.nodes, self_channel, device)
+        first = block_for(self._graph, second.nodes, self_channel, device)
+        targets = texts.classes * (weights / weights.sum())[:, None]
+        return _Batch(
+            inputs_for(self._graph, first.nodes, device),
+            first,
+            second,
+            torch.as_tensor(targets, dtype=torch.float32, device=device),
+        )
+
+    def _step(self, batch: _Batch) -> None:
+        logits = self.network(batch.inputs, batch.first, batch.second, self._random)
+        # Eq. 12. The orphan classes take part in the softmax, and are nobody's target.
+        loss = -(batch.targets * logits.log_softmax(1)[:, : self.network.classes]).sum()
+        if not loss.isfinite():
+            raise InputError(
+                "Training diverged: the loss is not a number, so no model was saved. "
+                "Try a lower learning_rate."
+            )
+        self._optimiser.zero_grad()
+        loss.backward()
+        self._optimiser.step()

@@ -1,0 +1,70 @@
+"""Cross-validation, of a model and of the baseline that it has to beat."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from textkin.models import metrics
+from textkin.schema.arrays import Floats, Ints, Labelled
+from textkin.schema.reports import Evaluation
+
+FOLDS = 4
+#: In place of a fold: this text is always trained on.
+NEVER = -1
+
+#: Given the texts to learn from, the nodes to score and a title for progress: their scores.
+FitAndScore = Callable[[Labelled, Ints, str], Floats]
+
+
+def assign_folds(classes: Ints, bodies: Ints, seed: int) -> Ints:
+    """Deal each class's bodies out over the folds. Copies of a body stay together.
+
+    A class with one body is never held out, since there would be nothing left to learn it from.
+    """
+    _, first, body_of = np.unique(bodies, return_index=True, return_inverse=True)
+    body_class = classes[first]
+    order = np.random.default_rng(seed).permutation(len(first))
+    order = order[np.argsort(body_class[order], kind="stable")]
+    order = order[np.bincount(body_class)[body_class[order]] > 1]
+    folds = np.full(len(first), NEVER)
+    folds[order] = np.arange(len(order)) % FOLDS
+    return folds[body_of]
+
+
+def cross_validate(
+    labelled: Labelled,
+    bodies: Ints,
+    names: Sequence[str],
+    fit_and_score: FitAndScore,
+    vectors: Floats | None,
+    seed: int,
+) -> Evaluation | None:
+    """`bodies` and `vectors` have a row for each labelled text. None if no text can be held out."""
+    classes = labelled.classes.argmax(axis=1)
+    folds = assign_folds(classes, bodies, seed)
+    count = int(folds.max()) + 1
+    outcomes: Counter[tuple[str, str | None]] = Counter()
+    baseline_hits = 0
+    for fold in range(count):
+        held = folds == fold
+        title = f"Cross-validating, fold {fold + 1} of {count}"
+        guesses = fit_and_score(labelled.take(~held), labelled.nodes[held], title).argmax(axis=1)
+        outcomes.update((names[c], names[g]) for c, g in zip(classes[held], guesses, strict=True))
+        if vectors is not None:
+            guesses = _baseline(vectors[~held], classes[~held], vectors[held])
+            baseline_hits += int((guesses == classes[held]).sum())
+    if not outcomes:
+        return None
+    baseline = None if vectors is None else metrics.share(baseline_hits, outcomes.total())
+    return metrics.evaluate(outcomes).model_copy(
+        update={"folds": count, "baseline_accuracy": baseline}
+    )
+
+
+def _baseline(vectors: Floats, classes: Ints, held_out: Floats) -> Ints:
+    if (classes == classes[0]).all():
+        return np.full(len(held_out), classes[0])
+    guesses: Ints = LogisticRegression(C=3, max_iter=500).fit(vectors, classes).predict(held_out)
+    return guesses

@@ -1,0 +1,89 @@
+"""The arrays that pass between the store and the networks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Features: TypeAlias = Floats | csr_array
+
+#: Texts are the first node type of every graph.
+TEXT = 0
+
+
+@dataclass(frozen=True)
+class NodeType:
+    name: str
+    width: int
+
+
+class Hin(Protocol):
+    """A heterogeneous information network whose nodes are numbered from 0.
+
+    A node's edges are the ones along which it receives messages, its self-loop included.
+    """
+
+    @property
+    def node_types(self) -> Sequence[NodeType]: ...
+
+    @property
+    def type_of(self) -> Ints:
+        """Each node's place in `node_types`."""
+
+    def expand(self, nodes: Ints, hops: int) -> None:
+        """Make ready every edge on a walk of up to `hops` steps from these nodes."""
+
+    def edges(self, nodes: Ints) -> csr_array:
+        """These rows of the normalised adjacency matrix. An expansion must have covered them."""
+
+    def features(self, node_type: int, nodes: Ints) -> Features:
+        """The features of some nodes of one type."""
+
+
+@dataclass(frozen=True)
+class ArrayHin:
+    """Nodes, numbered type by type, and their edges, all at hand.
+
+    With `first` above 0 these are newcomers to a stored graph of that many nodes: they are
+    numbered after its nodes, and their edges may point into it.
+    """
+
+    node_types: Sequence[NodeType]
+    features_by_type: Sequence[Features]
+    adjacency: csr_array
+    first: int = 0
+
+    @cached_property
+    def type_of(self) -> Ints:
+        sizes = [features.shape[0] for features in self.features_by_type]
+        return np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
+
+    def expand(self, nodes: Ints, hops: int) -> None:
+        """There is nothing to fetch."""
+
+    def edges(self, nodes: Ints) -> csr_array:
+        return self.adjacency[nodes - self.first]
+
+    def features(self, node_type: int, nodes: Ints) -> Features:
+        before = sum(features.shape[0] for features in self.features_by_type[:node_type])
+        return self.features_by_type[node_type][nodes - self.first - before]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Texts of a graph, and the classes that they belong to."""
+
+    nodes: Ints
+    classes: NDArray[np.bool_]  # [texts, classes]
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def take(self, which: Ints | NDArray[np.bool_]) -> "Labelled":
+        return Labelled(self.nodes[which], self.classes[which])

@@ -1,0 +1,98 @@
+"""A job is a sequence of steps, and a step is a set of parts that can run in any order."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from textkin.schema.encoder import EncoderRef
+from textkin.schema.options import TrainOptions
+from textkin.schema.reports import IngestReport, RunReport
+
+Kind = Literal["ingest", "train", "evaluate", "classify", "classify-stored", "run"]
+Step = Literal["write", "plan", "encode", "fit", "validate", "list", "classify", "finish"]
+State = Literal["queued", "running", "done", "failed", "cancelled"]
+
+STEPS: dict[Kind, list[Step]] = {
+    "ingest": ["write", "finish"],
+    "train": ["plan", "encode", "fit", "finish"],
+    "evaluate": ["plan", "encode", "validate", "finish"],
+    "classify": ["classify", "finish"],
+    "classify-stored": ["list", "classify", "finish"],
+    "run": ["write", "plan", "encode", "fit", "classify", "finish"],
+}
+#: Steps of one part with no payload. The others' parts come from the caller or an earlier step.
+SINGLE_STEPS: frozenset[Step] = frozenset({"plan", "fit", "validate", "list", "finish"})
+#: A part is given up, and fails its job, after this many attempts.
+MAX_ATTEMPTS = 3
+
+
+class JobOptions(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    train: TrainOptions = TrainOptions()
+    #: Settles `train.encoder`, for a folder that only the caller can see or for an earlier model.
+    encoder: EncoderRef | None = None
+    #: The model to classify with, unless the job trains one.
+    model: int | None = None
+
+
+class Job(BaseModel):
+    id: str
+    project: str
+    kind: Kind
+    options: JobOptions
+    state: State
+    created: datetime
+    #: Whether the process that submitted it runs it, in place of Celery workers.
+    local: bool
+    #: None until the caller has sent all of its input.
+    step: Step | None = None
+    #: Of the current step.
+    parts: int = 0
+    parts_done: int = 0
+    #: The most attempts that any part has needed.
+    attempts: int = 0
+    #: How far a step of one part has come: stage, done, total.
+    progress: tuple[str, int, int | None] | None = None
+    cancel: bool = False
+    #: The model it classifies with, or has trained.
+    model: int | None = None
+    #: Log level and message.
+    notices: list[tuple[int, str]] = []
+    #: What the caller found when it read the file.
+    sent: IngestReport | None = None
+    error: str | None = None
+    error_is_input: bool = False
+    result: RunReport | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("queued", "running")
+
+
+@dataclass(frozen=True)
+class PartName:
+    job: str
+    step: Step
+    number: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One attempt at a part. Only the holder of the newest token can finish it."""
+
+    part: PartName
+    token: str
+    payload: bytes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    #: For the job's later steps.
+    result: bytes = b""
+    #: Payloads for the parts of the next step.
+    next_parts: tuple[bytes, ...] = ()
+    #: For the caller to collect.
+    output: bytes = b""

@@ -1,0 +1,57 @@
+"""What goes into the parts of a job, and what comes out. All of it travels as JSON."""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pydantic import TypeAdapter
+
+from textkin.schema.encoder import EncoderRef
+from textkin.schema.reports import ClassifyReport, IngestReport, RunReport
+from textkin.schema.rows import Prediction
+
+T = TypeVar("T")
+
+
+class IncomingText(NamedTuple):
+    line: int
+    id: str
+    #: None only changes the labels and columns of a text that is already there.
+    body: str | None
+    labels: list[str]
+    extra: dict[str, Any]
+    position: int
+
+
+class Question(NamedTuple):
+    """A text to classify."""
+
+    id: str
+    text: str
+    #: Why its row could not be read.
+    fault: str | None = None
+
+
+class ToEncode(NamedTuple):
+    encoder: EncoderRef
+    uids: list[int]
+
+
+class Codec(Generic[T]):
+    def __init__(self, adapter: TypeAdapter[T]) -> None:
+        self._adapter = adapter
+
+    def dump(self, value: T) -> bytes:
+        return self._adapter.dump_json(value)
+
+    def load(self, data: bytes) -> T:
+        return self._adapter.validate_json(data)
+
+
+TEXTS = Codec(TypeAdapter(list[IncomingText]))
+WRITTEN = Codec(TypeAdapter(IngestReport))
+ENCODER: Codec[EncoderRef | None] = Codec(TypeAdapter(EncoderRef | None))
+TO_ENCODE = Codec(TypeAdapter(ToEncode))
+QUESTIONS = Codec(TypeAdapter(list[Question]))
+UIDS = Codec(TypeAdapter(list[int]))
+PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
+TALLY = Codec(TypeAdapter(ClassifyReport))
+REPORT = Codec(TypeAdapter(RunReport))

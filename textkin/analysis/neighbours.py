@@ -1,0 +1,58 @@
+"""Finds the stored texts that are nearest to a text."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from textkin.schema.arrays import Floats, Ints
+
+# Candidates beyond those wanted, so that rounding in the search cannot decide a tie.
+_SPARE = 5
+_SIMILARITIES_AT_ONCE = 1 << 24
+_QUERIES_AT_ONCE = 512
+
+
+class ExactSearch:
+    """Compares a query with every stored vector, on the given device."""
+
+    def __init__(self, vectors: Floats, device: torch.device) -> None:
+        self._vectors = torch.as_tensor(vectors, device=device)
+        self._batch = max(1, _SIMILARITIES_AT_ONCE // len(vectors))
+
+    def __call__(self, queries: Floats, count: int) -> Ints:
+        count = min(count, len(self._vectors))
+        found = np.empty((len(queries), count), np.int64)
+        for start in range(0, len(queries), self._batch):
+            batch = torch.as_tensor(queries[start : start + self._batch]).to(self._vectors.device)
+            nearest = (batch @ self._vectors.T).topk(count, sorted=False).indices
+            found[start : start + len(batch)] = nearest.cpu().numpy()
+        return found
+
+
+def nearest(
+    search: Callable[[Floats, int], Ints],
+    vectors: Floats,
+    queries: Floats,
+    count: int,
+    own: Ints | None = None,
+) -> csr_array:
+    """Cosines of each query to its `count` nearest `vectors`: [queries, vectors].
+
+    All are of unit length. `own` is each query's row in `vectors`, which is passed over. Ties go
+    to the earlier row, and a cosine of 0 or less makes no link.
+    """
+    candidates = np.sort(search(queries, count + 1 + _SPARE), axis=1)
+    cosines = np.empty(candidates.shape, np.float32)
+    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+        batch = slice(start, start + _QUERIES_AT_ONCE)
+        cosines[batch] = np.einsum("qcw,qw->qc", vectors[candidates[batch]], queries[batch])
+    # An approximate search fills the places that it has nothing for with -1.
+    cosines[candidates < 0] = 0
+    if own is not None:
+        cosines[candidates == own[:, None]] = 0
+    np.put_along_axis(cosines, np.argsort(-cosines, axis=1, kind="stable")[:, count:], 0, axis=1)
+    linked = cosines > 0
+    starts = np.concatenate([[0], linked.sum(axis=1).cumsum()])
+    return csr_array((cosines[linked], candidates[linked], starts), (len(queries), len(vectors)))

@@ -1,0 +1,60 @@
+"""db: the Neo4j server that textkin manages."""
+
+from typing import Annotated
+
+import typer
+
+from textkin.cli import flags
+from textkin.cli.terminal import reporting, show, show_json
+
+app = typer.Typer(help="Start, stop or look at the managed Neo4j.", no_args_is_help=True)
+
+
+@app.command()
+def start(json: flags.Json = False) -> None:
+    """Start the server. Other commands do so when they need it."""
+    _act("start", json)
+
+
+@app.command()
+def stop(json: flags.Json = False) -> None:
+    """Stop the server. Its data stays."""
+    _act("stop", json)
+
+
+@app.command()
+def status(
+    credentials: Annotated[
+        bool, typer.Option("--credentials", help="Show its user and password, for other tools.")
+    ] = False,
+    json: flags.Json = False,
+) -> None:
+    """Say whether the server is running, and where."""
+    _act("status", json, credentials)
+
+
+def _act(action: str, json: bool, with_credentials: bool = False) -> None:
+    from textkin.graphstore import server
+    from textkin.schema.settings import load_settings
+
+    settings = load_settings()
+    with reporting():
+        found = {"start": server.start, "stop": server.stop, "status": server.status}[action](
+            settings
+        )
+    facts = found.model_dump(mode="json")
+    # A password that the user has set is theirs to know, and is never shown.
+    if with_credentials and found.state == "running":
+        login = server.credentials(settings)
+        facts |= {
+            "user": login.user,
+            "password": login.password and login.password.get_secret_value(),
+        }
+    if json:
+        show_json(facts)
+        return
+    if found.memory_bytes:
+        facts["memory"] = f"{facts.pop('memory_bytes') / 2**20:,.0f} MB"
+    if found.idle_minutes is not None:
+        facts["idle_minutes"] = f"{found.idle_minutes:.0f}"
+    show(f"{name.replace('_', ' ')}: {value}" for name, value in facts.items() if value is not None)

@@ -1,0 +1,94 @@
+"""Flags that several commands share."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from textkin.cli.terminal import clear_progress
+from textkin.schema.errors import InputError
+
+if TYPE_CHECKING:
+    from textkin.project import Project
+
+
+def _text(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+
+
+ProjectName = Annotated[str | None, _text("--project", "NAME", "The project to work on.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Out = Annotated[str | None, _text("--out", "FILE", "Ends in .csv, .tsv or .jsonl, or is -.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that is already there.")]
+Model = Annotated[int | None, _text("--model", "N", "The model's number. Default: the newest.")]
+
+TextColumn = Annotated[str | None, _text("--text-column", "C", "The column with the texts.")]
+LabelColumn = Annotated[str | None, _text("--label-column", "C", "The column with the labels.")]
+IdColumn = Annotated[str | None, _text("--id-column", "C", "The column with the ids.")]
+NoLabels = Annotated[bool, typer.Option("--no-labels", help="Read no labels from the file.")]
+LabelSeparator = Annotated[
+    str | None, _text("--label-separator", "S", "Between labels in a cell. Default: |.")
+]
+Format = Annotated[str | None, _text("--format", "F", "csv, tsv or jsonl. Default: detected.")]
+Encoding = Annotated[str | None, _text("--encoding", "E", "Such as cp1252. Default: detected.")]
+Delimiter = Annotated[str | None, _text("--delimiter", "D", "Between cells. Default: detected.")]
+Quoted = Annotated[
+    bool | None,
+    typer.Option("--quoted/--unquoted", help="Whether quotes enclose cells.", show_default=False),
+]
+Sync = Annotated[
+    bool, typer.Option("--sync", help="Also remove the texts and labels that the file lacks.")
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before removing anything.")]
+
+Method = Annotated[str, typer.Option("--method", metavar="NAME", help="The kind of model.")]
+Encoder = Annotated[
+    str | None,
+    _text("--encoder", "NAME", "A Hugging Face name, a folder or none. Default: by language."),
+]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds the training.")]
+Set = Annotated[list[str] | None, _text("--set", "NAME=VALUE", "Change a setting of the method.")]
+NoEvaluate = Annotated[bool, typer.Option("--no-evaluate", help="Leave out cross-validation.")]
+
+
+def open_project(name: str | None) -> "Project":
+    from textkin.project import Project
+
+    return Project(name)
+
+
+def reading_options(context: typer.Context) -> dict[str, Any]:
+    """Those of a command's flags that say how to read a file."""
+    from textkin.schema.rows import ReadOptions
+
+    given = context.params.items()
+    return {k: v for k, v in given if k in ReadOptions.model_fields and v is not None}
+
+
+def training_options(context: typer.Context) -> dict[str, Any]:
+    """Those of a command's flags that say how to train."""
+    flags, settings = context.params, {}
+    for pair in flags["settings"] or []:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, as in --set topics=30, but got {pair!r}.")
+        settings[name.strip().replace("-", "_")] = value.strip()
+    chosen = {name: flags[name] for name in ("method", "encoder", "seed")}
+    return chosen | {"options": settings, "evaluate": not flags["no_evaluate"]}
+
+
+def sync_choice(sync: bool, yes: bool) -> bool | Callable[[int, int], bool]:
+    def ask(texts: int, labels: int) -> bool:
+        counts = f"--sync would remove {texts:,} text(s) and clear {labels:,} label(s)."
+        if not sys.stdin.isatty():
+            raise InputError(f"{counts} Nothing was changed. Pass --yes to go on.")
+        clear_progress()
+        return typer.confirm(f"{counts} Go on?", err=True)
+
+    return ask if sync and not yes else sync
+
+
+def keep_output_apart(out: str | None, json: bool) -> None:
+    if json and out == "-":
+        raise InputError("--json and --out - both need standard output. Give --out a file.")

@@ -1,0 +1,118 @@
+"""Writes to the terminal. Nothing that a user's text holds is taken as markup or an escape code."""
+
+import json
+import logging
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from textkin.schema import progress
+
+# Controls, halves of surrogate pairs, and line and paragraph separators.
+_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
+_REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+
+
+def visible(text: str) -> str:
+    """Spell out the characters that would act on a terminal."""
+    return "".join(
+        ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE_CATEGORIES or c in _REORDERING else c
+        for c in text
+    )
+
+
+def show(lines: Iterable[str], *, err: bool = False) -> None:
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    for line in lines:
+        stream.write(visible(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+
+
+def show_json(document: object) -> None:
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")
+
+
+def show_error(message: str) -> None:
+    show(f"Error: {message}".split("\n"), err=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:
+    cells = [[visible(str(value)) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return [
+        "  ".join(c + " " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True)).rstrip()
+        for row in cells
+    ]
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Show the library's notices and progress on standard error."""
+    handler = _Reporter()
+    library = logging.getLogger("textkin")
+    library.setLevel(logging.INFO)
+    for source in (library, progress.logger):
+        source.addHandler(handler)
+    try:
+        yield
+    finally:
+        handler.clear()
+        for source in (library, progress.logger):
+            source.removeHandler(handler)
+
+
+def clear_progress() -> None:
+    """Make way for a question, or for output on the same terminal."""
+    for handler in progress.logger.handlers:
+        if isinstance(handler, _Reporter):
+            handler.clear()
+
+
+class _Reporter(logging.Handler):
+    """A bar on a terminal; a line for each stage anywhere else."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._bar: Progress | None = None
+        self._stage = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if at := progress.progress_of(record):
+            self._advance(at)
+        else:
+            prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+            self._console.print(prefix + visible(record.getMessage()), soft_wrap=True)
+
+    def clear(self) -> None:
+        if self._bar:
+            self._bar.stop()
+        self._bar, self._stage = None, ""
+
+    def _advance(self, at: progress.Progress) -> None:
+        if at.stage != self._stage:
+            self.clear()
+            self._stage = at.stage
+            if not self._console.is_terminal:
+                self._console.print(f"{visible(at.stage)}...", soft_wrap=True)
+                return
+            self._bar = Progress(
+                TextColumn("{task.description}", markup=False),
+                BarColumn(),
+                TaskProgressColumn(),
+                TimeElapsedColumn(),
+                console=self._console,
+                transient=True,
+                refresh_per_second=4,
+                redirect_stdout=False,
+            )
+            self._bar.add_task(visible(at.stage), total=None)
+            self._bar.start()
+        if self._bar:
+            self._bar.update(self._bar.task_ids[0], completed=at.done, total=at.total)

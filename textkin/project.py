@@ -1,0 +1,251 @@
+"""The Python interface. docs/python.md shows it in use."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TypeVar
+
+from textkin.graphstore import projects, texts, trained
+from textkin.graphstore.connection import Store
+from textkin.graphstore.console import run_readonly
+from textkin.graphstore.layout import open_store
+from textkin.readers import output
+from textkin.readers.table import Table
+from textkin.schema.console import QueryResult
+from textkin.schema.errors import InputError
+from textkin.schema.options import TrainOptions
+from textkin.schema.reports import (
+    ClassifyReport,
+    Evaluation,
+    IngestReport,
+    ModelInfo,
+    ProjectStatus,
+    RunReport,
+)
+from textkin.schema.rows import Prediction
+from textkin.schema.settings import Settings, load_settings
+from textkin.workers import verbs
+from textkin.workers.feeding import TEXTS_PER_PART, questions
+from textkin.workers.sources import Source, StrPath, is_file, open_source, project_name_for
+from textkin.workers.submission import OpenJob
+
+T = TypeVar("T")
+
+_MAX_NAME = 200
+
+
+class Project:
+    """A named set of texts and labels, with the models trained on them.
+
+    With no name, it is TEXTKIN_PROJECT or else the only project there is. `run`, and the first
+    `ingest`, name one after their file. A `source` is a file's path, or an iterable of texts or of
+    dictionaries. `**reading` takes the options of docs/files.md, such as `text_column`.
+    """
+
+    def __init__(self, name: str | None = None, *, settings: Settings | None = None) -> None:
+        self._settings = settings or load_settings()
+        self._name = self._settings.project if name is None else name
+        if self._name is not None and not (
+            self._name.strip() and self._name.isprintable() and len(self._name) <= _MAX_NAME
+        ):
+            raise InputError(f"A project's name must have 1 to {_MAX_NAME} printable characters.")
+
+    def __repr__(self) -> str:
+        return f"Project({self._name!r})"
+
+    @property
+    def name(self) -> str:
+        """The name of the project, which must exist."""
+        names = projects.project_names(self._store)
+        if self._name is None and len(names) == 1:
+            self._name = names[0]
+        if self._name in names:
+            return self._name
+        if not names:
+            raise InputError("There is no project yet. `textkin run FILE` or `ingest` makes one.")
+        fault = (
+            f"There is no project {self._name!r}" if self._name else "There are several projects"
+        )
+        raise InputError(f"{fault}. Choose with --project: {', '.join(names)}.")
+
+    def run(
+        self,
+        source: Source,
+        out: StrPath | None = None,
+        *,
+        method: str = "hgat",
+        encoder: str | None = None,
+        seed: int = 0,
+        options: Mapping[str, object] | None = None,
+        evaluate: bool = True,
+        sync: bool | verbs.Confirm = False,
+        force: bool = False,
+        **reading: object,
+    ) -> RunReport:
+        """Ingest, train, and write the rows to `out` with predictions added."""
+        training = TrainOptions.of(method, encoder, seed, options, evaluate)
+        if out is None:
+            out = output.default_output(source if is_file(source) else "texts")
+        self._check_output(out, source, force)
+        with open_source(source, reading) as table:
+            self._name = self._name or project_name_for(source)
+            with verbs.ingest(self._store, self._name, table, sync, training) as job:
+                report = self._write(job, table, out, force)
+        verbs.note_other_texts(self._store, self._name, _given(report.ingest))
+        return report
+
+    def ingest(
+        self, source: Source, *, sync: bool | verbs.Confirm = False, **reading: object
+    ) -> IngestReport:
+        """Add and update texts and labels. Only `sync` removes any.
+
+        `sync` may be a function. It is told how many texts would go and how many labels would be
+        cleared, and returns whether to go on.
+        """
+        with open_source(source, reading, need_text=False) as table:
+            if self._name is None and not projects.project_names(self._store):
+                self._name = project_name_for(source)
+            with verbs.ingest(self._store, self._name or self.name, table, sync) as job:
+                return _given(job.wait().ingest)
+
+    def train(
+        self,
+        *,
+        method: str = "hgat",
+        encoder: str | None = None,
+        seed: int = 0,
+        options: Mapping[str, object] | None = None,
+        evaluate: bool = True,
+    ) -> ModelInfo:
+        """Train the next model. `options` are the settings of docs/methods.md."""
+        training = TrainOptions.of(method, encoder, seed, options, evaluate)
+        with verbs.train(self._store, self.name, training) as job:
+            return _given(job.wait().model)
+
+    def classify(
+        self, source: Source | None = None, *, model: int | None = None, **reading: object
+    ) -> list[Prediction]:
+        """One prediction for each row, in order. With no source: for each unlabelled text."""
+        if isinstance(source, list | tuple) and len(source) <= TEXTS_PER_PART:
+            return self._classify_now(source, model, reading)
+        with self._classifying(source, model, reading) as (job, _):
+            predictions = list(job.predictions())
+            job.wait()
+            job.collected()
+            return predictions
+
+    def classify_to(
+        self,
+        out: StrPath | None,
+        source: Source | None = None,
+        *,
+        model: int | None = None,
+        force: bool = False,
+        **reading: object,
+    ) -> ClassifyReport:
+        """As `classify`, but streams to a file. With no file, stored texts still get their edges."""
+        if out is not None:
+            self._check_output(out, source, force)
+        with self._classifying(source, model, reading) as (job, table):
+            return _given(self._write(job, table, out, force).classify)
+
+    def evaluate(
+        self, source: Source | None = None, *, model: int | None = None, **reading: object
+    ) -> Evaluation:
+        """Score a model on labelled rows. With none: cross-validate on the project's labels."""
+        if source is None:
+            with verbs.cross_validate(self._store, self.name, model) as job:
+                return _given(job.wait().evaluation)
+        from textkin.workers import holdout
+
+        with open_source(source, reading) as table:
+            info = trained.find_model(self._store, self.name, model)
+            rows = holdout.scorable(table.rows())
+            with verbs.classify(self._store, self.name, rows, info.number) as job:
+                figures = holdout.score(
+                    self._store, self.name, info, table.rows(), job.predictions()
+                )
+                job.wait()
+                job.collected()
+                return figures
+
+    def cypher(
+        self,
+        query: str,
+        parameters: Mapping[str, object] | None = None,
+        *,
+        timeout: float = 30,
+        limit: int = 1000,
+    ) -> QueryResult:
+        """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
+        bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
+        for newest in trained.list_models(self._store, self.name)[-1:]:
+            bound |= {"model": newest.number, "graph": newest.graph.id}
+        given = bound | dict(parameters or {})
+        return run_readonly(self._store, query, given, timeout_seconds=timeout, max_rows=limit)
+
+    def status(self) -> ProjectStatus:
+        store, name = self._store, self.name
+        count, labelled = texts.count_texts(store, name)
+        labels = {label: n for label, n in projects.label_counts(store, name).items() if n}
+        models = trained.list_models(store, name)
+        return ProjectStatus(
+            name=name, texts=count, labelled=labelled, labels=labels, models=models
+        )
+
+    def export(self, out: StrPath, *, force: bool = False) -> int:
+        """Write the texts with the labels that people gave them. Returns how many there were."""
+        self._check_output(out, None, force)
+        rows = texts.stored_texts(self._store, self.name)
+        columns = projects.extra_columns(self._store, self.name)
+        return output.write_texts(out, rows, columns, force=force, ledger=self._ledger)
+
+    @property
+    def _store(self) -> Store:
+        return open_store(self._settings)
+
+    @property
+    def _ledger(self) -> Path:
+        return self._settings.home / "outputs"
+
+    def _check_output(self, out: StrPath, source: Source | None, force: bool) -> None:
+        inputs = [Path(source)] if is_file(source) else []
+        output.check_output(out, force=force, inputs=inputs, ledger=self._ledger)
+
+    @contextmanager
+    def _classifying(
+        self, source: Source | None, model: int | None, reading: Mapping[str, object]
+    ) -> Iterator[tuple[OpenJob, Table | None]]:
+        with nullcontext() if source is None else open_source(source, reading) as table:
+            with verbs.classify(self._store, self.name, table and table.rows(), model) as job:
+                yield job, table
+
+    def _classify_now(
+        self, source: Source, model: int | None, reading: Mapping[str, object]
+    ) -> list[Prediction]:
+        """A few texts are answered sooner than a job could be recorded."""
+        from textkin.workers.classifier import load_classifier
+
+        classifier = load_classifier(self._store, self.name, model)
+        if not source:
+            return []
+        with open_source(source, reading) as table:
+            return classifier.answer(list(questions(table.rows())))
+
+    def _write(
+        self, job: OpenJob, table: Table | None, out: StrPath | None, force: bool
+    ) -> RunReport:
+        if out is not None and table:
+            output.write_labelled(out, table, job.predictions(), force=force, ledger=self._ledger)
+        elif out is not None:
+            output.write_predictions(out, job.predictions(), force=force, ledger=self._ledger)
+        report = job.wait()
+        job.collected()
+        _given(report.classify).output = out and os.fspath(out)
+        return report
+
+
+def _given(part: T | None) -> T:
+    assert part is not None, "A job reports on each verb that it has carried out."
+    return part

@@ -1,0 +1,51 @@
+"""The last step of every job: adds up what its parts have reported, and tidies the store."""
+
+from collections import Counter
+
+from textkin.graphstore import trained
+from textkin.graphstore.connection import Store
+from textkin.graphstore.parts import step_results
+from textkin.schema.jobs import STEPS, Job, Outcome
+from textkin.schema.payloads import REPORT, TALLY, WRITTEN
+from textkin.schema.reports import MAX_REFUSALS, ClassifyReport, IngestReport, RunReport
+from textkin.workers.pruning import prune
+
+
+def finish(store: Store, job: Job, payload: bytes) -> Outcome:
+    steps, report = STEPS[job.kind], RunReport()
+    if "validate" in steps:
+        report = REPORT.load(next(step_results(store, job.id, "validate")))
+    if job.sent:
+        report.ingest = _ingested(store, job.id, job.sent)
+    if "fit" in steps:
+        report.model = trained.find_model(store, job.project, job.model)
+    if "classify" in steps and job.model:
+        report.classify = _classified(store, job.id, job.model)
+    if "plan" in steps:
+        prune(store, job)
+    return Outcome(REPORT.dump(report))
+
+
+def _ingested(store: Store, job: str, sent: IngestReport) -> IngestReport:
+    total = sent.model_copy()
+    for part in map(WRITTEN.load, step_results(store, job, "write")):
+        total.new += part.new
+        total.updated += part.updated
+        total.unchanged += part.unchanged
+        total.refused += part.refused
+        refusals = sorted([*total.refusals, *part.refusals], key=lambda refusal: refusal.line)
+        total.refusals = refusals[:MAX_REFUSALS]
+    return total
+
+
+def _classified(store: Store, job: str, model: int) -> ClassifyReport:
+    total = ClassifyReport(model=model)
+    labels: Counter[str] = Counter()
+    flags: Counter[str] = Counter()
+    for part in map(TALLY.load, step_results(store, job, "classify")):
+        total.texts += part.texts
+        total.abstained += part.abstained
+        labels.update(part.labels)
+        flags.update(part.flags)
+    total.labels, total.flags = dict(sorted(labels.items())), dict(sorted(flags.items()))
+    return total

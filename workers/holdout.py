@@ -1,0 +1,59 @@
+"""Scores a model's predictions against a file's labels."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+
+from textkin.graphstore import trained
+from textkin.graphstore.connection import Store
+from textkin.models import metrics
+from textkin.schema.errors import InputError
+from textkin.schema.keys import body_digest, label_key
+from textkin.schema.reports import Evaluation, ModelInfo
+from textkin.schema.rows import Prediction, Row
+
+logger = logging.getLogger(__name__)
+
+
+def scorable(rows: Iterable[Row]) -> Iterable[Row]:
+    for row in rows:
+        if len(row.labels) > 1:
+            raise InputError(
+                f"Line {row.line} has several labels, and the model gives one. "
+                "If that is one label's name, pass --label-separator ''."
+            )
+        if row.labels and not row.fault:
+            yield row
+
+
+def score(
+    store: Store,
+    project: str,
+    model: ModelInfo,
+    rows: Iterable[Row],
+    predictions: Iterable[Prediction],
+) -> Evaluation:
+    """`predictions` has one answer for each of the scorable rows."""
+    trained_on = set(trained.model_arrays(store, project, model.number)["trained_on"].tolist())
+    names = {label_key(name): name for name in model.labels}
+    outcomes: Counter[tuple[str, str | None]] = Counter()
+    seen = 0
+    for row, prediction in zip(scorable(rows), predictions, strict=True):
+        label = names.setdefault(label_key(row.labels[0]), row.labels[0])
+        outcomes[label, next(iter(prediction.labels), None)] += 1
+        seen += body_digest(prediction.text) in trained_on
+    if not outcomes:
+        raise InputError(
+            "No row of the file has a label to compare with. Name the column with --label-column."
+        )
+    if seen:
+        logger.warning(
+            "The model was trained on %d of these %d texts, which flatters its figures.",
+            seen,
+            outcomes.total(),
+        )
+    if unknown := sorted(set(names.values()) - set(model.labels)):
+        logger.warning(
+            "The model cannot give these labels of the file: %s.", ", ".join(unknown[:20])
+        )
+    return metrics.evaluate(outcomes).model_copy(update={"seen_in_training": seen})

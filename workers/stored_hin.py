@@ -1,0 +1,141 @@
+"""A graph in Neo4j, as the networks see it. Cypher fetches each part when it is first needed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textkin.analysis.analyser import Analyser
+from textkin.graphstore import hin
+from textkin.graphstore.blobs import read_arrays
+from textkin.graphstore.connection import Store
+from textkin.graphstore.graphs import graph_uid
+from textkin.graphstore.texts import PAGE
+from textkin.graphstore.vectors import Vectors
+from textkin.models.adjacency import normalise_rows
+from textkin.schema.arrays import TEXT, Features, Ints, NodeType
+from textkin.schema.reports import GraphInfo
+from textkin.workers.hin_nodes import NodeTable, unpack_features
+
+
+class StoredHin:
+    """Implements `Hin`. A published graph never changes, so whatever is fetched can be kept."""
+
+    def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
+        self._store, self.info = store, info
+        self.vectors = info.encoder and Vectors(store, project, info.encoder.identity)
+        self.nodes = NodeTable(**self._arrays("nodes"))
+        self.node_types = [NodeType(name, info.width) for name in info.nodes]
+        sizes = list(info.nodes.values())
+        self.type_of: Ints = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
+        #: The number of each type's first node.
+        self.first = dict(zip(info.nodes, np.cumsum([0, *sizes]).tolist(), strict=False))
+
+        self._rows = _Rows(len(self.type_of))
+        # How many hops from each node the edges are known for.
+        self._depth = np.zeros(len(self.type_of), np.int8)
+        # Only texts have edges of their own.
+        others = np.flatnonzero(self.type_of != TEXT)
+        self._keep(others, csr_array((len(others), len(self.type_of)), dtype=np.float32))
+
+        self._features: dict[int, Features] = {}
+        self._has_vector = np.zeros(len(self.nodes.digests), bool)
+        self._cut = np.zeros(len(self.nodes.digests), bool)
+
+    @cached_property
+    def analyser(self) -> Analyser:
+        return Analyser.from_arrays(self.info.options, self._arrays("analyser"))
+
+    def expand(self, nodes: Ints, hops: int) -> None:
+        seeds = nodes[self._depth[nodes] < hops]
+        if not len(seeds) or self._depth.all():
+            return
+        reached = seeds
+        if hops > 1:
+            found = hin.reach(self._store, self.info.id, self.nodes.uids[seeds], hops - 1)
+            reached = np.union1d(seeds, self.nodes.numbers(found))
+        missing = np.unique(reached[(reached >= 0) & (self._depth[reached] == 0)])
+        for start in range(0, len(missing), PAGE):
+            self._fetch_edges(missing[start : start + PAGE])
+        self._depth[seeds] = hops
+
+    def edges(self, nodes: Ints) -> csr_array:
+        return self._rows.take(nodes)
+
+    def features(self, node_type: int, nodes: Ints) -> Features:
+        name = self.node_types[node_type].name
+        rows = self.nodes.original_of[nodes] if node_type == TEXT else nodes - self.first[name]
+        if node_type == TEXT and self.vectors:
+            return self._with_vectors(self.vectors, rows)[rows]
+        if node_type not in self._features:
+            self._features[node_type] = unpack_features(self._arrays(f"features/{name}"))
+        return self._features[node_type][rows]
+
+    def original_features(self, vectors: Vectors) -> Features:
+        """The features of every original text, with no copy made."""
+        return self._with_vectors(vectors, np.arange(len(self.nodes.digests)))
+
+    def cut_short(self, originals: Ints) -> NDArray[np.bool_]:
+        if self.vectors:
+            self._with_vectors(self.vectors, originals)
+        return self._cut[originals]
+
+    def _with_vectors(self, vectors: Vectors, originals: Ints) -> Features:
+        if TEXT not in self._features:
+            # Pages that are never written cost no memory.
+            self._features[TEXT] = np.empty((len(self._cut), self.info.width), np.float32)
+        missing = np.unique(originals[~self._has_vector[originals]])
+        for start in range(0, len(missing), PAGE):
+            page = missing[start : start + PAGE]
+            found, self._cut[page] = vectors.read(self.nodes.digests[page])
+            self._features[TEXT][page] = self.analyser.dense_features(found)
+            self._has_vector[page] = True
+        return self._features[TEXT]
+
+    def _fetch_edges(self, nodes: Ints) -> None:
+        edges = hin.edges_from(self._store, self.info.id, self.nodes.uids[nodes])
+        rows = np.searchsorted(nodes, self.nodes.numbers(edges.sources))
+        columns = self.nodes.numbers(edges.targets)
+        ours = columns >= 0
+        shape = len(nodes), len(self.type_of)
+        self._keep(nodes, csr_array((edges.weights[ours], (rows[ours], columns[ours])), shape))
+
+    def _keep(self, nodes: Ints, stored: csr_array) -> None:
+        self._rows.put(nodes, normalise_rows(stored, nodes, self.type_of))
+        self._depth[nodes] = 1
+
+    def _arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        return read_arrays(self._store, graph_uid(self.info.id), name)
+
+
+class _Rows:
+    """A square sparse matrix whose rows arrive in any order."""
+
+    def __init__(self, size: int) -> None:
+        self._start = np.zeros(size, np.int64)
+        self._count = np.zeros(size, np.int32)
+        self._columns = np.empty(0, np.int32)
+        self._weights = np.empty(0, np.float32)
+        self._used = 0
+
+    def put(self, nodes: Ints, rows: csr_array) -> None:
+        end = self._used + rows.nnz
+        if end > len(self._columns):
+            self._columns, self._weights = (
+                np.resize(a, 2 * end) for a in (self._columns, self._weights)
+            )
+        self._columns[self._used : end], self._weights[self._used : end] = rows.indices, rows.data
+        self._start[nodes] = self._used + rows.indptr[:-1].astype(np.int64)
+        self._count[nodes] = np.diff(rows.indptr)
+        self._used = end
+
+    def take(self, nodes: Ints) -> csr_array:
+        counts = self._count[nodes]
+        if not counts.all():
+            raise LookupError("Edges were asked for that no expansion has reached.")
+        starts = np.concatenate([[0], counts.cumsum()])
+        places = np.arange(starts[-1]) + np.repeat(self._start[nodes] - starts[:-1], counts)
+        shape = len(nodes), len(self._count)
+        return csr_array((self._weights[places], self._columns[places], starts), shape)

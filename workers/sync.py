@@ -1,0 +1,32 @@
+"""Works out what must go for a project to mirror a file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from textkin.graphstore import text_writes, texts
+from textkin.graphstore.connection import Store
+from textkin.schema.rows import Row
+from textkin.workers.feeding import identified
+
+
+@dataclass(frozen=True)
+class Removals:
+    #: Ids of texts that the file does not have.
+    texts: list[str]
+    #: Ids of labelled texts whose label cell is blank in the file.
+    labels: list[str]
+
+    def apply(self, store: Store, project: str) -> None:
+        text_writes.clear_labels(store, project, self.labels)
+        text_writes.retire_texts(store, project, self.texts)
+
+
+def find_removals(store: Store, project: str, rows: Iterable[Row], has_labels: bool) -> Removals:
+    """A refused row still stands for its text, and changes nothing about it."""
+    labelled = {text.id: bool(text.labels) for text in texts.stored_texts(store, project)}
+    blank = []
+    for row, text_id, earlier in identified(rows):
+        trusted = row.fault is None and earlier is None and row.text != ""
+        if labelled.pop(text_id, False) and has_labels and trusted and not row.labels:
+            blank.append(text_id)
+    return Removals(list(labelled), blank)

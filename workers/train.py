@@ -1,0 +1,131 @@
+"""The steps that train and cross-validate, on subgraphs that Cypher reads from the store."""
+
+import hashlib
+import logging
+from datetime import UTC, datetime
+from functools import cached_property
+
+import numpy as np
+
+from textkin.graphstore import texts, trained
+from textkin.graphstore.connection import Store
+from textkin.graphstore.parts import step_results
+from textkin.models.device import choose_device
+from textkin.models.hgat import Hgat
+from textkin.models.scoring import Scorer
+from textkin.models.training import Trainer
+from textkin.schema.arrays import Floats, Ints, Labelled
+from textkin.schema.errors import InputError
+from textkin.schema.jobs import Job, Outcome
+from textkin.schema.payloads import ENCODER, REPORT
+from textkin.schema.progress import report_progress
+from textkin.schema.reports import Evaluation, ModelInfo, RunReport
+from textkin.workers.hin_build import graph_for
+from textkin.workers.labels import count_labels, labelled_nodes, thin_class_warnings
+from textkin.workers.stored_hin import StoredHin
+
+logger = logging.getLogger(__name__)
+
+
+def fit(store: Store, job: Job, payload: bytes) -> Outcome:
+    if job.model is not None:
+        # An earlier attempt saved the model, and died before it could say so.
+        return Outcome()
+    training = _Training(store, job)
+    options, same = job.options.train, training.same_model()
+    newest = trained.list_models(store, job.project)[-1:]
+    if (
+        job.kind == "run"
+        and [same] == newest
+        and same
+        and (same.evaluation or not options.evaluate)
+    ):
+        logger.info("Model %d has these texts, labels and settings, so it is kept.", same.number)
+        trained.use_model(store, job.id, same.number)
+        return Outcome()
+
+    network = training.fit(training.labelled, "Training")
+    info = ModelInfo(
+        number=0,
+        method=options.method,
+        created=datetime.now(UTC),
+        seed=options.seed,
+        recipe=options.recipe,
+        device=network.device.type,
+        graph=training.graph.info,
+        labels=training.counts,
+        fingerprint=training.fingerprint,
+        warnings=training.warnings,
+        evaluation=training.cross_validate() if options.evaluate else None,
+    )
+    arrays = {
+        f"network.{name}": value.cpu().numpy() for name, value in network.state_dict().items()
+    }
+    arrays["trained_on"] = training.graph.nodes.digests[np.unique(training.bodies)]
+    trained.save_model(store, job.project, job.id, info, arrays)
+    return Outcome()
+
+
+def validate(store: Store, job: Job, payload: bytes) -> Outcome:
+    evaluation = _Training(store, job).cross_validate()
+    if evaluation is None:
+        raise InputError(
+            "No class has two different labelled texts, so none can be held out. "
+            "Label more texts, or evaluate on a file."
+        )
+    return Outcome(REPORT.dump(RunReport(evaluation=evaluation)))
+
+
+class _Training:
+    """A project's labels as they are now, and the graph of its texts."""
+
+    def __init__(self, store: Store, job: Job) -> None:
+        self._store, self._project, self._options = store, job.project, job.options.train
+        self._device = choose_device(store.settings.device)
+        listing = texts.list_texts(store, job.project)
+        self.counts = count_labels(listing)
+        ref = ENCODER.load(next(step_results(store, job.id, "plan")))
+        self.graph = StoredHin(store, job.project, graph_for(store, job, listing, ref))
+        nodes = self.graph.nodes.numbers(np.array(list(listing.labels), np.int64))
+        self.labelled = labelled_nodes(listing, list(self.counts), nodes)
+        #: For each labelled text, the original that has its body.
+        self.bodies = self.graph.nodes.original_of[self.labelled.nodes]
+
+        self.warnings = thin_class_warnings(self.counts)
+        if cut := self.graph.info.cut_short:
+            self.warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
+        for warning in self.warnings:
+            logger.warning("%s", warning)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        settings = self._options.model_dump_json(include={"method", "seed", "recipe"})
+        digest = hashlib.sha256(f"{self.graph.info.id} {settings} {self.counts}".encode())
+        digest.update(self.labelled.nodes.tobytes() + self.labelled.classes.tobytes())
+        return digest.hexdigest()
+
+    def same_model(self) -> ModelInfo | None:
+        models = reversed(trained.list_models(self._store, self._project))
+        return next((model for model in models if model.fingerprint == self.fingerprint), None)
+
+    def fit(self, labelled: Labelled, title: str) -> Hgat:
+        report_progress(title)
+        table, options = self.graph.nodes, self._options
+        unlabelled = np.setdiff1d(np.arange(len(table.digests)), table.original_of[labelled.nodes])
+        trainer = Trainer(self.graph, labelled, options.recipe, options.seed, self._device)
+        return trainer.fit(unlabelled, title)
+
+    def cross_validate(self) -> Evaluation | None:
+        if (same := self.same_model()) and same.evaluation:
+            return same.evaluation
+        # scikit-learn is slow to import, and only this needs it.
+        from textkin.models.validation import cross_validate
+
+        def fit_and_score(labelled: Labelled, held_out: Ints, title: str) -> Floats:
+            smoothing = self._options.recipe.fit.smoothing
+            return Scorer(self.fit(labelled, title), self.graph, smoothing).stored(held_out)
+
+        stored = self.graph.vectors
+        vectors = stored.read(self.graph.nodes.digests[self.bodies])[0] if stored else None
+        names, seed = list(self.counts), self._options.seed
+        return cross_validate(self.labelled, self.bodies, names, fit_and_score, vectors, seed)

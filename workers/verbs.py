@@ -1,0 +1,110 @@
+"""Each verb, put together from a job's input, its steps and its results."""
+
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from textkin.graphstore import texts, trained
+from textkin.graphstore.connection import Store
+from textkin.readers.table import Table
+from textkin.schema.errors import InputError
+from textkin.schema.jobs import JobOptions, Kind, Step
+from textkin.schema.options import NO_ENCODER, TrainOptions
+from textkin.schema.reports import IngestReport
+from textkin.schema.rows import Row
+from textkin.workers.encoding import pin_encoder
+from textkin.workers.feeding import IngestFeed, question_parts
+from textkin.workers.submission import OpenJob, new_job
+from textkin.workers.sync import find_removals
+
+logger = logging.getLogger(__name__)
+
+#: Given how many texts would be removed and how many labels cleared: whether to go on.
+Confirm = Callable[[int, int], bool]
+
+
+@contextmanager
+def ingest(
+    store: Store,
+    project: str,
+    table: Table,
+    sync: bool | Confirm,
+    then_train: TrainOptions | None = None,
+) -> Iterator[OpenJob]:
+    """With `then_train`, the job goes on to train and to classify the table's rows."""
+    kind: Kind = "run" if then_train else "ingest"
+    options = _pinned(store, project, then_train) if then_train else JobOptions()
+    feed = IngestFeed(store, project, table.layout)
+    if sync:
+        _mirror(store, project, table, sync, feed.report)
+    inputs: dict[Step, Iterable[bytes]] = {"write": feed.parts(table.rows())}
+    if then_train:
+        inputs["classify"] = question_parts(table.rows())
+    with new_job(store, project, kind, options) as job:
+        job.send(inputs, feed.report)
+        yield job
+
+
+@contextmanager
+def train(store: Store, project: str, options: TrainOptions) -> Iterator[OpenJob]:
+    with new_job(store, project, "train", _pinned(store, project, options)) as job:
+        job.send({})
+        yield job
+
+
+@contextmanager
+def cross_validate(store: Store, project: str, model: int | None) -> Iterator[OpenJob]:
+    """With a model's settings and encoder, or the defaults if there is no model yet."""
+    options = JobOptions()
+    if model is not None or trained.list_models(store, project):
+        like = trained.find_model(store, project, model)
+        encoder = like.graph.encoder
+        settings = like.model_dump(include={"method", "seed", "recipe"})
+        asked = TrainOptions(**settings, encoder=encoder.name if encoder else NO_ENCODER)
+        options = JobOptions(train=asked, encoder=encoder)
+    with new_job(store, project, "evaluate", options) as job:
+        job.send({})
+        yield job
+
+
+@contextmanager
+def classify(
+    store: Store, project: str, rows: Iterable[Row] | None, model: int | None
+) -> Iterator[OpenJob]:
+    """With no rows: the project's unlabelled texts."""
+    options = JobOptions(model=trained.find_model(store, project, model).number)
+    with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
+        job.send({} if rows is None else {"classify": question_parts(rows)})
+        yield job
+
+
+def note_other_texts(store: Store, project: str, report: IngestReport) -> None:
+    """A file's name picks its project, so two files can come to share one by accident."""
+    others = texts.count_texts(store, project)[0] - (report.read - report.refused)
+    if others > 0:
+        logger.warning(
+            "Project %r also holds %d text(s) that are not in this file, and learnt from them too. "
+            "--sync removes them, and --project starts another project.",
+            project,
+            others,
+        )
+
+
+def _pinned(store: Store, project: str, options: TrainOptions) -> JobOptions:
+    """A folder is read here, since workers may not see it. They fetch other encoders themselves."""
+    name = options.encoder
+    if name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
+        return JobOptions(train=options, encoder=pin_encoder(store, project, name))
+    return JobOptions(train=options)
+
+
+def _mirror(
+    store: Store, project: str, table: Table, sync: bool | Confirm, report: IngestReport
+) -> None:
+    removals = find_removals(store, project, table.rows(), table.layout.label_column is not None)
+    counts = len(removals.texts), len(removals.labels)
+    if any(counts) and callable(sync) and not sync(*counts):
+        raise InputError("The sync was declined, so nothing was changed.")
+    removals.apply(store, project)
+    report.texts_removed, report.labels_cleared = counts
