@@ -143,7 +143,12 @@ class _Chooser:
         named = bodies + headings
         if len(self.free) > 1:
             # A "review" may be a number of stars, and a "comment" a rare note in the margin.
-            named = [at for at in named if self._could_be_text(at)]
+            most = max(map(self._mean_words, self.free))
+            named = [
+                at
+                for at in named
+                if self._could_be_text(at) and self._mean_words(at) >= min(2, most / 4)
+            ]
         if len(named) > 1 and (wordiest := self._wordiest(named, 1.5)) is not None:
             named = [wordiest]
         return self._take(named, "--text-column") if named else None

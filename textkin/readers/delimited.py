@@ -13,7 +13,7 @@ from textkin.readers.cells import (
     split_labels,
     unguard_formula,
 )
-from textkin.readers.columns import choose_columns, count_known_names, count_words
+from textkin.readers.columns import choose_columns, count_words
 from textkin.readers.ragged import RowPattern
 from textkin.readers.records import NO_DELIMITER, Record, read_records
 from textkin.readers.sniffing import find_heading, is_among, is_empty
@@ -58,7 +58,7 @@ class DelimitedTable:
             need_text=need_text,
             exported=typed[:3] == EXPORT_COLUMNS,
         )
-        if self.columns.guessed and not count_known_names(self.header, options):
+        if self.columns.guessed and self.columns.any_label is None and self.columns.id is None:
             self._require_header(sample)
         self._pattern = RowPattern(self.columns, self.heading.dialect, sample)
 

@@ -122,7 +122,8 @@ class JsonLinesTable:
             for line in block.lines:
                 number += 1
                 # Joined files leave a byte-order mark in the middle.
-                if not (line := line.strip().strip("\ufeff\x00\x1a\x1e")):
+                line = line.strip().strip("\ufeff\x00\x1a\x1e")
+                if not line or line.startswith(("#", "//", "```")):
                     continue
                 try:
                     record = _parse_line(line)
@@ -168,7 +169,7 @@ def spell(value: object) -> str:
 
 def _parse_line(line: str) -> dict[str, Any]:
     try:
-        record = _DECODER.decode(line)
+        record = _DECODER.decode(line.removesuffix(","))
     except RecursionError:
         raise _BadLineError(_TOO_DEEP) from None
     except json.JSONDecodeError as error:

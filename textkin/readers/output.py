@@ -229,7 +229,9 @@ def _labelled_record(
         if at == columns.unread_label:
             record["label"] = value
         elif at in names and value is not None:
-            record[set_aside(names[at])] = value
+            # A number such as 1.10 would lose its spelling, and so read back as a change.
+            exact = spell(value) == as_cell(value)
+            record[set_aside(names[at])] = value if exact else spell(value)
         elif at == 0 and columns.has_index:
             record[table.header[0]] = value
     return record

@@ -96,7 +96,7 @@ def _require_progress(file: str, reread: int, line: int) -> None:
     if reread > _MAX_REREAD_CHARS + 1_000 * line:
         raise InputError(
             f"{file} has too many unclosed quotes, up to line {line:,}. "
-            "If quotes are ordinary characters in it, use --no-quoted."
+            "If quotes are ordinary characters in it, use --unquoted."
         )
 
 

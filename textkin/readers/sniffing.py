@@ -37,8 +37,8 @@ class Heading:
 
 
 def is_empty(cells: list[str]) -> bool:
-    # Ctrl-Z ends files from old DOS programs.
-    return not "".join(cells).strip().strip("\x00\x1a\ufeff")
+    # Ctrl-Z ends files from old DOS programs, and a fence ends what was pasted from Markdown.
+    return "".join(cells).strip().strip("\x00\x1a\ufeff") in ("", "```")
 
 
 def find_heading(source: Source, encoding: Encoding, options: ReadOptions, format_: str) -> Heading:
@@ -155,9 +155,11 @@ def _is_quoted(blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:
     needs_quotes = re.compile(r'"[^"]+""|"""')
 
     votes: Counter[str] = Counter()
+    quoteless = 0
     lines = (line for block in blocks for line in block.lines)
     for line in lines:
         if '"' not in line:
+            quoteless += not line.isspace()
             continue
         record = [line]
         if opens.fullmatch(line):
@@ -165,8 +167,10 @@ def _is_quoted(blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:
         text = "".join(record).rstrip("\r\n")
         if not well_formed.fullmatch(text):
             votes["bare"] += 1
-        elif needs_quotes.search(text) or any(
-            len(dialect.split_plainly(part)) != width for part in record
+        elif (
+            needs_quotes.search(text)
+            or any(len(dialect.split_plainly(part)) != width for part in record)
+            or (width == 1 and (len(record) > 1 or "\t" in text))
         ):
             votes["quoted"] += 1
         elif len(record) > 1:  # Whole rows between two stray quotes.
@@ -177,8 +181,8 @@ def _is_quoted(blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:
             break
     if votes["quoted"] or votes["bare"]:
         return votes["quoted"] > votes["bare"]
-    # Excel encloses the cells that hold a comma. Nothing encloses other cells but not the header.
-    return votes["enclosed"] == 0
+    # Excel encloses the cells that hold a comma. Other programs enclose every text.
+    return votes["enclosed"] == 0 or votes.total() > 2 * quoteless
 
 
 def _until_quote_closes(lines: Iterable[str]) -> list[str]:

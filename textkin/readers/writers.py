@@ -63,9 +63,9 @@ def json_lines(records: Iterable[Mapping[str, object]]) -> Iterator[str]:
 def write_lines(
     path: Path, lines: Iterable[str], style: Style, *, force: bool, ledger: Path
 ) -> None:
-    to_terminal = str(path) == STANDARD_OUTPUT
+    to_stdout = str(path) == STANDARD_OUTPUT
     try:
-        if to_terminal:
+        if to_stdout:
             sys.stdout.flush()
             _encode(lines, "utf-8", sys.stdout.buffer)
             sys.stdout.buffer.flush()
@@ -83,10 +83,10 @@ def write_lines(
                 sink.write(codecs.BOM_UTF8)
             body.seek(0)
             shutil.copyfileobj(body, sink)
-    except BrokenPipeError:
-        raise  # The reader, such as head, has seen enough. That is for the command to handle.
+    except ConnectionError:
+        raise  # Not the disk: a pipe's reader has seen enough, or the rows' source has failed.
     except OSError as error:
-        raise cannot_write("to standard output" if to_terminal else path, error) from error
+        raise cannot_write("to standard output" if to_stdout else path, error) from error
 
 
 def _encode(lines: Iterable[str], encoding: str, sink: IO[bytes] | gzip.GzipFile) -> bool:

@@ -1,0 +1,37 @@
+import pytest
+
+from textkin.readers.table import open_table
+from textkin.schema.rows import ReadOptions
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(content, name="in.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def read(save):
+    """The rows of a path, or of a file with the given content."""
+
+    def read(content, name="in.csv", need_text=True, **options):
+        path = save(content, name) if isinstance(content, str | bytes) else content
+        with open_table(path, ReadOptions(**options), need_text=need_text) as table:
+            return list(table.rows())
+
+    return read
+
+
+@pytest.fixture
+def values(read):
+    """Each row as (id, text, labels), or as its line number if it is refused."""
+
+    def values(*args, **options):
+        rows = read(*args, **options)
+        return [row.line if row.fault else (row.id, row.text, row.labels) for row in rows]
+
+    return values

@@ -1,0 +1,73 @@
+import pytest
+
+from textkin.readers.table import open_table
+from textkin.schema import limits
+from textkin.schema.errors import InputError
+from textkin.schema.rows import ReadOptions
+
+PROSE = "my card was declined at the shop"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "chosen"),
+    [
+        (f"label,review\n1,{PROSE}", {}, ("review", "label", None)),
+        (f"Text,Category,label,ID\n{PROSE},a,b,1", {}, ("Text", "label", "ID")),
+        (f"subject,body,intent\nCard,{PROSE},a", {}, ("body", "intent", None)),
+        (f"review,words\n5,{PROSE}", {}, ("words", None, None)),
+        (f",data,flag,user_id\n0,{PROSE},1,17", {}, ("data", None, None)),
+        ("编号,评论内容\n1,我的银行卡被拒绝了", {}, ("评论内容", None, None)),
+        (f"text,predicted_label\n{PROSE},a", {}, ("text", None, None)),
+        (f"text,label\n{PROSE},a", {"no_labels": True}, ("text", None, None)),
+        (
+            "text,My Words,kind,n\na,b,c,d",
+            {"text_column": "my words", "label_column": "KIND", "id_column": "n"},
+            ("My Words", "kind", "n"),
+        ),
+    ],
+)
+def test_columns_are_chosen(content, options, chosen, save):
+    with open_table(save(content), ReadOptions(**options)) as table:
+        layout = table.layout
+    assert (layout.text_column, layout.label_column, layout.id_column) == chosen
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (f"left,right\n{PROSE},{PROSE}", {}, "'left', 'right'.*--text-column"),
+        ("id,label\n1,a", {}, "'id', 'label'.*--text-column"),
+        ("text,category,intent\na,b,c", {}, "'category' or 'intent'.*--label-column"),
+        ("text,Text\na,b", {}, "--text-column"),
+        ("text,label\na,b", {"id_column": "key"}, "no column 'key'.*'text', 'label'.*--id-column"),
+        ("text,predicted_label\na,b", {"label_column": "predicted_label"}, "never read back"),
+        ("a,b\nc,d", {"text_column": "a", "label_column": "a"}, "two purposes"),
+        (f"{PROSE},billing\n{PROSE} too,bug", {}, "no header"),
+        (f"{PROSE},\n{PROSE} too,\n{PROSE},question\n{PROSE},bug\n", {}, "no header"),
+        (f"{PROSE},review\n{PROSE} too,bug\n{PROSE},review", {}, "no header"),
+        (f"1\tbug\thello\n2\tbug\t{PROSE}", {}, "no header"),
+        (f"hello there\n{PROSE}", {}, "no header"),
+        ("text" + ",x" * limits.MAX_COLUMNS, {}, "more than 5,000 columns"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_doubt_is_an_error_with_a_remedy(content, options, message, read):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+def test_ids_and_labels_alone(values):
+    rows = values("id,label\n 007 , a \n8\n", need_text=False)
+    assert rows == [("007", None, ("a",)), ("8", None, ())]
+
+
+def test_extra_holds_only_the_persons_other_cells(read):
+    content = "text,label,note,note,blank,predicted_label,Predicted Score\na,b,c,d,,e,0.5\n"
+    assert read(content, no_labels=True)[0].extra == {"note": "c", "note (4)": "d"}
+
+
+@pytest.mark.parametrize(
+    ("separator", "labels"), [("|", ("a", "b;c")), (";", ("a | b", "c|a")), ("", ("a | b;c|a",))]
+)
+def test_label_separator(separator, labels, read):
+    assert read("text,label\nx,a | b;c|a\n", label_separator=separator)[0].labels == labels
