@@ -17,6 +17,7 @@ from neo4j.exceptions import DriverError, IncompleteCommit, Neo4jError
 from textkin.graphstore import server
 from textkin.graphstore.server_faults import explain, is_out_of_memory, is_passing
 from textkin.graphstore.server_folder import ServerFolder
+from textkin.schema.errors import InputError
 from textkin.schema.server import Credentials
 from textkin.schema.settings import Settings
 
@@ -111,13 +112,16 @@ class Store:
                     failures += 1
                     # A long transaction that is cut off has not used up its patience.
                     spent += min(time.monotonic() - began, CONNECT_SECONDS)
-                    passing = is_passing(error) or (
-                        read_only and isinstance(error, IncompleteCommit)
+                    passing = (
+                        is_passing(error)
+                        or (read_only and isinstance(error, IncompleteCommit))
+                        or _was_closed(error, link, credentials)
                     )
                     hopeless = is_out_of_memory(error) and failures >= MEMORY_ATTEMPTS
                     if not (passing and link.has_answered) or hopeless or spent > RETRY_SECONDS:
                         if fault := explain(error, self.settings):
-                            raise fault from error
+                            # The driver's complaint about a URI quotes it, secrets and all.
+                            raise fault from (None if isinstance(fault, InputError) else error)
                         raise
                     logger.debug("Trying again after %r", error)
                 # Jitter parts two writers that have deadlocked.
@@ -138,6 +142,11 @@ class Store:
                     link.driver.verify_connectivity()
                 link.has_answered = True
             return link.driver
+
+
+def _was_closed(error: Exception, link: _Link, used: Credentials) -> bool:
+    """Whether another thread followed the server to a new port, closing our driver."""
+    return type(error) is DriverError and link.credentials != used
 
 
 def _open_driver(credentials: Credentials, managed: bool) -> neo4j.Driver:

@@ -218,9 +218,9 @@ def _start_failure(folder: ServerFolder) -> TextkinError:
     lines = []
     with suppress(OSError):
         lines = folder.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
-    # In a Java stack trace the last cause is the first fault.
-    causes = [line for line in lines if re.search(r"^Caused by|ERROR|Error|Exception", line)]
-    causes = [line for line in causes if not line[0].isspace()] or lines or ["it left no message"]
+    # Java gives the first fault as the last cause. The JVM and Python give it on the last line.
+    causes = [line for line in lines if line.startswith("Caused by")]
+    causes = causes or [line for line in lines if line[:1].strip()] or ["it left no message"]
     return TextkinError(
         f"The managed Neo4j could not start: {causes[-1][:300].rstrip('.')}. "
         "Check TEXTKIN_NEO4J_HEAP, TEXTKIN_NEO4J_PAGE_CACHE and the free disk space. "

@@ -50,8 +50,11 @@ internal.dbms.bolt.netty_server_shutdown_quiet_period=0
 """
 
 JAVA_OPTIONS = (
+    # The JVM shares a few cores with torch. Without the concurrent collector and the optimising
+    # compiler it starts on less CPU time and holds less memory.
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",
+    "-XX:ReservedCodeCacheSize=128m",  # The option above would shrink it to 48 MB.
     "-XX:-UsePerfData",
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
     "--add-opens=java.base/java.io=ALL-UNNAMED",
@@ -76,6 +79,9 @@ def prepare(folder: ServerFolder, page_cache: str) -> None:
     shutil.rmtree(folder.path / "tmp", ignore_errors=True)
     (folder.path / "tmp").mkdir(exist_ok=True)
     if not folder.password.exists():
+        # Only the system database knows the lost password. It holds no texts, and is made anew.
+        for kind in ("databases", "transactions"):
+            shutil.rmtree(folder.path / "data" / kind / "system", ignore_errors=True)
         write_private(folder.password, secrets.token_urlsafe(24))
     # A new store takes its first password from this file, so it never has the well-known one.
     write_private(folder.path / "data" / "dbms" / "auth.ini", _user_record(read_password(folder)))

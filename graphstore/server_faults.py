@@ -46,7 +46,7 @@ def explain(error: Neo4jError | DriverError, settings: Settings) -> TextkinError
         look = f"See {folder.path / 'logs' / 'debug.log'}, then run `textkin db stop` and retry."
         more_memory = "Raise TEXTKIN_NEO4J_HEAP (to 4g, say) and run `textkin db stop`."
         more_space = f"Make room in {folder.path} and run `textkin db stop`."
-        sign_in = f"Put the password that you gave it into {folder.password}."
+        sign_in = f"Delete {folder.password} and run `textkin db stop`, to get a new one."
     else:
         server = f"Neo4j at {public_address(settings.neo4j_uri)}"
         look = "Check that it is running, and that TEXTKIN_NEO4J_URI has its Bolt port and scheme."
