@@ -52,7 +52,8 @@ RETURN j.state IN ['queued', 'running'] AND (j.local OR j.step IS NULL) AS stran
 """
 _ADOPT = """
 MATCH (j:Job:Textkin {project: $project, kind: $kind, options: $options, local: true})
-WHERE j.owner IS NULL AND NOT j.cancel AND EXISTS { (j)-[:HAS_PART]->() }
+WHERE j.owner IS NULL AND NOT j.cancel AND j.collected IS NULL
+  AND EXISTS { (j)-[:HAS_PART]->() }
 WITH j ORDER BY j.created DESC LIMIT 1
 SET j.state = j.state
 WITH j WHERE j.owner IS NULL
@@ -67,6 +68,7 @@ WHERE j.ended < datetime() - duration({days: $days})
   AND (j.local OR j.state <> 'done' OR NOT EXISTS { (j)-[:HAS_PART]->() })
 RETURN j.id
 """
+_COLLECTED = "MATCH (j:Textkin {uid: $uid}) SET j.collected = true"
 _DELETE_PARTS = """
 MATCH (:Textkin {uid: $uid})-[:HAS_PART]->(p:Textkin) WHERE NOT p.step IN $spare
 WITH p LIMIT 20
@@ -137,7 +139,7 @@ def cancel_job(store: Store, job: str) -> bool:
 
 
 def owned_jobs(store: Store) -> list[tuple[str, str, bool]]:
-    """Each job that a calling process holds: its id, that process, and whether the lease is over."""
+    """Each job that a caller holds: its id, that process, and whether the lease is over."""
     return [(found["id"], found["owner"], found["expired"]) for found in store.read(_OWNED)]
 
 
@@ -151,6 +153,11 @@ def delete_parts(store: Store, job: str, spare: tuple[str, ...] = ()) -> None:
     """Delete a job's parts, except those of the steps in `spare`."""
     while store.write(_DELETE_PARTS, uid=job_uid(job), spare=spare)[0][0]:
         pass
+
+
+def mark_collected(store: Store, job: str) -> None:
+    store.write(_COLLECTED, uid=job_uid(job))
+    delete_parts(store, job)
 
 
 def forget_old_jobs(store: Store) -> None:

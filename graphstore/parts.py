@@ -38,7 +38,8 @@ _BEGIN_STEP = """
 MATCH (j:Textkin {uid: $job})
 WITH j, [(j)-[:HAS_PART]->(p {step: $step}) | p] AS parts
 WITH j, parts, [p IN parts WHERE p.state <> 'done'] AS open
-SET j.step = $step, j.parts = size(parts), j.parts_done = size(parts) - size(open), j.progress = null
+SET j.step = $step, j.parts = size(parts), j.parts_done = size(parts) - size(open),
+    j.progress = null
 FOREACH (p IN open | SET p.state = 'waiting')
 RETURN [p IN open | p.number]
 """
@@ -55,7 +56,8 @@ SET j.state = j.state
 WITH j WHERE j.state IN ['queued', 'running']
 MATCH (p:Textkin {uid: $uid}) WHERE p.state = 'waiting' OR p.token = $token
 SET p.attempts = p.attempts + CASE p.state WHEN 'waiting' THEN 1 ELSE 0 END
-SET p.state = 'running', p.token = $token, p.lease_until = timestamp() + $lease, j.state = 'running',
+SET p.state = 'running', p.token = $token, p.lease_until = timestamp() + $lease,
+    j.state = 'running',
     j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END
 RETURN p.payload
 """
@@ -81,15 +83,23 @@ MATCH (p:Textkin {uid: $uid, token: $token})
 WHERE NOT $only_expired OR p.lease_until < timestamp()
 SET p.state = CASE WHEN p.attempts < $most THEN 'waiting' ELSE 'spent' END
 REMOVE p.token
+WITH j, p
+SET j.state = CASE WHEN j.state <> 'running' THEN j.state
+                   WHEN EXISTS { (j)-[:HAS_PART]->({state: 'running'}) } THEN 'running'
+                   ELSE 'queued' END
 RETURN p.state
 """
 _IN_STATE = """
 MATCH (j:Job:Textkin) WHERE j.state IN ['queued', 'running']
   AND CASE WHEN $job IS NULL THEN NOT j.local ELSE j.id = $job END
 MATCH (j)-[:HAS_PART]->(p)
-WHERE p.state IN $states AND (p.state <> 'running' OR p.lease_until < timestamp())
+WHERE p.state IN $states AND ($steps IS NULL OR p.step IN $steps)
+  AND (p.state <> 'running' OR p.lease_until < timestamp())
 RETURN j.id AS job, p.step AS step, p.number AS number, p.token AS token
 ORDER BY j.created, p.number LIMIT $limit
+"""
+_WORKED_ON = """
+RETURN EXISTS { (:Textkin {uid: $job})-[:HAS_PART]->({state: 'running'}) }
 """
 _RESULT = "MATCH (p:Textkin {uid: $uid, state: 'done'}) RETURN p.result"
 _OUTPUT = "MATCH (p:Textkin {uid: $uid}) RETURN CASE p.state WHEN 'done' THEN p.output END"
@@ -164,7 +174,7 @@ def finish_part(store: Store, claim: Claim, outcome: Outcome) -> list[PartName]:
 
 
 def release_part(store: Store, claim: Claim, cause: str, *, only_expired: bool = False) -> bool:
-    """End an attempt that went wrong. True if the part may be tried again; the last fails the job."""
+    """End an attempt that went wrong. True if the part may be tried again; else the job fails."""
     keys = _keys(claim.part) | {"token": claim.token}
     found = store.write(_RELEASE, **keys, most=MAX_ATTEMPTS, only_expired=only_expired)
     states = [record[0] for record in found]
@@ -186,9 +196,17 @@ def release_expired(store: Store) -> list[PartName]:
     return again
 
 
-def waiting_parts(store: Store, job: str | None, limit: int) -> list[PartName]:
-    """Of one job, or else of all jobs that are meant for workers. The oldest first."""
+def waiting_parts(store: Store, job: str, limit: int = 2**31 - 1) -> list[PartName]:
     return [part for part, _ in _in_state(store, job, ["waiting"], limit)]
+
+
+def waiting_for_workers(store: Store, steps: list[Step], limit: int) -> list[PartName]:
+    """The oldest first."""
+    return [part for part, _ in _in_state(store, None, ["waiting"], limit, steps)]
+
+
+def is_being_worked_on(store: Store, job: str) -> bool:
+    return bool(store.read(_WORKED_ON, job=job_uid(job))[0][0])
 
 
 def part_output(store: Store, part: PartName) -> tuple[bool, bytes | None]:
@@ -216,9 +234,8 @@ def _give_up(store: Store, part: PartName, cause: str) -> None:
     fail_job(
         store,
         part.job,
-        f"Part {part.number + 1} of the {part.step} step failed {MAX_ATTEMPTS} times. "
-        f"The last time: {cause.rstrip('.')}. Once that is mended, run "
-        f"`textkin jobs retry {part.job}`.",
+        f"Gave up on {part} after {MAX_ATTEMPTS} attempts. The last one failed thus: "
+        f"{cause.rstrip('.')}. Once that is mended, run `textkin jobs retry {part.job}`.",
     )
 
 
@@ -232,9 +249,9 @@ def _begin_first_with_work(tx: ManagedTransaction, job: str, steps: list[Step]) 
 
 
 def _in_state(
-    store: Store, job: str | None, states: list[str], limit: int
+    store: Store, job: str | None, states: list[str], limit: int, steps: list[Step] | None = None
 ) -> list[tuple[PartName, str | None]]:
-    found = store.read(_IN_STATE, job=job, states=states, limit=limit)
+    found = store.read(_IN_STATE, job=job, states=states, steps=steps, limit=limit)
     return [(PartName(r["job"], r["step"], r["number"]), r["token"]) for r in found]
 
 

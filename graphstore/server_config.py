@@ -50,11 +50,9 @@ internal.dbms.bolt.netty_server_shutdown_quiet_period=0
 """
 
 JAVA_OPTIONS = (
-    # The JVM shares a few cores with torch. Without the concurrent collector and the optimising
-    # compiler it starts on less CPU time and holds less memory.
+    # The JVM shares a few cores with torch, so a concurrent collector would only take its time.
+    # The optimising compiler stays on: it slows the start, but writes edges three times as fast.
     "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",
-    "-XX:ReservedCodeCacheSize=128m",  # The option above would shrink it to 48 MB.
     "-XX:-UsePerfData",
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
     "--add-opens=java.base/java.io=ALL-UNNAMED",

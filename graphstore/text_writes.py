@@ -21,7 +21,8 @@ UNWIND $keys AS key
 MATCH (t:Textkin {key: key})
 SET t.key = key
 RETURN key, t.uid AS uid, t.position AS position, t.extra AS extra, t.added_by AS added_by,
-       t.changed_by AS changed_by, COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
+       t.changed_by AS changed_by,
+       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
 """
 _RETIRE = """
 UNWIND $keys AS key

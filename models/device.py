@@ -1,10 +1,7 @@
-"""Picks the device, and fits work into its memory."""
-
-from collections.abc import Callable
+"""Picks the device."""
 
 import torch
 
-from textkin.schema.arrays import Ints
 from textkin.schema.errors import InputError
 
 
@@ -21,17 +18,3 @@ def choose_device(wanted: str) -> torch.device:
             "Unset it to use the best device that is there."
         )
     return device
-
-
-def in_batches(items: Ints, size: int, work: Callable[[Ints], None]) -> None:
-    """Call `work` on slices of `items`, halving them whenever the GPU runs out of memory."""
-    start = 0
-    while start < len(items):
-        batch = items[start : start + size]
-        try:
-            work(batch)
-            start += len(batch)
-        except torch.OutOfMemoryError:
-            if len(batch) == 1:
-                raise
-            size = len(batch) // 2

@@ -5,7 +5,7 @@ space, since the raw features of two types need not have the same width.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from torch.nn.functional import leaky_relu
 
 from textkin.models.blocks import Block, Inputs, SparseRows
 from textkin.models.sparse import group_softmax, group_sum, weighted_sum
-from textkin.schema.arrays import Ints, NodeType
+from textkin.schema.arrays import Floats, Ints, NodeType
 from textkin.schema.errors import InputError
 from textkin.schema.options import NetworkOptions
 
@@ -134,6 +134,12 @@ class Hgat(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.bias1.device
+
+    def to_arrays(self) -> dict[str, Floats]:
+        return {name: value.cpu().numpy() for name, value in self.state_dict().items()}
+
+    def load_arrays(self, arrays: Mapping[str, Floats]) -> None:
+        self.load_state_dict({name: torch.from_numpy(arrays[name]) for name in self.state_dict()})
 
     def forward(
         self, inputs: Inputs, first: Block, second: Block, noise: np.random.Generator | None = None

@@ -8,9 +8,8 @@ from scipy.sparse import csr_array, vstack
 from torch import Tensor
 
 from textkin.models.blocks import block_for, inputs_for
-from textkin.models.device import in_batches
 from textkin.models.hgat import Hgat
-from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Hin, Ints, NodeType
+from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Hin, Ints, NodeType, in_batches
 
 _NODES_AT_ONCE = 16_384
 _EMBEDDED, _RELAYED, _SCORED = range(3)
@@ -78,7 +77,8 @@ class Scorer:
             self._values[stage][batch] = self._compute(graph, stage, batch).cpu().numpy()
             self._known[stage, batch] = True
 
-        in_batches(np.unique(nodes[~self._known[stage, nodes]]), _NODES_AT_ONCE, compute)
+        missing = np.unique(nodes[~self._known[stage, nodes]])
+        in_batches(missing, _NODES_AT_ONCE, compute, torch.OutOfMemoryError)
         return self._values[stage][nodes]
 
     @torch.no_grad()

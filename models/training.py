@@ -1,19 +1,25 @@
 """Fits an HGAT to a few labels, and then to its own surest answers."""
 
+import logging
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from textkin.models.adam import Adam
 from textkin.models.blocks import Block, Inputs, block_for, inputs_for
 from textkin.models.hgat import Hgat
 from textkin.models.scoring import Scorer
-from textkin.schema.arrays import Hin, Ints, Labelled
+from textkin.schema.arrays import Floats, Hin, Ints, Labelled
 from textkin.schema.errors import InputError
 from textkin.schema.options import Recipe
 from textkin.schema.progress import report_progress
+
+logger = logging.getLogger(__name__)
 
 # Each round of self-training trusts this much more of every predicted class.
 _SHARE_PER_ROUND = 0.2
@@ -41,21 +47,27 @@ class Trainer:
         classes = labelled.classes.shape[1]
         self.network = Hgat(graph.node_types, classes, recipe.network, start).to(device)
         decay = self._options.weight_decay
-        self._optimiser = torch.optim.Adam(
+        self._optimiser = Adam(
             self.network.parameters(),
-            lr=self._options.learning_rate,
-            weight_decay=1 / len(labelled) if decay is None else decay,
+            self._options.learning_rate,
+            1 / len(labelled) if decay is None else decay,
         )
-        self._steps_done = 0
+        self._batch_size = self._options.batch_size
 
     def fit(self, unlabelled: Ints, stage: str = "Training") -> Hgat:
         """Train on the labels. Self-training draws its guesses from `unlabelled`."""
+        # Weight decay drives many weights towards zero, where arithmetic is many times slower.
         torch.set_flush_denormal(True)
         options, labelled = self._options, self._labelled
         rounds = options.self_training_rounds if len(unlabelled) else 0
-        self._stage = stage
-        self._steps = options.steps + rounds * options.self_training_steps
-        self._descend(labelled, np.ones(len(labelled)), options.steps)
+        total = options.steps + rounds * options.self_training_steps
+        steps_done = count(1)
+
+        def descend(texts: Labelled, weights: Floats, steps: int) -> None:
+            for _ in self._descend(texts, weights, steps):
+                report_progress(stage, next(steps_done), total)
+
+        descend(labelled, np.ones(len(labelled)), options.steps)
         for done in range(rounds):
             guessed = self._guess(unlabelled, (done + 1) * _SHARE_PER_ROUND)
             both = Labelled(
@@ -65,7 +77,7 @@ class Trainer:
             # Together the guesses weigh no more than the real labels.
             weights = np.ones(len(both))
             weights[len(labelled) :] = min(1, len(labelled) / len(guessed))
-            self._descend(both, weights, options.self_training_steps)
+            descend(both, weights, options.self_training_steps)
         return self.network
 
     def _guess(self, unlabelled: Ints, share: float) -> Labelled:
@@ -80,14 +92,30 @@ class Trainer:
         picked = np.concatenate(picks)
         return Labelled(unlabelled[picked], np.eye(scores.shape[1], dtype=bool)[best[picked]])
 
-    def _descend(self, texts: Labelled, weights: np.ndarray, steps: int) -> None:
-        batch = self._batch(texts, weights)
-        for _ in range(steps):
-            self._step(batch)
-            self._steps_done += 1
-            report_progress(self._stage, self._steps_done, self._steps)
+    def _descend(self, texts: Labelled, weights: Floats, steps: int) -> Iterator[None]:
+        """Yields after each step. Texts too many for one batch are sampled afresh each time."""
+        whole = None
+        while steps:
+            size = min(len(texts), self._batch_size or len(texts))
+            try:
+                if size == len(texts):
+                    whole = whole or self._batch(texts, weights)
+                    self._step(whole)
+                else:
+                    # However few the steps, they draw as many texts as there are.
+                    for _ in range(math.ceil(len(texts) / (size * self._options.steps))):
+                        drawn = self._random.choice(len(texts), size, replace=False)
+                        self._step(self._batch(texts.take(drawn), weights[drawn]))
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                whole, self._batch_size = None, size // 2
+                logger.info("Out of GPU memory: now training on %d texts at a time.", size // 2)
+                continue
+            steps -= 1
+            yield
 
-    def _batch(self, texts: Labelled, weights: np.ndarray) -> _Batch:
+    def _batch(self, texts: Labelled, weights: Floats) -> _Batch:
         device, self_channel = self.network.device, self.network.options.weigh_types
         self._graph.expand(np.unique(texts.nodes), 2)
         second = block_for(self._graph, texts.nodes, self_channel, device)
@@ -109,6 +137,4 @@ class Trainer:
                 "Training diverged: the loss is not a number, so no model was saved. "
                 "Try a lower learning_rate."
             )
-        self._optimiser.zero_grad()
-        loss.backward()
-        self._optimiser.step()
+        self._optimiser.step(loss)

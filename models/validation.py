@@ -10,7 +10,8 @@ from textkin.models import metrics
 from textkin.schema.arrays import Floats, Ints, Labelled
 from textkin.schema.reports import Evaluation
 
-FOLDS = 4
+#: Each fold is a whole training, and this many add under a third to the time of a run.
+FOLDS = 3
 #: In place of a fold: this text is always trained on.
 NEVER = -1
 

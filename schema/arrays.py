@@ -1,6 +1,6 @@
 """The arrays that pass between the store and the networks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias
@@ -87,3 +87,19 @@ class Labelled:
 
     def take(self, which: Ints | NDArray[np.bool_]) -> "Labelled":
         return Labelled(self.nodes[which], self.classes[which])
+
+
+def in_batches(
+    items: Ints, size: int, work: Callable[[Ints], None], too_large: type[Exception]
+) -> None:
+    """Call `work` on slices of `items`, halving them whenever it raises `too_large`."""
+    start = 0
+    while start < len(items):
+        batch = items[start : start + size]
+        try:
+            work(batch)
+            start += len(batch)
+        except too_large:
+            if len(batch) == 1:
+                raise
+            size = len(batch) // 2

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 from textkin.schema.encoder import EncoderRef
 from textkin.schema.options import TrainOptions
 from textkin.schema.reports import IngestReport, RunReport
+from textkin.schema.rows import ReadOptions
 
 Kind = Literal["ingest", "train", "evaluate", "classify", "classify-stored", "run"]
 Step = Literal["write", "plan", "encode", "fit", "validate", "list", "classify", "finish"]
@@ -24,6 +25,19 @@ STEPS: dict[Kind, list[Step]] = {
 }
 #: Steps of one part with no payload. The others' parts come from the caller or an earlier step.
 SINGLE_STEPS: frozenset[Step] = frozenset({"plan", "fit", "validate", "list", "finish"})
+Queue = Literal["cpu", "gpu"]
+QUEUES: tuple[Queue, ...] = ("cpu", "gpu")
+#: `plan` needs no GPU, but it checks the memory of the kind of machine that will train.
+QUEUE_OF: dict[Step, Queue] = {
+    "write": "cpu",
+    "plan": "gpu",
+    "encode": "gpu",
+    "fit": "gpu",
+    "validate": "gpu",
+    "list": "cpu",
+    "classify": "gpu",
+    "finish": "cpu",
+}
 #: A part is given up, and fails its job, after this many attempts.
 MAX_ATTEMPTS = 3
 
@@ -36,6 +50,8 @@ class JobOptions(BaseModel):
     encoder: EncoderRef | None = None
     #: The model to classify with, unless the job trains one.
     model: int | None = None
+    #: How the input was read, to read it alike when the predictions are added to it.
+    reading: ReadOptions = ReadOptions()
 
 
 class Job(BaseModel):
@@ -66,6 +82,12 @@ class Job(BaseModel):
     error: str | None = None
     error_is_input: bool = False
     result: RunReport | None = None
+    #: Whether its predictions have been fetched, and so removed from the store.
+    collected: bool = False
+
+    @property
+    def has_predictions(self) -> bool:
+        return "classify" in STEPS[self.kind] and not self.collected
 
     @property
     def ended(self) -> bool:
@@ -77,6 +99,9 @@ class PartName:
     job: str
     step: Step
     number: int
+
+    def __str__(self) -> str:
+        return f"part {self.number + 1} of the {self.step} step of job {self.job!r}"
 
 
 @dataclass(frozen=True)

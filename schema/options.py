@@ -31,6 +31,8 @@ class GraphOptions(_Options):
     topics: int = Field(20, ge=0, le=500)
     topics_per_text: int = Field(2, ge=1, le=20)
     words: bool = True
+    #: With more distinct texts than this, the nearest are found approximately.
+    exact_up_to: int = Field(50_000, ge=0)
 
 
 class NetworkOptions(_Options):
@@ -53,6 +55,8 @@ class FitOptions(_Options):
     #: None means 1 / labels.
     weight_decay: float | None = Field(None, ge=0)
     steps: int = Field(60, ge=1, le=100_000)
+    #: Texts in one step. None means all of them, or as many as memory allows.
+    batch_size: int | None = Field(None, ge=1)
     self_training_rounds: int = Field(3, ge=0, le=5)
     self_training_steps: int = Field(25, ge=1, le=100_000)
     #: The share of an answer that comes from the similar texts' answers.
@@ -90,15 +94,15 @@ class TrainOptions(_Options):
     @classmethod
     def of(
         cls,
-        method: str,
-        encoder: str | None,
-        seed: int,
-        settings: Mapping[str, object] | None,
-        evaluate: bool,
+        method: str = "hgat",
+        encoder: str | None = None,
+        seed: int = 0,
+        options: Mapping[str, object] | None = None,
+        evaluate: bool = True,
     ) -> Self:
         """Check what a user has asked for."""
         if method not in PRESETS:
             raise InputError(f"There is no method {method!r}. Choose from: {', '.join(PRESETS)}.")
-        recipe = PRESETS[method].changed(settings or {})
+        recipe = PRESETS[method].changed(options or {})
         asked = {"method": method, "encoder": encoder, "seed": seed, "evaluate": evaluate}
         return cls._checked(asked | {"recipe": recipe})

@@ -5,6 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.jobs import Claim
 from textkin.schema.reports import ClassifyReport, IngestReport, RunReport
 from textkin.schema.rows import Prediction
 
@@ -54,4 +55,5 @@ QUESTIONS = Codec(TypeAdapter(list[Question]))
 UIDS = Codec(TypeAdapter(list[int]))
 PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
 TALLY = Codec(TypeAdapter(ClassifyReport))
+CLAIM = Codec(TypeAdapter(Claim))
 REPORT = Codec(TypeAdapter(RunReport))

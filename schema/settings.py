@@ -1,5 +1,6 @@
 """Settings, read from TEXTKIN_* environment variables."""
 
+import re
 from pathlib import Path
 
 import platformdirs
@@ -7,6 +8,11 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from textkin.schema.errors import InputError
+
+# Checked here, since a URL parser's errors would quote the password.
+_REDIS_URL = re.compile(
+    r"rediss?://([^@/?#\[\]\s]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:[1-5]?\d{1,4}|:6[0-5]\d{3})?(/\d*)?(\?\S*)?"
+)
 
 
 class Settings(BaseSettings):
@@ -26,6 +32,8 @@ class Settings(BaseSettings):
     neo4j_password: SecretStr | None = None
     neo4j_database: str = "neo4j"
 
+    broker_url: SecretStr | None = None
+    memory_gb: float | None = Field(None, gt=0)
     #: A process that holds a job and stays silent this long is taken for dead.
     lease_seconds: float = Field(60, ge=1)
 
@@ -35,6 +43,16 @@ class Settings(BaseSettings):
     neo4j_idle_minutes: float = Field(30, gt=0)
     neo4j_jars: Path | None = None
     maven_mirror: str | None = None
+
+    @field_validator("broker_url")
+    @classmethod
+    def _redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not _REDIS_URL.fullmatch(url.get_secret_value()):
+            raise ValueError(
+                "expected redis://:PASSWORD@HOST:PORT/0 or rediss://..., "
+                "with any of @ / ? # [ ] in the password percent-encoded"
+            )
+        return url
 
     @field_validator("home", "cache", "neo4j_jars")
     @classmethod

@@ -4,15 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from textkin.jobs import Jobs
     from textkin.project import Project
     from textkin.schema.errors import InputError, TextkinError
     from textkin.schema.settings import Settings
 
-__all__ = ["InputError", "Project", "Settings", "TextkinError"]
+__all__ = ["InputError", "Jobs", "Project", "Settings", "TextkinError"]
 
 # This file runs before every sub-package, so it imports nothing until a name is asked for.
 _HOMES = {
     "InputError": "textkin.schema.errors",
+    "Jobs": "textkin.jobs",
     "Project": "textkin.project",
     "Settings": "textkin.schema.settings",
     "TextkinError": "textkin.schema.errors",

@@ -1,10 +1,8 @@
 """The Python interface. docs/python.md shows it in use."""
 
-import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager, nullcontext
+from typing import Any, TypeVar
 
 from textkin.graphstore import projects, texts, trained
 from textkin.graphstore.connection import Store
@@ -14,6 +12,7 @@ from textkin.readers import output
 from textkin.readers.table import Table
 from textkin.schema.console import QueryResult
 from textkin.schema.errors import InputError
+from textkin.schema.jobs import Job
 from textkin.schema.options import TrainOptions
 from textkin.schema.reports import (
     ClassifyReport,
@@ -25,14 +24,22 @@ from textkin.schema.reports import (
 )
 from textkin.schema.rows import Prediction
 from textkin.schema.settings import Settings, load_settings
-from textkin.workers import verbs
+from textkin.workers import delivery, verbs
 from textkin.workers.feeding import TEXTS_PER_PART, questions
-from textkin.workers.sources import Source, StrPath, is_file, open_source, project_name_for
+from textkin.workers.sources import (
+    Source,
+    StrPath,
+    is_file,
+    open_source,
+    project_name_for,
+    read_options,
+)
 from textkin.workers.submission import OpenJob
 
 T = TypeVar("T")
 
 _MAX_NAME = 200
+_TRAINING = ("method", "encoder", "seed", "options", "evaluate")
 
 
 class Project:
@@ -87,12 +94,10 @@ class Project:
         training = TrainOptions.of(method, encoder, seed, options, evaluate)
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
-        self._check_output(out, source, force)
-        with open_source(source, reading) as table:
-            self._name = self._name or project_name_for(source)
-            with verbs.ingest(self._store, self._name, table, sync, training) as job:
-                report = self._write(job, table, out, force)
-        verbs.note_other_texts(self._store, self._name, _given(report.ingest))
+        delivery.check(self._settings, out, source, force)
+        with self._ingesting(source, reading, sync, training) as (job, table):
+            report = delivery.deliver(self._settings, job, table, out, force)
+        verbs.note_other_texts(self._store, self.name, _given(report.ingest))
         return report
 
     def ingest(
@@ -103,11 +108,8 @@ class Project:
         `sync` may be a function. It is told how many texts would go and how many labels would be
         cleared, and returns whether to go on.
         """
-        with open_source(source, reading, need_text=False) as table:
-            if self._name is None and not projects.project_names(self._store):
-                self._name = project_name_for(source)
-            with verbs.ingest(self._store, self._name or self.name, table, sync) as job:
-                return _given(job.wait().ingest)
+        with self._ingesting(source, reading, sync) as (job, _):
+            return _given(job.wait().ingest)
 
     def train(
         self,
@@ -127,7 +129,8 @@ class Project:
         self, source: Source | None = None, *, model: int | None = None, **reading: object
     ) -> list[Prediction]:
         """One prediction for each row, in order. With no source: for each unlabelled text."""
-        if isinstance(source, list | tuple) and len(source) <= TEXTS_PER_PART:
+        local = self._settings.broker_url is None
+        if isinstance(source, list | tuple) and len(source) <= (TEXTS_PER_PART if local else 0):
             return self._classify_now(source, model, reading)
         with self._classifying(source, model, reading) as (job, _):
             predictions = list(job.predictions())
@@ -144,11 +147,11 @@ class Project:
         force: bool = False,
         **reading: object,
     ) -> ClassifyReport:
-        """As `classify`, but streams to a file. With no file, stored texts still get their edges."""
+        """As `classify`, but streams to `out`. Stored texts get their edges even with no `out`."""
         if out is not None:
-            self._check_output(out, source, force)
+            delivery.check(self._settings, out, source, force)
         with self._classifying(source, model, reading) as (job, table):
-            return _given(self._write(job, table, out, force).classify)
+            return _given(delivery.deliver(self._settings, job, table, out, force).classify)
 
     def evaluate(
         self, source: Source | None = None, *, model: int | None = None, **reading: object
@@ -159,16 +162,50 @@ class Project:
                 return _given(job.wait().evaluation)
         from textkin.workers import holdout
 
-        with open_source(source, reading) as table:
+        how = read_options(reading)
+        with open_source(source, how) as table:
             info = trained.find_model(self._store, self.name, model)
             rows = holdout.scorable(table.rows())
-            with verbs.classify(self._store, self.name, rows, info.number) as job:
+            with verbs.classify(self._store, self.name, rows, how, info.number) as job:
                 figures = holdout.score(
                     self._store, self.name, info, table.rows(), job.predictions()
                 )
                 job.wait()
                 job.collected()
                 return figures
+
+    def submit(self, verb: str, source: Source | None = None, **arguments: Any) -> Job:
+        """Leave a verb to the workers, with its method's arguments. `Jobs` takes it from there."""
+        if self._settings.broker_url is None:
+            raise InputError(
+                "Only workers can take a job over. Set TEXTKIN_BROKER_URL, or wait for it."
+            )
+        job: OpenJob
+        with ExitStack() as stack:
+            if verb in ("run", "ingest") and source is not None:
+                asked = {
+                    name: arguments.pop(name)
+                    for name in _TRAINING
+                    if verb == "run" and name in arguments
+                }
+                training = TrainOptions.of(**asked) if verb == "run" else None
+                sync = arguments.pop("sync", False)
+                job, _ = stack.enter_context(self._ingesting(source, arguments, sync, training))
+            elif verb == "classify":
+                model = arguments.pop("model", None)
+                job, _ = stack.enter_context(self._classifying(source, model, arguments))
+            elif verb == "train" and source is None:
+                job = stack.enter_context(
+                    verbs.train(self._store, self.name, TrainOptions.of(**arguments))
+                )
+            elif verb == "evaluate" and source is None:
+                job = stack.enter_context(verbs.cross_validate(self._store, self.name, **arguments))
+            else:
+                raise InputError(
+                    "What can be left to the workers is classify, run or ingest with a file, "
+                    "and train or evaluate without one."
+                )
+            return job.detach()
 
     def cypher(
         self,
@@ -196,30 +233,43 @@ class Project:
 
     def export(self, out: StrPath, *, force: bool = False) -> int:
         """Write the texts with the labels that people gave them. Returns how many there were."""
-        self._check_output(out, None, force)
+        delivery.check(self._settings, out, None, force)
         rows = texts.stored_texts(self._store, self.name)
         columns = projects.extra_columns(self._store, self.name)
-        return output.write_texts(out, rows, columns, force=force, ledger=self._ledger)
+        return output.write_texts(
+            out, rows, columns, force=force, ledger=delivery.ledger(self._settings)
+        )
 
     @property
     def _store(self) -> Store:
         return open_store(self._settings)
 
-    @property
-    def _ledger(self) -> Path:
-        return self._settings.home / "outputs"
-
-    def _check_output(self, out: StrPath, source: Source | None, force: bool) -> None:
-        inputs = [Path(source)] if is_file(source) else []
-        output.check_output(out, force=force, inputs=inputs, ledger=self._ledger)
+    @contextmanager
+    def _ingesting(
+        self,
+        source: Source,
+        reading: Mapping[str, object],
+        sync: bool | verbs.Confirm,
+        training: TrainOptions | None = None,
+    ) -> Iterator[tuple[OpenJob, Table]]:
+        how = read_options(reading)
+        with open_source(source, how, need_text=training is not None) as table:
+            if self._name is None and (training or not projects.project_names(self._store)):
+                self._name = project_name_for(source)
+            name = self._name or self.name
+            with verbs.ingest(self._store, name, table, how, sync, training) as job:
+                yield job, table
 
     @contextmanager
     def _classifying(
         self, source: Source | None, model: int | None, reading: Mapping[str, object]
     ) -> Iterator[tuple[OpenJob, Table | None]]:
-        with nullcontext() if source is None else open_source(source, reading) as table:
-            with verbs.classify(self._store, self.name, table and table.rows(), model) as job:
-                yield job, table
+        how = read_options(reading)
+        with (
+            nullcontext() if source is None else open_source(source, how) as table,
+            verbs.classify(self._store, self.name, table and table.rows(), how, model) as job,
+        ):
+            yield job, table
 
     def _classify_now(
         self, source: Source, model: int | None, reading: Mapping[str, object]
@@ -230,20 +280,8 @@ class Project:
         classifier = load_classifier(self._store, self.name, model)
         if not source:
             return []
-        with open_source(source, reading) as table:
+        with open_source(source, read_options(reading)) as table:
             return classifier.answer(list(questions(table.rows())))
-
-    def _write(
-        self, job: OpenJob, table: Table | None, out: StrPath | None, force: bool
-    ) -> RunReport:
-        if out is not None and table:
-            output.write_labelled(out, table, job.predictions(), force=force, ledger=self._ledger)
-        elif out is not None:
-            output.write_predictions(out, job.predictions(), force=force, ledger=self._ledger)
-        report = job.wait()
-        job.collected()
-        _given(report.classify).output = out and os.fspath(out)
-        return report
 
 
 def _given(part: T | None) -> T:

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
-from textkin.analysis.neighbours import ExactSearch, nearest
+from textkin.analysis.neighbours import Search, nearest
 from textkin.analysis.tokens import has_content
 from textkin.graphstore import trained
 from textkin.graphstore.connection import Store
@@ -50,13 +50,7 @@ class Classifier:
         network = Hgat(
             self._graph.node_types, len(info.labels), info.recipe.network, torch.Generator()
         )
-        network.load_state_dict(
-            {
-                name.removeprefix("network."): torch.from_numpy(array)
-                for name, array in trained.model_arrays(store, project, info.number).items()
-                if name.startswith("network.")
-            }
-        )
+        network.load_arrays(trained.model_arrays(store, project, info.number))
         self._scorer = Scorer(network.to(self._device), self._graph, info.recipe.fit.smoothing)
         self._lock = threading.Lock()
 
@@ -145,6 +139,6 @@ class Classifier:
         return ArrayHin(graph.node_types, by_type, adjacency, first)
 
     @cached_property
-    def _search(self) -> ExactSearch:
+    def _search(self) -> Search:
         assert self._graph.vectors
-        return ExactSearch(self._graph.original_features(self._graph.vectors), self._device)
+        return self._graph.search(self._graph.vectors, self._device)

@@ -19,6 +19,7 @@ from textkin.schema.options import NO_ENCODER
 from textkin.schema.payloads import ENCODER, TO_ENCODE, ToEncode
 from textkin.workers.feeding import TEXTS_PER_PART
 from textkin.workers.labels import count_labels
+from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 
 if TYPE_CHECKING:
     from textkin.analysis.encoder import Encoder
@@ -31,7 +32,10 @@ _LANGUAGE_SAMPLE = 400
 def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     listing = texts.list_texts(store, job.project)
     # Refuse now what training would refuse after the encoding.
-    count_labels(listing)
+    demand = Demand(
+        len(listing.uids), len(count_labels(listing)), USUAL_WIDTH, job.options.train.recipe
+    )
+    largest_batch(demand, store.settings)
     ref = job.options.encoder or _choose(store, job, listing)
     parts = unencoded(store, job.project, ref, listing) if ref else []
     return Outcome(ENCODER.dump(ref), tuple(parts))

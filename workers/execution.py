@@ -50,13 +50,17 @@ def run_part(store: Store, claim: Claim) -> list[PartName]:
     return following
 
 
+def beat_seconds(store: Store) -> float:
+    return min(store.settings.lease_seconds / 4, _LONGEST_BEAT_SECONDS)
+
+
 @contextmanager
 def repeating(store: Store, beat: Callable[[], None]) -> Iterator[None]:
     """Call `beat` from a thread, often enough to keep a lease, until the block ends."""
     over = threading.Event()
 
     def loop() -> None:
-        while not over.wait(min(store.settings.lease_seconds / 4, _LONGEST_BEAT_SECONDS)):
+        while not over.wait(beat_seconds(store)):
             try:
                 beat()
             except TextkinError as error:

@@ -6,9 +6,10 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from textkin.analysis.analyser import Analyser, unit_rows
-from textkin.analysis.neighbours import ExactSearch, nearest
+from textkin.analysis.ann import ApproximateSearch
+from textkin.analysis.neighbours import ExactSearch, Search, nearest
 from textkin.graphstore import graphs, hin, texts
-from textkin.graphstore.blobs import write_arrays
+from textkin.graphstore.blobs import write_arrays, write_blob
 from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.graphstore.vectors import Vectors
@@ -79,7 +80,7 @@ def _build(
         write_arrays(store, owner, f"features/{node_type}", pack_features(means))
         uids[node_type] = _write_nodes(store, graph, node_type, analyser)
     if vectors is not None and options.neighbours:
-        links["Text"] = _similar_texts(store, vectors, options.neighbours)
+        links["Text"] = _similar_texts(store, owner, vectors, options)
     table = NodeTable(np.concatenate(list(uids.values())), digests, original_of)
     write_arrays(store, owner, "nodes", table.to_arrays())
 
@@ -109,9 +110,14 @@ def _write_nodes(store: Store, graph: str, node_type: str, analyser: Analyser) -
     return np.array([node["uid"] for node in nodes], np.int64)
 
 
-def _similar_texts(store: Store, features: Floats, count: int) -> csr_array:
-    search = ExactSearch(features, choose_device(store.settings.device))
-    found = []
+def _similar_texts(store: Store, owner: int, features: Floats, options: GraphOptions) -> csr_array:
+    search: Search
+    if len(features) <= options.exact_up_to:
+        search = ExactSearch(features, choose_device(store.settings.device))
+    else:
+        search = ApproximateSearch.build(features)
+        write_blob(store, owner, "index", search.to_bytes())
+    count, found = options.neighbours, []
     for start in range(0, len(features), _SEARCHES_PER_REPORT):
         report_progress("Finding similar texts", start, len(features))
         queries = features[start : start + _SEARCHES_PER_REPORT]

@@ -18,8 +18,8 @@ def count_labels(listing: Listing) -> dict[str, int]:
     counts = Counter(name for names in listing.labels.values() for name in names)
     if not counts:
         raise InputError(
-            f"None of the project's {len(listing.uids):,} texts has a label, so there is nothing to "
-            "learn from. Fill in a `label` column for some rows, or name it with --label-column."
+            f"None of the project's {len(listing.uids):,} texts has a label, so there is nothing "
+            "to learn from. Fill in a `label` column for some rows, or name it with --label-column."
         )
     if several := [names for names in listing.labels.values() if len(names) > 1]:
         raise InputError(

@@ -26,16 +26,17 @@ def is_file(source: object) -> TypeGuard[StrPath]:
     return isinstance(source, str | os.PathLike)
 
 
-@contextmanager
-def open_source(
-    source: Source, reading: Mapping[str, object], *, need_text: bool = True
-) -> Iterator[Table]:
+def read_options(reading: Mapping[str, object]) -> ReadOptions:
     try:
-        options = ReadOptions.model_validate(reading)
+        return ReadOptions.model_validate(reading)
     except ValidationError as error:
         fault = error.errors()[0]
         known = ", ".join(ReadOptions.model_fields)
         raise InputError(f"{fault['loc'][0]}: {fault['msg']}. The options are: {known}.") from None
+
+
+@contextmanager
+def open_source(source: Source, options: ReadOptions, *, need_text: bool = True) -> Iterator[Table]:
     if isinstance(source, str | os.PathLike):
         with open_table(source, options, need_text=need_text) as table:
             logger.info("%s", _describe(table))

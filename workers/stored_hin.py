@@ -4,12 +4,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin.analysis.analyser import Analyser
+from textkin.analysis.ann import ApproximateSearch
+from textkin.analysis.neighbours import ExactSearch, Search
 from textkin.graphstore import hin
-from textkin.graphstore.blobs import read_arrays
+from textkin.graphstore.blobs import read_arrays, read_blob
 from textkin.graphstore.connection import Store
 from textkin.graphstore.graphs import graph_uid
 from textkin.graphstore.texts import PAGE
@@ -50,7 +53,10 @@ class StoredHin:
 
     def expand(self, nodes: Ints, hops: int) -> None:
         seeds = nodes[self._depth[nodes] < hops]
-        if not len(seeds) or self._depth.all():
+        if hops == 2:
+            self._note_covered(seeds[self._depth[seeds] == 1])
+            seeds = seeds[self._depth[seeds] < hops]
+        if not len(seeds):
             return
         reached = seeds
         if hops > 1:
@@ -77,6 +83,14 @@ class StoredHin:
         """The features of every original text, with no copy made."""
         return self._with_vectors(vectors, np.arange(len(self.nodes.digests)))
 
+    def search(self, vectors: Vectors, device: torch.device) -> Search:
+        """The same kind of search that linked the stored texts."""
+        if len(self.nodes.digests) <= self.info.options.exact_up_to:
+            return ExactSearch(self.original_features(vectors), device)
+        return ApproximateSearch.from_bytes(
+            read_blob(self._store, graph_uid(self.info.id), "index")
+        )
+
     def cut_short(self, originals: Ints) -> NDArray[np.bool_]:
         if self.vectors:
             self._with_vectors(self.vectors, originals)
@@ -93,6 +107,13 @@ class StoredHin:
             self._features[TEXT][page] = self.analyser.dense_features(found)
             self._has_vector[page] = True
         return self._features[TEXT]
+
+    def _note_covered(self, nodes: Ints) -> None:
+        """Earlier expansions from elsewhere may have brought all that lies two hops from a node."""
+        rows = self._rows.take(nodes)
+        if len(nodes):
+            covered = np.minimum.reduceat(self._depth[rows.indices], rows.indptr[:-1]) > 0
+            self._depth[nodes[covered]] = 2
 
     def _fetch_edges(self, nodes: Ints) -> None:
         edges = hin.edges_from(self._store, self.info.id, self.nodes.uids[nodes])

@@ -1,141 +1,158 @@
 """The caller's side of a job: sends its input, sees it through and collects its results."""
 
-import json
-import math
-import os
-import socket
+import logging
+import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
-
-import psutil
 
 from textkin.graphstore import jobs, parts
 from textkin.graphstore.connection import Store
 from textkin.schema.errors import InputError, TextkinError
-from textkin.schema.jobs import Job, JobOptions, Kind, PartName, Step
+from textkin.schema.jobs import QUEUE_OF, STEPS, Job, JobOptions, Kind, PartName, Step
 from textkin.schema.payloads import PREDICTIONS
 from textkin.schema.progress import report_progress
 from textkin.schema.reports import IngestReport, RunReport
 from textkin.schema.rows import Prediction
-from textkin.workers.execution import repeating, run_part
+from textkin.workers.execution import run_part
+from textkin.workers.ownership import owning, release_abandoned, this_process
+
+logger = logging.getLogger(__name__)
 
 _TITLES: dict[Step | None, str] = {
     "write": "Storing texts",
     "encode": "Encoding texts",
     "classify": "Classifying",
 }
+_POLL_SECONDS = 0.3
 
 
 @contextmanager
 def new_job(store: Store, project: str, kind: Kind, options: JobOptions) -> Iterator["OpenJob"]:
-    """A job that this process holds until the block ends."""
+    """With a broker, the job outlives the block once its input is sent. Without, it runs in it."""
+    local = store.settings.broker_url is None
+    if not local:
+        # Celery is imported only by those who use it.
+        from textkin.workers import broker
+
+        broker.check(store.settings)
     release_abandoned(store)
-    owner = _this_process()
+    owner = this_process()
     # Other kinds resume by themselves, since texts and vectors are stored part by part.
-    resumed = kind == "classify" and jobs.adopt_job(store, project, kind, options, owner)
-    job = resumed or jobs.create_job(store, project, kind, options, True, owner)
-    try:
-        with repeating(store, lambda: jobs.renew_job(store, job, owner)):
-            yield OpenJob(store, job)
-    except Exception as error:
-        with suppress(TextkinError):
-            _record_failure(store, job, error)
-        raise
-    finally:
-        with suppress(TextkinError):
-            jobs.disown_job(store, job, owner)
+    resumed = local and kind == "classify" and jobs.adopt_job(store, project, kind, options, owner)
+    job = resumed or jobs.create_job(store, project, kind, options, local, owner)
+    with owning(store, job, owner):
+        yield OpenJob(store, job, runs_here=local)
 
 
 class OpenJob:
-    def __init__(self, store: Store, job: str) -> None:
-        self._store, self.id = store, job
+    def __init__(self, store: Store, job: str, runs_here: bool) -> None:
+        self._store, self.id, self._runs_here = store, job, runs_here
+        self._sent: Counter[Step] = Counter()
+        self._notices_shown = 0
+        self._last_sweep = time.monotonic()
+        self._warned: set[str] = set()
 
-    def send(
-        self, inputs: Mapping[Step, Iterable[bytes]], sent: IngestReport | None = None
-    ) -> None:
+    def send(self, inputs: Mapping[Step, Iterable[bytes]]) -> None:
         """Nothing starts before all input is there, so a fault late in a file changes no text."""
-        counts = dict.fromkeys(inputs, 0)
         for step, payloads in inputs.items():
             for payload in payloads:
                 report_progress("Reading")
-                parts.add_part(self._store, PartName(self.id, step, counts[step]), payload)
-                counts[step] += 1
-        parts.seal_job(self._store, self.id, counts, sent)
+                parts.add_part(self._store, PartName(self.id, step, self._sent[step]), payload)
+                self._sent[step] += 1
+
+    def start(self, read: IngestReport | None = None) -> None:
+        self.dispatch(parts.seal_job(self._store, self.id, dict(self._sent), read))
+
+    def dispatch(self, ready: list[PartName]) -> None:
+        if not self._runs_here:
+            from textkin.workers import broker
+
+            broker.send(self._store.settings, ready)
+            logger.info("Job %s is with the workers. It goes on if this command ends.", self.id)
+
+    def detach(self) -> Job:
+        job = jobs.get_job(self._store, self.id)
+        self._warn_of_missing_workers(STEPS[job.kind])
+        return job
 
     def wait(self) -> RunReport:
-        while (result := self._look().result) is None:
-            self._advance()
+        while (result := (job := self._look()).result) is None:
+            self._advance(job)
         return result
 
     def predictions(self) -> Iterator[Prediction]:
         """Each part's answers as soon as it is done, in the order of the input."""
         for number in count():
+            part = PartName(self.id, "classify", number)
             while True:
                 # The job is read first: a part that is missing after its step began never comes.
                 job = self._look()
-                exists, output = parts.part_output(
-                    self._store, PartName(self.id, "classify", number)
-                )
+                exists, output = parts.part_output(self._store, part)
                 if output is not None:
                     yield from PREDICTIONS.load(output)
                     break
+                if not exists and job.collected:
+                    raise InputError(f"The predictions of job {job.id} have been fetched already.")
                 if not exists and job.step in ("classify", "finish"):
                     return
-                self._advance()
+                self._advance(job)
 
     def collected(self) -> None:
         """The results are safe with the caller, so the store can let go of them."""
-        jobs.delete_parts(self._store, self.id)
+        jobs.mark_collected(self._store, self.id)
 
     def _look(self) -> Job:
         job = jobs.get_job(self._store, self.id)
+        if not self._runs_here:
+            for level, message in job.notices[self._notices_shown :]:
+                logger.log(level, "%s", message)
+            self._notices_shown = len(job.notices)
         if job.state == "cancelled":
             raise TextkinError(f"Job {job.id} was cancelled.")
         if job.state == "failed":
             raise (InputError if job.error_is_input else TextkinError)(job.error)
         if job.step in _TITLES:
             report_progress(_TITLES[job.step], job.parts_done, job.parts)
+        elif job.progress and not self._runs_here:
+            report_progress(*job.progress)
         return job
 
-    def _advance(self) -> None:
-        for part in parts.waiting_parts(self._store, self.id, 1):
-            if claim := parts.claim_part(self._store, part):
-                run_part(self._store, claim)
-
-
-def release_abandoned(store: Store) -> None:
-    """Fail the jobs of callers that have died, so that none shows as running for ever."""
-    for job, owner, expired in jobs.owned_jobs(store):
-        host, pid, started = json.loads(owner)
-        if host == socket.gethostname():
-            # A laptop that has slept has let its leases run out, and is still at work.
-            gone = abs(_started(pid) - started) > 2
+    def _advance(self, job: Job) -> None:
+        if self._runs_here:
+            for part in parts.waiting_parts(self._store, self.id, 1):
+                if claim := parts.claim_part(self._store, part):
+                    run_part(self._store, claim)
+                    return
+        time.sleep(_POLL_SECONDS)
+        if job.local:
+            release_abandoned(self._store)
         else:
-            gone = expired
-        if gone:
-            jobs.disown_job(store, job, owner)
-    jobs.forget_old_jobs(store)
+            self._look_after(job)
 
+    def _look_after(self, job: Job) -> None:
+        from textkin.workers import sweeper
 
-def _record_failure(store: Store, job: str, error: Exception) -> None:
-    is_input = isinstance(error, InputError)
-    message = str(error) if isinstance(error, TextkinError) else repr(error)
-    jobs.fail_job(store, job, message, is_input=is_input)
-    if is_input and jobs.get_job(store, job).state == "failed":
-        jobs.delete_parts(store, job)
+        if time.monotonic() - self._last_sweep > sweeper.pause_seconds(self._store):
+            try:
+                sweeper.sweep(self._store)
+                if job.step and not parts.is_being_worked_on(self._store, job.id):
+                    self._warn_of_missing_workers([job.step])
+            except TextkinError as error:
+                self._warn_once(str(error))
+            self._last_sweep = time.monotonic()
 
+    def _warn_of_missing_workers(self, steps: list[Step]) -> None:
+        from textkin.workers import broker
 
-def _this_process() -> str:
-    return json.dumps([socket.gethostname(), os.getpid(), _started(os.getpid())])
+        if missing := {QUEUE_OF[step] for step in steps} - broker.listening(self._store.settings):
+            self._warn_once(
+                f"No worker is listening for {' or '.join(sorted(missing))} work, so job {self.id} "
+                "waits. Start one with `textkin worker`."
+            )
 
-
-def _started(pid: int) -> float:
-    """Seconds after boot, which tell a process from a later one with its id. Infinite if it is dead."""
-    try:
-        process = psutil.Process(pid)
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return math.inf
-        return process.create_time() - psutil.boot_time()
-    except psutil.Error:
-        return math.inf
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            logger.warning("%s", message)

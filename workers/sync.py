@@ -16,6 +16,10 @@ class Removals:
     #: Ids of labelled texts whose label cell is blank in the file.
     labels: list[str]
 
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self.texts), len(self.labels)
+
     def apply(self, store: Store, project: str) -> None:
         text_writes.clear_labels(store, project, self.labels)
         text_writes.retire_texts(store, project, self.texts)

@@ -17,11 +17,13 @@ from textkin.models.training import Trainer
 from textkin.schema.arrays import Floats, Ints, Labelled
 from textkin.schema.errors import InputError
 from textkin.schema.jobs import Job, Outcome
+from textkin.schema.options import Recipe
 from textkin.schema.payloads import ENCODER, REPORT
 from textkin.schema.progress import report_progress
 from textkin.schema.reports import Evaluation, ModelInfo, RunReport
 from textkin.workers.hin_build import graph_for
 from textkin.workers.labels import count_labels, labelled_nodes, thin_class_warnings
+from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin.workers.stored_hin import StoredHin
 
 logger = logging.getLogger(__name__)
@@ -58,10 +60,8 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         warnings=training.warnings,
         evaluation=training.cross_validate() if options.evaluate else None,
     )
-    arrays = {
-        f"network.{name}": value.cpu().numpy() for name, value in network.state_dict().items()
-    }
-    arrays["trained_on"] = training.graph.nodes.digests[np.unique(training.bodies)]
+    trained_on = training.graph.nodes.digests[np.unique(training.bodies)]
+    arrays = {**network.to_arrays(), "trained_on": trained_on}
     trained.save_model(store, job.project, job.id, info, arrays)
     return Outcome()
 
@@ -91,11 +91,21 @@ class _Training:
         #: For each labelled text, the original that has its body.
         self.bodies = self.graph.nodes.original_of[self.labelled.nodes]
 
+        self._recipe = self._within_memory(len(listing.uids))
         self.warnings = thin_class_warnings(self.counts)
         if cut := self.graph.info.cut_short:
             self.warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
         for warning in self.warnings:
             logger.warning("%s", warning)
+
+    def _within_memory(self, texts: int) -> Recipe:
+        recipe, info = self._options.recipe, self.graph.info
+        width = info.width if info.encoder else USUAL_WIDTH
+        most = largest_batch(Demand(texts, len(self.counts), width, recipe), self._store.settings)
+        if most is None or (recipe.fit.batch_size or texts) <= most:
+            return recipe
+        logger.info("To fit into memory, a step trains on a sample of at most %d texts.", most)
+        return recipe.changed({"batch_size": most})
 
     @cached_property
     def fingerprint(self) -> str:
@@ -112,7 +122,7 @@ class _Training:
         report_progress(title)
         table, options = self.graph.nodes, self._options
         unlabelled = np.setdiff1d(np.arange(len(table.digests)), table.original_of[labelled.nodes])
-        trainer = Trainer(self.graph, labelled, options.recipe, options.seed, self._device)
+        trainer = Trainer(self.graph, labelled, self._recipe, options.seed, self._device)
         return trainer.fit(unlabelled, title)
 
     def cross_validate(self) -> Evaluation | None:

@@ -12,11 +12,11 @@ from textkin.schema.errors import InputError
 from textkin.schema.jobs import JobOptions, Kind, Step
 from textkin.schema.options import NO_ENCODER, TrainOptions
 from textkin.schema.reports import IngestReport
-from textkin.schema.rows import Row
+from textkin.schema.rows import ReadOptions, Row
 from textkin.workers.encoding import pin_encoder
 from textkin.workers.feeding import IngestFeed, question_parts
 from textkin.workers.submission import OpenJob, new_job
-from textkin.workers.sync import find_removals
+from textkin.workers.sync import Removals, find_removals
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +29,7 @@ def ingest(
     store: Store,
     project: str,
     table: Table,
+    reading: ReadOptions,
     sync: bool | Confirm,
     then_train: TrainOptions | None = None,
 ) -> Iterator[OpenJob]:
@@ -36,25 +37,27 @@ def ingest(
     kind: Kind = "run" if then_train else "ingest"
     options = _pinned(store, project, then_train) if then_train else JobOptions()
     feed = IngestFeed(store, project, table.layout)
-    if sync:
-        _mirror(store, project, table, sync, feed.report)
+    removals = _agreed_removals(store, project, table, sync) if sync else Removals([], [])
+    feed.report.texts_removed, feed.report.labels_cleared = removals.counts
     inputs: dict[Step, Iterable[bytes]] = {"write": feed.parts(table.rows())}
     if then_train:
         inputs["classify"] = question_parts(table.rows())
-    with new_job(store, project, kind, options) as job:
-        job.send(inputs, feed.report)
+    with new_job(store, project, kind, options.model_copy(update={"reading": reading})) as job:
+        job.send(inputs)
+        removals.apply(store, project)
+        job.start(feed.report)
         yield job
 
 
 @contextmanager
 def train(store: Store, project: str, options: TrainOptions) -> Iterator[OpenJob]:
     with new_job(store, project, "train", _pinned(store, project, options)) as job:
-        job.send({})
+        job.start()
         yield job
 
 
 @contextmanager
-def cross_validate(store: Store, project: str, model: int | None) -> Iterator[OpenJob]:
+def cross_validate(store: Store, project: str, model: int | None = None) -> Iterator[OpenJob]:
     """With a model's settings and encoder, or the defaults if there is no model yet."""
     options = JobOptions()
     if model is not None or trained.list_models(store, project):
@@ -64,18 +67,19 @@ def cross_validate(store: Store, project: str, model: int | None) -> Iterator[Op
         asked = TrainOptions(**settings, encoder=encoder.name if encoder else NO_ENCODER)
         options = JobOptions(train=asked, encoder=encoder)
     with new_job(store, project, "evaluate", options) as job:
-        job.send({})
+        job.start()
         yield job
 
 
 @contextmanager
 def classify(
-    store: Store, project: str, rows: Iterable[Row] | None, model: int | None
+    store: Store, project: str, rows: Iterable[Row] | None, reading: ReadOptions, model: int | None
 ) -> Iterator[OpenJob]:
     """With no rows: the project's unlabelled texts."""
-    options = JobOptions(model=trained.find_model(store, project, model).number)
+    options = JobOptions(model=trained.find_model(store, project, model).number, reading=reading)
     with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
-        job.send({} if rows is None else {"classify": question_parts(rows)})
+        job.send({"classify": question_parts(rows or [])})
+        job.start()
         yield job
 
 
@@ -99,12 +103,8 @@ def _pinned(store: Store, project: str, options: TrainOptions) -> JobOptions:
     return JobOptions(train=options)
 
 
-def _mirror(
-    store: Store, project: str, table: Table, sync: bool | Confirm, report: IngestReport
-) -> None:
+def _agreed_removals(store: Store, project: str, table: Table, sync: bool | Confirm) -> Removals:
     removals = find_removals(store, project, table.rows(), table.layout.label_column is not None)
-    counts = len(removals.texts), len(removals.labels)
-    if any(counts) and callable(sync) and not sync(*counts):
+    if any(removals.counts) and callable(sync) and not sync(*removals.counts):
         raise InputError("The sync was declined, so nothing was changed.")
-    removals.apply(store, project)
-    report.texts_removed, report.labels_cleared = counts
+    return removals

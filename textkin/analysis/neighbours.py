@@ -6,7 +6,10 @@ import numpy as np
 import torch
 from scipy.sparse import csr_array
 
-from textkin.schema.arrays import Floats, Ints
+from textkin.schema.arrays import Floats, Ints, in_batches
+
+#: Given queries and a count: the rows of that many candidates for each.
+Search = Callable[[Floats, int], Ints]
 
 # Candidates beyond those wanted, so that rounding in the search cannot decide a tie.
 _SPARE = 5
@@ -24,15 +27,17 @@ class ExactSearch:
     def __call__(self, queries: Floats, count: int) -> Ints:
         count = min(count, len(self._vectors))
         found = np.empty((len(queries), count), np.int64)
-        for start in range(0, len(queries), self._batch):
-            batch = torch.as_tensor(queries[start : start + self._batch]).to(self._vectors.device)
-            nearest = (batch @ self._vectors.T).topk(count, sorted=False).indices
-            found[start : start + len(batch)] = nearest.cpu().numpy()
+
+        def search(rows: Ints) -> None:
+            batch = torch.as_tensor(queries[rows], device=self._vectors.device)
+            found[rows] = (batch @ self._vectors.T).topk(count, sorted=False).indices.cpu().numpy()
+
+        in_batches(np.arange(len(queries)), self._batch, search, torch.OutOfMemoryError)
         return found
 
 
 def nearest(
-    search: Callable[[Floats, int], Ints],
+    search: Search,
     vectors: Floats,
     queries: Floats,
     count: int,

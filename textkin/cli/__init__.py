@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from textkin.cli import db, explore, verbs
+from textkin.cli import db, explore, jobs, verbs
 from textkin.cli.terminal import show_error
 from textkin.schema.errors import InputError, TextkinError
 
@@ -22,6 +22,8 @@ for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.eval
     app.command()(command)
 for reading in (explore.cypher, explore.export, explore.status):
     app.command()(reading)
+app.command()(jobs.worker)
+app.add_typer(jobs.app, name="jobs")
 app.add_typer(db.app, name="db")
 
 

@@ -1,15 +1,17 @@
 """Flags that several commands share."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from textkin.cli.terminal import clear_progress
+from textkin.cli.terminal import clear_progress, show, show_json
 from textkin.schema.errors import InputError
 
 if TYPE_CHECKING:
+    from pydantic import BaseModel
+
     from textkin.project import Project
 
 
@@ -22,6 +24,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Out = Annotated[str | None, _text("--out", "FILE", "Ends in .csv, .tsv or .jsonl, or is -.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is already there.")]
 Model = Annotated[int | None, _text("--model", "N", "The model's number. Default: the newest.")]
+Detach = Annotated[
+    bool, typer.Option("--detach", help="Leave the job to the workers, and print its id.")
+]
 
 TextColumn = Annotated[str | None, _text("--text-column", "C", "The column with the texts.")]
 LabelColumn = Annotated[str | None, _text("--label-column", "C", "The column with the labels.")]
@@ -92,3 +97,11 @@ def sync_choice(sync: bool, yes: bool) -> bool | Callable[[int, int], bool]:
 def keep_output_apart(out: str | None, json: bool) -> None:
     if json and out == "-":
         raise InputError("--json and --out - both need standard output. Give --out a file.")
+
+
+def present(report: "BaseModel", lines: Iterable[str], json: bool, out: str | None = None) -> None:
+    """Print a report, aside from any rows that have gone to standard output."""
+    if json:
+        show_json(report.model_dump(mode="json"))
+    else:
+        show(lines, err=out == "-")

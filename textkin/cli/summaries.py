@@ -1,11 +1,13 @@
 """Reports, put into lines for people."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
+    from textkin.schema.jobs import Job
     from textkin.schema.reports import (
         ClassifyReport,
         Estimate,
@@ -42,7 +44,7 @@ def of_ingest(report: "IngestReport") -> Iterator[str]:
     if report.refused > _LISTED:
         yield f"  and {report.refused - _LISTED:,} more. --json lists {len(report.refusals):,}."
     if report.texts_removed or report.labels_cleared:
-        yield f"Removed {report.texts_removed:,} text(s) and cleared {report.labels_cleared:,} label(s)."
+        yield f"Texts removed: {report.texts_removed:,}. Labels cleared: {report.labels_cleared:,}."
 
 
 def of_model(model: "ModelInfo") -> Iterator[str]:
@@ -98,7 +100,7 @@ def of_status(status: "ProjectStatus") -> Iterator[str]:
             [
                 model.number,
                 model.method,
-                f"{model.created.astimezone():%Y-%m-%d %H:%M}",
+                _local(model.created),
                 f"{model.graph.nodes['Text']:,}",
                 f"{sum(model.labels.values()):,}",
                 f"{model.evaluation.accuracy.value:.1%}" if model.evaluation else "",
@@ -109,11 +111,38 @@ def of_status(status: "ProjectStatus") -> Iterator[str]:
     )
 
 
+def of_jobs(jobs: Sequence["Job"]) -> Iterator[str]:
+    yield from table(
+        ["job", "project", "kind", "state", "created", "progress", "attempts"],
+        (
+            [j.id, j.project, j.kind, j.state, _local(j.created), _progress(j), j.attempts]
+            for j in jobs
+        ),
+    )
+    yield from (f"{job.id}: {job.error}" for job in jobs if job.error)
+
+
+def _progress(job: "Job") -> str:
+    if job.state == "done":
+        return "predictions to fetch" if job.has_predictions and not job.local else ""
+    if job.step is None:
+        return "reading the input"
+    if job.progress and job.parts == 1:
+        stage, done, total = job.progress
+        return f"{stage} {done / total:.0%}" if total else stage
+    return f"{job.step} {job.parts_done:,}/{job.parts:,}"
+
+
+def _local(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
 def _headline(figures: "Evaluation") -> Iterator[str]:
     how = f"in {figures.folds}-fold cross-validation " if figures.folds else ""
-    yield f"Accuracy {how}on {figures.texts:,} texts, with its 95% interval: {_range(figures.accuracy)}"
-    if figures.baseline_accuracy:
-        yield f"Encoder + logistic regression on the same folds: {_range(figures.baseline_accuracy)}"
+    accuracy = _range(figures.accuracy)
+    yield f"Accuracy {how}on {figures.texts:,} texts, with its 95% interval: {accuracy}"
+    if baseline := figures.baseline_accuracy:
+        yield f"Encoder + logistic regression on the same folds: {_range(baseline)}"
 
 
 def _range(estimate: "Estimate") -> str:

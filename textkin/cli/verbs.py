@@ -1,6 +1,7 @@
 """run, ingest, train, classify and evaluate."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
@@ -36,19 +37,19 @@ def run(
     seed: flags.Seed = 0,
     settings: flags.Set = None,
     no_evaluate: flags.NoEvaluate = False,
+    detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Label a file: ingest it, train, and write it back with predictions."""
     flags.keep_output_apart(out, json)
     options = reading_options(context) | training_options(context)
+    if detach:
+        return _detach(project, "run", [file], json, out, sync=sync_choice(sync, yes), **options)
     with reporting():
         report = open_project(project).run(
             file, out, force=force, sync=sync_choice(sync, yes), **options
         )
-    if json:
-        show_json(report.model_dump(mode="json"))
-    else:
-        show(summaries.of_job(report), err=out == "-")
+    flags.present(report, summaries.of_job(report), json, out)
 
 
 def ingest(
@@ -66,11 +67,15 @@ def ingest(
     quoted: flags.Quoted = None,
     sync: flags.Sync = False,
     yes: flags.Yes = False,
+    detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Add and update texts and labels. A file of ids and labels alone labels stored texts."""
     if sync and len(files) > 1:
         raise InputError("--sync makes the project mirror one file, so it takes only one.")
+    if detach:
+        options = reading_options(context)
+        return _detach(project, "ingest", files, json, sync=sync_choice(sync, yes), **options)
     target, reports = open_project(project), []
     for file in files:
         with reporting():
@@ -91,15 +96,15 @@ def train(
     seed: flags.Seed = 0,
     settings: flags.Set = None,
     no_evaluate: flags.NoEvaluate = False,
+    detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Train a model on the project's texts and labels."""
+    if detach:
+        return _detach(project, "train", [None], json, **training_options(context))
     with reporting():
         model = open_project(project).train(**training_options(context))
-    if json:
-        show_json(model.model_dump(mode="json"))
-    else:
-        show(summaries.of_model(model))
+    flags.present(model, summaries.of_model(model), json)
 
 
 def classify(
@@ -115,6 +120,7 @@ def classify(
     encoding: flags.Encoding = None,
     delimiter: flags.Delimiter = None,
     quoted: flags.Quoted = None,
+    detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Classify a file's texts, or with no file the project's unlabelled ones.
@@ -124,6 +130,8 @@ def classify(
     """
     flags.keep_output_apart(out, json)
     target, options = open_project(project), reading_options(context)
+    if detach:
+        return _detach(project, "classify", [file], json, out, model=model, **options)
     if file and json and out is None:
         with reporting():
             predictions = target.classify(file, model=model, **options)
@@ -133,10 +141,7 @@ def classify(
         out = "-"
     with reporting():
         report = target.classify_to(out, file, model=model, force=force, **options)
-    if json:
-        show_json(report.model_dump(mode="json"))
-    else:
-        show(summaries.of_classification(report), err=out == "-")
+    flags.present(report, summaries.of_classification(report), json, out)
 
 
 def evaluate(
@@ -151,12 +156,31 @@ def evaluate(
     encoding: flags.Encoding = None,
     delimiter: flags.Delimiter = None,
     quoted: flags.Quoted = None,
+    detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Score a model on a labelled file, or with no file cross-validate on the project's labels."""
+    if detach:
+        return _detach(project, "evaluate", [file], json, model=model)
     with reporting():
         figures = open_project(project).evaluate(file, model=model, **reading_options(context))
-    if json:
-        show_json(figures.model_dump(mode="json"))
-    else:
-        show(summaries.of_evaluation(figures))
+    flags.present(figures, summaries.of_evaluation(figures), json)
+
+
+def _detach(
+    project: str | None,
+    verb: str,
+    files: Sequence[str | None],
+    json: bool,
+    out: str | None = None,
+    **options: Any,
+) -> None:
+    if out is not None:
+        raise InputError(
+            "--detach writes no file. Fetch it with `textkin jobs result ID --out FILE`."
+        )
+    if len(files) > 1:
+        raise InputError("--detach starts one job, so it takes only one file.")
+    with reporting():
+        job = open_project(project).submit(verb, files[0], **options)
+    flags.present(job, [job.id], json)

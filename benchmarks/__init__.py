@@ -1,0 +1,1 @@
+"""Measures textkin beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,64 @@
+"""Time and memory beside encoder + logistic regression, on tagmynews. Nothing is cached."""
+
+from pathlib import Path
+
+from benchmarks import splits
+from benchmarks.results import Results, markdown
+from benchmarks.stopwatch import empty_bench
+
+NEW_TEXTS = 10_000
+
+
+def measure(data: Path, results: Results) -> None:
+    rows = splits.read_set(data, "tagmynews")
+    split = splits.few(rows, seed=0)
+    # Texts that the graph holds would need no encoding, so the new ones are from another set.
+    held = {row["text"] for row in rows}
+    headlines = splits.read_set(data, "agnews") + splits.read_set(data, "trec")
+    new = list({row["text"]: row for row in headlines if row["text"] not in held}.values())
+    new = [row | {"id": str(number)} for number, row in enumerate(new[:NEW_TEXTS])]
+    with empty_bench() as bench:
+        splits.write_csv(
+            bench.folder / "all.csv", splits.records(split.known, split.pool + split.new)
+        )
+        splits.write_csv(bench.folder / "more.csv", splits.records(split.pool[:70], []))
+        splits.write_csv(bench.folder / "new.csv", splits.records([], new))
+        if "speed classify" not in results:
+            results["speed run"] = bench.textkin("run", "all.csv", "--no-evaluate")
+            results["speed evaluate"] = bench.textkin("evaluate")
+            bench.textkin("ingest", "more.csv")
+            results["speed train"] = bench.textkin("train", "--no-evaluate")
+            results["speed classify"] = bench.textkin("classify", "new.csv", "--out", "out.csv")
+        if "peer classify" not in results:
+            results["peer run"] = bench.peer("all.csv", "all.csv")
+            results["peer classify"] = bench.peer("all.csv", "new.csv")
+
+
+def tables(results: Results) -> str:
+    if "peer classify" not in results:
+        return ""
+
+    def row(title: str, ours: str, theirs: str) -> list[str]:
+        mine, peer = results[f"speed {ours}"], results[f"peer {theirs}"]
+        return [
+            title,
+            f"{mine['seconds']:.0f} s",
+            f"{peer['seconds']:.0f} s",
+            f"{mine['seconds'] / peer['seconds']:.2f}",
+            f"{mine['gb with store']:.1f} GB",
+            f"{peer['gb']:.1f} GB",
+        ]
+
+    validation = results["speed evaluate"]["seconds"]
+    table = markdown(
+        ["", "textkin", "Encoder + LR", "Ratio", "textkin with Neo4j", "Encoder + LR"],
+        [
+            row("`run --no-evaluate`, from an empty store", "run", "run"),
+            row("`train --no-evaluate` after 70 new labels", "train", "run"),
+            row(f"`classify`, {NEW_TEXTS:,} new texts", "classify", "classify"),
+        ],
+    )
+    share = validation / results["speed run"]["seconds"]
+    return (
+        f"{table}\n\nCross-validation (`evaluate`) takes {validation:.0f} s, {share:.0%} of `run`."
+    )

@@ -1,0 +1,57 @@
+"""Each Cypher walk against a plain Python one."""
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from tests.corpus import made_up, new_project
+from textkin.graphstore import graphs, hin, texts
+from textkin.schema.keys import uid
+
+
+@pytest.fixture(scope="module")
+def project():
+    return new_project(made_up(30))
+
+
+def random_graph(store, project, seed):
+    """Returns the graph's id, its texts, and its edges as {(source, target): weight}."""
+    random = np.random.default_rng(seed)
+    graph = graphs.begin_graph(store, project.name, "no job")
+    uids = {"Text": texts.list_texts(store, project.name).uids}
+    for node_type in ("Word", "Topic"):
+        uids[node_type] = np.array([uid(graph, node_type, n) for n in range(4)])
+        hin.write_nodes(store, graph, node_type, [{"uid": u} for u in uids[node_type].tolist()])
+    edges = {}
+    for node_type, targets in uids.items():
+        shape = len(uids["Text"]), len(targets)
+        links = csr_array(random.random(shape).astype("f4") * (random.random(shape) < 0.09))
+        for _ in range(2):  # A repeated write must add nothing.
+            list(hin.write_edges(store, graph, node_type, uids["Text"], targets, links))
+        for row, column in zip(*links.nonzero(), strict=True):
+            edges[uids["Text"][row], targets[column]] = links[row, column]
+    return graph, uids["Text"], edges
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_walks_equal_plain_python(store, project, seed):
+    # The graphs of earlier seeds share these texts, and must not show.
+    graph, nodes, edges = random_graph(store, project, seed)
+    seeds = nodes[[0, 7, 19]]
+    reached = set(seeds)
+    for hops in range(5):
+        assert hin.reach(store, graph, seeds, hops).tolist() == sorted(reached)
+        found = hin.edges_from(store, graph, np.array(sorted(reached)))
+        expected = sorted((s, t, w) for (s, t), w in edges.items() if s in reached)
+        assert sorted(zip(found.sources, found.targets, found.weights, strict=True)) == expected
+        reached |= {target for source, target in edges if source in reached}
+    assert len(reached) > 10
+
+
+def test_deleting_a_graph_leaves_the_others_whole(store, project):
+    doomed, nodes, _ = random_graph(store, project, 10)
+    kept, _, edges = random_graph(store, project, 11)
+    graphs.delete_graph(store, project.name, doomed)
+    assert len(hin.edges_from(store, kept, nodes).sources) == len(edges)
+    assert not len(hin.edges_from(store, doomed, nodes).sources)
+    assert not store.read("MATCH (n) WHERE n.graph = $id OR n.id = $id RETURN n", id=doomed)

@@ -1,0 +1,85 @@
+"""docker-compose.yml, checked by Compose and then acted out with plain processes."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.corpus import new_project, stored
+from tests.team import Team, wait_until
+from textkin import Project, Settings
+from textkin.graphstore import server
+
+ROOT = Path(__file__).parent.parent.parent
+
+
+@pytest.fixture
+def compose(require):
+    require("docker-compose")
+
+    def config(**variables):
+        command = ["docker-compose", "--env-file", os.devnull, "--profile", "gpu", "config"]
+        environment = {"PATH": os.environ["PATH"], **variables}
+        return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+
+    return config
+
+
+def test_there_is_no_default_password(compose):
+    for given, missing in (
+        ("NEO4J_PASSWORD", "REDIS_PASSWORD"),
+        ("REDIS_PASSWORD", "NEO4J_PASSWORD"),
+    ):
+        refused = compose(**{given: "a-password"})
+        assert refused.returncode
+        assert missing in refused.stderr
+
+
+def test_the_services_work_as_plain_processes(compose, require, settings, store, tmp_path):
+    require("redis-server")
+    login, team = server.credentials(settings), Team(tmp_path, {})
+    password = login.password.get_secret_value()
+    checked = compose(NEO4J_PASSWORD=password, REDIS_PASSWORD=team.password)
+    assert checked.returncode == 0, checked.stderr
+    services = yaml.safe_load(checked.stdout)["services"]
+    assert set(services) == {"neo4j", "redis", "worker", "worker-gpu"}
+    for service in services.values():
+        assert service["healthcheck"]["test"]
+        assert all("127.0.0.1" in str(port) for port in service.get("ports", []))
+
+    # The test's own Neo4j stands in for the image, and knows every setting that the file makes.
+    variables = services["neo4j"]["environment"]
+    assert variables.pop("NEO4J_AUTH") == f"{login.user}/{password}"
+    names = {name[6:].replace("_", ".").replace("..", "_") for name in variables}
+    assert names <= {record["name"] for record in store.read("SHOW SETTINGS YIELD name")}
+
+    worker = services["worker"]
+    team.environment = {**os.environ, "TEXTKIN_HOME": str(tmp_path / "no shared disk")} | {
+        name: value.replace("bolt://neo4j:7687", login.uri).replace(
+            "redis:6379", f"127.0.0.1:{team.port}"
+        )
+        for name, value in worker["environment"].items()
+    }
+
+    def healthy():
+        command = [sys.executable, "-m", *worker["healthcheck"]["test"][1:]]
+        return not subprocess.run(command, env=team.environment, capture_output=True).returncode
+
+    try:
+        team.start_redis(services["redis"]["command"])
+        team.start_worker(*worker["command"])
+        wait_until(healthy)
+        name = new_project(["first"]).name
+        Project(name, settings=Settings(broker_url=team.url)).ingest(
+            [{"id": "2", "text": "second"}]
+        )
+        assert stored(Project(name))["2"] == ("second", [])
+        team.kill_workers()
+        assert not healthy()
+    finally:
+        team.close()
+    assert password not in team.log.read_text()
+    assert not (tmp_path / "no shared disk").exists()

@@ -1,0 +1,149 @@
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.corpus import made_up, new_project, stored
+from textkin import InputError, Project
+from textkin.graphstore.text_writes import write_texts
+from textkin.schema.payloads import IncomingText
+from textkin.workers import feeding
+
+
+def counts(report):
+    assert report.read == report.new + report.updated + report.unchanged + report.refused
+    return report.new, report.updated, report.unchanged, report.refused
+
+
+def test_each_label_lands_on_its_own_text(tmp_path):
+    (tmp_path / "texts.csv").write_text(
+        'id,text,label\n007,"two\nlines",\n7,NA,None\n8\n9,a,b,c,d\n'
+        '7,again,x\n10,"\'}) DELETE t //",\n'
+    )
+    (tmp_path / "labels.csv").write_text("id,label\n007,spy\n404,lost\n")
+    project = new_project()
+    report = project.ingest(tmp_path / "texts.csv")
+    assert counts(report) == (3, 0, 0, 3)
+    assert [refusal.line for refusal in report.refusals] == [5, 6, 7]
+    assert report.refusals[2].reason == "line 4 has the same id"
+
+    report = project.ingest(tmp_path / "labels.csv")
+    assert counts(report) == (0, 1, 0, 1)
+    assert [(r.line, r.id, r.reason) for r in report.refusals] == [
+        (3, "404", "no text has this id")
+    ]
+    assert stored(project) == {
+        "007": ("two\nlines", ["spy"]),
+        "7": ("NA", ["None"]),
+        "10": ("'}) DELETE t //", []),
+    }
+    assert project.status().labels == {"None": 1, "spy": 1}
+
+
+def test_repeating_changes_nothing(store):
+    records = [{"text": text, "label": "a"} for text in ("one", "two", "one", " one ")]
+    project = new_project(records)
+    snapshot = """
+    MATCH (n:Text|Label {project: $name})
+    RETURN elementId(n) AS id, properties(n), [(n)-[r]->() | elementId(r)] ORDER BY id
+    """
+    before = store.read(snapshot, name=project.name)
+    assert counts(project.ingest(records)) == (0, 0, 4, 0)
+    assert store.read(snapshot, name=project.name) == before
+
+
+records = st.lists(
+    st.fixed_dictionaries(
+        {
+            "id": st.sampled_from(["1", "01", "2", "3"]),
+            "text": st.sampled_from(["a", "b", "é 😀"]),
+            "label": st.sampled_from(["", "x", "y"]),
+        }
+    ),
+    min_size=1,
+    unique_by=lambda record: record["id"],
+)
+
+
+@settings(max_examples=12)
+@given(st.lists(st.tuples(records, st.booleans()), min_size=2, max_size=4))
+def test_a_series_of_ingests_acts_like_a_dictionary(files):
+    project, expected = new_project(), {}
+    for file, sync in files:
+        before = expected
+        expected = {} if sync else dict(before)
+        for record in file:
+            kept = expected.get(record["id"], (None, []))[1]
+            expected[record["id"]] = record["text"], [record["label"]] if record["label"] else kept
+        report = project.ingest(file, sync=sync)
+        assert stored(project) == expected
+        assert report.new == len(expected.keys() - before.keys())
+        assert report.texts_removed == len(before.keys() - expected.keys())
+
+
+def test_a_declined_sync_changes_nothing():
+    project, asked = new_project(made_up(9, labelled=9)), []
+    before = stored(project)
+    with pytest.raises(InputError, match="declined"):
+        project.ingest(made_up(7, labelled=4, seed=1), sync=lambda *numbers: asked.append(numbers))
+    assert asked == [(2, 3)]
+    assert stored(project) == before
+
+
+def test_spellings_of_a_label_are_one_label():
+    project = new_project([{"text": "a", "label": "Café"}, {"text": "b", "label": "CAFE\u0301 "}])
+    project.ingest([{"text": "c", "label": "café"}])
+    assert project.status().labels == {"Café": 3}
+
+
+def test_a_very_long_token_does_not_harm_its_batch():
+    project = new_project(["short", "x" * 40_000, "y" * 200_000, "last"])
+    assert sorted(len(body) for body, _ in stored(project).values()) == [4, 5, 40_000]
+
+
+def test_a_repeated_part_reports_the_same_changes(store):
+    project = new_project([{"id": "a", "text": "old"}, {"id": "b", "text": "same"}])
+    bodies = {"a": "changed", "b": "same", "c": "added"}
+    part = [IncomingText(1, name, body, [], {}, 9) for name, body in bodies.items()]
+    for _ in range(2):
+        assert write_texts(store, project.name, part, "job") == ["updated", "unchanged", "new"]
+
+
+def test_export_keeps_order_labels_and_columns(tmp_path, monkeypatch):
+    monkeypatch.setattr(feeding, "TEXTS_PER_PART", 7)
+    monkeypatch.setattr("textkin.graphstore.texts.PAGE", 4)
+    records = made_up(20, labelled=5)
+    project = new_project(records)
+    project.ingest([{"id": "n3", "text": "edited"}])
+    records[3]["text"] = "edited"
+    assert project.export(tmp_path / "all.jsonl") == 20
+    exported = [json.loads(line) for line in (tmp_path / "all.jsonl").read_text().splitlines()]
+    assert exported == [
+        {
+            "id": r["id"],
+            "text": r["text"],
+            "labels": [r["label"]] * bool(r["label"]),
+            "truth": r["truth"],
+        }
+        for r in records
+    ]
+    project.export(tmp_path / "all.csv")
+    for name in ("all.csv", "all.jsonl"):
+        assert counts(project.ingest(tmp_path / name)) == (0, 0, 20, 0)
+
+
+def test_too_many_labels_are_refused_before_anything_is_stored(monkeypatch):
+    monkeypatch.setattr(feeding, "MAX_LABELS", 2)
+    project = new_project()
+    with pytest.raises(InputError, match="--label-column"):
+        project.ingest(made_up())
+    with pytest.raises(InputError, match="no project"):
+        project.status()
+
+
+def test_an_unknown_project_lists_the_choices():
+    names = [new_project(["a"]).name for _ in range(2)]
+    for project in (Project("missing"), Project()):
+        with pytest.raises(InputError, match=names[1]):
+            project.status()

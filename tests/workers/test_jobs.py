@@ -1,0 +1,106 @@
+"""Jobs that the calling process runs, and the rules of their parts."""
+
+import pytest
+
+from tests.corpus import QUICK, made_up, new_project, read_csv, rows
+from tests.team import wait_until
+from textkin import InputError, Jobs, Project, Settings
+from textkin.graphstore import jobs, parts
+from textkin.graphstore.layout import open_store
+from textkin.models.training import Trainer
+from textkin.schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
+from textkin.schema.options import Recipe
+from textkin.workers import classify, feeding, memory
+from textkin.workers.ownership import this_process
+
+
+@pytest.fixture
+def interrupted(monkeypatch, tmp_path):
+    """A classification of ten parts that was stopped in its fourth, and the parts run so far."""
+    monkeypatch.setattr(feeding, "TEXTS_PER_PART", 5)
+    project, records = new_project(made_up()), made_up(50, seed=2)
+    project.train(**QUICK)
+    calls, real = [], classify.classify
+
+    def counted(*arguments):
+        calls.append(arguments[2])
+        if len(calls) == 4:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(classify, "classify", counted)
+    with pytest.raises(KeyboardInterrupt):
+        project.classify_to(tmp_path / "out.csv", records)
+    assert list(tmp_path.iterdir()) == []
+    return project, records, calls
+
+
+def test_an_interrupted_command_resumes_where_its_input_is_the_same(interrupted, tmp_path):
+    project, records, calls = interrupted
+    records = records[:40]
+    records[0] |= {"text": "owl owl wren", "truth": "birds"}
+    assert project.classify_to(tmp_path / "out.csv", records).texts == 40
+    assert len(calls) == 4 + 1 + 5
+    assert [row["predicted_label"] for row in read_csv(tmp_path / "out.csv")] == [
+        record["truth"] for record in records
+    ]
+    assert rows(project, "MATCH (:Job {project: $project})-[:HAS_PART]->(p) RETURN p") == []
+
+
+def test_with_no_broker_a_retry_runs_here(interrupted, tmp_path):
+    project, _, calls = interrupted
+    (job,) = Jobs().list(project.name, limit=1)
+    assert (job.state, job.parts_done, job.parts) == ("failed", 3, 10)
+    assert Jobs().retry(job.id).state == "done"
+    assert len(calls) == 4 + 7
+    assert Jobs().result(job.id, tmp_path / "out.csv").classify.texts == 50
+    for verb in (Jobs().retry, Jobs().cancel):
+        with pytest.raises(InputError, match="done"):
+            verb(job.id)
+
+
+def test_an_unknown_job_and_a_detach_with_no_broker_are_explained():
+    with pytest.raises(InputError, match="no job 'j0'"):
+        Jobs().wait("j0")
+    with pytest.raises(InputError, match="TEXTKIN_BROKER_URL"):
+        new_project().submit("train")
+
+
+def test_a_silent_workers_part_is_given_to_another_up_to_a_cap():
+    store = open_store(Settings(lease_seconds=1))
+    job = jobs.create_job(store, "silent", "ingest", JobOptions(), False, this_process())
+    part = PartName(job, "write", 0)
+    parts.add_part(store, part, b"payload")
+    assert parts.claim_part(store, part) is None
+    assert parts.seal_job(store, job, {"write": 1}, None) == [part]
+    for _ in range(MAX_ATTEMPTS):
+        claim = parts.claim_part(store, part)
+        assert claim.payload == b"payload"
+        assert parts.claim_part(store, part) is None
+        wait_until(lambda: Jobs().get(job).state != "running")
+        # The silent one wakes up too late.
+        assert not parts.renew_part(store, claim, None)
+        assert parts.finish_part(store, claim, Outcome()) == []
+    failed = Jobs().get(job)
+    assert (failed.state, failed.attempts, failed.parts_done) == ("failed", MAX_ATTEMPTS, 0)
+    assert "runs out of memory" in failed.error
+
+
+def test_a_training_that_cannot_fit_is_refused_before_any_encoding():
+    project = Project(new_project(made_up()).name, settings=Settings(memory_gb=0.5))
+    with pytest.raises(InputError, match=r"needs about 1\.3 GB .* 0\.5 GB"):
+        project.train()
+    assert rows(project, "MATCH (v:Vector {project: $project}) RETURN v") == []
+
+
+def test_a_training_that_barely_fits_takes_sampled_batches(monkeypatch):
+    records = made_up(1500, labelled=300)
+    room = memory.Demand(1500, 3, memory.USUAL_WIDTH, Recipe()).bytes_for(40) / 1e9
+    project = Project(new_project(records).name, settings=Settings(memory_gb=room))
+    sizes, real = set(), Trainer._step
+    monkeypatch.setattr(Trainer, "_step", lambda *a: (sizes.add(len(a[1].targets)), real(*a)))
+    project.train(**QUICK)
+    assert sizes == {32}
+    assert [p.labels[0] for p in project.classify(records[-50:])] == [
+        r["truth"] for r in records[-50:]
+    ]

@@ -1,0 +1,111 @@
+"""worker and jobs."""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textkin.cli import flags, summaries
+from textkin.cli.terminal import reporting, show, show_json
+
+if TYPE_CHECKING:
+    from textkin.jobs import Jobs
+
+app = typer.Typer(help="List jobs, or wait for, cancel, retry or fetch one.")
+JobId = Annotated[str, typer.Argument(metavar="ID")]
+
+
+class QueueChoice(StrEnum):
+    all = "all"
+    cpu = "cpu"
+    gpu = "gpu"
+
+
+def worker(
+    queue: Annotated[
+        QueueChoice, typer.Option(help="gpu is the work that a GPU speeds up. A CPU can do it too.")
+    ] = QueueChoice.all,
+    slots: Annotated[int, typer.Option(min=1, max=256, help="Parts to run at once.")] = 1,
+    threads: Annotated[
+        int | None, typer.Option(min=1, help="Threads of each slot. Default: cores / slots.")
+    ] = None,
+    ping: Annotated[
+        bool, typer.Option("--ping", help="Only check that a worker on this machine answers.")
+    ] = False,
+) -> None:
+    """Run a Celery worker on TEXTKIN_BROKER_URL."""
+    from textkin.schema.jobs import QUEUES
+    from textkin.workers import service
+
+    if ping:
+        return service.ping()
+    queues = [name for name in QUEUES if queue in (name, "all")]
+    raise typer.Exit(service.serve(queues, slots, threads))
+
+
+@app.callback(invoke_without_command=True)
+def list_jobs(
+    context: typer.Context,
+    project: flags.ProjectName = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="The most jobs to list.")] = 20,
+    json: flags.Json = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    with reporting():
+        found = _jobs().list(project, limit=limit)
+    if json:
+        show_json({"jobs": [job.model_dump(mode="json") for job in found]})
+    else:
+        show(summaries.of_jobs(found))
+
+
+app.command("list", help="List the newest jobs.")(list_jobs)
+
+
+@app.command()
+def wait(job: JobId, json: flags.Json = False) -> None:
+    """Show a job's progress until it ends, and then its summary."""
+    with reporting():
+        report = _jobs().wait(job)
+    flags.present(report, summaries.of_job(report), json)
+
+
+@app.command()
+def cancel(job: JobId, json: flags.Json = False) -> None:
+    """Stop a job."""
+    with reporting():
+        found = _jobs().cancel(job)
+    flags.present(found, summaries.of_jobs([found]), json)
+
+
+@app.command()
+def retry(job: JobId, json: flags.Json = False) -> None:
+    """Go on with a failed or cancelled job, from where it stopped."""
+    with reporting():
+        found = _jobs().retry(job)
+    flags.present(found, summaries.of_jobs([found]), json)
+
+
+@app.command()
+def result(
+    job: JobId,
+    out: flags.Out = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The job's input, to keep its columns.")
+    ] = None,
+    force: flags.Force = False,
+    json: flags.Json = False,
+) -> None:
+    """Fetch a job's predictions into --out. Without --out, show its summary and keep them."""
+    flags.keep_output_apart(out, json)
+    with reporting():
+        jobs = _jobs()
+        report = jobs.result(job, out, source=source, force=force) if out else jobs.wait(job)
+    flags.present(report, summaries.of_job(report), json, out)
+
+
+def _jobs() -> "Jobs":
+    from textkin.jobs import Jobs
+
+    return Jobs()

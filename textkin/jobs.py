@@ -1,0 +1,83 @@
+"""The Python interface to jobs. docs/workers.md shows it in use."""
+
+from textkin.graphstore import jobs, parts
+from textkin.graphstore.connection import Store
+from textkin.graphstore.layout import open_store
+from textkin.schema.errors import InputError
+from textkin.schema.jobs import STEPS, Job
+from textkin.schema.reports import RunReport
+from textkin.schema.settings import Settings, load_settings
+from textkin.workers import delivery
+from textkin.workers.ownership import owning, release_abandoned, this_process
+from textkin.workers.sources import StrPath, open_source
+from textkin.workers.submission import OpenJob
+
+
+class Jobs:
+    """The jobs of all projects in the store."""
+
+    def __init__(self, *, settings: Settings | None = None) -> None:
+        self._settings = settings or load_settings()
+
+    def list(self, project: str | None = None, *, limit: int = 20) -> list[Job]:
+        """The newest first."""
+        return jobs.list_jobs(self._tidied_store(), project, limit)
+
+    def get(self, job: str) -> Job:
+        return jobs.get_job(self._tidied_store(), job)
+
+    def wait(self, job: str) -> RunReport:
+        """Wait for a job to end. If it fails or is cancelled, so does this."""
+        return OpenJob(self._tidied_store(), job, runs_here=False).wait()
+
+    def cancel(self, job: str) -> Job:
+        """Stop a job. What its finished parts have stored stays."""
+        found = self.get(job)
+        if not jobs.cancel_job(open_store(self._settings), job):
+            raise InputError(
+                f"Job {job} cannot be cancelled, since it has ended: it is {found.state}."
+            )
+        return self.get(job)
+
+    def retry(self, job: str) -> Job:
+        """Go on with a failed or cancelled job: on the workers, or with no broker here and now."""
+        store, found, owner = self._tidied_store(), self.get(job), this_process()
+        local = self._settings.broker_url is None
+        if found.state not in ("failed", "cancelled"):
+            raise InputError(
+                f"Job {job} is {found.state}. Only a failed or cancelled job is retried."
+            )
+        if not parts.retry_job(store, job, local, owner):
+            raise InputError(f"Job {job} has no input left to go on with. Repeat its command.")
+        with owning(store, job, owner):
+            opened = OpenJob(store, job, runs_here=local)
+            if local:
+                opened.wait()
+            else:
+                opened.dispatch(parts.waiting_parts(store, job))
+                opened.detach()
+        return self.get(job)
+
+    def result(
+        self, job: str, out: StrPath, *, source: StrPath | None = None, force: bool = False
+    ) -> RunReport:
+        """Write a job's predictions as they come, after which the store lets go of them.
+
+        With `source`, the file that the job was given, they are added to its rows and columns.
+        """
+        store, found = self._tidied_store(), self.get(job)
+        if "classify" not in STEPS[found.kind]:
+            raise InputError(f"Job {job} is of kind {found.kind}, which makes no predictions.")
+        delivery.check(self._settings, out, source, force)
+        opened = OpenJob(store, job, runs_here=False)
+        if source is None:
+            return delivery.deliver(self._settings, opened, None, out, force)
+        with open_source(source, found.options.reading) as table:
+            return delivery.deliver(self._settings, opened, table, out, force)
+
+    def _tidied_store(self) -> Store:
+        """With no worker alive, nobody else would notice that a job's process has died."""
+        store = open_store(self._settings)
+        release_abandoned(store)
+        parts.release_expired(store)
+        return store

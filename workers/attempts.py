@@ -1,0 +1,37 @@
+"""A worker's attempt at a part: what goes wrong is recorded on the job, and harms no other."""
+
+import logging
+from functools import cache
+
+from textkin.graphstore import jobs, parts
+from textkin.graphstore.connection import Store
+from textkin.schema.errors import InputError, TextkinError
+from textkin.schema.jobs import Claim, PartName
+from textkin.workers.execution import run_part
+
+logger = logging.getLogger(__name__)
+
+
+def attempt(store: Store, claim: Claim) -> list[PartName]:
+    """Returns the parts to send: the next step's, or this one again."""
+    try:
+        return run_part(store, claim)
+    except InputError as error:
+        logger.warning("Job %s cannot be done. %s", claim.part.job, error)
+        jobs.fail_job(store, claim.part.job, str(error), is_input=True)
+        return []
+    except Exception as error:
+        expected = isinstance(error, TextkinError)
+        cause = str(error) if expected else f"{type(error).__name__}: {error}"
+        logger.error("An attempt at %s failed. %s", claim.part, cause, exc_info=not expected)
+        return [claim.part] if parts.release_part(store, claim, cause) else []
+
+
+@cache
+def log_to_stderr() -> None:
+    """Each of a worker's processes starts afresh, and so sets this up for itself."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s [%(process)d] %(message)s"))
+    logging.getLogger().addHandler(handler)
+    # Notices are logged at this level, and reach the job's caller only if they are logged.
+    logging.getLogger("textkin").setLevel(logging.INFO)

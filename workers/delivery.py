@@ -1,0 +1,52 @@
+"""Writes a job's predictions to the caller's file."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from pathlib import Path
+
+from textkin.readers import output
+from textkin.readers.table import Table
+from textkin.schema.errors import InputError
+from textkin.schema.reports import RunReport
+from textkin.schema.rows import Prediction
+from textkin.schema.settings import Settings
+from textkin.workers.sources import Source, StrPath, is_file
+from textkin.workers.submission import OpenJob
+
+
+def ledger(settings: Settings) -> Path:
+    """Where the checksums of textkin's own outputs are noted."""
+    return settings.home / "outputs"
+
+
+def check(settings: Settings, out: StrPath, source: Source | None, force: bool) -> None:
+    inputs = [Path(source)] if is_file(source) else []
+    output.check_output(out, force=force, inputs=inputs, ledger=ledger(settings))
+
+
+def deliver(
+    settings: Settings, job: OpenJob, table: Table | None, out: StrPath | None, force: bool
+) -> RunReport:
+    if out is not None and table:
+        answers = _in_step(table, job.predictions())
+        output.write_labelled(out, table, answers, force=force, ledger=ledger(settings))
+    elif out is not None:
+        output.write_predictions(out, job.predictions(), force=force, ledger=ledger(settings))
+    report = job.wait()
+    job.collected()
+    if report.classify and out is not None:
+        report.classify.output = os.fspath(out)
+    return report
+
+
+def _in_step(table: Table, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+    """The file may have been edited since the job read it."""
+    for row, prediction in zip_longest(table.rows(), predictions):
+        if row is None or prediction is None or (row.text or "") != prediction.text:
+            where = f"Line {row.line}" if row else "The end"
+            raise InputError(
+                f"{where} of {table.layout.name} is not what the job was given. "
+                "Name the file as it was then, or leave out --source."
+            )
+        yield prediction

@@ -1,0 +1,70 @@
+"""Runs a training in a process of its own.
+
+That process can be killed at once on a cancel, gives all its memory back, and takes no slot with
+it if it runs out of memory or CUDA fails.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+from textkin.graphstore import parts
+from textkin.graphstore.connection import Store
+from textkin.graphstore.layout import open_store
+from textkin.schema.jobs import Claim, PartName
+from textkin.schema.payloads import CLAIM
+from textkin.schema.settings import load_settings
+from textkin.workers.attempts import attempt, log_to_stderr
+from textkin.workers.execution import beat_seconds
+
+STEPS = ("fit", "validate")
+
+
+def attempt_apart(store: Store, claim: Claim) -> list[PartName]:
+    """Returns the parts to send: the next step's, or this one again."""
+    # -P keeps a user's own models.py or schema.py, in the working folder, off the path.
+    command = [sys.executable, "-P", "-m", __name__]
+    # In its own session, Ctrl-C at the worker's terminal lets it finish.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as child:
+        try:
+            _supervise(store, claim, child)
+        finally:
+            child.kill()
+    if (status := child.returncode) < 0:
+        cause = f"its process was ended by {signal.Signals(-status).name}, as when memory runs out"
+    else:
+        cause = f"its process ended with status {status}; the worker's log says why"
+    # This does nothing if the child has recorded its own result or failure.
+    parts.release_part(store, claim, cause)
+    return parts.waiting_parts(store, claim.part.job)
+
+
+def _supervise(store: Store, claim: Claim, child: "subprocess.Popen[bytes]") -> None:
+    assert child.stdin
+    with suppress(BrokenPipeError):
+        child.stdin.write(CLAIM.dump(claim) + b"\n")
+        child.stdin.flush()
+    # The lease is kept from here too, since a child deep in a library may miss its own beats.
+    while parts.renew_part(store, claim, None):
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(beat_seconds(store))
+            return
+
+
+def _main() -> None:
+    claim = CLAIM.load(sys.stdin.buffer.readline())
+
+    def follow_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
+    log_to_stderr()
+    attempt(open_store(load_settings()), claim)
+
+
+if __name__ == "__main__":
+    _main()
