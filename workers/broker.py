@@ -58,7 +58,6 @@ def _app(url: str, lease_seconds: float, process: int) -> Celery:
         # A forked slot would inherit the sweeper's locks, and PyTorch can hang in one.
         worker_pool_start_method="spawn",
         worker_proc_alive_timeout=120,
-        worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
     )
     return app

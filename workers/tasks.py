@@ -2,7 +2,7 @@
 
 import logging
 
-from celery import shared_task
+from celery import shared_task, signals
 from pydantic import TypeAdapter, ValidationError
 
 from textkin.graphstore import jobs, parts
@@ -18,9 +18,14 @@ logger = logging.getLogger(__name__)
 _PART_NAME = TypeAdapter(PartName)
 
 
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _use_our_logging(**_: object) -> None:
+    """With a receiver on this signal, Celery sets up no logging of its own."""
+    log_to_stderr()
+
+
 @shared_task(name=broker.TASK)  # type: ignore[untyped-decorator]
 def run_part(*named: object, **unexpected: object) -> None:
-    log_to_stderr()
     try:
         part = _PART_NAME.validate_python(dict(zip(("job", "step", "number"), named, strict=True)))
     except (ValidationError, ValueError):
