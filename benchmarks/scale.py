@@ -10,7 +10,8 @@ from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import Bench, empty_bench
 from tests.team import Team
 from textkin import Project
-from textkin.analysis.neighbours import ExactSearch, nearest
+from textkin.analysis.exact import ExactSearch
+from textkin.analysis.neighbours import nearest
 from textkin.graphstore.layout import open_store
 from textkin.workers.stored_hin import StoredHin
 

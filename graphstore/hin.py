@@ -14,6 +14,8 @@ from textkin.schema.arrays import Floats, Ints
 #: The relationship that leads from a text to each node type.
 RELATIONSHIPS = {"Text": "SIMILAR_TO", "Word": "USES", "Topic": "ABOUT"}
 
+_ANY_RELATIONSHIP = "|".join(RELATIONSHIPS.values())
+
 _EDGES_PER_WRITE = 30_000
 
 # Labels and types cannot be parameters before Neo4j 5.26, so they are filled in from the above.
@@ -42,16 +44,16 @@ MATCH (seed:Textkin {uid: uid})
 WITH collect(seed) AS seeds
 UNWIND reduce(reached = seeds, hop IN range(1, $hops) | COLLECT {
     UNWIND reached AS node
-    UNWIND [node] + [(node)-[:SIMILAR_TO|USES|ABOUT {graph: $graph}]->(next) | next] AS found
+    UNWIND [node] + [(node)-[:RELATIONSHIPS {graph: $graph}]->(next) | next] AS found
     RETURN DISTINCT found
 }) AS node
 RETURN collect(node.uid)
-"""
+""".replace("RELATIONSHIPS", _ANY_RELATIONSHIP)
 _EDGES = """
 UNWIND $uids AS uid
-MATCH (:Textkin {uid: uid})-[r:SIMILAR_TO|USES|ABOUT {graph: $graph}]->(next)
+MATCH (:Textkin {uid: uid})-[r:RELATIONSHIPS {graph: $graph}]->(next)
 RETURN collect(uid), collect(next.uid), collect(r.weight)
-"""
+""".replace("RELATIONSHIPS", _ANY_RELATIONSHIP)
 
 
 @dataclass(frozen=True)

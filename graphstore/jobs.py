@@ -41,14 +41,15 @@ RETURN j.id
 """
 _OWNED = """
 MATCH (j:Job:Textkin) WHERE j.owner IS NOT NULL
-RETURN j.id AS id, j.owner AS owner, j.lease_until < timestamp() AS expired
+RETURN j.id AS id, j.owner AS owner, toFloat(timestamp() - j.lease_until) / $lease AS overdue
 """
 _DISOWN = """
 MATCH (j:Textkin {uid: $uid})
 SET j.state = j.state
 WITH j WHERE j.owner = $owner
 REMOVE j.owner
-RETURN j.state IN ['queued', 'running'] AND (j.local OR j.step IS NULL) AS stranded
+WITH j WHERE j.state IN ['queued', 'running'] AND (j.local OR j.step IS NULL)
+SET j.state = 'failed', j.error = $error, j.ended = datetime(), j.progress = null
 """
 _ADOPT = """
 MATCH (j:Job:Textkin {project: $project, kind: $kind, options: $options, local: true})
@@ -138,15 +139,18 @@ def cancel_job(store: Store, job: str) -> bool:
     return bool(store.write(_END, uid=job_uid(job), state="cancelled", error=None, is_input=False))
 
 
-def owned_jobs(store: Store) -> list[tuple[str, str, bool]]:
-    """Each job that a caller holds: its id, that process, and whether the lease is over."""
-    return [(found["id"], found["owner"], found["expired"]) for found in store.read(_OWNED)]
+def owned_jobs(store: Store) -> list[tuple[str, str, float]]:
+    """Each job that a caller holds: its id, that process, and by how many leases it is late."""
+    return [
+        (found["id"], found["owner"], found["overdue"])
+        for found in store.read(_OWNED, lease=lease_ms(store))
+    ]
 
 
 def disown_job(store: Store, job: str, owner: str) -> None:
     """The calling process lets go. A job that cannot go on without it fails."""
-    if any(found["stranded"] for found in store.write(_DISOWN, uid=job_uid(job), owner=owner)):
-        fail_job(store, job, "The command was interrupted. Repeat it to go on.")
+    error = "The command was interrupted. Repeat it to go on."
+    store.write(_DISOWN, uid=job_uid(job), owner=owner, error=error)
 
 
 def delete_parts(store: Store, job: str, spare: tuple[str, ...] = ()) -> None:

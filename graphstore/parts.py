@@ -50,17 +50,24 @@ WITH j
 MATCH (j)-[:HAS_PART]->(p {step: 'finish'})
 DETACH DELETE p
 """
+# Workers take a project's jobs in any order, except that none overtakes the writing of texts.
+_MAY_START = """
+NOT EXISTS { MATCH (earlier:Job:Textkin {project: j.project, step: 'write', local: false})
+             WHERE earlier.created < j.created AND earlier.state IN ['queued', 'running']
+               AND NOT j.local }
+"""
 _CLAIM = """
 MATCH (j:Textkin {uid: $job})
 SET j.state = j.state
-WITH j WHERE j.state IN ['queued', 'running']
-MATCH (p:Textkin {uid: $uid}) WHERE p.state = 'waiting' OR p.token = $token
+WITH j WHERE j.state IN ['queued', 'running'] AND MAY_START
+MATCH (p:Textkin {uid: $uid})
+WHERE (p.state = 'waiting' AND coalesce(p.not_before, 0) <= timestamp()) OR p.token = $token
 SET p.attempts = p.attempts + CASE p.state WHEN 'waiting' THEN 1 ELSE 0 END
 SET p.state = 'running', p.token = $token, p.lease_until = timestamp() + $lease,
     j.state = 'running',
     j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END
 RETURN p.payload
-"""
+""".replace("MAY_START", _MAY_START)
 _RENEW = """
 MATCH (j:Textkin {uid: $job})
 SET j.state = j.state
@@ -81,7 +88,8 @@ SET j.state = j.state
 WITH j
 MATCH (p:Textkin {uid: $uid, token: $token})
 WHERE NOT $only_expired OR p.lease_until < timestamp()
-SET p.state = CASE WHEN p.attempts < $most THEN 'waiting' ELSE 'spent' END
+SET p.state = CASE WHEN p.attempts < $most THEN 'waiting' ELSE 'spent' END,
+    p.not_before = timestamp() + p.attempts * $pause
 REMOVE p.token
 WITH j, p
 SET j.state = CASE WHEN j.state <> 'running' THEN j.state
@@ -92,12 +100,14 @@ RETURN p.state
 _IN_STATE = """
 MATCH (j:Job:Textkin) WHERE j.state IN ['queued', 'running']
   AND CASE WHEN $job IS NULL THEN NOT j.local ELSE j.id = $job END
+  AND ($states <> ['waiting'] OR MAY_START)
 MATCH (j)-[:HAS_PART]->(p)
 WHERE p.state IN $states AND ($steps IS NULL OR p.step IN $steps)
   AND (p.state <> 'running' OR p.lease_until < timestamp())
+  AND coalesce(p.not_before, 0) <= timestamp()
 RETURN j.id AS job, p.step AS step, p.number AS number, p.token AS token
 ORDER BY j.created, p.number LIMIT $limit
-"""
+""".replace("MAY_START", _MAY_START)
 _WORKED_ON = """
 RETURN EXISTS { (:Textkin {uid: $job})-[:HAS_PART]->({state: 'running'}) }
 """
@@ -112,7 +122,7 @@ WHERE size(open) > 0
 SET j.state = 'queued', j.cancel = false, j.attempts = 0, j.local = $local, j.owner = $owner,
     j.lease_until = timestamp() + $lease
 REMOVE j.error, j.error_is_input, j.ended
-FOREACH (p IN open | SET p.state = 'waiting', p.attempts = 0, p.token = null)
+FOREACH (p IN open | SET p.state = 'waiting', p.attempts = 0, p.token = null, p.not_before = 0)
 RETURN j.id
 """
 
@@ -176,7 +186,9 @@ def finish_part(store: Store, claim: Claim, outcome: Outcome) -> list[PartName]:
 def release_part(store: Store, claim: Claim, cause: str, *, only_expired: bool = False) -> bool:
     """End an attempt that went wrong. True if the part may be tried again; else the job fails."""
     keys = _keys(claim.part) | {"token": claim.token}
-    found = store.write(_RELEASE, **keys, most=MAX_ATTEMPTS, only_expired=only_expired)
+    # A pause gives a passing fault time to pass. A lease that has run out was pause enough.
+    pause = 0 if only_expired else lease_ms(store) // 6
+    found = store.write(_RELEASE, **keys, most=MAX_ATTEMPTS, only_expired=only_expired, pause=pause)
     states = [record[0] for record in found]
     if states == ["spent"]:
         _give_up(store, claim.part, cause)

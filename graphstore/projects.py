@@ -7,13 +7,15 @@ from textkin.schema.keys import label_key, uid
 
 _CREATE = """
 MERGE (p:Textkin {uid: $uid})
-ON CREATE SET p:Project, p.name = $name, p.columns = [], p.encoders = [], p.last_model = 0
+ON CREATE SET p:Project, p.name = $name, p.columns = [], p.text_columns = [],
+              p.encoders = [], p.last_model = 0
 """
 _NAMES = "MATCH (p:Project:Textkin) RETURN p.name AS name ORDER BY name"
-_COLUMNS = "MATCH (p:Textkin {uid: $uid}) RETURN p.columns AS columns"
+_COLUMNS = "MATCH (p:Textkin {uid: $uid}) RETURN p.columns, p.text_columns"
 _ADD_COLUMNS = """
 MATCH (p:Textkin {uid: $uid})
-SET p.columns = p.columns + [name IN $names WHERE NOT name IN p.columns]
+SET p.columns = p.columns + [name IN $names WHERE NOT name IN p.columns],
+    p.text_columns = p.text_columns + [name IN $texts WHERE NOT name IN p.text_columns]
 """
 _CREATE_LABELS = """
 UNWIND $labels AS label
@@ -47,8 +49,13 @@ def extra_columns(store: Store, project: str) -> list[str]:
     return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[0]]
 
 
-def add_columns(store: Store, project: str, names: Iterable[str]) -> None:
-    store.write(_ADD_COLUMNS, uid=project_uid(project), names=list(names))
+def text_columns(store: Store, project: str) -> list[str]:
+    """The names of the columns that its texts have come from."""
+    return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[1]]
+
+
+def add_columns(store: Store, project: str, extra: list[str], text: str | None) -> None:
+    store.write(_ADD_COLUMNS, uid=project_uid(project), names=extra, texts=[text] if text else [])
 
 
 def create_labels(store: Store, project: str, names: Iterable[str]) -> None:

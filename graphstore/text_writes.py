@@ -13,7 +13,7 @@ from textkin.schema.arrays import Ints
 from textkin.schema.keys import body_digest
 from textkin.schema.payloads import IncomingText
 
-Change = Literal["new", "updated", "unchanged", "unknown"]
+Change = Literal["new", "updated", "reworded", "unchanged", "unknown"]
 
 # The SET takes each node's lock, so that what is read stays true until the commit.
 _CURRENT = """
@@ -21,7 +21,7 @@ UNWIND $keys AS key
 MATCH (t:Textkin {key: key})
 SET t.key = key
 RETURN key, t.uid AS uid, t.position AS position, t.extra AS extra, t.added_by AS added_by,
-       t.changed_by AS changed_by,
+       t.changed_by AS changed_by, t.reworded AS reworded,
        COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
 """
 _RETIRE = """
@@ -119,7 +119,7 @@ class _Batch:
         if old is None:
             if text.body is None:
                 return "unknown"
-            self._create(text, text.body, key, labels, text.extra, text.position, self._job)
+            self._create(text, text.body, key, labels, text.extra, text.position, reworded=False)
             return "new"
 
         labels = labels or set(old["labels"])
@@ -127,7 +127,8 @@ class _Batch:
         extra = old_extra | text.extra
         if text.body is not None and text_uid(self._project, text.id, text.body) != old["uid"]:
             self.retire.append(key)
-            self._create(text, text.body, key, labels, extra, old["position"], old["added_by"])
+            self._create(text, text.body, key, labels, extra, old["position"], reworded=True)
+            return "reworded"
         elif labels != set(old["labels"]) or _to_json(extra) != old["extra"]:
             self.write.append(
                 {"uid": old["uid"], "extra": _to_json(extra), "changed_by": self._job}
@@ -136,7 +137,9 @@ class _Batch:
             self.label += [(key, label) for label in labels]
         elif old["changed_by"] != self._job:
             return "unchanged"
-        return "new" if old["added_by"] == self._job else "updated"
+        if old["added_by"] != self._job:
+            return "updated"
+        return "reworded" if old["reworded"] else "new"
 
     def _create(
         self,
@@ -146,7 +149,7 @@ class _Batch:
         labels: set[int],
         extra: dict[str, Any],
         position: int,
-        added_by: str,
+        reworded: bool,
     ) -> None:
         self.write.append(
             {
@@ -158,7 +161,8 @@ class _Batch:
                 "digest": body_digest(body),
                 "position": position,
                 "extra": _to_json(extra),
-                "added_by": added_by,
+                "added_by": self._job,
+                "reworded": reworded or None,
                 "changed_by": self._job,
             }
         )

@@ -33,6 +33,7 @@ UNWIND $uids AS uid
 MATCH (t:Textkin {uid: uid})
 RETURN collect([uid, t.id, t.body, t.extra]) AS page
 """
+_BY_KEY = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) RETURN t.id, t.body"
 _COUNTS = """
 MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
@@ -93,6 +94,11 @@ def list_texts(store: Store, project: str, *, retired: bool = False) -> Listing:
 def read_texts(store: Store, uids: Ints | Sequence[int]) -> Iterator[tuple[str, str]]:
     """The id and body of each of these texts, in order."""
     return ((text_id, body) for _, text_id, body, _ in _read(store, uids))
+
+
+def bodies_by_id(store: Store, project: str, ids: Sequence[str]) -> dict[str, str]:
+    found = store.read(_BY_KEY, keys=[text_key(project, text_id) for text_id in ids])
+    return {record[0]: record[1] for record in found}
 
 
 def stored_texts(store: Store, project: str) -> Iterator[StoredText]:

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, issparse
 from torch import Tensor
 
-from textkin.schema.arrays import Features, Hin, Ints
+from textkin.schema.arrays import Features, Floats, Hin, Ints
 
 
 @dataclass(frozen=True)
@@ -102,16 +101,15 @@ def inputs_for(graph: Hin, nodes: Ints, device: torch.device) -> Inputs:
 
 
 def _rows(features: Features, device: torch.device) -> Tensor | SparseRows:
-    if not issparse(features):
+    if isinstance(features, np.ndarray):
         return _floats(features, device)
-    rows = csr_array(features)
-    entries = EdgeList.of(rows.indptr, rows.indices, rows.shape[1], device)
-    return SparseRows(entries, _floats(rows.data, device))
+    entries = EdgeList.of(features.indptr, features.indices, features.shape[1], device)
+    return SparseRows(entries, _floats(features.data, device))
 
 
 def _indices(values: Ints, device: torch.device) -> Tensor:
     return torch.as_tensor(values, dtype=torch.int64, device=device)
 
 
-def _floats(values: Features, device: torch.device) -> Tensor:
+def _floats(values: Floats, device: torch.device) -> Tensor:
     return torch.as_tensor(values, dtype=torch.float32, device=device)

@@ -7,7 +7,7 @@ from textkin.schema.errors import InputError
 
 def choose_device(wanted: str) -> torch.device:
     """Turn the `device` setting into a device that is really there."""
-    available = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+    available = {"cuda": torch.cuda.is_available, "mps": _mps_works}
     if wanted == "auto":
         return torch.device(next((name for name, there in available.items() if there()), "cpu"))
     device = torch.device(wanted)
@@ -18,3 +18,18 @@ def choose_device(wanted: str) -> torch.device:
             "Unset it to use the best device that is there."
         )
     return device
+
+
+def _mps_works() -> bool:
+    """Some releases of PyTorch lack, on MPS, the sums over edges that the networks need."""
+    if not torch.backends.mps.is_available():
+        return False
+    index, one = torch.zeros(1, dtype=torch.int64, device="mps"), torch.ones(1, device="mps")
+    try:
+        torch.nn.functional.embedding_bag(
+            index, one[None], index, mode="sum", per_sample_weights=one
+        )
+        one.scatter_reduce(0, index, one, "amax")
+    except RuntimeError:
+        return False
+    return True

@@ -4,8 +4,11 @@ Equation numbers are the paper's. Attention reads embeddings after W_τ has brou
 space, since the raw features of two types need not have the same width.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -16,7 +19,9 @@ from textkin.models.blocks import Block, Inputs, SparseRows
 from textkin.models.sparse import group_softmax, group_sum, weighted_sum
 from textkin.schema.arrays import Floats, Ints, NodeType
 from textkin.schema.errors import InputError
-from textkin.schema.options import NetworkOptions
+
+if TYPE_CHECKING:
+    from textkin.schema.options import NetworkOptions
 
 SLOPE = 0.2
 # Where type-level attention starts, when it scales the messages.

@@ -1,15 +1,13 @@
 """Runs a trained HGAT layer by layer, computing each stored node's part only once."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
-from scipy.sparse import csr_array, vstack
 from torch import Tensor
 
-from textkin.models.blocks import block_for, inputs_for
+from textkin.models.blocks import EdgeList, block_for, inputs_for
 from textkin.models.hgat import Hgat
-from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Hin, Ints, NodeType, in_batches
+from textkin.models.sparse import weighted_sum
+from textkin.schema.arrays import TEXT, Floats, Hin, Ints, in_batches
 
 _NODES_AT_ONCE = 16_384
 _EMBEDDED, _RELAYED, _SCORED = range(3)
@@ -30,14 +28,14 @@ class Scorer:
         """Class scores of the graph's own texts."""
         return self._answers(self._stored, nodes)
 
-    def new(self, newcomers: ArrayHin) -> Floats:
-        """Class scores of texts that link to the graph, while it does not link back."""
-        size = self._size + len(newcomers.type_of)
+    def new(self, joined: Hin) -> Floats:
+        """Class scores of the texts that `joined` adds to the graph, which does not link back."""
+        size = len(joined.type_of)
         if size > self._known.shape[1]:
             self._grow(size)
         self._known[:, self._size :] = False
-        texts = self._size + np.flatnonzero(newcomers.type_of == TEXT)
-        return self._answers(_Joined(self._stored, newcomers), texts)
+        texts = self._size + np.flatnonzero(joined.type_of[self._size :] == TEXT)
+        return self._answers(joined, texts)
 
     def _grow(self, size: int) -> None:
         for stage, old in enumerate(self._values):
@@ -58,17 +56,20 @@ class Scorer:
             graph.expand(nodes[~self._known[_SCORED, nodes]], 2)
             return self._value(graph, _SCORED, nodes)
         graph.expand(nodes, 1)
-        rows = graph.edges(nodes).tocoo()
-        similar = (graph.type_of[rows.col] == TEXT) & (rows.col != nodes[rows.row])
-        others, column = np.unique(rows.col[similar], return_inverse=True)
-        shares = csr_array(
-            (rows.data[similar], (rows.row[similar], column)), (len(nodes), len(others))
-        )
+        rows = graph.edges(nodes)
+        receiver = np.repeat(np.arange(len(nodes)), np.diff(rows.indptr))
+        similar = (graph.type_of[rows.indices] == TEXT) & (rows.indices != nodes[receiver])
+        others, column = np.unique(rows.indices[similar], return_inverse=True)
         needed = np.union1d(nodes, others)
         graph.expand(needed[~self._known[_SCORED, needed]], 2)
         own = self._value(graph, _SCORED, nodes)
-        totals = shares.sum(axis=1)[:, None]
-        theirs = shares @ self._value(graph, _SCORED, others) / np.maximum(totals, 1e-12)
+
+        starts = np.searchsorted(receiver[similar], np.arange(len(nodes) + 1))
+        edges = EdgeList.of(starts, column, len(others), torch.device("cpu"))
+        weights, sent = rows.data[similar], self._value(graph, _SCORED, others)
+        totals = np.bincount(receiver[similar], weights, len(nodes))[:, None]
+        summed = weighted_sum(edges, torch.from_numpy(weights), torch.from_numpy(sent)).numpy()
+        theirs = summed / np.maximum(totals, 1e-12)
         mixed: Floats = own + self._smoothing * (totals > 0) * (theirs - own)
         return mixed
 
@@ -91,34 +92,3 @@ class Scorer:
         if stage == _RELAYED:
             return network.relay(sent, block, graph.type_of[nodes])
         return network.scores(network.logits(sent, block))
-
-
-class _Joined:
-    """A stored graph and its newcomers as one `Hin`. Nodes must be asked for in rising order."""
-
-    def __init__(self, stored: Hin, newcomers: ArrayHin) -> None:
-        self._stored, self._newcomers = stored, newcomers
-        self.node_types: Sequence[NodeType] = stored.node_types
-        self.type_of: Ints = np.concatenate([stored.type_of, newcomers.type_of])
-
-    def _split(self, nodes: Ints) -> list[Ints]:
-        return np.split(nodes, [np.searchsorted(nodes, self._newcomers.first)])
-
-    def expand(self, nodes: Ints, hops: int) -> None:
-        old, new = self._split(nodes)
-        self._stored.expand(old, hops)
-        if hops > 1 and len(new):
-            self.expand(np.unique(self._newcomers.edges(new).indices), hops - 1)
-
-    def edges(self, nodes: Ints) -> csr_array:
-        old, new = self._split(nodes)
-        rows = self._stored.edges(old)
-        widened = csr_array((rows.data, rows.indices, rows.indptr), (len(old), len(self.type_of)))
-        return vstack([widened, self._newcomers.edges(new)], format="csr")
-
-    def features(self, node_type: int, nodes: Ints) -> Features:
-        old, new = self._split(nodes)
-        parts = [self._stored.features(node_type, old), self._newcomers.features(node_type, new)]
-        if isinstance(parts[0], np.ndarray):
-            return np.concatenate(parts)
-        return vstack(parts, format="csr")

@@ -1,10 +1,13 @@
 """Fits an HGAT to a few labels, and then to its own surest answers."""
 
+from __future__ import annotations
+
 import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -16,8 +19,10 @@ from textkin.models.hgat import Hgat
 from textkin.models.scoring import Scorer
 from textkin.schema.arrays import Floats, Hin, Ints, Labelled
 from textkin.schema.errors import InputError
-from textkin.schema.options import Recipe
 from textkin.schema.progress import report_progress
+
+if TYPE_CHECKING:
+    from textkin.schema.options import Recipe
 
 logger = logging.getLogger(__name__)
 

@@ -1,5 +1,6 @@
 """Cross-validation, of a model and of the baseline that it has to beat."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -9,6 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from textkin.models import metrics
 from textkin.schema.arrays import Floats, Ints, Labelled
 from textkin.schema.reports import Evaluation
+
+logger = logging.getLogger(__name__)
 
 #: Each fold is a whole training, and this many add under a third to the time of a run.
 FOLDS = 3
@@ -36,15 +39,23 @@ def assign_folds(classes: Ints, bodies: Ints, seed: int) -> Ints:
 
 def cross_validate(
     labelled: Labelled,
-    bodies: Ints,
     names: Sequence[str],
     fit_and_score: FitAndScore,
     vectors: Floats | None,
     seed: int,
 ) -> Evaluation | None:
-    """`bodies` and `vectors` have a row for each labelled text. None if no text can be held out."""
+    """Copies of a text have one node. None if fewer than two classes can be held out."""
     classes = labelled.classes.argmax(axis=1)
-    folds = assign_folds(classes, bodies, seed)
+    folds = assign_folds(classes, labelled.nodes, seed)
+    scored = set(classes[folds != NEVER].tolist())
+    if left_out := [name for number, name in enumerate(names) if number not in scored]:
+        logger.warning(
+            "Cross-validation cannot score the %d class(es) that have one labelled text: %s.",
+            len(left_out),
+            ", ".join(left_out[:20]),
+        )
+    if len(scored) < 2:
+        return None
     count = int(folds.max()) + 1
     outcomes: Counter[tuple[str, str | None]] = Counter()
     baseline_hits = 0
@@ -56,8 +67,6 @@ def cross_validate(
         if vectors is not None:
             guesses = _baseline(vectors[~held], classes[~held], vectors[held])
             baseline_hits += int((guesses == classes[held]).sum())
-    if not outcomes:
-        return None
     baseline = None if vectors is None else metrics.share(baseline_hits, outcomes.total())
     return metrics.evaluate(outcomes).model_copy(
         update={"folds": count, "baseline_accuracy": baseline}
@@ -65,7 +74,5 @@ def cross_validate(
 
 
 def _baseline(vectors: Floats, classes: Ints, held_out: Floats) -> Ints:
-    if (classes == classes[0]).all():
-        return np.full(len(held_out), classes[0])
     guesses: Ints = LogisticRegression(C=3, max_iter=500).fit(vectors, classes).predict(held_out)
     return guesses

@@ -1,17 +1,22 @@
 """The arrays that pass between the store and the networks."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+
+# The networks run on a GPU machine that has only torch and numpy.
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Floats: TypeAlias = NDArray[np.floating[Any]]
-Features: TypeAlias = Floats | csr_array
+Features: TypeAlias = "Floats | csr_array"
 
 #: Texts are the first node type of every graph.
 TEXT = 0
@@ -85,7 +90,7 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def take(self, which: Ints | NDArray[np.bool_]) -> "Labelled":
+    def take(self, which: Ints | NDArray[np.bool_]) -> Labelled:
         return Labelled(self.nodes[which], self.classes[which])
 
 

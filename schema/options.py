@@ -43,7 +43,7 @@ class NetworkOptions(_Options):
     #: λ of Eq. 8: how far node attention may move the graph's own weights.
     fusion: float = Field(0.4, ge=0, le=1)
     orphans: bool = True
-    input_scale: float = Field(4.0, gt=0)
+    input_scale: float = Field(4.0, gt=0, le=1000)
     #: One transform for all node types, which must then share a feature space.
     shared_projection: bool = True
     #: Scale each type's message by its attention, and count the self-loop as a type of its own.
@@ -51,9 +51,9 @@ class NetworkOptions(_Options):
 
 
 class FitOptions(_Options):
-    learning_rate: float = Field(0.01, gt=0)
+    learning_rate: float = Field(0.01, gt=0, le=10)
     #: None means 1 / labels.
-    weight_decay: float | None = Field(None, ge=0)
+    weight_decay: float | None = Field(None, ge=0, le=1000)
     steps: int = Field(60, ge=1, le=100_000)
     #: Texts in one step. None means all of them, or as many as memory allows.
     batch_size: int | None = Field(None, ge=1)

@@ -27,6 +27,8 @@ class IngestReport(BaseModel):
     updated: int = 0
     unchanged: int = 0
     refused: int = 0
+    #: Those of the updated texts whose body changed.
+    reworded: int = 0
     refusals: list[Refusal] = []
     #: Labelled rows of the file, by label.
     labels: dict[str, int] = {}
@@ -77,8 +79,8 @@ class GraphInfo(BaseModel):
     encoder: EncoderRef | None
     nodes: dict[str, int]
     edges: dict[str, int]
-    #: Of the nodes' features.
-    width: int
+    #: Of each node type's features.
+    widths: dict[str, int]
     #: Texts longer than the encoder reads.
     cut_short: int
 

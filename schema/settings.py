@@ -11,12 +11,13 @@ from textkin.schema.errors import InputError
 
 # Checked here, since a URL parser's errors would quote the password.
 _REDIS_URL = re.compile(
-    r"rediss?://([^@/?#\[\]\s]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:[1-5]?\d{1,4}|:6[0-5]\d{3})?(/\d*)?(\?\S*)?"
+    r"rediss?://([^@/?#\[\]\s]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:[1-5]?\d{1,4}|:6[0-5]\d{3})?(/\d*)?"
+    r"(\?ssl_\w+=[^&\s]*(&ssl_\w+=[^&\s]*)*)?"
 )
 
 
 class Settings(BaseSettings):
-    """Where textkin keeps its data and does its work. docs/settings.md describes each field."""
+    """Where textkin keeps its data and does its work. docs/commands.md lists the variables."""
 
     model_config = SettingsConfigDict(
         env_prefix="TEXTKIN_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
@@ -49,7 +50,7 @@ class Settings(BaseSettings):
     def _redis(cls, url: SecretStr | None) -> SecretStr | None:
         if url and not _REDIS_URL.fullmatch(url.get_secret_value()):
             raise ValueError(
-                "expected redis://:PASSWORD@HOST:PORT/0 or rediss://..., "
+                "expected redis://:PASSWORD@HOST:PORT/0 or rediss://...?ssl_OPTION=VALUE, "
                 "with any of @ / ? # [ ] in the password percent-encoded"
             )
         return url

@@ -96,9 +96,7 @@ class Project:
             out = output.default_output(source if is_file(source) else "texts")
         delivery.check(self._settings, out, source, force)
         with self._ingesting(source, reading, sync, training) as (job, table):
-            report = delivery.deliver(self._settings, job, table, out, force)
-        verbs.note_other_texts(self._store, self.name, _given(report.ingest))
-        return report
+            return delivery.deliver(self._settings, job, table, out, force)
 
     def ingest(
         self, source: Source, *, sync: bool | verbs.Confirm = False, **reading: object
@@ -255,7 +253,7 @@ class Project:
         how = read_options(reading)
         with open_source(source, how, need_text=training is not None) as table:
             if self._name is None and (training or not projects.project_names(self._store)):
-                self._name = project_name_for(source)
+                self._name = delivery.origin(self._settings, source) or project_name_for(source)
             name = self._name or self.name
             with verbs.ingest(self._store, name, table, how, sync, training) as job:
                 yield job, table

@@ -1,6 +1,7 @@
 """A worker's attempt at a part: what goes wrong is recorded on the job, and harms no other."""
 
 import logging
+import os
 from functools import cache
 
 from textkin.graphstore import jobs, parts
@@ -13,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 def attempt(store: Store, claim: Claim) -> list[PartName]:
-    """Returns the parts to send: the next step's, or this one again."""
+    """Returns the parts to send: the next step's. One that failed is sent again by a sweep."""
     try:
         return run_part(store, claim)
     except InputError as error:
@@ -24,7 +25,11 @@ def attempt(store: Store, claim: Claim) -> list[PartName]:
         expected = isinstance(error, TextkinError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
         logger.error("An attempt at %s failed. %s", claim.part, cause, exc_info=not expected)
-        return [claim.part] if parts.release_part(store, claim, cause) else []
+        parts.release_part(store, claim, cause)
+        if "CUDA error" in cause:
+            # CUDA stays broken in this process. The pool starts another in its place.
+            os._exit(1)
+        return []
 
 
 @cache

@@ -27,6 +27,15 @@ _CONNECT_SECONDS = 5
 _REPLY_SECONDS = 1.5
 
 
+class _App(Celery):  # type: ignore[misc]
+    """Celery lets CELERY_BROKER_URL, which a host program may set, overrule the configuration."""
+
+    def connection_for_write(self, url: str | None = None, **options: object) -> Connection:
+        return super().connection_for_write(self.conf.textkin_broker_url, **options)
+
+    connection_for_read = connection_for_write
+
+
 def celery_app(settings: Settings) -> Celery:
     if settings.broker_url is None:
         raise InputError("Workers need a broker. Set TEXTKIN_BROKER_URL to redis://HOST:PORT/0.")
@@ -35,9 +44,10 @@ def celery_app(settings: Settings) -> Celery:
 
 @cache
 def _app(url: str, lease_seconds: float, process: int) -> Celery:
-    app = Celery("textkin", set_as_current=False, include=["textkin.workers.tasks"])
+    app = _App("textkin", set_as_current=False, include=["textkin.workers.tasks"])
     app.conf.update(
         broker_url=url,
+        textkin_broker_url=url,
         broker_transport="textkin.workers.transport:Transport",
         broker_transport_options={
             "global_keyprefix": "textkin:",
@@ -96,7 +106,7 @@ def send(settings: Settings, parts: Iterable[PartName]) -> None:
             for part in parts:
                 named, queue = (part.job, part.step, part.number), QUEUE_OF[part.step]
                 celery_app(settings).send_task(
-                    TASK, named, queue=queue, connection=link, retry=False
+                    TASK, named, queue=queue, connection=link, retry=False, ignore_result=True
                 )
     except TextkinError as error:
         logger.warning("%s The job goes on when the broker is back.", error)

@@ -17,6 +17,7 @@ from textkin.graphstore.vectors import Vectors
 from textkin.models.adjacency import normalise_rows
 from textkin.models.device import choose_device
 from textkin.models.hgat import Hgat
+from textkin.models.joined import JoinedHin
 from textkin.models.scoring import Scorer
 from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Ints
 from textkin.schema.keys import body_digest, normalise
@@ -101,14 +102,14 @@ class Classifier:
                 features = graph.analyser.dense_features(vectors)
             else:
                 features = graph.analyser.sparse_features(counts[new])
-            scores[new] = self._scorer.new(self._newcomers(features, counts[new]))
+            scores[new] = self._scorer.new(JoinedHin(graph, self._newcomers(features, counts[new])))
         doubts = {NO_KNOWN_WORD: np.diff(counts.indptr) == 0, CUT_SHORT: cut}
         return scores, [[d for d in doubts if doubts[d][row]] for row in range(len(bodies))]
 
     def _vectors(
         self, stored: Vectors, bodies: list[str], digests: Ints, keep: bool
     ) -> tuple[Floats, NDArray[np.bool_]]:
-        vectors = np.empty((len(bodies), self.info.graph.width), np.float32)
+        vectors = np.empty((len(bodies), self._graph.node_types[TEXT].width), np.float32)
         cut = np.empty(len(bodies), bool)
         present = stored.present(digests)
         if present.any():

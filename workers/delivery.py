@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
 
 from textkin.readers import output
+from textkin.readers.destination import ledger_entry
 from textkin.readers.table import Table
 from textkin.schema.errors import InputError
 from textkin.schema.reports import RunReport
@@ -37,7 +39,22 @@ def deliver(
     job.collected()
     if report.classify and out is not None:
         report.classify.output = os.fspath(out)
+        # Only a convenience, and the writer has warned already if the ledger cannot be written.
+        with suppress(OSError):
+            _origin_note(settings, out).write_text(job.project, "utf-8")
     return report
+
+
+def origin(settings: Settings, source: Source) -> str | None:
+    """The project that wrote this file, to which a person's corrections in it belong."""
+    if is_file(source) and os.fspath(source) != "-":
+        with suppress(OSError, ValueError):
+            return _origin_note(settings, source).read_text("utf-8")
+    return None
+
+
+def _origin_note(settings: Settings, path: StrPath) -> Path:
+    return ledger_entry(Path(path), ledger(settings)).with_suffix(".project")
 
 
 def _in_step(table: Table, predictions: Iterable[Prediction]) -> Iterator[Prediction]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textkin.analysis import encoder_files
-from textkin.graphstore import encoders, texts
+from textkin.graphstore import encoders, texts, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.graphstore.vectors import Vectors
@@ -98,4 +98,9 @@ def _choose(store: Store, job: Job, listing: Listing) -> EncoderRef | None:
         name = default_encoder([body for _, body in texts.read_texts(store, listing.uids[first])])
         language = "English" if name == ENGLISH_ENCODER else "not all English"
         logger.info("The texts are %s, so the encoder is %s.", language, name)
+        for last in trained.list_models(store, job.project)[-1:]:
+            if (earlier := last.graph.encoder.name if last.graph.encoder else NO_ENCODER) != name:
+                logger.warning(
+                    "Model %d had another. To keep it, pass --encoder %s.", last.number, earlier
+                )
     return pin_encoder(store, job.project, name)

@@ -62,8 +62,8 @@ def question_parts(rows: Iterable[Row]) -> Iterator[bytes]:
 class IngestFeed:
     """Checks rows against each other, which no part could, and counts what it has read."""
 
-    def __init__(self, store: Store, project: str, layout: Layout | None) -> None:
-        self._store, self._project = store, project
+    def __init__(self, store: Store, project: str, layout: Layout) -> None:
+        self._store, self._project, self._layout = store, project, layout
         self._names = {label_key(name): name for name in projects.label_counts(store, project)}
         self._spellings: dict[str, str] = {}
         self._labels: Counter[str] = Counter()
@@ -76,11 +76,10 @@ class IngestFeed:
 
         yield from map(TEXTS.dump, _batches(self._accepted(rows), size))
         self.report.labels = dict(sorted(self._labels.items()))
-        in_file = self.report.layout.columns if self.report.layout else []
-        order = {name.strip(): place for place, name in enumerate(in_file)}
+        order = {name.strip(): place for place, name in enumerate(self._layout.columns)}
         columns = sorted(self._columns, key=lambda name: order.get(name, len(order)))
         projects.create_project(self._store, self._project)
-        projects.add_columns(self._store, self._project, columns)
+        projects.add_columns(self._store, self._project, columns, self._layout.text_column)
         projects.create_labels(self._store, self._project, self._labels)
 
     def _accepted(self, rows: Iterable[Row]) -> Iterator[IncomingText]:

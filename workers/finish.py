@@ -1,14 +1,17 @@
 """The last step of every job: adds up what its parts have reported, and tidies the store."""
 
+import logging
 from collections import Counter
 
-from textkin.graphstore import trained
+from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.parts import step_results
 from textkin.schema.jobs import STEPS, Job, Outcome
 from textkin.schema.payloads import REPORT, TALLY, WRITTEN
 from textkin.schema.reports import MAX_REFUSALS, ClassifyReport, IngestReport, RunReport
 from textkin.workers.pruning import prune
+
+logger = logging.getLogger(__name__)
 
 
 def finish(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -17,6 +20,7 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
         report = REPORT.load(next(step_results(store, job.id, "validate")))
     if job.sent:
         report.ingest = _ingested(store, job.id, job.sent)
+        _warn_of_mixing(store, job, report.ingest)
     if "fit" in steps:
         report.model = trained.find_model(store, job.project, job.model)
     if "classify" in steps and job.model:
@@ -31,11 +35,33 @@ def _ingested(store: Store, job: str, sent: IngestReport) -> IngestReport:
     for part in map(WRITTEN.load, step_results(store, job, "write")):
         total.new += part.new
         total.updated += part.updated
+        total.reworded += part.reworded
         total.unchanged += part.unchanged
         total.refused += part.refused
         refusals = sorted([*total.refusals, *part.refusals], key=lambda refusal: refusal.line)
         total.refusals = refusals[:MAX_REFUSALS]
     return total
+
+
+def _warn_of_mixing(store: Store, job: Job, report: IngestReport) -> None:
+    """A file's name picks its project, so two files can come to share one by accident."""
+    if report.reworded:
+        logger.warning(
+            "%d text(s) replaced others of the same id, whose labels they keep unless the file has "
+            "new ones. Unrelated files need ids of their own, or another --project.",
+            report.reworded,
+        )
+    if job.kind != "run":
+        return
+    stored, labelled = texts.count_texts(store, job.project)
+    others = stored - (report.read - report.refused), labelled - sum(report.labels.values())
+    if max(others) > 0:
+        logger.warning(
+            "The model also learnt from %d text(s) and %d label(s) that project %r had, and this "
+            "file has not. --sync removes them, and --project starts another project.",
+            *(max(count, 0) for count in others),
+            job.project,
+        )
 
 
 def _classified(store: Store, job: str, model: int) -> ClassifyReport:

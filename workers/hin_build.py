@@ -7,7 +7,8 @@ from scipy.sparse import csr_array, vstack
 
 from textkin.analysis.analyser import Analyser, unit_rows
 from textkin.analysis.ann import ApproximateSearch
-from textkin.analysis.neighbours import ExactSearch, Search, nearest
+from textkin.analysis.exact import ExactSearch
+from textkin.analysis.neighbours import Search, nearest
 from textkin.graphstore import graphs, hin, texts
 from textkin.graphstore.blobs import write_arrays, write_blob
 from textkin.graphstore.connection import Store
@@ -74,10 +75,12 @@ def _build(
         write_arrays(store, owner, "features/Text", pack_features(features))
     else:
         features = analyser.dense_features(vectors)
+    widths = {"Text": features.shape[1]}
     for node_type, linked in links.items():
         # A word or a topic is what its texts are, on average.
         means = unit_rows(csr_array(linked.T) @ features)
         write_arrays(store, owner, f"features/{node_type}", pack_features(means))
+        widths[node_type] = means.shape[1]
         uids[node_type] = _write_nodes(store, graph, node_type, analyser)
     if vectors is not None and options.neighbours:
         links["Text"] = _similar_texts(store, owner, vectors, options)
@@ -98,7 +101,7 @@ def _build(
         encoder=ref,
         nodes={node_type: len(nodes) for node_type, nodes in uids.items()},
         edges={hin.RELATIONSHIPS[node_type]: linked.nnz for node_type, linked in links.items()},
-        width=features.shape[1],
+        widths=widths,
         cut_short=int(cut[original_of].sum()),
     )
 

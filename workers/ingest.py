@@ -20,7 +20,8 @@ def write(store: Store, job: Job, payload: bytes) -> Outcome:
     ]
     report = IngestReport(
         new=counts["new"],
-        updated=counts["updated"],
+        updated=counts["updated"] + counts["reworded"],
+        reworded=counts["reworded"],
         unchanged=counts["unchanged"],
         refused=len(unknown),
         refusals=unknown,

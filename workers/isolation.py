@@ -14,6 +14,7 @@ from contextlib import suppress
 from textkin.graphstore import parts
 from textkin.graphstore.connection import Store
 from textkin.graphstore.layout import open_store
+from textkin.schema.errors import TextkinError
 from textkin.schema.jobs import Claim, PartName
 from textkin.schema.payloads import CLAIM
 from textkin.schema.settings import load_settings
@@ -24,7 +25,7 @@ STEPS = ("fit", "validate")
 
 
 def attempt_apart(store: Store, claim: Claim) -> list[PartName]:
-    """Returns the parts to send: the next step's, or this one again."""
+    """Returns the parts to send: the next step's. One that failed is sent again by a sweep."""
     # -P keeps a user's own models.py or schema.py, in the working folder, off the path.
     command = [sys.executable, "-P", "-m", __name__]
     # In its own session, Ctrl-C at the worker's terminal lets it finish.
@@ -48,10 +49,18 @@ def _supervise(store: Store, claim: Claim, child: "subprocess.Popen[bytes]") -> 
         child.stdin.write(CLAIM.dump(claim) + b"\n")
         child.stdin.flush()
     # The lease is kept from here too, since a child deep in a library may miss its own beats.
-    while parts.renew_part(store, claim, None):
+    while _still_wanted(store, claim):
         with suppress(subprocess.TimeoutExpired):
             child.wait(beat_seconds(store))
             return
+
+
+def _still_wanted(store: Store, claim: Claim) -> bool:
+    try:
+        return parts.renew_part(store, claim, None)
+    except TextkinError:
+        # The store may be restarting, which a training can outlast.
+        return True
 
 
 def _main() -> None:

@@ -45,10 +45,18 @@ def thin_class_warnings(counts: dict[str, int]) -> list[str]:
     ]
 
 
+def disagreement_warnings(labelled: Labelled) -> list[str]:
+    pairs = np.unique(np.column_stack([labelled.nodes, labelled.classes.argmax(axis=1)]), axis=0)
+    disputed = int((np.unique(pairs[:, 0], return_counts=True)[1] > 1).sum())
+    return [f"{disputed:,} text(s) occur under more than one label, and are learnt under each."] * (
+        disputed > 0
+    )
+
+
 def labelled_nodes(listing: Listing, names: list[str], nodes: Ints) -> Labelled:
-    """`nodes` are the graph's numbers for the labelled texts, in the listing's order."""
+    """`nodes` stand for the labelled texts in the listing's order, which the result forgets."""
     column = {name: place for place, name in enumerate(names)}
     classes = np.zeros((len(nodes), len(names)), bool)
     for row, labels in enumerate(listing.labels.values()):
         classes[row, [column[name] for name in labels]] = True
-    return Labelled(nodes, classes).take(np.argsort(nodes))
+    return Labelled(nodes, classes).take(np.lexsort((classes.argmax(axis=1), nodes)))

@@ -16,6 +16,7 @@ from textkin.schema.errors import InputError, TextkinError
 from textkin.workers.execution import repeating
 
 _SAME_START_SECONDS = 2
+_LEASES_OF_GRACE = 10
 
 
 def this_process() -> str:
@@ -39,11 +40,14 @@ def owning(store: Store, job: str, owner: str) -> Iterator[None]:
 
 def release_abandoned(store: Store) -> None:
     """Fail the jobs of callers that have died, so that none shows as running for ever."""
-    for job, owner, expired in jobs.owned_jobs(store):
+    for job, owner, overdue in jobs.owned_jobs(store):
         machine, pid, started = json.loads(owner)
-        # Where the process can be seen it is believed: a laptop's sleep lets a lease run out.
-        here = machine == _machine()
-        if abs(_started(pid) - started) > _SAME_START_SECONDS if here else expired:
+        if machine == _machine():
+            # A process that can be seen to live gets more time.
+            gone = abs(_started(pid) - started) > _SAME_START_SECONDS or overdue > _LEASES_OF_GRACE
+        else:
+            gone = overdue > 0
+        if gone:
             jobs.disown_job(store, job, owner)
     jobs.forget_old_jobs(store)
 

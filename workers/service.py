@@ -17,6 +17,7 @@ from textkin.schema.jobs import Queue
 from textkin.schema.settings import load_settings
 from textkin.workers import broker, sweeper
 from textkin.workers.attempts import log_to_stderr
+from textkin.workers.memory import budget_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -37,6 +38,17 @@ def serve(queues: Sequence[Queue], slots: int, threads: int | None) -> int:
     # joblib's count respects a container's CPU quota.
     threads = threads or max(1, joblib.cpu_count() // slots)
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+
+    if not settings.memory_gb:
+        os.environ["TEXTKIN_MEMORY_GB"] = str(budget_bytes(settings) / slots / 1e9)
+    # These are meant for some other Celery application, and would overrule our configuration.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    if settings.device not in ("auto", "cpu"):
+        # A device that is not there should stop this worker, not fail other people's jobs.
+        from textkin.models.device import choose_device
+
+        choose_device(settings.device)
 
     log_to_stderr()
     logger.info(

@@ -42,6 +42,15 @@ def open_source(source: Source, options: ReadOptions, *, need_text: bool = True)
             logger.info("%s", _describe(table))
             yield table
         return
+    if (
+        isinstance(source, Mapping)
+        or hasattr(source, "columns")
+        or not isinstance(source, Iterable)
+    ):
+        raise InputError(
+            f"A {type(source).__name__} is not a source. Give a path, or a list of texts or of "
+            "dictionaries, such as a data frame's to_dict('records')."
+        )
     # Through a file, so that values meet the same checks and limits, and can be read twice.
     with tempfile.TemporaryDirectory(prefix="textkin-") as folder:
         path = Path(folder, "records.jsonl")

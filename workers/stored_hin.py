@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from textkin.analysis.analyser import Analyser
 from textkin.analysis.ann import ApproximateSearch
-from textkin.analysis.neighbours import ExactSearch, Search
+from textkin.analysis.exact import ExactSearch
+from textkin.analysis.neighbours import Search
 from textkin.graphstore import hin
 from textkin.graphstore.blobs import read_arrays, read_blob
 from textkin.graphstore.connection import Store
@@ -30,7 +31,7 @@ class StoredHin:
         self._store, self.info = store, info
         self.vectors = info.encoder and Vectors(store, project, info.encoder.identity)
         self.nodes = NodeTable(**self._arrays("nodes"))
-        self.node_types = [NodeType(name, info.width) for name in info.nodes]
+        self.node_types = [NodeType(name, info.widths[name]) for name in info.nodes]
         sizes = list(info.nodes.values())
         self.type_of: Ints = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
         #: The number of each type's first node.
@@ -99,7 +100,9 @@ class StoredHin:
     def _with_vectors(self, vectors: Vectors, originals: Ints) -> Features:
         if TEXT not in self._features:
             # Pages that are never written cost no memory.
-            self._features[TEXT] = np.empty((len(self._cut), self.info.width), np.float32)
+            self._features[TEXT] = np.empty(
+                (len(self._cut), self.node_types[TEXT].width), np.float32
+            )
         missing = np.unique(originals[~self._has_vector[originals]])
         for start in range(0, len(missing), PAGE):
             page = missing[start : start + PAGE]

@@ -72,6 +72,10 @@ class OpenJob:
             broker.send(self._store.settings, ready)
             logger.info("Job %s is with the workers. It goes on if this command ends.", self.id)
 
+    @property
+    def project(self) -> str:
+        return jobs.get_job(self._store, self.id).project
+
     def detach(self) -> Job:
         job = jobs.get_job(self._store, self.id)
         self._warn_of_missing_workers(STEPS[job.kind])
@@ -93,7 +97,7 @@ class OpenJob:
                 if output is not None:
                     yield from PREDICTIONS.load(output)
                     break
-                if not exists and job.collected:
+                if not exists and jobs.get_job(self._store, self.id).collected:
                     raise InputError(f"The predictions of job {job.id} have been fetched already.")
                 if not exists and job.step in ("classify", "finish"):
                     return

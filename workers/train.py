@@ -22,7 +22,12 @@ from textkin.schema.payloads import ENCODER, REPORT
 from textkin.schema.progress import report_progress
 from textkin.schema.reports import Evaluation, ModelInfo, RunReport
 from textkin.workers.hin_build import graph_for
-from textkin.workers.labels import count_labels, labelled_nodes, thin_class_warnings
+from textkin.workers.labels import (
+    count_labels,
+    disagreement_warnings,
+    labelled_nodes,
+    thin_class_warnings,
+)
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin.workers.stored_hin import StoredHin
 
@@ -60,7 +65,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         warnings=training.warnings,
         evaluation=training.cross_validate() if options.evaluate else None,
     )
-    trained_on = training.graph.nodes.digests[np.unique(training.bodies)]
+    trained_on = training.graph.nodes.digests[np.unique(training.labelled.nodes)]
     arrays = {**network.to_arrays(), "trained_on": trained_on}
     trained.save_model(store, job.project, job.id, info, arrays)
     return Outcome()
@@ -70,7 +75,7 @@ def validate(store: Store, job: Job, payload: bytes) -> Outcome:
     evaluation = _Training(store, job).cross_validate()
     if evaluation is None:
         raise InputError(
-            "No class has two different labelled texts, so none can be held out. "
+            "Cross-validation needs two classes that each have two different labelled texts. "
             "Label more texts, or evaluate on a file."
         )
     return Outcome(REPORT.dump(RunReport(evaluation=evaluation)))
@@ -87,12 +92,12 @@ class _Training:
         ref = ENCODER.load(next(step_results(store, job.id, "plan")))
         self.graph = StoredHin(store, job.project, graph_for(store, job, listing, ref))
         nodes = self.graph.nodes.numbers(np.array(list(listing.labels), np.int64))
-        self.labelled = labelled_nodes(listing, list(self.counts), nodes)
-        #: For each labelled text, the original that has its body.
-        self.bodies = self.graph.nodes.original_of[self.labelled.nodes]
+        # A copy's label is learnt on its original, so it does not matter which of them came first.
+        originals = self.graph.nodes.original_of[nodes]
+        self.labelled = labelled_nodes(listing, list(self.counts), originals)
 
         self._recipe = self._within_memory(len(listing.uids))
-        self.warnings = thin_class_warnings(self.counts)
+        self.warnings = thin_class_warnings(self.counts) + disagreement_warnings(self.labelled)
         if cut := self.graph.info.cut_short:
             self.warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
         for warning in self.warnings:
@@ -100,7 +105,7 @@ class _Training:
 
     def _within_memory(self, texts: int) -> Recipe:
         recipe, info = self._options.recipe, self.graph.info
-        width = info.width if info.encoder else USUAL_WIDTH
+        width = info.widths["Text"] if info.encoder else USUAL_WIDTH
         most = largest_batch(Demand(texts, len(self.counts), width, recipe), self._store.settings)
         if most is None or (recipe.fit.batch_size or texts) <= most:
             return recipe
@@ -121,7 +126,7 @@ class _Training:
     def fit(self, labelled: Labelled, title: str) -> Hgat:
         report_progress(title)
         table, options = self.graph.nodes, self._options
-        unlabelled = np.setdiff1d(np.arange(len(table.digests)), table.original_of[labelled.nodes])
+        unlabelled = np.setdiff1d(np.arange(len(table.digests)), labelled.nodes)
         trainer = Trainer(self.graph, labelled, self._recipe, options.seed, self._device)
         return trainer.fit(unlabelled, title)
 
@@ -136,6 +141,6 @@ class _Training:
             return Scorer(self.fit(labelled, title), self.graph, smoothing).stored(held_out)
 
         stored = self.graph.vectors
-        vectors = stored.read(self.graph.nodes.digests[self.bodies])[0] if stored else None
+        vectors = stored.read(self.graph.nodes.digests[self.labelled.nodes])[0] if stored else None
         names, seed = list(self.counts), self._options.seed
-        return cross_validate(self.labelled, self.bodies, names, fit_and_score, vectors, seed)
+        return cross_validate(self.labelled, names, fit_and_score, vectors, seed)

@@ -1,24 +1,23 @@
 """Each verb, put together from a job's input, its steps and its results."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
-from textkin.graphstore import texts, trained
+from textkin.graphstore import projects, texts, trained
 from textkin.graphstore.connection import Store
 from textkin.readers.table import Table
 from textkin.schema.errors import InputError
 from textkin.schema.jobs import JobOptions, Kind, Step
 from textkin.schema.options import NO_ENCODER, TrainOptions
-from textkin.schema.reports import IngestReport
 from textkin.schema.rows import ReadOptions, Row
 from textkin.workers.encoding import pin_encoder
 from textkin.workers.feeding import IngestFeed, question_parts
 from textkin.workers.submission import OpenJob, new_job
 from textkin.workers.sync import Removals, find_removals
 
-logger = logging.getLogger(__name__)
+_ROWS_COMPARED = 500
 
 #: Given how many texts would be removed and how many labels cleared: whether to go on.
 Confirm = Callable[[int, int], bool]
@@ -36,6 +35,8 @@ def ingest(
     """With `then_train`, the job goes on to train and to classify the table's rows."""
     kind: Kind = "run" if then_train else "ingest"
     options = _pinned(store, project, then_train) if then_train else JobOptions()
+    if reading.text_column is None:
+        _refuse_notes_as_texts(store, project, table)
     feed = IngestFeed(store, project, table.layout)
     removals = _agreed_removals(store, project, table, sync) if sync else Removals([], [])
     feed.report.texts_removed, feed.report.labels_cleared = removals.counts
@@ -83,18 +84,6 @@ def classify(
         yield job
 
 
-def note_other_texts(store: Store, project: str, report: IngestReport) -> None:
-    """A file's name picks its project, so two files can come to share one by accident."""
-    others = texts.count_texts(store, project)[0] - (report.read - report.refused)
-    if others > 0:
-        logger.warning(
-            "Project %r also holds %d text(s) that are not in this file, and learnt from them too. "
-            "--sync removes them, and --project starts another project.",
-            project,
-            others,
-        )
-
-
 def _pinned(store: Store, project: str, options: TrainOptions) -> JobOptions:
     """A folder is read here, since workers may not see it. They fetch other encoders themselves."""
     name = options.encoder
@@ -103,7 +92,26 @@ def _pinned(store: Store, project: str, options: TrainOptions) -> JobOptions:
     return JobOptions(train=options)
 
 
+def _refuse_notes_as_texts(store: Store, project: str, table: Table) -> None:
+    """In a file of ids, labels and comments, the comments would replace the stored texts."""
+    column = table.layout.text_column
+    if not (column and table.layout.id_column) or column in projects.text_columns(store, project):
+        return
+    sample = {
+        row.id: row.text for row in islice(table.rows(), _ROWS_COMPARED) if row.id and row.text
+    }
+    bodies = texts.bodies_by_id(store, project, list(sample))
+    if 2 * sum(body != sample[text_id] for text_id, body in bodies.items()) > len(bodies):
+        raise InputError(
+            f"The column {column!r} would replace the texts that project {project!r} has under the "
+            f"same ids, so nothing was changed. If that is meant, pass --text-column {column!r}. "
+            "To label those texts, leave the column out of the file."
+        )
+
+
 def _agreed_removals(store: Store, project: str, table: Table, sync: bool | Confirm) -> Removals:
+    if table.layout.text_column is None:
+        raise InputError("--sync makes the project mirror a file, so that file needs its texts.")
     removals = find_removals(store, project, table.rows(), table.layout.label_column is not None)
     if any(removals.counts) and callable(sync) and not sync(*removals.counts):
         raise InputError("The sync was declined, so nothing was changed.")

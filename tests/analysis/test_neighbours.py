@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from textkin.analysis.analyser import unit_rows
 from textkin.analysis.ann import ApproximateSearch
-from textkin.analysis.neighbours import ExactSearch, nearest
+from textkin.analysis.exact import ExactSearch
+from textkin.analysis.neighbours import nearest
 
 CPU = torch.device("cpu")
 

@@ -9,6 +9,7 @@ from torch.nn.functional import leaky_relu
 from tests.graphs import mixed_graph
 from textkin.models.blocks import block_for, inputs_for
 from textkin.models.hgat import Hgat
+from textkin.models.joined import JoinedHin
 from textkin.models.scoring import Scorer
 from textkin.schema.arrays import ArrayHin
 from textkin.schema.errors import InputError
@@ -138,7 +139,9 @@ def test_a_newcomer_with_a_stored_texts_edges_gets_its_scores(options):
             f[text : text + 1] if k == 0 else f[:0] for k, f in enumerate(graph.features_by_type)
         ]
         newcomer = ArrayHin(graph.node_types, features, csr_array(row[None]), first=len(dense))
-        np.testing.assert_allclose(scorer.new(newcomer), scorer.stored(np.array([text])), atol=1e-5)
+        np.testing.assert_allclose(
+            scorer.new(JoinedHin(graph, newcomer)), scorer.stored(np.array([text])), atol=1e-5
+        )
 
 
 def test_one_projection_is_refused_for_types_of_different_widths():

@@ -56,6 +56,6 @@ def test_held_out_labels_never_reach_training():
         scored.extend(held_out)
         return np.tile([0.9, 0.1], (len(held_out), 1))
 
-    figures = cross_validate(labelled, np.arange(20), "ab", fit_and_score, np.eye(2)[classes], 0)
+    figures = cross_validate(labelled, "ab", fit_and_score, np.eye(2)[classes], 0)
     assert sorted(scored) == list(range(100, 120))
     assert (figures.accuracy.value, figures.baseline_accuracy.value) == (0.5, 1)

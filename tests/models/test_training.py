@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -92,3 +97,16 @@ def test_adam_steps_as_pytorchs_own():
         theirs.exp().sum().backward()
         reference.step()
     torch.testing.assert_close(ours, theirs)
+
+
+def test_the_gpu_tests_run_with_only_torch_and_numpy():
+    script = """
+import sys, pytest
+sys.modules.update(dict.fromkeys(["scipy", "pydantic", "sklearn", "neo4j", "hypothesis"]))
+sys.exit(pytest.main(["--noconftest", "--disable-plugin-autoload", "tests/models/test_gpu.py"]))
+"""
+    environment, root = os.environ | {"GPU_UNDER_TEST": "cpu"}, Path(__file__).parents[2]
+    ended = subprocess.run(
+        [sys.executable, "-c", script], env=environment, cwd=root, capture_output=True
+    )
+    assert b"5 passed" in ended.stdout, ended.stdout

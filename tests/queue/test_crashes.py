@@ -18,7 +18,7 @@ NEW = made_up(150, labelled=0, seed=1)
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(feeding, "TEXTS_PER_PART", 10)
+    monkeypatch.setattr(feeding, "TEXTS_PER_PART", 3)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def calm():
     return project
 
 
-def kill_during(team, store, jobs, job, ready):
+def kill_during(team, store, jobs, job, ready, only_slot=False):
     """Freeze the worker until it is caught inside a part. Then kill it and start another."""
 
     def caught():
@@ -41,9 +41,13 @@ def kill_during(team, store, jobs, job, ready):
         signal_all(processes, psutil.Process.resume)
 
     wait_until(caught)
-    team.kill_workers()
     assert not jobs.get(job.id).ended
-    team.start_worker()
+    if only_slot:
+        signal_all(team.processes()[1:], psutil.Process.kill)
+        team.workers[0].resume()
+    else:
+        team.kill_workers()
+        team.start_worker()
 
 
 def signal_all(processes, send):
@@ -77,7 +81,7 @@ def test_a_worker_is_killed_in_each_kind_of_job(team, store, jobs, remote, calm,
     assert len(project.status().models) == 1
 
     job = project.submit("classify", NEW)
-    kill_during(team, store, jobs, job, lambda job: job.parts_done >= 2)
+    kill_during(team, store, jobs, job, lambda job: job.parts_done >= 2, only_slot=True)
     jobs.result(job.id, tmp_path / "out.csv")
     assert_same_answers(read_csv(tmp_path / "out.csv"), calm, NEW)
     assert rows(project, "MATCH (:Job {project: $project})-[:HAS_PART]->(p) RETURN p") == []
@@ -94,12 +98,12 @@ def test_a_run_outlives_restarts_of_redis_and_neo4j_and_doubled_messages(
     team.start_redis()
     team.start_worker("worker", "--slots", "2")
 
-    wait_until(lambda: jobs.get(job.id).parts_done >= 2)
+    wait_until(lambda: (found := jobs.get(job.id)).parts_done >= 2 or found.step != "write")
     team.stop_redis()
     team.start_redis()
 
     wait_until(lambda: (found := jobs.get(job.id)).step == "fit" and found.state == "running")
-    steps = {"write": 15, "fit": 1, "classify": 15}
+    steps = {"write": 5, "fit": 1, "classify": 5}
     broker.send(
         queued, [PartName(job.id, step, n) for step in steps for n in range(steps[step])] * 2
     )

@@ -109,6 +109,16 @@ def test_a_part_that_keeps_killing_its_process_fails_the_job_and_a_cancel_stops_
     assert project.status().models == []
 
 
+def test_a_job_does_not_overtake_an_earlier_ingest(worker, jobs, remote, monkeypatch):
+    monkeypatch.setattr(broker, "listening", lambda settings: {"cpu"})
+    monkeypatch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}/0")
+    project, send = remote(), broker.send
+    monkeypatch.setattr(broker, "send", lambda *_: None)
+    project.submit("ingest", [{"id": "1", "text": "its message is lost for now"}])
+    monkeypatch.setattr(broker, "send", send)
+    assert project.ingest([{"id": "1", "label": "late"}]).updated == 1
+
+
 def test_a_fault_in_the_input_comes_back_as_one(worker, remote):
     project = remote()
     project.ingest(["no label"])
@@ -127,6 +137,18 @@ class Trap:
 def test_bad_messages_harm_no_other_job(worker, team, queued, remote):
     with redis.Redis.from_url(team.url) as client:
         assert client.lpush("textkin:cpu", b"\xff not JSON", b"{}", b"[1]", b'{"properties": {}}')
+        # Each of these would keep a slot waiting, if it were dropped and not acknowledged.
+        for tag in "ab":
+            properties = {
+                "delivery_tag": tag,
+                "delivery_info": {"exchange": "", "routing_key": "cpu"},
+            }
+            idless = {
+                "body": "[[], {}, {}]",
+                "content-type": "application/json",
+                "properties": properties,
+            }
+            client.lpush("textkin:cpu", json.dumps(idless | {"headers": {"task": broker.TASK}}))
     app = broker.celery_app(queued)
     for named in ([], ["nonsense", "write", 0], [{"a": 1}, "dance", None]):
         app.send_task(broker.TASK, named, queue="cpu")
@@ -136,9 +158,8 @@ def test_bad_messages_harm_no_other_job(worker, team, queued, remote):
     assert remote().ingest(["still working"]).new == 1
     assert team.workers[0].poll() is None
     assert not (team.folder / "sprung").exists()
-    log = team.log.read_text()
-    assert log.count("Dropped a malformed message") == 6
-    assert "There is no job 'nonsense'" in log
+    wait_until(lambda: team.log.read_text().count("Dropped a malformed message") == 8, 20)
+    assert "There is no job 'nonsense'" in team.log.read_text()
 
 
 def test_a_broker_that_cannot_be_used_is_named_without_its_password(team):
@@ -155,7 +176,8 @@ def test_a_broker_that_cannot_be_used_is_named_without_its_password(team):
 
 
 @pytest.mark.parametrize(
-    "url", ["redis://:s3/cret@localhost", "amqp://:s3cret@localhost", "s3cret"]
+    "url",
+    ["redis://:s3/cret@localhost", "amqp://:s3cret@localhost", "redis://host?password=s3cret"],
 )
 def test_a_malformed_broker_url_is_not_repeated(monkeypatch, url):
     monkeypatch.setenv("TEXTKIN_BROKER_URL", url)

@@ -107,7 +107,7 @@ def test_a_repeated_part_reports_the_same_changes(store):
     bodies = {"a": "changed", "b": "same", "c": "added"}
     part = [IncomingText(1, name, body, [], {}, 9) for name, body in bodies.items()]
     for _ in range(2):
-        assert write_texts(store, project.name, part, "job") == ["updated", "unchanged", "new"]
+        assert write_texts(store, project.name, part, "job") == ["reworded", "unchanged", "new"]
 
 
 def test_export_keeps_order_labels_and_columns(tmp_path, monkeypatch):
@@ -147,3 +147,21 @@ def test_an_unknown_project_lists_the_choices():
     for project in (Project("missing"), Project()):
         with pytest.raises(InputError, match=names[1]):
             project.status()
+
+
+def test_comments_do_not_replace_texts_unasked(caplog):
+    project = new_project([{"id": "1", "text": "card declined", "label": "billing"}])
+    noted = [{"id": "1", "label": "", "comment": "checked this one twice"}]
+    with pytest.raises(InputError, match="--text-column 'comment'"):
+        project.ingest(noted)
+    with pytest.raises(InputError, match="needs its texts"):
+        project.ingest([{"id": "2", "label": "bug"}], sync=True)
+    assert stored(project) == {"1": ("card declined", ["billing"])}
+    assert project.ingest(noted, text_column="comment").reworded == 1
+    assert "1 text(s) replaced others of the same id" in caplog.text
+
+
+@pytest.mark.parametrize("source", [{"id": "1", "text": "one record"}, 7, [7]])
+def test_what_is_not_a_source_is_refused(source):
+    with pytest.raises(InputError, match="dictionaries"):
+        new_project().ingest(source)

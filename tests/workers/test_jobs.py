@@ -5,7 +5,7 @@ import pytest
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows
 from tests.team import wait_until
 from textkin import InputError, Jobs, Project, Settings
-from textkin.graphstore import jobs, parts
+from textkin.graphstore import jobs, parts, trained
 from textkin.graphstore.layout import open_store
 from textkin.models.training import Trainer
 from textkin.schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
@@ -57,6 +57,20 @@ def test_with_no_broker_a_retry_runs_here(interrupted, tmp_path):
     for verb in (Jobs().retry, Jobs().cancel):
         with pytest.raises(InputError, match="done"):
             verb(job.id)
+
+
+def test_a_job_that_dies_after_saving_its_model_gets_no_second_one(monkeypatch):
+    project, save = new_project(made_up()), trained.save_model
+
+    def save_and_die(*arguments):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trained, "save_model", save_and_die)
+        project.train(**QUICK)
+    assert Jobs().retry(Jobs().list(project.name)[0].id).result.model.number == 1
+    assert len(project.status().models) == 1
 
 
 def test_an_unknown_job_and_a_detach_with_no_broker_are_explained():

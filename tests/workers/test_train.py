@@ -1,8 +1,9 @@
 import pytest
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
-from textkin import InputError
+from textkin import InputError, Project
 from textkin.graphstore import hin, trained
+from textkin.models.hgat import Hgat
 from textkin.schema.payloads import Question
 from textkin.workers.classifier import Classifier
 
@@ -22,7 +23,11 @@ def with_labels(*labels):
 
 @pytest.mark.parametrize(
     ("labels", "reason"),
-    [((), "has a label"), (("a", "a"), "nothing to tell apart"), ((["a", "b"], "a"), "several labels")],
+    [
+        ((), "has a label"),
+        (("a", "a"), "nothing to tell apart"),
+        ((["a", "b"], "a"), "several labels"),
+    ],
 )
 def test_training_with_nothing_to_learn_is_refused(labels, reason):
     project = with_labels(*labels)
@@ -33,19 +38,25 @@ def test_training_with_nothing_to_learn_is_refused(labels, reason):
 
 @pytest.mark.parametrize(
     ("labels", "named", "held_out"),
-    [("aaaaab", "b (1)", 5), ("abab", "a (2), b (2)", 4), ("ab", "a (1), b (1)", None)],
+    [
+        ("aaaaab", "b (1)", None),
+        ("aaaaabcc", "b (1), c (2)", 7),
+        ("abab", "a (2), b (2)", 4),
+        ("ab", "a (1), b (1)", None),
+    ],
 )
 def test_thin_classes_train_with_a_warning(labels, named, held_out):
     model = with_labels(*labels).train(**QUICK | {"evaluate": True})
-    assert model.labels == {name: labels.count(name) for name in "ab"}
+    assert model.labels == {name: labels.count(name) for name in set(labels)}
     assert model.warnings[0].endswith(f": {named}.")
     assert (model.evaluation and model.evaluation.texts) == held_out
 
 
-def test_a_diverged_training_saves_no_model():
+def test_a_diverged_training_saves_no_model(monkeypatch):
+    monkeypatch.setattr(Hgat, "embed", lambda network, inputs: network.project1(inputs) / 0)
     project = new_project(made_up())
     with pytest.raises(InputError, match="not a number"):
-        project.train(**QUICK | {"options": {"learning_rate": 1e30}})
+        project.train(**QUICK)
     assert project.status().models == []
 
 
@@ -70,10 +81,15 @@ def test_a_corpus_with_no_word_in_common_still_trains():
 
 
 def test_a_model_depends_on_neither_file_order_nor_other_trainings():
-    first, second = new_project(made_up()), new_project(made_up()[::-1])
+    records = made_up()
+    records += [
+        records[0] | {"id": "copy", "label": ""},
+        records[1] | {"id": "x", "label": "birds"},
+    ]
+    first, second = new_project(records), new_project(records[::-1])
     first.train(**QUICK, seed=5)
     first.train(**QUICK)
-    second.train(**QUICK)
+    assert "1 text(s) occur under more than one label" in second.train(**QUICK).warnings[0]
     assert scores(first) == scores(second) != scores(first, model=1)
 
 
@@ -119,7 +135,7 @@ def test_an_interrupted_build_is_never_used_and_is_cleared_away(monkeypatch):
     assert rows(project, query) == [[model.graph.id, sum(model.graph.edges.values())]]
 
 
-def test_running_a_corrected_file_takes_its_changes_and_removes_nothing(tmp_path):
+def test_running_a_corrected_file_takes_its_changes_and_removes_nothing(tmp_path, caplog):
     project, out = new_project(), tmp_path / "out.csv"
     first = project.run(write_csv(tmp_path / "in.csv", made_up()), out, **QUICK)
     labelled = read_csv(out)
@@ -135,7 +151,8 @@ def test_running_a_corrected_file_takes_its_changes_and_removes_nothing(tmp_path
         project.run(tmp_path / "in.csv", out, **QUICK)
     assert read_csv(out) == labelled
 
-    report = project.run(out, tmp_path / "next.csv", **QUICK)
+    report = Project().run(out, tmp_path / "next.csv", **QUICK)
+    assert "also learnt from 1 text(s) and 1 label(s)" in caplog.text
     assert (report.ingest.new, report.ingest.updated, report.model.number) == (1, 2, 2)
     texts = stored(project)
     assert len(texts) == 91

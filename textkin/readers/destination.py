@@ -40,7 +40,7 @@ def _require_replaceable(path: Path, *, force: bool, inputs: Sequence[Path], led
     remedy = "Choose another --out, or replace it with --force."
     if any(Path(source).exists() and path.samefile(source) for source in inputs):
         raise InputError(f"{path} is also an input. {remedy}")
-    entry = _ledger_entry(path, ledger)
+    entry = ledger_entry(path, ledger)
     if not entry.is_file() or entry.read_bytes() != _digest(path):
         raise InputError(f"{path} exists, and is not textkin's own unedited output. {remedy}")
 
@@ -77,7 +77,7 @@ def cannot_write(name: object, error: OSError) -> TextkinError:
 def _record(path: Path, digest: bytes, ledger: Path) -> None:
     try:
         ledger.mkdir(parents=True, exist_ok=True)
-        _ledger_entry(path, ledger).write_bytes(digest)
+        ledger_entry(path, ledger).write_bytes(digest)
     except OSError as error:
         logger.warning(
             "Cannot note %s in %s (%s), so replacing it will need --force.",
@@ -87,7 +87,7 @@ def _record(path: Path, digest: bytes, ledger: Path) -> None:
         )
 
 
-def _ledger_entry(path: Path, ledger: Path) -> Path:
+def ledger_entry(path: Path, ledger: Path) -> Path:
     # By path, so that a copy which a person has put aside is theirs.
     return ledger / hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
 
