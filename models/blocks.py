@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
-from textkin.schema.arrays import Features, Floats, Hin, Ints
+from textkin.schema.arrays import Features, Hin, Ints
 
 
 @dataclass(frozen=True)
@@ -111,5 +112,5 @@ def _indices(values: Ints, device: torch.device) -> Tensor:
     return torch.as_tensor(values, dtype=torch.int64, device=device)
 
 
-def _floats(values: Floats, device: torch.device) -> Tensor:
+def _floats(values: ArrayLike, device: torch.device) -> Tensor:
     return torch.as_tensor(values, dtype=torch.float32, device=device)

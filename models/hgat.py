@@ -185,4 +185,4 @@ def _dropout(values: Tensor, rate: float, noise: np.random.Generator) -> Tensor:
     dropped = min(math.floor(rate * 256), 255)
     draws = np.frombuffer(noise.bytes(values.numel()), np.uint8).reshape(values.shape)
     kept = torch.as_tensor(draws >= dropped, device=values.device)
-    return values * (kept * (256 / (256 - dropped)))
+    return values.mul(kept * (256 / (256 - dropped)))

@@ -27,7 +27,8 @@ def evaluate(outcomes: Outcomes) -> Evaluation:
     def f1(weights: Floats) -> Floats:
         """NaN for a class that a resample has missed."""
         support, hits = weights @ labelled, weights @ (labelled * predicted)
-        return 2 * hits / np.where(support > 0, support + weights @ predicted, np.nan)
+        scores: Floats = 2 * hits / np.where(support > 0, support + weights @ predicted, np.nan)
+        return scores
 
     total = int(counts.sum())
     resamples = np.random.default_rng(0).multinomial(total, counts / total, _RESAMPLES)

@@ -14,7 +14,7 @@ _EDGES_AT_ONCE = {"cpu": 4096}
 
 def weighted_sum(edges: EdgeList, weights: Tensor, values: Tensor) -> Tensor:
     """The sparse matrix (`edges`, `weights`) times `values`."""
-    result: Tensor = _WeightedSum.apply(edges, weights, values)  # type: ignore[no-untyped-call]
+    result: Tensor = _WeightedSum.apply(edges, weights, values)
     return result
 
 
@@ -60,7 +60,7 @@ class _WeightedSum(torch.autograd.Function):
         weights_grad = values_grad = None
         if ctx.needs_input_grad[1]:
             size = _EDGES_AT_ONCE.get(grad.device.type, 1 << 18)
-            ends = zip(edges.rows.split(size), edges.columns.split(size), strict=True)
+            ends = zip(torch.split(edges.rows, size), torch.split(edges.columns, size), strict=True)
             weights_grad = torch.cat(
                 [grad.index_select(0, r).mul_(values.index_select(0, c)).sum(1) for r, c in ends]
             )

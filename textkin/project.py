@@ -265,7 +265,7 @@ class Project:
         how = read_options(reading)
         with (
             nullcontext() if source is None else open_source(source, how) as table,
-            verbs.classify(self._store, self.name, table and table.rows(), how, model) as job,
+            verbs.classify(self._store, self.name, table.rows() if table else None, how, model) as job,
         ):
             yield job, table
 

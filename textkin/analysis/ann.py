@@ -7,6 +7,7 @@ import torch
 from usearch.index import Index
 
 from textkin.schema.arrays import Floats, Ints
+from textkin.schema.errors import TextkinError
 from textkin.schema.progress import report_progress
 
 _LINKS = 16
@@ -18,7 +19,6 @@ _VECTORS_PER_REPORT = 4096
 class ApproximateSearch:
     def __init__(self, index: Index) -> None:
         self._index = index
-        index.expansion_search = _CANDIDATES_TO_SEARCH
 
     @classmethod
     def build(cls, vectors: Floats) -> Self:
@@ -28,6 +28,7 @@ class ApproximateSearch:
             dtype="f16",
             connectivity=_LINKS,
             expansion_add=_CANDIDATES_TO_ADD,
+            expansion_search=_CANDIDATES_TO_SEARCH,
         )
         for start in range(0, len(vectors), _VECTORS_PER_REPORT):
             report_progress("Indexing texts", start, len(vectors))
@@ -37,11 +38,14 @@ class ApproximateSearch:
         return cls(index)
 
     def to_bytes(self) -> bytes:
-        return bytes(self._index.save())
+        return bytes(self._index.save() or b"")
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        return cls(Index.restore(data))
+        index = Index.restore(data, expansion_search=_CANDIDATES_TO_SEARCH)
+        if index is None:
+            raise TextkinError("The model's index of nearest texts is damaged. Train again.")
+        return cls(index)
 
     def __call__(self, queries: Floats, count: int) -> Ints:
         matches = self._index.search(queries, count, threads=torch.get_num_threads())
