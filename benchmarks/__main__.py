@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of NAME.tsv.gz files")
     parser.add_argument("--suites", nargs="*", choices=SUITES, default=SUITES)
     parser.add_argument("--sets", nargs="+", default=[], help="for accuracy, only these")
+    parser.add_argument("--layers", type=int, help="for growth and memory, a thinner encoder")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     arguments = parser.parse_args()
     data, work = arguments.data.absolute(), arguments.results.absolute()
@@ -24,15 +25,14 @@ def main() -> None:
     if "accuracy" in arguments.suites:
         with empty_bench() as bench:
             accuracy.measure(data, work, bench.settings, results, arguments.sets)
-    uncached = {
-        "speed": speed.measure,
-        "growth": scale.measure_growth,
-        "memory": scale.measure_memory,
-        "queue": scale.measure_queue,
-    }
-    for suite in arguments.suites:
-        if suite in uncached:
-            uncached[suite](data, results)
+    if "speed" in arguments.suites:
+        speed.measure(data, results)
+    if "growth" in arguments.suites:
+        scale.measure_growth(data, results, scale.thinned_encoder(work, arguments.layers))
+    if "memory" in arguments.suites:
+        scale.measure_memory(data, results, scale.thinned_encoder(work, arguments.layers))
+    if "queue" in arguments.suites:
+        scale.measure_queue(data, results)
     print(*(module.tables(results) for module in (accuracy, speed, scale)), sep="\n\n")
 
 

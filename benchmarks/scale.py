@@ -11,17 +11,31 @@ from benchmarks.stopwatch import Bench, empty_bench
 from tests.team import Team
 from textkin import Project
 from textkin.analysis.exact import ExactSearch
+from textkin.analysis.language import ENGLISH_ENCODER
 from textkin.analysis.neighbours import nearest
 from textkin.graphstore.layout import open_store
 from textkin.workers.stored_hin import StoredHin
 
 SMALL, LARGE = 10_000, 100_000
-QUEUED_TEXTS = 8000
+QUEUED_TEXTS = 6000
 _RECALL_SAMPLE = 1000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 
 
-def measure_growth(data: Path, results: Results) -> None:
+def thinned_encoder(work: Path, layers: int | None) -> list[str]:
+    """The flags for the default encoder cut to its first layers, or none for the whole of it."""
+    if layers is None:
+        return []
+    folder = work / f"encoder-{layers}"
+    if not folder.exists():
+        from sentence_transformers import SentenceTransformer
+
+        config = {"num_hidden_layers": layers}
+        SentenceTransformer(ENGLISH_ENCODER, config_kwargs=config).save(str(folder))
+    return ["--encoder", str(folder)]
+
+
+def measure_growth(data: Path, results: Results, encoder: list[str]) -> None:
     split = splits.few(splits.read_set(data, "tweet_emoji"), seed=0)
     for size in (SMALL, LARGE):
         if f"run {size}" in results:
@@ -29,16 +43,16 @@ def measure_growth(data: Path, results: Results) -> None:
         with empty_bench() as bench:
             rows = splits.records(split.known, split.pool + split.new)[:size]
             splits.write_csv(bench.folder / "all.csv", rows)
-            results[f"run {size}"] = bench.textkin("run", "all.csv", "--no-evaluate")
+            results[f"run {size}"] = bench.textkin("run", "all.csv", "--no-evaluate", *encoder)
             if size == LARGE:
                 results["recall"] = {"recall": _recall(bench)}
 
 
-def measure_memory(data: Path, results: Results) -> None:
+def measure_memory(data: Path, results: Results, encoder: list[str]) -> None:
     if f"classify {LARGE}" in results:
         return
     with empty_bench() as bench:
-        new = _train_small_model(bench, data)
+        new = _train_small_model(bench, data, encoder)
         for size in (SMALL, LARGE):
             splits.write_csv(bench.folder / "new.csv", new[:size])
             results[f"classify {size}"] = bench.textkin("classify", "new.csv", "--out", "out.csv")
@@ -48,7 +62,7 @@ def measure_queue(data: Path, results: Results) -> None:
     if "workers 2" in results:
         return
     with empty_bench() as bench:
-        new = _train_small_model(bench, data)
+        new = _train_small_model(bench, data, [])
         splits.write_csv(bench.folder / "new.csv", new[:QUEUED_TEXTS])
         team = Team(bench.folder, bench.environment())
         team.start_redis()
@@ -67,11 +81,11 @@ def measure_queue(data: Path, results: Results) -> None:
             team.close()
 
 
-def _train_small_model(bench: Bench, data: Path) -> list[splits.Row]:
+def _train_small_model(bench: Bench, data: Path, encoder: list[str]) -> list[splits.Row]:
     """Returns all the tweets. The few that the model's graph holds come last."""
     split = splits.few(splits.read_set(data, "tweet_emoji"), seed=0)
     splits.write_csv(bench.folder / "few.csv", splits.records(split.known, split.pool))
-    bench.textkin("run", "few.csv", "--no-evaluate")
+    bench.textkin("run", "few.csv", "--no-evaluate", *encoder)
     return splits.records([], split.new + split.pool + split.known)
 
 

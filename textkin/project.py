@@ -265,7 +265,9 @@ class Project:
         how = read_options(reading)
         with (
             nullcontext() if source is None else open_source(source, how) as table,
-            verbs.classify(self._store, self.name, table.rows() if table else None, how, model) as job,
+            verbs.classify(
+                self._store, self.name, table.rows() if table else None, how, model
+            ) as job,
         ):
             yield job, table
 

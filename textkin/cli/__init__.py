@@ -1,6 +1,5 @@
 """The command line. Commands import their work when they run, so that --help answers at once."""
 
-import os
 import signal
 import sys
 
@@ -47,8 +46,6 @@ def _options(
 def main() -> None:
     # Leave as on Ctrl-C, so that temporary files go and the job is marked as interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Threads that spin while they wait would take the cores that Neo4j needs.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
         app(prog_name="textkin")
     except TextkinError as error:
