@@ -185,4 +185,5 @@ def _dropout(values: Tensor, rate: float, noise: np.random.Generator) -> Tensor:
     dropped = min(math.floor(rate * 256), 255)
     draws = np.frombuffer(noise.bytes(values.numel()), np.uint8).reshape(values.shape)
     kept = torch.as_tensor(draws >= dropped, device=values.device)
-    return values.mul(kept * (256 / (256 - dropped)))
+    scaled: Tensor = values * (kept * (256 / (256 - dropped)))
+    return scaled
