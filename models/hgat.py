@@ -168,8 +168,8 @@ class Hgat(nn.Module):
             return result
         rows = (np.flatnonzero(types == kind) for kind in range(self.type_count))
         by_type = [hidden.index_select(0, torch.as_tensor(r, device=self.device)) for r in rows]
-        result = self.project2(Inputs([*by_type], types))
-        return result
+        relayed: Tensor = self.project2(Inputs([*by_type], types))
+        return relayed
 
     def logits(self, relayed: Tensor, block: Block) -> Tensor:
         result: Tensor = self.attend2(relayed, block) + self.bias2
@@ -185,5 +185,4 @@ def _dropout(values: Tensor, rate: float, noise: np.random.Generator) -> Tensor:
     dropped = min(math.floor(rate * 256), 255)
     draws = np.frombuffer(noise.bytes(values.numel()), np.uint8).reshape(values.shape)
     kept = torch.as_tensor(draws >= dropped, device=values.device)
-    scaled: Tensor = values * (kept * (256 / (256 - dropped)))
-    return scaled
+    return values * (kept * (256 / (256 - dropped)))

@@ -33,7 +33,8 @@ from pathlib import Path
 from textkin.analysis.encoder_files import locate, resolve
 from textkin.schema.encoder import EncoderRef
 from textkin.schema.errors import TextkinError
-logging.getLogger("textkin").addHandler(logging.StreamHandler(sys.stdout))
+for source in ("textkin", "textkin.progress"):
+    logging.getLogger(source).addHandler(logging.StreamHandler(sys.stdout))
 logging.getLogger("textkin").setLevel("DEBUG")
 name, *pin = sys.argv[1:]
 try:
