@@ -29,7 +29,7 @@ class StoredHin:
 
     def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
         self._store, self.info = store, info
-        self.vectors = info.encoder and Vectors(store, project, info.encoder.identity)
+        self.vectors = Vectors(store, project, info.encoder.identity) if info.encoder else None
         self.nodes = NodeTable(**self._arrays("nodes"))
         self.node_types = [NodeType(name, info.widths[name]) for name in info.nodes]
         sizes = list(info.nodes.values())

@@ -25,7 +25,7 @@ def random_graph(store, project, seed):
     edges = {}
     for node_type, targets in uids.items():
         shape = len(uids["Text"]), len(targets)
-        links = csr_array(random.random(shape).astype("f4") * (random.random(shape) < 0.09))
+        links = csr_array(random.random(shape).astype("f4") * (random.random(shape) < 0.12))
         for _ in range(2):  # A repeated write must add nothing.
             list(hin.write_edges(store, graph, node_type, uids["Text"], targets, links))
         for row, column in zip(*links.nonzero(), strict=True):

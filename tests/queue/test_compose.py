@@ -17,11 +17,13 @@ ROOT = Path(__file__).parent.parent.parent
 
 
 @pytest.fixture
-def compose(require):
+def compose(require, tmp_path):
     require("docker-compose")
+    # In place of a developer's own .env.
+    (empty := tmp_path / "empty.env").touch()
 
     def config(**variables):
-        command = ["docker-compose", "--env-file", os.devnull, "--profile", "gpu", "config"]
+        command = ["docker-compose", "--env-file", empty, "--profile", "gpu", "config"]
         environment = {"PATH": os.environ["PATH"], **variables}
         return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
 

@@ -111,8 +111,21 @@ class Encoder:
             else value
             for name, value in tokenized.items()
         }
-        vectors = self._model(features)["sentence_embedding"][:, : self.width]
+        with _without_onednn():
+            vectors = self._model(features)["sentence_embedding"][:, : self.width]
         return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
+
+
+@contextmanager
+def _without_onednn() -> Iterator[None]:
+    """It keeps a kernel for each shape of batch, so memory creeps up. With MKL it gains nothing."""
+    backend: Any = torch.backends.mkldnn
+    before = backend.enabled
+    backend.enabled = before and not torch.backends.mkl.is_available()  # type: ignore[no-untyped-call]
+    try:
+        yield
+    finally:
+        backend.enabled = before
 
 
 def _load(folder: Path) -> "SentenceTransformer":
