@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, stdev
 
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score
 
 from benchmarks import splits
@@ -13,6 +12,7 @@ from benchmarks.splits import Row, Split
 from benchmarks.vector_cache import cached_vectors
 from textkin import Project, Settings
 from textkin.graphstore.layout import open_store
+from textkin.models.validation import baseline
 from textkin.workers.encoding import load_encoder
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
@@ -49,7 +49,7 @@ def _compare(
     assert model.graph.encoder
     encoder = load_encoder(open_store(settings), name, model.graph.encoder)
     vectors = encoder.encode([row["text"] for row in split.known]).vectors
-    peer = LogisticRegression(C=3, max_iter=500).fit(vectors, [row["label"] for row in split.known])
+    peer = baseline().fit(vectors, [row["label"] for row in split.known])
     theirs = peer.predict(encoder.encode([row["text"] for row in scored]).vectors)
     return _score("textkin", scored, ours) | _score("peer", scored, theirs)
 

@@ -65,14 +65,16 @@ def cross_validate(
         guesses = fit_and_score(labelled.take(~held), labelled.nodes[held], title).argmax(axis=1)
         outcomes.update((names[c], names[g]) for c, g in zip(classes[held], guesses, strict=True))
         if vectors is not None:
-            guesses = _baseline(vectors[~held], classes[~held], vectors[held])
+            guesses = baseline().fit(vectors[~held], classes[~held]).predict(vectors[held])
             baseline_hits += int((guesses == classes[held]).sum())
-    baseline = None if vectors is None else metrics.share(baseline_hits, outcomes.total())
+    theirs = None if vectors is None else metrics.share(baseline_hits, outcomes.total())
     return metrics.evaluate(outcomes).model_copy(
-        update={"folds": count, "baseline_accuracy": baseline}
+        update={"folds": count, "baseline_accuracy": theirs}
     )
 
 
-def _baseline(vectors: Floats, classes: Ints, held_out: Floats) -> Ints:
-    guesses: Ints = LogisticRegression(C=3, max_iter=500).fit(vectors, classes).predict(held_out)
-    return guesses
+def baseline() -> LogisticRegression:
+    """What the user would put on the encoder's vectors instead."""
+    # scikit-learn 1.10 replaces C with its inverse, alpha.
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    return LogisticRegression(max_iter=500, **({"alpha": 1 / 3} if has_alpha else {"C": 3}))

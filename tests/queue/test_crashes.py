@@ -43,8 +43,9 @@ def kill_during(team, store, jobs, job, ready, only_slot=False):
     wait_until(caught)
     assert not jobs.get(job.id).ended
     if only_slot:
-        signal_all(team.processes()[1:], psutil.Process.kill)
-        team.workers[0].resume()
+        (slot,) = (p for p in team.processes() if "spawn_main" in " ".join(p.cmdline()))
+        slot.kill()
+        signal_all(team.processes(), psutil.Process.resume)
     else:
         team.kill_workers()
         team.start_worker()
