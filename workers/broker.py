@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from celery import Celery
 from kombu import Connection
-from kombu.exceptions import ChannelError, KombuError
+from kombu.exceptions import KombuError
 from redis import RedisError
 
 from textkin.schema.errors import InputError, TextkinError
@@ -114,11 +114,8 @@ def send(settings: Settings, parts: Iterable[PartName]) -> None:
 
 def is_empty(settings: Settings, queue: Queue) -> bool:
     with connection(settings) as link:
-        try:
-            return not link.default_channel.queue_declare(queue, passive=True).message_count
-        except ChannelError:
-            # Redis keeps no empty lists, so an empty queue looks like a missing one.
-            return True
+        # A passive declaration would look for the queue without our key prefix, and never find it.
+        return not link.default_channel.queue_declare(queue).message_count
 
 
 def listening(settings: Settings, host: str | None = None) -> set[str]:

@@ -12,7 +12,8 @@ import redis
 from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
 from tests.team import free_port, wait_until
 from textkin import InputError, Project, Settings, TextkinError
-from textkin.workers import broker
+from textkin.graphstore.layout import open_store
+from textkin.workers import broker, sweeper
 
 ENDLESS = QUICK | {"options": {"steps": 100_000}}
 
@@ -38,13 +39,19 @@ def textkin(team, *arguments):
     )
 
 
-def test_with_no_worker_a_detached_job_says_so_and_waits(team, jobs):
+def test_with_no_worker_a_detached_job_says_so_and_waits(team, queued, jobs):
     write_csv(team.folder / "waiting.csv", made_up(5))
     ended = textkin(team, "ingest", "waiting.csv", "--project", "waiting", "--detach")
     assert ended.returncode == 0
     assert "No worker is listening for cpu work" in ended.stderr
     job = ended.stdout.strip()
     assert jobs.get(job).state == "queued"
+    # A sweep sends the part again only if its message has been lost.
+    with redis.Redis.from_url(team.url) as client:
+        for _ in range(2):
+            sweeper.sweep(open_store(queued))
+            assert client.llen("textkin:cpu") == 1
+            client.delete("textkin:cpu")
     assert jobs.cancel(job).state == "cancelled"
 
 
