@@ -51,7 +51,7 @@ def tables(results: Results) -> str:
 
     validation = results["speed evaluate"]["seconds"]
     table = markdown(
-        ["", "textkin", "Encoder + LR", "Ratio", "textkin with Neo4j", "Encoder + LR"],
+        ["", "textkin", "Encoder + LR", "Ratio", "Memory with Neo4j", "The peer's memory"],
         [
             row("`run --no-evaluate`, from an empty store", "run", "run"),
             row("`train --no-evaluate` after 70 new labels", "train", "run"),
