@@ -33,6 +33,7 @@ def main() -> None:
         scale.measure_memory(data, results, scale.thinned_encoder(work, arguments.layers))
     if "queue" in arguments.suites:
         scale.measure_queue(data, results)
+        scale.measure_warm_workers(data, results)
     print(*(module.tables(results) for module in (accuracy, speed, scale)), sep="\n\n")
 
 

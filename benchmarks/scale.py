@@ -18,6 +18,7 @@ from textkin.workers.stored_hin import StoredHin
 
 SMALL, LARGE = 10_000, 100_000
 QUEUED_TEXTS = 6000
+WARM_TEXTS = 4000
 _RECALL_SAMPLE = 1000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
 
@@ -81,6 +82,29 @@ def measure_queue(data: Path, results: Results) -> None:
             team.close()
 
 
+def measure_warm_workers(data: Path, results: Results) -> None:
+    if "warm workers 2" in results:
+        return
+    with empty_bench() as bench:
+        new = _train_small_model(bench, data, [])
+        splits.write_csv(bench.folder / "new.csv", new[:WARM_TEXTS])
+        team = Team(bench.folder, bench.environment())
+        team.start_redis()
+        try:
+            queued = {"TEXTKIN_BROKER_URL": team.url}
+            for workers in (1, 2):
+                team.start_worker("worker", "--threads", "1")
+                team.wait_for_workers()
+                # A part for each worker, so that all have loaded the model.
+                warming = new[WARM_TEXTS : WARM_TEXTS + 1000 * (workers - 1) + 200]
+                splits.write_csv(bench.folder / "warm.csv", warming)
+                bench.textkin("classify", "warm.csv", "--out", "out.csv", env=queued)
+                figures = bench.textkin("classify", "new.csv", "--out", "out.csv", env=queued)
+                results[f"warm workers {workers}"] = figures
+        finally:
+            team.close()
+
+
 def _train_small_model(bench: Bench, data: Path, encoder: list[str]) -> list[splits.Row]:
     """Returns all the tweets. The few that the model's graph holds come last."""
     split = splits.few(splits.read_set(data, "tweet_emoji"), seed=0)
@@ -127,6 +151,9 @@ def tables(results: Results) -> str:
     queue = [
         *row("From no queue to one worker", "workers 0", "workers 1", "seconds", "s"),
         *row("From two workers to one", "workers 2", "workers 1", "seconds", "s"),
+        *row(
+            f"The same, warm, on {WARM_TEXTS:,}", "warm workers 2", "warm workers 1", "seconds", "s"
+        ),
     ]
     shown = [
         markdown(["", f"{SMALL:,} texts", f"{LARGE:,} texts", "Ratio"], growth),
