@@ -1,0 +1,1 @@
+"""Finds the entities that a text mentions, and gives them vectors."""
