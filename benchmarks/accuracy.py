@@ -12,7 +12,7 @@ from benchmarks.splits import Row, Split
 from benchmarks.vector_cache import cached_vectors
 from textkin import Project, Settings
 from textkin.graphstore.layout import open_store
-from textkin.models.validation import baseline
+from textkin.models.validation import regression
 from textkin.workers.encoding import load_encoder
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
@@ -49,7 +49,7 @@ def _compare(
     assert model.graph.encoder
     encoder = load_encoder(open_store(settings), name, model.graph.encoder)
     vectors = encoder.encode([row["text"] for row in split.known]).vectors
-    peer = baseline().fit(vectors, [row["label"] for row in split.known])
+    peer = regression().fit(vectors, [row["label"] for row in split.known])
     theirs = peer.predict(encoder.encode([row["text"] for row in scored]).vectors)
     return _score("textkin", scored, ours) | _score("peer", scored, theirs)
 

@@ -1,4 +1,4 @@
-"""The data sets' files and the `few` split, which is the HGAT paper's protocol."""
+"""The data sets' files and the papers' ways to split them."""
 
 import csv
 import gzip
@@ -14,11 +14,16 @@ POOL_SIZE = 1000
 
 @dataclass(frozen=True)
 class Split:
-    """`known` is the train and dev parts together. The other labels are for scoring only."""
+    """The labels of `pool` and `new` are for scoring only."""
 
-    known: list[Row]
+    train: list[Row]
+    dev: list[Row]
     pool: list[Row]
     new: list[Row]
+
+    @property
+    def known(self) -> list[Row]:
+        return self.train + self.dev
 
 
 def read_set(folder: Path, name: str) -> list[Row]:
@@ -28,17 +33,43 @@ def read_set(folder: Path, name: str) -> list[Row]:
 
 
 def few(rows: list[Row], seed: int, shots: int = 20) -> Split:
-    """`shots` texts of each class train and as many validate; a small class gives a third each."""
-    sizes = Counter(row["label"] for row in rows)
+    """`shots` texts of each class train and as many validate; a small class gives a third each.
+
+    A text with several labels counts for its rarest.
+    """
+    sizes = Counter(label for row in rows for label in row["label"].split("|"))
     taken: Counter[str] = Counter()
-    known, rest = [], []
-    for row in sorted(
-        rows, key=lambda row: hashlib.sha256(f"{seed}:{row['id']}".encode()).digest()
-    ):
-        quota = min(shots, max(1, sizes[row["label"]] // 3))
-        (known if taken[row["label"]] < 2 * quota else rest).append(row)
-        taken[row["label"]] += 1
-    return Split(known, rest[:POOL_SIZE], rest[POOL_SIZE:])
+    train, dev, rest = [], [], []
+    for row in shuffled(rows, seed):
+        label = min(row["label"].split("|"), key=lambda name: (sizes[name], name))
+        quota = min(shots, max(1, sizes[label] // 3))
+        (train if taken[label] < quota else dev if taken[label] < 2 * quota else rest).append(row)
+        taken[label] += 1
+    return Split(train, dev, rest[:POOL_SIZE], rest[POOL_SIZE:])
+
+
+def skewed(rows: list[Row], seed: int, shots: int = 20) -> Split:
+    """As many labels as `few` asks for, drawn at random, so that classes keep their real shares."""
+    size = shots * len({label for row in rows for label in row["label"].split("|")})
+    rows = shuffled(rows, seed)
+    rest = rows[2 * size :]
+    return Split(rows[:size], rows[size : 2 * size], rest[:POOL_SIZE], rest[POOL_SIZE:])
+
+
+def full(rows: list[Row], seed: int) -> Split:
+    """The set's own split, with a tenth of train as dev if it has none. Else 70, 15 and 15%."""
+    rows = shuffled(rows, seed)
+    if "split" not in rows[0]:
+        first, second = len(rows) * 70 // 100, len(rows) * 85 // 100
+        return Split(rows[:first], rows[first:second], [], rows[second:])
+    train, dev, new = ([r for r in rows if r["split"] == part] for part in ("train", "dev", "test"))
+    if not dev:
+        dev, train = train[: len(train) // 10], train[len(train) // 10 :]
+    return Split(train, dev, [], new)
+
+
+def shuffled(rows: list[Row], seed: int) -> list[Row]:
+    return sorted(rows, key=lambda row: hashlib.sha256(f"{seed}:{row['id']}".encode()).digest())
 
 
 def records(labelled: Iterable[Row], unlabelled: Iterable[Row]) -> list[Row]:

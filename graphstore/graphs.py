@@ -58,6 +58,8 @@ WITH n LIMIT 2000
 DETACH DELETE n
 RETURN count(*)
 """
+_ERASURES = "MATCH (g:Textkin {uid: $uid}) RETURN coalesce(g.erasures, 0)"
+_NOTE_ERASURE = "MATCH (g:Textkin {uid: $uid}) SET g.erasures = coalesce(g.erasures, 0) + 1"
 _TEXTS_PER_DELETE = 1000
 
 
@@ -96,6 +98,15 @@ def hold_graph(store: Store, project: str, fingerprint: str, job: str) -> GraphI
 def list_graphs(store: Store, project: str) -> list[GraphUse]:
     """The newest first."""
     return [GraphUse(**record.data()) for record in store.read(_LIST, project=project)]
+
+
+def erasures(store: Store, graph: str) -> int:
+    """How often texts have been erased from a graph. What was fetched before that is stale."""
+    return max((found[0] for found in store.read(_ERASURES, uid=graph_uid(graph))), default=0)
+
+
+def note_erasure(store: Store, graph: str) -> None:
+    store.write(_NOTE_ERASURE, uid=graph_uid(graph))
 
 
 def delete_graph(store: Store, project: str, graph: str) -> None:

@@ -15,10 +15,10 @@ from neo4j import ManagedTransaction
 
 from textkin.graphstore.connection import Store
 from textkin.graphstore.jobs import fail_job, job_uid, lease_ms
+from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import MAX_ATTEMPTS, SINGLE_STEPS, STEPS, Claim, Outcome, PartName, Step
 from textkin.schema.keys import uid
 from textkin.schema.progress import Progress
-from textkin.schema.reports import IngestReport
 
 _LOCK = "MATCH (j:Textkin {uid: $job}) SET j.state = j.state RETURN j.kind AS kind, j.step AS step"
 _ADD = """

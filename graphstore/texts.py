@@ -13,7 +13,9 @@ import numpy as np
 
 from textkin.graphstore.connection import Store
 from textkin.schema.arrays import Ints
-from textkin.schema.keys import uid
+from textkin.schema.examples import Text, attributes_in
+from textkin.schema.keys import normalise, uid
+from textkin.schema.payloads import Question
 from textkin.schema.rows import StoredText
 
 PAGE = 5000
@@ -94,6 +96,22 @@ def list_texts(store: Store, project: str, *, retired: bool = False) -> Listing:
 def read_texts(store: Store, uids: Ints | Sequence[int]) -> Iterator[tuple[str, str]]:
     """The id and body of each of these texts, in order."""
     return ((text_id, body) for _, text_id, body, _ in _read(store, uids))
+
+
+def as_seen(
+    store: Store, uids: Ints | Sequence[int], columns: Sequence[str]
+) -> Iterator[tuple[int, Text]]:
+    """The uid of each of these texts, and what a model that links `columns` sees of it."""
+    for text, _, body, extra in _read(store, uids):
+        attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
+        yield text, Text(normalise(body), attributes)
+
+
+def questions(store: Store, uids: Sequence[int], columns: Sequence[str]) -> list[Question]:
+    return [
+        Question(text_id, body, None, attributes_in(json.loads(extra or "{}"), columns))
+        for _, text_id, body, extra in _read(store, uids)
+    ]
 
 
 def bodies_by_id(store: Store, project: str, ids: Sequence[str]) -> dict[str, str]:

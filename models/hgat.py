@@ -21,7 +21,7 @@ from textkin.schema.arrays import Floats, Ints, NodeType
 from textkin.schema.errors import InputError
 
 if TYPE_CHECKING:
-    from textkin.schema.options import NetworkOptions
+    from textkin.schema.hgat_options import NetworkOptions
 
 SLOPE = 0.2
 # Where type-level attention starts, when it scales the messages.

@@ -22,7 +22,7 @@ from textkin.schema.errors import InputError
 from textkin.schema.progress import report_progress
 
 if TYPE_CHECKING:
-    from textkin.schema.options import Recipe
+    from textkin.schema.hgat_options import HgatRecipe
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ class Trainer:
     """Depends on its arguments alone: no global random state is read or changed."""
 
     def __init__(
-        self, graph: Hin, labelled: Labelled, recipe: Recipe, seed: int, device: torch.device
+        self, graph: Hin, labelled: Labelled, recipe: HgatRecipe, seed: int, device: torch.device
     ) -> None:
         self._graph, self._labelled, self._options = graph, labelled, recipe.fit
         self._random = np.random.default_rng(seed)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.ingest_report import IngestReport
 from textkin.schema.options import TrainOptions
-from textkin.schema.reports import IngestReport, RunReport
+from textkin.schema.reports import RunReport
 from textkin.schema.rows import ReadOptions
 
 Kind = Literal["ingest", "train", "evaluate", "classify", "classify-stored", "run"]
@@ -50,6 +51,8 @@ class JobOptions(BaseModel):
     encoder: EncoderRef | None = None
     #: The model to classify with, unless the job trains one.
     model: int | None = None
+    #: Changes to how that model answers.
+    answer: dict[str, Any] = {}
     #: How the input was read, to read it alike when the predictions are added to it.
     reading: ReadOptions = ReadOptions()
 

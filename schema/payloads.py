@@ -5,8 +5,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pydantic import TypeAdapter
 
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.examples import Attributes, Text
+from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import Claim
-from textkin.schema.reports import ClassifyReport, IngestReport, RunReport
+from textkin.schema.reports import ClassifyReport, RunReport
 from textkin.schema.rows import Prediction
 
 T = TypeVar("T")
@@ -29,6 +31,7 @@ class Question(NamedTuple):
     text: str
     #: Why its row could not be read.
     fault: str | None = None
+    attributes: Attributes = ()
 
 
 class ToEncode(NamedTuple):
@@ -52,6 +55,7 @@ WRITTEN = Codec(TypeAdapter(IngestReport))
 ENCODER: Codec[EncoderRef | None] = Codec(TypeAdapter(EncoderRef | None))
 TO_ENCODE = Codec(TypeAdapter(ToEncode))
 QUESTIONS = Codec(TypeAdapter(list[Question]))
+LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
 UIDS = Codec(TypeAdapter(list[int]))
 PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
 TALLY = Codec(TypeAdapter(ClassifyReport))

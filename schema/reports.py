@@ -1,40 +1,15 @@
 """What each verb tells its caller."""
 
 from datetime import datetime
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationInfo, field_validator
 
 from textkin.schema.encoder import EncoderRef
-from textkin.schema.options import GraphOptions, Recipe
-from textkin.schema.rows import Layout
-
-#: A report lists this many refused rows, and counts them all.
-MAX_REFUSALS = 1000
-
-
-class Refusal(BaseModel):
-    line: int
-    id: str | None
-    reason: str
-
-
-class IngestReport(BaseModel):
-    """`read` is the sum of `new`, `updated`, `unchanged` and `refused`."""
-
-    layout: Layout | None = None
-    read: int = 0
-    new: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    refused: int = 0
-    #: Those of the updated texts whose body changed.
-    reworded: int = 0
-    refusals: list[Refusal] = []
-    #: Labelled rows of the file, by label.
-    labels: dict[str, int] = {}
-    #: Both are 0 without `sync`.
-    texts_removed: int = 0
-    labels_cleared: int = 0
+from textkin.schema.hgat_options import GraphOptions
+from textkin.schema.ingest_report import IngestReport
+from textkin.schema.options import Recipe
+from textkin.schema.pathwalk_options import DigraphOptions
 
 
 class Estimate(BaseModel):
@@ -55,17 +30,31 @@ class ClassFigures(BaseModel):
 
 class Confusion(BaseModel):
     label: str
-    #: None stands for an abstention.
+    #: None if no other label was given in its place.
     predicted: str | None
     texts: int
 
 
+class MultiLabelFigures(BaseModel):
+    micro_precision: float
+    micro_recall: float
+    micro_f1: Estimate
+    macro_precision: float
+    macro_recall: float
+    #: The share of texts that got no label.
+    empty: float
+    #: Set by cross-validation: encoder + one logistic regression a class, with tuned thresholds.
+    baseline_micro_f1: Estimate | None = None
+
+
 class Evaluation(BaseModel):
     texts: int
+    #: With several labels a text, this is the share that match exactly.
     accuracy: Estimate
     macro_f1: Estimate
     classes: list[ClassFigures]
     confusions: list[Confusion]
+    multi_label: MultiLabelFigures | None = None
     #: Set by cross-validation: its folds, and encoder + logistic regression on the same ones.
     folds: int | None = None
     baseline_accuracy: Estimate | None = None
@@ -75,7 +64,8 @@ class Evaluation(BaseModel):
 
 class GraphInfo(BaseModel):
     id: str
-    options: GraphOptions
+    family: Literal["hgat", "pathwalk"] = "hgat"
+    options: GraphOptions | DigraphOptions
     encoder: EncoderRef | None
     nodes: dict[str, int]
     edges: dict[str, int]
@@ -84,6 +74,12 @@ class GraphInfo(BaseModel):
     #: Texts longer than the encoder reads.
     cut_short: int
 
+    @field_validator("options", mode="before")
+    @classmethod
+    def _of_its_family(cls, options: Any, info: ValidationInfo) -> Any:
+        kind = DigraphOptions if info.data.get("family") == "pathwalk" else GraphOptions
+        return kind.model_validate(options)
+
 
 class ModelInfo(BaseModel):
     number: int
@@ -91,10 +87,16 @@ class ModelInfo(BaseModel):
     created: datetime
     seed: int
     recipe: Recipe
+    #: The upload that holds its dev texts.
+    dev: str | None = None
     device: str
     graph: GraphInfo
-    #: The labelled texts it was trained on, by label, in the order of the network's outputs.
+    #: How many labelled texts it was given.
+    labelled: int
+    #: Those texts by label, in the order of the network's outputs.
     labels: dict[str, int]
+    #: For a multi-label model: the score that each label needs.
+    thresholds: list[float] | None = None
     #: Equal for two models of the same graph, labels, settings and seed.
     fingerprint: str
     warnings: list[str] = []
@@ -118,11 +120,3 @@ class RunReport(BaseModel):
     model: ModelInfo | None = None
     evaluation: Evaluation | None = None
     classify: ClassifyReport | None = None
-
-
-class ProjectStatus(BaseModel):
-    name: str
-    texts: int
-    labelled: int
-    labels: dict[str, int]
-    models: list[ModelInfo]

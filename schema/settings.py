@@ -38,6 +38,9 @@ class Settings(BaseSettings):
     #: A process that holds a job and stays silent this long is taken for dead.
     lease_seconds: float = Field(60, ge=1)
 
+    tagme_url: str = Field("https://tagme.d4science.org/tagme/tag", pattern=r"^https?://")
+    tagme_token: SecretStr | None = None
+
     # These concern only the managed server.
     neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
     neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")

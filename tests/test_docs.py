@@ -4,7 +4,7 @@ import re
 
 from tests.corpus import EXAMPLES, QUICK, new_project
 from textkin import Settings
-from textkin.schema.options import Recipe
+from textkin.schema.options import PRESETS
 
 ROOT = EXAMPLES.parent
 
@@ -30,6 +30,7 @@ def test_the_python_example_and_the_queries_run(monkeypatch, capsys):
 
 def test_every_setting_is_documented():
     manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
-    names = [name for group in Recipe().model_dump().values() for name in group]
+    groups = [group for recipe in PRESETS.values() for group in recipe.model_dump().values()]
+    names = {name for group in groups if isinstance(group, dict) for name in group}
     assert [name for name in names if f"`{name}`" not in manual] == []
     assert [name for name in Settings.model_fields if f"TEXTKIN_{name.upper()}" not in manual] == []

@@ -1,6 +1,6 @@
 """The Python interface. docs/python.md shows it in use."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
@@ -12,20 +12,22 @@ from textkin.readers import output
 from textkin.readers.table import Table
 from textkin.schema.console import QueryResult
 from textkin.schema.errors import InputError
+from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import Job
-from textkin.schema.options import TrainOptions
+from textkin.schema.options import linked_columns
 from textkin.schema.reports import (
     ClassifyReport,
     Evaluation,
-    IngestReport,
     ModelInfo,
-    ProjectStatus,
     RunReport,
 )
 from textkin.schema.rows import Prediction
 from textkin.schema.settings import Settings, load_settings
+from textkin.schema.status import ProjectStatus
 from textkin.workers import delivery, verbs
 from textkin.workers.feeding import TEXTS_PER_PART, questions
+from textkin.workers.preview import preview
+from textkin.workers.requests import ARGUMENTS, TrainRequest
 from textkin.workers.sources import (
     Source,
     StrPath,
@@ -39,7 +41,6 @@ from textkin.workers.submission import OpenJob
 T = TypeVar("T")
 
 _MAX_NAME = 200
-_TRAINING = ("method", "encoder", "seed", "options", "evaluate")
 
 
 class Project:
@@ -86,12 +87,27 @@ class Project:
         seed: int = 0,
         options: Mapping[str, object] | None = None,
         evaluate: bool = True,
+        dev: Source | None = None,
+        link: str | Sequence[str] | None = None,
+        entities: StrPath | Sequence[StrPath] | None = None,
+        entity_vectors: StrPath | None = None,
         sync: bool | verbs.Confirm = False,
         force: bool = False,
         **reading: object,
     ) -> RunReport:
         """Ingest, train, and write the rows to `out` with predictions added."""
-        training = TrainOptions.of(method, encoder, seed, options, evaluate)
+        training = TrainRequest.of(
+            reading,
+            options,
+            dev,
+            link,
+            entities,
+            entity_vectors,
+            method=method,
+            encoder=encoder,
+            seed=seed,
+            evaluate=evaluate,
+        )
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
         delivery.check(self._settings, out, source, force)
@@ -109,6 +125,11 @@ class Project:
         with self._ingesting(source, reading, sync) as (job, _):
             return _given(job.wait().ingest)
 
+    def preview(self, source: Source, **reading: object) -> IngestReport:
+        """What `ingest` would understand of the source. Nothing is stored."""
+        with open_source(source, read_options(reading), need_text=False) as table:
+            return preview(table)
+
     def train(
         self,
         *,
@@ -117,20 +138,44 @@ class Project:
         seed: int = 0,
         options: Mapping[str, object] | None = None,
         evaluate: bool = True,
+        dev: Source | None = None,
+        link: str | Sequence[str] | None = None,
+        entities: StrPath | Sequence[StrPath] | None = None,
+        entity_vectors: StrPath | None = None,
+        **reading: object,
     ) -> ModelInfo:
         """Train the next model. `options` are the settings of docs/methods.md."""
-        training = TrainOptions.of(method, encoder, seed, options, evaluate)
+        training = TrainRequest.of(
+            reading,
+            options,
+            dev,
+            link,
+            entities,
+            entity_vectors,
+            method=method,
+            encoder=encoder,
+            seed=seed,
+            evaluate=evaluate,
+        )
         with verbs.train(self._store, self.name, training) as job:
             return _given(job.wait().model)
 
     def classify(
-        self, source: Source | None = None, *, model: int | None = None, **reading: object
+        self,
+        source: Source | None = None,
+        *,
+        model: int | None = None,
+        options: Mapping[str, object] | None = None,
+        **reading: object,
     ) -> list[Prediction]:
-        """One prediction for each row, in order. With no source: for each unlabelled text."""
+        """One prediction for each row, in order. With no source: for each unlabelled text.
+
+        `options` change those of the model's settings that need no training.
+        """
         local = self._settings.broker_url is None
         if isinstance(source, list | tuple) and len(source) <= (TEXTS_PER_PART if local else 0):
-            return self._classify_now(source, model, reading)
-        with self._classifying(source, model, reading) as (job, _):
+            return self._classify_now(source, model, options, reading)
+        with self._classifying(source, model, options, reading) as (job, _):
             predictions = list(job.predictions())
             job.wait()
             job.collected()
@@ -142,13 +187,14 @@ class Project:
         source: Source | None = None,
         *,
         model: int | None = None,
+        options: Mapping[str, object] | None = None,
         force: bool = False,
         **reading: object,
     ) -> ClassifyReport:
         """As `classify`, but streams to `out`. Stored texts get their edges even with no `out`."""
         if out is not None:
             delivery.check(self._settings, out, source, force)
-        with self._classifying(source, model, reading) as (job, table):
+        with self._classifying(source, model, options, reading) as (job, table):
             return _given(delivery.deliver(self._settings, job, table, out, force).classify)
 
     def evaluate(
@@ -180,21 +226,20 @@ class Project:
             )
         job: OpenJob
         with ExitStack() as stack:
+            trains = verb in ("run", "train")
+            asked = {
+                name: arguments.pop(name) for name in ARGUMENTS if trains and name in arguments
+            }
             if verb in ("run", "ingest") and source is not None:
-                asked = {
-                    name: arguments.pop(name)
-                    for name in _TRAINING
-                    if verb == "run" and name in arguments
-                }
-                training = TrainOptions.of(**asked) if verb == "run" else None
                 sync = arguments.pop("sync", False)
+                training = TrainRequest.of(arguments, **asked) if trains else None
                 job, _ = stack.enter_context(self._ingesting(source, arguments, sync, training))
             elif verb == "classify":
-                model = arguments.pop("model", None)
-                job, _ = stack.enter_context(self._classifying(source, model, arguments))
+                model, options = arguments.pop("model", None), arguments.pop("options", None)
+                job, _ = stack.enter_context(self._classifying(source, model, options, arguments))
             elif verb == "train" and source is None:
                 job = stack.enter_context(
-                    verbs.train(self._store, self.name, TrainOptions.of(**arguments))
+                    verbs.train(self._store, self.name, TrainRequest.of(arguments, **asked))
                 )
             elif verb == "evaluate" and source is None:
                 job = stack.enter_context(verbs.cross_validate(self._store, self.name, **arguments))
@@ -248,7 +293,7 @@ class Project:
         source: Source,
         reading: Mapping[str, object],
         sync: bool | verbs.Confirm,
-        training: TrainOptions | None = None,
+        training: TrainRequest | None = None,
     ) -> Iterator[tuple[OpenJob, Table]]:
         how = read_options(reading)
         with open_source(source, how, need_text=training is not None) as table:
@@ -260,19 +305,27 @@ class Project:
 
     @contextmanager
     def _classifying(
-        self, source: Source | None, model: int | None, reading: Mapping[str, object]
+        self,
+        source: Source | None,
+        model: int | None,
+        options: Mapping[str, object] | None,
+        reading: Mapping[str, object],
     ) -> Iterator[tuple[OpenJob, Table | None]]:
         how = read_options(reading)
         with (
             nullcontext() if source is None else open_source(source, how) as table,
             verbs.classify(
-                self._store, self.name, table.rows() if table else None, how, model
+                self._store, self.name, table.rows() if table else None, how, model, options
             ) as job,
         ):
             yield job, table
 
     def _classify_now(
-        self, source: Source, model: int | None, reading: Mapping[str, object]
+        self,
+        source: Source,
+        model: int | None,
+        options: Mapping[str, object] | None,
+        reading: Mapping[str, object],
     ) -> list[Prediction]:
         """A few texts are answered sooner than a job could be recorded."""
         from textkin.workers.classifier import load_classifier
@@ -281,7 +334,8 @@ class Project:
         if not source:
             return []
         with open_source(source, read_options(reading)) as table:
-            return classifier.answer(list(questions(table.rows())))
+            asked = questions(table.rows(), linked_columns(classifier.info.recipe))
+            return classifier.answer(list(asked), options)
 
 
 def _given(part: T | None) -> T:

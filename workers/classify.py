@@ -5,7 +5,8 @@ from collections import Counter
 from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
 from textkin.schema.jobs import Job, Outcome
-from textkin.schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS, Question
+from textkin.schema.options import linked_columns
+from textkin.schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS
 from textkin.schema.reports import ClassifyReport
 from textkin.workers.classifier import load_classifier
 from textkin.workers.feeding import TEXTS_PER_PART
@@ -19,13 +20,14 @@ def list_unlabelled(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def classify(store: Store, job: Job, payload: bytes) -> Outcome:
+    classifier = load_classifier(store, job.project, job.model)
     if job.kind == "classify-stored":
-        questions = [Question(*text) for text in texts.read_texts(store, UIDS.load(payload))]
+        columns = linked_columns(classifier.info.recipe)
+        questions = texts.questions(store, UIDS.load(payload), columns)
     else:
         questions = QUESTIONS.load(payload)
-    classifier = load_classifier(store, job.project, job.model)
     number, stored = classifier.info.number, job.kind != "classify"
-    predictions = classifier.answer(questions, keep_vectors=job.kind == "classify-stored")
+    predictions = classifier.answer(questions, job.options.answer, stored)
     if stored:
         trained.write_predictions(store, job.project, number, predictions)
     tally = ClassifyReport(

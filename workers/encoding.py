@@ -13,12 +13,13 @@ from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.graphstore.vectors import Vectors
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.jobs import Job, Outcome
 from textkin.schema.keys import body_digest, normalise
 from textkin.schema.options import NO_ENCODER
 from textkin.schema.payloads import ENCODER, TO_ENCODE, ToEncode
 from textkin.workers.feeding import TEXTS_PER_PART
-from textkin.workers.labels import count_labels
+from textkin.workers.labels import class_names
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 
 if TYPE_CHECKING:
@@ -32,10 +33,10 @@ _LANGUAGE_SAMPLE = 400
 def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     listing = texts.list_texts(store, job.project)
     # Refuse now what training would refuse after the encoding.
-    demand = Demand(
-        len(listing.uids), len(count_labels(listing)), USUAL_WIDTH, job.options.train.recipe
-    )
-    largest_batch(demand, store.settings)
+    classes, recipe = len(class_names(listing)), job.options.train.recipe
+    if not isinstance(recipe, HgatRecipe):
+        return Outcome(ENCODER.dump(None))
+    largest_batch(Demand(len(listing.uids), classes, USUAL_WIDTH, recipe), store.settings)
     ref = job.options.encoder or _choose(store, job, listing)
     parts = unencoded(store, job.project, ref, listing) if ref else []
     return Outcome(ENCODER.dump(ref), tuple(parts))

@@ -3,16 +3,17 @@
 import logging
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import TypeVar
 
 from textkin.graphstore import projects, texts
 from textkin.graphstore.connection import Store
 from textkin.schema.errors import InputError
+from textkin.schema.examples import attributes_in
+from textkin.schema.ingest_report import MAX_REFUSALS, IngestReport, Refusal
 from textkin.schema.keys import body_digest, derived_id, label_key
 from textkin.schema.payloads import QUESTIONS, TEXTS, IncomingText, Question
-from textkin.schema.reports import MAX_REFUSALS, IngestReport, Refusal
 from textkin.schema.rows import Layout, Row
 
 logger = logging.getLogger(__name__)
@@ -51,12 +52,15 @@ def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
             yield row, text_id, earlier
 
 
-def questions(rows: Iterable[Row]) -> Iterator[Question]:
-    return (Question(name, row.text or "", row.fault) for row, name, _ in identified(rows))
+def questions(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[Question]:
+    """`linked` names the columns that the model reads beside the text."""
+    for row, name, _ in identified(rows):
+        yield Question(name, row.text or "", row.fault, attributes_in(row.extra, linked))
 
 
-def question_parts(rows: Iterable[Row]) -> Iterator[bytes]:
-    return map(QUESTIONS.dump, _batches(questions(rows), lambda question: len(question.text)))
+def question_parts(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[bytes]:
+    batches = _batches(questions(rows, linked), lambda question: len(question.text))
+    return map(QUESTIONS.dump, batches)
 
 
 class IngestFeed:

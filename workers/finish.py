@@ -6,9 +6,11 @@ from collections import Counter
 from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.parts import step_results
+from textkin.graphstore.uploads import prune_uploads
+from textkin.schema.ingest_report import MAX_REFUSALS, IngestReport
 from textkin.schema.jobs import STEPS, Job, Outcome
 from textkin.schema.payloads import REPORT, TALLY, WRITTEN
-from textkin.schema.reports import MAX_REFUSALS, ClassifyReport, IngestReport, RunReport
+from textkin.schema.reports import ClassifyReport, RunReport
 from textkin.workers.pruning import prune
 
 logger = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
         report.classify = _classified(store, job.id, job.model)
     if "plan" in steps:
         prune(store, job)
+        prune_uploads(store, job.project)
     return Outcome(REPORT.dump(report))
 
 

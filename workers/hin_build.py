@@ -17,9 +17,9 @@ from textkin.graphstore.vectors import Vectors
 from textkin.models.device import choose_device
 from textkin.schema.arrays import Features, Floats, Ints
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.hgat_options import GraphOptions
 from textkin.schema.jobs import Job
 from textkin.schema.keys import uid
-from textkin.schema.options import GraphOptions
 from textkin.schema.progress import report_progress
 from textkin.schema.reports import GraphInfo
 from textkin.workers import encoding
@@ -28,9 +28,10 @@ from textkin.workers.hin_nodes import NodeTable, pack_features
 _SEARCHES_PER_REPORT = 4096
 
 
-def graph_for(store: Store, job: Job, listing: Listing, ref: EncoderRef | None) -> GraphInfo:
+def graph_for(
+    store: Store, job: Job, options: GraphOptions, listing: Listing, ref: EncoderRef | None
+) -> GraphInfo:
     """Labels play no part in a graph, so new labels reuse it."""
-    options = job.options.train.recipe.graph
     recipe = f"{options.model_dump_json()} {ref and ref.identity}".encode()
     fingerprint = hashlib.sha256(recipe + np.sort(listing.uids).tobytes()).hexdigest()
     if found := graphs.hold_graph(store, job.project, fingerprint, job.id):

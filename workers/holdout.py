@@ -16,14 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def scorable(rows: Iterable[Row]) -> Iterable[Row]:
-    for row in rows:
-        if len(row.labels) > 1:
-            raise InputError(
-                f"Line {row.line} has several labels, and the model gives one. "
-                "If that is one label's name, pass --label-separator ''."
-            )
-        if row.labels and not row.fault:
-            yield row
+    return (row for row in rows if row.labels and not row.fault)
 
 
 def score(
@@ -36,11 +29,11 @@ def score(
     """`predictions` has one answer for each of the scorable rows."""
     trained_on = set(trained.model_arrays(store, project, model.number)["trained_on"].tolist())
     names = {label_key(name): name for name in model.labels}
-    outcomes: Counter[tuple[str, str | None]] = Counter()
+    outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
     seen = 0
     for row, prediction in zip(scorable(rows), predictions, strict=True):
-        label = names.setdefault(label_key(row.labels[0]), row.labels[0])
-        outcomes[label, next(iter(prediction.labels), None)] += 1
+        labels = {names.setdefault(label_key(name), name) for name in row.labels}
+        outcomes[tuple(sorted(labels)), tuple(sorted(prediction.labels))] += 1
         seen += body_digest(prediction.text) in trained_on
     if not outcomes:
         raise InputError(
@@ -56,4 +49,9 @@ def score(
         logger.warning(
             "The model cannot give these labels of the file: %s.", ", ".join(unknown[:20])
         )
-    return metrics.evaluate(outcomes).model_copy(update={"seen_in_training": seen})
+    several = any(len(labels) > 1 for labels, _ in outcomes)
+    if several and model.thresholds is None:
+        logger.warning("Some rows have several labels, and this model gives a text only one.")
+    figures = metrics.evaluate(outcomes, several or model.thresholds is not None)
+    figures.seen_in_training = seen
+    return figures

@@ -4,9 +4,9 @@ from collections import Counter
 
 from textkin.graphstore.connection import Store
 from textkin.graphstore.text_writes import write_texts
+from textkin.schema.ingest_report import IngestReport, Refusal
 from textkin.schema.jobs import Job, Outcome
 from textkin.schema.payloads import TEXTS, WRITTEN
-from textkin.schema.reports import IngestReport, Refusal
 
 
 def write(store: Store, job: Job, payload: bytes) -> Outcome:

@@ -1,62 +1,104 @@
-"""Checks that a project's labels are something to learn from."""
+"""Gathers a project's labels, and checks that they are something to learn from."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from textkin.graphstore import texts
+from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
-from textkin.schema.arrays import Ints, Labelled
+from textkin.graphstore.uploads import read_upload
 from textkin.schema.errors import InputError
+from textkin.schema.examples import Examples, Text
+from textkin.schema.keys import label_key
+from textkin.schema.options import TrainOptions, linked_columns
+from textkin.schema.payloads import LABELLED
+
+logger = logging.getLogger(__name__)
 
 #: A class with fewer labelled texts than this is named in a warning.
 THIN = 5
 _NAMED_AT_MOST = 20
 
+_Labelled = list[tuple[Text, list[str]]]
 
-def count_labels(listing: Listing) -> dict[str, int]:
-    """Labelled texts by label, in the order of the names."""
-    counts = Counter(name for names in listing.labels.values() for name in names)
-    if not counts:
+
+def class_names(listing: Listing) -> list[str]:
+    names = sorted({name for labels in listing.labels.values() for name in labels})
+    if not names:
         raise InputError(
             f"None of the project's {len(listing.uids):,} texts has a label, so there is nothing "
             "to learn from. Fill in a `label` column for some rows, or name it with --label-column."
         )
-    if several := [names for names in listing.labels.values() if len(names) > 1]:
+    if len(names) == 1:
         raise InputError(
-            f"{len(several):,} of the texts have several labels, such as {several[0]}, and a model "
-            "learns one label a text. If that is one label's name, pass --label-separator ''."
-        )
-    if len(counts) == 1:
-        raise InputError(
-            f"Every labelled text has the label {next(iter(counts))!r}, so there is nothing to "
+            f"Every labelled text has the label {names[0]!r}, so there is nothing to "
             "tell apart. Label some texts of at least one other class."
         )
-    return dict(sorted(counts.items()))
+    return names
 
 
-def thin_class_warnings(counts: dict[str, int]) -> list[str]:
-    thin = [f"{name} ({texts})" for name, texts in counts.items() if texts < THIN]
-    if not thin:
-        return []
-    more = f" and {len(thin) - _NAMED_AT_MOST:,} more" if len(thin) > _NAMED_AT_MOST else ""
-    return [
-        f"These classes have fewer than {THIN} labelled texts, and will be hard to recognise: "
-        f"{', '.join(thin[:_NAMED_AT_MOST])}{more}."
+def gather(
+    store: Store, project: str, listing: Listing, options: TrainOptions
+) -> tuple[Examples, Examples | None]:
+    """The texts to learn from, and those of the dev file if the method stops early."""
+    names = class_names(listing)
+    found = texts.as_seen(store, list(listing.labels), linked_columns(options.recipe))
+    train = [(text, listing.labels[key]) for key, text in found]
+    if options.dev is None:
+        return Examples.of(train, names), None
+    dev = _respelt(LABELLED.load(read_upload(store, project, options.dev)), names)
+    if not options.recipe.fit.patience:
+        logger.info("%s does not stop early, so it learns from the dev texts too.", options.method)
+        known = {text for text, _ in train}
+        return Examples.of(train + [pair for pair in dev if pair[0] not in known], names), None
+    bodies = {text.body for text, _ in dev}
+    apart = [pair for pair in train if pair[0].body not in bodies]
+    if len({name for _, labels in apart for name in labels}) < 2:
+        raise InputError("The dev file holds the project's own labelled texts. Give it others.")
+    if len(apart) < len(train):
+        both = len(train) - len(apart)
+        logger.warning("%d labelled text(s) are in the dev file too, and are not learnt.", both)
+    return Examples.of(apart, names), Examples.of(dev, names)
+
+
+def warnings_for(examples: Examples, names: Sequence[str]) -> list[str]:
+    warnings = []
+    sizes = zip(names, examples.classes.sum(axis=0), strict=True)
+    if thin := [f"{name} ({size})" for name, size in sizes if size < THIN]:
+        warnings.append(
+            f"These classes have fewer than {THIN} labelled texts, and will be hard to recognise: "
+            f"{_listed(thin)}."
+        )
+    versions = set(zip(examples.texts, map(np.ndarray.tobytes, examples.classes), strict=True))
+    if disputed := sum(count > 1 for count in Counter(text for text, _ in versions).values()):
+        warnings.append(
+            f"{disputed:,} text(s) occur under more than one label, and are learnt under each."
+        )
+    return warnings
+
+
+def _respelt(dev: _Labelled, names: Sequence[str]) -> _Labelled:
+    """Without the labels that the project lacks, which no model could give."""
+    name_of = {label_key(name): name for name in names}
+    unknown = {name for _, labels in dev for name in labels if label_key(name) not in name_of}
+    respelt = [
+        (text, [name_of[label_key(name)] for name in labels if name not in unknown])
+        for text, labels in dev
     ]
+    kept = [(text, labels) for text, labels in respelt if labels]
+    if not kept:
+        raise InputError(
+            f"The dev file's labels ({_listed(unknown)}) are not the project's ({_listed(names)})."
+        )
+    if unknown:
+        logger.warning("The project lacks these labels of the dev file: %s.", _listed(unknown))
+    return kept
 
 
-def disagreement_warnings(labelled: Labelled) -> list[str]:
-    pairs = np.unique(np.column_stack([labelled.nodes, labelled.classes.argmax(axis=1)]), axis=0)
-    disputed = int((np.unique(pairs[:, 0], return_counts=True)[1] > 1).sum())
-    return [f"{disputed:,} text(s) occur under more than one label, and are learnt under each."] * (
-        disputed > 0
-    )
-
-
-def labelled_nodes(listing: Listing, names: list[str], nodes: Ints) -> Labelled:
-    """`nodes` stand for the labelled texts in the listing's order, which the result forgets."""
-    column = {name: place for place, name in enumerate(names)}
-    classes = np.zeros((len(nodes), len(names)), bool)
-    for row, labels in enumerate(listing.labels.values()):
-        classes[row, [column[name] for name in labels]] = True
-    return Labelled(nodes, classes).take(np.lexsort((classes.argmax(axis=1), nodes)))
+def _listed(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    more = f" and {len(ordered) - _NAMED_AT_MOST:,} more" if len(ordered) > _NAMED_AT_MOST else ""
+    return ", ".join(ordered[:_NAMED_AT_MOST]) + more

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from textkin.schema.errors import InputError
-from textkin.schema.options import Recipe
+from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.settings import Settings
 
 #: Assumed until the encoder has been loaded. It is that of both default encoders.
@@ -30,7 +30,7 @@ class Demand:
     texts: int
     classes: int
     width: int
-    recipe: Recipe
+    recipe: HgatRecipe
 
     def bytes_for(self, batch: int) -> float:
         """Peak memory, when a step trains on this many texts and their two hops."""

@@ -20,6 +20,7 @@ from textkin.graphstore.texts import PAGE
 from textkin.graphstore.vectors import Vectors
 from textkin.models.adjacency import normalise_rows
 from textkin.schema.arrays import TEXT, Features, Ints, NodeType
+from textkin.schema.hgat_options import GraphOptions
 from textkin.schema.reports import GraphInfo
 from textkin.workers.hin_nodes import NodeTable, unpack_features
 
@@ -28,7 +29,8 @@ class StoredHin:
     """Implements `Hin`. A published graph never changes, so whatever is fetched can be kept."""
 
     def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
-        self._store, self.info = store, info
+        assert isinstance(info.options, GraphOptions)
+        self._store, self.info, self.options = store, info, info.options
         self.vectors = Vectors(store, project, info.encoder.identity) if info.encoder else None
         self.nodes = NodeTable(**self._arrays("nodes"))
         self.node_types = [NodeType(name, info.widths[name]) for name in info.nodes]
@@ -50,7 +52,7 @@ class StoredHin:
 
     @cached_property
     def analyser(self) -> Analyser:
-        return Analyser.from_arrays(self.info.options, self._arrays("analyser"))
+        return Analyser.from_arrays(self.options, self._arrays("analyser"))
 
     def expand(self, nodes: Ints, hops: int) -> None:
         seeds = nodes[self._depth[nodes] < hops]
@@ -86,7 +88,7 @@ class StoredHin:
 
     def search(self, vectors: Vectors, device: torch.device) -> Search:
         """The same kind of search that linked the stored texts."""
-        if len(self.nodes.digests) <= self.info.options.exact_up_to:
+        if len(self.nodes.digests) <= self.options.exact_up_to:
             return ExactSearch(self.original_features(vectors), device)
         return ApproximateSearch.from_bytes(
             read_blob(self._store, graph_uid(self.info.id), "index")

@@ -10,10 +10,11 @@ from itertools import count
 from textkin.graphstore import jobs, parts
 from textkin.graphstore.connection import Store
 from textkin.schema.errors import InputError, TextkinError
+from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import QUEUE_OF, STEPS, Job, JobOptions, Kind, PartName, Step
 from textkin.schema.payloads import PREDICTIONS
 from textkin.schema.progress import report_progress
-from textkin.schema.reports import IngestReport, RunReport
+from textkin.schema.reports import RunReport
 from textkin.schema.rows import Prediction
 from textkin.workers.execution import run_part
 from textkin.workers.ownership import owning, release_abandoned, this_process

@@ -1,19 +1,19 @@
 """Each verb, put together from a job's input, its steps and its results."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 
 from textkin.graphstore import projects, texts, trained
 from textkin.graphstore.connection import Store
+from textkin.graphstore.uploads import write_uploads
 from textkin.readers.table import Table
 from textkin.schema.errors import InputError
 from textkin.schema.jobs import JobOptions, Kind, Step
-from textkin.schema.options import NO_ENCODER, TrainOptions
+from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
 from textkin.schema.rows import ReadOptions, Row
-from textkin.workers.encoding import pin_encoder
 from textkin.workers.feeding import IngestFeed, question_parts
+from textkin.workers.requests import TrainRequest
 from textkin.workers.submission import OpenJob, new_job
 from textkin.workers.sync import Removals, find_removals
 
@@ -30,11 +30,11 @@ def ingest(
     table: Table,
     reading: ReadOptions,
     sync: bool | Confirm,
-    then_train: TrainOptions | None = None,
+    then_train: TrainRequest | None = None,
 ) -> Iterator[OpenJob]:
     """With `then_train`, the job goes on to train and to classify the table's rows."""
     kind: Kind = "run" if then_train else "ingest"
-    options = _pinned(store, project, then_train) if then_train else JobOptions()
+    options = then_train.job_options(store, project) if then_train else JobOptions()
     if reading.text_column is None:
         _refuse_notes_as_texts(store, project, table)
     feed = IngestFeed(store, project, table.layout)
@@ -42,17 +42,20 @@ def ingest(
     feed.report.texts_removed, feed.report.labels_cleared = removals.counts
     inputs: dict[Step, Iterable[bytes]] = {"write": feed.parts(table.rows())}
     if then_train:
-        inputs["classify"] = question_parts(table.rows())
+        inputs["classify"] = question_parts(table.rows(), linked_columns(options.train.recipe))
     with new_job(store, project, kind, options.model_copy(update={"reading": reading})) as job:
         job.send(inputs)
+        if then_train:
+            write_uploads(store, project, then_train.uploads.items())
         removals.apply(store, project)
         job.start(feed.report)
         yield job
 
 
 @contextmanager
-def train(store: Store, project: str, options: TrainOptions) -> Iterator[OpenJob]:
-    with new_job(store, project, "train", _pinned(store, project, options)) as job:
+def train(store: Store, project: str, request: TrainRequest) -> Iterator[OpenJob]:
+    with new_job(store, project, "train", request.job_options(store, project)) as job:
+        write_uploads(store, project, request.uploads.items())
         job.start()
         yield job
 
@@ -64,7 +67,7 @@ def cross_validate(store: Store, project: str, model: int | None = None) -> Iter
     if model is not None or trained.list_models(store, project):
         like = trained.find_model(store, project, model)
         encoder = like.graph.encoder
-        settings = like.model_dump(include={"method", "seed", "recipe"})
+        settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
         asked = TrainOptions(**settings, encoder=encoder.name if encoder else NO_ENCODER)
         options = JobOptions(train=asked, encoder=encoder)
     with new_job(store, project, "evaluate", options) as job:
@@ -74,22 +77,21 @@ def cross_validate(store: Store, project: str, model: int | None = None) -> Iter
 
 @contextmanager
 def classify(
-    store: Store, project: str, rows: Iterable[Row] | None, reading: ReadOptions, model: int | None
+    store: Store,
+    project: str,
+    rows: Iterable[Row] | None,
+    reading: ReadOptions,
+    model: int | None,
+    settings: Mapping[str, object] | None = None,
 ) -> Iterator[OpenJob]:
     """With no rows: the project's unlabelled texts."""
-    options = JobOptions(model=trained.find_model(store, project, model).number, reading=reading)
+    info = trained.find_model(store, project, model)
+    answer = info.recipe.answer.changed(settings or {}).model_dump()
+    options = JobOptions(model=info.number, answer=answer, reading=reading)
     with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
-        job.send({"classify": question_parts(rows or [])})
+        job.send({"classify": question_parts(rows or [], linked_columns(info.recipe))})
         job.start()
         yield job
-
-
-def _pinned(store: Store, project: str, options: TrainOptions) -> JobOptions:
-    """A folder is read here, since workers may not see it. They fetch other encoders themselves."""
-    name = options.encoder
-    if name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
-        return JobOptions(train=options, encoder=pin_encoder(store, project, name))
-    return JobOptions(train=options)
 
 
 def _refuse_notes_as_texts(store: Store, project: str, table: Table) -> None:

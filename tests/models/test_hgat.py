@@ -13,7 +13,7 @@ from textkin.models.joined import JoinedHin
 from textkin.models.scoring import Scorer
 from textkin.schema.arrays import ArrayHin
 from textkin.schema.errors import InputError
-from textkin.schema.options import NetworkOptions
+from textkin.schema.hgat_options import NetworkOptions
 
 CPU = torch.device("cpu")
 AS_PRINTED = NetworkOptions(hidden=5, input_scale=1, shared_projection=False, weigh_types=False)

@@ -14,10 +14,10 @@ from textkin.models.scoring import Scorer
 from textkin.models.training import Trainer
 from textkin.schema.arrays import in_batches
 from textkin.schema.errors import InputError
-from textkin.schema.options import Recipe
+from textkin.schema.hgat_options import HgatRecipe
 
 CPU = torch.device("cpu")
-SHORT = Recipe().changed({"steps": 30, "self_training_steps": 5})
+SHORT = HgatRecipe().changed({"steps": 30, "self_training_steps": 5})
 
 
 def train(graph, labelled, recipe=SHORT, seed=0):

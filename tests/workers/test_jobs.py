@@ -8,8 +8,8 @@ from textkin import InputError, Jobs, Project, Settings
 from textkin.graphstore import jobs, parts, trained
 from textkin.graphstore.layout import open_store
 from textkin.models.training import Trainer
+from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
-from textkin.schema.options import Recipe
 from textkin.workers import classify, feeding, memory
 from textkin.workers.ownership import this_process
 
@@ -109,7 +109,7 @@ def test_a_training_that_cannot_fit_is_refused_before_any_encoding():
 
 def test_a_training_that_barely_fits_takes_sampled_batches(monkeypatch):
     records = made_up(1500, labelled=300)
-    room = memory.Demand(1500, 3, memory.USUAL_WIDTH, Recipe()).bytes_for(40) / 1e9
+    room = memory.Demand(1500, 3, memory.USUAL_WIDTH, HgatRecipe()).bytes_for(40) / 1e9
     project = Project(new_project(records).name, settings=Settings(memory_gb=room))
     sizes, real = set(), Trainer._step
     monkeypatch.setattr(Trainer, "_step", lambda *a: (sizes.add(len(a[1].targets)), real(*a)))

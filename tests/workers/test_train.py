@@ -26,7 +26,6 @@ def with_labels(*labels):
     [
         ((), "has a label"),
         (("a", "a"), "nothing to tell apart"),
-        ((["a", "b"], "a"), "several labels"),
     ],
 )
 def test_training_with_nothing_to_learn_is_refused(labels, reason):

@@ -13,7 +13,7 @@ from textkin.analysis.tokens import tokenize
 from textkin.analysis.topics import TopicModel
 from textkin.analysis.vocabulary import Vocabulary
 from textkin.schema.arrays import Features, Floats
-from textkin.schema.options import GraphOptions
+from textkin.schema.hgat_options import GraphOptions
 
 # A graph is shared by models of any seed, so its topics have a seed of their own.
 _TOPIC_SEED = 0

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from textkin.cli import flags, summaries
+from textkin.cli import flags
 from textkin.cli.flags import open_project
+from textkin.cli.status_summary import of_status
 from textkin.cli.terminal import reporting, show, show_json, table
 from textkin.schema.errors import InputError
 
@@ -63,7 +64,7 @@ def status(project: flags.ProjectName = None, json: flags.Json = False) -> None:
     if json:
         show_json(found.model_dump(mode="json"))
     else:
-        show(summaries.of_status(found))
+        show(of_status(found))
 
 
 def _cell(value: object) -> str:

@@ -54,6 +54,15 @@ Encoder = Annotated[
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds the training.")]
 Set = Annotated[list[str] | None, _text("--set", "NAME=VALUE", "Change a setting of the method.")]
+Dev = Annotated[str | None, _text("--dev", "FILE", "Labelled texts to stop the training by.")]
+Link = Annotated[list[str] | None, _text("--link", "COLUMN", "Link texts that share its values.")]
+Entities = Annotated[
+    list[str] | None,
+    _text("--entities", "SOURCE", "wordnet, phrases, tagme, none or a file. Default: by language."),
+]
+EntityVectors = Annotated[
+    str | None, _text("--entity-vectors", "FILE", "Entities' vectors, in word2vec format.")
+]
 NoEvaluate = Annotated[bool, typer.Option("--no-evaluate", help="Leave out cross-validation.")]
 
 
@@ -73,14 +82,20 @@ def reading_options(context: typer.Context) -> dict[str, Any]:
 
 def training_options(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that say how to train."""
-    flags, settings = context.params, {}
-    for pair in flags["settings"] or []:
+    flags = context.params
+    names = ("method", "encoder", "seed", "dev", "link", "entities", "entity_vectors")
+    chosen = {name: flags[name] for name in names}
+    return chosen | {"options": changed_settings(context), "evaluate": not flags["no_evaluate"]}
+
+
+def changed_settings(context: typer.Context) -> dict[str, str]:
+    settings = {}
+    for pair in context.params["settings"] or []:
         name, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"--set takes NAME=VALUE, as in --set topics=30, but got {pair!r}.")
         settings[name.strip().replace("-", "_")] = value.strip()
-    chosen = {name: flags[name] for name in ("method", "encoder", "seed")}
-    return chosen | {"options": settings, "evaluate": not flags["no_evaluate"]}
+    return settings
 
 
 def sync_choice(sync: bool, yes: bool) -> bool | Callable[[int, int], bool]:

@@ -7,6 +7,7 @@ import typer
 
 from textkin.cli import flags, summaries
 from textkin.cli.flags import open_project, reading_options, sync_choice, training_options
+from textkin.cli.ingest_summary import of_ingest
 from textkin.cli.terminal import reporting, show, show_json
 from textkin.schema.errors import InputError
 
@@ -36,6 +37,10 @@ def run(
     encoder: flags.Encoder = None,
     seed: flags.Seed = 0,
     settings: flags.Set = None,
+    dev: flags.Dev = None,
+    link: flags.Link = None,
+    entities: flags.Entities = None,
+    entity_vectors: flags.EntityVectors = None,
     no_evaluate: flags.NoEvaluate = False,
     detach: flags.Detach = False,
     json: flags.Json = False,
@@ -83,7 +88,7 @@ def ingest(
                 target.ingest(file, sync=sync_choice(sync, yes), **reading_options(context))
             )
         if not json:
-            show(summaries.of_ingest(reports[-1]))
+            show(of_ingest(reports[-1]))
     if json:
         show_json({"project": target.name, "files": [r.model_dump(mode="json") for r in reports]})
 
@@ -95,15 +100,23 @@ def train(
     encoder: flags.Encoder = None,
     seed: flags.Seed = 0,
     settings: flags.Set = None,
+    dev: flags.Dev = None,
+    link: flags.Link = None,
+    entities: flags.Entities = None,
+    entity_vectors: flags.EntityVectors = None,
+    text_column: flags.TextColumn = None,
+    label_column: flags.LabelColumn = None,
+    label_separator: flags.LabelSeparator = None,
     no_evaluate: flags.NoEvaluate = False,
     detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
-    """Train a model on the project's texts and labels."""
+    """Train a model on the project's texts and labels. Flags for reading apply to --dev."""
+    options = reading_options(context) | training_options(context)
     if detach:
-        return _detach(project, "train", [None], json, **training_options(context))
+        return _detach(project, "train", [None], json, **options)
     with reporting():
-        model = open_project(project).train(**training_options(context))
+        model = open_project(project).train(**options)
     flags.present(model, summaries.of_model(model), json)
 
 
@@ -113,6 +126,7 @@ def classify(
     out: flags.Out = None,
     force: flags.Force = False,
     model: flags.Model = None,
+    settings: flags.Set = None,
     project: flags.ProjectName = None,
     text_column: flags.TextColumn = None,
     label_column: flags.LabelColumn = None,
@@ -131,7 +145,8 @@ def classify(
     get PREDICTED edges.
     """
     flags.keep_output_apart(out, json)
-    target, options = open_project(project), reading_options(context)
+    target = open_project(project)
+    options = reading_options(context) | {"options": flags.changed_settings(context)}
     if detach:
         return _detach(project, "classify", [file], json, out, model=model, **options)
     if file and json and out is None:

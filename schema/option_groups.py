@@ -1,0 +1,62 @@
+"""What the settings of every method have in common."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from textkin.schema.errors import InputError
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, object]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = (
+                f"{e['loc'][-1]}={e['input']}: {e['msg']}" if e["loc"] else e["msg"]
+                for e in error.errors()
+            )
+            raise InputError(f"A setting is wrong. {'; '.join(faults)}.") from None
+
+
+class Stopping(Options):
+    #: Stop after this many epochs with no gain on the dev texts. 0 never looks at dev texts.
+    patience: int = Field(0, ge=0)
+    #: The share of the labels that stands in for a dev file.
+    held_back: float = Field(0.25, gt=0, le=0.9)
+
+
+class AnswerOptions(Options):
+    """These need no training, so `classify` can change them too."""
+
+    #: Whether a multi-label model gives its top label when none passes its threshold.
+    at_least_one: bool = True
+
+    def changed(self, settings: Mapping[str, object]) -> Self:
+        _refuse_unknown(settings, self.model_dump())
+        return self.checked(self.model_dump() | dict(settings))
+
+
+class Groups(Options):
+    """A method's settings, in groups. A setting's name is unique over all of them."""
+
+    def changed(self, settings: Mapping[str, object]) -> Self:
+        """Apply `--set NAME=VALUE` pairs, whose names do not say which group they belong to."""
+        values = self.model_dump()
+        groups = (group for group in values.values() if isinstance(group, dict))
+        homes: dict[str, dict[str, Any]] = {name: group for group in groups for name in group}
+        _refuse_unknown(settings, homes)
+        for name, value in settings.items():
+            homes[name][name] = value
+        return self.checked(values)
+
+
+def _refuse_unknown(settings: Mapping[str, object], known: Mapping[str, object]) -> None:
+    for name in settings:
+        if name not in known:
+            choices = ", ".join(sorted(known))
+            raise InputError(f"There is no setting {name!r} here. Choose from: {choices}.")

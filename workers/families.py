@@ -1,0 +1,69 @@
+"""What training and classifying need of a method. Presets of one network are a family."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any, Protocol, cast
+
+from numpy.typing import NDArray
+
+from textkin.graphstore.connection import Store
+from textkin.graphstore.texts import Listing
+from textkin.schema.arrays import Floats
+from textkin.schema.examples import Examples, Scored, Text
+from textkin.schema.jobs import Job
+from textkin.schema.option_groups import AnswerOptions
+from textkin.schema.options import Recipe
+from textkin.schema.reports import GraphInfo, ModelInfo
+
+# By name, so that a process imports only the network that it uses.
+_MODULES = {"hgat": "hgat_family", "pathwalk": "walk_family"}
+
+NO_KNOWN_WORD = "no known word"
+
+
+class Trained(Protocol):
+    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
+        """There is at least one text. `stored` says that the project holds them all."""
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """All that `Family.load` needs beside the graph."""
+
+
+class Learner(Protocol):
+    """Trains any number of networks on one graph: a model, and one for each fold."""
+
+    @property
+    def graph(self) -> GraphInfo: ...
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def fit(self, train: Examples, dev: Examples | None, multi_label: bool, title: str) -> Trained:
+        """`dev` comes only with a recipe that stops early, and is None if no text can be spared.
+
+        Its texts need not be in the graph. `title` is for progress.
+        """
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        """For encoder + logistic regression, if the texts have been through an encoder."""
+
+
+class Family(Protocol):
+    """A module with these functions."""
+
+    def learner(self, store: Store, job: Job, listing: Listing) -> Learner:
+        """Build the graph of the listed texts, or reuse it, and hold it for the job."""
+
+    def load(
+        self, store: Store, project: str, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]
+    ) -> Trained: ...
+
+    def erase(self, store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
+        """Take texts, given as bodies by uid, out of the graph's arrays and counts.
+
+        Some may not be in the graph. Their nodes are still there, and a call can be repeated.
+        """
+
+
+def family_of(holder: Recipe | GraphInfo) -> Family:
+    return cast(Family, import_module(f"textkin.workers.{_MODULES[holder.family]}"))

@@ -1,0 +1,103 @@
+"""HGAT as a family of methods: it trains on subgraphs that Cypher reads from the store."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from textkin.graphstore.connection import Store
+from textkin.graphstore.parts import step_results
+from textkin.graphstore.texts import Listing
+from textkin.models.device import choose_device
+from textkin.models.hgat import Hgat
+from textkin.models.scoring import Scorer
+from textkin.models.training import Trainer
+from textkin.schema.arrays import Floats, Labelled
+from textkin.schema.examples import Examples, Scored, Text
+from textkin.schema.hgat_options import HgatRecipe
+from textkin.schema.jobs import Job
+from textkin.schema.option_groups import AnswerOptions
+from textkin.schema.payloads import ENCODER
+from textkin.schema.reports import GraphInfo, ModelInfo
+from textkin.workers.hin_build import graph_for
+from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
+from textkin.workers.newcomers import Placer
+from textkin.workers.stored_hin import StoredHin
+
+logger = logging.getLogger(__name__)
+
+
+class TrainedHgat:
+    def __init__(self, placer: Placer, network: Hgat, recipe: HgatRecipe) -> None:
+        self._placer, self._network = placer, network
+        self._scorer = Scorer(network, placer.graph, recipe.fit.smoothing)
+
+    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
+        placed = self._placer.place(texts, keep_vectors=stored)
+        scores = np.empty((len(texts), self._network.classes), np.float32)
+        new = placed.nodes >= len(self._placer.graph.type_of)
+        scores[~new] = self._scorer.stored(placed.nodes[~new])
+        if new.any():
+            scores[new] = self._scorer.new(placed.graph)
+        return Scored(scores, placed.flags)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return self._network.to_arrays()
+
+
+class HgatLearner:
+    def __init__(self, store: Store, job: Job, listing: Listing) -> None:
+        recipe, self._seed = job.options.train.recipe, job.options.train.seed
+        assert isinstance(recipe, HgatRecipe)
+        self._store, self._recipe = store, recipe
+        ref = ENCODER.load(next(step_results(store, job.id, "plan")))
+        self.graph = graph_for(store, job, recipe.graph, listing, ref)
+        self._placer = Placer(store, job.project, StoredHin(store, job.project, self.graph))
+        self.warnings = []
+        if cut := self.graph.cut_short:
+            self.warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
+
+    def fit(
+        self, train: Examples, dev: Examples | None, multi_label: bool, title: str
+    ) -> TrainedHgat:
+        placed = self._placer.place(train.texts)
+        labelled = Labelled(placed.nodes, train.classes)
+        unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), placed.nodes)
+        device = choose_device(self._store.settings.device)
+        recipe = self._within_memory(train.classes.shape[1])
+        network = Trainer(placed.graph, labelled, recipe, self._seed, device).fit(unlabelled, title)
+        return TrainedHgat(self._placer, network, recipe)
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        return self._placer.vectors(texts)[0] if self._placer.graph.vectors else None
+
+    def _within_memory(self, classes: int) -> HgatRecipe:
+        recipe, texts = self._recipe, self.graph.nodes["Text"]
+        width = self.graph.widths["Text"] if self._placer.graph.vectors else USUAL_WIDTH
+        most = largest_batch(Demand(texts, classes, width, recipe), self._store.settings)
+        if most is None or (recipe.fit.batch_size or texts) <= most:
+            return recipe
+        logger.info("To fit into memory, a step trains on a sample of at most %d texts.", most)
+        return recipe.changed({"batch_size": most})
+
+
+def learner(store: Store, job: Job, listing: Listing) -> HgatLearner:
+    return HgatLearner(store, job, listing)
+
+
+def load(
+    store: Store, project: str, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]
+) -> TrainedHgat:
+    assert isinstance(info.recipe, HgatRecipe)
+    graph = StoredHin(store, project, info.graph)
+    network = Hgat(graph.node_types, len(info.labels), info.recipe.network, torch.Generator())
+    network.load_arrays(arrays)
+    network.to(choose_device(store.settings.device))
+    return TrainedHgat(Placer(store, project, graph), network, info.recipe)
+
+
+def erase(store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
+    """A text's edges go with its node, and its features with its vector."""

@@ -1,0 +1,78 @@
+"""The caller's side of a training: reads the files that it names, which workers cannot see."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from textkin.graphstore.connection import Store
+from textkin.schema.errors import InputError
+from textkin.schema.examples import Text, attributes_in
+from textkin.schema.jobs import JobOptions
+from textkin.schema.keys import normalise
+from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
+from textkin.schema.payloads import LABELLED
+from textkin.workers.encoding import pin_encoder
+from textkin.workers.sources import Source, StrPath, open_source, read_options
+
+#: The arguments of `TrainRequest.of`, other than those for reading a file.
+ARGUMENTS = (
+    *("method", "encoder", "seed", "options", "evaluate"),
+    *("dev", "link", "entities", "entity_vectors"),
+)
+
+
+@dataclass
+class TrainRequest:
+    options: TrainOptions
+    #: Contents by digest.
+    uploads: dict[str, bytes] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        reading: Mapping[str, object],
+        options: Mapping[str, object] | None = None,
+        dev: Source | None = None,
+        link: str | Sequence[str] | None = None,
+        entities: StrPath | Sequence[StrPath] | None = None,
+        entity_vectors: StrPath | None = None,
+        **asked: Any,
+    ) -> Self:
+        shortcuts = {"link": link, "entities": entities, "entity_vectors": entity_vectors}
+        settings = dict(options or {}) | {name: given for name, given in shortcuts.items() if given}
+        request = cls(TrainOptions.of(options=settings, **asked))
+        if dev is not None:
+            request._add_dev(dev, reading)
+        elif reading:
+            read_options(reading)
+        return request
+
+    def job_options(self, store: Store, project: str) -> JobOptions:
+        """An encoder's folder is stored here. Workers fetch other encoders themselves."""
+        name = self.options.encoder
+        if name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
+            return JobOptions(train=self.options, encoder=pin_encoder(store, project, name))
+        return JobOptions(train=self.options)
+
+    def _add_dev(self, source: Source, reading: Mapping[str, object]) -> None:
+        columns = linked_columns(self.options.recipe)
+        with open_source(source, read_options(reading)) as table:
+            labelled = [
+                (Text(normalise(row.text), attributes_in(row.extra, columns)), list(row.labels))
+                for row in table.rows()
+                if row.labels and not row.fault and row.text and row.text.strip()
+            ]
+        if not labelled:
+            raise InputError(
+                "No row of the dev file has a text and a label. "
+                "Name the column with --label-column."
+            )
+        digest = self._upload(LABELLED.dump(sorted(labelled)))
+        self.options = self.options.model_copy(update={"dev": digest})
+
+    def _upload(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()
+        self.uploads[digest] = content
+        return digest
