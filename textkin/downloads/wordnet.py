@@ -18,6 +18,7 @@ JAR = Artefact(
 FOLDER_IN_JAR = "net/sf/extjwnl/data/wordnet/wn30"
 FILES = ("index.noun", "data.noun", "noun.exc", "verb.exc", "cntlist.rev")
 
+_LICENCE_BYTES = 10_000
 _CACHE_NAME = "wordnet-3.0"
 _OWN_COPY = "set WNSEARCHDIR to the folder of WordNet's data.noun"
 
@@ -44,6 +45,11 @@ class WordNetFiles:
         """The lines of one of `FILES`, without the licence that heads some."""
         text = self._read(name).decode("utf-8", "replace")
         return [line for line in text.splitlines() if line and not line.startswith(" ")]
+
+    def licence(self) -> str:
+        """The numbered lines that head the index."""
+        lines = self._read("index.noun")[:_LICENCE_BYTES].decode("utf-8", "replace").splitlines()
+        return "\n".join(line.strip().partition(" ")[2] for line in lines if line.startswith(" "))
 
     def damaged(self, cause: str) -> TextkinError:
         if self._folder is None:

@@ -41,8 +41,13 @@ class Gazetteer:
     """
 
     def __init__(
-        self, entities: Iterable[Entity] = (), mentions: Mapping[str, str] | None = None
+        self,
+        entities: Iterable[Entity] = (),
+        mentions: Mapping[str, str] | None = None,
+        notice: str = "",
     ) -> None:
+        #: A licence that must stay with every copy of these entities.
+        self.notice = notice
         # Few of a large list's entities are ever mentioned, so they wait as plain rows.
         self._rows: list[_Row] = []
         self._made: dict[int, Entity] = {}
@@ -64,6 +69,8 @@ class Gazetteer:
         merged = cls()
         row_of_id: dict[str, int] = {}
         for gazetteer in gazetteers:
+            if gazetteer.notice not in merged.notice:
+                merged.notice = f"{merged.notice}\n\n{gazetteer.notice}".strip()
             moved = []
             for row in gazetteer._rows:
                 moved.append(row_of_id.setdefault(row[0], len(merged._rows)))
@@ -98,16 +105,20 @@ class Gazetteer:
             done = end
         return joined + tokens[done:]
 
+    def joined_token_lists(self, bodies: Sequence[str]) -> list[list[str]]:
+        return [self.joined_tokens(body) for body in bodies]
+
     def to_bytes(self) -> bytes:
-        """Compressed JSON. Equal gazetteers give equal bytes."""
+        """Compressed JSON."""
         content = {
             "format": _FORMAT,
+            "notice": self.notice,
             # By column, which compresses better and parses faster than by row.
             "columns": list(zip(*self._rows, strict=True)),
             "keys": list(self._row_of_key),
             "rows": list(self._row_of_key.values()),
         }
-        return zlib.compress(json.dumps(content, separators=(",", ":")).encode(), level=3)
+        return zlib.compress(json.dumps(content, separators=(",", ":")).encode(), level=1)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -116,6 +127,7 @@ class Gazetteer:
             content = json.loads(zlib.decompress(data))
             if content["format"] != _FORMAT:
                 raise ValueError(f"its format is {content['format']}, not {_FORMAT}")
+            gazetteer.notice = content["notice"]
             gazetteer._rows = list(zip(*content["columns"], strict=True))
             gazetteer._row_of_key = dict(zip(content["keys"], content["rows"], strict=True))
         except (zlib.error, ValueError, KeyError, TypeError) as error:

@@ -14,6 +14,8 @@ _FUNCTION_WORDS = """
     and or but nor so yet if because although though unless whether while
     not yes here there then now today tomorrow yesterday tonight also even ever just never only
     still too very well especially usually often etc
+    i'm i've i'll i'd you're we're they're it's that's isn't aren't wasn't don't doesn't didn't
+    can't won't hasn't haven't
 """
 _NUMBERS = """
     zero two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -23,9 +25,11 @@ _NUMBERS = """
 """
 # What is left of contractions that lost their apostrophe, of addresses and of chat.
 _FRAGMENTS = """
-    don isn wasn aren won cant wont ain ll ve re im ive id
-    www http https com org net edu gov html amp quot de la le el al
-    mr mrs ms dr st jr oh ok hi ha lol rt
+    don isn wasn aren won cant wont ain ll ve re im ive s t
+    www http https com org net edu gov html amp quot
+    mr mrs inc corp ltd lol
 """
 
-STOP_WORDS = frozenset(f"{_FUNCTION_WORDS} {_NUMBERS} {_FRAGMENTS}".split())
+#: No name starts or ends with one of these, while "third party" starts with a stop word.
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+STOP_WORDS = FUNCTION_WORDS.union(_NUMBERS.split(), _FRAGMENTS.split())
