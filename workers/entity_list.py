@@ -17,8 +17,8 @@ from textkin.schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)
 
-# The reader's remedies are flags for the file of texts, and do nothing for this one.
-_SENTENCE_WITH_FLAG = re.compile(r"(?<=\.) [A-Z][^.]* --[a-z][^.]*\.|, or give --[^.]*")
+# The reader's remedies concern a file of texts, and its flags do nothing for this one.
+_ADVICE_ON_TEXTS = re.compile(r"(?<=\.) [A-Z][^.]* (?:--[a-z]|each text)[^.]*\.|, or give --[^.]*")
 
 
 def read_entity_list(path: str | os.PathLike[str]) -> Gazetteer:
@@ -31,7 +31,7 @@ def read_entity_list(path: str | os.PathLike[str]) -> Gazetteer:
                 for row, cells in table.rows_with_cells()
             ]
     except InputError as error:
-        raise InputError(f"{_SENTENCE_WITH_FLAG.sub('', str(error))} {EXPECTED}") from error
+        raise InputError(f"{_ADVICE_ON_TEXTS.sub('', str(error))} {EXPECTED}") from error
     if unused := [column for column in header if column_key(column) not in (*COLUMNS, "")]:
         shown = ", ".join(repr(column[:60]) for column in unused[:10])
         logger.warning("These columns of %s are not used: %s. %s", name, shown, EXPECTED)

@@ -95,7 +95,10 @@ def _is_name_like(words: list[str]) -> bool:
     spaced = sum(not _UNSPACED_LETTER.match(word) for word in words)
     if len(words) > (MAX_WORDS if spaced > 1 else MAX_LETTERS):
         return False
-    if words[0] in FUNCTION_WORDS or words[-1] in FUNCTION_WORDS or STOP_WORDS.issuperset(words):
+    # The "a" of N.B.A. is no article.
+    is_initials = all(len(word) == 1 for word in words)
+    edges = (words[0].removesuffix("'s"), words[-1].removesuffix("'s"))
+    if STOP_WORDS.issuperset(words) or not (is_initials or FUNCTION_WORDS.isdisjoint(edges)):
         return False
     return len(set(words)) > 1 and any(letter.isalpha() for word in words for letter in word)
 

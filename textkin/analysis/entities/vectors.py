@@ -24,10 +24,12 @@ from textkin.schema.arrays import Floats
 MAX_KEYS = 500_000
 
 #: Training reads about this many tokens, so a small corpus gets more passes than a large one.
-_TOKEN_BUDGET = 2_000_000
-_MIN_EPOCHS, _MAX_EPOCHS = 3, 30
+_TOKEN_BUDGET = 1_100_000
+_MIN_EPOCHS, _MAX_EPOCHS = 2, 20
 _MAX_TRAINING_TEXTS = 200_000
 _MIN_COUNT = 2
+#: 0 leaves the principal axes as they are, and 0.5 gives them all one variance.
+_WHITENING = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +61,13 @@ class NamedVectors:
         return cls(json.loads(arrays["keys"].tobytes()), arrays["matrix"])
 
     def _rows_for(self, entity: Entity) -> list[int]:
-        return (
-            self._first_known(_own_keys(entity))
-            or self._rows_of_words(entity.name)
-            or self._rows_of_words(entity.description)
-        )
+        if rows := self._first_known(_own_keys(entity)):
+            return rows
+        rows = self._rows_of_words(entity.name)
+        # By part of their names alone, "black bean" and "black market" would be the same thing.
+        if not rows or len(rows) < len(_words(entity.name)):
+            rows += self._rows_of_words(entity.description)
+        return rows
 
     def _rows_of_words(self, text: str) -> list[int]:
         return [row for word in _words(text) for row in self._first_known(_cases(word))]
@@ -121,20 +125,41 @@ def _useful_keys(gazetteer: Gazetteer) -> set[str]:
     return keys.union(*map(_cases, words))
 
 
-def train_vectors(token_lists: Sequence[list[str]], width: int = 100) -> NamedVectors:
-    """Train Word2Vec. The result depends on neither the process nor the order of the texts."""
+def train_vectors(
+    token_lists: Sequence[list[str]], width: int = 100, entities: Iterable[Entity] = ()
+) -> NamedVectors:
+    """Train Word2Vec. The result depends on neither the process nor the order of the texts.
+
+    Give the `entities` whose ids are among the tokens. The words that those ids replaced then keep
+    a vector, which serves other entities' names and descriptions.
+    """
     from gensim.models import Word2Vec  # Slow to import, and not needed to classify.
 
     texts = sorted(tokens for tokens in token_lists if len(tokens) > 1)
     random.Random(0).shuffle(texts)
     del texts[_MAX_TRAINING_TEXTS:]
     # More than one worker would make the order of the updates a matter of chance.
-    model = Word2Vec(vector_size=width, sg=1, min_count=_MIN_COUNT, workers=1, seed=0)
+    model = Word2Vec(
+        vector_size=width, sg=1, negative=3, alpha=0.08, min_count=_MIN_COUNT, workers=1, seed=0
+    )
     model.build_vocab(texts)
     if len(model.wv) < 2:
         return NamedVectors([], np.zeros((0, width), np.float32))
     epochs = min(max(_TOKEN_BUDGET // model.corpus_total_words, _MIN_EPOCHS), _MAX_EPOCHS)
     model.train(texts, total_examples=len(texts), epochs=epochs)
-    # Word2Vec's vectors all lean one way, which would make every pair look related.
-    matrix = model.wv.get_normed_vectors()
-    return NamedVectors(list(model.wv.index_to_key), matrix - matrix.mean(axis=0))
+    row_of: dict[str, int] = dict(model.wv.key_to_index)
+    for entity in sorted({e for e in entities if e.id in row_of}, key=lambda e: row_of[e.id]):
+        for words in map(tokenize, (entity.name, *entity.aliases)):
+            if len(words) == 1:
+                row_of.setdefault(words[0], row_of[entity.id])
+    return NamedVectors(list(row_of), _spread(model.wv.get_normed_vectors())[list(row_of.values())])
+
+
+def _spread(matrix: Floats) -> Floats:
+    """Word2Vec's vectors crowd along a few axes, which would make most pairs look related."""
+    centred = matrix - matrix.mean(axis=0, dtype=np.float64)
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    # With fewer words than dimensions, some variances are zero.
+    scales = np.maximum(variances / variances[-1], 1e-6) ** -_WHITENING
+    spread = centred @ (axes * scales) @ axes.T
+    return np.asarray(spread / np.linalg.norm(spread, axis=1, keepdims=True), np.float32)

@@ -15,7 +15,7 @@ from textkin.schema.settings import Settings
 logger = logging.getLogger(__name__)
 
 #: Raise this when `Nouns` or the stop words change, so that cached gazetteers are made again.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 
 
 def wordnet_gazetteer(settings: Settings, common_nouns: bool) -> Gazetteer:
@@ -32,8 +32,6 @@ def wordnet_gazetteer(settings: Settings, common_nouns: bool) -> Gazetteer:
         raise
     except (ValueError, LookupError) as error:
         raise files.damaged(f"a line is not in WordNet's format ({error})") from error
-    if not len(gazetteer):
-        raise files.damaged("index.noun lists no nouns")
     _save(path, gazetteer.to_bytes())
     return gazetteer
 

@@ -16,12 +16,11 @@ _INSTANCE_OF = " @i "
 _EXAMPLES = re.compile(r'[;:]\s*(?:e\.g\.,? )?".*')
 #: Other words this short are chemical symbols and postal codes to WordNet, and rarely to a text.
 _TWO_LETTER_NAMES = {"tv", "uk", "un", "eu", "us", "pc", "ph"}
-#: WordNet's first senses of these are a government, the Soviet Union, a metal and a flat mesh.
+#: WordNet's first senses of these are a government, the Soviet Union and a metal.
 _MEANT_TODAY = {
     "u s": "united states",
     "russia": "russian federation",
     "eu": "european union",
-    "web": "world wide web",
 }
 
 
@@ -61,6 +60,8 @@ class Nouns:
             # Of the lemmas with one key, such as "hood" and "'hood", the plain one wins.
             if key not in self._nouns or lemma == key.replace(" ", "_"):
                 self._nouns[key] = self._noun(lemma, key, fields[-int(fields[2]) :])
+        if not self._nouns:
+            raise files.damaged("index.noun lists no nouns")
         for key, meant in _MEANT_TODAY.items():
             if meant in self._nouns:
                 self._nouns[key] = self._nouns[meant]._replace(key=key)
