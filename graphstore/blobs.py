@@ -1,10 +1,11 @@
 """Named byte strings and arrays that belong to a node, kept in chunks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from neo4j import ManagedTransaction
 from numpy.typing import NDArray
 
 from textkin.graphstore.connection import Store
@@ -26,21 +27,16 @@ WITH c LIMIT 8
 DETACH DELETE c
 RETURN count(*)
 """
+_DELETE_SURPLUS = """
+MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin {name: $name}) WHERE c.number >= $chunks
+DETACH DELETE c
+"""
 _DELETE_OWNER = "MATCH (owner:Textkin {uid: $owner}) DETACH DELETE owner"
 
 
 def write_blob(store: Store, owner: int, name: str, data: bytes) -> None:
-    starts = range(0, max(len(data), 1), _CHUNK_BYTES)
-    for number, start in enumerate(starts):
-        store.write(
-            _WRITE,
-            owner=owner,
-            uid=uid("chunk", owner, name, number),
-            name=name,
-            number=number,
-            chunks=len(starts),
-            data=data[start : start + _CHUNK_BYTES],
-        )
+    for chunk in _chunks(owner, name, data):
+        store.write(_WRITE, **chunk)
 
 
 def read_blob(store: Store, owner: int, name: str) -> bytes:
@@ -55,8 +51,19 @@ def read_blob(store: Store, owner: int, name: str) -> bytes:
 
 
 def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-    contiguous = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
-    write_blob(store, owner, name, safetensors.numpy.save(contiguous))
+    write_blob(store, owner, name, _packed(arrays))
+
+
+def replace_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """In one transaction, so that an interruption leaves the old arrays whole."""
+    chunks = list(_chunks(owner, name, _packed(arrays)))
+
+    def replace(tx: ManagedTransaction) -> None:
+        for chunk in chunks:
+            tx.run(_WRITE, chunk).consume()
+        tx.run(_DELETE_SURPLUS, owner=owner, name=name, chunks=len(chunks)).consume()
+
+    store.transact(replace)
 
 
 def read_arrays(store: Store, owner: int, name: str) -> dict[str, NDArray[Any]]:
@@ -68,3 +75,20 @@ def delete_owner(store: Store, owner: int) -> None:
     while store.write(_DELETE_CHUNKS, owner=owner)[0][0]:
         pass
     store.write(_DELETE_OWNER, owner=owner)
+
+
+def _packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    return safetensors.numpy.save({k: np.ascontiguousarray(array) for k, array in arrays.items()})
+
+
+def _chunks(owner: int, name: str, data: bytes) -> Iterator[dict[str, Any]]:
+    starts = range(0, max(len(data), 1), _CHUNK_BYTES)
+    for number, start in enumerate(starts):
+        yield {
+            "owner": owner,
+            "uid": uid("chunk", owner, name, number),
+            "name": name,
+            "number": number,
+            "chunks": len(starts),
+            "data": data[start : start + _CHUNK_BYTES],
+        }

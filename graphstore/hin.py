@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,21 @@ from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import PAGE
 from textkin.schema.arrays import Floats, Ints
 
-#: The relationship that leads from a text to each node type.
-RELATIONSHIPS = {"Text": "SIMILAR_TO", "Word": "USES", "Topic": "ABOUT"}
+#: The relationship that leads from a text to nodes of each label.
+RELATIONSHIPS = {
+    "Text": "SIMILAR_TO",
+    "Word": "USES",
+    "Topic": "ABOUT",
+    "Entity": "MENTIONS",
+    "Attribute": "HAS",
+}
+#: Between two entities, once in each direction.
+RELATED_TO = "RELATED_TO"
+#: The nodes that edges leave.
+SOURCES = ("Text", "Entity")
 
-_ANY_RELATIONSHIP = "|".join(RELATIONSHIPS.values())
+_ALL = [*RELATIONSHIPS.values(), RELATED_TO]
+_LINK = f"-[r:{'|'.join(_ALL)} {{graph: $graph}}]-"
 
 _EDGES_PER_WRITE = 30_000
 
@@ -34,7 +46,7 @@ MATCH (n:Textkin {{uid: row[1][i]}})
 CREATE (t)-[:{type} {{graph: $graph, weight: row[2][i]}}]->(n)
 """
 _CREATE_NODES_BY_TYPE = {kind: _CREATE_NODES.format(label=kind) for kind in RELATIONSHIPS}
-_CREATE_EDGES_BY_TYPE = {kind: _CREATE_EDGES.format(type=t) for kind, t in RELATIONSHIPS.items()}
+_CREATE_EDGES_BY_TYPE = {kind: _CREATE_EDGES.format(type=kind) for kind in _ALL}
 
 # Each round of the reduce adds one hop to a set of distinct nodes. A variable-length pattern
 # would visit every path instead, and their number grows with the power of the hops.
@@ -44,16 +56,23 @@ MATCH (seed:Textkin {uid: uid})
 WITH collect(seed) AS seeds
 UNWIND reduce(reached = seeds, hop IN range(1, $hops) | COLLECT {
     UNWIND reached AS node
-    UNWIND [node] + [(node)-[:RELATIONSHIPS {graph: $graph}]->(next) | next] AS found
+    UNWIND [node] + [(node)-LINK-(next) | next] AS found
     RETURN DISTINCT found
 }) AS node
 RETURN collect(node.uid)
-""".replace("RELATIONSHIPS", _ANY_RELATIONSHIP)
+"""
 _EDGES = """
 UNWIND $uids AS uid
-MATCH (:Textkin {uid: uid})-[r:RELATIONSHIPS {graph: $graph}]->(next)
+MATCH (:Textkin {uid: uid})-LINK-(next)
 RETURN collect(uid), collect(next.uid), collect(r.weight)
-""".replace("RELATIONSHIPS", _ANY_RELATIONSHIP)
+"""
+# Edges are read from the end that they leave, which is never a hub.
+_EDGES_AMONG = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-LINK-(next)
+WHERE next.uid IN $members
+RETURN collect(uid), collect(next.uid), collect(r.weight)
+"""
 
 
 @dataclass(frozen=True)
@@ -65,16 +84,19 @@ class Edges:
     weights: Floats
 
 
-def write_nodes(store: Store, graph: str, node_type: str, nodes: Sequence[dict[str, Any]]) -> None:
+def label_of(node_type: str) -> str:
+    """The attributes of all columns share a label."""
+    return node_type.partition(":")[0]
+
+
+def write_nodes(store: Store, graph: str, label: str, nodes: Sequence[dict[str, Any]]) -> None:
     """Create nodes from their properties, one of which is `uid`."""
     for start in range(0, len(nodes), PAGE):
-        store.write(
-            _CREATE_NODES_BY_TYPE[node_type], graph=graph, nodes=nodes[start : start + PAGE]
-        )
+        store.write(_CREATE_NODES_BY_TYPE[label], graph=graph, nodes=nodes[start : start + PAGE])
 
 
 def write_edges(
-    store: Store, graph: str, target_type: str, sources: Ints, targets: Ints, links: csr_array
+    store: Store, graph: str, relationship: str, sources: Ints, targets: Ints, links: csr_array
 ) -> Iterator[int]:
     """Write a matrix whose rows are `sources` and whose columns are `targets`.
 
@@ -88,21 +110,37 @@ def write_edges(
             linked = targets[links.indices[start:end]]
             rows.append((source, linked.tolist(), links.data[start:end].tolist()))
         if rows and (end - written >= _EDGES_PER_WRITE or end == links.nnz):
-            store.write(_CREATE_EDGES_BY_TYPE[target_type], graph=graph, rows=rows)
+            store.write(_CREATE_EDGES_BY_TYPE[relationship], graph=graph, rows=rows)
             yield end - written
             rows, written = [], end
 
 
-def reach(store: Store, graph: str, seeds: Ints, hops: int) -> Ints:
+def reach(store: Store, graph: str, seeds: Ints, hops: int, both_ways: bool = False) -> Ints:
     """The uids of all nodes within `hops` steps of the seeds, in rising order."""
     pages = (seeds[start : start + PAGE].tolist() for start in range(0, len(seeds), PAGE))
-    found = (store.read(_REACH, graph=graph, seeds=page, hops=hops)[0][0] for page in pages)
+    query = _directed(_REACH, both_ways)
+    found = (store.read(query, graph=graph, seeds=page, hops=hops)[0][0] for page in pages)
     return np.unique(np.concatenate([seeds[:0], *(np.array(uids, np.int64) for uids in found)]))
 
 
-def edges_from(store: Store, graph: str, uids: Ints) -> Edges:
-    """All edges that leave these nodes. A page of them should be asked for at a time."""
-    sources, targets, weights = store.read(_EDGES, graph=graph, uids=uids.tolist())[0]
+def edges_from(store: Store, graph: str, uids: Ints, both_ways: bool = False) -> Edges:
+    """All edges that leave these nodes, or else touch them. Ask for a page at a time."""
+    return _edges(store.read(_directed(_EDGES, both_ways), graph=graph, uids=uids.tolist()))
+
+
+def edges_among(store: Store, graph: str, uids: Ints) -> Edges:
+    """All edges with both ends among these nodes."""
+    query, members = _directed(_EDGES_AMONG, both_ways=False), uids.tolist()
+    pages = (members[start : start + PAGE] for start in range(0, len(members), PAGE))
+    return _edges([store.read(query, graph=graph, uids=p, members=members)[0] for p in pages])
+
+
+def _directed(query: str, both_ways: bool) -> str:
+    return query.replace("-LINK-", _LINK if both_ways else f"{_LINK}>")
+
+
+def _edges(pages: Sequence[Sequence[list[Any]]]) -> Edges:
+    sources, targets, weights = (list(chain(*(page[n] for page in pages))) for n in range(3))
     return Edges(
         np.array(sources, np.int64), np.array(targets, np.int64), np.array(weights, np.float32)
     )

@@ -25,3 +25,12 @@ def normalise_rows(stored: csr_array, nodes: Ints, type_of: Ints) -> csr_array:
         (np.concatenate([rows.row, np.arange(len(nodes))]), np.concatenate([rows.col, nodes])),
     )
     return csr_array(everything, stored.shape)
+
+
+def normalise_symmetric(stored: csr_array, nodes: Ints, degrees: Ints) -> csr_array:
+    """These nodes' rows of the paper's D^-1/2 (A + I) D^-1/2, where every edge of A weighs 1."""
+    edges = stored.tocoo()
+    rows = np.concatenate([edges.row, np.arange(len(nodes))])
+    columns = np.concatenate([edges.col, nodes])
+    weights = (degrees[nodes[rows]].astype(np.float64) * degrees[columns]) ** -0.5
+    return csr_array((weights.astype(np.float32), (rows, columns)), stored.shape)

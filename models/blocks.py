@@ -40,6 +40,8 @@ class EdgeList:
 class SparseRows:
     entries: EdgeList
     values: Tensor
+    #: Columns that come before the sparse ones.
+    dense: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -97,15 +99,21 @@ def block_for(graph: Hin, receivers: Ints, self_channel: bool, device: torch.dev
 
 def inputs_for(graph: Hin, nodes: Ints, device: torch.device) -> Inputs:
     types = graph.type_of[nodes]
-    kinds = range(len(graph.node_types))
-    return Inputs([_rows(graph.features(k, nodes[types == k]), device) for k in kinds], types)
+    by_type = [
+        _rows(graph.features(number, nodes[types == number]), kind.dense, device)
+        for number, kind in enumerate(graph.node_types)
+    ]
+    return Inputs(by_type, types)
 
 
-def _rows(features: Features, device: torch.device) -> Tensor | SparseRows:
+def _rows(features: Features, dense: int, device: torch.device) -> Tensor | SparseRows:
     if isinstance(features, np.ndarray):
         return _floats(features, device)
+    # A full block is many times quicker as a dense product.
+    block = _floats(features[:, :dense].toarray(), device) if dense else None
+    features = features[:, dense:] if dense else features
     entries = EdgeList.of(features.indptr, features.indices, features.shape[1], device)
-    return SparseRows(entries, _floats(features.data, device))
+    return SparseRows(entries, _floats(features.data, device), block)
 
 
 def _indices(values: Ints, device: torch.device) -> Tensor:

@@ -52,10 +52,13 @@ class Projection(nn.Module):
         parts = []
         for node_type, rows in enumerate(inputs.by_type):
             matrix = self.matrices[0 if self.shared else node_type]
-            if isinstance(rows, SparseRows):
+            if not isinstance(rows, SparseRows):
+                parts.append(rows @ matrix)
+            elif rows.dense is None:
                 parts.append(weighted_sum(rows.entries, rows.values, matrix))
             else:
-                parts.append(rows @ matrix)
+                first, rest = matrix.split([rows.dense.shape[1], rows.entries.width])
+                parts.append(weighted_sum(rows.entries, rows.values, rest).addmm(rows.dense, first))
         projected = torch.cat(parts)
         if (np.diff(inputs.types) >= 0).all():
             return projected
@@ -84,30 +87,52 @@ class DualAttention(nn.Module):
         return weighted_sum(block.edges, self.edge_weights(h, block), h)
 
     def edge_weights(self, h: Tensor, block: Block) -> Tensor:
-        group, groups = block.receiver_channel, block.row_sums.numel()
-        own = h.index_select(0, block.own)  # [R, width]
-        alpha = self.type_attention(h, own, block).flatten().index_select(0, group)  # [E]
+        group, (_, channels) = block.receiver_channel, block.row_sums.shape
+        variant, fusion = self.options.variant, self.options.fusion
+        scaled = self.options.weigh_types
+        if variant in ("no-attention", "gcn-hin"):
+            return block.weights * self._fixed_type_weights(block) if scaled else block.weights
 
-        # Eq. 5: b = σ(ν · α [h_v || h_v'])
-        pair = (own @ self.nu[0]).index_select(0, block.edges.rows)
-        pair = pair + (h @ self.nu[1]).index_select(0, block.edges.columns)
-        # Eq. 6, within each type, as section 4.2.9 has it and as Eq. 8 needs
-        beta = group_softmax(leaky_relu(alpha * pair, SLOPE), group, groups)
+        # Every product of a node with an attention vector, in one pass over the embeddings.
+        products = h @ torch.cat([self.mu[0], self.mu[1], self.nu.T], dim=1)  # [S, 2K + 2]
+        own = products.index_select(0, block.own)
+        pair = own[:, -2].index_select(0, block.edges.rows)
+        pair = pair + products[:, -1].index_select(0, block.edges.columns)  # [E] ν · [h_v || h_v']
+        if variant == "gat-hin":
+            return group_softmax(leaky_relu(pair, SLOPE), block.edges.rows, len(own))
 
+        if variant == "node-only":
+            alpha = self._fixed_type_weights(block) if scaled else torch.ones_like(pair)
+        else:
+            by_type = self.type_attention(own[:, :channels], products[:, channels:-2], block)
+            alpha = by_type.flatten().index_select(0, group)  # [E]
+        if variant == "type-only":
+            # With no Eq. 5 for it to enter, α takes B's place in Eq. 8.
+            return block.weights * (alpha if scaled else 1 - fusion + fusion * channels * alpha)
+
+        # Eq. 5, and Eq. 6 within each type, as section 4.2.9 has it and as Eq. 8 needs
+        beta = group_softmax(leaky_relu(alpha * pair, SLOPE), group, block.row_sums.numel())
         # Eq. 8: (1 - λ) Ã + λ diag(Ã · 1) B
-        fusion = self.options.fusion
         row_sums = block.row_sums.flatten().index_select(0, group)
         weights = (1 - fusion) * block.weights + fusion * row_sums * beta
-        return alpha * weights if self.options.weigh_types else weights
+        return alpha * weights if scaled else weights
 
-    def type_attention(self, h: Tensor, own: Tensor, block: Block) -> Tensor:
+    def type_attention(self, received: Tensor, sent: Tensor, block: Block) -> Tensor:
+        """From the two halves of μ times the receivers, [R, K], and times the senders, [S, K]."""
         # Eq. 3: a = σ(μ · [h_v || Σ Ã h_v']). μ goes inside the sum, so an edge carries one number.
-        sent = (h @ self.mu[1]).flatten().index_select(0, block.sender_channel)
-        summed = group_sum(block.weights * sent, block.receiver_channel, block.row_sums.numel())
-        scores = leaky_relu(own @ self.mu[0] + summed.view_as(block.row_sums), SLOPE)  # [R, K]
+        carried = block.weights * sent.flatten().index_select(0, block.sender_channel)
+        summed = group_sum(carried, block.receiver_channel, block.row_sums.numel())
+        scores = leaky_relu(received + summed.view_as(block.row_sums), SLOPE)
+        return self._over_types(scores + self.shift if self.options.weigh_types else scores, block)
+
+    def _fixed_type_weights(self, block: Block) -> Tensor:
+        weights = self._over_types(torch.zeros_like(block.row_sums), block)
+        return weights.flatten().index_select(0, block.receiver_channel)
+
+    def _over_types(self, scores: Tensor, block: Block) -> Tensor:
         if self.options.weigh_types:
             # A type with nothing to send would only shrink the others' messages.
-            scores = (scores + self.prior + self.shift).masked_fill(block.row_sums == 0, -1e9)
+            scores = (scores + self.prior).masked_fill(block.row_sums == 0, -1e9)
         # Eq. 4. On a CPU, softmax is slow along a short last dimension.
         return scores.T.contiguous().softmax(0).T
 
@@ -121,17 +146,23 @@ class Hgat(nn.Module):
         classes: int,
         options: NetworkOptions,
         generator: torch.Generator,
+        multi_label: bool = False,
     ) -> None:
         super().__init__()
         self.options = options
-        self.classes = classes
+        self.classes, self.multi_label = classes, multi_label
+        # One matrix over the types' features side by side is the same as one for each type. So
+        # these two variants differ from the others only from the second layer on.
+        homogeneous = options.variant in ("gcn-hin", "gat-hin")
         self.type_count = len(node_types)
         # Section 3.3: an orphan class for each type that is not a text.
-        self.outputs = classes + options.orphans * (len(node_types) - 1)
+        self.outputs = classes + (options.orphans and not homogeneous) * (len(node_types) - 1)
         hidden, shared = options.hidden, options.shared_projection
         self.project1 = Projection([kind.width for kind in node_types], hidden, shared, generator)
         self.attend1 = DualAttention(hidden, node_types, options)
-        self.project2 = Projection([hidden] * len(node_types), self.outputs, shared, generator)
+        self.project2 = Projection(
+            [hidden] * len(node_types), self.outputs, shared or homogeneous, generator
+        )
         self.attend2 = DualAttention(self.outputs, node_types, options)
         self.bias1 = nn.Parameter(torch.zeros(hidden))
         self.bias2 = nn.Parameter(torch.zeros(self.outputs))
@@ -154,7 +185,8 @@ class Hgat(nn.Module):
 
     def embed(self, inputs: Inputs) -> Tensor:
         projected: Tensor = self.project1(inputs)
-        return self.options.input_scale * projected
+        scale = self.options.input_scale
+        return projected if scale == 1 else scale * projected
 
     def relay(
         self, embedded: Tensor, block: Block, types: Ints, noise: np.random.Generator | None = None
@@ -176,8 +208,9 @@ class Hgat(nn.Module):
         return result
 
     def scores(self, logits: Tensor) -> Tensor:
-        """Eq. 10, over the real classes alone."""
-        return logits[:, : self.classes].softmax(1)
+        """Eq. 10 or 11, over the real classes alone."""
+        real = logits[:, : self.classes]
+        return real.sigmoid() if self.multi_label else real.softmax(1)
 
 
 def _dropout(values: Tensor, rate: float, noise: np.random.Generator) -> Tensor:

@@ -1,5 +1,9 @@
 """Runs a trained HGAT layer by layer, computing each stored node's part only once."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,6 +12,9 @@ from textkin.models.blocks import EdgeList, block_for, inputs_for
 from textkin.models.hgat import Hgat
 from textkin.models.sparse import weighted_sum
 from textkin.schema.arrays import TEXT, Floats, Hin, Ints, in_batches
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _NODES_AT_ONCE = 16_384
 _EMBEDDED, _RELAYED, _SCORED = range(3)
@@ -36,6 +43,16 @@ class Scorer:
         self._known[:, self._size :] = False
         texts = self._size + np.flatnonzero(joined.type_of[self._size :] == TEXT)
         return self._answers(joined, texts)
+
+    @torch.no_grad()
+    def attention(self, nodes: Ints) -> csr_array:
+        """The weight that the first layer gives each edge of these stored nodes."""
+        network, rows = self._network, self._stored.edges(nodes)
+        block = block_for(self._stored, nodes, network.options.weigh_types, network.device)
+        sent = self._value(self._stored, _EMBEDDED, block.nodes)
+        weights = network.attend1.edge_weights(torch.as_tensor(sent, device=network.device), block)
+        rows.data = weights.cpu().numpy()
+        return rows
 
     def _grow(self, size: int) -> None:
         for stage, old in enumerate(self._values):

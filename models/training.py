@@ -16,7 +16,9 @@ from torch import Tensor
 from textkin.models.adam import Adam
 from textkin.models.blocks import Block, Inputs, block_for, inputs_for
 from textkin.models.hgat import Hgat
+from textkin.models.multilabel import decide, margin_loss
 from textkin.models.scoring import Scorer
+from textkin.models.stopping import BestStep
 from textkin.schema.arrays import Floats, Hin, Ints, Labelled
 from textkin.schema.errors import InputError
 from textkin.schema.progress import report_progress
@@ -37,20 +39,29 @@ class _Batch:
     inputs: Inputs
     first: Block
     second: Block
-    targets: Tensor  # [texts, classes], scaled by each text's weight in the loss
+    targets: Tensor  # [texts, classes], 0 or 1
+    weights: Tensor  # [texts], summing to 1
 
 
 class Trainer:
     """Depends on its arguments alone: no global random state is read or changed."""
 
     def __init__(
-        self, graph: Hin, labelled: Labelled, recipe: HgatRecipe, seed: int, device: torch.device
+        self,
+        graph: Hin,
+        labelled: Labelled,
+        recipe: HgatRecipe,
+        seed: int,
+        device: torch.device,
+        multi_label: bool = False,
     ) -> None:
         self._graph, self._labelled, self._options = graph, labelled, recipe.fit
         self._random = np.random.default_rng(seed)
         start = torch.Generator().manual_seed(seed)
         classes = labelled.classes.shape[1]
-        self.network = Hgat(graph.node_types, classes, recipe.network, start).to(device)
+        self.network = Hgat(graph.node_types, classes, recipe.network, start, multi_label).to(
+            device
+        )
         decay = self._options.weight_decay
         self._optimiser = Adam(
             self.network.parameters(),
@@ -59,18 +70,26 @@ class Trainer:
         )
         self._batch_size = self._options.batch_size
 
-    def fit(self, unlabelled: Ints, stage: str = "Training") -> Hgat:
-        """Train on the labels. Self-training draws its guesses from `unlabelled`."""
+    def fit(self, unlabelled: Ints, stage: str = "Training", dev: Labelled | None = None) -> Hgat:
+        """Train on the labels. Self-training draws its guesses from `unlabelled`.
+
+        With `dev`, each stretch of training stops early, and goes back to its best step.
+        """
         # Weight decay drives many weights towards zero, where arithmetic is many times slower.
         torch.set_flush_denormal(True)
         options, labelled = self._options, self._labelled
         rounds = options.self_training_rounds if len(unlabelled) else 0
         total = options.steps + rounds * options.self_training_steps
         steps_done = count(1)
+        best = BestStep(self.network, self._graph, dev, options) if dev else None
 
         def descend(texts: Labelled, weights: Floats, steps: int) -> None:
-            for _ in self._descend(texts, weights, steps):
+            for step, _ in enumerate(self._descend(texts, weights, steps), 1):
                 report_progress(stage, next(steps_done), total)
+                if best and best.should_stop(step, steps):
+                    break
+            if best:
+                best.restore()
 
         descend(labelled, np.ones(len(labelled)), options.steps)
         for done in range(rounds):
@@ -86,7 +105,8 @@ class Trainer:
         return self.network
 
     def _guess(self, unlabelled: Ints, share: float) -> Labelled:
-        scores = Scorer(self.network, self._graph, _SMOOTHING_FOR_GUESSES).stored(unlabelled)
+        scorer = Scorer(self.network, self._graph, _SMOOTHING_FOR_GUESSES)
+        scores = scorer.stored(unlabelled)
         best, sureness = scores.argmax(1), scores.max(1)
         picks = []
         for predicted in range(scores.shape[1]):
@@ -95,7 +115,12 @@ class Trainer:
             surest = np.sort(surest[: math.ceil(share * len(members))])
             picks.append(self._random.permutation(surest)[:_GUESSES_PER_CLASS])
         picked = np.concatenate(picks)
-        return Labelled(unlabelled[picked], np.eye(scores.shape[1], dtype=bool)[best[picked]])
+        threshold = None
+        if self.network.multi_label:
+            # The line above which labelled texts get as many labels as they really have.
+            known = scorer.stored(self._labelled.nodes)
+            threshold = np.quantile(known, 1 - self._labelled.classes.mean(), keepdims=True)
+        return Labelled(unlabelled[picked], decide(scores[picked], threshold, at_least_one=True))
 
     def _descend(self, texts: Labelled, weights: Floats, steps: int) -> Iterator[None]:
         """Yields after each step. Texts too many for one batch are sampled afresh each time."""
@@ -125,18 +150,23 @@ class Trainer:
         self._graph.expand(np.unique(texts.nodes), 2)
         second = block_for(self._graph, texts.nodes, self_channel, device)
         first = block_for(self._graph, second.nodes, self_channel, device)
-        targets = texts.classes * (weights / weights.sum())[:, None]
         return _Batch(
             inputs_for(self._graph, first.nodes, device),
             first,
             second,
-            torch.as_tensor(targets, dtype=torch.float32, device=device),
+            torch.as_tensor(texts.classes, dtype=torch.float32, device=device),
+            torch.as_tensor(weights / weights.sum(), dtype=torch.float32, device=device),
         )
 
     def _step(self, batch: _Batch) -> None:
         logits = self.network(batch.inputs, batch.first, batch.second, self._random)
-        # Eq. 12. The orphan classes take part in the softmax, and are nobody's target.
-        loss = -(batch.targets * logits.log_softmax(1)[:, : self.network.classes]).sum()
+        real = slice(self.network.classes)
+        if self.network.multi_label:
+            losses = margin_loss(logits[:, real], batch.targets)
+        else:
+            # Eq. 12. The orphan classes take part in the softmax, and are nobody's target.
+            losses = -(batch.targets * logits.log_softmax(1)[:, real]).sum(1)
+        loss = losses @ batch.weights
         if not loss.isfinite():
             raise InputError(
                 "Training diverged: the loss is not a number, so no model was saved. "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,8 @@ TEXT = 0
 class NodeType:
     name: str
     width: int
+    #: This many of the first columns of sparse features are all filled in.
+    dense: int = 0
 
 
 class Hin(Protocol):
@@ -108,3 +111,19 @@ def in_batches(
             if len(batch) == 1:
                 raise
             size = len(batch) // 2
+
+
+def places_in(rising: Ints, wanted: Ints) -> Ints:
+    """The first place of each wanted value, or -1 where there is none."""
+    if not len(rising):
+        return np.full(len(wanted), -1)
+    place = np.searchsorted(rising, wanted).clip(max=len(rising) - 1)
+    return np.where(rising[place] == wanted, place, -1)
+
+
+def pack_strings(strings: Sequence[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(strings).encode(), np.uint8)
+
+
+def unpack_strings(packed: NDArray[np.uint8]) -> list[str]:
+    return list(json.loads(packed.tobytes()))

@@ -1,30 +1,71 @@
 """HGAT's settings. docs/methods.md explains each."""
 
-from typing import Annotated, Literal
+import os
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from textkin.schema.option_groups import AnswerOptions, Groups, Options, Stopping
 
-Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
+#: Any other source of entities is a file.
+ENTITY_SOURCES = ("auto", "wordnet", "phrases", "tagme", "none")
+#: As a linked column, this also stands for the hashtags in a text.
+HASHTAGS = "hashtags"
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Name = Annotated[str, BeforeValidator(_path_as_text), Field(min_length=1)]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(lambda one: (one,) if isinstance(one, str | os.PathLike) else one),
+    AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+]
+Variant = Literal["hgat", "type-only", "node-only", "no-attention", "gcn-hin", "gat-hin"]
 
 
 class GraphOptions(Options):
     """These shape the graph, so changing one builds a new graph."""
 
+    #: The paper's features, and its undirected, unweighted, symmetrically normalised edges.
+    as_paper: bool = False
     neighbours: int = Field(15, ge=0, le=100)
     topics: int = Field(20, ge=0, le=500)
     topics_per_text: int = Field(2, ge=1, le=20)
     words: bool = True
+    #: A word in fewer texts than this is ignored.
+    min_texts: int = Field(2, ge=1)
     #: Columns whose values become Attribute nodes.
-    link: Names = ()
+    link: Names = Field((), max_length=20)
+    #: A file stands here as NAME#DIGEST once it has been read, as does `entity_vectors`.
+    entities: Names = ("auto",)
+    entity_vectors: Name | None = None
+    #: Whether WordNet's single common nouns are entities too.
+    common_nouns: bool = False
+    #: The most entities that one is related to.
+    related: int = Field(5, ge=0, le=100)
     #: With more distinct texts than this, the nearest are found approximately.
     exact_up_to: int = Field(50_000, ge=0)
+
+    @property
+    def has_entities(self) -> bool:
+        return self.entities not in ((), ("none",))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.as_paper and self.neighbours:
+            raise ValueError("the paper's graph has no similar texts, so neighbours must be 0")
+        if "none" in self.entities and len(self.entities) > 1:
+            raise ValueError("entities=none cannot go with another source")
+        return self
 
 
 class NetworkOptions(Options):
     """The defaults depart from the paper's Eq. 2-9 in the last two options."""
 
+    variant: Variant = "hgat"
     hidden: int = Field(64, ge=1, le=4096)
     dropout: float = Field(0.5, ge=0, lt=1)
     #: λ of Eq. 8: how far node attention may move the graph's own weights.
@@ -50,12 +91,51 @@ class FitOptions(Stopping):
     smoothing: float = Field(0.4, ge=0, le=1)
 
 
+class ExpansionOptions(AnswerOptions):
+    """The paper's Algorithm 1, by which new texts reach into the stored graph."""
+
+    hops: int = Field(2, ge=0)
+    sampling: Literal["none", "random", "top-k", "weighted"] = "none"
+    sample_size: int = Field(10, ge=1)
+    #: One graph for a whole batch, whose texts then affect each other's answers.
+    joint: bool = False
+
+
 class HgatRecipe(Groups):
     family: Literal["hgat"] = "hgat"
     graph: GraphOptions = GraphOptions()
     network: NetworkOptions = NetworkOptions()
     fit: FitOptions = FitOptions()
-    answer: AnswerOptions = AnswerOptions()
+    answer: ExpansionOptions = ExpansionOptions()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.answer.joint and not self.graph.as_paper:
+            raise ValueError("joint=true is for hgat-paper, whose edges lead both ways")
+        return self
 
 
-HGAT_PRESETS = {"hgat": HgatRecipe()}
+HGAT_PRESETS = {
+    "hgat": HgatRecipe(),
+    "hgat-paper": HgatRecipe(
+        graph=GraphOptions(
+            as_paper=True, neighbours=0, topics=15, words=False, min_texts=5, common_nouns=True
+        ),
+        network=NetworkOptions(
+            hidden=512,
+            dropout=0.8,
+            fusion=0.1,
+            input_scale=1,
+            shared_projection=False,
+            weigh_types=False,
+        ),
+        fit=FitOptions(
+            learning_rate=0.005,
+            weight_decay=5e-8,
+            steps=300,
+            patience=20,
+            self_training_rounds=0,
+            smoothing=0,
+        ),
+    ),
+}

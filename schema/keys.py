@@ -1,7 +1,10 @@
 """Hashes that name things. They are part of the stored format, and must never change."""
 
 import hashlib
+import re
 import unicodedata
+
+_WHOLE_NUMBER = re.compile(r"^(-?[0-9]+)\.0+$")
 
 
 def uid(*parts: object) -> int:
@@ -26,4 +29,6 @@ def derived_id(digest: int, occurrence: int) -> str:
 
 def label_key(name: str) -> str:
     """Labels that are equal in this form are one label."""
-    return unicodedata.normalize("NFC", normalise(name).casefold())
+    # A spreadsheet or a data frame turns the label 1 into 1.0.
+    whole = _WHOLE_NUMBER.sub(r"\1", normalise(name))
+    return unicodedata.normalize("NFC", whole.casefold())

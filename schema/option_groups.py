@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from textkin.schema.errors import InputError
 
@@ -16,11 +17,9 @@ class Options(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = (
-                f"{e['loc'][-1]}={e['input']}: {e['msg']}" if e["loc"] else e["msg"]
-                for e in error.errors()
-            )
-            raise InputError(f"A setting is wrong. {'; '.join(faults)}.") from None
+            raise InputError(
+                f"A setting is wrong. {'; '.join(map(_fault, error.errors()))}."
+            ) from None
 
 
 class Stopping(Options):
@@ -36,10 +35,6 @@ class AnswerOptions(Options):
     #: Whether a multi-label model gives its top label when none passes its threshold.
     at_least_one: bool = True
 
-    def changed(self, settings: Mapping[str, object]) -> Self:
-        _refuse_unknown(settings, self.model_dump())
-        return self.checked(self.model_dump() | dict(settings))
-
 
 class Groups(Options):
     """A method's settings, in groups. A setting's name is unique over all of them."""
@@ -49,14 +44,16 @@ class Groups(Options):
         values = self.model_dump()
         groups = (group for group in values.values() if isinstance(group, dict))
         homes: dict[str, dict[str, Any]] = {name: group for group in groups for name in group}
-        _refuse_unknown(settings, homes)
         for name, value in settings.items():
+            if name not in homes:
+                choices = ", ".join(sorted(homes))
+                raise InputError(f"There is no setting {name!r}. Choose from: {choices}.")
             homes[name][name] = value
         return self.checked(values)
 
 
-def _refuse_unknown(settings: Mapping[str, object], known: Mapping[str, object]) -> None:
-    for name in settings:
-        if name not in known:
-            choices = ", ".join(sorted(known))
-            raise InputError(f"There is no setting {name!r} here. Choose from: {choices}.")
+def _fault(error: ErrorDetails) -> str:
+    if error["type"] == "value_error":
+        return str(error["ctx"]["error"])
+    name = next(part for part in reversed(error["loc"]) if isinstance(part, str))
+    return f"{name}={error['input']}: {error['msg']}"

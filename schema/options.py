@@ -7,7 +7,7 @@ from pydantic import Field
 
 from textkin.schema.errors import InputError
 from textkin.schema.hgat_options import HGAT_PRESETS, HgatRecipe
-from textkin.schema.option_groups import Options
+from textkin.schema.option_groups import AnswerOptions, Options
 from textkin.schema.pathwalk_options import WALK_PRESETS, WalkRecipe
 
 #: In place of an encoder's name: use none.
@@ -42,6 +42,16 @@ class TrainOptions(Options):
         recipe = PRESETS[method].changed(options or {})
         asked = {"method": method, "encoder": encoder, "seed": seed, "evaluate": evaluate}
         return cls.checked(asked | {"recipe": recipe})
+
+
+def answering(recipe: Recipe, settings: Mapping[str, object]) -> AnswerOptions:
+    """A trained model's way to answer, with some of it changed."""
+    if fixed := sorted(set(settings) - set(type(recipe.answer).model_fields)):
+        raise InputError(
+            f"Only training can take {', '.join(fixed)}, if it is a setting at all. "
+            f"Classifying takes: {', '.join(type(recipe.answer).model_fields)}."
+        )
+    return recipe.changed(settings).answer if settings else recipe.answer
 
 
 def linked_columns(recipe: Recipe) -> tuple[str, ...]:

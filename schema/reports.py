@@ -67,6 +67,7 @@ class GraphInfo(BaseModel):
     family: Literal["hgat", "pathwalk"] = "hgat"
     options: GraphOptions | DigraphOptions
     encoder: EncoderRef | None
+    entity_sources: list[str] = []
     nodes: dict[str, int]
     edges: dict[str, int]
     #: Of each node type's features.

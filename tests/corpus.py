@@ -15,7 +15,11 @@ SUBJECTS = {
 }
 FILLERS = ["the", "a", "my", "one", "old", "new", "big", "small"]
 #: Training that needs no encoder and takes a moment.
-QUICK = {"encoder": "none", "evaluate": False, "options": {"steps": 30, "self_training_steps": 3}}
+QUICK = {
+    "encoder": "none",
+    "evaluate": False,
+    "options": {"steps": 30, "self_training_steps": 3, "entities": "none"},
+}
 
 
 def made_up(count=90, labelled=18, seed=0):

@@ -12,6 +12,7 @@ from textkin.graphstore.connection import Store
 from textkin.models.multilabel import decide
 from textkin.schema.examples import Text
 from textkin.schema.keys import normalise
+from textkin.schema.options import answering
 from textkin.schema.payloads import Question
 from textkin.schema.reports import ModelInfo
 from textkin.schema.rows import Prediction
@@ -70,7 +71,7 @@ class Classifier:
     def _answers(
         self, texts: list[Text], settings: Mapping[str, object], stored: bool
     ) -> list[tuple[list[str], dict[str, float], list[str]]]:
-        options = self.info.recipe.answer.changed(settings)
+        options = answering(self.info.recipe, settings)
         if not texts:
             return []
         with self._lock:

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textkin.analysis import encoder_files
-from textkin.graphstore import encoders, texts, trained
+from textkin.graphstore import encoders, projects, texts, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.graphstore.vectors import Vectors
 from textkin.schema.encoder import EncoderRef
-from textkin.schema.hgat_options import HgatRecipe
+from textkin.schema.errors import InputError
+from textkin.schema.hgat_options import HASHTAGS, GraphOptions, HgatRecipe
 from textkin.schema.jobs import Job, Outcome
-from textkin.schema.keys import body_digest, normalise
+from textkin.schema.keys import body_digest, label_key, normalise
 from textkin.schema.options import NO_ENCODER
 from textkin.schema.payloads import ENCODER, TO_ENCODE, ToEncode
 from textkin.workers.feeding import TEXTS_PER_PART
@@ -37,8 +38,9 @@ def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     if not isinstance(recipe, HgatRecipe):
         return Outcome(ENCODER.dump(None))
     largest_batch(Demand(len(listing.uids), classes, USUAL_WIDTH, recipe), store.settings)
+    _check_linked(store, job.project, recipe.graph.link)
     ref = job.options.encoder or _choose(store, job, listing)
-    parts = unencoded(store, job.project, ref, listing) if ref else []
+    parts = unencoded(store, job.project, ref, listing, recipe.graph)
     return Outcome(ENCODER.dump(ref), tuple(parts))
 
 
@@ -51,8 +53,12 @@ def encode(store: Store, job: Job, payload: bytes) -> Outcome:
     return Outcome()
 
 
-def unencoded(store: Store, project: str, ref: EncoderRef, listing: Listing) -> list[bytes]:
+def unencoded(
+    store: Store, project: str, ref: EncoderRef | None, listing: Listing, options: GraphOptions
+) -> list[bytes]:
     """Payloads for `encode`, with one text for each body that has no vector yet."""
+    if ref is None or options.as_paper:
+        return []
     digests, first = np.unique(listing.digests, return_index=True)
     uids = listing.uids[first[~Vectors(store, project, ref.identity).present(digests)]].tolist()
     starts = range(0, len(uids), TEXTS_PER_PART)
@@ -85,6 +91,16 @@ def _loaded(folder: Path, device: str) -> "Encoder":
     from textkin.models.device import choose_device
 
     return Encoder(folder, str(choose_device(device)))
+
+
+def _check_linked(store: Store, project: str, linked: tuple[str, ...]) -> None:
+    columns = projects.extra_columns(store, project)
+    for column in linked:
+        if column != HASHTAGS and label_key(column) not in map(label_key, columns):
+            raise InputError(
+                f"No text has a column {column!r} to link. Beside their ids, texts and labels they "
+                f"have: {', '.join([*columns, HASHTAGS])}."
+            )
 
 
 def _choose(store: Store, job: Job, listing: Listing) -> EncoderRef | None:

@@ -13,16 +13,18 @@ from textkin.graphstore.parts import step_results
 from textkin.graphstore.texts import Listing
 from textkin.models.device import choose_device
 from textkin.models.hgat import Hgat
-from textkin.models.scoring import Scorer
+from textkin.models.joined import JoinedHin
 from textkin.models.training import Trainer
 from textkin.schema.arrays import Floats, Labelled
 from textkin.schema.examples import Examples, Scored, Text
-from textkin.schema.hgat_options import HgatRecipe
+from textkin.schema.hgat_options import ExpansionOptions, HgatRecipe
 from textkin.schema.jobs import Job
 from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.payloads import ENCODER
 from textkin.schema.reports import GraphInfo, ModelInfo
+from textkin.workers.expansion import Expansion
 from textkin.workers.hin_build import graph_for
+from textkin.workers.hin_nodes import erase_texts
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin.workers.newcomers import Placer
 from textkin.workers.stored_hin import StoredHin
@@ -31,18 +33,19 @@ logger = logging.getLogger(__name__)
 
 
 class TrainedHgat:
-    def __init__(self, placer: Placer, network: Hgat, recipe: HgatRecipe) -> None:
+    def __init__(self, placer: Placer, network: Hgat, recipe: HgatRecipe, seed: int) -> None:
         self._placer, self._network = placer, network
-        self._scorer = Scorer(network, placer.graph, recipe.fit.smoothing)
+        self._expansion = Expansion(placer.graph, network, recipe.fit.smoothing, seed)
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
-        placed = self._placer.place(texts, keep_vectors=stored)
+        assert isinstance(options, ExpansionOptions)
+        graph, nodes, flags = self._placer.place(texts, keep_vectors=stored)
         scores = np.empty((len(texts), self._network.classes), np.float32)
-        new = placed.nodes >= len(self._placer.graph.type_of)
-        scores[~new] = self._scorer.stored(placed.nodes[~new])
-        if new.any():
-            scores[new] = self._scorer.new(placed.graph)
-        return Scored(scores, placed.flags)
+        new = nodes >= len(self._placer.graph.type_of)
+        scores[~new] = self._expansion.scorer.stored(nodes[~new])
+        if isinstance(graph, JoinedHin):
+            scores[new] = self._expansion.scores(graph, nodes[new], options)
+        return Scored(scores, flags)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return self._network.to_arrays()
@@ -63,13 +66,15 @@ class HgatLearner:
     def fit(
         self, train: Examples, dev: Examples | None, multi_label: bool, title: str
     ) -> TrainedHgat:
-        placed = self._placer.place(train.texts)
-        labelled = Labelled(placed.nodes, train.classes)
-        unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), placed.nodes)
+        graph, nodes, _ = self._placer.place([*train.texts, *(dev.texts if dev else [])])
+        labelled = Labelled(nodes[: len(train)], train.classes)
+        watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
+        unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), nodes)
         device = choose_device(self._store.settings.device)
         recipe = self._within_memory(train.classes.shape[1])
-        network = Trainer(placed.graph, labelled, recipe, self._seed, device).fit(unlabelled, title)
-        return TrainedHgat(self._placer, network, recipe)
+        trainer = Trainer(graph, labelled, recipe, self._seed, device, multi_label)
+        network = trainer.fit(unlabelled, title, watched)
+        return TrainedHgat(self._placer, network, recipe, self._seed)
 
     def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
         return self._placer.vectors(texts)[0] if self._placer.graph.vectors else None
@@ -93,11 +98,12 @@ def load(
 ) -> TrainedHgat:
     assert isinstance(info.recipe, HgatRecipe)
     graph = StoredHin(store, project, info.graph)
-    network = Hgat(graph.node_types, len(info.labels), info.recipe.network, torch.Generator())
+    classes, several = len(info.labels), info.thresholds is not None
+    network = Hgat(graph.node_types, classes, info.recipe.network, torch.Generator(), several)
     network.load_arrays(arrays)
     network.to(choose_device(store.settings.device))
-    return TrainedHgat(Placer(store, project, graph), network, info.recipe)
+    return TrainedHgat(Placer(store, project, graph), network, info.recipe, info.seed)
 
 
 def erase(store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
-    """A text's edges go with its node, and its features with its vector."""
+    erase_texts(store, graph, np.array(list(texts), np.int64))

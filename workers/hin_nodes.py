@@ -1,7 +1,7 @@
 """How a stored graph numbers its nodes, and the features that it keeps for them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin.schema.arrays import Features, Ints
+from textkin.graphstore.blobs import read_arrays, replace_arrays
+from textkin.graphstore.connection import Store
+from textkin.graphstore.graphs import graph_uid
+from textkin.schema.arrays import Features, Ints, places_in
+from textkin.schema.hgat_options import GraphOptions
+from textkin.schema.reports import GraphInfo
+
+ERASED = 0
 
 
 @dataclass(frozen=True)
@@ -17,7 +24,7 @@ class NodeTable:
     """Nodes are numbered type by type, texts first.
 
     The first texts are the originals: one for each distinct body, in the order of their digests.
-    Copies follow. They have an original's edges, but no edge leads to them.
+    Copies follow. They have an original's edges, and no text is similar to them.
     """
 
     uids: Ints
@@ -25,15 +32,34 @@ class NodeTable:
     digests: Ints
     #: For each text, the number of its original.
     original_of: Ints
+    #: For each text, the key of its body and attributes. That of an erased text is ERASED.
+    keys: Ints
+    #: Of every node, if the graph is undirected.
+    degrees: Ints
 
     def numbers(self, uids: Ints) -> Ints:
         """The number of each uid, or -1 where the graph has no such node."""
-        place = _places(self._sorted_uids, uids)
+        place = places_in(self._sorted_uids, uids)
         return np.where(place < 0, -1, self._order[place])
 
-    def originals(self, digests: Ints) -> Ints:
-        """The number of the original with each body, or -1 where there is none."""
-        return _places(self.digests, digests)
+    def texts(self, keys: Ints) -> Ints:
+        """The number of the first text with each key, or -1 where there is none."""
+        place = places_in(self._sorted_keys, keys)
+        return np.where(place < 0, -1, self._key_order[place])
+
+    @cached_property
+    def bodies_left(self) -> NDArray[np.bool_]:
+        """For each original, whether it or a copy has not been erased."""
+        left = self.original_of[self.keys != ERASED]
+        return np.bincount(left, minlength=len(self.digests)) > 0
+
+    @cached_property
+    def _key_order(self) -> Ints:
+        return np.argsort(self.keys, kind="stable")
+
+    @cached_property
+    def _sorted_keys(self) -> Ints:
+        return self.keys[self._key_order]
 
     @cached_property
     def _order(self) -> Ints:
@@ -44,7 +70,7 @@ class NodeTable:
         return self.uids[self._order]
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {"uids": self.uids, "digests": self.digests, "original_of": self.original_of}
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def pack_features(features: Features) -> dict[str, NDArray[Any]]:
@@ -60,6 +86,18 @@ def unpack_features(arrays: Mapping[str, NDArray[Any]]) -> Features:
     return csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"]))
 
 
-def _places(rising: Ints, wanted: Ints) -> Ints:
-    place = np.searchsorted(rising, wanted).clip(max=len(rising) - 1)
-    return np.where(rising[place] == wanted, place, -1)
+def erase_texts(store: Store, graph: GraphInfo, uids: Ints) -> None:
+    """Their edges go with their nodes, and their vectors with their bodies. This is the rest."""
+    owner = graph_uid(graph.id)
+    table = NodeTable(**read_arrays(store, owner, "nodes"))
+    erased = np.isin(table.uids[: len(table.keys)], uids)
+    if not erased.any():
+        return
+    table = replace(table, keys=np.where(erased, ERASED, table.keys))
+    assert isinstance(graph.options, GraphOptions)
+    if graph.encoder is None or graph.options.as_paper:
+        words = unpack_features(read_arrays(store, owner, "features/Text"))
+        words.data *= np.repeat(table.bodies_left, np.diff(words.indptr))
+        words.eliminate_zeros()
+        replace_arrays(store, owner, "features/Text", pack_features(words))
+    replace_arrays(store, owner, "nodes", table.to_arrays())

@@ -5,18 +5,23 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
+from scipy.sparse import csr_array, hstack, vstack
 
+from textkin.analysis import attributes
+from textkin.analysis.entity_space import RELATED_ABOVE
+from textkin.analysis.exact import ExactSearch
 from textkin.analysis.neighbours import Search, nearest
 from textkin.graphstore.connection import Store
-from textkin.models.adjacency import normalise_rows
+from textkin.models.adjacency import normalise_rows, normalise_symmetric
 from textkin.models.device import choose_device
 from textkin.models.joined import JoinedHin
-from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Hin, Ints
+from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Ints
 from textkin.schema.examples import Text
 from textkin.schema.keys import body_digest
 from textkin.workers.encoding import load_encoder
+from textkin.workers.entity_linking import EntityLinking
 from textkin.workers.families import NO_KNOWN_WORD
 from textkin.workers.stored_hin import StoredHin
 
@@ -24,8 +29,8 @@ CUT_SHORT = "cut short by the encoder"
 
 
 class Placed(NamedTuple):
-    #: The stored graph, with the new texts numbered after its nodes.
-    graph: Hin
+    #: The stored graph. The new texts are numbered after its nodes, and new entities after them.
+    graph: JoinedHin | StoredHin
     nodes: Ints
     flags: dict[str, NDArray[np.bool_]]
 
@@ -33,25 +38,29 @@ class Placed(NamedTuple):
 class Placer:
     def __init__(self, store: Store, project: str, graph: StoredHin) -> None:
         self._store, self._project, self.graph = store, project, graph
+        self._entities = EntityLinking(
+            store, project, graph.info.id, graph.options, graph.info.encoder
+        )
 
     def place(self, texts: Sequence[Text], keep_vectors: bool = False) -> Placed:
         graph = self.graph
         counts = graph.analyser.counts(text.body for text in texts)
-        nodes = graph.nodes.originals(np.array([text.key for text in texts], np.int64))
+        nodes = graph.nodes.texts(np.array([text.key for text in texts], np.int64))
         stored, new = np.flatnonzero(nodes >= 0), np.flatnonzero(nodes < 0)
         cut = np.zeros(len(texts), bool)
         cut[stored] = graph.cut_short(nodes[stored])
-        joined: Hin = graph
-        if len(new):
-            features: Features
-            if graph.vectors:
-                vectors, cut[new] = self.vectors([texts[row] for row in new], keep_vectors)
-                features = graph.analyser.dense_features(vectors)
-            else:
-                features = graph.analyser.sparse_features(counts[new])
-            joined = JoinedHin(graph, self._newcomers(features, counts[new]))
-            nodes[new] = len(graph.type_of) + np.arange(len(new))
-        return Placed(joined, nodes, {NO_KNOWN_WORD: np.diff(counts.indptr) == 0, CUT_SHORT: cut})
+        flags = {NO_KNOWN_WORD: np.diff(counts.indptr) == 0, CUT_SHORT: cut}
+        if not len(new):
+            return Placed(graph, nodes, flags)
+        newcomers = [texts[row] for row in new]
+        features: Features
+        if graph.vectors:
+            vectors, cut[new] = self.vectors(newcomers, keep_vectors)
+            features = graph.analyser.dense_features(vectors)
+        else:
+            features = graph.analyser.sparse_features(counts[new])
+        nodes[new] = len(graph.type_of) + np.arange(len(new))
+        return Placed(JoinedHin(graph, self._link(newcomers, features, counts[new])), nodes, flags)
 
     def vectors(
         self, texts: Sequence[Text], keep: bool = False
@@ -72,23 +81,76 @@ class Placer:
                 stored.write(digests[missing], vectors[missing], cut[missing])
         return vectors, cut
 
-    def _newcomers(self, features: Features, counts: csr_array) -> ArrayHin:
-        graph, count = self.graph, counts.shape[0]
+    def _link(self, texts: list[Text], features: Features, counts: csr_array) -> ArrayHin:
+        graph, options = self.graph, self.graph.options
         links = graph.analyser.links(counts)
-        if graph.vectors and (neighbours := graph.options.neighbours):
+        if graph.vectors and options.neighbours:
             originals = graph.original_features(graph.vectors)
-            links["Text"] = nearest(self._search, originals, features, neighbours)
-        columns = []
-        for node_type, size in graph.info.nodes.items():
-            columns.append(links.get(node_type, csr_array((count, size), dtype=np.float32)))
-            columns[-1].resize((count, size))
-        stored = hstack([*columns, csr_array((count, count), dtype=np.float32)], format="csr")
-        first = len(graph.type_of)
-        adjacency = normalise_rows(stored, first + np.arange(count), graph.type_of)
-        by_type = [features if kind == TEXT else features[:0] for kind in range(len(columns))]
-        return ArrayHin(graph.node_types, by_type, adjacency, first)
+            links["Text"] = nearest(self._text_search, originals, features, options.neighbours)
+        for column in options.link:
+            node_type = attributes.node_type(column)
+            links[node_type] = attributes.links(texts, column, graph.attribute_keys(node_type))
+        by_type = {node_type: graph.no_features(node_type) for node_type in graph.info.nodes}
+        by_type["Text"] = features
+        to_new = csr_array((len(texts), 0), dtype=np.float32)
+        related = _blank(0, 0)
+        if options.has_entities:
+            mentions, by_type["Entity"], related = self._mentions(texts)
+            known = graph.info.nodes["Entity"]
+            links["Entity"], to_new = mentions[:, :known], mentions[:, known:]
+
+        first, count = len(graph.type_of), len(texts) + to_new.shape[1]
+        rows = [
+            hstack([*self._columns(links, len(texts)), _blank(len(texts), len(texts)), to_new]),
+            hstack(
+                [
+                    *self._columns({"Entity": related}, to_new.shape[1]),
+                    _blank(to_new.shape[1], count),
+                ]
+            ),
+        ]
+        edges, nodes = vstack(rows, format="csr"), first + np.arange(count)
+        kinds = np.repeat(np.arange(len(by_type)), [f.shape[0] for f in by_type.values()])
+        if options.as_paper:
+            # A new entity counts one mention, however many texts of the batch have it.
+            own = 1 + np.diff(edges.indptr) + (kinds != TEXT)
+            adjacency = normalise_symmetric(
+                edges, nodes, np.concatenate([graph.nodes.degrees, own])
+            )
+        else:
+            adjacency = normalise_rows(edges, nodes, np.concatenate([graph.type_of, kinds]))
+        return ArrayHin(graph.node_types, list(by_type.values()), adjacency, first)
+
+    def _mentions(self, texts: list[Text]) -> tuple[csr_array, Features, csr_array]:
+        """The texts' entities; and the new ones' features and edges to the graph's own."""
+        linking, space, cap = self._entities, self._entities.space, self.graph.options.related
+        mentions, new = space.mentions(linking.link([text.body for text in texts]))
+        related = _blank(len(new), len(space.ids))
+        if not new:
+            return mentions, self.graph.no_features("Entity"), related
+        vectors = linking.vectors(new)
+        if space.ids and cap:
+            closest = nearest(ExactSearch(space.vectors, self._device), space.vectors, vectors, cap)
+            related = csr_array(closest.multiply(closest > RELATED_ABOVE))
+        return mentions, linking.features(new, vectors, self.graph.analyser), related
+
+    def _columns(self, links: dict[str, csr_array], rows: int) -> list[csr_array]:
+        """A block for each of the stored graph's types, as wide as it has nodes."""
+        blocks = []
+        for node_type, size in self.graph.info.nodes.items():
+            blocks.append(links.get(node_type, _blank(rows, size)))
+            blocks[-1].resize((rows, size))
+        return blocks
 
     @cached_property
-    def _search(self) -> Search:
+    def _device(self) -> torch.device:
+        return choose_device(self._store.settings.device)
+
+    @cached_property
+    def _text_search(self) -> Search:
         assert self.graph.vectors
-        return self.graph.search(self.graph.vectors, choose_device(self._store.settings.device))
+        return self.graph.search(self.graph.vectors, self._device)
+
+
+def _blank(rows: int, columns: int) -> csr_array:
+    return csr_array((rows, columns), dtype=np.float32)

@@ -4,17 +4,24 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import safetensors.numpy
 
 from textkin.graphstore.connection import Store
 from textkin.schema.errors import InputError
 from textkin.schema.examples import Text, attributes_in
+from textkin.schema.hgat_options import ENTITY_SOURCES, HgatRecipe
 from textkin.schema.jobs import JobOptions
 from textkin.schema.keys import normalise
 from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
 from textkin.schema.payloads import LABELLED
 from textkin.workers.encoding import pin_encoder
 from textkin.workers.sources import Source, StrPath, open_source, read_options
+
+if TYPE_CHECKING:
+    from textkin.analysis.entities.gazetteer import Gazetteer
 
 #: The arguments of `TrainRequest.of`, other than those for reading a file.
 ARGUMENTS = (
@@ -43,6 +50,7 @@ class TrainRequest:
         shortcuts = {"link": link, "entities": entities, "entity_vectors": entity_vectors}
         settings = dict(options or {}) | {name: given for name, given in shortcuts.items() if given}
         request = cls(TrainOptions.of(options=settings, **asked))
+        request._add_entity_files()
         if dev is not None:
             request._add_dev(dev, reading)
         elif reading:
@@ -72,7 +80,38 @@ class TrainRequest:
         digest = self._upload(LABELLED.dump(sorted(labelled)))
         self.options = self.options.model_copy(update={"dev": digest})
 
+    def _add_entity_files(self) -> None:
+        recipe = self.options.recipe
+        if not isinstance(recipe, HgatRecipe):
+            return
+        sources, lists = [], []
+        for source in recipe.graph.entities:
+            if source not in ENTITY_SOURCES:
+                lists.append(_read_list(source))
+                source = f"{Path(source).name}#{self._upload(lists[-1].to_bytes())}"
+            sources.append(source)
+        if path := recipe.graph.entity_vectors:
+            from textkin.analysis.entities.gazetteer import Gazetteer
+            from textkin.analysis.entities.vectors import read_word2vec
+
+            # Which entities the other sources will give is not known yet.
+            known = Gazetteer.merge(lists) if len(lists) == len(sources) else None
+            vectors = read_word2vec(Path(path).expanduser(), known)
+            path = f"{Path(path).name}#{self._upload(safetensors.numpy.save(vectors.to_arrays()))}"
+        recipe = recipe.changed({"entities": sources, "entity_vectors": path})
+        self.options = self.options.model_copy(update={"recipe": recipe})
+
     def _upload(self, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()
         self.uploads[digest] = content
         return digest
+
+
+def _read_list(name: str) -> "Gazetteer":
+    from textkin.workers.entity_list import read_entity_list
+
+    if not os.path.exists(path := os.path.expanduser(name)):  # noqa: PTH110, PTH111
+        raise InputError(
+            f"The source of entities {name!r} is no file, nor one of {', '.join(ENTITY_SOURCES)}."
+        )
+    return read_entity_list(path)

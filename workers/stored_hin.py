@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from textkin.analysis.analyser import Analyser
 from textkin.analysis.ann import ApproximateSearch
+from textkin.analysis.entity_space import PAPER_WIDTH
 from textkin.analysis.exact import ExactSearch
 from textkin.analysis.neighbours import Search
 from textkin.graphstore import hin
@@ -18,11 +19,14 @@ from textkin.graphstore.connection import Store
 from textkin.graphstore.graphs import graph_uid
 from textkin.graphstore.texts import PAGE
 from textkin.graphstore.vectors import Vectors
-from textkin.models.adjacency import normalise_rows
+from textkin.models.adjacency import normalise_rows, normalise_symmetric
 from textkin.schema.arrays import TEXT, Features, Ints, NodeType
 from textkin.schema.hgat_options import GraphOptions
 from textkin.schema.reports import GraphInfo
 from textkin.workers.hin_nodes import NodeTable, unpack_features
+from textkin.workers.sparse_rows import SparseRows
+
+_EDGES_PER_READ = 200_000
 
 
 class StoredHin:
@@ -31,23 +35,34 @@ class StoredHin:
     def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
         assert isinstance(info.options, GraphOptions)
         self._store, self.info, self.options = store, info, info.options
-        self.vectors = Vectors(store, project, info.encoder.identity) if info.encoder else None
+        ref, self._both_ways = info.encoder, self.options.as_paper
+        self.vectors = (
+            Vectors(store, project, ref.identity) if ref and not self._both_ways else None
+        )
         self.nodes = NodeTable(**self._arrays("nodes"))
-        self.node_types = [NodeType(name, info.widths[name]) for name in info.nodes]
+        self.node_types = [
+            NodeType(
+                name, info.widths[name], PAPER_WIDTH * (self.options.as_paper and name == "Entity")
+            )
+            for name in info.nodes
+        ]
         sizes = list(info.nodes.values())
         self.type_of: Ints = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
         #: The number of each type's first node.
         self.first = dict(zip(info.nodes, np.cumsum([0, *sizes]).tolist(), strict=False))
 
-        self._rows = _Rows(len(self.type_of))
+        self._rows = SparseRows(len(self.type_of))
         # How many hops from each node the edges are known for.
         self._depth = np.zeros(len(self.type_of), np.int8)
-        # Only texts have edges of their own.
-        others = np.flatnonzero(self.type_of != TEXT)
-        self._keep(others, csr_array((len(others), len(self.type_of)), dtype=np.float32))
+        if not self._both_ways:
+            ends = np.array([name not in hin.SOURCES for name in info.nodes])
+            others = np.flatnonzero(ends[self.type_of])
+            self._keep(others, csr_array((len(others), len(self.type_of)), dtype=np.float32))
 
         self._features: dict[int, Features] = {}
-        self._has_vector = np.zeros(len(self.nodes.digests), bool)
+        self._attribute_keys: dict[str, Ints] = {}
+        # An erased body's vector is gone. Its zeros are similar to nothing.
+        self._has_vector = ~self.nodes.bodies_left
         self._cut = np.zeros(len(self.nodes.digests), bool)
 
     @cached_property
@@ -61,14 +76,28 @@ class StoredHin:
             seeds = seeds[self._depth[seeds] < hops]
         if not len(seeds):
             return
-        reached = seeds
-        if hops > 1:
-            found = hin.reach(self._store, self.info.id, self.nodes.uids[seeds], hops - 1)
-            reached = np.union1d(seeds, self.nodes.numbers(found))
-        missing = np.unique(reached[(reached >= 0) & (self._depth[reached] == 0)])
-        for start in range(0, len(missing), PAGE):
-            self._fetch_edges(missing[start : start + PAGE])
+        reached = self.reach(seeds, hops - 1)
+        missing = reached[self._depth[reached] == 0]
+        sizes = self.nodes.degrees[missing] if self._both_ways else np.zeros(len(missing))
+        pages = np.maximum(sizes, _EDGES_PER_READ / PAGE).cumsum() // _EDGES_PER_READ
+        for page in np.unique(pages):
+            self._fetch_edges(missing[pages == page])
         self._depth[seeds] = hops
+
+    def reach(self, nodes: Ints, hops: int) -> Ints:
+        """All nodes within `hops` steps of these, in rising order."""
+        if not hops:
+            return np.unique(nodes)
+        # No walk is longer than the graph is large.
+        steps = min(hops, len(self.type_of))
+        found = hin.reach(self._store, self.info.id, self.nodes.uids[nodes], steps, self._both_ways)
+        numbers = self.nodes.numbers(found)
+        return np.union1d(nodes, numbers[numbers >= 0])
+
+    def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Their sources and targets."""
+        found = hin.edges_among(self._store, self.info.id, self.nodes.uids[nodes])
+        return self.nodes.numbers(found.sources), self.nodes.numbers(found.targets)
 
     def edges(self, nodes: Ints) -> csr_array:
         return self._rows.take(nodes)
@@ -82,6 +111,16 @@ class StoredHin:
             self._features[node_type] = unpack_features(self._arrays(f"features/{name}"))
         return self._features[node_type][rows]
 
+    def no_features(self, name: str) -> Features:
+        """The features of none of a type's nodes."""
+        shape = 0, self.info.widths[name]
+        return np.empty(shape, np.float32) if self.vectors else csr_array(shape, dtype=np.float32)
+
+    def attribute_keys(self, node_type: str) -> Ints:
+        if node_type not in self._attribute_keys:
+            self._attribute_keys[node_type] = self._arrays(f"values/{node_type}")["keys"]
+        return self._attribute_keys[node_type]
+
     def original_features(self, vectors: Vectors) -> Features:
         """The features of every original text, with no copy made."""
         return self._with_vectors(vectors, np.arange(len(self.nodes.digests)))
@@ -94,7 +133,8 @@ class StoredHin:
             read_blob(self._store, graph_uid(self.info.id), "index")
         )
 
-    def cut_short(self, originals: Ints) -> NDArray[np.bool_]:
+    def cut_short(self, texts: Ints) -> NDArray[np.bool_]:
+        originals = self.nodes.original_of[texts]
         if self.vectors:
             self._with_vectors(self.vectors, originals)
         return self._cut[originals]
@@ -102,7 +142,7 @@ class StoredHin:
     def _with_vectors(self, vectors: Vectors, originals: Ints) -> Features:
         if TEXT not in self._features:
             # Pages that are never written cost no memory.
-            self._features[TEXT] = np.empty(
+            self._features[TEXT] = np.zeros(
                 (len(self._cut), self.node_types[TEXT].width), np.float32
             )
         missing = np.unique(originals[~self._has_vector[originals]])
@@ -121,7 +161,7 @@ class StoredHin:
             self._depth[nodes[covered]] = 2
 
     def _fetch_edges(self, nodes: Ints) -> None:
-        edges = hin.edges_from(self._store, self.info.id, self.nodes.uids[nodes])
+        edges = hin.edges_from(self._store, self.info.id, self.nodes.uids[nodes], self._both_ways)
         rows = np.searchsorted(nodes, self.nodes.numbers(edges.sources))
         columns = self.nodes.numbers(edges.targets)
         ours = columns >= 0
@@ -129,39 +169,11 @@ class StoredHin:
         self._keep(nodes, csr_array((edges.weights[ours], (rows[ours], columns[ours])), shape))
 
     def _keep(self, nodes: Ints, stored: csr_array) -> None:
-        self._rows.put(nodes, normalise_rows(stored, nodes, self.type_of))
+        if self._both_ways:
+            self._rows.put(nodes, normalise_symmetric(stored, nodes, self.nodes.degrees))
+        else:
+            self._rows.put(nodes, normalise_rows(stored, nodes, self.type_of))
         self._depth[nodes] = 1
 
     def _arrays(self, name: str) -> dict[str, NDArray[Any]]:
         return read_arrays(self._store, graph_uid(self.info.id), name)
-
-
-class _Rows:
-    """A square sparse matrix whose rows arrive in any order."""
-
-    def __init__(self, size: int) -> None:
-        self._start = np.zeros(size, np.int64)
-        self._count = np.zeros(size, np.int32)
-        self._columns = np.empty(0, np.int32)
-        self._weights = np.empty(0, np.float32)
-        self._used = 0
-
-    def put(self, nodes: Ints, rows: csr_array) -> None:
-        end = self._used + rows.nnz
-        if end > len(self._columns):
-            self._columns, self._weights = (
-                np.resize(a, 2 * end) for a in (self._columns, self._weights)
-            )
-        self._columns[self._used : end], self._weights[self._used : end] = rows.indices, rows.data
-        self._start[nodes] = self._used + rows.indptr[:-1].astype(np.int64)
-        self._count[nodes] = np.diff(rows.indptr)
-        self._used = end
-
-    def take(self, nodes: Ints) -> csr_array:
-        counts = self._count[nodes]
-        if not counts.all():
-            raise LookupError("Edges were asked for that no expansion has reached.")
-        starts = np.concatenate([[0], counts.cumsum()])
-        places = np.arange(starts[-1]) + np.repeat(self._start[nodes] - starts[:-1], counts)
-        shape = len(nodes), len(self._count)
-        return csr_array((self._weights[places], self._columns[places], starts), shape)

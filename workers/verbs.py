@@ -10,7 +10,7 @@ from textkin.graphstore.uploads import write_uploads
 from textkin.readers.table import Table
 from textkin.schema.errors import InputError
 from textkin.schema.jobs import JobOptions, Kind, Step
-from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
+from textkin.schema.options import NO_ENCODER, TrainOptions, answering, linked_columns
 from textkin.schema.rows import ReadOptions, Row
 from textkin.workers.feeding import IngestFeed, question_parts
 from textkin.workers.requests import TrainRequest
@@ -86,7 +86,7 @@ def classify(
 ) -> Iterator[OpenJob]:
     """With no rows: the project's unlabelled texts."""
     info = trained.find_model(store, project, model)
-    answer = info.recipe.answer.changed(settings or {}).model_dump()
+    answer = answering(info.recipe, settings or {}).model_dump()
     options = JobOptions(model=info.number, answer=answer, reading=reading)
     with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
         job.send({"classify": question_parts(rows or [], linked_columns(info.recipe))})

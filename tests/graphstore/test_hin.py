@@ -27,7 +27,11 @@ def random_graph(store, project, seed):
         shape = len(uids["Text"]), len(targets)
         links = csr_array(random.random(shape).astype("f4") * (random.random(shape) < 0.12))
         for _ in range(2):  # A repeated write must add nothing.
-            list(hin.write_edges(store, graph, node_type, uids["Text"], targets, links))
+            list(
+                hin.write_edges(
+                    store, graph, hin.RELATIONSHIPS[node_type], uids["Text"], targets, links
+                )
+            )
         for row, column in zip(*links.nonzero(), strict=True):
             edges[uids["Text"][row], targets[column]] = links[row, column]
     return graph, uids["Text"], edges

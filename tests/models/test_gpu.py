@@ -22,7 +22,14 @@ pytestmark = [
 
 TEXTS, WORDS = np.arange(300), 9
 CLASSES = TEXTS % 3
-NETWORK = {"hidden": 32, "dropout": 0.5, "fusion": 0.4, "orphans": True, "input_scale": 4}
+NETWORK = {
+    "variant": "hgat",
+    "hidden": 32,
+    "dropout": 0.5,
+    "fusion": 0.4,
+    "orphans": True,
+    "input_scale": 4,
+}
 FIT = {"learning_rate": 0.01, "weight_decay": None, "steps": 40, "self_training_steps": 10}
 
 

@@ -99,14 +99,14 @@ def test_a_stored_text_gets_its_answer_when_it_is_linked_as_new(store, project, 
     expected = cold_scores(store, project, text)
     # Hidden from the look-up by body, and kept from being its own neighbour, it is a new text.
     from textkin.analysis.neighbours import nearest
-    from textkin.workers import classifier
+    from textkin.workers import newcomers
     from textkin.workers.hin_nodes import NodeTable
 
     def not_itself(search, vectors, queries, count):
         return nearest(search, vectors, queries, count, (queries @ vectors.T).argmax(1))
 
-    monkeypatch.setattr(NodeTable, "originals", lambda self, digests: digests * 0 - 1)
-    monkeypatch.setattr(classifier, "nearest", not_itself)
+    monkeypatch.setattr(NodeTable, "texts", lambda self, keys: keys * 0 - 1)
+    monkeypatch.setattr(newcomers, "nearest", not_itself)
     assert cold_scores(store, project, text) == pytest.approx(expected, abs=1e-5)
 
 

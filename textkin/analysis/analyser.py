@@ -1,6 +1,5 @@
 """What a graph has learnt from its corpus, applied alike to its own texts and to new ones."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,7 +10,7 @@ from scipy.sparse import csr_array, diags_array
 
 from textkin.analysis.tokens import tokenize
 from textkin.analysis.topics import TopicModel
-from textkin.analysis.vocabulary import Vocabulary
+from textkin.analysis.vocabulary import Vocabulary, content_words
 from textkin.schema.arrays import Features, Floats
 from textkin.schema.hgat_options import GraphOptions
 
@@ -33,7 +32,8 @@ class Analyser:
         cls, options: GraphOptions, bodies: Sequence[str], vectors: Floats | None
     ) -> tuple[Self, csr_array]:
         """Learn from distinct bodies, and return their word counts too."""
-        vocabulary = Vocabulary.fit(map(tokenize, bodies))
+        tokens = map(content_words if options.as_paper else tokenize, bodies)
+        vocabulary = Vocabulary.fit(tokens, options.min_texts)
         counts = vocabulary.counts(map(tokenize, bodies))
         topics = TopicModel.fit(counts, options.topics, _TOPIC_SEED)
         centre = np.empty(0) if vectors is None else vectors.mean(axis=0, dtype=np.float64)
@@ -64,17 +64,20 @@ class Analyser:
         return unit_rows(vectors)
 
     def sparse_features(self, counts: csr_array) -> csr_array:
-        """Text features where there is no encoder."""
+        """TF-IDF features, for the paper's graph and where there is no encoder."""
         return unit_rows(self.vocabulary.weights(counts))
 
+    def topic_features(self) -> csr_array:
+        """The paper's: each topic's distribution over the words."""
+        return csr_array(self.topics.word_distributions())
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        words = np.frombuffer(json.dumps(self.vocabulary.words).encode(), np.uint8)
         topics = {_TOPIC_PREFIX + name: array for name, array in self.topics.to_arrays().items()}
-        return {"words": words, "idf": self.vocabulary.idf, "centre": self.centre, **topics}
+        return {**self.vocabulary.to_arrays(), "centre": self.centre, **topics}
 
     @classmethod
     def from_arrays(cls, options: GraphOptions, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        vocabulary = Vocabulary(json.loads(arrays["words"].tobytes()), arrays["idf"])
+        vocabulary = Vocabulary.from_arrays(arrays)
         topics = {name.removeprefix(_TOPIC_PREFIX): array for name, array in arrays.items()}
         return cls(options, vocabulary, TopicModel.from_arrays(topics), arrays["centre"])
 

@@ -22,13 +22,15 @@ _NOT_PROSE = regex.compile(r"\S*(?:://|www\.|[@#])\S*|[^\p{L}\p{M}'’]+")
 
 
 def default_encoder(sample: Sequence[str]) -> str:
-    """Name the English encoder, unless a fair share of the texts is clearly in other languages."""
+    return ENGLISH_ENCODER if is_english(sample) else MULTILINGUAL_ENCODER
+
+
+def is_english(sample: Sequence[str]) -> bool:
+    """True unless a fair share of the texts is clearly in other languages."""
     # Spread over the sample, since a file may hold one language after another.
     spread = sample[:: max(1, math.ceil(len(sample) / _MAX_TEXTS))]
     texts = [prose for text in spread if (prose := _prose(text))]
-    if texts and _count_foreign(texts) >= _FOREIGN_SHARE * len(texts):
-        return MULTILINGUAL_ENCODER
-    return ENGLISH_ENCODER
+    return not texts or _count_foreign(texts) < _FOREIGN_SHARE * len(texts)
 
 
 def _prose(text: str) -> str:

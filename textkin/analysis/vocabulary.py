@@ -2,14 +2,18 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from textkin.analysis.entities.stop_words import STOP_WORDS
+from textkin.analysis.tokens import tokenize
+from textkin.schema.arrays import pack_strings, unpack_strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,18 @@ class Vocabulary:
         weights.data /= np.repeat(weights.sum(axis=1), np.diff(weights.indptr))
         return weights.astype(np.float32)
 
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {"words": pack_strings(self.words), "idf": self.idf}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        return cls(unpack_strings(arrays["words"]), arrays["idf"])
+
     @cached_property
     def _column_of(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.words)}
+
+
+def content_words(text: str) -> list[str]:
+    """The HGAT paper's tokens: with no numbers, and no English stop words."""
+    return [token for token in tokenize(text) if token not in STOP_WORDS and not token.isdigit()]

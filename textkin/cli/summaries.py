@@ -31,8 +31,13 @@ def of_job(report: "RunReport") -> Iterator[str]:
 
 def of_model(model: "ModelInfo") -> Iterator[str]:
     graph = model.graph
-    nodes = ", ".join(f"{count:,} {name.lower()}s" for name, count in graph.nodes.items())
+    nodes = ", ".join(f"{count:,} {_plural(name)}" for name, count in graph.nodes.items())
     yield f"Graph: {nodes}; {sum(graph.edges.values()):,} edges."
+    if graph.entity_sources:
+        yield (
+            f"Entities from {', '.join(graph.entity_sources)}: {graph.edges['MENTIONS']:,} "
+            f"mentions, {graph.edges['RELATED_TO'] // 2:,} related pairs."
+        )
     yield (
         f"Model {model.number} ({model.method}) learnt from {model.labelled:,} "
         f"labelled texts: {counted(model.labels)}."
@@ -81,6 +86,13 @@ def of_jobs(jobs: Sequence["Job"]) -> Iterator[str]:
         ),
     )
     yield from (f"{job.id}: {job.error}" for job in jobs if job.error)
+
+
+def _plural(node_type: str) -> str:
+    label, _, column = node_type.partition(":")
+    if column:
+        return f"values of {column}"
+    return "entities" if label == "Entity" else f"{label.lower()}s"
 
 
 def _progress(job: "Job") -> str:

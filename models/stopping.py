@@ -1,0 +1,45 @@
+"""Early stopping for HGAT."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from textkin.models.hgat import Hgat
+from textkin.models.scoring import Scorer
+from textkin.schema.arrays import Hin, Labelled
+
+if TYPE_CHECKING:
+    from textkin.schema.hgat_options import FitOptions
+
+# Scoring the dev texts costs about half as much as a step.
+_STEPS_PER_LOOK = 5
+
+
+class BestStep:
+    """Keeps the weights that score dev texts best.
+
+    The measure is the squared error of the scores. On a few dozen texts accuracy moves in jumps,
+    and cross-entropy turns up long before the answers get worse.
+    """
+
+    def __init__(self, network: Hgat, graph: Hin, dev: Labelled, options: FitOptions) -> None:
+        self._network, self._graph, self._dev, self._options = network, graph, dev, options
+        self._error, self._step = np.inf, 0
+        self._weights = copy.deepcopy(network.state_dict())
+
+    def should_stop(self, step: int, last: int) -> bool:
+        if step % _STEPS_PER_LOOK and step < last:
+            return False
+        scores = Scorer(self._network, self._graph, self._options.smoothing).stored(self._dev.nodes)
+        error = np.square(scores - self._dev.classes).sum()
+        if error < self._error:
+            self._error, self._step = error, step
+            self._weights = copy.deepcopy(self._network.state_dict())
+        return step - self._step >= self._options.patience
+
+    def restore(self) -> None:
+        self._network.load_state_dict(self._weights)
+        self._step = 0
