@@ -22,6 +22,7 @@ from textkin.schema.jobs import Job
 from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.payloads import ENCODER
 from textkin.schema.reports import GraphInfo, ModelInfo
+from textkin.schema.settings import Settings
 from textkin.workers.expansion import Expansion
 from textkin.workers.hin_build import graph_for
 from textkin.workers.hin_nodes import erase_texts
@@ -52,13 +53,9 @@ class TrainedHgat:
 
 
 class HgatLearner:
-    def __init__(self, store: Store, job: Job, listing: Listing) -> None:
-        recipe, self._seed = job.options.train.recipe, job.options.train.seed
-        assert isinstance(recipe, HgatRecipe)
-        self._store, self._recipe = store, recipe
-        ref = ENCODER.load(next(step_results(store, job.id, "plan")))
-        self.graph = graph_for(store, job, recipe.graph, listing, ref)
-        self._placer = Placer(store, job.project, StoredHin(store, job.project, self.graph))
+    def __init__(self, settings: Settings, placer: Placer, recipe: HgatRecipe, seed: int) -> None:
+        self._settings, self._placer, self._recipe, self._seed = settings, placer, recipe, seed
+        self.graph = placer.graph.info
         self.warnings = []
         if cut := self.graph.cut_short:
             self.warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
@@ -70,7 +67,7 @@ class HgatLearner:
         labelled = Labelled(nodes[: len(train)], train.classes)
         watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
         unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), nodes)
-        device = choose_device(self._store.settings.device)
+        device = choose_device(self._settings.device)
         recipe = self._within_memory(train.classes.shape[1])
         trainer = Trainer(graph, labelled, recipe, self._seed, device, multi_label)
         network = trainer.fit(unlabelled, title, watched)
@@ -82,7 +79,7 @@ class HgatLearner:
     def _within_memory(self, classes: int) -> HgatRecipe:
         recipe, texts = self._recipe, self.graph.nodes["Text"]
         width = self.graph.widths["Text"] if self._placer.graph.vectors else USUAL_WIDTH
-        most = largest_batch(Demand(texts, classes, width, recipe), self._store.settings)
+        most = largest_batch(Demand(texts, classes, width, recipe), self._settings)
         if most is None or (recipe.fit.batch_size or texts) <= most:
             return recipe
         logger.info("To fit into memory, a step trains on a sample of at most %d texts.", most)
@@ -90,7 +87,11 @@ class HgatLearner:
 
 
 def learner(store: Store, job: Job, listing: Listing) -> HgatLearner:
-    return HgatLearner(store, job, listing)
+    recipe, seed = job.options.train.recipe, job.options.train.seed
+    assert isinstance(recipe, HgatRecipe)
+    ref = ENCODER.load(next(step_results(store, job.id, "plan")))
+    graph = StoredHin(store, job.project, graph_for(store, job, recipe.graph, listing, ref))
+    return HgatLearner(store.settings, Placer(store, job.project, graph), recipe, seed)
 
 
 def load(

@@ -1,0 +1,93 @@
+"""Trains many HGATs on one stored graph, without a job, a saved model and a new fetch for each."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.splits import Row
+from textkin import Project, Settings
+from textkin.graphstore.layout import open_store
+from textkin.models import metrics
+from textkin.models.multilabel import decide
+from textkin.schema.examples import Examples, Text, attributes_in
+from textkin.schema.hgat_options import HgatRecipe
+from textkin.schema.keys import normalise
+from textkin.schema.options import PRESETS
+from textkin.schema.reports import Evaluation
+from textkin.workers.hgat_family import HgatLearner, TrainedHgat
+from textkin.workers.newcomers import Placer
+from textkin.workers.stored_hin import StoredHin
+
+Changes = Mapping[str, object]
+
+
+@dataclass
+class Lab:
+    settings: Settings
+    placer: Placer
+    recipe: HgatRecipe
+    names: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        settings: Settings,
+        project_name: str,
+        stored: list[Row],
+        method: str,
+        changes: Changes,
+        encoder: str | None = None,
+    ) -> "Lab":
+        """The product builds the graph. It is given two labels, since it refuses to with none."""
+        project = Project(project_name, settings=settings)
+        rows = [row | {"label": ""} for row in stored]
+        rows[0]["label"], rows[1]["label"] = "one", "other"
+        project.ingest([{k: v for k, v in row.items() if k != "split"} for row in rows], sync=True)
+        brief = {**changes, "steps": 1, "self_training_rounds": 0}
+        info = project.train(method=method, encoder=encoder, options=brief, evaluate=False).graph
+        store = open_store(settings)
+        placer = Placer(store, project_name, StoredHin(store, project_name, info))
+        names = sorted({name for row in stored for name in row["label"].split("|")})
+        return cls(settings, placer, PRESETS[method].changed(changes), names)
+
+    def examples(self, rows: Iterable[Row]) -> Examples:
+        link = self.recipe.graph.link
+        labelled = (
+            (Text(normalise(row["text"]), attributes_in(row, link)), row["label"].split("|"))
+            for row in rows
+        )
+        return Examples.of(labelled, self.names)
+
+    def train(self, train: list[Row], dev: list[Row], seed: int, **changes: object) -> TrainedHgat:
+        """As `train --dev` does: a method that does not stop early learns from both."""
+        recipe = self.recipe.changed(changes)
+        learner = HgatLearner(self.settings, self.placer, recipe, seed)
+        if recipe.fit.patience:
+            return learner.fit(self.examples(train), self.examples(dev), False, "Training")
+        return learner.fit(self.examples(train + dev), None, False, "Training")
+
+    def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> dict[str, float]:
+        asked = self.examples(rows)
+        options = self.recipe.changed(changes).answer
+        # A joint graph is that of a part of a job.
+        size = 1000 if options.joint else len(asked)
+        batches = (asked.texts[start : start + size] for start in range(0, len(asked), size))
+        scores = np.concatenate([model.score(batch, options).scores for batch in batches])
+        chosen = decide(scores, None, at_least_one=True)
+        return figures_of(
+            metrics.evaluate(metrics.count_outcomes(asked.classes, chosen, self.names))
+        )
+
+
+def figures_of(found: Evaluation) -> dict[str, float]:
+    shares = {"accuracy": found.accuracy.value, "macro-F1": found.macro_f1.value}
+    if several := found.multi_label:
+        shares |= {
+            "micro-P": several.micro_precision,
+            "micro-R": several.micro_recall,
+            "micro-F1": several.micro_f1.value,
+            "macro-P": several.macro_precision,
+            "macro-R": several.macro_recall,
+        }
+    return {name: 100 * share for name, share in shares.items()}
