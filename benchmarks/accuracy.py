@@ -8,7 +8,7 @@ from sklearn.metrics import accuracy_score, f1_score
 
 from benchmarks import splits
 from benchmarks.results import Results, markdown
-from benchmarks.splits import Row, Split
+from benchmarks.splits import SEEDS, Row, Split
 from benchmarks.vector_cache import cached_vectors
 from textkin import Project, Settings
 from textkin.graphstore.layout import open_store
@@ -17,7 +17,6 @@ from textkin.workers.encoding import load_encoder
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
 OTHER_SETS = ["trec", "banking77", "thucnews"]
-SEEDS = range(3)
 _SHOTS = {"banking77": 5}
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 Row = dict[str, str]
 POOL_SIZE = 1000
+SEEDS = range(3)
 
 
 @dataclass(frozen=True)

@@ -16,18 +16,19 @@ class Adam:
         self._rate, self._weight_decay = rate, weight_decay
         self._means = [torch.zeros_like(parameter) for parameter in self._parameters]
         self._squares = [torch.zeros_like(parameter) for parameter in self._parameters]
-        self._steps = [torch.zeros(()) for _ in self._parameters]
+        self._steps = [parameter.new_zeros(()) for parameter in self._parameters]
 
     def step(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         with torch.no_grad():
             adam(
                 self._parameters,
-                list(gradients),
+                [gradient.contiguous() for gradient in gradients],
                 self._means,
                 self._squares,
                 [],
                 self._steps,
+                fused=True,
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.999,

@@ -1,0 +1,138 @@
+"""Measures `hgat-paper` for the HGAT paper's Tables 2, 3 and 5 and its plots."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+from benchmarks import splits
+from benchmarks.lab import Changes, Lab
+from benchmarks.results import Results
+from benchmarks.splits import SEEDS, Row, Split
+from textkin import Settings
+
+#: Each set's topics and λ, from the paper's section 4.1.4.
+SETS: dict[str, Changes] = {
+    "agnews": {},
+    "snippets": {"topics": 20},
+    "ohsumed": {"topics": 40, "fusion": 0.4},
+    "tagmynews": {"fusion": 0.2},
+    "mr": {"fusion": 0.2},
+    "twitter_noemo": {},
+}
+VARIANTS: dict[str, Changes] = {
+    "GCN-HIN": {"variant": "gcn-hin"},
+    "GAT-HIN": {"variant": "gat-hin"},
+    "No attention": {"variant": "no-attention"},
+    "Type only": {"variant": "type-only"},
+    "Node only": {"variant": "node-only"},
+    "No orphans": {"orphans": False},
+}
+PLOTTED = ["agnews", "snippets"]
+HOPS = range(5)
+SAMPLINGS = ["random", "top-k", "weighted"]
+SAMPLE_SIZES = [1, 2, 5, 10, 20]
+SWEEPS = {
+    "shots": [5, 20, 80],
+    "topics": [5, 15, 20, 60],
+    "topics_per_text": [1, 2, 4],
+    "fusion": [0, 0.1, 0.4, 1],
+}
+#: How many of the new texts are scored, for Table 3 and for the plots of sampling.
+NEW_TEXTS, SAMPLED_TEXTS = 5000, 1000
+
+#: A result's name, and what measures it.
+Runs = Iterator[tuple[str, Callable[[], dict[str, float]]]]
+
+
+def measure(data: Path, settings: Settings, results: Results, part: str, only: list[str]) -> None:
+    for name in only or SETS:
+        if name in (PLOTTED if part == "plots" else SETS):
+            for key, run in getattr(_OneSet(name, data, settings), part)():
+                if key not in results:
+                    results[key] = run()
+
+
+@dataclass
+class _OneSet:
+    name: str
+    data: Path
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        self._whole = cache(self._whole_lab)
+
+    def transductive(self) -> Runs:
+        for seed in SEEDS:
+            yield f"paper {self.name} {seed}", partial(self._stored, seed)
+            yield f"paper no encoder {self.name} {seed}", partial(self._stored, seed, "none")
+            if self.name == "ohsumed":
+                few = splits.few(self._rows, seed)
+                yield f"paper few {self.name} {seed}", partial(self._stored, seed, split=few)
+
+    def variants(self) -> Runs:
+        for seed in SEEDS:
+            for title, changes in VARIANTS.items():
+                yield f"paper {title} {self.name} {seed}", partial(self._stored, seed, **changes)
+
+    def inductive(self) -> Runs:
+        for seed in SEEDS:
+            trained = cache(partial(self._inductive_model, seed))
+
+            def score(count: int, trained: Callable = trained, **changes: object) -> dict:
+                lab, model, new = trained()
+                return lab.score(model, new[:count], **changes)
+
+            plotted = self.name in PLOTTED
+            for hops in HOPS if plotted else range(3):
+                for joint in (False, True) if plotted or hops == 2 else (False,):
+                    key = f"paper {'joint' if joint else 'alone'} {hops} {self.name} {seed}"
+                    yield key, partial(score, NEW_TEXTS, hops=hops, joint=joint)
+            if plotted:
+                yield f"paper unsampled {self.name} {seed}", partial(score, SAMPLED_TEXTS)
+                for how, size in ((how, size) for how in SAMPLINGS for size in SAMPLE_SIZES):
+                    run = partial(score, SAMPLED_TEXTS, sampling=how, sample_size=size)
+                    yield f"paper {how} {size} {self.name} {seed}", run
+
+    def plots(self) -> Runs:
+        for setting, values in SWEEPS.items():
+            for value, seed in ((value, seed) for value in values for seed in SEEDS):
+                changes: dict = {setting: value}
+                if setting == "shots":
+                    changes = {"split": splits.few(self._rows, seed, value)}
+                key = sweep_key(self.name, setting, value)
+                yield f"{key} {seed}", partial(self._stored, seed, **changes)
+
+    def _stored(
+        self, seed: int, encoder: str | None = None, split: Split | None = None, **changes: object
+    ) -> dict[str, float]:
+        split = split or self._split(seed)
+        shape = {k: changes.pop(k) for k in ("topics", "topics_per_text") if k in changes}
+        lab = self._whole(encoder, **shape)
+        return lab.score(lab.train(split.train, split.dev, seed, **changes), split.pool + split.new)
+
+    def _whole_lab(self, encoder: str | None, **shape: object) -> Lab:
+        # A project for each graph, since a project keeps only the graphs of its last models.
+        project = " ".join(map(str, ["paper", self.name, encoder, *shape.items()]))
+        changes = {**SETS[self.name], **shape}
+        return Lab.of(self.settings, project, self._rows, "hgat-paper", changes, encoder)
+
+    def _inductive_model(self, seed: int) -> tuple:
+        split, project = self._split(seed), f"paper {self.name} {seed}"
+        stored = split.known + split.pool
+        lab = Lab.of(self.settings, project, stored, "hgat-paper", SETS[self.name])
+        lab.names = sorted({row["label"] for row in self._rows})
+        return lab, lab.train(split.train, split.dev, seed), split.new
+
+    def _split(self, seed: int) -> Split:
+        return (splits.skewed if self.name == "ohsumed" else splits.few)(self._rows, seed)
+
+    @cached_property
+    def _rows(self) -> list[Row]:
+        return splits.read_set(self.data, self.name)
+
+
+def sweep_key(name: str, setting: str, value: float) -> str:
+    """A sweep's point at the set's usual value is the run of Table 2."""
+    usual = {"shots": 20, "topics": 15, "topics_per_text": 2, "fusion": 0.1, **SETS[name]}
+    return f"paper {name}" if usual[setting] == value else f"paper {setting} {value} {name}"
