@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from textkin.schema.rows import Layout
 
-#: A report lists this many refused rows, and counts them all.
+#: A report lists this many refused rows, and as many conflicts, and counts them all.
 MAX_REFUSALS = 1000
 
 
@@ -12,6 +12,14 @@ class Refusal(BaseModel):
     line: int
     id: str | None
     reason: str
+
+
+class Conflict(BaseModel):
+    """Two rows that give one text different labels. Both are stored."""
+
+    text: str
+    lines: tuple[int, int]
+    labels: tuple[list[str], list[str]]
 
 
 class IngestReport(BaseModel):
@@ -28,6 +36,11 @@ class IngestReport(BaseModel):
     refusals: list[Refusal] = []
     #: Labelled rows of the file, by label.
     labels: dict[str, int] = {}
+    #: Texts that the file has under different labels, and the first of them.
+    conflicting: int = 0
+    conflicts: list[Conflict] = []
+    #: Nothing was stored, and rows were counted as for an empty project.
+    dry_run: bool = False
     #: Both are 0 without `sync`.
     texts_removed: int = 0
     labels_cleared: int = 0

@@ -5,8 +5,14 @@ MAX_TEXT_CHARS = 100_000
 MAX_ID_CHARS = 1_000
 MAX_LABEL_CHARS = 500
 MAX_LABELS_PER_TEXT = 1_000
+MAX_LABELS = 10_000
 #: One line, or one quoted row of several lines. The longest text fits even as JSON escapes.
 MAX_LINE_CHARS = 2_000_000
 MAX_COLUMNS = 5_000
 MAX_JSON_DEPTH = 50
+#: One JSON document is parsed whole, which takes about ten times its size in memory.
+MAX_DOCUMENT_BYTES = 200 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30
+#: Text packs to about a fifth. Only past the first size does the ratio count.
+ANY_RATIO_BYTES = 128 * 2**20
+MAX_PACKING_RATIO = 100

@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict
 class ReadOptions(BaseModel):
     """What the user said about a file. Whatever is None is detected."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    text_column: str | None = None
+    #: A column's name, or its number from 1. Several text columns are joined.
+    text_column: str | list[str] | None = None
     label_column: str | None = None
     id_column: str | None = None
     no_labels: bool = False
@@ -19,8 +20,16 @@ class ReadOptions(BaseModel):
     delimiter: str | None = None
     #: Whether double quotes enclose cells, or are ordinary characters.
     quoted: bool | None = None
-    #: What stands between several labels in one cell. Empty: a cell is one label.
-    label_separator: str = "|"
+    #: Whether the first row names the columns.
+    header: bool | None = None
+    sheet: str | None = None
+    #: What stands between several labels in one cell, usually |. Empty: a cell is one label.
+    label_separator: str | None = None
+
+    @property
+    def text_columns(self) -> list[str]:
+        given = self.text_column
+        return [given] if isinstance(given, str) else given or []
 
 
 class Layout(BaseModel):
@@ -30,10 +39,17 @@ class Layout(BaseModel):
     format: str
     encoding: str | None = None
     delimiter: str | None = None
-    columns: list[str]
-    text_column: str | None
-    label_column: str | None
-    id_column: str | None
+    quoted: bool | None = None
+    sheet: str | None = None
+    #: Without one, the columns' names are textkin's own.
+    has_header: bool = True
+    #: What `Row.line` counts.
+    unit: str = "line"
+    columns: list[str] = []
+    #: "title + body" for two that are joined.
+    text_column: str | None = None
+    label_column: str | None = None
+    id_column: str | None = None
 
 
 @dataclass(slots=True)

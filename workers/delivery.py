@@ -61,7 +61,7 @@ def _in_step(table: Table, predictions: Iterable[Prediction]) -> Iterator[Predic
     """The file may have been edited since the job read it."""
     for row, prediction in zip_longest(table.rows(), predictions):
         if row is None or prediction is None or (row.text or "") != prediction.text:
-            where = f"Line {row.line}" if row else "The end"
+            where = f"{table.layout.unit.capitalize()} {row.line}" if row else "The end"
             raise InputError(
                 f"{where} of {table.layout.name} is not what the job was given. "
                 "Name the file as it was then, or leave out --source."

@@ -1,16 +1,13 @@
 """Says what a file holds, and stores nothing."""
 
-from collections import Counter
-
 from textkin.readers.table import Table
 from textkin.schema.ingest_report import IngestReport
+from textkin.workers.screening import Screening
 
 
 def preview(table: Table) -> IngestReport:
-    report, labels = IngestReport(layout=table.layout), Counter[str]()
-    for row in table.rows():
-        report.read += 1
-        report.refused += row.fault is not None
-        labels.update(row.labels)
-    report.labels = dict(sorted(labels.items()))
-    return report
+    """The store is not asked, so every row that could be stored counts as new."""
+    screening = Screening(table.layout)
+    screening.report.new = sum(1 for _ in screening.accepted(table.rows()))
+    screening.report.dry_run = True
+    return screening.report

@@ -1,25 +1,23 @@
 """Opens what a caller hands in, a file or Python values, as a table."""
 
-import json
 import logging
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TypeAlias, TypeGuard
 
 from pydantic import ValidationError
 
+from textkin.readers.output import stem_of
 from textkin.readers.table import Table, open_table
 from textkin.schema.errors import InputError
-from textkin.schema.rows import ReadOptions
+from textkin.schema.rows import Layout, ReadOptions
 
 logger = logging.getLogger(__name__)
 
 StrPath: TypeAlias = str | os.PathLike[str]
-#: A file, or texts, or records with the keys that a file's columns would have.
-Source: TypeAlias = StrPath | Iterable[str | Mapping[str, object]]
+#: A file or a folder; or texts, records, columns, a data frame or a Hugging Face dataset.
+Source: TypeAlias = StrPath | Iterable[object]
 
 
 def is_file(source: object) -> TypeGuard[StrPath]:
@@ -37,49 +35,27 @@ def read_options(reading: Mapping[str, object]) -> ReadOptions:
 
 @contextmanager
 def open_source(source: Source, options: ReadOptions, *, need_text: bool = True) -> Iterator[Table]:
-    if isinstance(source, str | os.PathLike):
-        with open_table(source, options, need_text=need_text) as table:
-            logger.info("%s", _describe(table))
-            yield table
-        return
-    if (
-        isinstance(source, Mapping)
-        or hasattr(source, "columns")
-        or not isinstance(source, Iterable)
-    ):
-        raise InputError(
-            f"A {type(source).__name__} is not a source. Give a path, or a list of texts or of "
-            "dictionaries, such as a data frame's to_dict('records')."
-        )
-    # Through a file, so that values meet the same checks and limits, and can be read twice.
-    with tempfile.TemporaryDirectory(prefix="textkin-") as folder:
-        path = Path(folder, "records.jsonl")
-        with path.open("w", encoding="ascii") as file:
-            file.writelines(f"{json.dumps(_record(item), default=str)}\n" for item in source)
-        with open_table(path, options, need_text=need_text) as table:
-            yield table
+    with open_table(source, options, need_text=need_text) as table:
+        if is_file(source):
+            logger.info("%s", _describe(table.layout))
+        yield table
 
 
 def project_name_for(source: Source) -> str:
     """`tickets` for tickets.csv, and for the tickets.labelled.csv that comes of it."""
     if not is_file(source) or os.fspath(source) == "-":
         return "default"
-    name = Path(Path(source).name.removesuffix(".gz")).stem
+    name = stem_of(source)
     while name.endswith(".labelled"):
         name = name.removesuffix(".labelled")
     return name.encode(errors="replace").decode().strip() or "default"
 
 
-def _record(item: object) -> dict[object, object]:
-    if isinstance(item, str):
-        return {"text": item}
-    if isinstance(item, Mapping):
-        return dict(item)
-    raise InputError(f"Expected texts or dictionaries, but found a {type(item).__name__}.")
-
-
-def _describe(table: Table) -> str:
-    layout = table.layout
+def _describe(layout: Layout) -> str:
+    form = [layout.format, layout.encoding, layout.sheet and f"sheet {layout.sheet!r}"]
+    if layout.delimiter not in (None, ",", "\t"):
+        form.append(f"split at {layout.delimiter!r}")
     roles = {"texts": layout.text_column, "labels": layout.label_column, "ids": layout.id_column}
     found = ", ".join(f"{role} in {column!r}" for role, column in roles.items() if column)
-    return f"Reading {layout.name} ({layout.format}, {layout.encoding}): {found}."
+    unlabelled = "" if layout.label_column else ", no labels"
+    return f"Reading {layout.name} ({', '.join(filter(None, form))}): {found}{unlabelled}."

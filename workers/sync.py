@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from textkin.graphstore import text_writes, texts
 from textkin.graphstore.connection import Store
 from textkin.schema.rows import Row
-from textkin.workers.feeding import identified
+from textkin.workers.screening import identified
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def find_removals(store: Store, project: str, rows: Iterable[Row], has_labels: b
     labelled = {text.id: bool(text.labels) for text in texts.stored_texts(store, project)}
     blank = []
     for row, text_id, earlier in identified(rows):
-        trusted = row.fault is None and earlier is None and row.text != ""
+        trusted = row.fault is None and earlier is None and (row.text or "").strip()
         if labelled.pop(text_id, False) and has_labels and trusted and not row.labels:
             blank.append(text_id)
     return Removals(list(labelled), blank)

@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 
 from textkin.readers.table import open_table
@@ -8,6 +10,7 @@ from textkin.schema.rows import ReadOptions
 def save(tmp_path):
     def save(content, name="in.csv"):
         path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
@@ -15,8 +18,25 @@ def save(tmp_path):
 
 
 @pytest.fixture
+def room():
+    """Within `room(size)`, the system refuses to let a file grow past that size."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def room(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return room
+
+
+@pytest.fixture
 def read(save):
-    """The rows of a path, or of a file with the given content."""
+    """The rows of a path, of Python values, or of a file with the given content."""
 
     def read(content, name="in.csv", need_text=True, **options):
         path = save(content, name) if isinstance(content, str | bytes) else content

@@ -33,6 +33,12 @@ SAVED = {
     "semicolons": separated_by(";"),
     "tabs": separated_by("\t"),
     "spaces after commas": separated_by(", "),
+    "long delimiter": "id###text###label\n007###Café, s’il vous plaît###None\n7###NA###\n"
+    '8###say "hi"###a|b\n',
+    "row names from R": "".join(
+        f"{n},{line}\n" if n else f"{line}\n" for n, line in enumerate(CLEAN.splitlines())
+    ),
+    "list from pandas": CLEAN.replace("a|b", "\"['a', 'b']\"").replace("NA,", "NA,[]"),
     "sep line": "sep=:\n" + separated_by(":"),
     "title": "Tickets, March\n\n" + CLEAN,
     "title that is a usual name": "Comments,,\n,,\n" + CLEAN,
@@ -103,6 +109,15 @@ def test_quoting_can_be_given(read):
     assert read(content, quoted=False)[0].text == '"a ""b"""'
 
 
+def test_rare_quotes_that_no_cell_needs_are_kept_with_a_warning(read, caplog):
+    content = 'text\tlabel\n"a ""b"""\tx\n' + "plain\tx\n" * 600
+    assert read(content)[0].text == '"a ""b"""'
+    assert "--quoted" in caplog.text
+    assert read(content, quoted=True)[0].text == 'a "b"'
+    for proven in (content.replace("\n", "\r\n"), content + '"two\nlines"\tx\n'):
+        assert read(proven)[0].text == 'a "b"'
+
+
 def test_one_column_keeps_its_commas(read):
     rows = read('text\nhi, there\nwell, then\n"quoted, too"\n')
     assert [row.text for row in rows] == ["hi, there", "well, then", "quoted, too"]
@@ -133,16 +148,16 @@ def test_a_file_that_changes_between_readings_is_refused(save):
     ("content", "options", "message"),
     [
         (b"", {}, "is empty"),
-        (b"PK\x03\x04rest", {}, "xlsx"),
-        (b"PAR1\x15\x00", {}, "Parquet"),
-        ('[\n {"text": "a"}\n]', {}, "one JSON document"),
-        ('{\n "train": {}\n}', {}, "one JSON document"),
-        ("__label__a some text\n", {}, "fastText"),
+        (b"PK\x03\x04rest", {}, "incomplete workbook"),
+        (b"PAR1\x15\x00", {}, "incomplete Parquet"),
+        (b"\xd0\xcf\x11\xe0", {}, "old or password-protected.*xlsx"),
+        ("<html><table>", {}, "HTML"),
         (gzip.compress(CLEAN.encode())[:-9], {}, "incomplete gzip"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "line 2.*--encoding"),
         (CLEAN, {"encoding": "zip"}, "not a known encoding"),
-        (CLEAN, {"delimiter": "::"}, "--delimiter"),
-        (CLEAN, {"format": "xlsx"}, "--format"),
+        (CLEAN, {"delimiter": '"'}, "--delimiter"),
+        (CLEAN, {"format": "xlsx"}, "not xlsx.*--format"),
+        (CLEAN, {"format": "doc"}, "Choose from"),
         (CLEAN, {"format": "jsonl"}, "not JSON Lines"),
     ],
 )
@@ -162,3 +177,12 @@ def test_unpacked_size_is_limited(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to more than 10,000"):
         read(gzip.compress(b"text\n" * 3_000))
+
+
+def test_a_file_that_packs_too_well_is_refused_long_before_that_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 10_000)
+    with pytest.raises(InputError, match="unpacks to more than"):
+        read(gzip.compress(b"text\n" * 300_000))
+    assert (
+        len(read(gzip.compress(b"text\n" + b"".join(b"n%d\n" % n for n in range(9_000))))) == 9_000
+    )

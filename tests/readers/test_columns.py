@@ -16,6 +16,13 @@ PROSE = "my card was declined at the shop"
         (f"subject,body,intent\nCard,{PROSE},a", {}, ("body", "intent", None)),
         (f"review,words\n5,{PROSE}", {}, ("words", None, None)),
         (f",data,flag,user_id\n0,{PROSE},1,17", {}, ("data", None, None)),
+        (f",data,flag\n0,{PROSE},1", {}, ("data", "flag", None)),
+        (f"a,b,c\nx,{PROSE},y", {"text_column": 2, "label_column": "column 3"}, ("b", "c", None)),
+        (
+            f"When,What did you think of us?\n2024-01-02,{PROSE}",
+            {},
+            ("What did you think of us?", None, None),
+        ),
         ("编号,评论内容\n1,我的银行卡被拒绝了", {}, ("评论内容", None, None)),
         (f"text,predicted_label\n{PROSE},a", {}, ("text", None, None)),
         (f"text,label\n{PROSE},a", {"no_labels": True}, ("text", None, None)),
@@ -42,11 +49,6 @@ def test_columns_are_chosen(content, options, chosen, save):
         ("text,label\na,b", {"id_column": "key"}, "no column 'key'.*'text', 'label'.*--id-column"),
         ("text,predicted_label\na,b", {"label_column": "predicted_label"}, "never read back"),
         ("a,b\nc,d", {"text_column": "a", "label_column": "a"}, "two purposes"),
-        (f"{PROSE},billing\n{PROSE} too,bug", {}, "no header"),
-        (f"{PROSE},\n{PROSE} too,\n{PROSE},question\n{PROSE},bug\n", {}, "no header"),
-        (f"{PROSE},review\n{PROSE} too,bug\n{PROSE},review", {}, "no header"),
-        (f"1\tbug\thello\n2\tbug\t{PROSE}", {}, "no header"),
-        (f"hello there\n{PROSE}", {}, "no header"),
         ("text" + ",x" * limits.MAX_COLUMNS, {}, "more than 5,000 columns"),
     ],
     ids=lambda value: str(value)[:30],
@@ -71,3 +73,26 @@ def test_extra_holds_only_the_persons_other_cells(read):
 )
 def test_label_separator(separator, labels, read):
     assert read("text,label\nx,a | b;c|a\n", label_separator=separator)[0].labels == labels
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "title,body,who\nCard ,it was declined,Ann\n,only a body,\n",
+        '{"title": "Card ", "body": "it was declined", "who": "Ann"}\n{"body": "only a body"}',
+    ],
+)
+def test_several_text_columns_are_joined(content, read):
+    rows = read(content, text_column=["title", "body"])
+    assert [(row.text, row.extra, row.fault) for row in rows] == [
+        ("Card it was declined", {"who": "Ann"}, None),
+        ("only a body", {}, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "labels"),
+    [(["3", "3,17"], ("3", "17")), (["4", "4,5"], ("4,5",)), (["500", "1,000"], ("1,000",))],
+)
+def test_commas_part_only_the_numbers_of_classes(cells, labels, read):
+    assert read("text\tlabel\n" + "".join(f"x\t{cell}\n" for cell in cells))[1].labels == labels

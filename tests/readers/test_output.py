@@ -3,8 +3,14 @@ import csv
 import errno
 import json
 import os
+import secrets
+import sys
+import tempfile
+from datetime import datetime
 from pathlib import Path
 
+import openpyxl
+import pandas
 import pytest
 
 from textkin.readers.output import (
@@ -18,6 +24,7 @@ from textkin.readers.table import open_table
 from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.rows import Prediction, ReadOptions, StoredText
 
+ALL_FORMATS = ["out.csv", "out.tsv.gz", "out.xlsx", "out.jsonl", "out.parquet"]
 ANSWER = Prediction(id="1", text="hi", labels=["bug"], scores={"bug": 0.75, "other": 0.25})
 ABSTAINED = Prediction(id="2", text="", labels=[], scores={}, abstained="empty text")
 
@@ -51,7 +58,7 @@ def test_a_table_keeps_its_cells_and_gains_two_columns(save, label):
     assert label(label(source), "again.csv").read_text() == expected
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.jsonl"])
+@pytest.mark.parametrize("name", ALL_FORMATS)
 def test_refused_rows_stay_refused(name, save, label, values):
     source = save('id,text,label\n1,fine,bug\n2\n3,a, b,c\n4,"open,bug\n')
     assert values(label(source, name))[0] == ("1", "fine", ("bug",))
@@ -92,7 +99,7 @@ def test_json_lines_keep_other_columns_without_clashing(save, label, read):
     )
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+@pytest.mark.parametrize("name", ALL_FORMATS)
 def test_json_values_read_back_unchanged(name, save, label, read):
     source = save('{"id": 1, "text": "hi", "labels": ["a|b", 2], "n": 1.10, "o": {"k": [1]}}')
     (before,), (after,) = read(source), read(label(source, name))
@@ -129,7 +136,7 @@ def test_only_our_own_unedited_output_is_replaced(tmp_path, safely):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("out.xlsx", "ending"), ("no/out.csv", "not exist"), (".", "a folder")]
+    ("name", "message"), [("out.xlsx.gz", "ending"), ("no/out.csv", "not exist"), (".", "a folder")]
 )
 def test_an_unusable_path_is_refused_first(name, message, tmp_path, safely):
     with pytest.raises(InputError, match=message):
@@ -158,11 +165,82 @@ def test_a_full_disk_leaves_no_file(tmp_path, safely, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_predictions_out_of_step_leave_no_file(tmp_path, save, safely):
-    source = save("text\na\nb\n")
-    with open_table(source, ReadOptions()) as table, pytest.raises(ValueError, match="shorter"):
-        write_labelled(tmp_path / "out.csv", table, [ANSWER], **safely)
+@pytest.mark.parametrize("name", ALL_FORMATS)
+def test_a_disk_that_fills_halfway_keeps_the_old_file(name, tmp_path, safely, monkeypatch, room):
+    (folder := tmp_path / "work").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    write_predictions(out := folder / name, [ANSWER], **safely)
+    before = out.read_bytes()
+    answers = [ANSWER.model_copy(update={"text": secrets.token_hex(2_000)}) for _ in range(300)]
+    with pytest.raises(TextkinError, match=r"Cannot write.*disk has room"), room(200_000):
+        write_predictions(out, answers, **safely)
+    assert (list(folder.iterdir()), out.read_bytes()) == ([out], before)
+
+
+@pytest.mark.parametrize("name", ALL_FORMATS)
+@pytest.mark.parametrize("answers", [1, 3])
+def test_predictions_out_of_step_leave_no_file(name, answers, tmp_path, safely):
+    pandas.DataFrame({"text": ["a", "b"]}).to_parquet(source := tmp_path / "in.parquet")
+    with open_table(source, ReadOptions()) as table, pytest.raises(ValueError, match="zip"):
+        write_labelled(tmp_path / name, table, [ANSWER] * answers, **safely)
     assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_workbook_keeps_its_types_and_runs_no_formula(tmp_path, label):
+    book = openpyxl.Workbook()
+    book.active.title = "March"
+    book.active.append(["id", "text", "when", "paid"])
+    book.active.append([7, "=1+1", datetime(2024, 3, 1, 9, 30), True])
+    book.active["A2"].number_format = "000"
+    book.save(tmp_path / "in.xlsx")
+    _, row = openpyxl.load_workbook(label(tmp_path / "in.xlsx", "out.xlsx"))["March"].rows
+    assert [cell.value for cell in row] == [
+        7,
+        "=1+1",
+        datetime(2024, 3, 1, 9, 30),
+        True,
+        "bug",
+        0.75,
+    ]
+    assert (row[0].number_format, row[1].data_type, row[1].quotePrefix) == ("000", "s", True)
+
+
+def test_a_text_too_long_for_a_sheet_is_not_cut(save, label, tmp_path):
+    with pytest.raises(InputError, match=r"Row 2.*32,767.*\.csv"):
+        label(save("text\n" + "x" * 40_000), "out.xlsx")
+    assert not (tmp_path / "out.xlsx").exists()
+
+
+def test_parquet_keeps_its_types_and_index(tmp_path, label):
+    frame = pandas.DataFrame({"text": ["hi", ""], "n": [1, 2], "tags": [["a"], []]}, index=[5, 3])
+    frame.to_parquet(tmp_path / "in.parquet")
+    once = label(tmp_path / "in.parquet", "out.parquet")
+    written = pandas.read_parquet(label(once, "again.parquet"))
+    assert list(written) == ["text", "n", "tags", "predicted_label", "predicted_score"]
+    assert written.loc[5].tolist() == ["hi", 1, ["a"], "bug", 0.75]
+    assert written["predicted_score"].isna().tolist() == [False, True]
+
+
+def test_a_quoted_tsv_with_few_quotes_reads_back(tmp_path, safely, read):
+    texts = ['say "hi"', *["plain"] * 2_000, 'and "bye"']
+    answers = [ANSWER.model_copy(update={"text": text}) for text in texts]
+    write_predictions(tmp_path / "out.tsv", answers, **safely)
+    assert [row.text for row in read(tmp_path / "out.tsv")] == texts
+
+
+@pytest.mark.parametrize(
+    ("labels", "cells"), [(["a", "b"], "a|b,0.6000"), (["a"], "a,0.8000"), ([], ",0.2000")]
+)
+def test_the_score_is_one_number_however_many_labels(labels, cells, capsys, safely):
+    answer = Prediction(id="1", text="x", labels=labels, scores={"a": 0.8, "b": 0.6, "c": 0.1})
+    write_predictions("-", [answer], **safely)
+    assert capsys.readouterr().out.splitlines()[1] == f"1,x,{cells}"
+
+
+def test_rows_on_a_terminal_hold_no_escape_code(capsys, safely, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    write_predictions("-", [ANSWER.model_copy(update={"text": "\x1b[2J\x9b"})], **safely)
+    assert capsys.readouterr().out.splitlines()[1] == "1,\\x1b[2J\\x9b,bug,0.7500"
 
 
 @pytest.mark.parametrize(("source", "name"), [("data/a.b.tsv.gz", "a.b"), ("-", "stdin")])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.corpus import made_up, new_project, stored
 from textkin import InputError, Project
 from textkin.graphstore.text_writes import write_texts
+from textkin.schema import limits
 from textkin.schema.payloads import IncomingText
 from textkin.workers import feeding
 
@@ -134,7 +135,7 @@ def test_export_keeps_order_labels_and_columns(tmp_path, monkeypatch):
 
 
 def test_too_many_labels_are_refused_before_anything_is_stored(monkeypatch):
-    monkeypatch.setattr(feeding, "MAX_LABELS", 2)
+    monkeypatch.setattr(limits, "MAX_LABELS", 2)
     project = new_project()
     with pytest.raises(InputError, match="--label-column"):
         project.ingest(made_up())

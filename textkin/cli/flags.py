@@ -1,5 +1,7 @@
 """Flags that several commands share."""
 
+import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,26 +23,64 @@ def _text(name: str, metavar: str, help: str) -> Any:
 
 ProjectName = Annotated[str | None, _text("--project", "NAME", "The project to work on.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Out = Annotated[str | None, _text("--out", "FILE", "Ends in .csv, .tsv or .jsonl, or is -.")]
+Out = Annotated[
+    str | None, _text("--out", "FILE", "Ends in .csv, .tsv, .xlsx, .jsonl or .parquet, or is -.")
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is already there.")]
 Model = Annotated[int | None, _text("--model", "N", "The model's number. Default: the newest.")]
 Detach = Annotated[
     bool, typer.Option("--detach", help="Leave the job to the workers, and print its id.")
 ]
 
-TextColumn = Annotated[str | None, _text("--text-column", "C", "The column with the texts.")]
+TextColumn = Annotated[
+    list[str] | None,
+    _text(
+        "--text-column",
+        "C",
+        "The column with the texts, by name or number. Repeat it to join several.",
+    ),
+]
 LabelColumn = Annotated[str | None, _text("--label-column", "C", "The column with the labels.")]
 IdColumn = Annotated[str | None, _text("--id-column", "C", "The column with the ids.")]
 NoLabels = Annotated[bool, typer.Option("--no-labels", help="Read no labels from the file.")]
 LabelSeparator = Annotated[
     str | None, _text("--label-separator", "S", "Between labels in a cell. Default: |.")
 ]
-Format = Annotated[str | None, _text("--format", "F", "csv, tsv or jsonl. Default: detected.")]
+Format = Annotated[
+    str | None,
+    _text(
+        "--format",
+        "F",
+        "csv, tsv, xlsx, json, jsonl, parquet, lines or fasttext. Default: detected.",
+    ),
+]
 Encoding = Annotated[str | None, _text("--encoding", "E", "Such as cp1252. Default: detected.")]
 Delimiter = Annotated[str | None, _text("--delimiter", "D", "Between cells. Default: detected.")]
 Quoted = Annotated[
     bool | None,
     typer.Option("--quoted/--unquoted", help="Whether quotes enclose cells.", show_default=False),
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header", help="Whether a row names the columns.", show_default=False
+    ),
+]
+Sheet = Annotated[str | None, _text("--sheet", "NAME", "The sheet of a workbook.")]
+_READING = {
+    "text_column": TextColumn,
+    "label_column": LabelColumn,
+    "id_column": IdColumn,
+    "label_separator": LabelSeparator,
+    "format": Format,
+    "encoding": Encoding,
+    "delimiter": Delimiter,
+    "quoted": Quoted,
+    "header": Header,
+    "sheet": Sheet,
+}
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show what is understood of the file, and store nothing.")
 ]
 Sync = Annotated[
     bool, typer.Option("--sync", help="Also remove the texts and labels that the file lacks.")
@@ -72,12 +112,28 @@ def open_project(name: str | None) -> "Project":
     return Project(name)
 
 
+def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags that say how to read a file. `reading_options` collects them."""
+
+    @functools.wraps(command)
+    def with_flags(**flags: Any) -> None:
+        command(**{name: value for name, value in flags.items() if name not in _READING})
+
+    own = inspect.signature(command)
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in _READING.items()
+    ]
+    with_flags.__signature__ = own.replace(parameters=[*own.parameters.values(), *added])  # type: ignore[attr-defined]
+    return with_flags
+
+
 def reading_options(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that say how to read a file."""
     from textkin.schema.rows import ReadOptions
 
     given = context.params.items()
-    return {k: v for k, v in given if k in ReadOptions.model_fields and v is not None}
+    return {k: v for k, v in given if k in ReadOptions.model_fields and v not in (None, ())}
 
 
 def training_options(context: typer.Context) -> dict[str, Any]:

@@ -1,23 +1,62 @@
 """What became of a file's rows, put into lines for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from textkin.schema.ingest_report import IngestReport
+    from textkin.schema.rows import Layout
 
 _LISTED = 10
+_CONFLICTS_LISTED = 3
+_NAMED = 30
 
 
 def of_ingest(report: "IngestReport") -> Iterator[str]:
-    yield (
-        f"Read {report.read:,} rows: {report.new:,} new, {report.updated:,} updated, "
-        f"{report.unchanged:,} unchanged, {report.refused:,} refused."
-    )
+    unit = report.layout.unit if report.layout else "line"
+    if report.dry_run and report.layout:
+        yield from _of_layout(report.layout)
+        fates = f"{report.new:,} can be stored"
+    else:
+        fates = f"{report.new:,} new, {report.updated:,} updated, {report.unchanged:,} unchanged"
+    yield f"Read {report.read:,} rows: {fates}, {report.refused:,} refused."
     for refusal in report.refusals[:_LISTED]:
         which = f" (id {refusal.id})" if refusal.id else ""
-        yield f"  Line {refusal.line}{which}: {refusal.reason}"
+        yield f"  {unit.capitalize()} {refusal.line}{which}: {refusal.reason}"
     if report.refused > _LISTED:
         yield f"  and {report.refused - _LISTED:,} more. --json lists {len(report.refusals):,}."
+    if report.labels:
+        yield f"Labels: {_some([f'{name} {count:,}' for name, count in report.labels.items()])}."
+    if report.conflicting:
+        yield f"{report.conflicting:,} text(s) occur under different labels:"
+    for conflict in report.conflicts[:_CONFLICTS_LISTED]:
+        sides = zip(conflict.labels, conflict.lines, strict=True)
+        places = " and ".join(f"{'|'.join(labels)} ({unit} {line})" for labels, line in sides)
+        yield f"  {conflict.text[:60]!r} is {places}"
+    if report.conflicting > _CONFLICTS_LISTED:
+        more = report.conflicting - _CONFLICTS_LISTED
+        yield f"  and {more:,} more. --json lists {len(report.conflicts):,}."
     if report.texts_removed or report.labels_cleared:
         yield f"Texts removed: {report.texts_removed:,}. Labels cleared: {report.labels_cleared:,}."
+    if report.dry_run:
+        yield "This was a dry run, so nothing was stored."
+
+
+def _of_layout(layout: "Layout") -> Iterator[str]:
+    form = [
+        layout.format,
+        layout.sheet and f"sheet {layout.sheet!r}",
+        layout.encoding,
+        layout.delimiter and f"split at {layout.delimiter!r}",
+        layout.delimiter and ("quoted" if layout.quoted else "unquoted"),
+        None if layout.has_header else "no header",
+    ]
+    yield f"{layout.name}: {', '.join(filter(None, form))}."
+    yield f"Columns: {_some(layout.columns)}."
+    roles = {"Text": layout.text_column, "Label": layout.label_column, "Id": layout.id_column}
+    yield " ".join(f"{role}: {repr(name) if name else 'none'}." for role, name in roles.items())
+
+
+def _some(items: Sequence[str]) -> str:
+    more = f", and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
+    return ", ".join(items[:_NAMED]) + more

@@ -3,7 +3,6 @@
 import json
 import logging
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,19 +10,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from textkin.readers.visible import visible as visible
 from textkin.schema import progress
-
-# Controls, halves of surrogate pairs, and line and paragraph separators.
-_UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
-_REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
-
-
-def visible(text: str) -> str:
-    """Spell out the characters that would act on a terminal."""
-    return "".join(
-        ascii(c)[1:-1] if unicodedata.category(c) in _UNSAFE_CATEGORIES or c in _REORDERING else c
-        for c in text
-    )
 
 
 def show(lines: Iterable[str], *, err: bool = False) -> None:

@@ -1,7 +1,7 @@
 """run, ingest, train, classify and evaluate."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,28 +11,25 @@ from textkin.cli.ingest_summary import of_ingest
 from textkin.cli.terminal import reporting, show, show_json
 from textkin.schema.errors import InputError
 
-_FILE_HELP = "A CSV, TSV or JSON Lines file, or - for standard input."
+if TYPE_CHECKING:
+    from textkin.schema.ingest_report import IngestReport
+
+_FILE_HELP = "A table, a file or folder of texts, or - for standard input."
 File = Annotated[str, typer.Argument(metavar="FILE", help=_FILE_HELP)]
 OptionalFile = Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE_HELP)]
 
 
+@flags.reads_a_file
 def run(
     context: typer.Context,
     file: File,
     out: flags.Out = None,
     force: flags.Force = False,
     project: flags.ProjectName = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    id_column: flags.IdColumn = None,
     no_labels: flags.NoLabels = False,
-    label_separator: flags.LabelSeparator = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    delimiter: flags.Delimiter = None,
-    quoted: flags.Quoted = None,
     sync: flags.Sync = False,
     yes: flags.Yes = False,
+    dry_run: flags.DryRun = False,
     method: flags.Method = "hgat",
     encoder: flags.Encoder = None,
     seed: flags.Seed = 0,
@@ -48,6 +45,13 @@ def run(
     """Label a file: ingest it, train, and write it back with predictions."""
     flags.keep_output_apart(out, json)
     options = reading_options(context) | training_options(context)
+    if dry_run:
+        (seen,) = _preview(context, project, [file], sync)
+        if seen.layout and seen.layout.text_column is None:
+            raise InputError(f"{file} has no column of texts. Name it with --text-column.")
+        if json:
+            return show_json({"ingest": seen.model_dump(mode="json")})
+        return show(of_ingest(seen))
     if detach:
         return _detach(project, "run", [file], json, out, sync=sync_choice(sync, yes), **options)
     with reporting():
@@ -57,27 +61,28 @@ def run(
     flags.present(report, summaries.of_job(report), json, out)
 
 
+@flags.reads_a_file
 def ingest(
     context: typer.Context,
     files: Annotated[list[str], typer.Argument(metavar="FILE...", help=_FILE_HELP)],
     project: flags.ProjectName = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    id_column: flags.IdColumn = None,
     no_labels: flags.NoLabels = False,
-    label_separator: flags.LabelSeparator = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    delimiter: flags.Delimiter = None,
-    quoted: flags.Quoted = None,
     sync: flags.Sync = False,
     yes: flags.Yes = False,
+    dry_run: flags.DryRun = False,
     detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Add and update texts and labels. A file of ids and labels alone labels stored texts."""
     if sync and len(files) > 1:
         raise InputError("--sync makes the project mirror one file, so it takes only one.")
+    if dry_run:
+        seen = _preview(context, project, files, sync)
+        if json:
+            return show_json(
+                {"project": project, "files": [r.model_dump(mode="json") for r in seen]}
+            )
+        return show(line for report in seen for line in of_ingest(report))
     if detach:
         options = reading_options(context)
         return _detach(project, "ingest", files, json, sync=sync_choice(sync, yes), **options)
@@ -93,6 +98,7 @@ def ingest(
         show_json({"project": target.name, "files": [r.model_dump(mode="json") for r in reports]})
 
 
+@flags.reads_a_file
 def train(
     context: typer.Context,
     project: flags.ProjectName = None,
@@ -104,9 +110,6 @@ def train(
     link: flags.Link = None,
     entities: flags.Entities = None,
     entity_vectors: flags.EntityVectors = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    label_separator: flags.LabelSeparator = None,
     no_evaluate: flags.NoEvaluate = False,
     detach: flags.Detach = False,
     json: flags.Json = False,
@@ -120,6 +123,7 @@ def train(
     flags.present(model, summaries.of_model(model), json)
 
 
+@flags.reads_a_file
 def classify(
     context: typer.Context,
     file: OptionalFile = None,
@@ -128,14 +132,7 @@ def classify(
     model: flags.Model = None,
     settings: flags.Set = None,
     project: flags.ProjectName = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    id_column: flags.IdColumn = None,
     no_labels: flags.NoLabels = False,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    delimiter: flags.Delimiter = None,
-    quoted: flags.Quoted = None,
     detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
@@ -161,19 +158,12 @@ def classify(
     flags.present(report, summaries.of_classification(report), json, out)
 
 
+@flags.reads_a_file
 def evaluate(
     context: typer.Context,
     file: OptionalFile = None,
     model: flags.Model = None,
     project: flags.ProjectName = None,
-    text_column: flags.TextColumn = None,
-    label_column: flags.LabelColumn = None,
-    id_column: flags.IdColumn = None,
-    label_separator: flags.LabelSeparator = None,
-    format: flags.Format = None,
-    encoding: flags.Encoding = None,
-    delimiter: flags.Delimiter = None,
-    quoted: flags.Quoted = None,
     detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
@@ -183,6 +173,17 @@ def evaluate(
     with reporting():
         figures = open_project(project).evaluate(file, model=model, **reading_options(context))
     flags.present(figures, summaries.of_evaluation(figures), json)
+
+
+def _preview(
+    context: typer.Context, project: str | None, files: Sequence[str], sync: bool
+) -> "list[IngestReport]":
+    if sync:
+        raise InputError(
+            "--dry-run looks only at the file. --sync alone shows its counts and asks first."
+        )
+    with reporting():
+        return [open_project(project).preview(file, **reading_options(context)) for file in files]
 
 
 def _detach(

@@ -1,13 +1,16 @@
 """How values are spelled in cells and names. Each rule sits beside its inverse."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from textkin.schema import limits
 
 PREDICTED_LABEL = "predicted_label"
 PREDICTED_SCORE = "predicted_score"
+LABEL_SEPARATOR = "|"
 EXPORT_COLUMNS = ["id", "text", "labels"]
 #: The score of a refused row in a table, and its key in JSON Lines. Writing makes the row
 #: well-formed, so without a mark its shifted cells would be believed the next time.
@@ -15,6 +18,7 @@ NOT_READ = "not_read"
 
 _FORMULA = re.compile(r"""'*(?:[\t\r]|["\s]*[=+\-@])""")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_LIST = re.compile(r"""\[(?:["'].*["']|[\d, ]*)\]""", re.DOTALL)
 _ASIDE = " (source)"
 _RESERVED = re.compile(
     rf"(?:id|text|labels?|scores|abstained|flags|{NOT_READ})(?:{re.escape(_ASIDE)})*", re.IGNORECASE
@@ -50,7 +54,7 @@ def take_back(name: str) -> str:
 
 def join_labels(labels: Sequence[str], separator: str) -> str:
     """Join labels, as a JSON list if the separator would not give them back."""
-    cell = (separator or "|").join(labels)
+    cell = (separator or LABEL_SEPARATOR).join(labels)
     if not separator or split_labels(cell, separator) == tuple(labels):
         return cell
     return json.dumps(list(labels), ensure_ascii=False)
@@ -59,24 +63,26 @@ def join_labels(labels: Sequence[str], separator: str) -> str:
 def split_labels(cell: str, separator: str) -> tuple[str, ...]:
     if not separator:
         return tidy_labels([cell])
-    if cell.startswith('["'):
-        try:
-            listed = json.loads(cell)
-            if all(isinstance(label, str) for label in listed):
-                return tidy_labels(map(encodable, listed))
-        except (ValueError, RecursionError):
-            pass
-    return tidy_labels(cell.split(separator))
+    listed = _as_list(cell) if _LIST.fullmatch(cell) else None
+    return tidy_labels(cell.split(separator) if listed is None else listed)
+
+
+def _as_list(cell: str) -> list[str] | None:
+    """A list of labels as JSON spells it, or as pandas does."""
+    if cell.count(",") > 10 * limits.MAX_LABELS_PER_TEXT:
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if parse is ast.literal_eval:
+                cell = cell.replace("' '", "', '")  # NumPy leaves the commas out.
+            listed = parse(cell)
+            if type(listed) is list and all(type(label) in (str, int) for label in listed):
+                return [encodable(str(label)) for label in listed]
+    return None
 
 
 def tidy_labels(labels: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(str.strip, labels))))
-
-
-def as_cell(value: object) -> str:
-    if isinstance(value, str):
-        return value
-    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def encodable(text: str) -> str:

@@ -1,13 +1,10 @@
 """Finds a file's encoding from all of its bytes, since the first odd one may come last."""
 
 import codecs
-import logging
 import re
 
 from textkin.readers.source import Encoding, Source
 from textkin.schema.errors import InputError
-
-logger = logging.getLogger(__name__)
 
 _SAMPLE_BYTES = 2**16
 _STRAY_BYTES = "textkin-stray-bytes"
@@ -53,27 +50,22 @@ def find_encoding(source: Source, given: str | None) -> Encoding:
     name = marked or _unmarked_utf16(head) or "utf-8"
     if not name.startswith("utf-8"):
         return _verified(source, name)
-    if _first_bad_line(source, name) is None:
+    if (bad := _first_bad_line(source, name)) is None:
         return Encoding(name)
 
     sample = _sample_beyond_ascii(source)
     if marked or _mostly_utf8(sample):
-        logger.warning(
-            "%s is UTF-8 with stray bytes, first on line %s. They were read as Windows-1252.",
-            source.name,
-            _first_bad_line(source, name),
-        )
-        return Encoding(name, _STRAY_BYTES)
+        doubt = f"is UTF-8 with stray bytes, first on line {bad}. They were read as Windows-1252."
+        return Encoding(name, _STRAY_BYTES, doubt)
     guess = _guess_legacy(sample)
     if guess is None:
         raise InputError(
             f"{source.name} is not UTF-8, and its encoding is unclear. "
             "Name it with --encoding, or save the file as UTF-8."
         )
-    logger.warning(
-        "%s is not UTF-8, and was read as %s. If that is wrong, use --encoding.", source.name, guess
-    )
-    return Encoding(guess, _STRAY_BYTES) if guess == "cp1252" else _verified(source, guess)
+    found = Encoding(guess, _STRAY_BYTES) if guess == "cp1252" else _verified(source, guess)
+    doubt = f"is not UTF-8, and was read as {guess}. If that is wrong, use --encoding."
+    return found._replace(doubt=doubt)
 
 
 def _codec_name(given: str) -> str:

@@ -6,58 +6,85 @@ from pathlib import PurePath
 from textkin.readers.source import Encoding, Source
 from textkin.schema.errors import InputError
 
-_ENDINGS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
-_SAVE_AS = "Save it as CSV, TSV or JSON Lines."
+FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "lines", "fasttext")
+_ALIASES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
+_SAVE_AS = "Save it as xlsx, CSV or JSON Lines."
 _UNPACK = "Unpack it first, or pack it with gzip."
 
+_BINARY = {rb"PK\x03\x04": "xlsx", rb"PAR1[\x00-\x1f]": "parquet"}
 # Formats that are recognised but have no reader: what each is, and what to do instead.
-_BINARY = {
-    rb"PK\x03\x04": ("a spreadsheet (xlsx, ods) or a zip archive", _SAVE_AS),
-    rb"\xd0\xcf\x11\xe0": ("an Excel workbook", _SAVE_AS),
-    rb"PAR1[\x00-\x1f]": ("a Parquet file", _SAVE_AS),
-    rb"ARROW1\x00": ("an Arrow file", _SAVE_AS),
+_REFUSED = {
+    rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", _SAVE_AS),
+    rb"ARROW1\x00|\xff\xff\xff\xff..\x00\x00": ("an Arrow file", "Save it as Parquet."),
     rb"SQLite format 3\x00": ("an SQLite database", _SAVE_AS),
-    rb"%PDF-|\x89PNG|\xff\xd8\xff": ("a PDF or an image", "Name a file of texts."),
+    rb"\x80[\x02-\x05][\x95\]}(c]": ("a pickle", _SAVE_AS),
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|{\\rtf": ("a document or an image", _SAVE_AS),
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": ("an archive", _UNPACK),
-    rb"(?s).{257}ustar[\x00 ]": ("a tar archive", "Unpack it, and name a file in it."),
+    rb".{257}ustar[\x00 ]": ("a tar archive", "Unpack it, and name a file in it."),
 }
-_TEXTUAL = {
-    r'\[\s*(?:\{|\]\s*$)|\[\s*["\[][^\n]*,\s|\{[ \t]*[\r\n]': (
-        "one JSON document",
-        "Save it as JSON Lines, with one object on each line; jq -c '.[]' does that for a list.",
-    ),
-    r"__label__|[^\n]*\t__label__": ("in fastText's format", _SAVE_AS),
-    r"(?i)<\?xml|<!doctype html|<html": ("XML or HTML", _SAVE_AS),
-}
+_MARKUP = re.compile(r"<\?xml|<!doctype html|<html", re.IGNORECASE)
+_JSON_LIST = re.compile(r'\[\s*(?:\]\s*$|\{\s*["}]|\[\s*["\d]|"(?:[^"\\]|\\.)*+"\s*(?:,|\]\s*$))')
+_JSON_OBJECT = re.compile(r'\{\s*["}]')
+_FASTTEXT = re.compile(r"(?:^|\s)__label__\S")
+_HEAD_LINES = 50
 
 
 def format_of_ending(path: str | PurePath) -> str | None:
-    return _ENDINGS.get(PurePath(str(path).lower().removesuffix(".gz")).suffix)
+    ending = PurePath(str(path).lower().removesuffix(".gz")).suffix[1:]
+    format_ = _ALIASES.get(ending, ending)
+    return format_ if format_ in FORMATS else None
 
 
 def require_known_format(given: str) -> str:
-    if (format_ := _ENDINGS.get("." + given.lower().lstrip("."))) is None:
-        raise InputError(f"--format {given!r} is not known. Choose csv, tsv or jsonl.")
+    name = given.lower().lstrip(".")
+    format_ = "lines" if name in ("txt", "text") else _ALIASES.get(name, name)
+    if format_ not in FORMATS:
+        raise InputError(f"--format {given!r} is not known. Choose from: {', '.join(FORMATS)}.")
     return format_
 
 
-def refuse_binary(source: Source) -> None:
+def is_binary(source: Source) -> bool:
     head = source.head()
-    for signature, (kind, remedy) in _BINARY.items():
-        if re.match(signature, head):
-            raise _unsupported(source, kind, remedy)
+    return any(re.match(signature, head, re.DOTALL) for signature in (*_BINARY, *_REFUSED))
 
 
-def find_format(source: Source, encoding: Encoding, given: str | None) -> str:
-    if given is not None:
-        return require_known_format(given)
-    start = source.head().decode(encoding.name, "ignore").lstrip()[:2_000]
-    for signature, (kind, remedy) in _TEXTUAL.items():
-        if re.match(signature, start):
+def binary_format(source: Source, given: str | None) -> str | None:
+    """The format of a file that is not text, which its first bytes settle."""
+    head = source.head()
+    for signature, (kind, remedy) in _REFUSED.items():
+        if re.match(signature, head, re.DOTALL):
             raise _unsupported(source, kind, remedy)
-    if re.match(r'\{\s*["}]', start) or source.name.lower().endswith((".json", ".json.gz")):
-        return "jsonl"
-    return format_of_ending(source.name) or "csv"
+    found = next((name for signature, name in _BINARY.items() if re.match(signature, head)), None)
+    if given not in (None, found) and (found or given in _BINARY.values()):
+        raise InputError(f"{source.name} is not {given}. Leave out --format to have it detected.")
+    return found
+
+
+def text_format(source: Source, encoding: Encoding) -> str | None:
+    """None if neither the content nor the ending says: a table, or lines of texts."""
+    start = source.head().decode(encoding.name, "ignore").lstrip("\ufeff \t\r\n")
+    if _MARKUP.match(start):
+        raise _unsupported(source, "XML or HTML", _SAVE_AS)
+    ending = format_of_ending(source.name)
+    lines = [line.strip() for line in re.split(r"[\r\n]+", start, maxsplit=_HEAD_LINES)]
+    lines = [line for line in lines[:_HEAD_LINES] if line]
+    code = [line for line in lines if not line.startswith(("#", "//", "```"))]
+    top = "\n".join(code)
+    if ending in ("json", "jsonl") or _JSON_OBJECT.match(top) or _JSON_LIST.match(top):
+        return "jsonl" if _is_json_lines(code, ending) else "json"
+    labelled = sum(bool(_FASTTEXT.search(line)) for line in lines)
+    if ending == "fasttext" or (labelled and (_FASTTEXT.search(lines[0]) or not ending)):
+        return "fasttext"
+    return ending if ending in ("csv", "tsv") else None
+
+
+def _is_json_lines(lines: list[str], ending: str | None) -> bool:
+    if not lines or lines[0].startswith("[") or lines[0] == "{":
+        return not lines
+    if len(lines) > 1:
+        whole = [line for line in lines if line.startswith("{") and line.rstrip(",").endswith("}")]
+        return lines[0] in whole or ending == "jsonl" or not lines[0].endswith(("[", "{", ","))
+    return ending == "jsonl"
 
 
 def _unsupported(source: Source, kind: str, remedy: str) -> InputError:

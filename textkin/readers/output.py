@@ -4,41 +4,56 @@ The path "-" is standard output. `format` is for that case, where there is no en
 """
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from textkin.readers.cells import (
     EXPORT_COLUMNS,
+    LABEL_SEPARATOR,
     NOT_READ,
     PREDICTED_LABEL,
     PREDICTED_SCORE,
-    as_cell,
-    fold,
     join_labels,
     set_aside,
-    tidy_labels,
 )
+from textkin.readers.columns import distinct_names
 from textkin.readers.delimited import DelimitedTable
 from textkin.readers.destination import require_writable
-from textkin.readers.formats import format_of_ending, require_known_format
-from textkin.readers.jsonlines import spell
+from textkin.readers.formats import format_of_ending
+from textkin.readers.labelled import LabelledCells, answer_cells, labelled_record, score_of
 from textkin.readers.table import Table
-from textkin.readers.writers import STANDARD_OUTPUT, Style, json_lines, table_lines, write_lines
+from textkin.readers.typed import as_cell
+from textkin.readers.writers import (
+    STANDARD_OUTPUT,
+    Style,
+    json_lines,
+    table_lines,
+    write_lines,
+    writing,
+)
 from textkin.schema.errors import InputError
 from textkin.schema.rows import Prediction, Row, StoredText
 
+if TYPE_CHECKING:
+    from textkin.readers.parquet_writer import Kind
+
 StrPath = str | os.PathLike[str]
-Answered = tuple[Row, Sequence[object], Prediction]
+Answered = Iterable[tuple[Row, Sequence[object], Prediction]]
 T = TypeVar("T")
+
+_ON_STANDARD_OUTPUT = {"tsv": "tsv", "json": "jsonl", "jsonl": "jsonl", "python": "jsonl"}
 
 
 def default_output(source: StrPath) -> Path:
     """NAME.labelled.csv, in the working folder."""
-    name = Path("stdin" if os.fspath(source) == "-" else source).name
-    if name.lower().endswith(".gz"):
-        name = name[:-3]
-    return Path(f"{Path(name).stem}.labelled.csv")
+    return Path(f"{'stdin' if os.fspath(source) == '-' else stem_of(source)}.labelled.csv")
+
+
+def stem_of(source: StrPath) -> str:
+    name = Path(os.path.abspath(source)).name  # noqa: PTH100 - A link keeps its name, "." gains one.
+    return Path(name[:-3] if name.lower().endswith(".gz") else name).stem
 
 
 def check_output(path: StrPath, *, force: bool, inputs: Sequence[Path], ledger: Path) -> None:
@@ -59,17 +74,18 @@ def write_labelled(
     format: str | None = None,
 ) -> int:
     """Write the table back with one prediction for each of its rows, faulty ones too."""
-    format_ = _format_for(path, format or table.layout.format)
+    out = _Output(Path(path), _format_for(path, format or table.layout.format), force, ledger)
     pairs = zip(table.rows_with_cells(), predictions, strict=True)
     answered = _Counted((row, cells, prediction) for (row, cells), prediction in pairs)
-    style = _style_for(format_, table)
-    if format_ == "jsonl":
-        lines = json_lines(_labelled_record(table, *each) for each in answered)
+    if out.format == "jsonl":
+        out.records(labelled_record(table, *each) for each in answered)
+    elif out.format == "parquet":
+        _write_labelled_parquet(out, table, answered)
     else:
-        header, label_at, score_at = _labelled_header(table)
-        rows = _labelled_cells(table, answered, len(header), label_at, score_at, style)
-        lines = table_lines(header, rows, style)
-    write_lines(Path(path), lines, style, force=force, ledger=ledger)
+        # Where spreadsheets write semicolons, 0.9125 would be 9,125.
+        decimal_mark = "," if _style_for(out.format, table).delimiter == ";" else "."
+        labelled = LabelledCells(table, decimal_mark)
+        out.cells(labelled.header, (labelled.cells(*each) for each in answered), table)
     return answered.count
 
 
@@ -82,14 +98,17 @@ def write_predictions(
     format: str | None = None,
 ) -> int:
     """Write predictions that have no table to go back into."""
-    format_ = _format_for(path, format)
-    counted, style = _Counted(predictions), _style_for(format_, None)
-    if format_ == "jsonl":
-        lines = json_lines(prediction.model_dump() for prediction in counted)
+    out = _Output(Path(path), _format_for(path, format), force, ledger)
+    counted = _Counted(predictions)
+    columns: dict[str, Kind] = {"id": "text", "text": "text", PREDICTED_LABEL: "text"}
+    columns[PREDICTED_SCORE] = "number"
+    if out.format == "jsonl":
+        out.records(prediction.model_dump() for prediction in counted)
+    elif out.format == "parquet":
+        out.values(columns, ([p.id, p.text, *_answer_values(p, LABEL_SEPARATOR)] for p in counted))
     else:
-        rows = ([p.id, p.text, *_answer_cells(p, "|", style)] for p in counted)
-        lines = table_lines(["id", "text", PREDICTED_LABEL, PREDICTED_SCORE], rows, style)
-    write_lines(Path(path), lines, style, force=force, ledger=ledger)
+        rows = ([p.id, p.text, *answer_cells(p, LABEL_SEPARATOR, ".")] for p in counted)
+        out.cells(list(columns), rows)
     return counted.count
 
 
@@ -103,22 +122,93 @@ def write_texts(
     format: str | None = None,
 ) -> int:
     """Export texts with the labels that people gave them. `columns` names the further columns."""
-    format_ = _format_for(path, format)
-    counted, style = _Counted(texts), _style_for(format_, None)
-    if format_ == "jsonl":
-        lines = json_lines(
+    out = _Output(Path(path), _format_for(path, format), force, ledger)
+    counted = _Counted(texts)
+    header = [*EXPORT_COLUMNS, *map(set_aside, columns)]
+
+    def others(text: StoredText) -> list[str]:
+        return [as_cell(text.extra.get(name)) for name in columns]
+
+    if out.format == "jsonl":
+        out.records(
             {"id": t.id, "text": t.text, "labels": t.labels}
             | {set_aside(name): t.extra[name] for name in columns if name in t.extra}
             for t in counted
         )
-    else:
-        rows = (
-            [t.id, t.text, join_labels(t.labels, "|"), *(as_cell(t.extra.get(c)) for c in columns)]
-            for t in counted
+    elif out.format == "parquet":
+        out.values(
+            {name: "list" if name == "labels" else "text" for name in header},
+            ([t.id, t.text, t.labels, *(cell or None for cell in others(t))] for t in counted),
         )
-        lines = table_lines([*EXPORT_COLUMNS, *map(set_aside, columns)], rows, style)
-    write_lines(Path(path), lines, style, force=force, ledger=ledger)
+    else:
+        rows = ([t.id, t.text, join_labels(t.labels, LABEL_SEPARATOR), *others(t)] for t in counted)
+        out.cells(header, rows)
     return counted.count
+
+
+@dataclass(frozen=True)
+class _Output:
+    """The libraries for xlsx and Parquet are slow to import, so each waits until it is needed."""
+
+    path: Path
+    format: str
+    force: bool
+    ledger: Path
+
+    def records(self, records: Iterable[Mapping[str, object]]) -> None:
+        write_lines(self.path, json_lines(records), Style(), force=self.force, ledger=self.ledger)
+
+    def cells(
+        self, header: Sequence[str], rows: Iterable[Sequence[str]], source: Table | None = None
+    ) -> None:
+        if self.format == "xlsx":
+            from textkin.readers.workbook_writer import write_workbook
+
+            with writing(self.path, force=self.force, ledger=self.ledger) as file:
+                write_workbook(file, header, rows, source.layout.sheet if source else None)
+            return
+        style = _style_for(self.format, source)
+        lines = table_lines(header, rows, style)
+        write_lines(self.path, lines, style, force=self.force, ledger=self.ledger)
+
+    def values(self, columns: "Mapping[str, Kind]", rows: Iterable[Sequence[object]]) -> None:
+        from textkin.readers.parquet_writer import write_parquet
+
+        with writing(self.path, force=self.force, ledger=self.ledger) as file:
+            write_parquet(file, columns, rows)
+
+
+def _write_labelled_parquet(out: _Output, table: Table, answered: Answered) -> None:
+    from textkin.readers.parquet import ParquetTable
+    from textkin.readers.parquet_writer import write_parquet_back
+
+    if isinstance(table, ParquetTable):
+        answers = (_answer_values(answer, table.label_separator) for _, _, answer in answered)
+        with writing(out.path, force=out.force, ledger=out.ledger) as file:
+            write_parquet_back(file, table, answers)
+        return
+
+    labelled = LabelledCells(table)
+    names = distinct_names(labelled.header)
+    if table.columns.has_index:
+        names[0] = "Unnamed: 0"
+    columns: dict[str, Kind] = dict.fromkeys(names, "text")
+    columns[names[labelled.score_at]] = "number"
+    # A column of numbers has no room for the mark of a refused row.
+    if any(row.fault for row in table.rows()):
+        columns[NOT_READ] = "text"
+
+    def values(row: Row, source: Sequence[object], answer: Prediction) -> list[object]:
+        cells = labelled.cells(row, source, answer)
+        typed: list[object] = [cell or None for cell in cells[: len(names)]]
+        typed[labelled.score_at] = None if row.fault else score_of(answer)
+        return [*typed, row.fault and as_cell([row.fault, *cells[len(names) :]])][: len(columns)]
+
+    out.values(columns, (values(*each) for each in answered))
+
+
+def _answer_values(prediction: Prediction, separator: str) -> tuple[str | None, float | None]:
+    return join_labels(prediction.labels, separator) or None, score_of(prediction)
 
 
 class _Counted(Generic[T]):
@@ -133,26 +223,26 @@ class _Counted(Generic[T]):
 
 
 def _format_for(path: StrPath, for_standard_output: str | None) -> str:
-    if os.fspath(path) == STANDARD_OUTPUT:
-        return require_known_format(for_standard_output or "csv")
-    if (format_ := format_of_ending(os.fspath(path))) is None:
-        raise InputError(
-            f"The ending of {os.fspath(path)} names no format that textkin writes. "
-            "End it in .csv, .tsv or .jsonl, with or without .gz."
-        )
-    return format_
+    name = os.fspath(path)
+    if name == STANDARD_OUTPUT:
+        return _ON_STANDARD_OUTPUT.get(for_standard_output or "", "csv")
+    format_ = format_of_ending(name) or ""
+    if format_ in ("csv", "tsv", "jsonl") or name.lower().endswith((".xlsx", ".parquet")):
+        return format_
+    raise InputError(
+        f"The ending of {name} names no format that textkin writes. "
+        "End it in .xlsx or .parquet, or in .csv, .tsv or .jsonl with or without .gz."
+    )
 
 
 def _style_for(format_: str, table: Table | None) -> Style:
     """Follow the source, so that the program it came from opens the result."""
-    if format_ == "jsonl":
-        return Style()
     delimiter = "\t" if format_ == "tsv" else ","
     if not isinstance(table, DelimitedTable):
         return Style(delimiter, mark_if_needed=format_ == "csv")
     heading, encoding = table.heading, table.layout.encoding or "utf-8"
     written = "utf-8" if encoding in ("utf-8", "ascii") else "utf-8-sig"
-    if table.layout.format != format_:
+    if table.layout.format != format_ or table.layout.delimiter not in (None, *",;|\t"):
         needs_mark = format_ == "csv" and written == "utf-8"
         return Style(delimiter, True, heading.line_end, False, written, needs_mark)
     # Excel ignores a UTF-8 mark before a "sep=" line, but not a UTF-16 one.
@@ -166,72 +256,3 @@ def _style_for(format_: str, table: Table | None) -> Style:
         sep_line=heading.has_sep_line,
         encoding=written,
     )
-
-
-def _answer_cells(prediction: Prediction, separator: str, style: Style) -> tuple[str, str]:
-    scores = [f"{prediction.scores[n]:.4f}" for n in prediction.labels if n in prediction.scores]
-    if style.delimiter == ";":  # Where spreadsheets write semicolons, 0.9125 would be 9,125.
-        scores = [score.replace(".", ",") for score in scores]
-    return join_labels(prediction.labels, separator), (separator or "|").join(scores)
-
-
-def _labelled_header(table: Table) -> tuple[list[str], int, int]:
-    header = list(table.header)
-    folded = [fold(name) for name in header]
-    for name in (PREDICTED_LABEL, PREDICTED_SCORE):
-        if name not in folded:
-            header.append(name)
-            folded.append(name)
-    return header, folded.index(PREDICTED_LABEL), folded.index(PREDICTED_SCORE)
-
-
-def _labelled_cells(
-    table: Table,
-    answered: Iterable[Answered],
-    width: int,
-    label_at: int,
-    score_at: int,
-    style: Style,
-) -> Iterator[list[str]]:
-    own_width, separator = len(table.header), table.label_separator
-    listed_at = table.columns.any_label if table.layout.format == "jsonl" else None
-    for row, values, prediction in answered:
-        cells = [spell(value) for value in values[:own_width]]
-        cells += [""] * (width - len(cells))
-        if listed_at is not None:
-            cells[listed_at] = join_labels(_as_labels(values[listed_at]), separator)
-        if row.fault:
-            cells[label_at], cells[score_at] = "", NOT_READ
-            cells += map(spell, values[own_width:])
-        else:
-            cells[label_at], cells[score_at] = _answer_cells(prediction, separator, style)
-        yield cells
-
-
-def _as_labels(value: object) -> tuple[str, ...]:
-    return tidy_labels(map(spell, value if isinstance(value, list) else [value]))
-
-
-def _labelled_record(
-    table: Table, row: Row, values: Sequence[object], prediction: Prediction
-) -> dict[str, object]:
-    columns = table.columns
-    record = prediction.model_dump()
-    if row.text is not None:
-        record["text"] = row.text
-    if row.fault:
-        record |= {"labels": [], "scores": {}, "abstained": row.fault, NOT_READ: list(values)}
-        return record
-    if columns.label is not None:
-        record["label"] = list(row.labels) if len(row.labels) > 1 else next(iter(row.labels), None)
-    names = {at: name for name, at in columns.extra.items()}
-    for at, value in enumerate(values[: len(columns.names)]):
-        if at == columns.unread_label:
-            record["label"] = value
-        elif at in names and value is not None:
-            # A number such as 1.10 would lose its spelling, and so read back as a change.
-            exact = spell(value) == as_cell(value)
-            record[set_aside(names[at])] = value if exact else spell(value)
-        elif at == 0 and columns.has_index:
-            record[table.header[0]] = value
-    return record

@@ -4,7 +4,6 @@ import re
 from itertools import pairwise
 
 from textkin.readers.columns import Columns
-from textkin.readers.records import Dialect
 
 # From the narrowest to the widest: a whole number, something with a digit, one word.
 _SHAPES = [re.compile(r"\d*"), re.compile(r"|.*\d.*"), re.compile(r"\S*")]
@@ -13,9 +12,8 @@ _SHAPES = [re.compile(r"\d*"), re.compile(r"|.*\d.*"), re.compile(r"\S*")]
 class RowPattern:
     """What the first rows of a file have in common."""
 
-    def __init__(self, columns: Columns, dialect: Dialect, sample: list[list[str]]) -> None:
+    def __init__(self, columns: Columns, sample: list[list[str]]) -> None:
         self._columns = columns
-        self._dialect = dialect
         self._width = width = len(columns.names)
         self._label = columns.any_label
 
@@ -41,11 +39,10 @@ class RowPattern:
         else:
             advice = "add the missing cells"
         count = "1 cell" if len(cells) == 1 else f"{len(cells):,} cells"
-        return f"the row has {count}, but the header has {self._width:,}; {advice}"
+        return f"the row has {count}, but the table has {self._width:,}; {advice}"
 
-    def are_rows(self, lines: list[str]) -> bool:
+    def are_rows(self, rows: list[list[str]]) -> bool:
         """Whether the lines of one quoted record are really rows between two stray quotes."""
-        rows = [self._dialect.split_plainly(line) for line in lines if not line.isspace()]
         if self._width == 1 or len(rows) < 2:
             return False
         if self._columns.id == 0 and all(re.fullmatch(r"\d{1,18}", row[0]) for row in rows):

@@ -33,6 +33,9 @@ class Dialect:
         # The setting is shared by the whole process, so it is only ever raised.
         if csv.field_size_limit() < 2 * limits.MAX_LINE_CHARS:
             csv.field_size_limit(2 * limits.MAX_LINE_CHARS)
+        if len(self.delimiter) > 1:  # The csv module takes only one character.
+            marked = (line.replace(self.delimiter, NO_DELIMITER) for line in lines)
+            return csv.reader(marked, delimiter=NO_DELIMITER, quoting=csv.QUOTE_NONE)
         return csv.reader(
             lines,
             delimiter=self.delimiter,
@@ -43,6 +46,11 @@ class Dialect:
 
     def split_plainly(self, line: str) -> list[str]:
         return line.rstrip("\r\n").split(self.delimiter)
+
+
+def is_empty(cells: list[str]) -> bool:
+    # Ctrl-Z ends files from old DOS programs, and a fence ends what was pasted from Markdown.
+    return "".join(cells).strip().strip("\x00\x1a\ufeff") in ("", "```")
 
 
 def read_records(

@@ -5,77 +5,107 @@ csv.Sniffer judges by character counts, which prose defeats. The header's names 
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from typing import NamedTuple
 
-from textkin.readers.columns import count_known_names
-from textkin.readers.records import NO_DELIMITER, Dialect, Record, read_records
+from textkin.readers.cells import fold
+from textkin.readers.columns import Sample, count_known_names, count_words
+from textkin.readers.header import find_header, fit, is_header
+from textkin.readers.headerless import columns_of
+from textkin.readers.quoting import is_quoted
+from textkin.readers.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
 from textkin.readers.source import LINE_TOO_LONG, Block, Encoding, Source
 from textkin.schema import limits
 from textkin.schema.errors import InputError
 from textkin.schema.rows import ReadOptions
 
 _DELIMITERS = [",", "\t", ";", "|"]
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": " ",
+}
+_LONG_DELIMITER = re.compile(r"([#|:;~^*=@$%+])\1+|_!_|[\x01\x1f]")
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\s*', re.IGNORECASE)
 _HEAD_LINES = 200
-_MAX_TITLE_ROWS = 30
-_ENOUGH_VOTES = 1_000
 
 
 @dataclass(frozen=True)
 class Heading:
     """The top of a delimited file, and how to read the rest."""
 
+    format: str
     dialect: Dialect
-    header: list[str]
+    header: list[str] | None
+    #: Rows start after this line.
     line: int
     line_end: str
     #: Excel's "sep=" line names the delimiter.
     has_sep_line: bool
 
 
-def is_empty(cells: list[str]) -> bool:
-    # Ctrl-Z ends files from old DOS programs, and a fence ends what was pasted from Markdown.
-    return "".join(cells).strip().strip("\x00\x1a\ufeff") in ("", "```")
+class _Reading(NamedTuple):
+    """What the first lines are under one delimiter."""
+
+    score: tuple[float, ...]
+    dialect: Dialect
+    header: Record | None
+    width: int
 
 
-def find_heading(source: Source, encoding: Encoding, options: ReadOptions, format_: str) -> Heading:
+def find_heading(
+    source: Source, encoding: Encoding, options: ReadOptions, format_: str | None
+) -> Heading | None:
+    """None if the lines are not a table. `format_` is "csv" or "tsv", if the user said so."""
     lines = _head_lines(source, encoding)
     declared = _SEP_LINE.fullmatch(lines[0]) if lines else None
     if declared:
         lines[0] = "\n"
-    if options.delimiter is not None:
-        delimiters = [_given_delimiter(options.delimiter)]
-    elif declared:
-        delimiters = [declared[1]]
-    else:
-        delimiters = sorted(_DELIMITERS, key=lambda d: format_ == "tsv" and d != "\t")
+    if all(is_empty([line]) for line in lines):
+        raise InputError(f"{source.name} is empty. It needs a row for each text.")
+    given = given_delimiter(options) or (declared[1] if declared else None)
+    readings = [
+        _read_head(source.name, lines, delimiter, options, format_, is_sure=given is not None)
+        for delimiter in ([given] if given else [*_long_delimiters(lines), *_DELIMITERS])
+    ]
+    best = max(filter(None, readings), key=lambda reading: reading.score, default=None)
+    if best is None:
+        return None
 
-    candidates = []
-    for delimiter in delimiters:
-        dialect = Dialect(delimiter, quoted=options.quoted is not False)
-        records = read_records(source.name, [Block(lines)], dialect)
-        if filled := [record for record in records if not is_empty(record[1])]:
-            candidates.append((*_find_header(filled, options), dialect))
-    if not candidates:
-        raise InputError(f"{source.name} is empty. It needs a header and a row for each text.")
-    _, (line, header, _), dialect = max(candidates, key=lambda candidate: candidate[0])
-
-    header_line, body = lines[line - 1], lines[line:]
-    if len(header) == 1 and options.delimiter is None:
+    dialect, (line, header) = best.dialect, best.header[:2] if best.header else (0, None)
+    first, body = lines[max(line - 1, 0)], lines[line:]
+    if best.width == 1 and options.delimiter is None:
         dialect = replace(dialect, delimiter=NO_DELIMITER)
-    elif _is_spaced(header_line, body, dialect):
+    elif _is_spaced(first, body, dialect):
         dialect = replace(dialect, spaced=True)
-        header = next(read_records(source.name, [Block(lines[line - 1 :])], dialect))[1]
+        if header:
+            header = next(read_records(source.name, [Block(lines[line - 1 :])], dialect))[1]
+    if header and _has_row_names(header, list(read_records(source.name, [Block(body)], dialect))):
+        header = ["", *header]
     # Commas are too common in texts for a CSV file to do without quotes.
     may_be_bare = dialect.delimiter not in (",", ";", NO_DELIMITER) or format_ == "tsv"
-    if options.quoted is None and may_be_bare and '"' not in header_line:
-        quoted = _is_quoted(source.blocks(encoding), dialect, len(header))
+    if options.quoted is None and dialect.quoted and may_be_bare and not (header and '"' in first):
+        quoted = is_quoted(source.name, source.blocks(encoding), dialect, best.width)
         dialect = replace(dialect, quoted=quoted)
-    line_end = "\r\n" if header_line.endswith("\r\n") else "\n"
-    return Heading(dialect, header, line, line_end, declared is not None)
+    if dialect.delimiter != NO_DELIMITER:
+        format_ = "tsv" if dialect.delimiter == "\t" else "csv"
+    line_end = "\r\n" if first.endswith("\r\n") else "\n"
+    has_sep_line = declared is not None
+    return Heading(
+        format_ or "csv", dialect, header, max(line, has_sep_line), line_end, has_sep_line
+    )
+
+
+def given_delimiter(options: ReadOptions) -> str | None:
+    if (given := options.delimiter) is None:
+        return None
+    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
+    if not delimiter or re.search(r'["\r\n]', delimiter):
+        raise InputError(f"--delimiter {given!r} cannot be used. Give one such as ';' or 'tab'.")
+    return delimiter
 
 
 def _head_lines(source: Source, encoding: Encoding) -> list[str]:
@@ -95,102 +125,82 @@ def _head_lines(source: Source, encoding: Encoding) -> list[str]:
     return lines
 
 
-def _given_delimiter(given: str) -> str:
-    delimiter = _DELIMITER_NAMES.get(given.lower(), given)
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise InputError(f"--delimiter {given!r} cannot be used. Give one character, or 'tab'.")
-    return delimiter
-
-
-def _find_header(records: list[Record], options: ReadOptions) -> tuple[tuple[float, ...], Record]:
-    """The likeliest header under one delimiter, with a score to compare delimiters by."""
-    rows = [cells for _, cells, _ in records]
-    filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
-    known = [count_known_names(cells, options) for cells in rows[:_MAX_TITLE_ROWS]]
-
-    def fit(at: int) -> float:
-        below = rows[at + 1 :]
-        return sum(len(cells) == len(rows[at]) for cells in below) / len(below) if below else 0
-
-    def could_follow_a_title(at: int) -> bool:
-        # One usual name is not enough, as "question" or "review" may be a row's label.
-        narrower_above = max(filled[:at]) < filled[at] and fit(at) >= 0.5
-        recurs = any(is_among(rows[at], cells) for cells in rows[at + 1 :])
-        if known[0] and filled[0] > 1:
-            return known[at] > known[0] and narrower_above
-        return known[at] > 1 or (not recurs and (narrower_above or max(filled) == 1))
-
-    named = [at for at, n in enumerate(known) if n and (at == 0 or could_follow_a_title(at))]
-    if named:
-        best = max(named, key=known.__getitem__)
-    else:
-        width = Counter(map(len, rows)).most_common(1)[0][0]
-        tops = range(len(known))
-        best = next((at for at in tops if len(rows[at]) == width and filled[at] > 1), 0)
-    several = len(rows[best]) > 1
-    return (known[best], several, fit(best), len(rows[best])), records[best]
-
-
-def is_among(header: list[str], cells: list[str]) -> bool:
-    """Whether a supposed name is also a value of its column."""
-    return cells != header and any(
-        a == b and a.strip() for a, b in zip(header, cells, strict=False)
+def _long_delimiters(lines: list[str]) -> list[str]:
+    """Such as the ###### that researchers pick because no text holds it."""
+    filled = [line for line in lines if not line.isspace()]
+    runs = Counter(
+        run for line in filled for run in {m[0] for m in _LONG_DELIMITER.finditer(line[:10_000])}
     )
+    return [run for run, count in runs.most_common(1) if count >= max(2, 0.9 * len(filled))]
 
 
-def _is_spaced(header_line: str, body: list[str], dialect: Dialect) -> bool:
+def _read_head(
+    file: str,
+    lines: list[str],
+    delimiter: str,
+    options: ReadOptions,
+    format_: str | None,
+    *,
+    is_sure: bool,
+) -> _Reading | None:
+    dialect = Dialect(delimiter, quoted=options.quoted is not False and len(delimiter) == 1)
+    records = [r for r in read_records(file, [Block(lines)], dialect) if not is_empty(r[1])]
+    if not records:
+        return None
+    rows = [cells for _, cells, _ in records]
+    at = find_header(rows, options)
+    known, width = count_known_names(rows[at], options), len(rows[at])
+    # Prose has no tabs and no long delimiters.
+    is_rare = delimiter not in ",;| "
+    rank = is_rare + (len(delimiter) > 1)
+    is_table = is_sure or _is_table(rows, is_rare=is_rare, by_name=format_ is not None)
+
+    if is_header(rows[at], rows[at + 1 :], options):
+        if width > 1:
+            believed = known > 0 or is_table or options.header
+        else:  # In a file of one text a line, "help" or "question" is a text.
+            believed = format_ or options.header or known > (at > 0) or fold(rows[at][0]) == "text"
+        score = known, width > 1, fit(rows, at), rank, width
+        return _Reading(score, dialect, records[at], width) if believed else None
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not (widths and is_table) or delimiter == " ":
+        return None
+    width, count = widths.most_common(1)[0]
+    return _Reading((0, True, count / len(rows) + is_rare, rank, width), dialect, None, width)
+
+
+def _is_table(rows: Sample, *, is_rare: bool, by_name: bool) -> bool:
+    """Whether a delimiter parts cells, or only the clauses of sentences."""
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    if not widths:
+        return False
+    width, count = widths.most_common(1)[0]
+    whole = [cells[:100] for cells in rows if len(cells) == width]
+    share, columns = count / len(rows), columns_of(whole)
+    has_classes = any(column.repeats and column.words < 5 for column in columns)
+    spaced = sum(cells[1].startswith(" ") for cells in whole) * 2 >= count
+    if spaced and not is_rare:
+        has_tags = any(len(set(c.values)) > 1 and c.words < 1.5 for c in columns)
+        return share >= 0.9 and has_tags and (has_classes or by_name)
+    has_tags = any(column.words < 2.5 for column in columns)
+    return has_classes or (share >= 0.5 and (is_rare or has_tags)) or (share >= 0.9 and by_name)
+
+
+def _is_spaced(first: str, body: list[str], dialect: Dialect) -> bool:
     gap = dialect.delimiter + " "
-    gaps = header_line.count(gap)
-    if dialect.delimiter == " " or not 0 < gaps == header_line.count(dialect.delimiter):
+    gaps = first.count(gap)
+    if dialect.delimiter == " " or not 0 < gaps == first.count(dialect.delimiter):
         return False
     return sum(line.count(gap) >= gaps for line in body) * 2 > len(body)
 
 
-def _is_quoted(blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:
-    """Weigh the lines that hold a quote: would a program that quotes have written them so?"""
-    delimiter = re.escape(dialect.delimiter) + (" *" if dialect.spaced else "")
-    cell = rf'(?:"(?:[^"]|"")*+"|[^"{re.escape(dialect.delimiter)}]*+)'
-    well_formed = re.compile(rf"{cell}(?:{delimiter}{cell})*+")
-    opens = re.compile(rf'(?:{cell}{delimiter})*+"(?:[^"]|"")*+')
-    needs_quotes = re.compile(r'"[^"]+""|"""')
-
-    votes: Counter[str] = Counter()
-    quoteless = 0
-    lines = (line for block in blocks for line in block.lines)
-    for line in lines:
-        if '"' not in line:
-            quoteless += not line.isspace()
-            continue
-        record = [line]
-        if opens.fullmatch(line):
-            record += _until_quote_closes(lines)
-        text = "".join(record).rstrip("\r\n")
-        if not well_formed.fullmatch(text):
-            votes["bare"] += 1
-        elif (
-            needs_quotes.search(text)
-            or any(len(dialect.split_plainly(part)) != width for part in record)
-            or (width == 1 and (len(record) > 1 or "\t" in text))
-        ):
-            votes["quoted"] += 1
-        elif len(record) > 1:  # Whole rows between two stray quotes.
-            votes["bare"] += 1
-        else:
-            votes["enclosed with a comma" if "," in text else "enclosed"] += 1
-        if votes.total() == _ENOUGH_VOTES:
-            break
-    if votes["quoted"] or votes["bare"]:
-        return votes["quoted"] > votes["bare"]
-    # Excel encloses the cells that hold a comma. Other programs enclose every text.
-    return votes["enclosed"] == 0 or votes.total() > 2 * quoteless
-
-
-def _until_quote_closes(lines: Iterable[str]) -> list[str]:
-    taken, quotes, size = [], 1, 0
-    for line in islice(lines, 10_000):
-        taken.append(line)
-        quotes += line.count('"')
-        size += len(line)
-        if quotes % 2 == 0 or size > limits.MAX_LINE_CHARS:
-            break
-    return taken
+def _has_row_names(header: list[str], body: list[Record]) -> bool:
+    """R's write.table numbers the rows, and leaves that column out of the header."""
+    rows = [cells for _, cells, _ in body[:-1] or body if not is_empty(cells)]
+    return (
+        len(header) > 1
+        and all(len(cells) == len(header) + 1 for cells in rows)
+        and not (fold(header[0]) == "id" and any(count_words(cells[1]) for cells in rows))
+        and [cells[0] for cells in rows] == [str(n) for n in range(1, max(2, len(rows) + 1))]
+        and any(cells[-1] for cells in rows)
+    )

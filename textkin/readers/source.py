@@ -7,7 +7,7 @@ import stat
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -27,6 +27,8 @@ class Encoding(NamedTuple):
     name: str
     #: The codec's error handler.
     errors: str = "strict"
+    #: What to tell the user, after the file's name, if this is a guess.
+    doubt: str | None = None
 
 
 class Block(NamedTuple):
@@ -40,32 +42,47 @@ class Block(NamedTuple):
 class Source:
     """Each reading has its own handle, so several can run at once."""
 
-    def __init__(self, name: str, path: Path) -> None:
+    def __init__(self, name: str, path: Path, *, is_copy: bool = False) -> None:
         self.name = name
+        #: Where to look for the files that go with this one. A pipe has no such place.
+        self.place = None if is_copy else path
         self._path = path
         with self._reporting_faults(), path.open("rb") as file:
             self._version = _version_of(file)
             self._gzipped = file.read(2) == _GZIP_MAGIC
 
     def head(self) -> bytes:
-        with self._open() as stream:
+        with self.open() as stream:
             return stream.read(_CHUNK_BYTES)
 
     def chunks(self) -> Iterator[bytes]:
         size = 0
-        with self._open() as stream:
+        with self.open() as stream:
             while chunk := stream.read(_CHUNK_BYTES):
                 size += len(chunk)
-                if self._gzipped and size > limits.MAX_UNPACKED_BYTES:
-                    raise InputError(
-                        f"{self.name} unpacks to more than {limits.MAX_UNPACKED_BYTES:,} bytes. "
-                        "If it really holds that much text, unpack it first."
-                    )
+                if self._gzipped:
+                    self.require_modest(size, "unpack it first")
                 yield chunk
+
+    def require_modest(self, unpacked_bytes: int, remedy: str) -> None:
+        by_ratio = max(limits.ANY_RATIO_BYTES, limits.MAX_PACKING_RATIO * self._version[0])
+        if unpacked_bytes > (most := min(by_ratio, limits.MAX_UNPACKED_BYTES)):
+            raise InputError(
+                f"{self.name} unpacks to more than {most:,} bytes. "
+                f"If it really holds that much text, {remedy}."
+            )
+
+    def unpacked(self, stack: ExitStack) -> "Source":
+        """The same bytes in a plain file, for formats that are not read from start to end."""
+        if not self._gzipped:
+            return self
+        copy = Source(self.name, spool(self.name, self.chunks(), stack), is_copy=True)
+        copy._gzipped = False
+        return copy
 
     def blocks(self, encoding: Encoding) -> Iterator[Block]:
         """Split at LF, CRLF and CR only, never holding more of a line than the limit."""
-        with self._open() as raw, io.TextIOWrapper(raw, *encoding, newline="") as stream:
+        with self.open() as raw, io.TextIOWrapper(raw, *encoding[:2], newline="") as stream:
             while text := stream.read(_BLOCK_CHARS):
                 rest = stream.readline(limits.MAX_LINE_CHARS + 2)
                 lines = io.StringIO(text + rest, newline="").readlines()
@@ -77,7 +94,7 @@ class Source:
                 yield Block(lines[:-1], lines[-1][:_CUT_LINE_CHARS])
 
     @contextmanager
-    def _open(self) -> Iterator[io.BufferedReader | gzip.GzipFile]:
+    def open(self) -> Iterator[io.BufferedReader | gzip.GzipFile]:
         with self._reporting_faults(), self._path.open("rb") as file:
             self._require_unchanged(file)
             # A duplicate, as a text wrapper closes what it wraps before the last check.
@@ -99,47 +116,47 @@ class Source:
                 f"{self.name} is a damaged or incomplete gzip file. Fetch or pack it again."
             ) from None
         except OSError as error:
-            raise _unreadable(self.name, error) from None
+            raise unreadable(self.name, error) from None
 
 
-@contextmanager
-def open_source(source: str | os.PathLike[str]) -> Iterator[Source]:
+def open_source(source: str | os.PathLike[str], stack: ExitStack) -> Source:
     """Open a path, or standard input for "-". What can be read only once is copied first."""
     name, path = os.fspath(source), Path(source)
-    with ExitStack() as stack:
-        if name == "-":
-            name = "standard input"
-            if sys.stdin is None or sys.stdin.isatty():
-                raise InputError("Nothing is piped to standard input. Pipe a file in, or name one.")
-            path = _spool(name, sys.stdin.buffer, stack)
-        else:
-            try:
-                mode = path.stat().st_mode
-                if stat.S_ISDIR(mode):
-                    raise InputError(f"{name} is a folder. Name a CSV, TSV or JSON Lines file.")
-                if not stat.S_ISREG(mode):
-                    path = _spool(name, stack.enter_context(path.open("rb")), stack)
-            except OSError as error:
-                raise _unreadable(name, error) from None
-        yield Source(name, path.absolute())
+    if name == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("Nothing is piped to standard input. Pipe a file in, or name one.")
+        return _copy_of("standard input", sys.stdin.buffer, stack)
+    try:
+        if stat.S_ISREG(path.stat().st_mode):
+            return Source(name, path.absolute())
+        return _copy_of(name, stack.enter_context(path.open("rb")), stack)
+    except OSError as error:
+        raise unreadable(name, error) from None
 
 
-def _spool(name: str, pipe: IO[bytes], stack: ExitStack) -> Path:
+def _copy_of(name: str, pipe: IO[bytes], stack: ExitStack) -> Source:
+    chunks = iter(lambda: pipe.read(_CHUNK_BYTES), b"")
+    return Source(name, spool(name, chunks, stack), is_copy=True)
+
+
+def spool(name: str, chunks: Iterable[bytes], stack: ExitStack) -> Path:
+    """A temporary file of these bytes, which lasts as long as the stack."""
     try:
         copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="textkin-"))) / "input"
         with copy.open("wb") as file:
-            while chunk := pipe.read(_CHUNK_BYTES):
-                file.write(chunk)
-                if file.tell() > limits.MAX_UNPACKED_BYTES:
+            size = 0
+            for chunk in chunks:
+                size += file.write(chunk)
+                if size > limits.MAX_UNPACKED_BYTES:
                     raise InputError(
                         f"{name} holds more than {limits.MAX_UNPACKED_BYTES:,} bytes. "
-                        "Save it as a file, and name that."
+                        "Save it as a CSV or JSON Lines file, and name that."
                     )
     except OSError as error:
         raise TextkinError(
-            f"Cannot copy {name} to a temporary file: {error.strerror}. "
+            f"Cannot copy {name} to a temporary file: {error.strerror or error}. "
             "Free some space, or set TMPDIR to another folder."
-        ) from None
+        ) from error
     return copy
 
 
@@ -148,7 +165,7 @@ def _version_of(file: IO[bytes]) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _unreadable(name: str, error: OSError) -> InputError:
+def unreadable(name: str, error: OSError) -> InputError:
     if isinstance(error, FileNotFoundError):
         return InputError(f"{name} does not exist. Check its name and the working folder.")
     return InputError(f"Cannot read {name}: {error.strerror}. Check the path and its permissions.")

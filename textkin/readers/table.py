@@ -1,17 +1,28 @@
 """Opens a file of texts as rows, whatever its format."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Protocol
 
 from textkin.readers.columns import Columns
+from textkin.readers.companions import parallel_labels
 from textkin.readers.delimited import DelimitedTable
 from textkin.readers.encoding import find_encoding
-from textkin.readers.formats import find_format, refuse_binary
-from textkin.readers.jsonlines import JsonLinesTable
-from textkin.readers.source import open_source
+from textkin.readers.folder import folder_table
+from textkin.readers.formats import binary_format, require_known_format, text_format
+from textkin.readers.in_memory import table_of_values
+from textkin.readers.json_document import json_table
+from textkin.readers.jsonlines import read_json_lines
+from textkin.readers.keyed import KeyedTable
+from textkin.readers.lines import fasttext_table, lines_table, parallel_table
+from textkin.readers.sniffing import find_heading
+from textkin.readers.source import Source, open_source
 from textkin.schema.rows import Layout, ReadOptions, Row
+
+logger = logging.getLogger(__name__)
 
 
 class Table(Protocol):
@@ -31,18 +42,53 @@ class Table(Protocol):
 
 
 @contextmanager
-def open_table(
-    source: str | os.PathLike[str], options: ReadOptions, *, need_text: bool = True
-) -> Iterator[Table]:
-    """Open a file, or standard input for "-".
+def open_table(source: object, options: ReadOptions, *, need_text: bool = True) -> Iterator[Table]:
+    """Open a file, a folder, standard input for "-", or Python values.
 
-    Without `need_text`, a file of only ids and labels is accepted too.
+    Without `need_text`, a table of only ids and labels is accepted too.
     """
-    with open_source(source) as opened:
-        refuse_binary(opened)
-        encoding = find_encoding(opened, options.encoding)
-        format_ = find_format(opened, encoding, options.format)
-        if format_ == "jsonl":
-            yield JsonLinesTable(opened, encoding, options, need_text)
+    if options.format is not None:
+        options = options.model_copy(update={"format": require_known_format(options.format)})
+    with ExitStack() as stack:
+        if not isinstance(source, str | os.PathLike):
+            yield table_of_values(source, options, need_text, stack)
+        elif os.fspath(source) != "-" and os.path.isdir(source):  # noqa: PTH112 - Never raises.
+            yield folder_table(Path(source), options, stack)
         else:
-            yield DelimitedTable(opened, encoding, format_, options, need_text)
+            yield _file_table(open_source(source, stack), options, need_text, stack)
+
+
+def _file_table(source: Source, options: ReadOptions, need_text: bool, stack: ExitStack) -> Table:
+    # Their libraries are slow to import.
+    match binary_format(source, options.format):
+        case "xlsx":
+            from textkin.readers.workbook import workbook_table
+
+            return workbook_table(source, options, need_text, stack)
+        case "parquet":
+            from textkin.readers.parquet import ParquetTable
+
+            return ParquetTable(source, options, need_text, stack)
+    return _text_table(source, options, need_text)
+
+
+def _text_table(source: Source, options: ReadOptions, need_text: bool) -> Table:
+    encoding = find_encoding(source, options.encoding)
+    if encoding.doubt:
+        logger.warning("%s %s", source.name, encoding.doubt)
+    if options.format in (None, "lines") and (labels := parallel_labels(source)):
+        if options.no_labels:
+            return lines_table(source, encoding, options, "lines")
+        return parallel_table(source, encoding, labels, options)
+
+    format_ = options.format or text_format(source, encoding)
+    if format_ == "json":
+        return json_table(source, encoding, options, need_text)
+    if format_ == "jsonl":
+        layout = Layout(name=source.name, format=format_, encoding=encoding.name)
+        return KeyedTable(layout, lambda: read_json_lines(source, encoding), options, need_text)
+    if format_ == "fasttext":
+        return fasttext_table(source, encoding, options)
+    if format_ != "lines" and (heading := find_heading(source, encoding, options, format_)):
+        return DelimitedTable(source, encoding, heading, options, need_text)
+    return lines_table(source, encoding, options, format_)

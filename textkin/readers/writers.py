@@ -8,7 +8,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import IO
 
 from textkin.readers.cells import encodable, guard_formula
 from textkin.readers.destination import cannot_write, replacing
+from textkin.readers.visible import visible
 
 STANDARD_OUTPUT = "-"
 
@@ -39,17 +40,21 @@ def table_lines(
     # Before Python 3.13, csv.writer leaves a bare CR unquoted in a file of LF line ends.
     special = re.compile(f"[{re.escape(style.delimiter)}\r\n" + ('"]' if style.quoted else "]"))
 
-    def spell(cell: str) -> str:
+    def spell(cell: str, enclose: bool) -> str:
         cell = guard_formula(cell)
-        if not special.search(cell):
+        if not (enclose or special.search(cell)):
             return cell
         # Only a predicted label can bring a delimiter into a file that has no quoting.
         return '"' + cell.replace('"', '""') + '"' if style.quoted else special.sub(" ", cell)
 
     if style.sep_line:
         yield f"sep={style.delimiter}{style.line_end}"
+    # A TSV file may or may not be quoted. One row with every cell enclosed shows that it is.
+    in_doubt = style.quoted and style.delimiter not in ",;"
     for cells in chain([header], rows):
-        yield style.delimiter.join(map(spell, cells)) + style.line_end
+        enclose = in_doubt and any('"' in cell for cell in cells)
+        in_doubt = in_doubt and not enclose
+        yield style.delimiter.join([spell(cell, enclose) for cell in cells]) + style.line_end
 
 
 def json_lines(records: Iterable[Mapping[str, object]]) -> Iterator[str]:
@@ -63,30 +68,47 @@ def json_lines(records: Iterable[Mapping[str, object]]) -> Iterator[str]:
 def write_lines(
     path: Path, lines: Iterable[str], style: Style, *, force: bool, ledger: Path
 ) -> None:
-    to_stdout = str(path) == STANDARD_OUTPUT
-    try:
-        if to_stdout:
+    if str(path) == STANDARD_OUTPUT:
+        with _reporting_faults("to standard output"):
             sys.stdout.flush()
-            _encode(lines, "utf-8", sys.stdout.buffer)
+            _encode(
+                map(_harmless, lines) if sys.stdout.isatty() else lines, "utf-8", sys.stdout.buffer
+            )
             sys.stdout.buffer.flush()
+        return
+    with writing(path, force=force, ledger=ledger) as file, ExitStack() as stack:
+        sink: IO[bytes] | gzip.GzipFile = file
+        if path.suffix.lower() == ".gz":
+            # With no name or time inside, the same rows give the same bytes.
+            sink = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+        if not style.mark_if_needed:
+            _encode(lines, style.encoding, sink)
             return
-        with replacing(path, force=force, ledger=ledger) as file, ExitStack() as stack:
-            sink: IO[bytes] | gzip.GzipFile = file
-            if path.suffix.lower() == ".gz":
-                # With no name or time inside, the same rows give the same bytes.
-                sink = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-            if not style.mark_if_needed:
-                _encode(lines, style.encoding, sink)
-                return
-            body = stack.enter_context(tempfile.TemporaryFile(dir=Path(file.name).parent))
-            if not _encode(lines, "utf-8", body):
-                sink.write(codecs.BOM_UTF8)
-            body.seek(0)
-            shutil.copyfileobj(body, sink)
+        body = stack.enter_context(tempfile.TemporaryFile(dir=Path(file.name).parent))
+        if not _encode(lines, "utf-8", body):
+            sink.write(codecs.BOM_UTF8)
+        body.seek(0)
+        shutil.copyfileobj(body, sink)
+
+
+@contextmanager
+def writing(path: Path, *, force: bool, ledger: Path) -> Iterator[IO[bytes]]:
+    with _reporting_faults(path), replacing(path, force=force, ledger=ledger) as file:
+        yield file
+
+
+@contextmanager
+def _reporting_faults(name: object) -> Iterator[None]:
+    try:
+        yield
     except ConnectionError:
         raise  # Not the disk: a pipe's reader has seen enough, or the rows' source has failed.
     except OSError as error:
-        raise cannot_write("to standard output" if to_stdout else path, error) from error
+        raise cannot_write(name, error) from error
+
+
+def _harmless(line: str) -> str:
+    return "\t".join(map(visible, line.rstrip("\r\n").split("\t"))) + "\n"
 
 
 def _encode(lines: Iterable[str], encoding: str, sink: IO[bytes] | gzip.GzipFile) -> bool:

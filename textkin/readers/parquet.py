@@ -1,0 +1,88 @@
+"""Parquet files, read with pyarrow."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import pyarrow
+import pyarrow.parquet
+
+from textkin.readers.columns import distinct_names, require_few_columns
+from textkin.readers.keyed import Keyed, KeyedTable
+from textkin.readers.source import Source
+from textkin.readers.typed import plain, with_names
+from textkin.schema.errors import InputError
+from textkin.schema.rows import Layout, ReadOptions
+
+_BATCH_ROWS = 1_000
+_BUFFER_BYTES = 2**20
+
+
+class ParquetTable(KeyedTable):
+    def __init__(
+        self, source: Source, options: ReadOptions, need_text: bool, stack: ExitStack
+    ) -> None:
+        self._source = source.unpacked(stack)
+        with self._open() as file:
+            self.schema = file.schema_arrow
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            source.require_modest(sum(group.total_byte_size for group in groups), "save it as CSV")
+            require_few_columns(source.name, len(self.schema.names))
+            typed: list[str] = self.schema.names
+        self._keys = typed if len(set(typed)) == len(typed) else distinct_names(typed)
+        self._class_names = _class_names(self.schema.metadata or {})
+        layout = Layout(name=source.name, format="parquet", unit="row")
+        super().__init__(layout, self._read, options, need_text, self._keys)
+
+    def batches(self) -> Iterator[Any]:
+        with self._open() as file:
+            yield from file.iter_batches(_BATCH_ROWS, use_threads=False)
+
+    def _read(self) -> Iterator[Keyed]:
+        number = 0
+        for batch in self.batches():
+            with _reporting_damage(self._source.name):
+                columns = [list(map(plain, _values(column))) for column in batch.columns]
+            for values in zip(*columns, strict=True):
+                number += 1
+                record = dict(zip(self._keys, values, strict=True))
+                yield number, with_names(record, self._class_names), None
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        with self._source.open() as stream, _reporting_damage(self._source.name):
+            # Without a buffer size, each column of a row group is read whole.
+            yield pyarrow.parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+
+
+def _values(column: Any) -> list[object]:
+    if pyarrow.types.is_float32(column.type):  # Widening would turn 0.1 into 0.10000000149.
+        column = column.cast(pyarrow.string()).cast(pyarrow.float64())
+    elif pyarrow.types.is_timestamp(column.type):  # Python's times have no nanoseconds.
+        column = column.cast(pyarrow.timestamp("us", column.type.tz), safe=False)
+    values: list[object] = column.to_pylist()
+    return values
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    """The names behind the numbers in each ClassLabel column of a Hugging Face dataset."""
+    names = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        for column, feature in json.loads(metadata[b"huggingface"])["info"]["features"].items():
+            inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if inner.get("_type") == "ClassLabel":
+                names[column] = [str(name) for name in inner["names"]]
+    return names
+
+
+@contextmanager
+def _reporting_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name} is a damaged or incomplete Parquet file. Fetch or write it again."
+        ) from error
