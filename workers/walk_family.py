@@ -1,0 +1,184 @@
+"""PathWalk as a family of methods: it reads a text with the simplices that Cypher finds for it."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from textkin.analysis.tokens import has_content
+from textkin.analysis.walk_tokens import walk_tokens
+from textkin.graphstore import checkpoints, digraph
+from textkin.graphstore.blobs import read_arrays
+from textkin.graphstore.connection import Store
+from textkin.graphstore.graphs import graph_uid
+from textkin.graphstore.texts import Listing
+from textkin.models.device import choose_device
+from textkin.models.walk_paths import UNKNOWN
+from textkin.models.walk_training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin.schema.arrays import Floats
+from textkin.schema.errors import InputError
+from textkin.schema.examples import Examples, Scored, Text
+from textkin.schema.jobs import Job
+from textkin.schema.option_groups import AnswerOptions
+from textkin.schema.pathwalk_options import WalkNetworkOptions, WalkRecipe
+from textkin.schema.reports import GraphInfo, ModelInfo
+from textkin.workers.families import NO_KNOWN_WORD
+from textkin.workers.walk_build import digraph_for
+from textkin.workers.walk_graph import StoredDigraph, units_of
+from textkin.workers.walk_start import encoder_for, lexicon_for
+
+logger = logging.getLogger(__name__)
+
+CUT_SHORT = "cut short at max_length"
+#: With fewer labels than either of these, words cannot be learnt from the labels alone.
+ENOUGH_LABELS, ENOUGH_PER_CLASS = 1000, 50
+
+
+class TrainedWalk:
+    def __init__(
+        self,
+        store: Store,
+        graph: StoredDigraph,
+        options: WalkNetworkOptions,
+        arrays: Mapping[str, NDArray[Any]],
+        multi_label: bool,
+    ) -> None:
+        self._graph, self._arrays, self._multi_label = graph, arrays, multi_label
+        device = choose_device(store.settings.device)
+        self._scorer = scorer_of(arrays, options, graph.sampler, device)
+
+    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
+        paths, lengths = self._graph.paths(text.body for text in texts)
+        self._graph.sampler.prefetch(paths)
+        logits = torch.from_numpy(self._scorer.logits(paths))
+        scores = logits.sigmoid() if self._multi_label else logits.softmax(dim=1)
+        known = np.add.reduceat(self._is_word[paths.words], paths.starts) > 0
+        return Scored(scores.numpy(), {NO_KNOWN_WORD: ~known, CUT_SHORT: lengths > paths.lengths})
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return dict(self._arrays)
+
+    @cached_property
+    def _is_word(self) -> NDArray[np.bool_]:
+        """By token number. A full stop does not make a text known."""
+        words = self._graph.tokens.words
+        is_word = np.zeros(len(self._graph.tokens.uids), bool)
+        is_word[list(words)] = [has_content(word) for word in words.values()]
+        is_word[UNKNOWN] = False
+        return is_word
+
+
+class WalkLearner:
+    def __init__(self, store: Store, job: Job, listing: Listing) -> None:
+        recipe = job.options.train.recipe
+        assert isinstance(recipe, WalkRecipe)
+        self._store, self._job, self._recipe = store, job, recipe
+        checkpoints.prune_checkpoints(store, job.project)
+        self._listing, self._ref = listing, encoder_for(store, job, recipe, listing)
+        # A model's fingerprint takes in its graph, and so the encoder too.
+        tag = self._ref.identity if self._ref else ""
+        self.graph = digraph_for(store, job, recipe.graph, listing, tag)
+        if self.graph.nodes["Token"] == 1:
+            raise InputError(
+                f"No word occurs {recipe.graph.min_count} times, so PathWalk has nothing to learn "
+                "from. Add texts, lower min_count, or use --method hgat."
+            )
+        self._digraph = StoredDigraph(store, self.graph, recipe.network)
+        self.warnings = self._few_labels() + self._long_texts()
+
+    def fit(
+        self, train: Examples, dev: Examples | None, multi_label: bool, title: str
+    ) -> TrainedWalk:
+        store, job, recipe = self._store, self._job, self._recipe
+        parts = [self._as_paths(part) for part in (train, dev) if part]
+        trainer = WalkTrainer(
+            self._lexicon,
+            self._digraph.sampler,
+            parts[0],
+            recipe,
+            job.options.train.seed,
+            choose_device(store.settings.device),
+            multi_label,
+        )
+        training = self._hash(parts, multi_label)
+        if state := checkpoints.take_checkpoint(store, job.project, job.id, training):
+            trainer.restore(state)
+            logger.info("%s goes on from its checkpoint after epoch %d.", title, trainer.epoch)
+        for _ in trainer.epochs(parts[1] if dev else None, title):
+            checkpoints.save_checkpoint(
+                store, job.project, job.id, training, trainer.epoch, trainer.state()
+            )
+        if dev:
+            kept = trainer.epoch - trainer.stale
+            logger.info("%s: epoch %d of %d did best on the dev texts.", title, kept, trainer.epoch)
+        return TrainedWalk(store, self._digraph, recipe.network, trainer.best, multi_label)
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        return None
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        given = self._store, self._job, self._recipe, self._digraph, self._listing, self._ref
+        return lexicon_for(*given)
+
+    def _as_paths(self, examples: Examples) -> LabelledPaths:
+        paths, _ = self._digraph.paths(text.body for text in examples.texts)
+        return LabelledPaths(paths, examples.classes)
+
+    def _hash(self, parts: Sequence[LabelledPaths], multi_label: bool) -> str:
+        """Of all that decides a training."""
+        seed, edges = self._job.options.train.seed, self._lexicon.edge_keys
+        settings = f"{self.graph.id} {self._recipe.model_dump_json()} {seed} {multi_label}"
+        digest = hashlib.sha256(f"{settings} {self._lexicon.words}".encode() + edges.tobytes())
+        for part in parts:
+            for array in (part.paths.words, part.paths.lengths, part.classes):
+                digest.update(f"{array.shape}".encode() + array.tobytes())
+        return digest.hexdigest()
+
+    def _few_labels(self) -> list[str]:
+        labels = self._listing.labels
+        classes = len({name for names in labels.values() for name in names})
+        enough = max(ENOUGH_LABELS, ENOUGH_PER_CLASS * classes)
+        if len(labels) >= enough:
+            return []
+        return [
+            f"PathWalk learns from labelled texts alone, and needs about {enough:,} or more. "
+            f"With {len(labels):,}, --method hgat is likely to do far better."
+        ]
+
+    def _long_texts(self) -> list[str]:
+        limit = self._recipe.network.max_length
+        lengths = read_arrays(self._store, graph_uid(self.graph.id), "nodes")["lengths"]
+        if not (cut := int((lengths > limit).sum())):
+            return []
+        return [
+            f"PathWalk reads only the first {limit} tokens of {cut:,} long text(s). "
+            "--set max_length=N raises that."
+        ]
+
+
+def learner(store: Store, job: Job, listing: Listing) -> WalkLearner:
+    return WalkLearner(store, job, listing)
+
+
+def load(
+    store: Store, project: str, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]
+) -> TrainedWalk:
+    assert isinstance(info.recipe, WalkRecipe)
+    options = info.recipe.network
+    graph = StoredDigraph(store, info.graph, options)
+    return TrainedWalk(store, graph, options, arrays, info.thresholds is not None)
+
+
+def erase(store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
+    """Lower the counts that these texts added to. Words and edges that only they had go."""
+    members = read_arrays(store, graph_uid(graph.id), "nodes")["uids"]
+    tokens, units = digraph.Tokens.read(store, graph.id), units_of(graph)
+    erased = np.intersect1d(members, np.array(list(texts), np.int64)).tolist()
+    paths = {text: tokens.path(walk_tokens(texts[text], units)) for text in erased}
+    digraph.erase_paths(store, graph.id, tokens, paths)
