@@ -1,0 +1,237 @@
+"""PathWalk's accuracy through the Python interface, beside the paper's and simpler peers'."""
+
+import random
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import mean, stdev
+
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+
+from benchmarks import splits
+from benchmarks.results import Results, markdown
+from benchmarks.splits import Split
+from textkin import Project
+from textkin.schema.pathwalk_options import WalkRecipe
+
+#: The paper's Table 2.
+PUBLISHED = {
+    "mr": 73.17,
+    "sst1": 34.39,
+    "sst2": 77.70,
+    "subj": 89.86,
+    "trec": 88.80,
+    "cr": 79.29,
+    "mpqa": 82.83,
+}
+CHINESE = "thucnews"
+SMALL_SETS = ["trec", "cr"]
+SEEDS = range(3)
+
+_ALONE = {"label_counts": False}
+ABLATIONS: dict[str, dict[str, object]] = {
+    "Default": {},
+    "No neighbours": {"neighbours": 0},
+    "Neither neighbours nor edges": {"neighbours": 0, "text_edges": False},
+    "No label counts": _ALONE,
+    "No label counts, no neighbours": _ALONE | {"neighbours": 0},
+    "No label counts, neighbours or edges": _ALONE | {"neighbours": 0, "text_edges": False},
+}
+SWEPT_SET = "trec"
+SWEEPS: dict[str, dict[int, dict[str, object]]] = {
+    "K": {k: {"neighbours": k} for k in (0, 4, 15, 45)},
+    "Width": {d: {"width": d, "hidden": d} for d in (8, 16, 32, 64)},
+}
+
+Predict = Callable[[list[str]], Sequence[str]]
+
+
+@dataclass
+class Plan:
+    data: Path
+    results: Results
+    only: list[str]
+    paper_epochs: int | None
+    _projects: dict[str, Project] = field(default_factory=dict)
+
+    def sets(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if name in self.only or not self.only]
+
+    def split(self, name: str) -> Split:
+        return splits.full(splits.read_set(self.data, name), 0)
+
+    def project(self, name: str) -> Project:
+        """It holds the train part alone, so no dev or test text is in its graph."""
+        if name not in self._projects:
+            self._projects[name] = Project(f"pathwalk-benchmark-{name}")
+            self._projects[name].ingest(splits.records(self.split(name).train, []))
+        return self._projects[name]
+
+    def run(self, key: str, name: str, method: str, seed: int, given: Mapping[str, object]) -> None:
+        if key in self.results:
+            return
+        split, project = self.split(name), self.project(name)
+        dev, start = splits.records(split.dev, []), time.process_time()
+        model = project.train(method=method, seed=seed, options=given, dev=dev, evaluate=False)
+        seconds = time.process_time() - start
+        scored = project.evaluate(splits.records(split.new, []), model=model.number)
+        figures = {"accuracy": 100 * scored.accuracy.value, "seconds": seconds}
+        self.results[key] = figures | {"epochs": model.recipe.model_dump()["fit"]["epochs"]}
+
+    def default(self, name: str, seed: int, changes: Mapping[str, object]) -> None:
+        self.run(_key(name, seed, changes), name, "pathwalk", seed, changes)
+
+
+def _key(name: str, seed: int, changes: Mapping[str, object]) -> str:
+    """Parts that ask for the same training share it."""
+    usual = WalkRecipe()
+    real = [f"{k}={value}" for k, value in changes.items() if usual.changed({k: value}) != usual]
+    return " ".join(["pathwalk", name, str(seed), *sorted(real)])
+
+
+def measure_table(plan: Plan) -> None:
+    for name in plan.sets([*PUBLISHED, CHINESE]):
+        plan.default(name, 0, {})
+        split = plan.split(name)
+        known = random.Random(0).sample(split.known, len(split.known))
+        for peer in [_characters] if name == CHINESE else [_naive_bayes, _fasttext]:
+            if (key := f"{peer.__name__} {name}") not in plan.results:
+                predict = peer([row["text"] for row in known], [row["label"] for row in known])
+                answers = zip(predict([row["text"] for row in split.new]), split.new, strict=True)
+                hits = [float(answer == row["label"]) for answer, row in answers]
+                plan.results[key] = {"accuracy": 100 * mean(hits)}
+
+
+def measure_paper(plan: Plan) -> None:
+    limit = {"epochs": plan.paper_epochs} if plan.paper_epochs else {}
+    for name in plan.only or SMALL_SETS:
+        plan.run(f"paper {name}", name, "pathwalk-paper", 4257, limit)
+
+
+def measure_ablations(plan: Plan) -> None:
+    for name in plan.sets(SMALL_SETS):
+        for changes in ABLATIONS.values():
+            for seed in SEEDS:
+                plan.default(name, seed, changes)
+
+
+def measure_sweeps(plan: Plan) -> None:
+    for sweep in SWEEPS.values():
+        for changes in sweep.values():
+            for seed in SEEDS:
+                plan.default(SWEPT_SET, seed, changes)
+
+
+def _naive_bayes(texts: list[str], labels: list[str]) -> Predict:
+    bigrams = CountVectorizer(ngram_range=(1, 2), binary=True, token_pattern=r"\w+|[^\w\s]")
+    return make_pipeline(bigrams, MultinomialNB()).fit(texts, labels).predict
+
+
+def _characters(texts: list[str], labels: list[str]) -> Predict:
+    grams = TfidfVectorizer(analyzer="char", ngram_range=(1, 2), sublinear_tf=True)
+    regression = LogisticRegression(max_iter=500)
+    # scikit-learn 1.10 replaces C with its inverse, alpha.
+    weak = {"alpha": 0.01} if "alpha" in regression.get_params() else {"C": 100}
+    return make_pipeline(grams, regression.set_params(**weak)).fit(texts, labels).predict
+
+
+def _fasttext(texts: list[str], labels: list[str]) -> Predict:
+    import fasttext
+
+    with tempfile.TemporaryDirectory() as folder:
+        file, prefix = Path(folder, "train.txt"), "__label__"
+        lines = (f"{prefix}{y} {x.lower()}\n" for x, y in zip(texts, labels, strict=True))
+        file.write_text("".join(lines), "utf-8")
+        model = fasttext.train_supervised(
+            str(file), epoch=25, lr=1, wordNgrams=2, thread=1, verbose=0
+        )
+    return lambda new: [
+        top[0].removeprefix(prefix) for top in model.predict([text.lower() for text in new])[0]
+    ]
+
+
+def table(results: Results) -> str:
+    def row(title: str, key: Callable[[str], str], figure: str = "accuracy") -> list[str]:
+        values = [
+            results[key(name)][figure] if key(name) in results else None for name in PUBLISHED
+        ]
+        known = [value for value in values if value is not None]
+        cells = ["" if value is None else f"{value:.1f}" for value in values]
+        return [title, *cells, f"{mean(known):.2f}" if len(known) == len(values) else ""]
+
+    published = [f"{value:.1f}" for value in PUBLISHED.values()]
+    rows = [
+        row("`pathwalk`", lambda name: _key(name, 0, {})),
+        ["As published", *published, f"{mean(PUBLISHED.values()):.2f}"],
+        row("Bigram Naive Bayes", "_naive_bayes {}".format),
+        row("fastText", "_fasttext {}".format),
+        row("`pathwalk`, CPU seconds to train", lambda name: _key(name, 0, {}), "seconds"),
+    ]
+    keys = {"`pathwalk`": _key(CHINESE, 0, {}), "Character n-grams + LR": f"_characters {CHINESE}"}
+    chinese = [[who, f"{results[k]['accuracy']:.1f}"] for who, k in keys.items() if k in results]
+    return markdown(["", *PUBLISHED, "mean"], rows) + "\n\n" + markdown(["", CHINESE], chinese)
+
+
+def paper_table(results: Results) -> str:
+    runs = {name: results[f"paper {name}"] for name in PUBLISHED if f"paper {name}" in results}
+    return markdown(
+        ["", "`pathwalk-paper`", "As published", "Most epochs", "CPU seconds"],
+        [
+            [
+                name,
+                f"{r['accuracy']:.1f}",
+                f"{PUBLISHED[name]:.1f}",
+                f"{r['epochs']}",
+                f"{r['seconds']:.0f}",
+            ]
+            for name, r in runs.items()
+        ],
+    )
+
+
+def _seeds(results: Results, name: str, changes: Mapping[str, object]) -> list[float]:
+    keys = (_key(name, seed, changes) for seed in SEEDS)
+    return [results[key]["accuracy"] for key in keys if key in results]
+
+
+def _spread(values: list[float]) -> str:
+    return f"{mean(values):.1f} ± {stdev(values):.1f}" if len(values) == len(SEEDS) else ""
+
+
+def ablation_table(results: Results) -> str:
+    rows = [
+        [title, *(_spread(_seeds(results, name, changes)) for name in SMALL_SETS)]
+        for title, changes in ABLATIONS.items()
+    ]
+    return markdown(["", *SMALL_SETS], rows)
+
+
+def sweep_tables(results: Results) -> str:
+    return "\n\n".join(
+        markdown(
+            [title, *map(str, sweep)],
+            [[SWEPT_SET, *(_spread(_seeds(results, SWEPT_SET, c)) for c in sweep.values())]],
+        )
+        for title, sweep in SWEEPS.items()
+    )
+
+
+def draw_sweeps(results: Results, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 2.6), layout="constrained")
+    panels = figure.subplots(1, len(SWEEPS), sharey=True)
+    for panel, (title, sweep) in zip(panels, SWEEPS.items(), strict=True):
+        runs = {str(x): found for x, c in sweep.items() if (found := _seeds(results, SWEPT_SET, c))}
+        panel.plot(list(runs), [mean(values) for values in runs.values()], color="C0")
+        for x, values in runs.items():
+            panel.scatter([x] * len(values), values, s=12, color="C0", alpha=0.6)
+        panel.set_xlabel(title)
+        panel.grid(axis="y", alpha=0.3)
+    panels[0].set_ylabel(f"Accuracy on {SWEPT_SET} (%)")
+    figure.savefig(path, dpi=100)

@@ -1,0 +1,154 @@
+"""The paper's size on mr: the product against a plain transcription, and Cypher against Cypher."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from benchmarks import splits
+from benchmarks.pathwalk_accuracy import Plan
+from benchmarks.pathwalk_plain import TWO_EDGES, Padded, PlainPathWalk
+from benchmarks.results import Results, markdown
+from benchmarks.stopwatch import empty_bench
+from textkin import Project, Settings
+from textkin.graphstore.connection import Store
+from textkin.graphstore.digraph import common_edges
+from textkin.graphstore.layout import open_store
+from textkin.graphstore.simplices import find_neighbours
+from textkin.models.walk_paths import pair_keys
+from textkin.models.walk_training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin.schema.pathwalk_options import WALK_PRESETS
+from textkin.workers.walk_graph import StoredDigraph
+
+SET, PAPER, CPU = "mr", WALK_PRESETS["pathwalk-paper"], torch.device("cpu")
+#: The plain forms are too slow to time in full.
+PLAIN_PAIRS, PLAIN_STEPS, PLAIN_TEXTS, FAST_STEPS = 1500, 3, 192, 12
+# A training that only leaves the paper's graph behind.
+_GRAPH_ONLY = {"epochs": 1, "width": 2, "hidden": 1, "neighbours": 0, "batch_size": 1000}
+
+
+def measure(plan: Plan) -> None:
+    if "fetching" in plan.results and "network" in plan.results:
+        return
+    project, store = plan.project(SET), open_store(Settings())
+    model = project.train(method="pathwalk-paper", options=_GRAPH_ONLY, evaluate=False)
+    graph, split = StoredDigraph(store, model.graph, PAPER.network), plan.split(SET)
+    if "fetching" not in plan.results:
+        plan.results["fetching"] = _fetching(store, graph, split)
+    if "network" not in plan.results:
+        plan.results["network"] = _network(store, graph, split)
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _fetching(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[str, float]:
+    starts, ends = graph.sampler.pairs(graph.paths(row["text"] for row in split.train)[0])
+    starts, ends = starts[starts >= 0], ends[starts >= 0]
+    order, uids = np.random.default_rng(0).permutation(len(starts)), graph.tokens.uids
+
+    def plain(pairs: np.ndarray) -> float:
+        asked = {"starts": uids[starts[pairs]].tolist(), "ends": uids[ends[pairs]].tolist()}
+        return len(pairs) / _seconds(lambda: store.read(TWO_EDGES, **asked))
+
+    def fast(pairs: np.ndarray) -> float:
+        asked = graph.tokens, starts[pairs], ends[pairs]
+        return len(pairs) / _seconds(lambda: find_neighbours(store, *asked))
+
+    # The server compiles each query, and its JVM warms up.
+    plain(order[-200:])
+    fast(order[-5000:])
+    sample = order[:PLAIN_PAIRS]
+    rates = {"plain": plain(sample), "fast on the sample": fast(sample), "fast": fast(order)}
+    return rates | {"pairs": len(order)}
+
+
+def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[str, float]:
+    paths, new = (graph.paths(row["text"] for row in part)[0] for part in (split.train, split.new))
+    labels = np.array([row["label"] for row in split.train])
+    train = LabelledPaths(paths, labels[:, None] == np.unique(labels))
+    keys = np.sort(pair_keys(*common_edges(store, graph.tokens, 1)))
+    graph.sampler.prefetch(paths)
+    graph.sampler.prefetch(new)
+    trainer = WalkTrainer(
+        Lexicon(len(graph.tokens.uids), keys), graph.sampler, train, PAPER, 0, CPU
+    )
+    random, most = np.random.default_rng(0), PAPER.network.neighbours
+    first, *batches = trainer.batches(random)
+    trainer.step(first, random)
+    sample = batches[:FAST_STEPS]
+    seconds = _seconds(lambda: [trainer.step(texts, random) for texts in sample])
+    # Batches differ in length, so the sample is scaled up by its share of the words.
+    share = paths.lengths[np.concatenate(sample)].sum() / paths.lengths.sum()
+    figures = {"fast epoch": seconds / share}
+
+    state = trainer.state().items()
+    arrays = {name.removeprefix("weight/"): v for name, v in state if name.startswith("weight/")}
+    plain = PlainPathWalk(arrays, PAPER.network)
+    optimiser = torch.optim.Adam(plain.parameters(), PAPER.fit.learning_rate)
+    rows, size = {key: row for row, key in enumerate(keys.tolist(), 1)}, PAPER.fit.batch_size
+
+    def plain_step(texts: np.ndarray) -> float:
+        taken = paths.take(texts)
+        batch = Padded.of(taken, graph.sampler.sample(taken, most), most, rows)
+        start = time.perf_counter()
+        optimiser.zero_grad()
+        targets = torch.tensor(train.classes[texts].argmax(axis=1))
+        torch.nn.functional.cross_entropy(plain(batch), targets).backward()
+        torch.nn.utils.clip_grad_value_(plain.parameters(), PAPER.fit.clip)
+        optimiser.step()
+        return time.perf_counter() - start
+
+    plain_step(first[:2])
+    drawn = random.permutation(len(paths))[: PLAIN_STEPS * size].reshape(-1, size)
+    figures["plain epoch"] = sum(map(plain_step, drawn)) * len(paths) / drawn.size
+
+    plain.eval()
+    parts = [new.take(texts) for texts in np.arange(PLAIN_TEXTS).reshape(-1, size)]
+    padded = [Padded.of(part, graph.sampler.sample(part, most), most, rows) for part in parts]
+    with torch.no_grad():
+        figures["plain texts"] = PLAIN_TEXTS / _seconds(lambda: list(map(plain, padded)))
+    scorer = scorer_of(
+        trainer.arrays() | arrays | {"edge_keys": keys}, PAPER.network, graph.sampler, CPU
+    )
+    return figures | {"fast texts": len(new) / _seconds(lambda: scorer.logits(new))}
+
+
+def measure_memory(plan: Plan) -> None:
+    """Of `textkin train` from an empty store, with the graph, the neighbours and a checkpoint."""
+    split = plan.split(SET)
+    for method, settings in {"pathwalk": [], "pathwalk-paper": ["--set", "epochs=1"]}.items():
+        if (key := f"memory {method}") not in plan.results:
+            with empty_bench() as bench:
+                Project(SET, settings=bench.settings).ingest(splits.records(split.train, []))
+                splits.write_csv(bench.folder / "dev.csv", splits.records(split.dev, []))
+                flags = ["--method", method, "--dev", "dev.csv", "--no-evaluate", *settings]
+                plan.results[key] = bench.textkin("train", *flags)
+
+
+def memory_table(results: Results) -> str:
+    runs = {m: results[f"memory {m}"] for m in WALK_PRESETS if f"memory {m}" in results}
+    rows = [[f"`{m}`", f"{r['gb']:.2f}", f"{r['gb with store']:.2f}"] for m, r in runs.items()]
+    return markdown(["Peak memory (GB)", "textkin", "With Neo4j"], rows)
+
+
+def table(results: Results) -> str:
+    def row(title: str, plain: float, fast: float, ratio: float) -> list[str]:
+        return [title, f"{plain:,.1f}", f"{fast:,.1f}", f"{ratio:.1f}"]
+
+    rows = []
+    if "network" in results:
+        plain, fast = (results["network"][f"{who} epoch"] for who in ("plain", "fast"))
+        rows.append(row("An epoch, seconds", plain, fast, plain / fast))
+        plain, fast = (results["network"][f"{who} texts"] for who in ("plain", "fast"))
+        rows.append(row("Inference, texts a second", plain, fast, fast / plain))
+    if "fetching" in results:
+        rates = results["fetching"]
+        for title, key in {"all pairs": "fast", "the sample": "fast on the sample"}.items():
+            plain, fast = rates["plain"], rates[key]
+            rows.append(row(f"Neighbours of {title}, pairs a second", plain, fast, fast / plain))
+    return markdown(["", "Plain", "textkin", "Times as fast"], rows)
