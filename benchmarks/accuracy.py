@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
 from sklearn.metrics import accuracy_score, f1_score
 
 from benchmarks import splits
-from benchmarks.results import Results, markdown
+from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
 from benchmarks.vector_cache import cached_vectors
 from textkin import Project, Settings
@@ -82,7 +82,7 @@ def _table(results: Results, setting: str, sets: list[str], with_mean: bool) -> 
         return values + [list(map(mean, zip(*values, strict=True)))] * bool(with_mean and sets)
 
     def cells(values: list[list[float]], sign: str = "") -> list[str]:
-        return [f"{mean(seeds):{sign}.1f} ± {stdev(seeds):.1f}" for seeds in values]
+        return [spread(seeds, sign) for seeds in values]
 
     return markdown(
         ["", *sets, *["mean"] * with_mean],

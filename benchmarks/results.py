@@ -1,8 +1,12 @@
 """Saves each measurement as it comes, so that a stopped benchmark goes on where it was."""
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import mean, stdev
+
+from benchmarks.splits import SEEDS
 
 
 class Results:
@@ -21,6 +25,17 @@ class Results:
         self._saved[name] = figures
         with self._path.open("a") as file:
             file.write(json.dumps([name, figures]) + "\n")
+
+    def over_seeds(self, name: str, figure: str) -> list[float]:
+        """NaN stands for a run that has not been made."""
+        return [self._saved.get(f"{name} {seed}", {}).get(figure, math.nan) for seed in SEEDS]
+
+
+def spread(values: Sequence[float], sign: str = "") -> str:
+    """The mean and standard deviation, unless a run is missing."""
+    if any(map(math.isnan, values)):
+        return "not run"
+    return f"{mean(values):{sign}.1f} ± {stdev(values):.1f}"
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
