@@ -65,10 +65,13 @@ class _OneSet:
     def transductive(self) -> Runs:
         for seed in SEEDS:
             yield f"paper {self.name} {seed}", partial(self._stored, seed)
-            yield f"paper no encoder {self.name} {seed}", partial(self._stored, seed, "none")
             if self.name == "ohsumed":
                 few = splits.few(self._rows, seed)
                 yield f"paper few {self.name} {seed}", partial(self._stored, seed, split=few)
+
+    def unaided(self) -> Runs:
+        for seed in SEEDS:
+            yield f"paper no encoder {self.name} {seed}", partial(self._stored, seed, "none")
 
     def variants(self) -> Runs:
         for seed in SEEDS:

@@ -17,6 +17,8 @@ from textkin.schema.hgat_options import GraphOptions
 # A graph is shared by models of any seed, so its topics have a seed of their own.
 _TOPIC_SEED = 0
 _TOPIC_PREFIX = "topics."
+# The paper gives no scale. At length 1, a text's many entities drown its own words.
+_PAPER_TEXT_LENGTH = 2
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class Analyser:
 
     def sparse_features(self, counts: csr_array) -> csr_array:
         """TF-IDF features, for the paper's graph and where there is no encoder."""
-        return unit_rows(self.vocabulary.weights(counts))
+        length = _PAPER_TEXT_LENGTH if self.options.as_paper else 1
+        return unit_rows(self.vocabulary.weights(counts)) * length
 
     def topic_features(self) -> csr_array:
         """The paper's: each topic's distribution over the words."""

@@ -1,5 +1,6 @@
 """LDA topics: fitted by gensim, kept as plain arrays, and inferred with no randomness."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -12,10 +13,12 @@ from scipy.special import digamma
 
 # gensim visits one text at a time in Python, so these bound the time of a fit.
 _MAX_TEXTS = 8_000
-_MAX_VISITS = 24_000
-_MAX_PASSES = 10
+_MAX_VISITS = 12_000
+_MAX_PASSES = 3
 _MAX_WORDS = 20_000
 _FIT_ROUNDS = 10
+_MAX_CLUSTERED = 40_000
+_WORD_PRIOR = 0.1
 
 _INFERENCE_ROUNDS = 20
 #: Word-by-topic cells in the working arrays of one chunk of texts.
@@ -40,7 +43,7 @@ class TopicModel:
         """Fit on a sample of the rows of `counts`. The same arguments give the same model."""
         random = np.random.default_rng(seed)
         # Shuffled, since online LDA forgets the first classes of a file that is sorted by class.
-        sample = counts[random.permutation(counts.shape[0])[:_MAX_TEXTS]]
+        sample = counts[random.permutation(counts.shape[0])[:_MAX_CLUSTERED]]
         word_weights = _weigh_words(sample)
         corpus = _weighted(sample, word_weights)
         corpus = corpus[np.diff(corpus.indptr) > 0]
@@ -55,9 +58,12 @@ class TopicModel:
         from gensim.models import LdaModel
         from gensim.utils import FakeDict
 
+        seeds = _words_by_cluster(corpus, n_topics, int(random.integers(2**32)))
+        corpus, n_texts = corpus[:_MAX_TEXTS], min(n_texts, _MAX_TEXTS)
         lda = LdaModel(
             list(Sparse2Corpus(corpus, documents_columns=False)),
             num_topics=n_topics,
+            eta=_WORD_PRIOR + seeds,
             id2word=FakeDict(n_words),
             chunksize=min(2_000, n_texts),
             passes=min(_MAX_PASSES, _MAX_VISITS // n_texts),
@@ -137,6 +143,33 @@ class TopicModel:
         by_word = self.concentrations.T.astype(np.float64, order="C")
         affinity: NDArray[np.float64] = np.exp(digamma(by_word) - digamma(by_word.sum(axis=0)))
         return affinity
+
+
+def _words_by_cluster(corpus: csr_array, n_topics: int, seed: int) -> NDArray[np.float64]:
+    """Word counts of k-means clusters of the texts' LSA vectors: [topics, words].
+
+    Short texts share too few words for LDA to find their subjects from a random start.
+    """
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+    from threadpoolctl import threadpool_limits
+
+    # Several threads would add up in any order. Too few distinct texts only leave a topic empty.
+    with (
+        threadpool_limits(1),
+        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+    ):
+        left, strengths, _ = randomized_svd(normalize(corpus), 2 * n_topics, random_state=seed)
+        clusters = KMeans(n_topics, n_init=3, random_state=seed).fit_predict(
+            normalize(left * strengths)
+        )
+    members = csr_array(
+        (np.ones(len(clusters)), (clusters, np.arange(len(clusters)))), (n_topics, len(clusters))
+    )
+    counts: NDArray[np.float64] = (members @ corpus).toarray()
+    return counts
 
 
 def _weigh_words(counts: csr_array) -> NDArray[np.float32]:
