@@ -44,6 +44,7 @@ def test_ids_gain_their_split_only_if_they_restart(read):
     [
         f"{json.dumps(A, indent=1)}\n{json.dumps(B, indent=1)}",
         f"// tickets\n[{json.dumps(A)}, /* next */ {json.dumps(B)},]",
+        f'{{"data": [{json.dumps(A)},\n{json.dumps(B)}]}}',
         f"```json\n{json.dumps([A, B])}\n```",
         f"{json.dumps(A)}\n{json.dumps(B)}",
     ],

@@ -34,4 +34,4 @@ def test_a_predictions_labels_are_not_a_persons(read):
 
 
 def test_comments_fences_and_trailing_commas_are_passed_over(values):
-    assert values('```\n// note\n{"text": "x"},\n```', "in.jsonl") == [(None, "x", ())]
+    assert values('```\n// note\n{"text": "x",},\n```', "in.jsonl") == [(None, "x", ())]

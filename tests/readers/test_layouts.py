@@ -88,6 +88,28 @@ def test_a_label_with_no_text_is_a_row_with_an_empty_text(read):
     assert pairs(rows)[5:8] == [(TEXTS[5], "1"), ("", "0"), ("", "0")]
 
 
+def test_a_line_without_the_usual_label_is_refused_alone(read):
+    rows = read(lines("NUM:date {text}") + "forgot the label\n", "in.txt")
+    assert [row.line for row in rows if row.fault] == [7]
+    assert pairs(rows) == [(text, "NUM:date") for text in TEXTS]
+
+
+@pytest.mark.parametrize("top", ["Tickets of March\n\n", "# Exported today\n", "```tsv\n"])
+def test_a_title_above_no_header_is_not_a_text(top, read):
+    rows = read(top + lines("{text}\t{label}"), "in.txt")
+    assert (pairs(rows), len(rows)) == (ROWS, len(ROWS))
+
+
+def test_one_missing_id_does_not_cost_the_others(read):
+    rows = read(lines("{n}\t{label}\t{text}").replace("2\t", "\t"), "in.txt")
+    assert [row.id for row in rows] == ["0", "1", None, "3", "4", "5"]
+
+
+def test_numbers_in_no_order_are_labels_even_if_none_repeats(read):
+    rows = list(zip(TEXTS, ["31", "4", "70", "12", "9", "55"], strict=True))
+    assert pairs(read(lines("{label}\t{text}", rows), "in.txt")) == rows
+
+
 def test_classes_are_seen_in_a_sorted_file(read):
     rows = [(f"w{n} some words z{n}", "arts" if n < 2_000 else "sport") for n in range(2_300)]
     assert pairs(read(lines("{text} {label}", rows), "in.txt")) == rows
@@ -180,7 +202,7 @@ def test_fasttext_with_several_labels_or_none(read):
 
 def test_the_ending_names_the_class(save, read):
     save("x\n", "mail.ham")
-    assert pairs(read("so, so good \n", "reviews.pos")) == [("so, so good ", "pos")]
+    assert pairs(read("so, so good \n", "reviews.pos")) == [("so, so good", "pos")]
     assert pairs(read("buy it now\n", "mail.spam")) == [("buy it now", "spam")]
     save("x\n", "mail.test")
     assert pairs(read("buy it now\n", "mail.train")) == [("buy it now", "")]

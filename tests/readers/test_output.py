@@ -65,6 +65,10 @@ def test_refused_rows_stay_refused(name, save, label, values):
     assert [type(row) for row in values(label(source, name))] == [tuple, int, int, int]
 
 
+def test_a_text_that_is_its_columns_name_reads_back(label, values):
+    assert values(label(["text", "other"])) == [(None, "text", ()), (None, "other", ())]
+
+
 def test_output_opens_where_the_input_came_from(save, label):
     written = label(save("text;label\r\ncafé;a\r\n".encode("cp1252"))).read_bytes()
     expected = "text;label;predicted_label;predicted_score\r\ncafé;a;bug;0,7500\r\n"

@@ -1,4 +1,5 @@
 import json
+import sqlite3
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from tests.corpus import made_up, new_project, stored
 from textkin import InputError, Project
 from textkin.graphstore.text_writes import write_texts
 from textkin.schema import limits
+from textkin.schema.errors import TextkinError
 from textkin.schema.payloads import IncomingText
 from textkin.workers import feeding
 
@@ -96,6 +98,47 @@ def test_spellings_of_a_label_are_one_label():
     project = new_project([{"text": "a", "label": "Café"}, {"text": "b", "label": "CAFE\u0301 "}])
     project.ingest([{"text": "c", "label": "café"}])
     assert project.status().labels == {"Café": 3}
+
+
+def test_a_whole_number_is_one_label_with_or_without_its_point(caplog):
+    caplog.set_level("INFO")
+    records = [{"text": "a", "label": label} for label in ("1", "1.0", "1.5", "01")]
+    assert Project().preview(records).labels == {"01": 1, "1": 2, "1.5": 1}
+    assert "The label '1.0' is read as '1'." in caplog.text
+
+
+def test_a_text_under_two_labels_is_reported_once_and_stored_under_each():
+    pairs = [
+        ("same", "a"),
+        ("other", "a"),
+        ("same", ""),
+        (" same", "A"),
+        ("same", "b"),
+        ("same", "c"),
+    ]
+    report = new_project().ingest([{"text": text, "label": label} for text, label in pairs])
+    assert (report.new, report.conflicting) == (6, 1)
+    assert [(c.text, c.lines, c.labels) for c in report.conflicts] == [
+        ("same", (1, 5), (["a"], ["b"]))
+    ]
+
+
+def test_labels_that_seem_to_be_several_get_a_warning(caplog):
+    Project().preview([{"text": "x", "label": label} for label in ("a", "b", "c, d", "a, b")])
+    assert (
+        "'a, b' was read as one label. If it is several, pass --label-separator ','" in caplog.text
+    )
+
+
+def test_no_room_for_the_list_of_ids_is_an_error_with_a_remedy(monkeypatch):
+    def cramped(name, connect=sqlite3.connect):
+        connection = connect(name)
+        connection.execute("PRAGMA max_page_count = 4")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", cramped)
+    with pytest.raises(TextkinError, match=r"disk is full.*TMPDIR"):
+        Project().preview([f"text {n}" for n in range(1_000)])
 
 
 def test_a_very_long_token_does_not_harm_its_batch():

@@ -74,7 +74,7 @@ def _as_list(cell: str) -> list[str] | None:
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if parse is ast.literal_eval:
-                cell = cell.replace("' '", "', '")  # NumPy leaves the commas out.
+                cell = re.sub(r"'\s+'", "', '", cell)  # NumPy leaves the commas out.
             listed = parse(cell)
             if type(listed) is list and all(type(label) in (str, int) for label in listed):
                 return [encodable(str(label)) for label in listed]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 
-from textkin.readers.cells import fold, is_added, take_back
+from textkin.readers.cells import PREDICTED_LABEL, PREDICTED_SCORE, fold, is_added, take_back
 from textkin.schema import limits
 from textkin.schema.errors import InputError
 from textkin.schema.rows import Layout, ReadOptions
@@ -23,7 +23,9 @@ _LABEL_NAMES = (
 #: These count only for the one column that is left.
 _VAGUE_LABEL_NAMES = {"flag", "tag", "tags", "y", "type", "kind", "polarity", "emotion"}
 _ID_NAMES = ({"id"}, {"_id", "uuid", "text_id", "row_id", "doc_id"})
-_USUAL_NAMES = {"text"}.union(_BODY_NAMES, _HEADING_NAMES, *_LABEL_NAMES, *_ID_NAMES)
+_USUAL_NAMES = {"text", PREDICTED_LABEL, PREDICTED_SCORE}.union(
+    _BODY_NAMES, _HEADING_NAMES, *_LABEL_NAMES, *_ID_NAMES
+)
 _INDEX_NAMES = ("", "unnamed:_0", "_index_level_0_")
 _POSITION = re.compile(r"(?:column[ _])?([1-9][0-9]{0,3})", re.IGNORECASE)
 # A word, or one character of a script that has no spaces.

@@ -34,8 +34,8 @@ class DelimitedTable(GridTable):
             sample = sample_without_header(source.name, records)
             header, options = name_columns(source.name, sample, options, need_text=need_text)
             records = with_class_names(source, header, sample, records)
-        elif heading.line > 1 + heading.has_sep_line:
-            logger.info("%s has its header on line %s.", source.name, heading.line)
+        if (above := heading.line - (heading.header is not None)) > heading.has_sep_line:
+            logger.info("The first %d line(s) of %s are not part of its table.", above, source.name)
 
         delimiter = heading.dialect.delimiter
         layout = Layout(

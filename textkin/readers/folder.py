@@ -84,7 +84,11 @@ class _Folder:
             for line, cells, fault in read_lines(*self._open(file)):
                 if not is_empty(cells):
                     number += 1
-                    yield number, [*cells, label], fault and f"in {file}, line {line:,}: {fault}"
+                    yield (
+                        number,
+                        [cells[0].strip(), label],
+                        fault and f"in {file}, line {line:,}: {fault}",
+                    )
 
     def documents(self) -> Iterator[Record]:
         leaks = self._ends_with_labels()

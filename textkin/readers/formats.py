@@ -1,12 +1,14 @@
 """Tells formats apart, by the user's word, the first bytes and the file's ending."""
 
+import json
 import re
 from pathlib import PurePath
 
 from textkin.readers.source import Encoding, Source
 from textkin.schema.errors import InputError
 
-FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "lines", "fasttext")
+_TABLES = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
+FORMATS = (*_TABLES, "lines", "fasttext")
 _ALIASES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
 _SAVE_AS = "Save it as xlsx, CSV or JSON Lines."
 _UNPACK = "Unpack it first, or pack it with gzip."
@@ -26,13 +28,14 @@ _MARKUP = re.compile(r"<\?xml|<!doctype html|<html", re.IGNORECASE)
 _JSON_LIST = re.compile(r'\[\s*(?:\]\s*$|\{\s*["}]|\[\s*["\d]|"(?:[^"\\]|\\.)*+"\s*(?:,|\]\s*$))')
 _JSON_OBJECT = re.compile(r'\{\s*["}]')
 _FASTTEXT = re.compile(r"(?:^|\s)__label__\S")
-_HEAD_LINES = 50
+_HEADER = re.compile(r'(?:^|[,;|\t])[" ]*(?:text|label)[" ]*(?:$|[,;|\t])', re.IGNORECASE)
+_HEAD_LINES = 200
 
 
 def format_of_ending(path: str | PurePath) -> str | None:
     ending = PurePath(str(path).lower().removesuffix(".gz")).suffix[1:]
     format_ = _ALIASES.get(ending, ending)
-    return format_ if format_ in FORMATS else None
+    return format_ if format_ in _TABLES else None
 
 
 def require_known_format(given: str) -> str:
@@ -72,19 +75,23 @@ def text_format(source: Source, encoding: Encoding) -> str | None:
     top = "\n".join(code)
     if ending in ("json", "jsonl") or _JSON_OBJECT.match(top) or _JSON_LIST.match(top):
         return "jsonl" if _is_json_lines(code, ending) else "json"
-    labelled = sum(bool(_FASTTEXT.search(line)) for line in lines)
-    if ending == "fasttext" or (labelled and (_FASTTEXT.search(lines[0]) or not ending)):
+    labelled = any(map(_FASTTEXT.search, lines))
+    if labelled and (_FASTTEXT.search(lines[0]) or not (ending or _HEADER.search(lines[0]))):
         return "fasttext"
     return ending if ending in ("csv", "tsv") else None
 
 
 def _is_json_lines(lines: list[str], ending: str | None) -> bool:
+    """A document's first line leaves a bracket open. One object alone may hold a whole table."""
     if not lines or lines[0].startswith("[") or lines[0] == "{":
         return not lines
-    if len(lines) > 1:
-        whole = [line for line in lines if line.startswith("{") and line.rstrip(",").endswith("}")]
-        return lines[0] in whole or ending == "jsonl" or not lines[0].endswith(("[", "{", ","))
-    return ending == "jsonl"
+    if ending == "jsonl" or len(lines) == 1:
+        return ending == "jsonl"
+    try:
+        json.loads(lines[0].removesuffix(","), strict=False)
+    except (ValueError, RecursionError):
+        return not lines[0].endswith(("[", "{", ","))
+    return True
 
 
 def _unsupported(source: Source, kind: str, remedy: str) -> InputError:

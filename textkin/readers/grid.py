@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice
 
 from textkin.readers.cells import (
     EXPORT_COLUMNS,
@@ -33,6 +33,7 @@ Records = Callable[[], Iterator[Record]]
 
 HEAD_ROWS = 200
 _SAMPLE_ROWS = 500
+_SAMPLE_CELLS = 100_000
 _REMEMBERED_LABEL_CELLS = 10_000
 _REFUSED_BEFORE = f"the row was refused before; correct it, and clear its {PREDICTED_SCORE}"
 _CLASS_NUMBERS = re.compile(r"(?:0|[1-9]\d?)(?:,(?:0|[1-9]\d?))*")
@@ -56,7 +57,7 @@ class GridTable:
 
         width = len(header)
         sample = self._sample()
-        padded = [(cells + [""] * width)[:width] for cells in sample[: 100_000 // width + 1]]
+        padded = [(cells + [""] * width)[:width] for cells in sample[: _SAMPLE_CELLS // width + 1]]
         self.columns = choose_columns(
             layout.name, self.header, padded, options, need_text=need_text, exported=exported
         )
@@ -116,7 +117,7 @@ class GridTable:
                 cells = cells + [""] * (width - len(cells))
             if text_at is not None:
                 text = cells[text_at]
-            doubtful = not text or text < "!" or text == text_name or text == "```"
+            doubtful = not text or text < "!" or text == text_name or "```" in text
             if doubtful and self._is_no_row(cells, fault):
                 continue
             if parts_at:
@@ -172,7 +173,10 @@ def first_rows(rows: Iterable[list[str]], most: int) -> list[list[str]]:
 def sample_without_header(name: str, records: Records) -> list[list[str]]:
     """Rows of the usual width, from all over the table, with their cells cut short."""
     sound = (cells for _, cells, fault in records() if not fault and not is_empty(cells))
-    rows = spread([cell[:200] for cell in cells[: limits.MAX_COLUMNS + 1]] for cells in sound)
+    cut = ([cell[:200] for cell in cells[: limits.MAX_COLUMNS + 1]] for cells in sound)
+    head = list(islice(cut, 10))
+    size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // max(map(len, head), default=1))
+    rows = spread(chain(head, cut), size)
     if not rows:
         raise InputError(f"{name} has no row that can be read. It needs one for each text.")
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)

@@ -25,7 +25,7 @@ SPLIT_NAMES = {"train", "training", "dev", "val", "valid", "validation", "test",
 _SAMPLE_SIZE = 500
 _PLACEHOLDERS = {"None", "null", "NULL", "NaN", "nan", "N/A", "\\N"}
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*")
-_ID = re.compile(r"[A-Za-z0-9_\-]{1,64}")
+_ID = re.compile(r"[A-Za-z\d_\-]{1,64}(?:\.0)?")
 
 
 @dataclass
@@ -51,9 +51,12 @@ class Column:
 
     @cached_property
     def could_be_id(self) -> bool:
-        return len(set(self.values)) == self.rows and all(
-            _ID.fullmatch(value) and not _DATE.fullmatch(value) for value in self.values
-        )
+        usual = [v for v in self.values if _ID.fullmatch(v) and not _DATE.fullmatch(v)]
+        return len(set(usual)) == len(usual) >= 0.8 * self.rows
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        return sum(any(map(str.isdigit, value)) for value in self.values) >= 0.8 * self.rows
 
     @cached_property
     def could_be_label(self) -> bool:
@@ -139,8 +142,7 @@ def _are_ids_and_labels(columns: list[Column]) -> bool:
     if len(columns) != 2 or not columns[0].could_be_id:
         return False
     ids, labels = columns
-    numbered = all(any(map(str.isdigit, value)) for value in ids.values)
-    return numbered and (labels.repeats or labels.words < 1.5)
+    return ids.is_numbered and (labels.repeats or labels.words < 1.5)
 
 
 def _guess_texts(file: str, columns: list[Column]) -> list[int]:
@@ -159,13 +161,12 @@ def _guess_texts(file: str, columns: list[Column]) -> list[int]:
 
 
 def _guess_id(columns: list[Column], width: int, *, labelled: bool) -> int | None:
-    def is_numbered(column: Column) -> bool:
-        return all(any(map(str.isdigit, value)) for value in column.values)
-
-    for column in sorted(columns, key=is_numbered, reverse=True):
+    for column in sorted(columns, key=lambda column: column.is_numbered, reverse=True):
         if column.at in (0, width - 1) and column.could_be_id:
-            # A few rows may each have a label of their own.
-            enough = column.rows >= (5 if is_numbered(column) else 30)
+            # A few rows may each have a label of their own, but hardly in rising order.
+            rises = column.values == sorted(column.values, key=lambda value: (len(value), value))
+            is_long = min(map(len, column.values)) > 2
+            enough = column.rows >= (5 if column.is_numbered and (rises or is_long) else 30)
             if enough or labelled or any(c.could_be_label for c in columns if c is not column):
                 return column.at
     return None

@@ -17,6 +17,7 @@ from textkin.readers.jsonlines import (
     BadJsonError,
     is_too_deep,
     mended,
+    strict_json,
     without_guesses,
 )
 from textkin.readers.keyed import Keyed, KeyedTable
@@ -29,10 +30,6 @@ from textkin.schema.rows import Layout, ReadOptions
 logger = logging.getLogger(__name__)
 
 _GAP = re.compile(r"(?:[\s\ufeff\x00\x1a]|```\w*)*+")
-# Strings are matched so that what is inside them is left alone.
-_COMMENT_OR_LAST_COMMA = re.compile(
-    r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL
-)
 _WRAPPERS = {"data", "rows", "records", "items", "results", "examples", "texts", "documents"}
 
 
@@ -73,7 +70,7 @@ def _parse(source: Source, encoding: Encoding) -> object:
         try:
             values = list(_values_in(text))
         except json.JSONDecodeError:
-            values = list(_values_in(_COMMENT_OR_LAST_COMMA.sub(_string_or_blank, text)))
+            values = list(_values_in(strict_json(text)))
     except json.JSONDecodeError as error:
         fault = f"the JSON is not valid at line {error.lineno:,}, character {error.colno:,}"
     except RecursionError:
@@ -94,10 +91,6 @@ def _values_in(text: str) -> Iterator[object]:
     while (gap := _GAP.match(text, at)) and gap.end() < len(text):
         value, at = DECODER.raw_decode(text, gap.end())
         yield value
-
-
-def _string_or_blank(found: re.Match[str]) -> str:
-    return found[1] or re.sub(r"[^\n]", " ", found[0])
 
 
 class _Shapes:

@@ -14,6 +14,10 @@ from textkin.schema import limits
 
 TOO_DEEP = f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep"
 SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+# Strings are matched so that what is inside them is left alone.
+_COMMENT_OR_LAST_COMMA = re.compile(
+    r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL
+)
 _MODEL_KEYS = ("labels", "scores", "abstained", "flags")
 
 
@@ -62,6 +66,11 @@ def read_json_lines(source: Source, encoding: Encoding) -> Iterator[Keyed]:
             yield number, {NOT_READ: block.cut}, LINE_TOO_LONG
 
 
+def strict_json(text: str) -> str:
+    """Blank out the comments and the last commas that people type."""
+    return _COMMENT_OR_LAST_COMMA.sub(lambda m: m[1] or re.sub(r"[^\n]", " ", m[0]), text)
+
+
 def without_guesses(record: dict[str, Any]) -> dict[str, Any]:
     """In one of our predictions, `labels` is the model's answer and not a person's."""
     if "scores" in record and "abstained" in record:
@@ -89,7 +98,10 @@ def mended(value: Any) -> Any:
 
 def _parse_line(line: str) -> dict[str, Any]:
     try:
-        record = DECODER.decode(line.removesuffix(","))
+        try:
+            record = DECODER.decode(line.removesuffix(","))
+        except json.JSONDecodeError:
+            record = DECODER.decode(strict_json(line).rstrip().removesuffix(","))
     except RecursionError:
         raise BadJsonError(TOO_DEEP) from None
     except json.JSONDecodeError as error:

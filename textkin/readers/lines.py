@@ -20,10 +20,10 @@ from textkin.schema.rows import Layout, ReadOptions
 
 logger = logging.getLogger(__name__)
 
-_FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__(\S+?)(?:,(?=__label__)|,?(?:\s+|$))")
+_FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__([^\s,]+),?\s*")
 # 1, -1 or DESC:manner: no sentence starts so.
 _CODE = re.compile(r"[+-]?\d{1,3}|[A-Z]+:[a-z]+")
-_NAME = re.compile(r"[^\W\d_](?:[\w&/:+-]*\w)?")
+_NAME = re.compile(r"[^\W\d_](?:[\w&/:+-]*\w|\w*_\w+\?)?")
 # Short texts can all start or end with a few of these, and still have no labels.
 _COMMON_WORD = re.compile(
     "a|an|the|this|that|my|our|your|i|we|you|he|she|it|they|me|please|hi|hello|hey|dear|thanks|"
@@ -64,7 +64,7 @@ def parallel_table(
         pairs = zip_longest(read_lines(source, encoding), read_lines(labels, labels_encoding))
         for text, label in pairs:
             if text and label:
-                yield text[0], text[1] + label[1], text[2] or label[2]
+                yield text[0], [text[1][0].strip(), *label[1]], text[2] or label[2]
             elif not is_empty((text or label)[1]):
                 raise InputError(
                     f"{source.name} and {labels.name} differ in length from line "
@@ -83,11 +83,12 @@ def lines_table(
 ) -> GridTable:
     """`format_` is "lines" if the user says that they hold nothing but texts."""
 
-    def records() -> Iterator[Record]:
+    def untrimmed() -> Iterator[Record]:
         if options.quoted or (format_ == "csv" and options.quoted is None):
             return read_records(source.name, source.blocks(encoding), Dialect(NO_DELIMITER))
         return read_lines(source, encoding)
 
+    records = _splitting(untrimmed, lambda line: [line.strip()])
     if source.place and (label := class_in_ending(source.place)):
         logger.info("The texts of %s have its ending, %r, as their label.", source.name, label)
         labelled = _splitting(records, lambda line: [line, label])
@@ -98,14 +99,18 @@ def lines_table(
     lines = spread(
         cells[0] if len(cells[0]) < 500 else f"{cells[0][:200]} {cells[0][-200:]}"
         for _, cells, fault in records()
-        if not fault and not is_empty(cells)
+        if not fault
     )
     first = _label_is_first(source.name, lines, options)
     if first is None:
         return _table(source, encoding, "lines", ["text"], records, options)
     header, split = (["label", "text"], _first_word) if first else (["text", "label"], _last_word)
     sample = list(map(split, lines))
-    named = with_class_names(source, header, sample, _splitting(records, split))
+    labelled, at = _splitting(records, split), header.index("label")
+    if _are_codes([cells[at] for cells in sample]):
+        labelled = _refusing_other_words(labelled, at)
+        sample = [cells for cells in sample if _CODE.fullmatch(cells[at])]
+    named = with_class_names(source, header, sample, labelled)
     return _table(source, encoding, "lines", header, named, options)
 
 
@@ -137,13 +142,25 @@ def _are_labels(words: list[str], lines: list[str]) -> bool:
     total, once = counts.total(), sum(count == 1 for count in counts.values())
     if sum(len(line.split(None, 1)) > 1 for line in lines) <= 0.8 * len(lines):
         return False
-    if all(map(_CODE.fullmatch, counts)):
+    if _are_codes(words):
         # Numbers that never repeat only count the lines.
-        return len(counts) < total or not any(map(str.isdecimal, counts)) or "0" in counts
+        return len(counts) <= 0.8 * total or not any(map(str.isdecimal, counts)) or "0" in counts
     return (
         all(_NAME.fullmatch(word) and not _COMMON_WORD.fullmatch(word) for word in counts)
         and 1 < len(counts) <= total / 2
         and once <= total / 20
+    )
+
+
+def _are_codes(words: list[str]) -> bool:
+    return sum(bool(_CODE.fullmatch(word)) for word in words) > 0.8 * len(words)
+
+
+def _refusing_other_words(read: Records, at: int) -> Records:
+    odd = "the line has no label like those of the others"
+    return lambda: (
+        (line, cells, fault or (None if _CODE.fullmatch(cells[at]) else odd))
+        for line, cells, fault in read()
     )
 
 
@@ -157,7 +174,9 @@ def _last_word(line: str) -> list[str]:
 
 def _splitting(read: Records, split: Callable[[str], list[str]]) -> Records:
     return lambda: (
-        (line, split(cells[0]), fault) for line, cells, fault in read() if not is_empty(cells)
+        (line, split(cells[0]), fault)
+        for line, cells, fault in read()
+        if fault or not is_empty(cells)
     )
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 #: For a file of one column, whose commas belong to its texts. Unicode never assigns it.
 NO_DELIMITER = "\uffff"
 _BAD_QUOTE = "a quote is not closed, or is not doubled inside a quoted cell"
+_NOTHING = {"", "```", "```csv", "```tsv", "```txt", "```text"}
 _MAX_REREAD_CHARS = 50 * limits.MAX_LINE_CHARS
 
 #: The first line's number, the cells, and the fault if there is one.
@@ -50,7 +51,7 @@ class Dialect:
 
 def is_empty(cells: list[str]) -> bool:
     # Ctrl-Z ends files from old DOS programs, and a fence ends what was pasted from Markdown.
-    return "".join(cells).strip().strip("\x00\x1a\ufeff") in ("", "```")
+    return "".join(cells).strip().strip("\x00\x1a\ufeff") in _NOTHING
 
 
 def read_records(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from textkin.readers.cells import fold
-from textkin.readers.columns import Sample, count_known_names, count_words
+from textkin.readers.columns import Sample, count_known_names, count_words, require_few_columns
 from textkin.readers.header import find_header, fit, is_header
 from textkin.readers.headerless import columns_of
 from textkin.readers.quoting import is_quoted
@@ -52,7 +52,9 @@ class _Reading(NamedTuple):
 
     score: tuple[float, ...]
     dialect: Dialect
-    header: Record | None
+    header: list[str] | None
+    #: That of the header, or else the last one of any title.
+    line: int
     width: int
 
 
@@ -74,9 +76,10 @@ def find_heading(
     best = max(filter(None, readings), key=lambda reading: reading.score, default=None)
     if best is None:
         return None
+    require_few_columns(source.name, best.width)
 
-    dialect, (line, header) = best.dialect, best.header[:2] if best.header else (0, None)
-    first, body = lines[max(line - 1, 0)], lines[line:]
+    dialect, header, line = best.dialect, best.header, best.line
+    first, body = lines[line - 1 if header else line], lines[line:]
     if best.width == 1 and options.delimiter is None:
         dialect = replace(dialect, delimiter=NO_DELIMITER)
     elif _is_spaced(first, body, dialect):
@@ -161,12 +164,25 @@ def _read_head(
         else:  # In a file of one text a line, "help" or "question" is a text.
             believed = format_ or options.header or known > (at > 0) or fold(rows[at][0]) == "text"
         score = known, width > 1, fit(rows, at), rank, width
-        return _Reading(score, dialect, records[at], width) if believed else None
+        return _Reading(score, dialect, rows[at], records[at][0], width) if believed else None
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not (widths and is_table) or delimiter == " ":
         return None
     width, count = widths.most_common(1)[0]
-    return _Reading((0, True, count / len(rows) + is_rare, rank, width), dialect, None, width)
+    score = 0, True, count / len(rows) + is_rare, rank, width
+    return _Reading(score, dialect, None, _end_of_title(records), width)
+
+
+def _end_of_title(records: list[Record]) -> int:
+    """With no header below it, a title differs from a text by a # or by the gap after it."""
+    alone = [sum(bool(cell.strip()) for cell in cells) == 1 for _, cells, _ in records]
+    top = alone.index(False) if False in alone else 0
+    if top == 0:
+        return 0
+    last = records[top - 1][0]
+    are_comments = all(cells[0].startswith("# ") for _, cells, _ in records[:top])
+    stands_apart = top <= 3 and not any(alone[top:]) and records[top][0] > last + 1
+    return last if are_comments or stands_apart else 0
 
 
 def _is_table(rows: Sample, *, is_rare: bool, by_name: bool) -> bool:

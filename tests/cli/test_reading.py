@@ -1,0 +1,69 @@
+"""The flags that say how to read a file, and what the commands say of it."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.corpus import new_project, stored
+from textkin import InputError
+from textkin.cli import app
+
+CONTENT = """\
+key;title;body;kind
+1;Card;was declined;billing
+2;App;will not start;\x1b[31mbug
+1;Again;the same key;bug
+4;Card;was declined;fraud
+"""
+FLAGS = [
+    "--text-column",
+    "title",
+    "--text-column",
+    "3",
+    "--label-column",
+    "kind",
+    "--id-column",
+    "key",
+]
+
+
+@pytest.fixture
+def textkin(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in.csv").write_text(CONTENT)
+    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+
+@pytest.mark.parametrize("verb", ["ingest", "run"])
+def test_a_dry_run_says_what_was_understood_and_needs_no_store(
+    verb, textkin, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TEXTKIN_HOME", str(tmp_path / "home"))
+    assert textkin(verb, "in.csv", "--dry-run", *FLAGS).splitlines() == [
+        "in.csv: csv, utf-8, split at ';', quoted.",
+        "Columns: key, title, body, kind.",
+        "Text: 'title + body'. Label: 'kind'. Id: 'key'.",
+        "Read 4 rows: 3 can be stored, 1 refused.",
+        "  Line 4 (id 1): line 2 has the same id",
+        "Labels: \\x1b[31mbug 1, billing 1, fraud 1.",
+        "1 text(s) occur under different labels:",
+        "  'Card was declined' is billing (line 2) and fraud (line 5)",
+        "This was a dry run, so nothing was stored.",
+    ]
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_a_dry_run_counts_as_the_first_ingest_does(textkin):
+    project = new_project()
+    command = ["ingest", "in.csv", "--project", project._name, "--json", *FLAGS]
+    (foreseen,) = json.loads(textkin(*command, "--dry-run"))["files"]
+    (done,) = json.loads(textkin(*command))["files"]
+    assert foreseen == done | {"dry_run": True}
+    assert stored(project)["1"] == ("Card was declined", ["billing"])
+
+
+def test_a_dry_run_of_run_needs_texts(textkin, tmp_path):
+    (tmp_path / "in.csv").write_text("id,label\n1,a\n")
+    with pytest.raises(InputError, match="--text-column"):
+        textkin("run", "in.csv", "--dry-run")
