@@ -160,9 +160,10 @@ def _read_head(
 
     if is_header(rows[at], rows[at + 1 :], options):
         if width > 1:
-            believed = known > 0 or is_table or options.header
+            believed = known > 0 or is_table
         else:  # In a file of one text a line, "help" or "question" is a text.
-            believed = format_ or options.header or known > (at > 0) or fold(rows[at][0]) == "text"
+            believed = format_ is not None or known > (at > 0) or fold(rows[at][0]) == "text"
+        believed = believed or options.header is True
         score = known, width > 1, fit(rows, at), rank, width
         return _Reading(score, dialect, rows[at], records[at][0], width) if believed else None
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
