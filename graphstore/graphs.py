@@ -3,8 +3,10 @@
 import secrets
 from dataclasses import dataclass
 
+from textkin.graphstore import members
 from textkin.graphstore.blobs import delete_owner
 from textkin.graphstore.connection import Store
+from textkin.graphstore.deletion import delete_nodes
 from textkin.graphstore.texts import listing_pages
 from textkin.schema.errors import TextkinError
 from textkin.schema.keys import uid
@@ -50,17 +52,20 @@ RETURN g.id
 _DELETE_EDGES = """
 UNWIND $uids AS uid
 MATCH (:Textkin {uid: uid})-[r {graph: $graph}]->(:Textkin)
+WITH r LIMIT $limit
 DELETE r
-"""
-_DELETE_NODES = """
-MATCH (n:Textkin {graph: $graph})
-WITH n LIMIT 2000
-DETACH DELETE n
 RETURN count(*)
 """
+_PUBLISHED = "MATCH (g:Graph:Textkin {project: $project, published: true}) RETURN g.info"
 _ERASURES = "MATCH (g:Textkin {uid: $uid}) RETURN coalesce(g.erasures, 0)"
-_NOTE_ERASURE = "MATCH (g:Textkin {uid: $uid}) SET g.erasures = coalesce(g.erasures, 0) + 1"
+# A count would repeat itself after a restore. With no fingerprint, no training reuses the graph.
+_NOTE_ERASURE = """
+MATCH (g:Textkin {uid: $uid})
+SET g.erasures = $mark
+REMOVE g.fingerprint
+"""
 _TEXTS_PER_DELETE = 1000
+_EDGES_PER_DELETE = 50_000
 
 
 @dataclass(frozen=True)
@@ -100,25 +105,29 @@ def list_graphs(store: Store, project: str) -> list[GraphUse]:
     return [GraphUse(**record.data()) for record in store.read(_LIST, project=project)]
 
 
+def published_graphs(store: Store, project: str) -> list[GraphInfo]:
+    return [GraphInfo.model_validate_json(g[0]) for g in store.read(_PUBLISHED, project=project)]
+
+
 def erasures(store: Store, graph: str) -> int:
-    """How often texts have been erased from a graph. What was fetched before that is stale."""
+    """Changes whenever texts are erased from a graph. What was fetched before that is stale."""
     return max((found[0] for found in store.read(_ERASURES, uid=graph_uid(graph))), default=0)
 
 
 def note_erasure(store: Store, graph: str) -> None:
-    store.write(_NOTE_ERASURE, uid=graph_uid(graph))
+    store.write(_NOTE_ERASURE, uid=graph_uid(graph), mark=secrets.randbits(62))
 
 
 def delete_graph(store: Store, project: str, graph: str) -> None:
     """Delete a graph unless it has come into use. An interrupted call can be repeated."""
     if not store.write(_WITHDRAW, uid=graph_uid(graph)):
         return
-    # Edges go first, from the texts' side: one hub's edges may not fit into a transaction.
+    # Edges between texts are found only from the texts' side.
     for retired in (False, True):
         for page in listing_pages(store, project, retired=retired):
-            for start in range(0, len(page.uids), _TEXTS_PER_DELETE):
-                uids = page.uids[start : start + _TEXTS_PER_DELETE].tolist()
-                store.write(_DELETE_EDGES, uids=uids, graph=graph)
-    while store.write(_DELETE_NODES, graph=graph)[0][0]:
-        pass
+            for uids in members.in_pages(page.uids, _TEXTS_PER_DELETE):
+                asked = {"uids": uids, "graph": graph, "limit": _EDGES_PER_DELETE}
+                while store.write(_DELETE_EDGES, **asked)[0][0] == _EDGES_PER_DELETE:
+                    pass
+    delete_nodes(store, members.of_graphs(store, [graph]))
     delete_owner(store, graph_uid(graph))

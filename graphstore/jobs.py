@@ -117,6 +117,10 @@ def get_job(store: Store, job: str) -> Job:
     return _parse(found[0][0])
 
 
+def job_exists(store: Store, job: str) -> bool:
+    return bool(store.read(_GET, uid=job_uid(job)))
+
+
 def list_jobs(store: Store, project: str | None, limit: int) -> list[Job]:
     """The newest first."""
     return [_parse(found[0]) for found in store.read(_LIST, project=project, limit=limit)]

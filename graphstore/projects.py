@@ -1,8 +1,11 @@
 """Project and Label nodes."""
 
+import shlex
 from collections.abc import Iterable
+from typing import Literal
 
 from textkin.graphstore.connection import Store
+from textkin.schema.errors import InputError
 from textkin.schema.keys import label_key, uid
 
 _CREATE = """
@@ -10,7 +13,13 @@ MERGE (p:Textkin {uid: $uid})
 ON CREATE SET p:Project, p.name = $name, p.columns = [], p.text_columns = [],
               p.encoders = [], p.last_model = 0
 """
-_NAMES = "MATCH (p:Project:Textkin) RETURN p.name AS name ORDER BY name"
+_STATES = "MATCH (p:Project:Textkin) RETURN p.name AS name, p.unfinished ORDER BY name"
+_STATE = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"
+_BEGIN_DELETION = """
+MATCH (p:Textkin {uid: $uid})
+SET p.unfinished = 'deletion'
+REMOVE p.backup, p.pages_restored
+"""
 _COLUMNS = "MATCH (p:Textkin {uid: $uid}) RETURN p.columns, p.text_columns"
 _ADD_COLUMNS = """
 MATCH (p:Textkin {uid: $uid})
@@ -41,7 +50,30 @@ def create_project(store: Store, project: str) -> None:
 
 
 def project_names(store: Store) -> list[str]:
-    return [record["name"] for record in store.read(_NAMES)]
+    """Those that can be used."""
+    return [name for name, unfinished in project_states(store).items() if not unfinished]
+
+
+def project_states(store: Store) -> dict[str, Literal["deletion", "restore"] | None]:
+    """All projects, each with what has been begun on it and has not ended."""
+    return {record[0]: record[1] for record in store.read(_STATES)}
+
+
+def require_usable(store: Store, project: str) -> None:
+    """Refuse a project that is half deleted or half restored. One that is not there passes."""
+    delete = f"`textkin projects delete {shlex.quote(project)}`"
+    for (unfinished,) in store.read(_STATE, uid=project_uid(project)):
+        if unfinished == "deletion":
+            raise InputError(f"Project {project!r} is partly deleted. {delete} removes the rest.")
+        if unfinished == "restore":
+            raise InputError(
+                f"Project {project!r} is partly restored. Repeat `textkin restore` to go on, "
+                f"or remove it with {delete}."
+            )
+
+
+def begin_deletion(store: Store, project: str) -> None:
+    store.write(_BEGIN_DELETION, uid=project_uid(project))
 
 
 def extra_columns(store: Store, project: str) -> list[str]:

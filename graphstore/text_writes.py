@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 from neo4j import ManagedTransaction
@@ -97,6 +98,20 @@ def delete_retired(store: Store, uids: Ints) -> None:
 
 def clear_labels(store: Store, project: str, ids: Sequence[str]) -> None:
     _for_ids(store, _UNLABEL, project, ids)
+
+
+def set_labels(store: Store, project: str, ids: Sequence[str], labels: Sequence[str]) -> None:
+    """Replace these texts' labels. The Label nodes must exist."""
+
+    def write(tx: ManagedTransaction, keys: list[int]) -> None:
+        tx.run(_CURRENT, keys=keys).consume()
+        tx.run(_UNLABEL, keys=keys).consume()
+        tx.run(_LABEL, pairs=[(key, label) for key in keys for label in uids]).consume()
+
+    uids = [label_uid(project, name) for name in labels]
+    keys = sorted(text_key(project, text_id) for text_id in ids)
+    for start in range(0, len(keys), PAGE):
+        store.transact(partial(write, keys=keys[start : start + PAGE]))
 
 
 def _for_ids(store: Store, query: str, project: str, ids: Sequence[str]) -> None:

@@ -11,8 +11,10 @@ from textkin.graphstore.blobs import delete_owner, read_arrays, write_arrays
 from textkin.graphstore.connection import Store
 from textkin.graphstore.graphs import graph_uid
 from textkin.graphstore.jobs import job_uid
+from textkin.graphstore.label_writes import current_names
 from textkin.graphstore.projects import label_uid, project_uid
-from textkin.graphstore.texts import text_uid
+from textkin.graphstore.staleness import Tally
+from textkin.graphstore.texts import Listing, list_texts, text_uid
 from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.keys import uid
 from textkin.schema.reports import ModelInfo
@@ -27,23 +29,43 @@ WITH j WHERE j.model IS NULL AND j.state = 'running' AND NOT j.cancel
 MATCH (p:Textkin {uid: $project}), (m:DraftModel:Textkin {uid: $uid}), (g:Textkin {uid: $graph})
 SET p.last_model = p.last_model + 1
 REMOVE m:DraftModel
-SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, j.model = p.last_model
+SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, m.tally = $tally,
+    j.model = p.last_model
 CREATE (m)-[:TRAINED_ON]->(g)
 """
 _OF_JOB = "MATCH (j:Textkin {uid: $job}) WHERE j.model IS NOT NULL RETURN j.model"
-_USE = "MATCH (j:Textkin {uid: $job}) SET j.model = $number"
+# The model has been found to fit the project, whatever has been changed and changed back.
+_USE = """
+MATCH (j:Textkin {uid: $job})
+SET j.model = $number
+WITH j
+MATCH (m:Model:Textkin {project: j.project, number: $number})
+REMOVE m.renamed
+"""
 _LIST = """
 MATCH (m:Model:Textkin {project: $project})
 RETURN m.number AS number, m.info AS info ORDER BY number
 """
+_COUNT = "MATCH (m:Model:Textkin {project: $project}) RETURN count(m)"
 _UID = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.uid"
-_WITHDRAW_OLD = """
+_PIN = """
+MATCH (m:Model:Textkin {project: $project, number: $number})
+SET m.pinned = $pinned
+RETURN m:Model
+"""
+# The first SET locks the model, so that one which is pinned meanwhile is seen to be.
+_WITHDRAW = """
 MATCH (m:Model:Textkin {project: $project})
 WITH m ORDER BY m.number DESC SKIP $keep
-WHERE NOT EXISTS { MATCH (j:Job:Textkin {project: $project, model: m.number})
+WHERE $numbers IS NULL OR m.number IN $numbers
+SET m.number = m.number
+WITH m
+WHERE NOT coalesce(m.pinned, false)
+  AND NOT EXISTS { MATCH (j:Job:Textkin {project: $project, model: m.number})
                    WHERE j.state IN ['queued', 'running'] }
 REMOVE m:Model, m.job
 SET m:DraftModel
+FOREACH (link IN [(m)-[r:TRAINED_ON]->() | r] | DELETE link)
 """
 _ABANDONED = """
 MATCH (m:DraftModel:Textkin {project: $project})
@@ -59,16 +81,27 @@ RETURN count(*)
 _PREDICT = """
 UNWIND $rows AS row
 MATCH (t:Textkin {uid: row[0]}) WHERE t:Text
-MATCH (l:Textkin {uid: row[1]})
+FOREACH (earlier IN [(t)-[r:PREDICTED {model: $model}]->() | r] | DELETE earlier)
+WITH t, row
+UNWIND row[1] AS answer
+MATCH (l:Textkin {uid: answer[0]})
 MERGE (t)-[r:PREDICTED {model: $model}]->(l)
-SET r.score = row[2]
+SET r.score = answer[1]
 """
 
 
 def save_model(
-    store: Store, project: str, job: str, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]
+    store: Store,
+    project: str,
+    job: str,
+    info: ModelInfo,
+    arrays: Mapping[str, NDArray[Any]],
+    listing: Listing | None = None,
 ) -> int:
-    """Store a job's model and give it the next number. A job never gets a second model."""
+    """Store a job's model and give it the next number. A job never gets a second model.
+
+    `listing` has the texts and labels that it was trained on.
+    """
     draft = uid("model", secrets.token_hex())
     store.write(_BEGIN, uid=draft, project=project, job=job)
     write_arrays(store, draft, "arrays", arrays)
@@ -79,6 +112,7 @@ def save_model(
         uid=draft,
         graph=graph_uid(info.graph.id),
         method=info.method,
+        tally=list(Tally.of(project, listing or list_texts(store, project))),
         info=info.model_dump_json(exclude={"number"}),
     )
     found = store.write(_OF_JOB, job=job_uid(job))
@@ -100,6 +134,10 @@ def list_models(store: Store, project: str) -> list[ModelInfo]:
     ]
 
 
+def count_models(store: Store, project: str) -> int:
+    return int(store.read(_COUNT, project=project)[0][0])
+
+
 def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
     """The model with this number, or else the newest."""
     models = {model.number: model for model in list_models(store, project)}
@@ -118,9 +156,26 @@ def model_arrays(store: Store, project: str, number: int) -> dict[str, NDArray[A
     return read_arrays(store, found[0][0], "arrays")
 
 
-def prune_models(store: Store, project: str, keep: int) -> None:
-    """Delete all but the newest models and those in use, and what interrupted saves left."""
-    store.write(_WITHDRAW_OLD, project=project, keep=keep)
+def pin_model(store: Store, project: str, number: int, pinned: bool) -> None:
+    found = store.write(_PIN, project=project, number=number, pinned=pinned or None)
+    if not (found and found[0][0]):
+        raise InputError(f"Model {number} of project {project!r} has been deleted.")
+
+
+def withdraw_models(
+    store: Store, project: str, numbers: Sequence[int] | None = None, keep: int = 0
+) -> None:
+    """Make drafts of these models, or of all but the newest. Pinned ones and those in use stay."""
+    store.write(_WITHDRAW, project=project, numbers=numbers, keep=keep)
+
+
+def half_deleted(store: Store, project: str) -> list[int]:
+    drafts = store.read(_ABANDONED, project=project)
+    return [draft["number"] for draft in drafts if draft["number"] is not None]
+
+
+def delete_drafts(store: Store, project: str) -> None:
+    """Delete withdrawn models, and what interrupted saves left."""
     for draft in store.read(_ABANDONED, project=project):
         while store.write(_DELETE_PREDICTIONS, project=project, number=draft["number"])[0][0]:
             pass
@@ -130,10 +185,18 @@ def prune_models(store: Store, project: str, keep: int) -> None:
 def write_predictions(
     store: Store, project: str, model: int, predictions: Sequence[Prediction]
 ) -> None:
-    """Record the answers for texts that the project holds under the same id and body."""
-    rows = [
-        (text_uid(project, answer.id, answer.text), label_uid(project, name), answer.scores[name])
-        for answer in predictions
-        for name in answer.labels
-    ]
+    """Record the answers for texts that the project holds under the same id and body.
+
+    An edge follows its label through renames and merges. A deleted label gets none.
+    """
+    renamed = current_names(store, project, model)
+    rows = []
+    for answer in predictions:
+        # Of two labels that have been merged, the later and so the higher score stays.
+        scores = {
+            label_uid(project, now): answer.scores[name]
+            for name in sorted(answer.labels, key=answer.scores.__getitem__)
+            if (now := renamed.get(name, name)) is not None
+        }
+        rows.append((text_uid(project, answer.id, answer.text), sorted(scores.items())))
     store.write(_PREDICT, rows=sorted(rows), model=model)

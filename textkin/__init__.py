@@ -4,20 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from textkin.doctor import diagnose
     from textkin.jobs import Jobs
     from textkin.project import Project
+    from textkin.projects import Projects
     from textkin.schema.errors import InputError, TextkinError
     from textkin.schema.settings import Settings
 
-__all__ = ["InputError", "Jobs", "Project", "Settings", "TextkinError"]
+__all__ = ["InputError", "Jobs", "Project", "Projects", "Settings", "TextkinError", "diagnose"]
 
 # This file runs before every sub-package, so it imports nothing until a name is asked for.
 _HOMES = {
     "InputError": "textkin.schema.errors",
     "Jobs": "textkin.jobs",
     "Project": "textkin.project",
+    "Projects": "textkin.projects",
     "Settings": "textkin.schema.settings",
     "TextkinError": "textkin.schema.errors",
+    "diagnose": "textkin.doctor",
 }
 
 

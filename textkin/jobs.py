@@ -8,7 +8,7 @@ from textkin.schema.jobs import STEPS, Job
 from textkin.schema.reports import RunReport
 from textkin.schema.settings import Settings, load_settings
 from textkin.workers import delivery
-from textkin.workers.ownership import owning, release_abandoned, this_process
+from textkin.workers.ownership import await_hold, owning, release_abandoned, this_process
 from textkin.workers.sources import StrPath, open_source
 from textkin.workers.submission import OpenJob
 
@@ -47,6 +47,8 @@ class Jobs:
             raise InputError(
                 f"Job {job} is {found.state}. Only a failed or cancelled job is retried."
             )
+        # Workers would take its parts up at once.
+        await_hold(store, found.project, found.kind)
         if not parts.retry_job(store, job, local, owner):
             raise InputError(f"Job {job} has no input left to go on with. Repeat its command.")
         with owning(store, job, owner):

@@ -4,13 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any, TypeVar
 
-from textkin.graphstore import projects, texts, trained
-from textkin.graphstore.connection import Store
-from textkin.graphstore.console import run_readonly
-from textkin.graphstore.layout import open_store
+from textkin.graphstore import projects, trained
 from textkin.readers import output
 from textkin.readers.table import Table
-from textkin.schema.console import QueryResult
 from textkin.schema.errors import InputError
 from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import Job
@@ -22,8 +18,8 @@ from textkin.schema.reports import (
     RunReport,
 )
 from textkin.schema.rows import Prediction
-from textkin.schema.settings import Settings, load_settings
-from textkin.schema.status import ProjectStatus
+from textkin.stored_project import StoredProject
+from textkin.trained import Models
 from textkin.workers import delivery, verbs
 from textkin.workers.feeding import TEXTS_PER_PART, questions
 from textkin.workers.preview import preview
@@ -40,10 +36,8 @@ from textkin.workers.submission import OpenJob
 
 T = TypeVar("T")
 
-_MAX_NAME = 200
 
-
-class Project:
+class Project(StoredProject):
     """A named set of texts and labels, with the models trained on them.
 
     With no name, it is TEXTKIN_PROJECT or else the only project there is. `run`, and the first
@@ -51,31 +45,9 @@ class Project:
     dictionaries. `**reading` takes the options of docs/files.md, such as `text_column`.
     """
 
-    def __init__(self, name: str | None = None, *, settings: Settings | None = None) -> None:
-        self._settings = settings or load_settings()
-        self._name = self._settings.project if name is None else name
-        if self._name is not None and not (
-            self._name.strip() and self._name.isprintable() and len(self._name) <= _MAX_NAME
-        ):
-            raise InputError(f"A project's name must have 1 to {_MAX_NAME} printable characters.")
-
-    def __repr__(self) -> str:
-        return f"Project({self._name!r})"
-
     @property
-    def name(self) -> str:
-        """The name of the project, which must exist."""
-        names = projects.project_names(self._store)
-        if self._name is None and len(names) == 1:
-            self._name = names[0]
-        if self._name in names:
-            return self._name
-        if not names:
-            raise InputError("There is no project yet. `textkin run FILE` or `ingest` makes one.")
-        fault = (
-            f"There is no project {self._name!r}" if self._name else "There are several projects"
-        )
-        raise InputError(f"{fault}. Choose with --project: {', '.join(names)}.")
+    def models(self) -> Models:
+        return Models(self._store, self.name, self.classify)
 
     def run(
         self,
@@ -249,43 +221,6 @@ class Project:
                     "and train or evaluate without one."
                 )
             return job.detach()
-
-    def cypher(
-        self,
-        query: str,
-        parameters: Mapping[str, object] | None = None,
-        *,
-        timeout: float = 30,
-        limit: int = 1000,
-    ) -> QueryResult:
-        """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
-        bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
-        for newest in trained.list_models(self._store, self.name)[-1:]:
-            bound |= {"model": newest.number, "graph": newest.graph.id}
-        given = bound | dict(parameters or {})
-        return run_readonly(self._store, query, given, timeout_seconds=timeout, max_rows=limit)
-
-    def status(self) -> ProjectStatus:
-        store, name = self._store, self.name
-        count, labelled = texts.count_texts(store, name)
-        labels = {label: n for label, n in projects.label_counts(store, name).items() if n}
-        models = trained.list_models(store, name)
-        return ProjectStatus(
-            name=name, texts=count, labelled=labelled, labels=labels, models=models
-        )
-
-    def export(self, out: StrPath, *, force: bool = False) -> int:
-        """Write the texts with the labels that people gave them. Returns how many there were."""
-        delivery.check(self._settings, out, None, force)
-        rows = texts.stored_texts(self._store, self.name)
-        columns = projects.extra_columns(self._store, self.name)
-        return output.write_texts(
-            out, rows, columns, force=force, ledger=delivery.ledger(self._settings)
-        )
-
-    @property
-    def _store(self) -> Store:
-        return open_store(self._settings)
 
     @contextmanager
     def _ingesting(

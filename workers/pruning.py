@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from textkin.graphstore import graphs, jobs, text_writes, texts, trained
+from textkin.graphstore import checkpoints, erasure, graphs, jobs, text_writes, texts, trained
 from textkin.graphstore.blobs import read_arrays
 from textkin.graphstore.connection import Store
 from textkin.graphstore.vectors import all_vectors
@@ -13,30 +13,39 @@ _JOBS_LOOKED_AT = 1000
 
 
 def prune(store: Store, job: Job) -> None:
-    project = job.project
-    trained.prune_models(store, project, MODELS_KEPT)
+    trained.withdraw_models(store, job.project, keep=MODELS_KEPT)
+    checkpoints.prune_checkpoints(store, job.project, finished=job.id)
+    delete_unused(store, job.project, job.id)
+
+
+def delete_unused(store: Store, project: str, job: str | None = None) -> None:
+    """`job` is the one that calls this, if any."""
     found = graphs.list_graphs(store, project)
     newest = next((graph for graph in found if graph.published), None)
     for graph in found:
         if not (graph is newest or graph.used or graph.held):
             graphs.delete_graph(store, project, graph.id)
-    _delete_unused_texts(store, job)
+    _delete_unused_texts(store, project, job)
+    # Last, since a draft is what shows that a deletion has not ended.
+    trained.delete_drafts(store, project)
 
 
-def _delete_unused_texts(store: Store, job: Job) -> None:
-    retired = texts.list_texts(store, job.project, retired=True)
+def _delete_unused_texts(store: Store, project: str, job: str | None) -> None:
+    retired = texts.list_texts(store, project, retired=True)
     if not len(retired.uids):
         return
     # Another training may be building a graph from texts that it listed before they retired.
-    for other in jobs.list_jobs(store, job.project, _JOBS_LOOKED_AT):
-        if other.id != job.id and not other.ended and "plan" in STEPS[other.kind]:
+    for other in jobs.list_jobs(store, project, _JOBS_LOOKED_AT):
+        if other.id != job and not other.ended and "plan" in STEPS[other.kind]:
             return
     unused = np.ones(len(retired.uids), bool)
-    for graph in graphs.list_graphs(store, job.project):
+    for graph in graphs.list_graphs(store, project):
         if graph.published:
             members = read_arrays(store, graphs.graph_uid(graph.id), "nodes")["uids"]
             unused &= ~np.isin(retired.uids, members)
-    needed = np.union1d(texts.list_texts(store, job.project).digests, retired.digests[~unused])
-    for vectors in all_vectors(store, job.project):
-        vectors.delete(np.setdiff1d(retired.digests, needed))
+    needed = np.union1d(texts.list_texts(store, project).digests, retired.digests[~unused])
+    gone = np.setdiff1d(retired.digests, needed)
+    for vectors in all_vectors(store, project):
+        vectors.delete(gone)
+    erasure.delete_annotations(store, project, gone)
     text_writes.delete_retired(store, retired.uids[unused])

@@ -53,7 +53,7 @@ def resolve(name: str) -> EncoderRef:
             "sentence-transformers model, or a Hugging Face name such as all-MiniLM-L6-v2."
         )
     candidates = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    for find in (_cached_snapshot, _download):
+    for find in (cached_snapshot, _download):
         for repository in candidates:
             if snapshot := find(repository, "main"):
                 return EncoderRef(name=repository, revision=snapshot.name, local=False)
@@ -68,7 +68,7 @@ def locate(ref: EncoderRef, cache: Path) -> Path | None:
     if ref.local:
         folder = _unpacked_folder(ref, cache)
         return folder if folder.is_dir() else None
-    snapshot = _cached_snapshot(ref.name, ref.revision) or _download(ref.name, ref.revision)
+    snapshot = cached_snapshot(ref.name, ref.revision) or _download(ref.name, ref.revision)
     if snapshot is None:
         raise TextkinError(
             f"Hugging Face no longer gives revision {ref.revision} of the encoder {ref.name}. "
@@ -211,7 +211,7 @@ def _unpacked_folder(ref: EncoderRef, cache: Path) -> Path:
     return cache / "encoders" / ref.revision
 
 
-def _cached_snapshot(repository: str, revision: str) -> Path | None:
+def cached_snapshot(repository: str, revision: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 

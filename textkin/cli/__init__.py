@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from textkin.cli import db, explore, jobs, verbs
+from textkin.cli import db, doctor, explore, jobs, labels, models, projects, texts, verbs
 from textkin.cli.terminal import show_error
 from textkin.schema.errors import InputError, TextkinError
 
@@ -21,7 +21,12 @@ for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.eval
     app.command()(command)
 for reading in (explore.cypher, explore.export, explore.status):
     app.command()(reading)
-app.command()(jobs.worker)
+for upkeep in (projects.backup, projects.restore, doctor.doctor, jobs.worker):
+    app.command()(upkeep)
+app.add_typer(labels.app, name="labels")
+app.add_typer(texts.app, name="texts")
+app.add_typer(models.app, name="models")
+app.add_typer(projects.app, name="projects")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(db.app, name="db")
 

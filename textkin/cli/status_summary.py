@@ -1,24 +1,29 @@
 """How a project stands, put into lines for people."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from textkin.cli.phrases import counted, local_time
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
-    from textkin.schema.status import ProjectStatus
+    from textkin.schema.status import KeptModel, ProjectStatus
 
 
 def of_status(status: "ProjectStatus") -> Iterator[str]:
     labels = f": {counted(status.labels)}" if status.labels else ""
     yield f"Project {status.name}: {status.texts:,} texts, {status.labelled:,} labelled{labels}."
-    if not status.models:
+    if status.models:
+        yield ""
+    yield from of_models(status.models)
+
+
+def of_models(models: Sequence["KeptModel"]) -> Iterator[str]:
+    if not models:
         yield "No model yet. `textkin train` makes one."
         return
-    yield ""
     yield from table(
-        ["model", "method", "trained", "texts", "labels", "cross-validated", "encoder"],
+        ["model", "method", "trained", "texts", "labels", "cross-validated", "encoder", "state"],
         (
             [
                 model.number,
@@ -28,7 +33,12 @@ def of_status(status: "ProjectStatus") -> Iterator[str]:
                 f"{model.labelled:,}",
                 f"{model.evaluation.accuracy.value:.1%}" if model.evaluation else "",
                 model.graph.encoder.name if model.graph.encoder else "none",
+                ", ".join(["pinned"] * model.pinned + ["behind"] * bool(model.behind)),
             ]
-            for model in status.models
+            for model in models
         ),
     )
+    if (newest := models[-1]).behind:
+        yield ""
+        yield f"Model {newest.number} is behind the project: {'; '.join(newest.behind)}."
+        yield "It answers as it did. `textkin train` makes a model of the project as it is now."

@@ -17,16 +17,13 @@ def locked_jars() -> list[Artefact]:
 def neo4j_jars(settings: Settings) -> Path:
     """Return the folder of the server's jars, downloading them at first use."""
     jars = locked_jars()
-    server = next(jar for jar in jars if jar.coordinates.startswith("org.neo4j:neo4j:"))
-    version = server.coordinates.split(":")[2]
+    version = _version(jars)
     if settings.neo4j_jars is not None:
         _check_offline_folder(settings.neo4j_jars, jars, version)
         return settings.neo4j_jars
-    # The whole folder is the class path, so another list of jars needs another folder.
-    fingerprint = hashlib.sha256("".join(jar.sha256 for jar in jars).encode()).hexdigest()[:8]
     return fetch(
         jars,
-        f"neo4j-{version}-{fingerprint}",
+        _folder_name(jars),
         settings,
         title=f"Neo4j Community {version}",
         licence="GPL-3.0",
@@ -35,6 +32,23 @@ def neo4j_jars(settings: Settings) -> Path:
             "or TEXTKIN_NEO4J_URI to a server of your own."
         ),
     )
+
+
+def jars_are_here(settings: Settings) -> bool:
+    """Whether they have been downloaded, or the user has named a folder of them."""
+    downloaded = settings.cache / _folder_name(locked_jars())
+    return settings.neo4j_jars is not None or downloaded.is_dir()
+
+
+def _version(jars: list[Artefact]) -> str:
+    server = next(jar for jar in jars if jar.coordinates.startswith("org.neo4j:neo4j:"))
+    return server.coordinates.split(":")[2]
+
+
+def _folder_name(jars: list[Artefact]) -> str:
+    # The whole folder is the class path, so another list of jars needs another folder.
+    fingerprint = hashlib.sha256("".join(jar.sha256 for jar in jars).encode()).hexdigest()[:8]
+    return f"neo4j-{_version(jars)}-{fingerprint}"
 
 
 def _check_offline_folder(folder: Path, jars: list[Artefact], version: str) -> None:

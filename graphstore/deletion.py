@@ -1,0 +1,40 @@
+"""Deletes nodes of any kind in small transactions, however many edges or chunks they have."""
+
+from textkin.graphstore.connection import Store
+from textkin.graphstore.members import in_pages
+from textkin.schema.arrays import Ints
+from textkin.schema.progress import report_progress
+
+_NODES_PER_WRITE = 2000
+_EDGES_PER_WRITE = 20_000
+_ATTACHED_PER_WRITE = 8
+
+_DELETE_ATTACHED = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[:STORED_IN|HAS_PART]->(attached:Textkin)
+WITH attached LIMIT $limit
+DETACH DELETE attached
+RETURN count(*)
+"""
+_DELETE_EDGES = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[r]-()
+WITH DISTINCT r LIMIT $limit
+DELETE r
+RETURN count(*)
+"""
+_DELETE_NODES = "UNWIND $uids AS uid MATCH (n:Textkin {uid: uid}) DETACH DELETE n"
+
+
+def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
+    """A node goes after its chunks and its edges, so an interrupted call can be repeated."""
+    for number, page in enumerate(in_pages(uids, _NODES_PER_WRITE)):
+        if stage:
+            report_progress(stage, number * _NODES_PER_WRITE, len(uids))
+        for query, limit in (
+            (_DELETE_ATTACHED, _ATTACHED_PER_WRITE),
+            (_DELETE_EDGES, _EDGES_PER_WRITE),
+        ):
+            while store.write(query, uids=page, limit=limit)[0][0] == limit:
+                pass
+        store.write(_DELETE_NODES, uids=page)

@@ -1,0 +1,37 @@
+"""What the store holds of a project, found without the code that is under test."""
+
+from textkin.workers import classifier
+
+_NODES = """
+MATCH (n:Textkin)
+WHERE n.project = $project OR n.graph IN $graphs OR (n:Project AND n.name = $project)
+UNWIND [n] + [(n)-[:STORED_IN]->(c) | c] AS node
+WITH node WHERE NOT (node:Job OR node:Checkpoint OR EXISTS { (:Checkpoint)-->(node) })
+RETURN node.uid, labels(node), properties(node),
+       [(node)-[r]->(other) | [type(r), other.uid, properties(r)]]
+"""
+_GRAPHS = "MATCH (g:Graph:Textkin {project: $project}) RETURN collect(g.id)"
+
+
+def snapshot(store, name):
+    """Labels, properties and outgoing edges, by uid. Values are spelt out, so that NaN is equal."""
+    graphs = store.read(_GRAPHS, project=name)[0][0]
+    return {
+        uid: (sorted(labels), _spelt(own), sorted((e[0], e[1], _spelt(e[2])) for e in edges))
+        for uid, labels, own, edges in store.read(_NODES, project=name, graphs=graphs)
+    }
+
+
+def surviving(store, uids):
+    query = "UNWIND $uids AS uid MATCH (n:Textkin {uid: uid}) RETURN labels(n)"
+    return [found[0] for found in store.read(query, uids=list(uids))]
+
+
+def fresh_answers(project, texts, model=None):
+    """From the store, and not from a model that this process has loaded before."""
+    classifier._loaded.cache_clear()
+    return project.classify(texts, model=model)
+
+
+def _spelt(properties):
+    return sorted((name, repr(value)) for name, value in properties.items())

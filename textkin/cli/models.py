@@ -1,0 +1,125 @@
+"""models: list, compare, pin, unpin and delete."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from textkin.cli import flags
+from textkin.cli.asking import confirm, done, some
+from textkin.cli.flags import open_project
+from textkin.cli.groups import listing_by_default
+from textkin.cli.status_summary import of_models
+from textkin.cli.terminal import reporting, show, show_json, table
+from textkin.cli.texts import shortened
+
+if TYPE_CHECKING:
+    from textkin.schema.upkeep import Comparison, PairedScores
+
+app = typer.Typer(help="List, compare, pin, unpin or delete models.")
+Number = Annotated[int, typer.Argument(metavar="N")]
+
+_CHANCE = 0.05
+
+
+@listing_by_default(app)
+def list_models(project: flags.ProjectName = None, json: flags.Json = False) -> None:
+    """List the models, and say which are pinned or behind the project."""
+    with reporting():
+        found = open_project(project).models.list()
+    if json:
+        show_json({"models": [model.model_dump(mode="json") for model in found]})
+    else:
+        show(of_models(found))
+
+
+@app.command()
+@flags.reads_a_file
+def compare(
+    context: typer.Context,
+    first: Number,
+    second: Annotated[int, typer.Argument(metavar="M")],
+    file: Annotated[str | None, typer.Argument(metavar="[FILE]")] = None,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Compare two models on FILE, or on a sample of the unlabelled texts."""
+    with reporting():
+        models = open_project(project).models
+        found = models.compare(first, second, file, **flags.reading_options(context))
+    flags.present(found, _of_comparison(found), json)
+
+
+@app.command()
+def pin(number: Number, project: flags.ProjectName = None, json: flags.Json = False) -> None:
+    """Keep a model however many are trained after it."""
+    with reporting():
+        open_project(project).models.pin(number)
+    done(f"Model {number} is pinned.", {"model": number, "pinned": True}, json)
+
+
+@app.command()
+def unpin(number: Number, project: flags.ProjectName = None, json: flags.Json = False) -> None:
+    """Let a model be pruned once it is not one of the last three."""
+    with reporting():
+        open_project(project).models.unpin(number)
+    done(f"Model {number} is not pinned.", {"model": number, "pinned": False}, json)
+
+
+@app.command()
+def delete(
+    numbers: Annotated[list[int], typer.Argument(metavar="N...")],
+    yes: flags.Yes = False,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Delete models, their predictions, and the graphs that only they needed."""
+    numbers = sorted(set(numbers))
+    named = f"model{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    with reporting():
+        opened = open_project(project)
+        confirm(f"This would delete {named} of project {opened.name!r}.", yes)
+        opened.models.delete(*numbers)
+    done(f"Deleted {named}.", {"deleted": numbers}, json)
+
+
+def _of_comparison(found: "Comparison") -> Iterator[str]:
+    names = [f"model {model.number}" for model in found.models]
+    figures = [model.evaluation for model in found.models]
+    rows = [
+        *(
+            [name, *("-" if v is None else v for v in pair)]
+            for name, pair in found.settings.items()
+        ),
+        ["texts", *(f"{model.graph.nodes['Text']:,}" for model in found.models)],
+        ["labelled", *(f"{model.labelled:,}" for model in found.models)],
+        ["cross-validated", *(f"{one.accuracy.value:.1%}" if one else "-" for one in figures)],
+    ]
+    if scores := found.scores:
+        intervals = (f"{e.value:.1%} ({e.low:.1%} to {e.high:.1%})" for e in scores.accuracy)
+        rows.append([f"accuracy on {some(scores.texts, 'row')}", *intervals])
+    yield from table(["", *names], rows)
+    yield ""
+    if scores:
+        yield _verdict(scores, names)
+    yield f"They agree on {found.agreed:,} of {some(found.texts, 'text')}."
+    if found.disagreements:
+        yield ""
+        yield from table(
+            [*names, "texts", "such as"],
+            (
+                [*(", ".join(a) or "(no label)" for a in d.answers), d.texts, shortened(d.example)]
+                for d in found.disagreements
+            ),
+        )
+
+
+def _verdict(scores: "PairedScores", names: list[str]) -> str:
+    first, second = scores.only_right
+    verdict = "That may well be chance"
+    if scores.p_value < _CHANCE:
+        verdict = f"{names[second > first].capitalize()} is the better one"
+    return (
+        f"Only {names[0]} is right on {some(first, 'row')}, and only {names[1]} on {second:,}. "
+        f"{verdict} (McNemar's test, p = {scores.p_value:.2g})."
+    )

@@ -1,0 +1,55 @@
+"""The Python interface to the store's projects. docs/projects.md shows it in use."""
+
+from pathlib import Path
+
+from textkin.graphstore import projects, texts, trained
+from textkin.graphstore.layout import open_store
+from textkin.schema.errors import InputError
+from textkin.schema.settings import Settings, load_settings
+from textkin.schema.upkeep import BackupInfo, ProjectSummary
+from textkin.workers import archive, removal, restore
+from textkin.workers.restore import ConfirmReplace
+from textkin.workers.sources import StrPath
+
+
+class Projects:
+    """All projects in the store."""
+
+    def __init__(self, *, settings: Settings | None = None) -> None:
+        self._settings = settings or load_settings()
+
+    def list(self) -> list[ProjectSummary]:
+        """By name, with those whose deletion or restore has not ended."""
+        return [self.get(name) for name in projects.project_states(open_store(self._settings))]
+
+    def get(self, name: str) -> ProjectSummary:
+        store = open_store(self._settings)
+        states = projects.project_states(store)
+        if name not in states:
+            raise InputError(f"There is no project {name!r}. `textkin projects` lists them.")
+        count, labelled = texts.count_texts(store, name)
+        return ProjectSummary(
+            name=name,
+            texts=count,
+            labelled=labelled,
+            models=trained.count_models(store, name),
+            unfinished=states[name],
+        )
+
+    def delete(self, name: str) -> None:
+        """Delete a project with all that it has. After an interruption, a repeat goes on."""
+        removal.delete_project(open_store(self._settings), self.get(name).name)
+
+    def restore(
+        self, backup: StrPath, *, replace: bool | ConfirmReplace = False, dry_run: bool = False
+    ) -> BackupInfo:
+        """Bring a project back under its own name. After an interruption, a repeat goes on.
+
+        `replace` may be a function. If the project exists, it is told what the backup holds and
+        returns whether to go on. `dry_run` only checks the file, and needs no store.
+        """
+        with archive.reading(Path(backup)) as opened:
+            contents = restore.check(opened)
+            if not dry_run:
+                restore.restore(open_store(self._settings), opened, contents, replace)
+            return opened.info

@@ -1,0 +1,103 @@
+"""The half of `Project` that runs no job: its name, and what the store holds under that name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from textkin.graphstore import projects, staleness, texts, trained
+from textkin.graphstore.connection import Store
+from textkin.graphstore.console import run_readonly
+from textkin.graphstore.layout import open_store
+from textkin.labels import Labels
+from textkin.readers import output
+from textkin.schema.console import QueryResult
+from textkin.schema.errors import InputError
+from textkin.schema.settings import Settings, load_settings
+from textkin.schema.status import ProjectStatus
+from textkin.schema.upkeep import BackupInfo
+from textkin.texts import Texts
+from textkin.workers import delivery
+from textkin.workers.backup import back_up
+from textkin.workers.sources import StrPath
+
+_MAX_NAME = 200
+
+
+class StoredProject:
+    def __init__(self, name: str | None = None, *, settings: Settings | None = None) -> None:
+        self._settings = settings or load_settings()
+        self._name = self._settings.project if name is None else name
+        if self._name is not None and not (
+            self._name.strip() and self._name.isprintable() and len(self._name) <= _MAX_NAME
+        ):
+            raise InputError(f"A project's name must have 1 to {_MAX_NAME} printable characters.")
+
+    def __repr__(self) -> str:
+        return f"Project({self._name!r})"
+
+    @property
+    def name(self) -> str:
+        """The name of the project, which must exist."""
+        names = projects.project_names(self._store)
+        if self._name is None and len(names) == 1:
+            self._name = names[0]
+        if self._name in names:
+            return self._name
+        if self._name is not None:
+            projects.require_usable(self._store, self._name)
+        if not names:
+            raise InputError("There is no project yet. `textkin run FILE` or `ingest` makes one.")
+        fault = (
+            f"There is no project {self._name!r}" if self._name else "There are several projects"
+        )
+        raise InputError(f"{fault}. Choose with --project: {', '.join(names)}.")
+
+    @property
+    def labels(self) -> Labels:
+        return Labels(self._store, self.name)
+
+    @property
+    def texts(self) -> Texts:
+        return Texts(self._store, self.name)
+
+    def cypher(
+        self,
+        query: str,
+        parameters: Mapping[str, object] | None = None,
+        *,
+        timeout: float = 30,
+        limit: int = 1000,
+    ) -> QueryResult:
+        """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
+        bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
+        for newest in trained.list_models(self._store, self.name)[-1:]:
+            bound |= {"model": newest.number, "graph": newest.graph.id}
+        given = bound | dict(parameters or {})
+        return run_readonly(self._store, query, given, timeout_seconds=timeout, max_rows=limit)
+
+    def status(self) -> ProjectStatus:
+        store, name = self._store, self.name
+        now = staleness.tally_now(store, name)
+        return ProjectStatus(
+            name=name,
+            texts=now.texts,
+            labelled=now.labelled,
+            labels={label: n for label, n in projects.label_counts(store, name).items() if n},
+            models=staleness.kept_models(store, name, now),
+        )
+
+    def export(self, out: StrPath, *, force: bool = False) -> int:
+        """Write the texts with the labels that people gave them. Returns how many there were."""
+        delivery.check(self._settings, out, None, force)
+        rows = texts.stored_texts(self._store, self.name)
+        columns = projects.extra_columns(self._store, self.name)
+        return output.write_texts(
+            out, rows, columns, force=force, ledger=delivery.ledger(self._settings)
+        )
+
+    def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
+        """Write the texts, labels, graphs and models to one file, which `Projects` restores."""
+        return back_up(self._store, self.name, Path(out), force)
+
+    @property
+    def _store(self) -> Store:
+        return open_store(self._settings)

@@ -1,0 +1,99 @@
+"""`project.texts`. docs/projects.md shows it in use."""
+
+import logging
+from collections.abc import Container, Iterable, Sequence
+
+from textkin.graphstore import browsing, erasure, projects, text_writes
+from textkin.graphstore.connection import Store
+from textkin.graphstore.texts import bodies_by_id
+from textkin.schema.errors import InputError
+from textkin.schema.keys import label_key
+from textkin.schema.limits import MAX_LABELS, MAX_LABELS_PER_TEXT
+from textkin.schema.rows import StoredText
+from textkin.schema.upkeep import TextDetails
+from textkin.workers.holding import ALL_JOBS, holding
+from textkin.workers.label_names import checked_name, storable, stored_name
+from textkin.workers.text_deletion import delete_texts
+
+logger = logging.getLogger(__name__)
+
+_NAMED_AT_MOST = 10
+_MOST_LISTED = 2**31 - 1
+
+
+class Texts:
+    """A project's texts, by id. If any id is unknown, nothing is changed."""
+
+    def __init__(self, store: Store, project: str) -> None:
+        self._store, self._project = store, project
+
+    def get(self, id: str) -> TextDetails:
+        """A text with its labels, its other columns and the predictions recorded for it."""
+        found = browsing.text_details(self._store, self._project, *_checked([id]))
+        if found is None:
+            raise self._unknown([id])
+        return found
+
+    def relabel(self, *ids: str, labels: str | Iterable[str]) -> None:
+        """Replace these texts' labels. With an empty list they become unlabelled."""
+        store, project, wanted = self._store, self._project, _checked(ids)
+        typed = [checked_name(name) for name in ([labels] if isinstance(labels, str) else labels)]
+        with holding(store, project, "a change of labels"):
+            self._require(wanted, bodies_by_id(store, project, wanted))
+            known = {label_key(name) for name in projects.label_counts(store, project)}
+            new = {label_key(name): name for name in typed[::-1] if label_key(name) not in known}
+            if len(typed) > MAX_LABELS_PER_TEXT or len(known) + len(new) > MAX_LABELS:
+                raise InputError(
+                    f"A text can have {MAX_LABELS_PER_TEXT:,} labels, and a project {MAX_LABELS:,}."
+                )
+            for name in new.values():
+                logger.info("%r is a new label.", name)
+            projects.create_labels(store, project, new.values())
+            text_writes.set_labels(store, project, wanted, typed)
+
+    def delete(self, *ids: str) -> None:
+        """Erase texts, with their earlier bodies, from the project and from every graph."""
+        store, project, wanted = self._store, self._project, _checked(ids)
+        with holding(store, project, "a deletion of texts", ALL_JOBS):
+            found = erasure.versions(store, project, wanted)
+            self._require(wanted, {text_id for _, text_id, _ in found})
+            if found:
+                delete_texts(store, project, wanted, {uid: body for uid, _, body in found})
+
+    def list(
+        self,
+        *,
+        label: str | None = None,
+        unlabelled: bool = False,
+        contains: str | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> list[StoredText]:
+        """In the order they were first ingested. `contains` matches in any case."""
+        store, project = self._store, self._project
+        if not (0 <= limit <= _MOST_LISTED and 0 <= offset <= _MOST_LISTED):
+            raise InputError(f"The limit and the offset must be from 0 to {_MOST_LISTED:,}.")
+        if label is not None and unlabelled:
+            raise InputError("No text has a label and is unlabelled. Ask for one or the other.")
+        if label is not None:
+            label = stored_name(label, projects.label_counts(store, project))
+        part = storable(contains) if contains else None
+        return browsing.find_texts(store, project, label, unlabelled, part, limit, offset)
+
+    def _require(self, ids: Sequence[str], found: Container[str]) -> None:
+        if missing := [text_id for text_id in ids if text_id not in found]:
+            raise self._unknown(missing)
+
+    def _unknown(self, ids: Sequence[str]) -> InputError:
+        named = ", ".join(map(repr, ids[:_NAMED_AT_MOST]))
+        more = f" and {len(ids) - _NAMED_AT_MOST:,} more" if len(ids) > _NAMED_AT_MOST else ""
+        return InputError(
+            f"Project {self._project!r} has no text with the id {named}{more}. "
+            "`textkin texts list --contains WORDS` shows ids."
+        )
+
+
+def _checked(ids: Sequence[str]) -> list[str]:
+    if wrong := [text_id for text_id in ids if not isinstance(text_id, str)]:
+        raise InputError(f"Pass each id as a string of its own, not as {wrong[0]!r:.60}.")
+    return list(dict.fromkeys(map(storable, ids)))

@@ -1,0 +1,82 @@
+"""`project.models`. docs/projects.md shows it in use."""
+
+from textkin.graphstore import jobs, staleness, trained
+from textkin.graphstore.connection import Store
+from textkin.graphstore.uploads import prune_uploads
+from textkin.schema.errors import InputError, TextkinError
+from textkin.schema.status import KeptModel
+from textkin.schema.upkeep import Comparison
+from textkin.workers import comparison
+from textkin.workers.holding import holding
+from textkin.workers.ownership import release_abandoned
+from textkin.workers.pruning import delete_unused
+from textkin.workers.sources import Source, open_source, read_options
+
+_JOBS_LOOKED_AT = 1000
+
+
+class Models:
+    """A project's models, by number. The store keeps the pinned ones and the last three."""
+
+    def __init__(self, store: Store, project: str, classify: comparison.Classify) -> None:
+        self._store, self._project, self._classify = store, project, classify
+
+    def list(self) -> list[KeptModel]:
+        """The oldest first."""
+        now = staleness.tally_now(self._store, self._project)
+        return staleness.kept_models(self._store, self._project, now)
+
+    def compare(
+        self, first: int, second: int, source: Source | None = None, **reading: object
+    ) -> Comparison:
+        """Settings and answers side by side, on `source` or a sample of the project's texts."""
+        store, project, kept = self._store, self._project, {m.number: m for m in self.list()}
+        for number in (first, second):
+            trained.find_model(store, project, number)
+        models = kept[first], kept[second]
+        if source is None:
+            rows = comparison.sample(store, project)
+            return comparison.compare(store, project, models, rows, self._classify)
+        with open_source(source, read_options(reading)) as table:
+            return comparison.compare(store, project, models, table.rows(), self._classify)
+
+    def pin(self, number: int) -> None:
+        """Keep a model, and its graph, however many are trained after it."""
+        self._pin(number, True)
+
+    def unpin(self, number: int) -> None:
+        """The next training prunes it, unless it is one of the last three."""
+        self._pin(number, False)
+
+    def delete(self, *numbers: int) -> None:
+        """Delete models with their PREDICTED edges, and the graphs that only they needed."""
+        store, project = self._store, self._project
+        with holding(store, project, "a deletion of models"):
+            self._require_deletable(set(numbers) - set(trained.half_deleted(store, project)))
+            trained.withdraw_models(store, project, numbers)
+            prune_uploads(store, project)
+            delete_unused(store, project)
+            if left := set(numbers) & {m.number for m in trained.list_models(store, project)}:
+                raise TextkinError(f"A job has just begun to use model {min(left)}, so it stays.")
+
+    def _pin(self, number: int, pinned: bool) -> None:
+        found = trained.find_model(self._store, self._project, number)
+        trained.pin_model(self._store, self._project, found.number, pinned)
+
+    def _require_deletable(self, numbers: set[int]) -> None:
+        store, project = self._store, self._project
+        for number in sorted(numbers):
+            trained.find_model(store, project, number)
+        for model in self.list():
+            if model.pinned and model.number in numbers:
+                raise InputError(
+                    f"Model {model.number} is pinned, so nothing was deleted. "
+                    f"Run `textkin models unpin {model.number}` first."
+                )
+        release_abandoned(store)
+        for job in jobs.list_jobs(store, project, _JOBS_LOOKED_AT):
+            if not job.ended and job.model in numbers:
+                raise TextkinError(
+                    f"Job {job.id} is using model {job.model}, so nothing was deleted. "
+                    f"Let it end, or run `textkin jobs cancel {job.id}`."
+                )

@@ -1,0 +1,37 @@
+"""Checks the names of labels that a person has typed."""
+
+from collections.abc import Iterable
+
+from textkin.schema.errors import InputError
+from textkin.schema.keys import label_key
+from textkin.schema.limits import MAX_LABEL_CHARS
+
+_NAMED_AT_MOST = 20
+
+
+def checked_name(name: str) -> str:
+    """As a file's cell would be read."""
+    if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_LABEL_CHARS:
+        raise InputError(f"A label's name must be a text of 1 to {MAX_LABEL_CHARS} characters.")
+    return storable(name).strip()
+
+
+def storable(text: str) -> str:
+    """A terminal in another encoding sends bytes that Python turns into lone surrogates."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{text!r} is not valid Unicode. Set the terminal to UTF-8.") from None
+    return text
+
+
+def stored_name(name: str, known: Iterable[str]) -> str:
+    """The spelling that the project has."""
+    key = label_key(checked_name(name))
+    names = {label_key(one): one for one in known}
+    if key not in names:
+        listed = [*names.values()][:_NAMED_AT_MOST] + ["..."] * (len(names) > _NAMED_AT_MOST)
+        raise InputError(
+            f"There is no label {name!r}. The project has: {', '.join(listed) or 'none'}."
+        )
+    return names[key]

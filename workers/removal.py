@@ -1,0 +1,22 @@
+"""Deletes a whole project."""
+
+import numpy as np
+
+from textkin.graphstore import graphs, members, projects
+from textkin.graphstore.connection import Store
+from textkin.graphstore.deletion import delete_nodes
+from textkin.workers.holding import ALL_JOBS, holding
+
+
+def delete_project(store: Store, project: str) -> None:
+    with holding(store, project, "a deletion", ALL_JOBS, unfinished=True):
+        wipe_project(store, project)
+
+
+def wipe_project(store: Store, project: str) -> None:
+    """No node goes before those that are found through it, so a repeat finds what is left."""
+    projects.begin_deletion(store, project)
+    of_graphs = members.of_graphs(store, [graph.id for graph in graphs.list_graphs(store, project)])
+    delete_nodes(store, of_graphs, "Deleting graphs")
+    delete_nodes(store, members.of_project(store, project, ["Hold"]), "Deleting texts and models")
+    delete_nodes(store, np.array([projects.project_uid(project)], np.int64))
