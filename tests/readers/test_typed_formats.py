@@ -152,6 +152,14 @@ def test_a_missing_text_keeps_its_place(read):
         assert [row.text for row in read(source)] == ["a", "", "", "b"]
 
 
+def test_one_column_of_a_dataset_is_a_list_of_texts(read):
+    class Column(list):
+        features = SimpleNamespace(dtype="string")
+
+    for source in (Column(["a"]), {"text": Column(["a"])}):
+        assert [row.text for row in read(source)] == ["a"]
+
+
 def test_pairs_of_a_text_and_a_label(values):
     pairs = [("my card was declined", "billing"), ("it will not start", None)]
     assert values(pairs) == [(None, pairs[0][0], ("billing",)), (None, pairs[1][0], ())]

@@ -47,7 +47,7 @@ def _items_of(values: Any) -> tuple[list[str] | None, Iterator[object]]:
         if list(frame.columns) == list(range(frame.shape[1])) and frame.shape[1] > 1:
             return None, map(plain, rows)  # Its columns have no names.
         return _from_rows(frame.columns, rows)
-    if hasattr(values, "features") and not isinstance(values, Mapping):
+    if _is_dataset(values):
         features = {name: getattr(f, "feature", f) for name, f in (values.features or {}).items()}
         names = {name: f.names for name, f in features.items() if hasattr(f, "names")}
         records: Iterator[Any] = map(plain, values.with_format(None))
@@ -64,8 +64,13 @@ def _items_of(values: Any) -> tuple[list[str] | None, Iterator[object]]:
     return None, map(plain, values)
 
 
+def _is_dataset(values: object) -> bool:
+    """One column of a dataset has features too, but no format."""
+    return hasattr(values, "features") and hasattr(values, "with_format")
+
+
 def _from_columns(columns: Mapping[Any, Any]) -> tuple[list[str], Iterator[object]]:
-    if any(hasattr(column, "features") for column in columns.values()):
+    if any(map(_is_dataset, columns.values())):
         raise InputError(f"Give one of the dataset's splits: {', '.join(map(repr, columns))}.")
     if not all(
         hasattr(c, "__len__") and not isinstance(c, str | Mapping) for c in columns.values()

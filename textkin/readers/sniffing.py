@@ -151,6 +151,7 @@ def _read_head(
     if not records:
         return None
     rows = [cells for _, cells, _ in records]
+    require_few_columns(file, min(map(len, rows)))
     at = find_header(rows, options)
     known, width = count_known_names(rows[at], options), len(rows[at])
     # Prose has no tabs and no long delimiters.

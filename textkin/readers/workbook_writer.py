@@ -61,10 +61,12 @@ def _cell(sheet: Any, text: str, row: int) -> object:
     escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", encodable(text))
     if len(escaped) > _MAX_CELL_CHARS:
         raise _does_not_fit(f"Row {row:,} has a cell of more than {_MAX_CELL_CHARS:,} characters")
+    is_formula = guard_formula(text) != text and not text.startswith("'")
+    if not (is_formula or text.startswith("#")):
+        return escaped
     cell = WriteOnlyCell(sheet, escaped)
     cell.data_type = "s"  # openpyxl would make a formula of =1+1, and an error of #N/A.
-    if guard_formula(text) != text and not text.startswith("'"):
-        cell.quotePrefix = True  # So that it stays text when it is edited, too.
+    cell.quotePrefix = is_formula  # So that it stays text when it is edited, too.
     return cell
 
 
