@@ -6,7 +6,6 @@ from typing import TypeVar
 from textkin.graphstore import projects, texts
 from textkin.graphstore.connection import Store
 from textkin.schema.examples import attributes_in
-from textkin.schema.limits import MAX_LABELS as MAX_LABELS
 from textkin.schema.payloads import QUESTIONS, TEXTS, IncomingText, Question
 from textkin.schema.rows import Layout, Row
 from textkin.workers.screening import Screening, identified
