@@ -1,64 +1,40 @@
 """Accuracy beside encoder + logistic regression, on the same splits and the same vectors."""
 
-from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean
 
-from sklearn.metrics import accuracy_score, f1_score
-
 from benchmarks import splits
+from benchmarks.lab import Lab
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
-from benchmarks.vector_cache import cached_vectors
-from textkin import Project, Settings
-from textkin.graphstore.layout import open_store
-from textkin.models.validation import regression
-from textkin.workers.encoding import load_encoder
+from textkin import Settings
+from textkin.models.validation import baseline_scores
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
 OTHER_SETS = ["trec", "banking77", "thucnews"]
 _SHOTS = {"banking77": 5}
 
 
-def measure(data: Path, work: Path, settings: Settings, results: Results, only: list[str]) -> None:
-    with cached_vectors(work / "vectors"):
-        for name in only or MAIN_SETS + OTHER_SETS:
-            rows = splits.read_set(data, name)
-            for seed in SEEDS:
-                split = splits.few(rows, seed, _SHOTS.get(name, 20))
-                if (key := f"stored {name} {seed}") not in results:
-                    results[key] = _compare(settings, name, split, seed, store_all=True)
-                if name in MAIN_SETS and (key := f"new {name} {seed}") not in results:
-                    results[key] = _compare(
-                        settings, f"{name}-{seed}", split, seed, store_all=False
-                    )
+def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
+    for name in only or MAIN_SETS + OTHER_SETS:
+        rows = splits.read_set(data, name)
+        whole = cache(partial(Lab.of, settings, name, rows, "hgat", {}))
+        for seed in SEEDS:
+            split = splits.few(rows, seed, _SHOTS.get(name, 20))
+            if (key := f"stored {name} {seed}") not in results:
+                results[key] = _compare(whole(), split, split.pool + split.new, seed)
+            if name in MAIN_SETS and (key := f"new {name} {seed}") not in results:
+                part = Lab.of(settings, f"{name} {seed}", split.known + split.pool, "hgat", {})
+                results[key] = _compare(part, split, split.new, seed)
 
 
-def _compare(
-    settings: Settings, name: str, split: Split, seed: int, store_all: bool
-) -> dict[str, float]:
-    project = Project(name, settings=settings)
-    scored = split.pool + split.new if store_all else split.new
-    # One project serves every seed of a set: `sync` takes the last seed's labels away.
-    project.ingest(splits.records(split.known, scored if store_all else split.pool), sync=True)
-    model = project.train(seed=seed, evaluate=False)
-    answers = {p.id: p.labels for p in project.classify(splits.records([], scored))}
-    ours = [next(iter(answers[row["id"]]), "") for row in scored]
-
-    assert model.graph.encoder
-    encoder = load_encoder(open_store(settings), name, model.graph.encoder)
-    vectors = encoder.encode([row["text"] for row in split.known]).vectors
-    peer = regression().fit(vectors, [row["label"] for row in split.known])
-    theirs = peer.predict(encoder.encode([row["text"] for row in scored]).vectors)
-    return _score("textkin", scored, ours) | _score("peer", scored, theirs)
-
-
-def _score(who: str, rows: list[Row], guesses: Sequence[str]) -> dict[str, float]:
-    truth = [row["label"] for row in rows]
-    return {
-        f"{who} accuracy": 100 * accuracy_score(truth, guesses),
-        f"{who} f1": 100 * f1_score(truth, guesses, labels=sorted(set(truth)), average="macro"),
-    }
+def _compare(lab: Lab, split: Split, scored: list[Row], seed: int) -> dict[str, float]:
+    ours = lab.score(lab.train(split.train, split.dev, seed), scored)
+    known, asked = lab.examples(split.known), lab.examples(scored)
+    vectors = [lab.placer.vectors(examples.texts)[0] for examples in (known, asked)]
+    theirs = lab.figures(asked, baseline_scores(vectors[0], known.classes, vectors[1], False))
+    return ours | {f"peer {name}": figure for name, figure in theirs.items()}
 
 
 def tables(results: Results) -> str:
@@ -88,9 +64,9 @@ def _table(results: Results, setting: str, sets: list[str], with_mean: bool) -> 
         ["", *sets, *["mean"] * with_mean],
         [
             ["Encoder + LR, accuracy", *cells(column("peer accuracy"))],
-            ["textkin, accuracy", *cells(column("textkin accuracy"))],
-            ["Difference", *cells(column("textkin accuracy", less="peer accuracy"), "+")],
-            ["Encoder + LR, macro-F1", *cells(column("peer f1"))],
-            ["textkin, macro-F1", *cells(column("textkin f1"))],
+            ["textkin, accuracy", *cells(column("accuracy"))],
+            ["Difference", *cells(column("accuracy", less="peer accuracy"), "+")],
+            ["Encoder + LR, macro-F1", *cells(column("peer macro-F1"))],
+            ["textkin, macro-F1", *cells(column("macro-F1"))],
         ],
     )

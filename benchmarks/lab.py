@@ -10,6 +10,7 @@ from textkin import Project, Settings
 from textkin.graphstore.layout import open_store
 from textkin.models import metrics
 from textkin.models.multilabel import decide
+from textkin.schema.arrays import Floats
 from textkin.schema.examples import Examples, Text, attributes_in
 from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.keys import normalise
@@ -74,6 +75,9 @@ class Lab:
         size = 1000 if options.joint else len(asked)
         batches = (asked.texts[start : start + size] for start in range(0, len(asked), size))
         scores = np.concatenate([model.score(batch, options).scores for batch in batches])
+        return self.figures(asked, scores)
+
+    def figures(self, asked: Examples, scores: Floats) -> dict[str, float]:
         chosen = decide(scores, None, at_least_one=True)
         return figures_of(
             metrics.evaluate(metrics.count_outcomes(asked.classes, chosen, self.names))

@@ -37,8 +37,8 @@ _AUTHORS, _LOYALTY = 200, 0.7
 def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
     for name in only or MAIN_SETS:
         rows = splits.read_set(data, name)
-        lab = cache(partial(Lab.of, settings, f"types {name}", rows, "hgat", {}))
-        for title, types in {"nothing": [], **WITHOUT}.items():
+        lab = cache(partial(Lab.of, settings, name, rows, "hgat", {}))
+        for title, types in WITHOUT.items():
             for seed in SEEDS:
                 if (key := f"without {title} {name} {seed}") not in results:
                     with _hidden(lab().placer.graph, types):
@@ -49,14 +49,14 @@ def measure_columns(data: Path, settings: Settings, results: Results, only: list
     for name in only or LINKED_SETS:
         rows = _with_authors(splits.read_set(data, name))
         for title, link in COLUMNS.items():
-            lab = cache(partial(Lab.of, settings, f"types {name}", rows, "hgat", {"link": link}))
+            lab = cache(partial(Lab.of, settings, f"linked {name}", rows, "hgat", {"link": link}))
             for seed in SEEDS:
                 if (key := f"{_column_key(title, name)} {seed}") not in results:
                     results[key] = _accuracy(lab(), rows, seed)
 
 
 def _column_key(title: str, name: str) -> str:
-    return f"linked {title} {name}" if COLUMNS[title] else f"without nothing {name}"
+    return f"linked {title} {name}" if COLUMNS[title] else f"stored {name}"
 
 
 def _accuracy(lab: Lab, rows: list[Row], seed: int) -> dict[str, float]:
@@ -103,12 +103,13 @@ def _with_authors(rows: list[Row]) -> list[Row]:
 def tables(results: Results) -> str:
     def runs(title: str) -> np.ndarray:
         """[sets and their mean, seeds]"""
-        found = np.array(
-            [results.over_seeds(f"without {title} {s}", "accuracy") for s in MAIN_SETS]
-        )
+        found = np.array([results.over_seeds(f"{title} {s}", "accuracy") for s in MAIN_SETS])
         return np.vstack([found, found.mean(axis=0)])
 
-    lost = [[f"Without {t}", *(spread(r, "+") for r in runs(t) - runs("nothing"))] for t in WITHOUT]
+    lost = [
+        [f"Without {t}", *(spread(r, "+") for r in runs(f"without {t}") - runs("stored"))]
+        for t in WITHOUT
+    ]
     linked = [
         [
             title,
@@ -122,7 +123,7 @@ def tables(results: Results) -> str:
     return "\n\n".join(
         [
             "What each node type adds",
-            markdown(["", *MAIN_SETS, "mean"], [["All", *map(spread, runs("nothing"))], *lost]),
+            markdown(["", *MAIN_SETS, "mean"], [["All", *map(spread, runs("stored"))], *lost]),
             "Linked columns",
             markdown(["", *LINKED_SETS], linked),
         ]

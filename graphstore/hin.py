@@ -84,11 +84,6 @@ class Edges:
     weights: Floats
 
 
-def label_of(node_type: str) -> str:
-    """The attributes of all columns share a label."""
-    return node_type.partition(":")[0]
-
-
 def write_nodes(store: Store, graph: str, label: str, nodes: Sequence[dict[str, Any]]) -> None:
     """Create nodes from their properties, one of which is `uid`."""
     for start in range(0, len(nodes), PAGE):

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 SLOPE = 0.2
 # Where type-level attention starts, when it scales the messages.
 _SELF_WEIGHT = 0.35
-_TYPE_WEIGHTS = {"Text": 0.5, "Word": 0.15}
+_TYPE_WEIGHTS = {"Text": 0.5, "Word": 0.15, "Attribute": 0.05}
 _OTHER_TYPE_WEIGHT = 0.02
 
 
@@ -79,7 +79,7 @@ class DualAttention(nn.Module):
         self.mu = nn.Parameter(torch.zeros(2, width, channels))
         self.nu = nn.Parameter(torch.zeros(2, width))
         if options.weigh_types:
-            start = [_TYPE_WEIGHTS.get(kind.name, _OTHER_TYPE_WEIGHT) for kind in node_types]
+            start = [_TYPE_WEIGHTS.get(kind.label, _OTHER_TYPE_WEIGHT) for kind in node_types]
             self.register_buffer("prior", torch.tensor([*start, _SELF_WEIGHT]).log())
             self.shift = nn.Parameter(torch.zeros(channels))
 

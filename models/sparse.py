@@ -1,5 +1,6 @@
 """Sums and softmaxes over edge lists, in memory that grows with the edges."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -8,8 +9,8 @@ from torch.nn.functional import embedding_bag
 
 from textkin.models.blocks import EdgeList
 
-# Edges whose two ends are gathered at once. This many rows stay in a CPU's cache.
-_EDGES_AT_ONCE = {"cpu": 4096}
+# Edges whose two ends a GPU gathers at once.
+_EDGES_AT_ONCE = 1 << 18
 
 
 def weighted_sum(edges: EdgeList, weights: Tensor, values: Tensor) -> Tensor:
@@ -43,6 +44,26 @@ def _multiply(edges: EdgeList, weights: Tensor, values: Tensor) -> Tensor:
     )
 
 
+def _dot_products(edges: EdgeList, receivers: Tensor, senders: Tensor) -> Tensor:
+    """Of the two ends of each edge."""
+    if receivers.device.type == "cpu" and len(edges.columns):
+        # Three times as quick as gathering both ends. PyTorch warns that the format is in beta.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            pattern = torch.sparse_csr_tensor(
+                edges.starts,
+                edges.columns,
+                receivers.new_zeros(len(edges.columns)),
+                (len(receivers), len(senders)),
+                check_invariants=False,
+            )
+        products: Tensor = torch.sparse.sampled_addmm(pattern, receivers, senders.T).values()
+        return products
+    ends = (torch.split(side, _EDGES_AT_ONCE) for side in (edges.rows, edges.columns))
+    return torch.cat(
+        [(receivers[row] * senders[column]).sum(1) for row, column in zip(*ends, strict=True)]
+    )
+
+
 class _WeightedSum(torch.autograd.Function):
     """embedding_bag's own backward pass sorts the edges at every step. This sorts them once."""
 
@@ -59,11 +80,7 @@ class _WeightedSum(torch.autograd.Function):
         grad = grads[0].contiguous()
         weights_grad = values_grad = None
         if ctx.needs_input_grad[1]:
-            size = _EDGES_AT_ONCE.get(grad.device.type, 1 << 18)
-            ends = zip(torch.split(edges.rows, size), torch.split(edges.columns, size), strict=True)
-            weights_grad = torch.cat(
-                [grad.index_select(0, r).mul_(values.index_select(0, c)).sum(1) for r, c in ends]
-            )
+            weights_grad = _dot_products(edges, grad, values)
         if ctx.needs_input_grad[2]:
             transposed, order = edges.transposed
             values_grad = _multiply(transposed, weights.index_select(0, order), grad)

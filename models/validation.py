@@ -71,18 +71,18 @@ def baseline_scores(
     """What the user would put on the encoder's vectors instead: one regression, or one a class."""
     scores = np.zeros((len(asked), classes.shape[1]), np.float32)
     if not multi_label:
-        fitted = regression().fit(known, classes.argmax(axis=1))
+        fitted = _regression().fit(known, classes.argmax(axis=1))
         scores[:, fitted.classes_] = fitted.predict_proba(asked)
         return scores
     for column, present in enumerate(classes.T):
         if present.all() or not present.any():
             scores[:, column] = present.all()
         else:
-            scores[:, column] = regression().fit(known, present).predict_proba(asked)[:, 1]
+            scores[:, column] = _regression().fit(known, present).predict_proba(asked)[:, 1]
     return scores
 
 
-def regression() -> LogisticRegression:
+def _regression() -> LogisticRegression:
     # scikit-learn 1.10 replaces C with its inverse, alpha.
     has_alpha = "alpha" in LogisticRegression().get_params()
     return LogisticRegression(max_iter=500, **({"alpha": 1 / 3} if has_alpha else {"C": 3}))

@@ -30,6 +30,15 @@ class NodeType:
     #: This many of the first columns of sparse features are all filled in.
     dense: int = 0
 
+    @property
+    def label(self) -> str:
+        return label_of(self.name)
+
+
+def label_of(node_type: str) -> str:
+    """Each linked column is a type, such as Attribute:author, and their nodes share one label."""
+    return node_type.partition(":")[0]
+
 
 class Hin(Protocol):
     """A heterogeneous information network whose nodes are numbered from 0.

@@ -19,7 +19,7 @@ from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.graphstore.vectors import Vectors
 from textkin.models.device import choose_device
-from textkin.schema.arrays import Features, Floats, Ints
+from textkin.schema.arrays import Features, Floats, Ints, label_of
 from textkin.schema.encoder import EncoderRef
 from textkin.schema.examples import Text
 from textkin.schema.hgat_options import GraphOptions
@@ -167,7 +167,7 @@ class _Builder:
     ) -> None:
         uids = [uid(self._graph, node_type, number) for number in range(len(nodes))]
         keyed = [node | {"uid": key} for node, key in zip(nodes, uids, strict=True)]
-        hin.write_nodes(self._store, self._graph, hin.label_of(node_type), keyed)
+        hin.write_nodes(self._store, self._graph, label_of(node_type), keyed)
         self._write(f"features/{node_type}", pack_features(features))
         self._uids[node_type], self._links[node_type] = np.array(uids, np.int64), links
         self._widths[node_type] = features.shape[1]
@@ -202,7 +202,7 @@ class _Builder:
         """Returns their number, by relationship."""
         matrices = {}
         for label, relationship in hin.RELATIONSHIPS.items():
-            if kinds := [kind for kind in self._links if hin.label_of(kind) == label]:
+            if kinds := [kind for kind in self._links if label_of(kind) == label]:
                 targets = np.concatenate([self._uids[kind] for kind in kinds])
                 links = hstack([self._links[kind] for kind in kinds], format="csr")
                 matrices[relationship] = self._uids["Text"], targets, links

@@ -68,7 +68,8 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         evaluation=training.cross_validate() if options.evaluate else None,
     )
     seen = np.union1d(examples.digests, (dev or examples).digests)
-    trained.save_model(store, job.project, job.id, info, model.to_arrays() | {"trained_on": seen})
+    arrays = model.to_arrays() | {"trained_on": seen}
+    trained.save_model(store, job.project, job.id, info, arrays, listing=training.listing)
     return Outcome()
 
 
@@ -88,7 +89,7 @@ class _Training:
     def __init__(self, store: Store, job: Job) -> None:
         self._store, self._project, self._options = store, job.project, job.options.train
         self._answering = self._options.recipe.answer
-        listing = texts.list_texts(store, job.project)
+        self.listing = listing = texts.list_texts(store, job.project)
         self.names = labels.class_names(listing)
         self.examples, self._dev = labels.gather(store, job.project, listing, self._options)
         several = int((self.examples.classes.sum(axis=1) > 1).sum())
