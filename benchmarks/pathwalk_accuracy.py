@@ -200,7 +200,9 @@ def _seeds(results: Results, name: str, changes: Mapping[str, object]) -> list[f
 
 
 def _spread(values: list[float]) -> str:
-    return f"{mean(values):.1f} ± {stdev(values):.1f}" if len(values) == len(SEEDS) else ""
+    if len(values) < 2:
+        return "".join(f"{value:.1f}" for value in values)
+    return f"{mean(values):.1f} ± {stdev(values):.1f}"
 
 
 def ablation_table(results: Results) -> str:

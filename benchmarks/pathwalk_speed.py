@@ -12,6 +12,7 @@ from benchmarks.pathwalk_plain import TWO_EDGES, Padded, PlainPathWalk
 from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
+from textkin.graphstore.checkpoints import prune_checkpoints, save_checkpoint
 from textkin.graphstore.connection import Store
 from textkin.graphstore.digraph import common_edges
 from textkin.graphstore.layout import open_store
@@ -24,6 +25,7 @@ from textkin.workers.walk_graph import StoredDigraph
 SET, PAPER, CPU = "mr", WALK_PRESETS["pathwalk-paper"], torch.device("cpu")
 #: The plain forms are too slow to time in full.
 PLAIN_PAIRS, PLAIN_STEPS, PLAIN_TEXTS, FAST_STEPS = 1500, 3, 192, 12
+PAPER_LABELS = 512
 # A training that only leaves the paper's graph behind.
 _GRAPH_ONLY = {"epochs": 1, "width": 2, "hidden": 1, "neighbours": 0, "batch_size": 1000}
 
@@ -86,6 +88,12 @@ def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[st
     share = paths.lengths[np.concatenate(sample)].sum() / paths.lengths.sum()
     figures = {"fast epoch": seconds / share}
 
+    job, name = "benchmark", f"pathwalk-benchmark-{SET}"
+    figures["checkpoint"] = _seconds(
+        lambda: save_checkpoint(store, name, job, "", 1, trainer.state())
+    )
+    prune_checkpoints(store, name, finished=job)
+
     state = trainer.state().items()
     arrays = {name.removeprefix("weight/"): v for name, v in state if name.startswith("weight/")}
     plain = PlainPathWalk(arrays, PAPER.network)
@@ -119,15 +127,20 @@ def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[st
 
 
 def measure_memory(plan: Plan) -> None:
-    """Of `textkin train` from an empty store, with the graph, the neighbours and a checkpoint."""
+    """Of one epoch of `textkin train`, with the graph, the neighbours and a checkpoint.
+
+    At the paper's size only some texts are labelled. That shortens the epoch, and leaves the graph,
+    the embeddings and each step as large as they were.
+    """
     split = plan.split(SET)
-    for method, settings in {"pathwalk": [], "pathwalk-paper": ["--set", "epochs=1"]}.items():
+    for method, labels in {"pathwalk-paper": PAPER_LABELS, "pathwalk": len(split.train)}.items():
         if (key := f"memory {method}") not in plan.results:
             with empty_bench() as bench:
-                Project(SET, settings=bench.settings).ingest(splits.records(split.train, []))
+                records = splits.records(split.train[:labels], split.train[labels:])
+                Project(SET, settings=bench.settings).ingest(records)
                 splits.write_csv(bench.folder / "dev.csv", splits.records(split.dev, []))
-                flags = ["--method", method, "--dev", "dev.csv", "--no-evaluate", *settings]
-                plan.results[key] = bench.textkin("train", *flags)
+                flags = ["--method", method, "--dev", "dev.csv", "--set", "epochs=1"]
+                plan.results[key] = bench.textkin("train", *flags, "--no-evaluate")
 
 
 def memory_table(results: Results) -> str:
@@ -146,6 +159,7 @@ def table(results: Results) -> str:
         rows.append(row("An epoch, seconds", plain, fast, plain / fast))
         plain, fast = (results["network"][f"{who} texts"] for who in ("plain", "fast"))
         rows.append(row("Inference, texts a second", plain, fast, fast / plain))
+        rows.append(["A checkpoint, seconds", "", f"{results['network']['checkpoint']:.1f}", ""])
     if "fetching" in results:
         rates = results["fetching"]
         for title, key in {"all pairs": "fast", "the sample": "fast on the sample"}.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from textkin.models.walk_paths import NOWHERE, Paths, pair_keys, pair_words, places_in, ranks
 from textkin.schema.arrays import Ints
+from textkin.schema.errors import InputError
 
 #: Given distinct pairs (a, b), finds every k with a→k→b, or with k→b if a is `NOWHERE`.
 #: Returns how many each pair has, and all of them, pair after pair and in rising order.
@@ -18,7 +20,8 @@ Fetch = Callable[[Ints, Ints], tuple[Ints, Ints]]
 
 # A text's own words are drawn too, and thrown back.
 _SPARE_DRAWS = 4
-_MOST_REMEMBERED = 50_000_000
+_TEXTS_PER_FETCH = 10_000
+_MOST_BYTES_KEPT = 400e6
 
 
 @dataclass(frozen=True)
@@ -47,12 +50,27 @@ class Sampler:
         """The distinct pairs of words that these texts' simplices start and end with."""
         return pair_words(np.unique(self._pairs(paths)[1]))
 
-    def prefetch(self, paths: Paths) -> None:
-        """Fetch what these texts need in one go, which is far quicker than batch by batch."""
+    def prefetch(self, paths: Paths, most_bytes: float = math.inf) -> None:
+        """Fetch what these texts need in large lots, which is far quicker than batch by batch."""
+        for start in range(0, len(paths), _TEXTS_PER_FETCH):
+            lot = paths.take(np.arange(start, min(start + _TEXTS_PER_FETCH, len(paths))))
+            with self._lock:
+                self._remember(self._pairs(lot)[1])
+            if self._bytes > most_bytes:
+                raise InputError(
+                    f"The neighbours of these texts need over {most_bytes / 1e9:.1f} GB of memory. "
+                    "Use fewer simplices or a lower max_length, or raise TEXTKIN_MEMORY_GB."
+                )
+
+    def trim(self) -> None:
+        """Forget all, if it has grown large. A training needs it all, and never calls this."""
         with self._lock:
-            if self._used + 6 * len(self._keys) > _MOST_REMEMBERED:
+            if self._bytes > _MOST_BYTES_KEPT:
                 self._forget()
-            self._remember(self._pairs(paths)[1])
+
+    @property
+    def _bytes(self) -> int:
+        return self._words.nbytes + 3 * self._keys.nbytes
 
     def sample(self, paths: Paths, most: int, salt: int = 0) -> Neighbours:
         """Up to `most` neighbours of each word, without replacement.

@@ -114,10 +114,8 @@ class WalkTrainer:
         """Yields after each epoch, when `state` is ready. With no `dev`, the last is best."""
         # Adam's moments decay towards zero, where arithmetic is many times slower.
         torch.set_flush_denormal(True)
-        options, train = self._options, self._train
+        options = self._options
         while (epoch := self.epoch) < options.epochs and self.stale < (options.patience or 1):
-            for part in filter(None, (train, dev)):
-                self._sampler.prefetch(part.paths)
             random = np.random.default_rng([self._seed, epoch])
             batches = self.batches(random)
             every = math.ceil(len(batches) / _AVERAGINGS_PER_EPOCH)

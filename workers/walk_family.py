@@ -28,6 +28,7 @@ from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.pathwalk_options import WalkNetworkOptions, WalkRecipe
 from textkin.schema.reports import GraphInfo, ModelInfo
 from textkin.workers.families import NO_KNOWN_WORD
+from textkin.workers.memory import budget_bytes
 from textkin.workers.walk_build import digraph_for
 from textkin.workers.walk_graph import StoredDigraph, units_of
 from textkin.workers.walk_start import encoder_for, lexicon_for
@@ -54,6 +55,7 @@ class TrainedWalk:
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
         paths, lengths = self._graph.paths(text.body for text in texts)
+        self._graph.sampler.trim()
         self._graph.sampler.prefetch(paths)
         logits = torch.from_numpy(self._scorer.logits(paths))
         scores = logits.sigmoid() if self._multi_label else logits.softmax(dim=1)
@@ -109,6 +111,8 @@ class WalkLearner:
         if state := checkpoints.take_checkpoint(store, job.project, job.id, training):
             trainer.restore(state)
             logger.info("%s goes on from its checkpoint after epoch %d.", title, trainer.epoch)
+        for part in parts:
+            self._digraph.sampler.prefetch(part.paths, budget_bytes(store.settings) / 2)
         for _ in trainer.epochs(parts[1] if dev else None, title):
             checkpoints.save_checkpoint(
                 store, job.project, job.id, training, trainer.epoch, trainer.state()

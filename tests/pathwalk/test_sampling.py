@@ -9,6 +9,7 @@ from textkin.analysis.walk_tokens import choose_units, walk_tokens
 from textkin.models import walk_sampling
 from textkin.models.walk_paths import Paths
 from textkin.models.walk_sampling import Sampler
+from textkin.schema.errors import InputError
 
 ALL = (1, 2, 3, 4)
 
@@ -49,13 +50,17 @@ def test_a_pair_is_asked_for_once_and_again_only_after_it_is_forgotten(monkeypat
     corpus, asked = random_corpus(0), []
     sampler = Sampler(fetch_from(corpus, asked), ALL)
     first = drawn(sampler, corpus[:20], 3)
+    monkeypatch.setattr(walk_sampling, "_TEXTS_PER_FETCH", 7)
     sampler.prefetch(Paths.of(corpus))
+    sampler.trim()
     drawn(sampler, corpus, 3, salt=1)
     assert len(asked) == len(set(asked)) == len(sampler.pairs(Paths.of(corpus))[0])
-    monkeypatch.setattr(walk_sampling, "_MOST_REMEMBERED", 10)
-    sampler.prefetch(Paths.of(corpus[:20]))
-    assert len(asked) > len(set(asked))
+    monkeypatch.setattr(walk_sampling, "_MOST_BYTES_KEPT", 10)
+    sampler.trim()
     assert drawn(sampler, corpus[:20], 3) == first
+    assert len(asked) > len(set(asked))
+    with pytest.raises(InputError, match="fewer simplices"):
+        sampler.prefetch(Paths.of(corpus), most_bytes=100)
 
 
 @pytest.mark.parametrize(
