@@ -46,10 +46,10 @@ UNWIND $uids AS uid
 MATCH (a:Textkin {uid: uid})-[r:NEXT]->(b) WHERE r.count >= $least
 RETURN collect(a.number), collect(b.number)
 """
-# The first SET locks the graph, so that erasures take turns. It no longer matches its texts.
+# The first SET locks the graph, so that erasures take turns.
 _CLAIM_ERASURES = """
 MATCH (g:Textkin {uid: $uid})
-SET g.fingerprint = 'erased'
+SET g.id = g.id
 WITH g
 UNWIND $marks AS mark
 WITH g, mark WHERE NOT EXISTS { MATCH (:Textkin {uid: mark}) }

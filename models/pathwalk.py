@@ -65,19 +65,21 @@ class PathWalk(nn.Module):
     @torch.no_grad()
     def _initialise(self, start: torch.Generator) -> None:
         """As torch would start the layers if they were not split into blocks."""
+
+        def fill(layer: nn.Module, inputs: int) -> None:
+            for parameter in layer.parameters():
+                parameter.uniform_(-(inputs**-0.5), inputs**-0.5, generator=start)
+
         blocks = {self.edge_own: 2, self.edge_difference: 2}
         blocks |= dict.fromkeys([self.departure, self.neighbour, self.arrival], 3)
         self.placeholder.zero_()
         for layer in self.modules():
             if isinstance(layer, nn.LayerNorm):
                 layer.reset_parameters()
-            elif isinstance(layer, nn.Linear | nn.LSTM):
-                is_lstm = isinstance(layer, nn.LSTM)
-                fan_in = (
-                    self.options.hidden if is_lstm else layer.in_features * blocks.get(layer, 1)
-                )
-                for parameter in layer.parameters():
-                    parameter.uniform_(-(fan_in**-0.5), fan_in**-0.5, generator=start)
+            elif isinstance(layer, nn.Linear):
+                fill(layer, layer.in_features * blocks.get(layer, 1))
+            elif isinstance(layer, nn.LSTM):
+                fill(layer, layer.hidden_size)
 
     @property
     def device(self) -> torch.device:

@@ -35,9 +35,9 @@ class LabelCounts:
         keys, feature_of = np.unique(keys, return_inverse=True)
         rows, columns = np.nonzero(classes[paths.text_of[positions]])
         cells, texts = np.unique(pair_keys(feature_of[rows], columns), return_counts=True)
-        features, columns = pair_words(cells)
-        totals = np.bincount(columns, texts, classes.shape[1]).astype(np.int64)
-        return cls(keys[features], columns.astype(np.int32), texts.astype(np.int32), totals)
+        features, labels = pair_words(cells)
+        totals = np.bincount(labels, texts, classes.shape[1]).astype(np.int64)
+        return cls(keys[features], labels.astype(np.int32), texts.astype(np.int32), totals)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> LabelCounts:

@@ -46,6 +46,13 @@ class Sampler:
         self._lock = threading.Lock()
         self._forget()
 
+    def _forget(self) -> None:
+        # For each pair, in order of its key: where its neighbours lie among the used `_words`.
+        self._keys: Ints = np.empty(0, np.int64)
+        self._starts, self._counts = self._keys, self._keys
+        self._words: Ints = np.empty(0, np.int32)
+        self._used = 0
+
     def pairs(self, paths: Paths) -> tuple[Ints, Ints]:
         """The distinct pairs of words that these texts' simplices start and end with."""
         return pair_words(np.unique(self._pairs(paths)[1]))
@@ -126,11 +133,6 @@ class Sampler:
         self._counts = np.insert(self._counts, places, counts)
         self._used = used
         return places_in(self._keys, keys)
-
-    def _forget(self) -> None:
-        self._keys, self._starts, self._counts = np.empty((3, 0), np.int64)
-        self._words: Ints = np.empty(0, np.int32)
-        self._used = 0
 
 
 def _shuffles(paths: Paths, totals: Ints, salt: int) -> tuple[Ints, Ints]:

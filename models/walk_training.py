@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from textkin.models.multilabel import margin_loss
+from textkin.models.multilabel import decide, margin_loss, micro_f1
 from textkin.models.pathwalk import Dropout, PathWalk
 from textkin.models.walk_batch import Batch, Embeddings, Lookup
 from textkin.models.walk_counts import LabelCounts
@@ -39,6 +39,8 @@ _AVERAGINGS_PER_EPOCH = 16
 #: network cannot pass on what the counts say of many classes, so there they must speak directly.
 _VOTES = (0.2, 0.1, 0.4, 0, 0.8)
 _SCALES = (1, 0.8, 0.6, 0.45, 0.3)
+# A model's real thresholds are tuned later. These only have to be fair to every epoch.
+_LOGIT_THRESHOLDS = np.linspace(-2, 3, 11)
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,8 @@ class WalkTrainer:
     def step(self, texts: Ints, random: np.random.Generator) -> None:
         paths, classes = self._train.paths.take(texts), self._train.classes[texts]
         network, options = self.network, self._options
-        neighbours = self._sampler.sample(paths, network.options.neighbours, random.integers(2**62))
+        salt = int(random.integers(2**62))
+        neighbours = self._sampler.sample(paths, network.options.neighbours, salt)
         # Passing some words and edges off as unseen is what trains the vectors for unseen ones.
         unseen = random.random(len(paths.words)) < options.word_dropout
         batch = Batch(Paths(np.where(unseen, UNKNOWN, paths.words), paths.lengths), neighbours)
@@ -223,21 +226,22 @@ class WalkTrainer:
         return torch.nn.functional.cross_entropy(logits, targets)
 
     def _judge(self, dev: LabelledPaths, stage: str) -> float:
-        """Settle the blend, and give the share of texts whose top label is one that they have."""
+        """Settle the blend, and give the accuracy, or with several labels the micro-F1."""
         scorer = scorer_of(self.arrays(), self.network.options, self._sampler, self.network.device)
         parts = scorer.parts(dev.paths, lambda: report_progress(stage, 1, 1))
 
-        def hits(blend: Floats) -> float:
-            return float(dev.classes[np.arange(len(parts)), (parts @ blend).argmax(axis=1)].mean())
+        def merit(blend: Floats) -> float:
+            cuts = _LOGIT_THRESHOLDS if self._multi_label else [None]
+            return max(micro_f1(decide(parts @ blend, cut, True), dev.classes) for cut in cuts)
 
         def loss(blend: Floats) -> float:
             return float(self._loss(torch.from_numpy(parts @ blend), dev.classes))
 
         if self._counts:
-            blend = max((np.array([1, vote], np.float32) for vote in _VOTES), key=hits)
+            blend = max((np.array([1, vote], np.float32) for vote in _VOTES), key=merit)
             # Two opinions that mostly agree would add up to too sure an answer.
             self._blend = min((blend * scale for scale in _SCALES), key=loss)
-        return hits(self._blend)
+        return merit(self._blend)
 
 
 def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from tests.corpus import new_project, rows
 from tests.pathwalk.walks import enumerate_simplices, quick, random_corpus
 from textkin.cli.neighbors import neighbors as neighbors_command
-from textkin.graphstore import digraph, graphs, simplices, trained
+from textkin.graphstore import digraph, simplices, trained
 from textkin.graphstore.texts import text_uid
 from textkin.schema.errors import InputError
 from textkin.schema.examples import Text
@@ -112,13 +112,14 @@ def test_erasing_uncounts_texts_once_and_the_model_still_answers(store):
     corpus = [*random_corpus(3, 12, words=6), [1, 77, 2], [1, 2, 2, 2]]
     project, model = trained_on(corpus)
     gone = {text_uid(project.name, f"n{n}", body(corpus[n])): body(corpus[n]) for n in (12, 13)}
-    for _ in range(2):
-        walk_family.erase(store, project.name, model.graph, gone | {123: "1 2"})
-        assert_counts(project, corpus[:12])
-    graphs.note_erasure(store, model.graph.id)
+    assert (1, 2, 77) in found_for(store, project, [1, 2])
+    project.texts.delete("n12", "n13")
+    assert_counts(project, corpus[:12])
+    # A repeat, and a text that the graph never had.
+    walk_family.erase(store, project.name, model.graph, gone | {123: "1 2"})
+    assert_counts(project, corpus[:12])
     assert found_for(store, project, [1, 2]) == enumerate_simplices(corpus[:12], [1, 2])
     assert [bool(answer.labels) for answer in project.classify(["1 77 2", "77"])] == [True, True]
-    assert project.train(**quick(epochs=1)).graph.id != model.graph.id
 
 
 def run_command(*arguments):

@@ -9,12 +9,13 @@ import pytest
 
 from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows, write_csv
 from tests.pathwalk.walks import quick
-from textkin import Project, Settings
+from textkin import Project, Projects, Settings
 from textkin.analysis.walk_vectors import corpus_vectors, narrowed
 from textkin.graphstore import checkpoints
 from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.keys import uid
 from textkin.workers.walk_family import CUT_SHORT
+from textkin.workers.walk_graph import remembered
 
 RECORDS, NEW = made_up(90, 60), made_up(30, 30, seed=1)
 CHECKPOINTS = "MATCH (c:Checkpoint {project: $project}) RETURN c.epoch, c.uid"
@@ -66,6 +67,16 @@ def test_an_answer_is_the_same_alone_and_after_more_training(trained):
     np.testing.assert_allclose(scores(project, texts, model.number)[:1], alone, atol=1e-5)
 
 
+def test_a_restored_model_gives_the_same_answers(tmp_path):
+    project, texts = new_project(RECORDS), [record["text"] for record in NEW]
+    project.train(**quick())
+    before = scores(project, texts)
+    project.backup(tmp_path / "backup")
+    Projects().restore(tmp_path / "backup", replace=True)
+    remembered.cache_clear()
+    np.testing.assert_allclose(scores(project, texts), before, atol=1e-5)
+
+
 def test_several_labels():
     pairs = product(made_up(12, 12), made_up(12, 12, seed=2))
     records = [
@@ -85,7 +96,7 @@ def test_chinese_is_read_by_characters():
     assert [answer.labels for answer in project.classify(["股市", "球队"])] == [["财经"], ["体育"]]
 
 
-def test_a_training_that_was_cut_off_goes_on_to_the_same_model(store, monkeypatch, caplog):
+def test_a_training_that_was_cut_off_goes_on_to_the_same_model(monkeypatch, caplog):
     project, save, saved = new_project(RECORDS), checkpoints.save_checkpoint, []
     settings, texts = quick(epochs=4, patience=0), [record["text"] for record in NEW]
 
@@ -102,7 +113,6 @@ def test_a_training_that_was_cut_off_goes_on_to_the_same_model(store, monkeypatc
     with caplog.at_level(logging.INFO, "textkin"):
         project.train(**settings)
     assert saved == [1, 2, 3, 4] and "after epoch 2" in caplog.text
-    checkpoints.prune_checkpoints(store, project.name)
     assert rows(project, CHECKPOINTS) == []
     whole = new_project(RECORDS)
     whole.train(**settings)
