@@ -16,22 +16,27 @@ if TYPE_CHECKING:
 
 # Scoring the dev texts costs about half as much as a step.
 _STEPS_PER_LOOK = 5
+_LOSS_LEFT_WHEN_LEARNT = 0.25
 
 
 class BestStep:
     """Keeps the weights that score dev texts best.
 
     The measure is the squared error of the scores. On a few dozen texts accuracy moves in jumps,
-    and cross-entropy turns up long before the answers get worse.
+    and cross-entropy turns up long before the answers get worse. On a hard task the error favours a
+    network that is unsure of everything, so steps count only once the labels have been learnt.
     """
 
     def __init__(self, network: Hgat, graph: Hin, dev: Labelled, options: FitOptions) -> None:
         self._network, self._graph, self._dev, self._options = network, graph, dev, options
         self._error, self._step = np.inf, 0
+        self._first_loss, self._learnt = 0.0, False
         self._weights = copy.deepcopy(network.state_dict())
 
-    def should_stop(self, step: int, last: int) -> bool:
-        if step % _STEPS_PER_LOOK and step < last:
+    def should_stop(self, step: int, last: int, loss: float) -> bool:
+        self._first_loss = self._first_loss or loss
+        self._learnt |= loss < _LOSS_LEFT_WHEN_LEARNT * self._first_loss
+        if step < last and (step % _STEPS_PER_LOOK or not self._learnt):
             return False
         scores = Scorer(self._network, self._graph, self._options.smoothing).stored(self._dev.nodes)
         error = np.square(scores - self._dev.classes).sum()

@@ -84,9 +84,9 @@ class Trainer:
         best = BestStep(self.network, self._graph, dev, options) if dev else None
 
         def descend(texts: Labelled, weights: Floats, steps: int) -> None:
-            for step, _ in enumerate(self._descend(texts, weights, steps), 1):
+            for step, loss in enumerate(self._descend(texts, weights, steps), 1):
                 report_progress(stage, next(steps_done), total)
-                if best and best.should_stop(step, steps):
+                if best and best.should_stop(step, steps, loss):
                     break
             if best:
                 best.restore()
@@ -122,20 +122,20 @@ class Trainer:
             threshold = np.quantile(known, 1 - self._labelled.classes.mean(), keepdims=True)
         return Labelled(unlabelled[picked], decide(scores[picked], threshold, at_least_one=True))
 
-    def _descend(self, texts: Labelled, weights: Floats, steps: int) -> Iterator[None]:
-        """Yields after each step. Texts too many for one batch are sampled afresh each time."""
+    def _descend(self, texts: Labelled, weights: Floats, steps: int) -> Iterator[float]:
+        """Yields each step's loss. Texts too many for one batch are sampled afresh each time."""
         whole = None
         while steps:
             size = min(len(texts), self._batch_size or len(texts))
             try:
                 if size == len(texts):
                     whole = whole or self._batch(texts, weights)
-                    self._step(whole)
+                    loss = self._step(whole)
                 else:
                     # However few the steps, they draw as many texts as there are.
                     for _ in range(math.ceil(len(texts) / (size * self._options.steps))):
                         drawn = self._random.choice(len(texts), size, replace=False)
-                        self._step(self._batch(texts.take(drawn), weights[drawn]))
+                        loss = self._step(self._batch(texts.take(drawn), weights[drawn]))
             except torch.OutOfMemoryError:
                 if size == 1:
                     raise
@@ -143,7 +143,7 @@ class Trainer:
                 logger.info("Out of GPU memory: now training on %d texts at a time.", size // 2)
                 continue
             steps -= 1
-            yield
+            yield loss
 
     def _batch(self, texts: Labelled, weights: Floats) -> _Batch:
         device, self_channel = self.network.device, self.network.options.weigh_types
@@ -158,7 +158,7 @@ class Trainer:
             torch.as_tensor(weights / weights.sum(), dtype=torch.float32, device=device),
         )
 
-    def _step(self, batch: _Batch) -> None:
+    def _step(self, batch: _Batch) -> float:
         logits = self.network(batch.inputs, batch.first, batch.second, self._random)
         real = slice(self.network.classes)
         if self.network.multi_label:
@@ -173,3 +173,4 @@ class Trainer:
                 "Try a lower learning_rate."
             )
         self._optimiser.step(loss)
+        return loss.item()

@@ -19,6 +19,7 @@ from textkin.models.device import choose_device
 from textkin.models.joined import JoinedHin
 from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Ints
 from textkin.schema.examples import Text
+from textkin.schema.hgat_options import HASHTAGS
 from textkin.schema.keys import body_digest
 from textkin.workers.encoding import load_encoder
 from textkin.workers.entity_linking import EntityLinking
@@ -50,6 +51,9 @@ class Placer:
         cut = np.zeros(len(texts), bool)
         cut[stored] = graph.cut_short(nodes[stored])
         flags = {NO_KNOWN_WORD: np.diff(counts.indptr) == 0, CUT_SHORT: cut}
+        for column in graph.options.link:
+            if column != HASHTAGS:
+                flags[f"no {column}"] = np.array([column not in dict(t.attributes) for t in texts])
         if not len(new):
             return Placed(graph, nodes, flags)
         newcomers = [texts[row] for row in new]

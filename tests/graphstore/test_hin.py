@@ -52,6 +52,24 @@ def test_walks_equal_plain_python(store, project, seed):
     assert len(reached) > 10
 
 
+@pytest.mark.parametrize("seed", range(3, 5))
+def test_algorithm_1_equals_plain_python(store, project, seed):
+    graph, _, edges = random_graph(store, project, seed)
+    seeds = np.array([uid(graph, "Topic", 0), uid(graph, "Word", 1)])
+    reached, both_ways = set(seeds), {*edges, *((t, s) for s, t in edges)}
+    for hops in range(4):
+        found = hin.reach(store, graph, seeds, hops, both_ways=True)
+        assert found.tolist() == sorted(reached)
+        among = hin.edges_among(store, graph, found)
+        expected = sorted(edge for edge in edges if set(edge) <= reached)
+        assert sorted(zip(among.sources, among.targets, strict=True)) == expected
+        touching = hin.edges_from(store, graph, found, both_ways=True)
+        expected = {edge for edge in both_ways if edge[0] in reached}
+        assert set(zip(touching.sources, touching.targets, strict=True)) == expected
+        reached |= {target for _, target in expected}
+    assert len(reached) > 20
+
+
 def test_deleting_a_graph_leaves_the_others_whole(store, project):
     doomed, nodes, _ = random_graph(store, project, 10)
     kept, _, edges = random_graph(store, project, 11)

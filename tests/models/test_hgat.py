@@ -1,5 +1,8 @@
 """The sparse network against a slow, dense transcription of the paper's equations."""
 
+from dataclasses import replace
+from typing import get_args
+
 import numpy as np
 import pytest
 import torch
@@ -13,7 +16,7 @@ from textkin.models.joined import JoinedHin
 from textkin.models.scoring import Scorer
 from textkin.schema.arrays import ArrayHin
 from textkin.schema.errors import InputError
-from textkin.schema.hgat_options import NetworkOptions
+from textkin.schema.hgat_options import NetworkOptions, Variant
 
 CPU = torch.device("cpu")
 AS_PRINTED = NetworkOptions(hidden=5, input_scale=1, shared_projection=False, weigh_types=False)
@@ -31,7 +34,7 @@ def random_network(graph, options, seed):
 
 def dense_layer(attention, h, adjacency, types, options):
     """Eq. 3-9 for one node at a time. `h` is already H_τ W_τ."""
-    result = []
+    result, by_type = [], options.variant in ("hgat", "type-only")
     for v in range(len(h)):
         neighbours = [u for u in range(len(h)) if adjacency[v, u]]
         groups = [[u for u in neighbours if types[u] == kind] for kind in range(4)]
@@ -42,24 +45,29 @@ def dense_layer(attention, h, adjacency, types, options):
             h_type = sum((adjacency[v, u] * h[u] for u in group), torch.zeros_like(h[v]))
             mu = attention.mu[:, :, kind].flatten()
             a.append(leaky_relu(mu @ torch.cat([h[v], h_type]), 0.2))  # Eq. 3
-        powers = torch.stack(a).exp()
+        powers = (torch.stack(a) * by_type).exp()
         if options.weigh_types:
             present = torch.tensor([bool(group) for group in groups])
-            powers = powers * (attention.prior + attention.shift).exp() * present
+            powers = powers * (attention.prior + attention.shift * by_type).exp() * present
         alpha = powers / powers.sum()  # Eq. 4
-        total = torch.zeros_like(h[v])
+        total, fusion, nu = torch.zeros_like(h[v]), options.fusion, attention.nu.flatten()
         for kind, group in enumerate(groups):
-            nu = attention.nu.flatten()
-            b = [
-                leaky_relu(nu @ (alpha[kind] * torch.cat([h[v], h[u]])), 0.2) for u in group
-            ]  # Eq. 5
+            rivals = neighbours if options.variant == "gat-hin" else group
+            scale = alpha[kind] if by_type or options.weigh_types else 1
+            scale = 1 if options.variant == "gat-hin" else scale
+            b = {
+                u: leaky_relu(nu @ (scale * torch.cat([h[v], h[u]])), 0.2) for u in rivals
+            }  # Eq. 5
             row_sum = sum(adjacency[v, u] for u in group)
-            for u, score in zip(group, b, strict=True):
-                beta = score.exp() / sum(other.exp() for other in b)  # Eq. 6
-                f = (1 - options.fusion) * adjacency[
-                    v, u
-                ] + options.fusion * row_sum * beta  # Eq. 8
-                total = total + f * h[u] * (alpha[kind] if options.weigh_types else 1)  # Eq. 9
+            for u in group:
+                beta = b[u].exp() / sum(other.exp() for other in b.values())  # Eq. 6
+                f = adjacency[v, u]
+                if options.variant in ("hgat", "node-only"):
+                    f = (1 - fusion) * f + fusion * row_sum * beta  # Eq. 8
+                elif options.variant == "type-only" and not options.weigh_types:
+                    f = (1 - fusion) * f + fusion * 4 * alpha[kind] * f
+                f = f * (alpha[kind] if options.weigh_types else 1)
+                total = total + h[u] * (beta if options.variant == "gat-hin" else f)  # Eq. 9
         result.append(total)
     return torch.stack(result)
 
@@ -70,7 +78,7 @@ def dense_logits(network, graph):
     rows = [row for f in graph.features_by_type for row in (f.toarray() if issparse(f) else f)]
 
     def project(projection, vectors):
-        matrices = [projection.matrices[0 if options.shared_projection else t] for t in types]
+        matrices = [projection.matrices[0 if projection.shared else t] for t in types]
         return torch.stack([torch.as_tensor(x) @ w for x, w in zip(vectors, matrices, strict=True)])
 
     h = options.input_scale * project(network.project1, rows)
@@ -86,8 +94,9 @@ def sparse_logits(network, graph, nodes):
 
 
 @PRESETS
-@pytest.mark.parametrize("seed", range(4))
-def test_logits_and_gradients_equal_the_equations(options, seed):
+@pytest.mark.parametrize(("seed", "variant"), list(enumerate(["hgat"] * 3 + [*get_args(Variant)])))
+def test_logits_and_gradients_equal_the_equations(options, seed, variant):
+    options = options.model_copy(update={"variant": variant})
     graph = mixed_graph(seed, one_width=options.shared_projection)
     network = random_network(graph, options, seed)
     nodes = np.array([5, 0, 2])
@@ -147,3 +156,20 @@ def test_a_newcomer_with_a_stored_texts_edges_gets_its_scores(options):
 def test_one_projection_is_refused_for_types_of_different_widths():
     with pytest.raises(InputError, match="shared_projection"):
         Hgat(mixed_graph(0).node_types, 3, DEFAULT, torch.Generator())
+
+
+def test_the_variants_for_homogeneous_graphs_share_the_second_layer_and_have_no_orphans():
+    shapes = {}
+    for variant in ("gcn-hin", "gat-hin", "no-attention"):
+        options = AS_PRINTED.model_copy(update={"variant": variant})
+        network = Hgat(mixed_graph(0).node_types, 3, options, torch.Generator())
+        shapes[variant] = len(network.project2.matrices), network.outputs
+    assert shapes == {"gcn-hin": (1, 3), "gat-hin": (1, 3), "no-attention": (4, 6)}
+
+
+def test_a_dense_block_of_sparse_features_changes_nothing():
+    graph = mixed_graph(0)
+    types = [replace(kind, dense=4 * (kind.name == "Word")) for kind in graph.node_types]
+    network, nodes = random_network(graph, AS_PRINTED, 0), np.arange(7)
+    split = sparse_logits(network, replace(graph, node_types=types), nodes)
+    torch.testing.assert_close(split, sparse_logits(network, graph, nodes))

@@ -80,7 +80,7 @@ def test_training_halves_its_batch_when_memory_runs_out(monkeypatch):
         if len(batch.targets) > 20:
             raise torch.OutOfMemoryError
         sizes.append(len(batch.targets))
-        step(trainer, batch)
+        return step(trainer, batch)
 
     monkeypatch.setattr(Trainer, "_step", cramped)
     scores = Scorer(train(graph, labelled), graph, 0.4).stored(np.arange(len(classes)))

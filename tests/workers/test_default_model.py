@@ -110,17 +110,19 @@ def test_a_stored_text_gets_its_answer_when_it_is_linked_as_new(store, project, 
     assert cold_scores(store, project, text) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["SIMILAR_TO", "USES", "ABOUT"])
+@pytest.mark.parametrize("kind", ["SIMILAR_TO", "USES", "ABOUT", "MENTIONS"])
 def test_with_a_cold_cache_removing_an_edge_changes_the_scores(store, project, kind):
     # Only the expansion can find this edge: it leaves a neighbour of the new text.
-    text = TICKETS[8]["text"] + " Thanks."
+    having = f"MATCH (t:Text {{project: $project}})-[:{kind}]->() RETURN t.id, t.body ORDER BY t.id"
+    text_id, body = rows(project, having)[-1]
+    text = body + " Thanks."
     before = cold_scores(store, project, text)
     remove = f"""
     MATCH (t:Text {{project: $name, id: $id}})-[r:{kind}]->(n)
     WITH t, r, n, properties(r) AS kept ORDER BY r.weight DESC LIMIT 1
     DELETE r RETURN t.uid AS source, n.uid AS target, kept
     """
-    (edge,) = store.write(remove, name=project.name, id=TICKETS[8]["id"])
+    (edge,) = store.write(remove, name=project.name, id=text_id)
     try:
         assert cold_scores(store, project, text) != pytest.approx(before, abs=1e-6)
     finally:
@@ -166,3 +168,22 @@ def test_a_graph_above_the_exact_limit_stores_an_index_for_new_texts():
     assert rows(project, indexed) == [[True]]
     for exact, approximate in zip(*answers, strict=True):
         assert approximate == pytest.approx(exact, abs=1e-5)
+
+
+def test_several_labels_are_cross_validated_beside_the_baseline():
+    records = made_up(45, labelled=30)
+    for record in records[:30]:
+        record["label"] += "|worn" * ("old" in record["text"].split())
+    several = new_project(records).train(options=SHORT).evaluation.multi_label
+    assert 0.7 < several.micro_f1.value <= 1
+    assert 0.7 < several.baseline_micro_f1.value <= 1
+
+
+def test_two_hops_are_all_that_an_answer_reads(project):
+    text = ["my parcel from New York is late"]
+    by_hops = [
+        project.classify(text, model=1, options={"hops": n, "sampling": "top-k", "sample_size": 99})
+        for n in range(3)
+    ]
+    whole = pytest.approx(project.classify(text, model=1)[0].scores, abs=1e-5)
+    assert [answers[0].scores == whole for answers in by_hops] == [False, False, True]
