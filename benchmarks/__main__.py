@@ -1,20 +1,30 @@
-"""Measures what is not yet in the results folder, and prints the tables of docs/benchmarks.md."""
+"""Measures what is not yet in the results folder, and prints the tables of the manual."""
 
 import argparse
+from functools import partial
 from pathlib import Path
 
-from benchmarks import accuracy, scale, speed
+from benchmarks import accuracy, node_types, paper, paper_tables, scale, several_labels, speed
 from benchmarks.results import Results
 from benchmarks.stopwatch import empty_bench
+from benchmarks.vector_cache import cached_vectors
 
-SUITES = ["accuracy", "speed", "growth", "memory", "queue"]
+#: These share one store and a cache of vectors.
+ACCURACY_SUITES = {
+    "accuracy": accuracy.measure,
+    "node-types": node_types.measure,
+    "columns": node_types.measure_columns,
+    "multi-label": several_labels.measure,
+    **{f"paper-{part}": partial(paper.measure, part=part) for part in paper.PARTS},
+}
+SUITES = [*ACCURACY_SUITES, "speed", "growth", "memory", "paper-memory", "queue"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of NAME.tsv.gz files")
     parser.add_argument("--suites", nargs="*", choices=SUITES, default=SUITES)
-    parser.add_argument("--sets", nargs="+", default=[], help="for accuracy, only these")
+    parser.add_argument("--sets", nargs="+", default=[], help="for accuracies, only these")
     parser.add_argument("--layers", type=int, help="for growth and memory, a thinner encoder")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     arguments = parser.parse_args()
@@ -22,19 +32,25 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     results = Results(work / "results.jsonl")
 
-    if "accuracy" in arguments.suites:
-        with empty_bench() as bench:
-            accuracy.measure(data, work, bench.settings, results, arguments.sets)
+    if wanted := [ACCURACY_SUITES[name] for name in arguments.suites if name in ACCURACY_SUITES]:
+        with empty_bench() as bench, cached_vectors(work / "vectors"):
+            for measure in wanted:
+                measure(data, bench.settings, results, arguments.sets)
     if "speed" in arguments.suites:
         speed.measure(data, results)
     if "growth" in arguments.suites:
         scale.measure_growth(data, results, scale.thinned_encoder(work, arguments.layers))
     if "memory" in arguments.suites:
         scale.measure_memory(data, results, scale.thinned_encoder(work, arguments.layers))
+    if "paper-memory" in arguments.suites:
+        speed.measure_paper(data, results)
     if "queue" in arguments.suites:
         scale.measure_queue(data, results)
         scale.measure_warm_workers(data, results)
-    print(*(module.tables(results) for module in (accuracy, speed, scale)), sep="\n\n")
+    modules = accuracy, node_types, several_labels, paper_tables, speed, scale
+    print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
+    if "paper-plots" in arguments.suites:
+        paper_tables.plot(results, work / "hgat-paper.png")
 
 
 main()

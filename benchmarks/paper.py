@@ -28,6 +28,7 @@ VARIANTS: dict[str, Changes] = {
     "Node only": {"variant": "node-only"},
     "No orphans": {"orphans": False},
 }
+PARTS = ["transductive", "unaided", "inductive", "variants", "plots"]
 PLOTTED = ["agnews", "snippets"]
 HOPS = range(5)
 SAMPLINGS = ["random", "top-k", "weighted"]
@@ -45,7 +46,7 @@ NEW_TEXTS, SAMPLED_TEXTS = 5000, 1000
 Runs = Iterator[tuple[str, Callable[[], dict[str, float]]]]
 
 
-def measure(data: Path, settings: Settings, results: Results, part: str, only: list[str]) -> None:
+def measure(data: Path, settings: Settings, results: Results, only: list[str], part: str) -> None:
     for name in only or SETS:
         if name in (PLOTTED if part == "plots" else SETS):
             for key, run in getattr(_OneSet(name, data, settings), part)():

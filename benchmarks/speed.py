@@ -34,6 +34,29 @@ def measure(data: Path, results: Results) -> None:
             results["peer classify"] = bench.peer("all.csv", "new.csv")
 
 
+def measure_paper(data: Path, results: Results) -> None:
+    split = splits.few(splits.read_set(data, "tagmynews"), seed=0)
+    if "speed paper" not in results:
+        with empty_bench() as bench:
+            others = split.dev + split.pool + split.new
+            splits.write_csv(bench.folder / "all.csv", splits.records(split.train, others))
+            splits.write_csv(bench.folder / "dev.csv", splits.records(split.dev, []))
+            bench.textkin("ingest", "all.csv")
+            results["speed paper"] = bench.textkin(
+                "train", "--method", "hgat-paper", "--dev", "dev.csv", "--no-evaluate"
+            )
+
+
+def paper_memory(results: Results) -> str:
+    if "speed paper" not in results:
+        return ""
+    peak = results["speed paper"]
+    return (
+        f"`train --method hgat-paper` on tagmynews peaks at {peak['gb']:.1f} GB, "
+        f"or {peak['gb with store']:.1f} GB with Neo4j."
+    )
+
+
 def tables(results: Results) -> str:
     if "peer classify" not in results:
         return ""

@@ -9,7 +9,8 @@ def test_null_and_nan_are_blank(values):
 
 
 def test_a_string_is_one_label(read):
-    assert read('{"text": "x", "label": "a|b"}')[0].labels == ("a|b",)
+    assert read('{"text": "x", "label": "a|b"}')[0].labels == ("a", "b")
+    assert read('{"text": "x", "label": ["a|b"]}')[0].labels == ("a|b",)
 
 
 def test_the_first_label_may_be_on_the_last_line(read):

@@ -33,11 +33,10 @@ class KeyedTable:
         need_text: bool,
         header: list[str] | None = None,
     ) -> None:
-        """A `header` is for a source that has columns, where "a|b" is two labels as in CSV."""
+        """A `header` is for a source that has columns."""
         self._records = records
         given = options.label_separator
         self.label_separator = LABEL_SEPARATOR if given is None else given
-        self._splits_strings = given is not None or header is not None
         self.header, sample = self._survey(layout, header)
         self.columns = choose_columns(
             layout.name,
@@ -60,7 +59,7 @@ class KeyedTable:
             yield self._row(line, record, fault), cells
 
     def labels_in(self, value: object) -> tuple[str, ...]:
-        if isinstance(value, str) and self._splits_strings:
+        if isinstance(value, str):
             return split_labels(value, self.label_separator)
         return tidy_labels(map(spell, value if isinstance(value, list) else [value]))
 

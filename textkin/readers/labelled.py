@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from textkin.readers.cells import (
+    LABEL_SEPARATOR,
     NOT_READ,
     PREDICTED_LABEL,
     PREDICTED_SCORE,
     fold,
     join_labels,
     set_aside,
+    split_labels,
 )
 from textkin.readers.keyed import KeyedTable
 from textkin.readers.table import Table
@@ -81,7 +83,9 @@ def labelled_record(
         record |= {"labels": [], "scores": {}, "abstained": row.fault, NOT_READ: list(values)}
         return record
     if columns.label is not None:
-        record["label"] = list(row.labels) if len(row.labels) > 1 else next(iter(row.labels), None)
+        first = next(iter(row.labels), "")
+        plain = split_labels(first, LABEL_SEPARATOR) == row.labels
+        record["label"] = (first or None) if plain else list(row.labels)
     names = {at: name for name, at in columns.extra.items()}
     for at, value in enumerate(values[: len(columns.names)]):
         if at == columns.unread_label:

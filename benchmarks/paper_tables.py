@@ -1,0 +1,90 @@
+"""Sets the runs of `paper` beside the published figures, and plots them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import published
+from benchmarks.paper import (
+    HOPS,
+    PLOTTED,
+    SAMPLE_SIZES,
+    SAMPLINGS,
+    SETS,
+    SWEEPS,
+    VARIANTS,
+    sweep_key,
+)
+from benchmarks.results import Results, markdown, spread
+
+_AXES = {
+    "shots": "Labels a class to train on",
+    "topics": "Topics",
+    "topics_per_text": "P, topics a text",
+    "fusion": "λ",
+}
+
+
+def tables(results: Results) -> str:
+    def row(title: str, key: str, figure: str = "accuracy") -> list[str]:
+        return [title, *(spread(results.over_seeds(f"{key} {name}", figure)) for name in SETS)]
+
+    header = ["", *SETS]
+    transductive = [
+        row("**hgat-paper**", "paper"),
+        row("The same with no encoder", "paper no encoder"),
+        *published.rows(published.TABLE_2),
+        row("**hgat-paper**, macro-F1", "paper", "macro-F1"),
+        *published.rows(published.TABLE_2_F1, ", macro-F1"),
+    ]
+    inductive = [
+        *(row(f"**hgat-paper**, {hops} hops", f"paper alone {hops}") for hops in range(3)),
+        row("**hgat-paper**, 2 hops, joint", "paper joint 2"),
+        *published.rows(published.TABLE_3),
+        row("**hgat-paper**, 2 hops, macro-F1", "paper alone 2", "macro-F1"),
+        *published.rows(published.TABLE_3_F1, ", macro-F1"),
+    ]
+    ours = [*(row(title, f"paper {title}") for title in VARIANTS), row("HGAT", "paper")]
+    few = spread(results.over_seeds("paper few ohsumed", "accuracy"))
+    return "\n\n".join(
+        [
+            "Table 2: all texts stored",
+            markdown(header, transductive),
+            f"ohsumed on the `few` split: {few}",
+            "Table 3: new texts",
+            markdown(header, inductive),
+            "Table 5: variants",
+            markdown(header, ours + published.rows(published.TABLE_5)),
+        ]
+    )
+
+
+def plot(results: Results, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((15, 5.5), layout="constrained")
+    for name, panels in zip(PLOTTED, figure.subplots(len(PLOTTED), 6), strict=True):
+        for axes, (title, (places, lines)) in zip(panels, _curves(name).items(), strict=True):
+            for label, keys in lines.items():
+                runs = np.array([results.over_seeds(key, "accuracy") for key in keys])
+                spots = range(len(places))
+                axes.errorbar(spots, runs.mean(1), runs.std(1, ddof=1), fmt="o-", label=label)
+            axes.set_xticks(range(len(places)), list(map(str, places)))
+            axes.set_xlabel(title)
+            if len(lines) > 1:
+                axes.legend(fontsize="small")
+        panels[0].set_ylabel(f"Accuracy on {name}, %")
+    figure.savefig(path, dpi=80)
+
+
+def _curves(name: str) -> dict[str, tuple[Sequence[float], Mapping[str, list[str]]]]:
+    """By the axis's title: its values, and the results along each line."""
+    hops = {way: [f"paper {way} {n} {name}" for n in HOPS] for way in ("alone", "joint")}
+    samples = {how: [f"paper {how} {n} {name}" for n in SAMPLE_SIZES] for how in SAMPLINGS}
+    samples["none"] = [f"paper unsampled {name}"] * len(SAMPLE_SIZES)
+    sweeps = {
+        _AXES[setting]: (values, {"": [sweep_key(name, setting, value) for value in values]})
+        for setting, values in SWEEPS.items()
+    }
+    return {"Hops": (HOPS, hops), "Sample size": (SAMPLE_SIZES, samples), **sweeps}
