@@ -31,10 +31,21 @@ def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
     for number, page in enumerate(in_pages(uids, _NODES_PER_WRITE)):
         if stage:
             report_progress(stage, number * _NODES_PER_WRITE, len(uids))
-        for query, limit in (
-            (_DELETE_ATTACHED, _ATTACHED_PER_WRITE),
-            (_DELETE_EDGES, _EDGES_PER_WRITE),
-        ):
-            while store.write(query, uids=page, limit=limit)[0][0] == limit:
-                pass
+        _detach(store, page)
         store.write(_DELETE_NODES, uids=page)
+
+
+def delete_together(store: Store, uids: Ints) -> None:
+    """As `delete_nodes`, but after an interruption the bare nodes are all there, or none is."""
+    for page in in_pages(uids, _NODES_PER_WRITE):
+        _detach(store, page)
+    store.write(_DELETE_NODES, uids=uids.tolist())
+
+
+def _detach(store: Store, uids: list[int]) -> None:
+    for query, limit in (
+        (_DELETE_ATTACHED, _ATTACHED_PER_WRITE),
+        (_DELETE_EDGES, _EDGES_PER_WRITE),
+    ):
+        while store.write(query, uids=uids, limit=limit)[0][0] == limit:
+            pass

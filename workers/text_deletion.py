@@ -8,7 +8,7 @@ import numpy as np
 
 from textkin.graphstore import erasure, graphs, jobs
 from textkin.graphstore.connection import Store
-from textkin.graphstore.deletion import delete_nodes
+from textkin.graphstore.deletion import delete_together
 from textkin.graphstore.vectors import all_vectors
 from textkin.schema.keys import body_digest
 from textkin.workers.families import family_of
@@ -35,7 +35,7 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
     for vectors in all_vectors(store, project):
         vectors.delete(last_copies)
     erasure.delete_annotations(store, project, last_copies)
-    delete_nodes(store, np.array(sorted(bodies), np.int64))
+    delete_together(store, np.array(sorted(bodies), np.int64))
     for info in published:
         # A model that was loaded in the meantime has seen the edges.
         graphs.note_erasure(store, info.id)

@@ -2,7 +2,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project
+from tests.corpus import made_up, new_project
+from tests.upkeep.training import TINY
 from textkin import InputError, Projects
 
 
@@ -30,7 +31,7 @@ def project(fresh):
 @pytest.fixture
 def trained(project):
     """With model 1, and its PREDICTED edges."""
-    project.train(**QUICK)
+    project.train(**TINY)
     project.classify()
     return project
 

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpus import QUICK, made_up, new_project
+from tests.corpus import made_up, new_project
 from tests.snapshots import fresh_answers, snapshot, surviving
+from tests.upkeep.training import TINY
 from textkin import InputError, Project, Projects, TextkinError
 from textkin.graphstore import blobs, graphs, layout, projects, transfer
 from textkin.schema.keys import uid
@@ -33,7 +34,7 @@ CREATE (hub)-[:PASSES {at: [t.position]}]->(t), (hub)-[:PASSES]->(t)
 def saved(store, tmp_path_factory):
     """A project that stays as it is, its backup, and its snapshot."""
     project, path = new_project(made_up(30)), tmp_path_factory.mktemp("backup") / "saved"
-    project.train(**QUICK)
+    project.train(**TINY)
     project.backup(path)
     yield project.name, path, snapshot(store, project.name)
     Projects().delete(project.name)
@@ -60,7 +61,7 @@ def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkey
     trained.models.pin(1)
     trained.ingest([{"id": "n29", "text": "reworded owl"}])
     trained.labels.rename("fruit", "食べ物")
-    graph = trained.train(**QUICK).graph.id
+    graph = trained.train(**TINY).graph.id
     store.write(STRANGERS, uid=uid(graph, "comet"), graph=graph, project=name, bytes=b"\0\xff")
     before, status = snapshot(store, name), trained.status()
     answers = [trained.classify(PROBE, model=model) for model in (1, 2)]
@@ -77,7 +78,7 @@ def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkey
     assert snapshot(store, name) == before
     assert trained.status() == status
     assert [fresh_answers(trained, PROBE, model) for model in (1, 2)] == answers
-    again = trained.train(**QUICK)
+    again = trained.train(**TINY)
     assert (again.number, again.graph.id) == (3, graph)
 
 

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from tests.corpus import QUICK, made_up, stored, write_csv
+from tests.corpus import made_up, stored, write_csv
 from tests.snapshots import snapshot
+from tests.upkeep.training import TINY
 from textkin.cli import main
 
 
@@ -59,7 +60,7 @@ def test_every_report_is_also_json(textkin, trained, tmp_path):
         assert status == 0, error
         return json.loads(out)
 
-    trained.train(**QUICK, seed=1)
+    trained.train(**TINY, seed=1)
     write_csv(tmp_path / "test.csv", made_up(9, seed=3))
     assert report("labels") == report("labels", "list") == {"labels": trained.labels.list()}
     assert report("labels", "rename", "birds", "fowl")["labels"]["fowl"] == 6

@@ -2,7 +2,8 @@ from collections import Counter
 
 import pytest
 
-from tests.corpus import QUICK, made_up, rows, stored
+from tests.corpus import made_up, rows, stored
+from tests.upkeep.training import TINY
 from textkin import InputError
 from textkin.graphstore import label_writes
 
@@ -58,7 +59,7 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     trained.ingest(made_up(30), sync=True)
     trained.labels.rename("fruit", "Fruit")
     assert behind(trained) == ["'fruit' is now 'Fruit'"]
-    trained.train(**QUICK)
+    trained.train(**TINY)
     assert behind(trained) == []
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.corpus import QUICK, made_up, rows, stored
+from tests.corpus import made_up, rows, stored
 from tests.snapshots import fresh_answers, snapshot
+from tests.upkeep.training import TINY
 from textkin import InputError, Jobs
 from textkin.graphstore import jobs, parts
 from textkin.graphstore.vectors import Vectors
@@ -53,7 +54,7 @@ def test_a_deleted_text_leaves_every_graph_with_its_earlier_bodies(project, stor
     graphs = []
     for body in bodies:
         project.ingest([{"id": "gone", "text": body, "label": "fruit"}])
-        graphs.append(project.train(**QUICK).graph.id)
+        graphs.append(project.train(**TINY).graph.id)
         assert project.classify([body])[0].labels == ["fruit"]
     project.train(method="pathwalk", evaluate=False, options={"epochs": 1, "least_steps": 1})
 
@@ -68,7 +69,7 @@ def test_a_deleted_text_leaves_every_graph_with_its_earlier_bodies(project, stor
 
     # The graph that has lost the text must not be taken for one that has it.
     project.ingest([{"id": "gone", "text": bodies[1], "label": "fruit"}])
-    assert project.train(**QUICK).graph.id not in graphs
+    assert project.train(**TINY).graph.id not in graphs
 
 
 def test_a_bodys_vectors_and_annotations_go_with_its_last_copy(fresh, store):
