@@ -9,13 +9,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.deletion import records
 from textkin import Project, Settings, TextkinError
-from textkin.graphstore import server
+from textkin.graphstore import server, server_faults
 
 _LARGEST_DISK = 10**9
-_FIRST, _ALL = 2000, 20_000
+_FIRST, _ALL = 500, 8000
 
 
 @contextmanager
@@ -50,12 +51,16 @@ def checks(settings: Settings, folder: Path) -> Iterator[tuple[str, bool]]:
     yield "A backup says that the disk is full", "space" in said
     yield "It leaves no file", not any(out.iterdir())
 
-    for room in (3_000_000, 0):
-        with filled(folder, room):
-            said = refusal(lambda: project.ingest(records(_ALL)))
-        yield f"An ingest with {room:,} bytes free says that the disk is full", "space" in said
-        server.stop(settings)
-        yield "What was stored is still there", project.texts.list(limit=_FIRST) == stored
+    with filled(folder, room=3_000_000):
+        said = refusal(lambda: project.ingest(records(_ALL)))
+    yield "An ingest stops before the disk is full", "disk space" in said
+
+    # As when another program takes the last of the space between the look and the write.
+    with filled(folder, room=500_000), patch.object(server_faults, "RESERVE_BYTES", 0):
+        said = refusal(lambda: project.ingest(records(_ALL)))
+    yield "An ingest that does fill it says so", "no disk space" in said
+    server.stop(settings)
+    yield "What was stored is there after a restart", project.texts.list(limit=_FIRST) == stored
 
     report = project.ingest(records(_ALL))
     whole = project.status().texts == project.status().labelled == _ALL

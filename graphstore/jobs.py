@@ -5,6 +5,7 @@ import secrets
 from typing import Any
 
 from textkin.graphstore.connection import Store
+from textkin.graphstore.server_faults import require_room
 from textkin.schema.errors import InputError
 from textkin.schema.jobs import Job, JobOptions, Kind
 from textkin.schema.keys import uid
@@ -87,6 +88,7 @@ def create_job(
     store: Store, project: str, kind: Kind, options: JobOptions, local: bool, owner: str
 ) -> str:
     """`owner` is the calling process. It holds a lease while it sends the input or runs the job."""
+    require_room(store.settings)
     job = f"j{secrets.token_hex(5)}"
     properties = {
         "id": job,

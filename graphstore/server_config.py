@@ -40,6 +40,9 @@ dbms.security.auth_max_failed_attempts=0
 db.tx_log.rotation.retention_policy=keep_none
 db.tx_log.rotation.size=16m
 db.tx_log.preallocate=false
+# A full disk tears the end of the log, which then holds only writes that were reported as failed.
+# Without this the database never starts again. Neo4j keeps a copy of what it cuts off.
+internal.dbms.tx_log.fail_on_corrupted_log_files=false
 db.transaction.timeout=600s
 db.transaction.monitor.check.interval=500ms
 db.lock.acquisition.timeout=60s

@@ -1,5 +1,7 @@
 """Says what a driver's error means for the user, and whether another try may cure it."""
 
+import shutil
+
 from neo4j.exceptions import (
     AuthError,
     ConfigurationError,
@@ -20,6 +22,8 @@ from textkin.schema.settings import Settings
 
 UNREACHABLE = (ServiceUnavailable, SessionExpired, ConnectionAcquisitionTimeoutError)
 FULL_DISK = ("No space left on device", "not enough space on the disk", "Disk quota exceeded")
+#: Neo4j stops when a write fails, so bulk writes to the managed store leave it this much.
+RESERVE_BYTES = 64 << 20
 
 
 def fault_name(error: Exception) -> str:
@@ -36,6 +40,14 @@ def is_passing(error: Neo4jError | DriverError) -> bool:
     if isinstance(error, IncompleteCommit) or _is_disk_full(error):
         return False
     return isinstance(error, UNREACHABLE) or error.is_retryable()
+
+
+def require_room(settings: Settings) -> None:
+    if _is_short_of_room(settings, RESERVE_BYTES):
+        raise TextkinError(
+            f"The managed Neo4j has under {RESERVE_BYTES >> 20} MB of disk space left. What it has "
+            f"stored is safe. Make room in {settings.home} and repeat the command."
+        )
 
 
 def explain(error: Neo4jError | DriverError, settings: Settings) -> TextkinError | None:
@@ -60,7 +72,10 @@ def explain(error: Neo4jError | DriverError, settings: Settings) -> TextkinError
         return TextkinError(f"{server} refused the user name or password. {sign_in}")
     if is_out_of_memory(error):
         return TextkinError(f"{server} ran out of memory. {more_memory}")
-    if _is_disk_full(error):
+    # After a failed write, the server says only that it must be restarted.
+    if _is_disk_full(error) or (
+        isinstance(error, DatabaseError | TransientError) and _is_short_of_room(settings, 1 << 20)
+    ):
         return TextkinError(f"{server} has no disk space left. {more_space}")
     if isinstance(error, IncompleteCommit):
         return TextkinError(
@@ -102,6 +117,13 @@ def _explain_setting(error: Exception, settings: Settings, server: str) -> Textk
             "and check that the server is Neo4j 5.26 or later."
         )
     return None
+
+
+def _is_short_of_room(settings: Settings, wanted: int) -> bool:
+    try:
+        return settings.neo4j_uri is None and shutil.disk_usage(settings.home).free < wanted
+    except OSError:
+        return False
 
 
 def _is_disk_full(error: Exception) -> bool:

@@ -9,6 +9,7 @@ from neo4j import ManagedTransaction
 
 from textkin.graphstore.connection import Store
 from textkin.graphstore.projects import label_uid
+from textkin.graphstore.server_faults import require_room
 from textkin.graphstore.texts import PAGE, text_key, text_uid
 from textkin.schema.arrays import Ints
 from textkin.schema.keys import body_digest
@@ -83,6 +84,7 @@ def write_texts(
                 tx.run(query, {name: values}).consume()
         return changes
 
+    require_room(store.settings)
     return store.transact(write)
 
 

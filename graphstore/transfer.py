@@ -12,6 +12,7 @@ from neo4j import ManagedTransaction
 
 from textkin.graphstore import graphs, members, projects, trained
 from textkin.graphstore.connection import Store
+from textkin.graphstore.server_faults import require_room
 from textkin.schema.arrays import Ints
 from textkin.schema.errors import TextkinError
 from textkin.schema.pages import NAME, Edges, Nodes, Page, Properties
@@ -184,6 +185,7 @@ def write_page(store: Store, project: str, backup: str, number: int, page: Page)
             ends = {"owner": page.owner}
         tx.run(query, ends, rows=page.properties).consume()
 
+    require_room(store.settings)
     store.transact(write)
 
 

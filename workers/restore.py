@@ -9,6 +9,7 @@ import numpy as np
 
 from textkin.graphstore import graphs, layout, members, projects, transfer
 from textkin.graphstore.connection import Store
+from textkin.graphstore.server_faults import require_room
 from textkin.schema.arrays import Ints
 from textkin.schema.errors import InputError
 from textkin.schema.pages import Edges, Nodes, Properties
@@ -61,6 +62,7 @@ def restore(
             logger.info("Going on with a restore that was interrupted.")
         else:
             _refuse_overlap(store, name, contents)
+            require_room(store.settings)
             wipe_project(store, name)
         for number in range(first, info.pages):
             report_progress("Restoring", number, info.pages)

@@ -6,14 +6,16 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from tests.corpus import made_up, stored
 from tests.snapshots import snapshot, surviving
 from textkin import InputError, Jobs, Project, Projects, TextkinError
-from textkin.graphstore import deletion, holds, members
+from textkin.graphstore import deletion, holds, members, server_faults
 from textkin.schema.jobs import JobOptions
+from textkin.workers.feeding import TEXTS_PER_PART
 from textkin.workers.holding import ALL_JOBS, WRITING_JOBS, holding
 from textkin.workers.ownership import this_process
 from textkin.workers.removal import wipe_project
@@ -124,3 +126,16 @@ def test_a_hold_that_was_left_behind_stops_nobody(project, store):
         assert holds.take_hold(store, project.name, hold)
         work()
     assert len(stored(project)) == 31
+
+
+def test_an_ingest_stops_between_parts_when_the_disk_is_nearly_full(project, monkeypatch):
+    before, free = stored(project), iter([10**9, 10**9, 10**6, 10**6])
+    records = [{"id": f"x{n}", "text": f"text {n}"} for n in range(TEXTS_PER_PART + 5)]
+    with monkeypatch.context() as patch:
+        usage = SimpleNamespace(disk_usage=lambda path: SimpleNamespace(free=next(free)))
+        patch.setattr(server_faults, "shutil", usage)
+        for _ in range(2):
+            with pytest.raises(TextkinError, match="disk space left"):
+                project.ingest(records)
+    assert before.items() <= stored(project).items()
+    assert project.ingest(records).new == 5
