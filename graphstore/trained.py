@@ -14,7 +14,7 @@ from textkin.graphstore.jobs import job_uid
 from textkin.graphstore.label_writes import current_names
 from textkin.graphstore.projects import label_uid, project_uid
 from textkin.graphstore.staleness import Tally
-from textkin.graphstore.texts import Listing, list_texts, text_uid
+from textkin.graphstore.texts import Listing, text_uid
 from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.keys import uid
 from textkin.schema.reports import ModelInfo
@@ -96,7 +96,7 @@ def save_model(
     job: str,
     info: ModelInfo,
     arrays: Mapping[str, NDArray[Any]],
-    listing: Listing | None = None,
+    listing: Listing,
 ) -> int:
     """Store a job's model and give it the next number. A job never gets a second model.
 
@@ -112,7 +112,7 @@ def save_model(
         uid=draft,
         graph=graph_uid(info.graph.id),
         method=info.method,
-        tally=list(Tally.of(project, listing or list_texts(store, project))),
+        tally=list(Tally.of(project, listing)),
         info=info.model_dump_json(exclude={"number"}),
     )
     found = store.write(_OF_JOB, job=job_uid(job))

@@ -5,7 +5,8 @@ import pytest
 from tests.corpus import made_up, rows, stored
 from tests.upkeep.training import TINY
 from textkin import InputError
-from textkin.graphstore import label_writes
+from textkin.graphstore import label_writes, texts
+from textkin.workers import train
 
 PROBE = ["apple pear plum", "hammer drill saw", "robin heron owl"]
 
@@ -61,6 +62,22 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     assert behind(trained) == ["'fruit' is now 'Fruit'"]
     trained.train(**TINY)
     assert behind(trained) == []
+
+
+def test_a_label_that_changes_during_a_training_leaves_the_model_behind(project, monkeypatch):
+    def list_and_relabel(store, name, real=texts.list_texts):
+        listing = real(store, name)
+        monkeypatch.undo()
+        project.texts.relabel("n0", labels="tools")
+        return listing
+
+    def fit(*arguments, real=train.fit):
+        monkeypatch.setattr(texts, "list_texts", list_and_relabel)
+        return real(*arguments)
+
+    monkeypatch.setattr(train, "fit", fit)
+    assert project.train(**TINY).labels["tools"] == 6
+    assert behind(project) == ["the labels have changed"]
 
 
 def test_an_interrupted_merge_loses_no_label_and_can_be_repeated(project, interrupted, monkeypatch):
