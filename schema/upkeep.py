@@ -67,7 +67,7 @@ class PairedScores(BaseModel):
 
 class Comparison(BaseModel):
     models: tuple[KeptModel, KeptModel]
-    #: The settings that differ, with each model's value.
+    #: The settings that both have and that differ, with each model's value.
     settings: dict[str, tuple[Any, Any]]
     texts: int
     #: The texts to which both gave the same labels.

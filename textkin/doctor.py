@@ -42,7 +42,7 @@ def diagnose(settings: Settings | None = None) -> list[Check]:
         "disk": doctor.disk,
         "gpu": doctor.gpu,
     }
-    results = []
+    results: list[Check] = []
     for name, check in checks.items():
         report_progress("Checking", len(results), len(checks))
         try:

@@ -67,9 +67,9 @@ def compare(
     return Comparison(
         models=models,
         settings={
-            name: (first.get(name), second.get(name))
-            for name in first | second
-            if first.get(name) != second.get(name)
+            name: (value, second[name])
+            for name, value in first.items()
+            if second.get(name, value) != value
         },
         texts=count,
         agreed=count - differing.total(),
