@@ -73,6 +73,13 @@ MATCH (:Textkin {uid: uid})-LINK-(next)
 WHERE next.uid IN $members
 RETURN collect(uid), collect(next.uid), collect(r.weight)
 """
+_LINKED_ONLY_BY = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-->(next:Textkin {graph: $graph})
+WITH DISTINCT next
+WHERE NOT EXISTS { (next)<--(other:Text|RetiredText) WHERE NOT other.uid IN $uids }
+RETURN collect(next.uid)
+"""
 
 
 @dataclass(frozen=True)
@@ -128,6 +135,11 @@ def edges_among(store: Store, graph: str, uids: Ints) -> Edges:
     query, members = _directed(_EDGES_AMONG, both_ways=False), uids.tolist()
     pages = (members[start : start + PAGE] for start in range(0, len(members), PAGE))
     return _edges([store.read(query, graph=graph, uids=p, members=members)[0] for p in pages])
+
+
+def linked_only_by(store: Store, graph: str, texts: Ints) -> Ints:
+    """The graph's words, topics, entities and attributes that no other text has an edge to."""
+    return np.array(store.read(_LINKED_ONLY_BY, graph=graph, uids=texts.tolist())[0][0], np.int64)
 
 
 def _directed(query: str, both_ways: bool) -> str:

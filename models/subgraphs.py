@@ -65,7 +65,7 @@ class ApartHin(_Picked):
         rows = self._whole.edges(distinct).sorted_indices()
         owner = np.repeat(np.arange(len(distinct)), np.diff(rows.indptr))
         texts = self._text_of[nodes]
-        # From whichever side is smaller, so that a hub costs no more than the subgraph has nodes.
+        # From whichever side is smaller, so that a hub's row is not gone through for each text.
         by_edge = np.diff(rows.indptr)[row_of] <= np.diff(self._starts)[texts]
         few, entries = _runs(rows.indptr, row_of, by_edge)
         senders = places_in(self._keys, self._key(texts[few], rows.indices[entries]))

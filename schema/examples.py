@@ -1,6 +1,8 @@
 """Texts as every method sees them, with and without their classes."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -24,19 +26,28 @@ class Text(NamedTuple):
     @property
     def key(self) -> int:
         """With no attributes, this is the body's digest."""
-        return uid(self.body, *(part for pair in self.attributes for part in pair))
+        pairs = sorted({(column, label_key(value)) for column, value in self.attributes})
+        return uid(self.body, *(part for pair in pairs for part in pair))
 
 
 def attributes_in(cells: Mapping[str, object], columns: Iterable[str]) -> Attributes:
     """A column's name matches in any case. A list gives several values."""
-    found = set()
-    for column in columns:
-        for name, cell in cells.items():
-            if label_key(name) == label_key(column):
-                values = cell if isinstance(cell, list) else [cell]
-                spelt = (normalise(str(v))[:MAX_LABEL_CHARS] for v in values if v is not None)
-                found |= {(column, value) for value in spelt if value}
-    return tuple(sorted(found))
+    found = {
+        (column, normalise(str(value))[:MAX_LABEL_CHARS])
+        for column in columns
+        for name, cell in cells.items()
+        if label_key(name) == label_key(column)
+        for value in _values_in(cell)
+        if value is not None
+    }
+    return tuple(sorted(pair for pair in found if pair[1]))
+
+
+def _values_in(cell: object) -> list[object]:
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    return cell if isinstance(cell, list) else [cell]
 
 
 @dataclass(frozen=True)

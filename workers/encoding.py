@@ -98,8 +98,8 @@ def _check_linked(store: Store, project: str, linked: tuple[str, ...]) -> None:
     for column in linked:
         if column != HASHTAGS and label_key(column) not in map(label_key, columns):
             raise InputError(
-                f"No text has a column {column!r} to link. Beside their ids, texts and labels they "
-                f"have: {', '.join([*columns, HASHTAGS])}."
+                f"No text has a value in a column {column!r} to link. Beside their ids, texts "
+                f"and labels they have: {', '.join([*columns, HASHTAGS])}."
             )
 
 

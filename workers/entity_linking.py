@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
@@ -23,6 +24,9 @@ from textkin.schema.hgat_options import GraphOptions
 from textkin.schema.keys import normalise
 from textkin.schema.progress import report_progress
 from textkin.workers.encoding import load_encoder
+
+if TYPE_CHECKING:
+    from textkin.analysis.entities.tagme import Tagme
 
 logger = logging.getLogger(__name__)
 
@@ -50,7 +54,7 @@ class EntityLinking:
         by_id = {entity.id: entity for text in found for entity in text}
         entities = [by_id[name] for name in sorted(by_id)]
         if not self._ref and not self._options.entity_vectors:
-            sentences = self._sentences(bodies, found) if entities else []
+            sentences = self._sentences(bodies) if entities else []
             self._word_vectors = train_vectors(sentences, entities=entities)
             write_arrays(self._store, self._owner, "word2vec", self._word_vectors.to_arrays())
         self.space = EntitySpace.fit(entities, self.vectors(entities), self._options.as_paper)
@@ -64,10 +68,7 @@ class EntityLinking:
         found = self._gazetteer.link(bodies)
         if "tagme" not in self._options.entities:
             return found
-        from textkin.analysis.entities.tagme import Tagme
-
-        tagged = Tagme(self._store.settings, Annotations(self._store, self._project)).link(bodies)
-        return [ours + theirs for ours, theirs in zip(found, tagged, strict=True)]
+        return [ours + theirs for ours, theirs in zip(found, self._tagme.link(bodies), strict=True)]
 
     def vectors(self, entities: Sequence[Entity]) -> Floats:
         if self._ref and not self._options.entity_vectors:
@@ -99,6 +100,12 @@ class EntityLinking:
             return NamedVectors.from_arrays(safetensors.numpy.load(self._upload(given)))
         return NamedVectors.from_arrays(read_arrays(self._store, self._owner, "word2vec"))
 
+    @cached_property
+    def _tagme(self) -> "Tagme":
+        from textkin.analysis.entities.tagme import Tagme
+
+        return Tagme(self._store.settings, Annotations(self._store, self._project))
+
     def _settled(self, source: str, bodies: Sequence[str]) -> str:
         if source != "auto":
             return source
@@ -121,14 +128,12 @@ class EntityLinking:
     def _upload(self, pinned: str) -> bytes:
         return read_upload(self._store, self._project, pinned.rpartition("#")[2])
 
-    def _sentences(self, bodies: Sequence[str], found: list[list[Entity]]) -> list[list[str]]:
-        """Each entity is one token. TAGME's, whose places are not kept, follow the text."""
-        return [
-            tokens + [entity.id for entity in entities if entity.source == "tagme"]
-            for tokens, entities in zip(
-                self._gazetteer.joined_token_lists(bodies), found, strict=True
-            )
-        ]
+    def _sentences(self, bodies: Sequence[str]) -> list[list[str]]:
+        """Each mention is one token."""
+        listed = self._gazetteer.joined_token_lists(bodies)
+        if "tagme" not in self._options.entities:
+            return listed
+        return self._tagme.joined_token_lists(bodies) + (listed if self._gazetteer else [])
 
     def _encoded(self, ref: EncoderRef, entities: Sequence[Entity]) -> Floats:
         # WordNet's glosses take several times as long as its names, and are often of another sense.

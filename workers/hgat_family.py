@@ -25,7 +25,7 @@ from textkin.schema.reports import GraphInfo, ModelInfo
 from textkin.schema.settings import Settings
 from textkin.workers.expansion import Expansion
 from textkin.workers.hin_build import graph_for
-from textkin.workers.hin_nodes import erase_texts
+from textkin.workers.hin_erase import erase_texts
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin.workers.newcomers import Placer
 from textkin.workers.stored_hin import StoredHin
@@ -57,13 +57,20 @@ class HgatLearner:
         self._settings, self._placer, self._recipe, self._seed = settings, placer, recipe, seed
         self.graph = placer.graph.info
         self.warnings = []
+        if not self.graph.widths["Text"]:
+            self.warnings.append(
+                f"No word is in {recipe.graph.min_texts} texts or more, so the texts have no "
+                "features. Add texts, or lower min_texts."
+            )
         if cut := self.graph.cut_short:
             self.warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
 
     def fit(
         self, train: Examples, dev: Examples | None, multi_label: bool, title: str
     ) -> TrainedHgat:
-        graph, nodes, _ = self._placer.place([*train.texts, *(dev.texts if dev else [])])
+        # A dev file's vectors are kept, or each fold would encode it again.
+        texts = [*train.texts, *(dev.texts if dev else [])]
+        graph, nodes, _ = self._placer.place(texts, keep_vectors=True)
         labelled = Labelled(nodes[: len(train)], train.classes)
         watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
         unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), nodes)

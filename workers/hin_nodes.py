@@ -1,7 +1,7 @@
 """How a stored graph numbers its nodes, and the features that it keeps for them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin.graphstore.blobs import read_arrays, replace_arrays
-from textkin.graphstore.connection import Store
-from textkin.graphstore.graphs import graph_uid
 from textkin.schema.arrays import Features, Ints, places_in
-from textkin.schema.hgat_options import GraphOptions
-from textkin.schema.reports import GraphInfo
 
 ERASED = 0
 
@@ -84,20 +79,3 @@ def unpack_features(arrays: Mapping[str, NDArray[Any]]) -> Features:
     if "dense" in arrays:
         return arrays["dense"]
     return csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"]))
-
-
-def erase_texts(store: Store, graph: GraphInfo, uids: Ints) -> None:
-    """Their edges go with their nodes, and their vectors with their bodies. This is the rest."""
-    owner = graph_uid(graph.id)
-    table = NodeTable(**read_arrays(store, owner, "nodes"))
-    erased = np.isin(table.uids[: len(table.keys)], uids)
-    if not erased.any():
-        return
-    table = replace(table, keys=np.where(erased, ERASED, table.keys))
-    assert isinstance(graph.options, GraphOptions)
-    if graph.encoder is None or graph.options.as_paper:
-        words = unpack_features(read_arrays(store, owner, "features/Text"))
-        words.data *= np.repeat(table.bodies_left, np.diff(words.indptr))
-        words.eliminate_zeros()
-        replace_arrays(store, owner, "features/Text", pack_features(words))
-    replace_arrays(store, owner, "nodes", table.to_arrays())

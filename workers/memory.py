@@ -35,9 +35,11 @@ class Demand:
     def bytes_for(self, batch: int) -> float:
         """Peak memory, when a step trains on this many texts and their two hops."""
         graph, hidden = self.recipe.graph, self.recipe.network.hidden
-        edges = 1 + graph.neighbours + graph.topics_per_text + _WORDS_PER_TEXT
+        edges = 1 + graph.neighbours + graph.topics_per_text + _WORDS_PER_TEXT + len(graph.link)
         # Vectors, and a half-precision copy in the index of nearest texts.
         held = _BYTES_PER_TEXT + 6 * self.width + _BYTES_PER_STORED_EDGE * edges
+        # At worst, each text has a value of its own in a linked column.
+        held += 4 * self.width * len(graph.link)
         scored = 4 * (hidden + 3 * self.classes)
         one_hop = min(self.texts, batch * (1 + graph.neighbours))
         two_hops = min(self.texts, one_hop * (1 + graph.neighbours))

@@ -27,6 +27,8 @@ from textkin.workers.hin_nodes import NodeTable, unpack_features
 from textkin.workers.sparse_rows import SparseRows
 
 _EDGES_PER_READ = 200_000
+# Between reads, a walk that has stopped growing is ended.
+_HOPS_PER_READ = 4
 
 
 class StoredHin:
@@ -86,13 +88,18 @@ class StoredHin:
 
     def reach(self, nodes: Ints, hops: int) -> Ints:
         """All nodes within `hops` steps of these, in rising order."""
-        if not hops:
-            return np.unique(nodes)
-        # No walk is longer than the graph is large.
-        steps = min(hops, len(self.type_of))
-        found = hin.reach(self._store, self.info.id, self.nodes.uids[nodes], steps, self._both_ways)
-        numbers = self.nodes.numbers(found)
-        return np.union1d(nodes, numbers[numbers >= 0])
+        reached, before = np.unique(nodes), 0
+        while hops > 0 and len(reached) > before:
+            uids, steps = self.nodes.uids[reached], min(hops, _HOPS_PER_READ)
+            found = self.nodes.numbers(
+                hin.reach(self._store, self.info.id, uids, steps, self._both_ways)
+            )
+            reached, before, hops = (
+                np.union1d(reached, found[found >= 0]),
+                len(reached),
+                hops - steps,
+            )
+        return reached
 
     def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Their sources and targets."""

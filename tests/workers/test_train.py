@@ -75,7 +75,9 @@ def test_wrong_options_are_named(asked, message):
 
 def test_a_corpus_with_no_word_in_common_still_trains():
     project = new_project([{"text": "alpha", "label": "a"}, {"text": "beta", "label": "b"}])
-    assert project.train(**QUICK).graph.nodes == {"Text": 2, "Topic": 0, "Word": 0}
+    model = project.train(**QUICK)
+    assert model.graph.nodes == {"Text": 2, "Topic": 0, "Word": 0}
+    assert "lower min_texts" in model.warnings[-1]
     assert project.classify(["gamma"])[0].flags == ["no known word"]
 
 

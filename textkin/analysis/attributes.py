@@ -25,6 +25,7 @@ def values_of(text: Text, column: str) -> dict[int, str]:
     """By key. Values that differ only in case are one."""
     values = [value for name, value in text.attributes if name == column]
     if column == HASHTAGS:
+        values = [tag for value in values for tag in value.replace(",", " ").split()]
         values += _HASHTAG.findall(text.body)
         values = [value.lstrip("#").casefold()[:MAX_TOKEN_LENGTH] for value in values]
     return {uid(label_key(value)): value for value in values}
