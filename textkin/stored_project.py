@@ -11,6 +11,7 @@ from textkin.labels import Labels
 from textkin.readers import output
 from textkin.schema.console import QueryResult
 from textkin.schema.errors import InputError
+from textkin.schema.neighbors import Neighborhood
 from textkin.schema.settings import Settings, load_settings
 from textkin.schema.status import ProjectStatus
 from textkin.schema.upkeep import BackupInfo
@@ -73,6 +74,12 @@ class StoredProject:
             bound |= {"model": newest.number, "graph": newest.graph.id}
         given = bound | dict(parameters or {})
         return run_readonly(self._store, query, given, timeout_seconds=timeout, max_rows=limit)
+
+    def neighbors(self, text: str, *, model: int | None = None) -> Neighborhood:
+        """The simplices that a PathWalk model finds for a text, and the query that finds them."""
+        from textkin.workers.walk_neighbors import neighbors
+
+        return neighbors(self._store, self.name, text, model)
 
     def status(self) -> ProjectStatus:
         store, name = self._store, self.name
