@@ -20,7 +20,7 @@ from textkin.schema.examples import Examples, Text
 from textkin.workers.encoding import load_encoder, pin_encoder
 
 #: How many of each set's new texts are scored. None is all.
-SETS = {"ohsumed_multi": None, "goemotions": 5000}
+SETS = {"ohsumed_multi": None, "goemotions": 3000}
 FIGURES = ["accuracy", "micro-P", "micro-R", "micro-F1", "macro-P", "macro-R", "macro-F1"]
 _PEER = "Encoder + one-vs-rest LR"
 _PAPER = {"method": "hgat-paper", "options": {"topics": 40, "fusion": 0.4}}

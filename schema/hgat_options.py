@@ -119,7 +119,13 @@ HGAT_PRESETS = {
     "hgat": HgatRecipe(),
     "hgat-paper": HgatRecipe(
         graph=GraphOptions(
-            as_paper=True, neighbours=0, topics=15, words=False, min_texts=5, common_nouns=True
+            as_paper=True,
+            neighbours=0,
+            topics=15,
+            words=False,
+            min_texts=5,
+            common_nouns=True,
+            related=20,
         ),
         network=NetworkOptions(
             hidden=512,

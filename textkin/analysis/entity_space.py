@@ -20,6 +20,8 @@ RELATED_ABOVE = 0.5
 #: The width of the paper's word vectors. Wider ones are cut to their main directions.
 PAPER_WIDTH = 100
 _MIN_DESCRIPTIONS = 3
+# Beside a description of length 1, which is more often of the wrong sense.
+_VECTOR_LENGTH = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,7 @@ class EntitySpace:
     def paper_features(self, entities: Sequence[Entity], vectors: Floats) -> csr_array:
         """Each entity's vector, joined to the TF-IDF of its description."""
         counts = self.glossary.counts(tokenize(entity.description) for entity in entities)
-        narrow = csr_array(unit_rows(self.centred(vectors) @ self.directions))
+        narrow = csr_array(_VECTOR_LENGTH * unit_rows(self.centred(vectors) @ self.directions))
         return hstack([narrow, unit_rows(self.glossary.weights(counts))], format="csr")
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
