@@ -18,6 +18,7 @@ from textkin.schema.rows import Prediction, Row
 from textkin.schema.status import KeptModel
 from textkin.schema.upkeep import Comparison, Disagreement, PairedScores
 from textkin.workers.feeding import TEXTS_PER_PART
+from textkin.workers.label_names import names_today
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +88,7 @@ class _Side:
     def __init__(self, store: Store, project: str, model: KeptModel, classify: Classify) -> None:
         self._model, self._classify = model, classify
         self._renamed = current_names(store, project, model.number)
+        self._today = names_today(model.labels, self._renamed)
         self._learnt = set(
             trained.model_arrays(store, project, model.number)["trained_on"].tolist()
         )
@@ -104,7 +106,7 @@ class _Side:
 
     def is_right(self, row: Row, answer: Answer) -> bool:
         self._seen += body_digest(row.text or "") in self._learnt
-        return _keys(answer) == _keys(row.labels)
+        return _keys(answer) == _keys(self._today.get(label_key(n), n) for n in row.labels)
 
     def warn_of_seen(self, labelled: int) -> None:
         if self._seen:

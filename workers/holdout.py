@@ -6,11 +6,13 @@ from collections.abc import Iterable
 
 from textkin.graphstore import trained
 from textkin.graphstore.connection import Store
+from textkin.graphstore.label_writes import current_names
 from textkin.models import metrics
 from textkin.schema.errors import InputError
 from textkin.schema.keys import body_digest, label_key
 from textkin.schema.reports import Evaluation, ModelInfo
 from textkin.schema.rows import Prediction, Row
+from textkin.workers.label_names import names_today
 
 logger = logging.getLogger(__name__)
 
@@ -28,12 +30,15 @@ def score(
 ) -> Evaluation:
     """`predictions` has one answer for each of the scorable rows."""
     trained_on = set(trained.model_arrays(store, project, model.number)["trained_on"].tolist())
-    names = {label_key(name): name for name in model.labels}
+    renamed = current_names(store, project, model.number)
+    names = names_today(model.labels, renamed)
+    known = set(names.values())
     outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
     seen = 0
     for row, prediction in zip(scorable(rows), predictions, strict=True):
         labels = {names.setdefault(label_key(name), name) for name in row.labels}
-        outcomes[tuple(sorted(labels)), tuple(sorted(prediction.labels))] += 1
+        answer = {names[label_key(renamed.get(name) or name)] for name in prediction.labels}
+        outcomes[tuple(sorted(labels)), tuple(sorted(answer))] += 1
         seen += body_digest(prediction.text) in trained_on
     if not outcomes:
         raise InputError(
@@ -45,7 +50,7 @@ def score(
             seen,
             outcomes.total(),
         )
-    if unknown := sorted(set(names.values()) - set(model.labels)):
+    if unknown := sorted(set(names.values()) - known):
         logger.warning(
             "The model cannot give these labels of the file: %s.", ", ".join(unknown[:20])
         )

@@ -1,12 +1,19 @@
 """Checks the names of labels that a person has typed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from textkin.schema.errors import InputError
 from textkin.schema.keys import label_key
 from textkin.schema.limits import MAX_LABEL_CHARS
 
 _NAMED_AT_MOST = 20
+
+
+def names_today(learnt: Iterable[str], renamed: Mapping[str, str | None]) -> dict[str, str]:
+    """By its key, what a file's label stands for. The file may be older than a rename, or newer."""
+    today = {name: renamed.get(name) or name for name in learnt}
+    older = {label_key(then): now for then, now in today.items()}
+    return older | {label_key(now): now for now in today.values()}
 
 
 def checked_name(name: str) -> str:

@@ -47,6 +47,18 @@ def test_an_old_model_keeps_its_answers_and_its_edges_follow_the_labels(trained)
     assert trained.classify(PROBE) == answers
 
 
+def test_a_file_with_old_or_new_names_scores_as_before_a_rename(trained):
+    def file(first):
+        return {"text": PROBE, "label": [first, "tools", "birds"]}
+
+    before = trained.evaluate(file("fruit")).accuracy.value
+    assert trained.classify(PROBE)[0].labels == ["fruit"]
+    trained.labels.rename("fruit", "produce")
+    for name in ("fruit", "Produce"):
+        assert trained.evaluate(file(name)).accuracy.value == before
+        assert trained.models.compare(1, 1, file(name)).scores.accuracy[0].value == before
+
+
 def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     trained.texts.relabel("n0", labels="tools")
     trained.texts.relabel("n1", labels="fruit")
