@@ -3,9 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import accumulate, islice
 from typing import Any
 
 import pyarrow
+import pyarrow.compute
 import pyarrow.parquet
 
 from textkin.readers.columns import distinct_names, require_few_columns
@@ -16,6 +18,7 @@ from textkin.schema.errors import InputError
 from textkin.schema.rows import Layout, ReadOptions
 
 _BATCH_ROWS = 1_000
+_BATCH_BYTES = 2**24
 _BUFFER_BYTES = 2**20
 
 
@@ -30,6 +33,11 @@ class ParquetTable(KeyedTable):
             source.require_modest(sum(group.total_byte_size for group in groups), "save it as CSV")
             require_few_columns(source.name, len(self.schema.names))
             typed: list[str] = self.schema.names
+            shared = _shared_strings(file)
+        self._batch_rows = min(_BATCH_ROWS, 1 + _BATCH_BYTES // (1 + self._widest_row(shared)))
+        # The sizes that a file states count a repeated value only once.
+        for size in accumulate(map(_decoded_bytes, self.batches())):
+            source.require_modest(size, "save it as CSV")
         self._keys = typed if len(set(typed)) == len(typed) else distinct_names(typed)
         self._class_names = _class_names(self.schema.metadata or {})
         layout = Layout(name=source.name, format="parquet", unit="row")
@@ -37,7 +45,7 @@ class ParquetTable(KeyedTable):
 
     def batches(self) -> Iterator[Any]:
         with self._open() as file:
-            yield from file.iter_batches(_BATCH_ROWS, use_threads=False)
+            yield from file.iter_batches(self._batch_rows, use_threads=False)
 
     def _read(self) -> Iterator[Keyed]:
         number = 0
@@ -49,11 +57,50 @@ class ParquetTable(KeyedTable):
                 record = dict(zip(self._keys, values, strict=True))
                 yield number, with_names(record, self._class_names), None
 
+    def _widest_row(self, shared: list[str]) -> int:
+        """A row group's first row comes with the strings that all its rows can refer to."""
+        widest = 0
+        with self._open(shared) as file:
+            for group in range(file.num_row_groups if shared else 0):
+                for batch in islice(file.iter_batches(1, [group], shared, use_threads=False), 1):
+                    widest = max(widest, sum(map(_longest_entry, batch.columns)))
+        return widest
+
     @contextmanager
-    def _open(self) -> Iterator[Any]:
+    def _open(self, as_dictionaries: list[str] | None = None) -> Iterator[Any]:
         with self._source.open() as stream, _reporting_damage(self._source.name):
             # Without a buffer size, each column of a row group is read whole.
-            yield pyarrow.parquet.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+            yield pyarrow.parquet.ParquetFile(
+                stream, buffer_size=_BUFFER_BYTES, pre_buffer=False, read_dictionary=as_dictionaries
+            )
+
+
+def _shared_strings(file: Any) -> list[str]:
+    """The columns that keep each of their strings once, in a dictionary."""
+    groups = [file.metadata.row_group(number) for number in range(file.num_row_groups)]
+    top_level = set(file.schema_arrow.names)
+    return [
+        column.path
+        for at, column in enumerate(file.schema)
+        if column.physical_type == "BYTE_ARRAY"
+        and column.path in top_level
+        and all(group.column(at).has_dictionary_page for group in groups)
+        # Arrow cannot read this encoding as a dictionary.
+        and not any("DELTA" in name for group in groups for name in group.column(at).encodings)
+    ]
+
+
+def _longest_entry(column: Any) -> int:
+    if not pyarrow.types.is_dictionary(column.type):
+        return 0
+    return int(pyarrow.compute.max(pyarrow.compute.binary_length(column.dictionary)).as_py() or 0)
+
+
+def _decoded_bytes(batch: Any) -> int:
+    """Columns of numbers are left out, as ordinary ones pack to almost nothing."""
+    types = pyarrow.types
+    columns = (c.dictionary_decode() if types.is_dictionary(c.type) else c for c in batch.columns)
+    return sum(column.nbytes for column in columns if not types.is_primitive(column.type))
 
 
 def _values(column: Any) -> list[object]:
