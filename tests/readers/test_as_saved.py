@@ -109,8 +109,10 @@ def test_quoting_can_be_given(read):
     assert read(content, quoted=False)[0].text == '"a ""b"""'
 
 
-def test_rare_quotes_that_no_cell_needs_are_kept_with_a_warning(read, caplog):
+def test_rare_quotes_are_kept_only_among_texts_that_were_never_decoded(read, caplog):
     content = 'text\tlabel\n"a ""b"""\tx\n' + "plain\tx\n" * 600
+    assert read(content + "it&#39;s\tx\n")[0].text == 'a "b"'
+    content += "it #39;s\tx\n"
     assert read(content)[0].text == '"a ""b"""'
     assert "--quoted" in caplog.text
     assert read(content, quoted=True)[0].text == 'a "b"'

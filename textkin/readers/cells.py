@@ -15,10 +15,13 @@ EXPORT_COLUMNS = ["id", "text", "labels"]
 #: The score of a refused row in a table, and its key in JSON Lines. Writing makes the row
 #: well-formed, so without a mark its shifted cells would be believed the next time.
 NOT_READ = "not_read"
+FLAGS_FAULT = "the labels are a list of 0s and 1s; list the names or numbers of those that apply"
 
 _FORMULA = re.compile(r"""'*(?:[\t\r]|["\s]*[=+\-@])""")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _LIST = re.compile(r"""\[(?:["'].*["']|[\d, ]*)\]""", re.DOTALL)
+_TUPLE_OR_SET = re.compile(r"\('.*',?\)|\{'.*'\}", re.DOTALL)
+_FLAGS = re.compile(r"\[[01](?:\.0?)?(?:[,\s]++[01](?:\.0?)?){2,}+\]")
 _ASIDE = " (source)"
 _RESERVED = re.compile(
     rf"(?:id|text|labels?|scores|abstained|flags|{NOT_READ})(?:{re.escape(_ASIDE)})*", re.IGNORECASE
@@ -63,8 +66,15 @@ def join_labels(labels: Sequence[str], separator: str) -> str:
 def split_labels(cell: str, separator: str) -> tuple[str, ...]:
     if not separator:
         return tidy_labels([cell])
-    listed = _as_list(cell) if _LIST.fullmatch(cell) else None
+    listed = None
+    if _LIST.fullmatch(cell) or _TUPLE_OR_SET.fullmatch(cell):
+        listed = _as_list(f"[{cell[1:-1]}]")
     return tidy_labels(cell.split(separator) if listed is None else listed)
+
+
+def are_flags(cell: str) -> bool:
+    """As in [0, 1, 0], which would give every text the two labels 0 and 1."""
+    return _FLAGS.fullmatch(cell) is not None
 
 
 def _as_list(cell: str) -> list[str] | None:

@@ -1,6 +1,7 @@
 """CSV and TSV files, with or without a header."""
 
 import logging
+import re
 from collections.abc import Iterator
 
 from textkin.readers.companions import with_class_names
@@ -12,6 +13,8 @@ from textkin.readers.source import Encoding, Source
 from textkin.schema.rows import Layout, ReadOptions
 
 logger = logging.getLogger(__name__)
+
+_MARKDOWN_RULE = re.compile(r":?-{3,}:?")
 
 
 class DelimitedTable(GridTable):
@@ -51,11 +54,20 @@ class DelimitedTable(GridTable):
 
     def _below_heading(self) -> Iterator[Record]:
         blocks, heading = self._source.blocks(self._encoding), self.heading
-        return read_records(
+        records = read_records(
             self._source.name, blocks, heading.dialect, self._are_rows, after=heading.line
         )
+        if heading.dialect.delimiter != "|":
+            return records
+        return (r for r in records if r[0] > heading.line + 1 or not _is_rule(r[1]))
 
     def _are_rows(self, lines: list[str]) -> bool:
         split = self.heading.dialect.split_plainly
         rows = [split(line) for line in lines if not line.isspace()]
         return self._knows_pattern and self.pattern.are_rows(rows)
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """The line of dashes under the header of a Markdown table."""
+    filled = [cell for cell in map(str.strip, cells) if cell]
+    return len(filled) > 1 and all(map(_MARKDOWN_RULE.fullmatch, filled))

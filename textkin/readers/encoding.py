@@ -142,6 +142,18 @@ def _is_latin(sample: bytes) -> bool:
     return sum(length == 1 for length in runs) * 4 >= sum(runs)
 
 
+def _is_common_chinese(sample: bytes) -> bool:
+    """On a few lines, detectors take GB18030 for Korean, whose syllables end at 0xC8."""
+    try:
+        letters = [c for c in sample.decode("gb18030") if not c.isascii() and c.isalpha()]
+    except UnicodeDecodeError:
+        return False
+    codes = [letter.encode("gb2312", "ignore") for letter in letters]
+    common = [code for code in codes if b"\xb0" <= code < b"\xd8"]
+    past_korean = sum(code >= b"\xc9" for code in common)
+    return len(common) >= 0.9 * len(codes) and past_korean * 5 >= len(codes) > 1
+
+
 def _guess_legacy(sample: bytes) -> str | None:
     western = sample.decode("cp1252", _STRAY_BYTES)
     odd = len(_NOT_WESTERN.findall(western))
@@ -150,6 +162,8 @@ def _guess_legacy(sample: bytes) -> str | None:
     # Detectors cannot tell Latin code pages apart on a few accents, so the commonest one wins.
     if high < 4 or (latin and odd <= max(1, high // 20)):
         return "cp1252"
+    if _is_common_chinese(sample):
+        return "gb18030"
 
     from charset_normalizer import from_bytes  # Slow to import, and seldom needed.
 

@@ -54,7 +54,10 @@ class _Folder:
         self._files = _class_files(root)
         self.doubts: list[str] = []
         folders = {file.parent.parts for file in self._files}
-        self.has_splits = any(part.lower() in SPLIT_NAMES for parts in folders for part in parts)
+        # Beside "billing", the folder "training" is a class too.
+        homes = {p[:-1] for p in folders if p and p[-1].lower() not in SPLIT_NAMES | _NO_CLASS}
+        self._classes = {parts for parts in folders if parts[:-1] in homes}
+        self.has_splits = any(map(self._splits_in, folders))
         self._is_flat = folders == {()}
         # An archive often unpacks to one folder that holds the rest.
         levels = zip(*(parts[:-1] for parts in folders), strict=False)
@@ -111,9 +114,14 @@ class _Folder:
     def _place(self, file: PurePath) -> tuple[str, str]:
         """The split and the class that a file's folders name."""
         parts = [encodable(part) for part in file.parent.parts]
-        splits = [part for part in parts if part.lower() in SPLIT_NAMES]
-        names = [part for part in parts[self._wrappers :] if part not in splits]
+        places = self._splits_in(file.parent.parts)
+        splits = [parts[at] for at in places]
+        names = [parts[at] for at in range(self._wrappers, len(parts)) if at not in places]
         return "/".join(splits), "/".join(name for name in names if name.lower() not in _NO_CLASS)
+
+    def _splits_in(self, parts: tuple[str, ...]) -> list[int]:
+        above = parts[:-1] if parts in self._classes else parts
+        return [at for at, part in enumerate(above) if part.lower() in SPLIT_NAMES]
 
     def _ends_with_labels(self) -> bool:
         sample = self._files[:: len(self._files) // _FILES_SAMPLED + 1]

@@ -8,9 +8,11 @@ from itertools import chain, dropwhile, islice
 
 from textkin.readers.cells import (
     EXPORT_COLUMNS,
+    FLAGS_FAULT,
     LABEL_SEPARATOR,
     NOT_READ,
     PREDICTED_SCORE,
+    are_flags,
     fold,
     is_added,
     past_limit,
@@ -18,8 +20,9 @@ from textkin.readers.cells import (
     unguard_formula,
 )
 from textkin.readers.columns import Sample, choose_columns, join_text
-from textkin.readers.header import find_header, is_header
+from textkin.readers.header import find_header, is_header, warn_if_unsure
 from textkin.readers.headerless import name_columns, spread
+from textkin.readers.one_column import parted
 from textkin.readers.ragged import RowPattern
 from textkin.readers.records import Record, is_empty
 from textkin.schema import limits
@@ -49,7 +52,9 @@ class GridTable:
         need_text: bool,
     ) -> None:
         """`records` gives the rows below the header."""
-        self._read = records
+        header, self._read = parted(layout.name, header, records, options)
+        if layout.has_header:
+            warn_if_unsure(layout.name, header, options)
         # An apostrophe before a formula is ours only in a file that we wrote.
         exported = header[:3] == EXPORT_COLUMNS
         self._ours = exported or any(map(is_added, header))
@@ -128,6 +133,8 @@ class GridTable:
                 labels = split_labels(cells[label_at], self.label_separator)
                 if too_long := past_limit(None, None, labels):
                     fault = fault or too_long
+                elif self.label_separator and are_flags(cells[label_at]):
+                    fault = fault or FLAGS_FAULT
                 elif len(labels_in) < _REMEMBERED_LABEL_CELLS and len(cells[label_at]) < 200:
                     labels_in[cells[label_at]] = labels
             if (text and len(text) > max_text) or (id_ and len(id_) > max_id):

@@ -1,5 +1,6 @@
 """Finds the row that names a table's columns, and judges whether there is one."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -7,6 +8,8 @@ from collections.abc import Sequence
 from textkin.readers.cells import fold
 from textkin.readers.columns import Sample, count_known_names, count_words
 from textkin.schema.rows import ReadOptions
+
+logger = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 30
 # No class has one of these names, whereas "question" or "review" may be a row's label.
@@ -61,6 +64,17 @@ def is_header(first: Sequence[str], below: Sample, options: ReadOptions) -> bool
         return True
     # A survey's columns are named by its questions, and those are not among the answers.
     return any(name and _is_closed_set(values) for name, values in columns)
+
+
+def warn_if_unsure(file: str, header: Sequence[str], options: ReadOptions) -> None:
+    """With no usual name in it, a header cannot be told from a short first row."""
+    is_sure = options.header or not header[0] or _are_positions(header)
+    if not (is_sure or count_known_names(header, options)):
+        logger.warning(
+            "%s was taken to have a header: %s. If that is a row of data, pass --no-header.",
+            file,
+            ", ".join(repr(name[:60]) for name in header[:10]),
+        )
 
 
 def _is_among(header: Sequence[str], cells: Sequence[str]) -> bool:

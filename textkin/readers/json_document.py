@@ -157,6 +157,14 @@ class _Shapes:
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _grouped(self, groups: dict[str, Any], column: str) -> list[Any]:
+        if all(_all(group, list) for group in groups.values()):
+            first, *others = groups.values()
+            if count_known_names(list(map(spell, first[0])), self._options) > 1 and all(
+                group[0] == first[0] for group in others
+            ):
+                below = ([*row, name] for name, group in groups.items() for row in group[1:])
+                return [[*first[0], column], *below]
+            return [[*row, name] for name, group in groups.items() for row in group]
         members = [
             (name, item if isinstance(item, dict) else {"text": item})
             for name, group in groups.items()

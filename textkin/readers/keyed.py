@@ -5,8 +5,10 @@ from typing import Any
 
 from textkin.readers.cells import (
     EXPORT_COLUMNS,
+    FLAGS_FAULT,
     LABEL_SEPARATOR,
     NOT_READ,
+    are_flags,
     past_limit,
     split_labels,
     tidy_labels,
@@ -76,6 +78,8 @@ class KeyedTable:
             fault = fault or "the text, the id or a label is a list or an object, not a string"
         elif parts and not any(keys[at] in record for at in columns.texts):
             fault = fault or f"the object has no {keys[columns.texts[0]]!r}"
+        elif (self.label_separator or listed is labelled) and are_flags(spell(labelled)):
+            fault = fault or FLAGS_FAULT
 
         text = (
             join_text(map(spell, parts)) if len(parts) > 1 else spell(parts[0]) if parts else None

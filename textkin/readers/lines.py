@@ -20,7 +20,8 @@ from textkin.schema.rows import Layout, ReadOptions
 
 logger = logging.getLogger(__name__)
 
-_FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__([^\s,]+),?\s*")
+# A comma ends a label, unless an underscore follows it, as in Food,_Drink.
+_FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:[^\s,]|,(?=_(?!_label__)))+),?\s*")
 # 1, -1 or DESC:manner: no sentence starts so.
 _CODE = re.compile(r"[+-]?\d{1,3}|[A-Z]+:[a-z]+")
 _NAME = re.compile(r"[^\W\d_](?:[\w&/:+-]*\w|\w*_\w+\?)?")

@@ -15,15 +15,18 @@ logger = logging.getLogger(__name__)
 _ENOUGH_VOTES = 1_000
 #: Quotes on fewer lines than one in this many may have come with the texts, from an earlier file.
 _RARE = 500
+#: As in "#39;" and "quot;": whatever copied these texts from an earlier file did not decode them.
+_HALF_DECODED = re.compile(r"(?<![&\w])(?:#\d{2,4}|quot);")
 
 
 def is_quoted(file: str, blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:
     """Weigh the lines that hold a quote: would a program that quotes have written them so?"""
     votes = _count_votes(blocks, dialect, width)
     quoteless = votes.pop("quoteless", 0)
+    undecoded = votes.pop("undecoded", 0)
     if votes["bare"] or votes["needed"]:
         return votes["needed"] + votes["doubled"] > votes["bare"]
-    if 0 < votes.total() * _RARE < quoteless and votes["doubled"] == votes.total():
+    if undecoded and 0 < votes.total() * _RARE < quoteless and votes["doubled"] == votes.total():
         # The bytes fit both readings, and this one drops no character.
         logger.warning(
             '%s has %d line(s) with quotes like "a ""b""", which no cell needs. They were kept '
@@ -46,9 +49,11 @@ def _count_votes(blocks: Iterable[Block], dialect: Dialect, width: int) -> Count
     doubled = re.compile(r'"[^"]++""|"""')
 
     votes: Counter[str] = Counter()
-    quoteless = 0
+    quoteless = undecoded = 0
     lines = (line for block in blocks for line in block.lines)
     for line in lines:
+        if ";" in line and not undecoded:
+            undecoded = len(_HALF_DECODED.findall(line))
         if '"' not in line:
             quoteless += not line.isspace()
             continue
@@ -73,7 +78,7 @@ def _count_votes(blocks: Iterable[Block], dialect: Dialect, width: int) -> Count
             votes["enclosed with a comma" if "," in text else "enclosed"] += 1
         if votes.total() == _ENOUGH_VOTES:
             break
-    votes["quoteless"] = quoteless
+    votes["quoteless"], votes["undecoded"] = quoteless, undecoded
     return votes
 
 

@@ -1,6 +1,7 @@
 """Splits lines into cells with the csv module, and confines a quoting fault to its own line."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 #: For a file of one column, whose commas belong to its texts. Unicode never assigns it.
 NO_DELIMITER = "\uffff"
-_BAD_QUOTE = "a quote is not closed, or is not doubled inside a quoted cell"
+BAD_QUOTE = "a quote is not closed, or is not doubled inside a quoted cell"
 _NOTHING = {"", "```", "```csv", "```tsv", "```txt", "```text"}
 _MAX_REREAD_CHARS = 50 * limits.MAX_LINE_CHARS
 
@@ -44,6 +45,15 @@ class Dialect:
             skipinitialspace=self.spaced,
             strict=True,
         )
+
+    def split_padded(self, line: str) -> list[str] | None:
+        """The cells of a line that was typed with spaces around its quoted cells, if it is one."""
+        delimiter = re.escape(self.delimiter)
+        cell = rf'(?: *+"((?:[^"]|"")*+)" *+|([^"{delimiter}]*+)){delimiter}'
+        line = line.rstrip("\r\n") + self.delimiter
+        if not re.fullmatch(f"(?:{cell})*", line):
+            return None
+        return [inner.replace('""', '"') or bare for inner, bare in re.findall(cell, line)]
 
     def split_plainly(self, line: str) -> list[str]:
         return line.rstrip("\r\n").split(self.delimiter)
@@ -116,11 +126,13 @@ def _read_alone(line: str, dialect: Dialect) -> tuple[list[str], str | None]:
             return next(dialect.reader([line.replace('\\"', '""')])), None
         except csv.Error:
             pass
+    if dialect.delimiter in ",;" and (padded := dialect.split_padded(line)):
+        return padded, None
     cells = dialect.split_plainly(line)
     # As in: "Dune" was too long
     if all(cell.count('"') % 2 == 0 and not _is_enclosed(cell.strip()) for cell in cells):
         return cells, None
-    return cells, _BAD_QUOTE
+    return cells, BAD_QUOTE
 
 
 def _is_enclosed(cell: str) -> bool:

@@ -82,7 +82,9 @@ def find_heading(
     first, body = lines[line - 1 if header else line], lines[line:]
     if best.width == 1 and options.delimiter is None:
         dialect = replace(dialect, delimiter=NO_DELIMITER)
-    elif _is_spaced(first, body, dialect):
+    elif _is_spaced(first, body, dialect) or _has_spaced_quotes(
+        source.name, body, dialect, best.width
+    ):
         dialect = replace(dialect, spaced=True)
         if header:
             header = next(read_records(source.name, [Block(lines[line - 1 :])], dialect))[1]
@@ -195,7 +197,11 @@ def _is_table(rows: Sample, *, is_rare: bool, by_name: bool) -> bool:
     width, count = widths.most_common(1)[0]
     whole = [cells[:100] for cells in rows if len(cells) == width]
     share, columns = count / len(rows), columns_of(whole)
-    has_classes = any(column.repeats and column.words < 5 for column in columns)
+    classes = [column for column in columns if column.repeats and column.words < 5]
+    if share < 0.5 and not is_rare:
+        # Rows that end after their text have it first. And the end of "costs 1,000" is no class.
+        classes = [c for c in classes if c.at and not _are_thousands(whole, c.at)]
+    has_classes = bool(classes)
     spaced = sum(cells[1].startswith(" ") for cells in whole) * 2 >= count
     if spaced and not is_rare:
         has_tags = any(len(set(c.values)) > 1 and c.words < 1.5 for c in columns)
@@ -204,12 +210,30 @@ def _is_table(rows: Sample, *, is_rare: bool, by_name: bool) -> bool:
     return has_classes or (share >= 0.5 and (is_rare or has_tags)) or (share >= 0.9 and by_name)
 
 
+def _are_thousands(rows: Sample, at: int) -> bool:
+    return all(row[at - 1][-1:].isdigit() and re.match(r"\d{3}\b", row[at]) for row in rows)
+
+
 def _is_spaced(first: str, body: list[str], dialect: Dialect) -> bool:
     gap = dialect.delimiter + " "
     gaps = first.count(gap)
     if dialect.delimiter == " " or not 0 < gaps == first.count(dialect.delimiter):
         return False
     return sum(line.count(gap) >= gaps for line in body) * 2 > len(body)
+
+
+def _has_spaced_quotes(file: str, body: list[str], dialect: Dialect, width: int) -> bool:
+    """No program writes `7, "a, b",x`, but people do, even under a header with no spaces."""
+    if not dialect.quoted or dialect.delimiter not in ",;":
+        return False
+    delimiter = dialect.delimiter
+    spaced_quote = re.compile(rf'(?:(?:"(?:[^"]|"")*+"|[^"{delimiter}]*+){delimiter})++ +"')
+    starts = {line for line, _, _ in read_records(file, [Block(body)], dialect)}
+    return any(
+        len(dialect.split_padded(line) or ()) == width
+        for number, line in enumerate(body, 1)
+        if number in starts and spaced_quote.match(line)
+    )
 
 
 def _has_row_names(header: list[str], body: list[Record]) -> bool:
