@@ -29,7 +29,8 @@ VARIANTS: dict[str, Changes] = {
     "No orphans": {"orphans": False},
 }
 PARTS = ["transductive", "unaided", "inductive", "variants", "plots"]
-PLOTTED = ["agnews", "snippets"]
+#: The sets for the plots of hops and sampling, and for those that need a training for each point.
+PLOTTED, SWEPT = ["agnews", "snippets"], ["agnews", "mr"]
 HOPS = range(5)
 SAMPLINGS = ["random", "top-k", "weighted"]
 SAMPLE_SIZES = [1, 2, 5, 10, 20]
@@ -48,7 +49,7 @@ Runs = Iterator[tuple[str, Callable[[], dict[str, float]]]]
 
 def measure(data: Path, settings: Settings, results: Results, only: list[str], part: str) -> None:
     for name in only or SETS:
-        if name in (PLOTTED if part == "plots" else SETS):
+        if name in (SWEPT if part == "plots" else SETS):
             for key, run in getattr(_OneSet(name, data, settings), part)():
                 if key not in results:
                     results[key] = run()

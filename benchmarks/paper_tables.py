@@ -13,13 +13,14 @@ from benchmarks.paper import (
     SAMPLINGS,
     SETS,
     SWEEPS,
+    SWEPT,
     VARIANTS,
     sweep_key,
 )
 from benchmarks.results import Results, markdown, spread
 
 _AXES = {
-    "shots": "Labels a class to train on",
+    "shots": "Labels a class",
     "topics": "Topics",
     "topics_per_text": "P, topics a text",
     "fusion": "λ",
@@ -64,8 +65,9 @@ def plot(results: Results, path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((15, 5.5), layout="constrained")
-    for name, panels in zip(PLOTTED, figure.subplots(len(PLOTTED), 6), strict=True):
-        for axes, (title, (places, lines)) in zip(panels, _curves(name).items(), strict=True):
+    for name, swept, panels in zip(PLOTTED, SWEPT, figure.subplots(2, 6), strict=True):
+        curves = _curves(name, swept).items()
+        for axes, (title, (places, lines)) in zip(panels, curves, strict=True):
             for label, keys in lines.items():
                 runs = np.array([results.over_seeds(key, "accuracy") for key in keys])
                 spots = range(len(places))
@@ -74,17 +76,24 @@ def plot(results: Results, path: Path) -> None:
             axes.set_xlabel(title)
             if len(lines) > 1:
                 axes.legend(fontsize="small")
-        panels[0].set_ylabel(f"Accuracy on {name}, %")
+        panels[0].set_ylabel("Accuracy, %")
     figure.savefig(path, dpi=80)
 
 
-def _curves(name: str) -> dict[str, tuple[Sequence[float], Mapping[str, list[str]]]]:
+def _curves(name: str, swept: str) -> dict[str, tuple[Sequence[float], Mapping[str, list[str]]]]:
     """By the axis's title: its values, and the results along each line."""
     hops = {way: [f"paper {way} {n} {name}" for n in HOPS] for way in ("alone", "joint")}
     samples = {how: [f"paper {how} {n} {name}" for n in SAMPLE_SIZES] for how in SAMPLINGS}
     samples["none"] = [f"paper unsampled {name}"] * len(SAMPLE_SIZES)
     sweeps = {
-        _AXES[setting]: (values, {"": [sweep_key(name, setting, value) for value in values]})
+        f"{_AXES[setting]} ({swept})": (
+            values,
+            {"": [sweep_key(swept, setting, v) for v in values]},
+        )
         for setting, values in SWEEPS.items()
     }
-    return {"Hops": (HOPS, hops), "Sample size": (SAMPLE_SIZES, samples), **sweeps}
+    return {
+        f"Hops ({name})": (HOPS, hops),
+        f"Sample size ({name})": (SAMPLE_SIZES, samples),
+        **sweeps,
+    }
