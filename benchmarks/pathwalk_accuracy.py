@@ -40,7 +40,6 @@ ABLATIONS: dict[str, dict[str, object]] = {
     "Neither neighbours nor edges": {"neighbours": 0, "text_edges": False},
     "No label counts": _ALONE,
     "No label counts, no neighbours": _ALONE | {"neighbours": 0},
-    "No label counts, neighbours or edges": _ALONE | {"neighbours": 0, "text_edges": False},
 }
 SWEPT_SET = "trec"
 SWEEPS: dict[str, dict[int, dict[str, object]]] = {
@@ -123,8 +122,7 @@ def measure_ablations(plan: Plan) -> None:
 def measure_sweeps(plan: Plan) -> None:
     for sweep in SWEEPS.values():
         for changes in sweep.values():
-            for seed in SEEDS:
-                plan.default(SWEPT_SET, seed, changes)
+            plan.default(SWEPT_SET, 0, changes)
 
 
 def _naive_bayes(texts: list[str], labels: list[str]) -> Predict:
@@ -180,14 +178,13 @@ def table(results: Results) -> str:
 def paper_table(results: Results) -> str:
     runs = {name: results[f"paper {name}"] for name in PUBLISHED if f"paper {name}" in results}
     return markdown(
-        ["", "`pathwalk-paper`", "As published", "Most epochs", "CPU seconds"],
+        ["", "`pathwalk-paper`", "As published", "Most epochs"],
         [
             [
                 name,
                 f"{r['accuracy']:.1f}",
                 f"{PUBLISHED[name]:.1f}",
                 f"{r['epochs']}",
-                f"{r['seconds']:.0f}",
             ]
             for name, r in runs.items()
         ],
@@ -213,13 +210,16 @@ def ablation_table(results: Results) -> str:
     return markdown(["", *SMALL_SETS], rows)
 
 
+def _swept(results: Results, title: str) -> dict[str, float]:
+    keys = {str(x): _key(SWEPT_SET, 0, changes) for x, changes in SWEEPS[title].items()}
+    return {x: results[key]["accuracy"] for x, key in keys.items() if key in results}
+
+
 def sweep_tables(results: Results) -> str:
+    sweeps = {title: _swept(results, title) for title in SWEEPS}
     return "\n\n".join(
-        markdown(
-            [title, *map(str, sweep)],
-            [[SWEPT_SET, *(_spread(_seeds(results, SWEPT_SET, c)) for c in sweep.values())]],
-        )
-        for title, sweep in SWEEPS.items()
+        markdown([title, *runs], [[SWEPT_SET, *(f"{value:.1f}" for value in runs.values())]])
+        for title, runs in sweeps.items()
     )
 
 
@@ -228,12 +228,13 @@ def draw_sweeps(results: Results, path: Path) -> None:
 
     figure = Figure(figsize=(7, 2.6), layout="constrained")
     panels = figure.subplots(1, len(SWEEPS), sharey=True)
-    for panel, (title, sweep) in zip(panels, SWEEPS.items(), strict=True):
-        runs = {str(x): found for x, c in sweep.items() if (found := _seeds(results, SWEPT_SET, c))}
-        panel.plot(list(runs), [mean(values) for values in runs.values()], color="C0")
-        for x, values in runs.items():
-            panel.scatter([x] * len(values), values, s=12, color="C0", alpha=0.6)
+    seeds = _seeds(results, SWEPT_SET, {})
+    for panel, title in zip(panels, SWEEPS, strict=True):
+        runs = _swept(results, title)
+        panel.plot(list(runs), list(runs.values()), marker="o")
+        if seeds:
+            panel.axhspan(min(seeds), max(seeds), color="0.9", label="The default, over its seeds")
         panel.set_xlabel(title)
-        panel.grid(axis="y", alpha=0.3)
     panels[0].set_ylabel(f"Accuracy on {SWEPT_SET} (%)")
+    panels[0].legend(loc="lower left", frameon=False)
     figure.savefig(path, dpi=100)

@@ -5,12 +5,11 @@ from collections import Counter
 from itertools import pairwise
 
 import pytest
-import typer
 from typer.testing import CliRunner
 
 from tests.corpus import new_project, rows
 from tests.pathwalk.walks import enumerate_simplices, quick, random_corpus
-from textkin.cli.neighbors import neighbors as neighbors_command
+from textkin.cli import app
 from textkin.graphstore import digraph, simplices, trained
 from textkin.graphstore.texts import text_uid
 from textkin.schema.errors import InputError
@@ -123,9 +122,7 @@ def test_erasing_uncounts_texts_once_and_the_model_still_answers(store):
 
 
 def run_command(*arguments):
-    app = typer.Typer()
-    app.command()(neighbors_command)
-    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    return CliRunner().invoke(app, ["neighbors", *arguments], catch_exceptions=False).stdout
 
 
 def test_the_command_shows_patterns_and_queries_that_run(store, paper):

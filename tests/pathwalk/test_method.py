@@ -9,7 +9,7 @@ import pytest
 
 from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows, write_csv
 from tests.pathwalk.walks import quick
-from textkin import Project, Projects, Settings
+from textkin import Jobs, Project, Projects, Settings
 from textkin.analysis.walk_vectors import corpus_vectors, narrowed
 from textkin.graphstore import checkpoints
 from textkin.schema.errors import InputError, TextkinError
@@ -18,6 +18,7 @@ from textkin.workers.walk_family import CUT_SHORT
 from textkin.workers.walk_graph import remembered
 
 RECORDS, NEW = made_up(90, 60), made_up(30, 30, seed=1)
+FAILED_JOBS = "MATCH (j:Job {project: $project, state: 'failed'}) RETURN j.id"
 CHECKPOINTS = "MATCH (c:Checkpoint {project: $project}) RETURN c.epoch, c.uid"
 
 
@@ -96,7 +97,8 @@ def test_chinese_is_read_by_characters():
     assert [answer.labels for answer in project.classify(["股市", "球队"])] == [["财经"], ["体育"]]
 
 
-def test_a_training_that_was_cut_off_goes_on_to_the_same_model(monkeypatch, caplog):
+@pytest.mark.parametrize("retry", [True, False])
+def test_a_training_that_was_cut_off_goes_on_to_the_same_model(monkeypatch, caplog, retry):
     project, save, saved = new_project(RECORDS), checkpoints.save_checkpoint, []
     settings, texts = quick(epochs=4, patience=0), [record["text"] for record in NEW]
 
@@ -111,7 +113,10 @@ def test_a_training_that_was_cut_off_goes_on_to_the_same_model(monkeypatch, capl
         project.train(**settings)
     assert [epoch for epoch, _ in rows(project, CHECKPOINTS)] == [2]
     with caplog.at_level(logging.INFO, "textkin"):
-        project.train(**settings)
+        if retry:
+            Jobs().retry(rows(project, FAILED_JOBS)[0][0])
+        else:
+            project.train(**settings)
     assert saved == [1, 2, 3, 4] and "after epoch 2" in caplog.text
     assert rows(project, CHECKPOINTS) == []
     whole = new_project(RECORDS)
@@ -123,7 +128,7 @@ def test_a_failed_jobs_checkpoint_is_deleted_when_no_retry_comes(store, monkeypa
     project = new_project(RECORDS)
     with pytest.raises(InputError, match="No word occurs 999 times"):
         project.train(**quick(min_count=999))
-    [[job]] = rows(project, "MATCH (j:Job {project: $project, state: 'failed'}) RETURN j.id")
+    [[job]] = rows(project, FAILED_JOBS)
     checkpoints.save_checkpoint(store, project.name, job, "hash", 1, {"a": np.ones(3)})
     checkpoints.prune_checkpoints(store, project.name)
     [[_, node]] = rows(project, CHECKPOINTS)

@@ -22,13 +22,8 @@ def neighbors(
     json: flags.Json = False,
 ) -> None:
     """Show the words that PathWalk finds around a text, and the Cypher that finds them."""
-    from textkin.graphstore.layout import open_store
-    from textkin.schema.settings import load_settings
-    from textkin.workers import walk_neighbors
-
     with reporting():
-        name = flags.open_project(project).name
-        found = walk_neighbors.neighbors(open_store(load_settings()), name, text, model)
+        found = flags.open_project(project).neighbors(text, model=model)
     if json:
         show_json(found.model_dump(mode="json"))
     else:
