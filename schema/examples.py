@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Examples:
         return np.array([uid(text.body) for text in self.texts], np.int64)
 
     def take(self, which: NDArray[np.bool_]) -> Self:
-        return type(self)([self.texts[row] for row in np.flatnonzero(which)], self.classes[which])
+        return type(self)(list(compress(self.texts, which)), self.classes[which])
 
 
 class Scored(NamedTuple):

@@ -77,7 +77,7 @@ class Classifier:
         with self._lock:
             scores, flags = self._model.score(texts, options, stored)
         chosen = decide(scores, self._thresholds, options.at_least_one)
-        flags = {**flags, NO_LABEL: ~chosen.any(axis=1)}
+        flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0}
         names = list(self.info.labels)
         return [
             (

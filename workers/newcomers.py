@@ -56,7 +56,7 @@ class Placer:
                 flags[f"no {column}"] = np.array([column not in dict(t.attributes) for t in texts])
         if not len(new):
             return Placed(graph, nodes, flags)
-        newcomers = [texts[row] for row in new]
+        newcomers = [texts[row] for row in new.tolist()]
         features: Features
         if graph.vectors:
             vectors, cut[new] = self.vectors(newcomers, keep_vectors)
@@ -80,7 +80,9 @@ class Placer:
             vectors[present], cut[present] = stored.read(digests[present])
         if len(missing := np.flatnonzero(~present)):
             encoder = load_encoder(self._store, self._project, ref)
-            vectors[missing], cut[missing] = encoder.encode([texts[row].body for row in missing])
+            vectors[missing], cut[missing] = encoder.encode(
+                [texts[row].body for row in missing.tolist()]
+            )
             if keep:
                 stored.write(digests[missing], vectors[missing], cut[missing])
         return vectors, cut
