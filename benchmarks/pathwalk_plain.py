@@ -17,10 +17,17 @@ from textkin.models.walk_paths import Paths
 from textkin.models.walk_sampling import Neighbours
 from textkin.schema.pathwalk_options import WalkNetworkOptions
 
+# Neo4j 5.26 plans this as a hash join of the edges of both ends.
 TWO_EDGES = """
 UNWIND range(0, size($ends) - 1) AS i
 MATCH (a:Textkin {uid: $starts[i]}), (b:Textkin {uid: $ends[i]})
 MATCH (a)-[:NEXT]->(k)-[:NEXT]->(b)
+RETURN collect(i), collect(k.number)
+"""
+# The sum keeps the planner from starting at b too, so it walks both edges from a.
+TWO_EDGES_WALKED = """
+UNWIND range(0, size($ends) - 1) AS i
+MATCH (a:Textkin {uid: $starts[i]})-[:NEXT]->(k)-[:NEXT]->(b) WHERE b.uid + 0 = $ends[i]
 RETURN collect(i), collect(k.number)
 """
 

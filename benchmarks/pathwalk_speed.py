@@ -8,7 +8,7 @@ import torch
 
 from benchmarks import splits
 from benchmarks.pathwalk_accuracy import Plan
-from benchmarks.pathwalk_plain import TWO_EDGES, Padded, PlainPathWalk
+from benchmarks.pathwalk_plain import TWO_EDGES, TWO_EDGES_WALKED, Padded, PlainPathWalk
 from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
@@ -25,7 +25,7 @@ from textkin.workers.walk_graph import StoredDigraph
 SET, PAPER, CPU = "mr", WALK_PRESETS["pathwalk-paper"], torch.device("cpu")
 #: The plain forms are too slow to time in full.
 PLAIN_PAIRS, PLAIN_STEPS, PLAIN_TEXTS, FAST_STEPS = 1500, 3, 192, 12
-PAPER_LABELS = 512
+WALKED_PAIRS, PAPER_LABELS = 300, 512
 # A training that only leaves the paper's graph behind.
 _GRAPH_ONLY = {"epochs": 1, "width": 2, "hidden": 1, "neighbours": 0, "batch_size": 1000}
 
@@ -53,9 +53,9 @@ def _fetching(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[s
     starts, ends = starts[starts >= 0], ends[starts >= 0]
     order, uids = np.random.default_rng(0).permutation(len(starts)), graph.tokens.uids
 
-    def plain(pairs: np.ndarray) -> float:
+    def plain(pairs: np.ndarray, query: str = TWO_EDGES) -> float:
         asked = {"starts": uids[starts[pairs]].tolist(), "ends": uids[ends[pairs]].tolist()}
-        return len(pairs) / _seconds(lambda: store.read(TWO_EDGES, **asked))
+        return len(pairs) / _seconds(lambda: store.read(query, **asked))
 
     def fast(pairs: np.ndarray) -> float:
         asked = graph.tokens, starts[pairs], ends[pairs]
@@ -63,10 +63,10 @@ def _fetching(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[s
 
     # The server compiles each query, and its JVM warms up.
     plain(order[-200:])
+    plain(order[-50:], TWO_EDGES_WALKED)
     fast(order[-5000:])
-    sample = order[:PLAIN_PAIRS]
-    rates = {"plain": plain(sample), "fast on the sample": fast(sample), "fast": fast(order)}
-    return rates | {"pairs": len(order)}
+    rates = {"plain": plain(order[:PLAIN_PAIRS]), "fast": fast(order)}
+    return rates | {"walked": plain(order[:WALKED_PAIRS], TWO_EDGES_WALKED), "pairs": len(order)}
 
 
 def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[str, float]:
@@ -162,7 +162,9 @@ def table(results: Results) -> str:
         rows.append(["A checkpoint, seconds", "", f"{results['network']['checkpoint']:.1f}", ""])
     if "fetching" in results:
         rates = results["fetching"]
-        for title, key in {"all pairs": "fast", "the sample": "fast on the sample"}.items():
-            plain, fast = rates["plain"], rates[key]
-            rows.append(row(f"Neighbours of {title}, pairs a second", plain, fast, fast / plain))
+        for title, key in {"as Neo4j plans it": "plain", "walked from a": "walked"}.items():
+            plain, fast = rates[key], rates["fast"]
+            rows.append(
+                row(f"Pairs a second, against the pattern {title}", plain, fast, fast / plain)
+            )
     return markdown(["", "Plain", "textkin", "Times as fast"], rows)

@@ -241,7 +241,12 @@ class WalkTrainer:
             blend = max((np.array([1, vote], np.float32) for vote in _VOTES), key=merit)
             # Two opinions that mostly agree would add up to too sure an answer.
             self._blend = min((blend * scale for scale in _SCALES), key=loss)
-        return merit(self._blend)
+        reached, answers = merit(self._blend), (parts @ self._blend).argmax(axis=1)
+        if reached < 1 and (answers == answers[0]).all():
+            # At first it may give every text the commonest class. That must not use up its
+            # patience, so such an epoch ranks above the ones before it and below any real one.
+            return -1 / (self.epoch + 1)
+        return reached
 
 
 def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:

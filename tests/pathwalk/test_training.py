@@ -74,6 +74,12 @@ def test_it_stops_when_patience_runs_out_and_resumes_from_any_epoch():
         assert_same(resumed.best, whole.best)
 
 
+def test_epochs_that_give_every_text_one_class_use_up_no_patience():
+    stuck = trainer(label_counts=False, learning_rate=1e-9, epochs=4, patience=1)
+    stuck.network.classifier.bias.data[0] = 10
+    assert len(list(stuck.epochs(DEV, "Training"))) == 4
+
+
 def test_a_loss_that_is_not_a_number_is_an_error():
     with pytest.raises(InputError, match="diverged"):
         fitted(start_scale=float("inf"))
