@@ -60,6 +60,7 @@ def find_neighbours(store: Store, tokens: Tokens, starts: Ints, ends: Ints) -> t
         keys.append((owners << 32) + np.fromiter(chain.from_iterable(lists), np.int64))
         done += len(page)
     found = np.concatenate(keys)
+    del keys
     found.sort()
     return np.bincount(found >> 32, minlength=len(starts)), (found & 0xFFFFFFFF).astype(np.int32)
 

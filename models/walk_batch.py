@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from textkin.models.pathwalk import Dropout, PathWalk, take
-from textkin.models.walk_paths import UNKNOWN, Paths, pair_words, places_in
+from textkin.models.walk_paths import UNKNOWN, Paths, pair_words
 from textkin.models.walk_sampling import Neighbours
-from textkin.schema.arrays import Floats, Ints
+from textkin.schema.arrays import Floats, Ints, places_in
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,10 @@ class LabelCounts:
         if not edges:
             positions, keys = positions[keys < 0], keys[keys < 0]
         keys, feature_of = np.unique(keys, return_inverse=True)
-        rows, columns = np.nonzero(classes[paths.text_of[positions]])
+        owners, columns = _once_each(paths, classes)
+        sizes, text_of = np.bincount(owners, minlength=len(paths)), paths.text_of[positions]
+        rows = np.repeat(np.arange(len(positions)), sizes[text_of])
+        columns = columns[(sizes.cumsum() - sizes)[text_of][rows] + ranks(sizes[text_of])]
         cells, texts = np.unique(pair_keys(feature_of[rows], columns), return_counts=True)
         features, labels = pair_words(cells)
         totals = np.bincount(labels, texts, classes.shape[1]).astype(np.int64)
@@ -67,6 +70,16 @@ class LabelCounts:
         leanings = np.zeros((len(paths.words), 2, classes), np.float32)
         leanings[positions, (keys >= 0).astype(int)] = np.log(ratios)
         return leanings
+
+
+def _once_each(paths: Paths, classes: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """Texts and their classes, without repeats. A copy would else read its label off its twin."""
+    bodies = [words.tobytes() for words in np.split(paths.words, paths.starts[1:])]
+    texts, columns = np.nonzero(classes)
+    first: dict[tuple[bytes, int], int] = {}
+    for place, (text, column) in enumerate(zip(texts.tolist(), columns.tolist(), strict=True)):
+        first.setdefault((bodies[text], column), place)
+    return texts[list(first.values())], columns[list(first.values())]
 
 
 def _features(paths: Paths) -> tuple[Ints, Ints]:

@@ -30,14 +30,6 @@ def ranks(counts: Ints) -> Ints:
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
-def places_in(sorted_keys: Ints, keys: Ints) -> Ints:
-    """Where each key is, or -1."""
-    if not len(sorted_keys):
-        return np.full(len(keys), -1)
-    places = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
-    return np.where(sorted_keys[places] == keys, places, -1)
-
-
 @dataclass(frozen=True)
 class Paths:
     """Texts laid end to end. Each has at least one word."""

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from textkin.models.walk_paths import NOWHERE, Paths, pair_keys, pair_words, places_in, ranks
-from textkin.schema.arrays import Ints
+from textkin.models.walk_paths import NOWHERE, Paths, pair_keys, pair_words, ranks
+from textkin.schema.arrays import Ints, places_in
 from textkin.schema.errors import InputError
 
 #: Given distinct pairs (a, b), finds every k with a→k→b, or with k→b if a is `NOWHERE`.

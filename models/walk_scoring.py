@@ -11,9 +11,9 @@ from torch import Tensor
 from textkin.models.pathwalk import PathWalk, no_dropout, take
 from textkin.models.walk_batch import Embeddings, Lookup
 from textkin.models.walk_counts import LabelCounts
-from textkin.models.walk_paths import Paths, places_in
+from textkin.models.walk_paths import Paths
 from textkin.models.walk_sampling import Neighbours, Sampler
-from textkin.schema.arrays import Floats, Ints
+from textkin.schema.arrays import Floats, Ints, places_in
 
 _POSITIONS_PER_BATCH = 4096
 # On a CPU, neighbours are attended to in pieces that stay in its cache.

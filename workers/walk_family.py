@@ -48,14 +48,18 @@ class TrainedWalk:
         options: WalkNetworkOptions,
         arrays: Mapping[str, NDArray[Any]],
         multi_label: bool,
+        alone: bool = False,
     ) -> None:
+        """`alone` says that no training shares the graph's neighbours, so they can be let go."""
+        self._alone = alone
         self._graph, self._arrays, self._multi_label = graph, arrays, multi_label
         device = choose_device(store.settings.device)
         self._scorer = scorer_of(arrays, options, graph.sampler, device)
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
         paths, lengths = self._graph.paths(text.body for text in texts)
-        self._graph.sampler.trim()
+        if self._alone:
+            self._graph.sampler.trim()
         self._graph.sampler.prefetch(paths)
         logits = torch.from_numpy(self._scorer.logits(paths))
         scores = logits.sigmoid() if self._multi_label else logits.softmax(dim=1)
@@ -67,11 +71,12 @@ class TrainedWalk:
 
     @cached_property
     def _is_word(self) -> NDArray[np.bool_]:
-        """By token number. A full stop does not make a text known."""
+        """By token number. Only a word that was learnt makes a text known, and no full stop."""
         words = self._graph.tokens.words
         is_word = np.zeros(len(self._graph.tokens.uids), bool)
         is_word[list(words)] = [has_content(word) for word in words.values()]
         is_word[UNKNOWN] = False
+        is_word &= self._arrays["learnt"]
         return is_word
 
 
@@ -120,7 +125,10 @@ class WalkLearner:
         if dev:
             kept = trainer.epoch - trainer.stale
             logger.info("%s: epoch %d of %d did best on the dev texts.", title, kept, trainer.epoch)
-        return TrainedWalk(store, self._digraph, recipe.network, trainer.best, multi_label)
+        learnt = np.full(self._lexicon.words, self._lexicon.word_vectors is not None)
+        learnt[parts[0].paths.words] = True
+        arrays = trainer.best | {"learnt": learnt}
+        return TrainedWalk(store, self._digraph, recipe.network, arrays, multi_label)
 
     def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
         return None
@@ -157,8 +165,7 @@ class WalkLearner:
 
     def _long_texts(self) -> list[str]:
         limit = self._recipe.network.max_length
-        lengths = read_arrays(self._store, graph_uid(self.graph.id), "nodes")["lengths"]
-        if not (cut := int((lengths > limit).sum())):
+        if not (cut := int((self._digraph.lengths > limit).sum())):
             return []
         return [
             f"PathWalk reads only the first {limit} tokens of {cut:,} long text(s). "
@@ -176,7 +183,7 @@ def load(
     assert isinstance(info.recipe, WalkRecipe)
     options = info.recipe.network
     graph = StoredDigraph(store, info.graph, options)
-    return TrainedWalk(store, graph, options, arrays, info.thresholds is not None)
+    return TrainedWalk(store, graph, options, arrays, info.thresholds is not None, alone=True)
 
 
 def erase(store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:

@@ -1,14 +1,15 @@
 """A stored word digraph, as a network sees it."""
 
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from textkin.analysis.walk_tokens import Units, walk_tokens
+from textkin.graphstore.blobs import read_arrays
 from textkin.graphstore.connection import Store
 from textkin.graphstore.digraph import Tokens
-from textkin.graphstore.graphs import erasures
+from textkin.graphstore.graphs import erasures, graph_uid
 from textkin.graphstore.simplices import find_neighbours
 from textkin.models.walk_paths import UNKNOWN, Paths
 from textkin.models.walk_sampling import Sampler
@@ -35,9 +36,15 @@ class StoredDigraph:
     """It holds the vocabulary. Edges stay in the store, and are asked for pair by pair."""
 
     def __init__(self, store: Store, graph: GraphInfo, options: WalkNetworkOptions) -> None:
+        self._store, self._id = store, graph.id
         self.units, self._max_length = units_of(graph), options.max_length
         version = erasures(store, graph.id)
         self.tokens, self.sampler = remembered(store, graph.id, version, options.patterns)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        """Of the graph's texts, in tokens."""
+        return read_arrays(self._store, graph_uid(self._id), "nodes")["lengths"]
 
     def paths(self, bodies: Iterable[str]) -> tuple[Paths, Ints]:
         """The texts as far as the network reads them, and their whole lengths."""

@@ -60,7 +60,7 @@ def lexicon_for(
 ) -> Lexicon:
     tokens, width, seed = graph.tokens, recipe.network.width, job.options.train.seed
     keys = np.sort(pair_keys(*common_edges(store, tokens, recipe.fit.edge_min_count)))
-    _check_memory(store, recipe, len(tokens.uids) + len(keys))
+    _check_memory(store, recipe, len(tokens.uids) + len(keys), int(graph.lengths.max()))
     vectors = None
     if ref:
         logger.info("Word vectors start from %s.", ref.name)
@@ -78,15 +78,15 @@ def lexicon_for(
     return Lexicon(len(tokens.uids), keys, vectors)
 
 
-def _check_memory(store: Store, recipe: WalkRecipe, rows: int) -> None:
+def _check_memory(store: Store, recipe: WalkRecipe, rows: int, longest: int) -> None:
     network = recipe.network
     weights = rows * network.width + 8 * network.hidden * (network.width + 4 * network.hidden)
     per_word = _PER_NEIGHBOUR * network.neighbours * network.width + _PER_WORD * network.hidden
-    step = recipe.fit.batch_size * network.max_length * per_word
+    step = recipe.fit.batch_size * min(network.max_length, longest) * per_word
     needed, budget = _FIXED_BYTES + 4 * (_COPIES * weights + step), budget_bytes(store.settings)
     if needed > budget:
         raise InputError(
             f"PathWalk with {rows:,} embeddings needs about {needed / 1e9:.1f} GB of memory, and "
-            f"{budget / 1e9:.1f} GB may be used. Raise edge_min_count, lower width, neighbours or "
-            "batch_size, or raise TEXTKIN_MEMORY_GB."
+            f"{budget / 1e9:.1f} GB may be used. Raise edge_min_count, lower width, neighbours, "
+            "max_length or batch_size, or raise TEXTKIN_MEMORY_GB."
         )

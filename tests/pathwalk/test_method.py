@@ -9,6 +9,7 @@ import pytest
 
 from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows, write_csv
 from tests.pathwalk.walks import quick
+from tests.snapshots import fresh_answers
 from textkin import Jobs, Project, Projects, Settings
 from textkin.analysis.walk_vectors import corpus_vectors, narrowed
 from textkin.graphstore import checkpoints
@@ -23,7 +24,8 @@ CHECKPOINTS = "MATCH (c:Checkpoint {project: $project}) RETURN c.epoch, c.uid"
 
 
 def scores(project, texts, model=None):
-    answers = project.classify(texts, model=model)
+    remembered.cache_clear()
+    answers = fresh_answers(project, texts, model)
     return np.array([[score for _, score in sorted(a.scores.items())] for a in answers])
 
 
@@ -74,8 +76,23 @@ def test_a_restored_model_gives_the_same_answers(tmp_path):
     before = scores(project, texts)
     project.backup(tmp_path / "backup")
     Projects().restore(tmp_path / "backup", replace=True)
-    remembered.cache_clear()
     np.testing.assert_allclose(scores(project, texts), before, atol=1e-5)
+
+
+def test_a_stored_text_whose_words_no_label_has_is_flagged():
+    project = new_project([*RECORDS, {"id": "odd", "text": "zzqx vrrp"}])
+    project.train(**quick())
+    assert [a.id for a in project.classify() if a.flags == ["no known word"]] == ["odd"]
+
+
+def test_the_papers_preset_stops_by_a_dev_file():
+    small = {"width": 16, "hidden": 16, "epochs": 6, "least_steps": 10, "max_length": 1000}
+    project = new_project(RECORDS)
+    model = project.train(method="pathwalk-paper", options=small, dev=NEW[:9], evaluate=False)
+    assert (model.labelled, model.recipe.network.simplices) == (60, (1, 2, 3, 4))
+    figures = project.evaluate(NEW)
+    assert figures.accuracy.value > 0.8
+    assert figures.seen_in_training == 9
 
 
 def test_several_labels():

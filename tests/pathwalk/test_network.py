@@ -111,6 +111,12 @@ def test_a_counted_text_leans_as_if_it_had_not_been_counted():
         np.testing.assert_allclose(own, without.leanings(text), atol=1e-6)
 
 
+def test_copies_of_a_text_are_counted_once():
+    once = LabelCounts.of(Paths.of(CORPUS), CLASSES)
+    twice = LabelCounts.of(Paths.of([*CORPUS, *CORPUS]), np.vstack([CLASSES, CLASSES]))
+    np.testing.assert_equal(twice.to_arrays(), once.to_arrays())
+
+
 def test_words_and_edges_lean_towards_their_class_and_unseen_ones_nowhere():
     counts = LabelCounts.of(Paths.of([[1, 2], [2, 1]]), np.eye(2, dtype=bool))
     leanings = counts.leanings(Paths.of([[2, 1, 9]]))

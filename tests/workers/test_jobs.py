@@ -62,8 +62,8 @@ def test_with_no_broker_a_retry_runs_here(interrupted, tmp_path):
 def test_a_job_that_dies_after_saving_its_model_gets_no_second_one(monkeypatch):
     project, save = new_project(made_up()), trained.save_model
 
-    def save_and_die(*arguments):
-        save(*arguments)
+    def save_and_die(*arguments, **named):
+        save(*arguments, **named)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
