@@ -17,7 +17,7 @@ def test_the_python_example_and_the_queries_run(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     name, scope = new_project()._name, {}
     (example,) = blocks("docs/python.md", "python")
-    quick = f"train(options={QUICK['options']})"
+    quick = f"train(options={QUICK['options'] | {'entities': 'auto'}})"
     exec(example.replace('"tickets"', repr(name)).replace("train()", quick), scope)
     assert re.findall(r"^\['(\w+)'\]", capsys.readouterr().out, re.M) == ["delivery", "billing"]
 

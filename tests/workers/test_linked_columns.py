@@ -96,6 +96,6 @@ def test_a_deleted_text_does_not_live_on_in_a_value_of_its_own(store, method):
         return (graph.features(number, np.flatnonzero(graph.type_of == number)).sum(1) > 0).sum()
 
     before = filled("Text"), filled("Attribute:code")
-    project.texts.delete(["n30"])
+    project.texts.delete("n30")
     assert (filled("Text") + 1, filled("Attribute:code") + 1) == before
     assert project.classify([made_up(60)[30] | {"code": "n30"}])[0].labels == ["fruit"]

@@ -1,5 +1,7 @@
 """`hgat-paper` and its Algorithm 1, with no encoder."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -100,9 +102,11 @@ def test_alone_an_answer_depends_on_neither_its_batch_nor_what_is_cached(store, 
 
 def test_hops_samples_and_a_joint_batch_each_change_the_answer(project):
     ways = [{}, {"hops": 0}, *SAMPLED, {"joint": True}]
-    firsts = [scores(project, NEW, **options)[0] for options in ways]
-    firsts.append(scores(project, NEW[:1], joint=True)[0])
-    assert len({tuple(np.log(first).round(3)) for first in firsts}) == len(firsts)
+    answers = [scores(project, NEW, **options)[:10] for options in ways]
+    answers.append(scores(project, NEW[:10], joint=True))
+    # Scores this near to 0 and 1 differ only in their logarithms.
+    for one, other in combinations(np.log(answers), 2):
+        assert np.abs(one - other).max() > 1e-3
 
 
 @pytest.mark.parametrize("hops", [1, 3])
