@@ -76,7 +76,8 @@ class TrainedWalk:
         is_word = np.zeros(len(self._graph.tokens.uids), bool)
         is_word[list(words)] = [has_content(word) for word in words.values()]
         is_word[UNKNOWN] = False
-        is_word &= self._arrays["learnt"]
+        # The last tokens may have been erased since.
+        is_word &= self._arrays["learnt"][: len(is_word)]
         return is_word
 
 
