@@ -40,10 +40,10 @@ def tables(results: Results) -> str:
         *published.rows(published.TABLE_2_F1, ", macro-F1"),
     ]
     inductive = [
-        *(row(f"**hgat-paper**, {hops} hops", f"paper alone {hops}") for hops in range(3)),
-        row("**hgat-paper**, 2 hops, joint", "paper joint 2"),
+        *(row(f"**hgat-paper**, hops={hops}", f"paper alone {hops}") for hops in range(3)),
+        row("**hgat-paper**, hops=2, joint", "paper joint 2"),
         *published.rows(published.TABLE_3),
-        row("**hgat-paper**, 2 hops, macro-F1", "paper alone 2", "macro-F1"),
+        row("**hgat-paper**, hops=2, macro-F1", "paper alone 2", "macro-F1"),
         *published.rows(published.TABLE_3_F1, ", macro-F1"),
     ]
     ours = [*(row(title, f"paper {title}") for title in VARIANTS), row("HGAT", "paper")]
