@@ -11,6 +11,7 @@ import numpy as np
 from textkin.graphstore import browsing, texts, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.label_writes import current_names
+from textkin.graphstore.projects import label_counts
 from textkin.schema.examples import attributes_in
 from textkin.schema.keys import body_digest, label_key
 from textkin.schema.options import NO_ENCODER, linked_columns
@@ -88,7 +89,7 @@ class _Side:
     def __init__(self, store: Store, project: str, model: KeptModel, classify: Classify) -> None:
         self._model, self._classify = model, classify
         self._renamed = current_names(store, project, model.number)
-        self._today = names_today(model.labels, self._renamed)
+        self._today = names_today(model.labels, self._renamed, label_counts(store, project))
         self._learnt = set(
             trained.model_arrays(store, project, model.number)["trained_on"].tolist()
         )

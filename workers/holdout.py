@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from textkin.graphstore import trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.label_writes import current_names
+from textkin.graphstore.projects import label_counts
 from textkin.models import metrics
 from textkin.schema.errors import InputError
 from textkin.schema.keys import body_digest, label_key
@@ -31,8 +32,8 @@ def score(
     """`predictions` has one answer for each of the scorable rows."""
     trained_on = set(trained.model_arrays(store, project, model.number)["trained_on"].tolist())
     renamed = current_names(store, project, model.number)
-    names = names_today(model.labels, renamed)
-    known = set(names.values())
+    names = names_today(model.labels, renamed, label_counts(store, project))
+    known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
     outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
     seen = 0
     for row, prediction in zip(scorable(rows), predictions, strict=True):

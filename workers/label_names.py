@@ -9,11 +9,17 @@ from textkin.schema.limits import MAX_LABEL_CHARS
 _NAMED_AT_MOST = 20
 
 
-def names_today(learnt: Iterable[str], renamed: Mapping[str, str | None]) -> dict[str, str]:
-    """By its key, what a file's label stands for. The file may be older than a rename, or newer."""
+def names_today(
+    learnt: Iterable[str], renamed: Mapping[str, str | None], texts: Mapping[str, int]
+) -> dict[str, str]:
+    """By its key, what a file's label stands for. The file may be older than a rename, or newer.
+
+    An old name that has come into use again, as `texts` by label shows, has its new meaning.
+    """
     today = {name: renamed.get(name) or name for name in learnt}
     older = {label_key(then): now for then, now in today.items()}
-    return older | {label_key(now): now for now in today.values()}
+    again = {label_key(name): name for name in texts if texts[name] and label_key(name) in older}
+    return older | again | {label_key(now): now for now in today.values()}
 
 
 def checked_name(name: str) -> str:
