@@ -4,15 +4,15 @@ Run it as `python -m benchmarks.deletion`. It starts a store of its own.
 """
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from logging import Handler, LogRecord
 from pathlib import Path
 
+from benchmarks.claims import report_and_exit
 from textkin import InputError, Project, Projects, Settings
-from textkin.graphstore import graphs, server
+from textkin.graphstore import graphs
 from textkin.graphstore.connection import Store
 from textkin.graphstore.layout import open_store
 from textkin.graphstore.texts import listing_pages
@@ -98,17 +98,11 @@ def checks(settings: Settings, folder: Path, texts: int) -> Iterator[tuple[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.deletion", description=__doc__)
     parser.add_argument("--texts", type=int, default=200_000)
-    texts, failed = parser.parse_args().texts, False
+    texts = parser.parse_args().texts
     with tempfile.TemporaryDirectory(prefix="textkin-benchmark-") as folder:
         home = Path(folder, "home")
         settings = Settings(home=home, neo4j_heap="512m", neo4j_uri=None, broker_url=None)
-        try:
-            for claim, holds in checks(settings, Path(folder), texts):
-                print(f"{'passed' if holds else 'FAILED'}  {claim}", flush=True)
-                failed |= not holds
-        finally:
-            server.stop(settings)
-    sys.exit(failed)
+        report_and_exit(settings, checks(settings, Path(folder), texts))
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ Run it as `python -m benchmarks.full_disk FOLDER`, on an empty file system of ab
 
 import argparse
 import shutil
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+from benchmarks.claims import report_and_exit
 from benchmarks.deletion import records
 from textkin import Project, Settings, TextkinError
 from textkin.graphstore import server, server_faults
@@ -70,17 +70,11 @@ def checks(settings: Settings, folder: Path) -> Iterator[tuple[str, bool]]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.full_disk", description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder, failed = parser.parse_args().folder, False
+    folder = parser.parse_args().folder
     if shutil.disk_usage(folder).total > _LARGEST_DISK or any(folder.iterdir()):
         parser.error("This fills the disk, so it needs an empty one of less than 1 GB.")
     settings = Settings(home=folder / "home", neo4j_uri=None, broker_url=None)
-    try:
-        for claim, holds in checks(settings, folder):
-            print(f"{'passed' if holds else 'FAILED'}  {claim}", flush=True)
-            failed |= not holds
-    finally:
-        server.stop(settings)
-    sys.exit(failed)
+    report_and_exit(settings, checks(settings, folder))
 
 
 if __name__ == "__main__":

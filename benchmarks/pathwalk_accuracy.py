@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks import splits
 from benchmarks.results import Results, markdown
-from benchmarks.splits import Split
+from benchmarks.splits import SEEDS, Split
 from textkin import Project
 from textkin.schema.pathwalk_options import WalkRecipe
 
@@ -31,7 +31,6 @@ PUBLISHED = {
 }
 CHINESE = "thucnews"
 SMALL_SETS = ["trec", "cr"]
-SEEDS = range(3)
 
 _ALONE = {"label_counts": False}
 ABLATIONS: dict[str, dict[str, object]] = {
