@@ -86,3 +86,8 @@ def write_csv(path: Path, rows: Iterable[Row]) -> Path:
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def for_tuning(row: Row) -> bool:
+    """A fixed quarter of every set, on which designs are compared. It is left out of figures."""
+    return hashlib.sha256(f"tuning:{row['id']}".encode()).digest()[0] < 64

@@ -6,7 +6,7 @@ _NODES = """
 MATCH (n:Textkin)
 WHERE n.project = $project OR n.graph IN $graphs OR (n:Project AND n.name = $project)
 UNWIND [n] + [(n)-[:STORED_IN]->(c) | c] AS node
-WITH node WHERE NOT (node:Job OR node:Checkpoint OR EXISTS { (:Checkpoint)-->(node) })
+WITH node WHERE NOT (node:Job|Hold|Checkpoint OR EXISTS { (:Checkpoint)-->(node) })
 RETURN node.uid, labels(node), properties(node),
        [(node)-[r]->(other) | [type(r), other.uid, properties(r)]]
 """

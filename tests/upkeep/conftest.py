@@ -1,3 +1,4 @@
+import threading
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -46,9 +47,11 @@ def interrupted(store):
 
         def counting(real):
             def call(*arguments, **parameters):
-                tried.append(arguments[0])
-                if len(tried) == number:
-                    raise KeyboardInterrupt
+                # Ctrl-C never reaches the thread that renews leases.
+                if threading.current_thread() is threading.main_thread():
+                    tried.append(arguments[0])
+                    if len(tried) == number:
+                        raise KeyboardInterrupt
                 return real(*arguments, **parameters)
 
             return call
