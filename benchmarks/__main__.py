@@ -4,20 +4,32 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from benchmarks import accuracy, node_types, paper, paper_tables, scale, several_labels, speed
+from benchmarks import (
+    accuracy,
+    advice,
+    advice_tables,
+    node_types,
+    paper,
+    paper_tables,
+    scale,
+    several_labels,
+    speed,
+)
 from benchmarks.results import Results
 from benchmarks.stopwatch import empty_bench
 from benchmarks.vector_cache import cached_vectors
+from benchmarks.weight_cache import cached_weights
 
 #: These share one store and a cache of vectors.
 ACCURACY_SUITES = {
     "accuracy": accuracy.measure,
+    "advice": advice.measure,
     "node-types": node_types.measure,
     "columns": node_types.measure_columns,
     "multi-label": several_labels.measure,
     **{f"paper-{part}": partial(paper.measure, part=part) for part in paper.PARTS},
 }
-SUITES = [*ACCURACY_SUITES, "speed", "growth", "memory", "paper-memory", "queue"]
+SUITES = [*ACCURACY_SUITES, "speed", "explain-speed", "growth", "memory", "paper-memory", "queue"]
 
 
 def main() -> None:
@@ -33,11 +45,17 @@ def main() -> None:
     results = Results(work / "results.jsonl")
 
     if wanted := [ACCURACY_SUITES[name] for name in arguments.suites if name in ACCURACY_SUITES]:
-        with empty_bench() as bench, cached_vectors(work / "vectors"):
+        with (
+            empty_bench() as bench,
+            cached_vectors(work / "vectors"),
+            cached_weights(work / "weights"),
+        ):
             for measure in wanted:
                 measure(data, bench.settings, results, arguments.sets)
     if "speed" in arguments.suites:
         speed.measure(data, results)
+    if "explain-speed" in arguments.suites:
+        advice.measure_speed(data, results)
     if "growth" in arguments.suites:
         scale.measure_growth(data, results, scale.thinned_encoder(work, arguments.layers))
     if "memory" in arguments.suites:
@@ -47,7 +65,7 @@ def main() -> None:
     if "queue" in arguments.suites:
         scale.measure_queue(data, results)
         scale.measure_warm_workers(data, results)
-    modules = accuracy, node_types, several_labels, paper_tables, speed, scale
+    modules = accuracy, advice_tables, node_types, several_labels, paper_tables, speed, scale
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:
         paper_tables.plot(results, work / "hgat-paper.png")

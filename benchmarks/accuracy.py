@@ -9,6 +9,7 @@ from benchmarks.lab import Lab
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
 from textkin import Settings
+from textkin.models.calibration import calibrated
 from textkin.models.validation import baseline_scores
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
@@ -30,8 +31,11 @@ def measure(data: Path, settings: Settings, results: Results, only: list[str]) -
 
 
 def _compare(lab: Lab, split: Split, scored: list[Row], seed: int) -> dict[str, float]:
-    ours = lab.score(lab.train(split.train, split.dev, seed), scored)
+    model = lab.train(split.train, split.dev, seed)
     known, asked = lab.examples(split.known), lab.examples(scored)
+    raw = model.score(asked.texts, lab.recipe.answer).scores
+    ours = lab.figures(asked, calibrated(raw, lab.calibrated(model, known).calibration, False))
+    ours |= {f"uncorrected {name}": figure for name, figure in lab.figures(asked, raw).items()}
     vectors = [lab.placer.vectors(examples.texts)[0] for examples in (known, asked)]
     theirs = lab.figures(asked, baseline_scores(vectors[0], known.classes, vectors[1], False))
     return ours | {f"peer {name}": figure for name, figure in theirs.items()}
@@ -66,6 +70,7 @@ def _table(results: Results, setting: str, sets: list[str], with_mean: bool) -> 
             ["Encoder + LR, accuracy", *cells(column("peer accuracy"))],
             ["textkin, accuracy", *cells(column("accuracy"))],
             ["Difference", *cells(column("accuracy", less="peer accuracy"), "+")],
+            ["Of which class shares", *cells(column("accuracy", less="uncorrected accuracy"), "+")],
             ["Encoder + LR, macro-F1", *cells(column("peer macro-F1"))],
             ["textkin, macro-F1", *cells(column("macro-F1"))],
         ],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from textkin.models.multilabel import decide
 from textkin.schema.arrays import Floats
 from textkin.schema.examples import Examples, Text, attributes_in
 from textkin.schema.hgat_options import HgatRecipe
-from textkin.schema.keys import normalise
+from textkin.schema.keys import body_digest, normalise
 from textkin.schema.options import PRESETS
 from textkin.schema.reports import Evaluation
+from textkin.workers import calibrating
+from textkin.workers.calibrating import Calibrated, HeldOut
 from textkin.workers.hgat_family import HgatLearner, TrainedHgat
 from textkin.workers.newcomers import Placer
 from textkin.workers.stored_hin import StoredHin
@@ -29,6 +32,7 @@ class Lab:
     placer: Placer
     recipe: HgatRecipe
     names: list[str]
+    stored: list[Row]
 
     @classmethod
     def of(
@@ -50,7 +54,7 @@ class Lab:
         store = open_store(settings)
         placer = Placer(store, project_name, StoredHin(store, project_name, info))
         names = sorted({name for row in stored for name in row["label"].split("|")})
-        return cls(settings, placer, PRESETS[method].changed(changes), names)
+        return cls(settings, placer, PRESETS[method].changed(changes), names, stored)
 
     def examples(self, rows: Iterable[Row]) -> Examples:
         link = self.recipe.graph.link
@@ -67,6 +71,24 @@ class Lab:
         if recipe.fit.patience:
             return learner.fit(self.examples(train), self.examples(dev), False, "Training")
         return learner.fit(self.examples(train + dev), None, False, "Training")
+
+    def unlabelled_scores(self, model: TrainedHgat, known: Examples) -> Floats:
+        """Of the sample that a training calibrates by."""
+        labelled = set(known.texts)
+        texts = [text for text in self._stored_texts if text not in labelled]
+        return model.score(texts[: calibrating.SAMPLE], self.recipe.answer).scores
+
+    def calibrated(
+        self, model: TrainedHgat, known: Examples, held: HeldOut | None = None
+    ) -> Calibrated:
+        names = [str(number) for number in range(known.classes.shape[1])]
+        sample = self.unlabelled_scores(model, known)
+        return calibrating.calibrate(held, sample, names, known.classes.mean(axis=0))
+
+    @cached_property
+    def _stored_texts(self) -> list[Text]:
+        texts = self.examples(self.stored).texts
+        return sorted(texts, key=lambda text: body_digest(text.body))
 
     def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> dict[str, float]:
         asked = self.examples(rows)

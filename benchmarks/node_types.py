@@ -51,7 +51,7 @@ def measure_columns(data: Path, settings: Settings, results: Results, only: list
         for title, link in COLUMNS.items():
             lab = cache(partial(Lab.of, settings, f"linked {name}", rows, "hgat", {"link": link}))
             for seed in SEEDS:
-                if (key := f"{_column_key(title, name)} {seed}") not in results:
+                if link and (key := f"{_column_key(title, name)} {seed}") not in results:
                     results[key] = _accuracy(lab(), rows, seed)
 
 
@@ -101,9 +101,13 @@ def _with_authors(rows: list[Row]) -> list[Row]:
 
 
 def tables(results: Results) -> str:
+    def accuracies(key: str) -> list[float]:
+        """These runs are not corrected for class shares, and so neither is their yardstick."""
+        return results.over_seeds(key, "uncorrected " * key.startswith("stored") + "accuracy")
+
     def runs(title: str) -> np.ndarray:
         """[sets and their mean, seeds]"""
-        found = np.array([results.over_seeds(f"{title} {s}", "accuracy") for s in MAIN_SETS])
+        found = np.array([accuracies(f"{title} {s}") for s in MAIN_SETS])
         return np.vstack([found, found.mean(axis=0)])
 
     lost = [
@@ -113,10 +117,7 @@ def tables(results: Results) -> str:
     linked = [
         [
             title,
-            *(
-                spread(results.over_seeds(_column_key(title, name), "accuracy"))
-                for name in LINKED_SETS
-            ),
+            *(spread(accuracies(_column_key(title, name))) for name in LINKED_SETS),
         ]
         for title in COLUMNS
     ]

@@ -24,18 +24,18 @@ class Results:
     def __setitem__(self, name: str, figures: dict[str, float]) -> None:
         self._saved[name] = figures
         with self._path.open("a") as file:
-            file.write(json.dumps([name, figures]) + "\n")
+            file.write(json.dumps([name, figures], default=float) + "\n")
 
     def over_seeds(self, name: str, figure: str) -> list[float]:
         """NaN stands for a run that has not been made."""
         return [self._saved.get(f"{name} {seed}", {}).get(figure, math.nan) for seed in SEEDS]
 
 
-def spread(values: Sequence[float], sign: str = "") -> str:
+def spread(values: Sequence[float], sign: str = "", digits: int = 1) -> str:
     """The mean and standard deviation, unless a run is missing."""
     if any(map(math.isnan, values)):
         return "not run"
-    return f"{mean(values):{sign}.1f} ± {stdev(values):.1f}"
+    return f"{mean(values):{sign}.{digits}f} ± {stdev(values):.{digits}f}"
 
 
 def markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

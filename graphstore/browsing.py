@@ -23,7 +23,8 @@ RETURN t.id AS id, t.body AS text, t.extra AS extra,
 _BY_UID = """
 UNWIND $uids AS uid
 MATCH (t:Textkin {uid: uid})
-RETURN t.id AS id, t.body AS text, t.extra AS extra, [] AS labels
+RETURN t.id AS id, t.body AS text, t.extra AS extra,
+       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels
 """
 _DETAILS = """
 MATCH (t:Textkin {key: $key})
@@ -56,7 +57,7 @@ def find_texts(
     return [StoredText(**_fields(record.data())) for record in found]
 
 
-def without_labels(store: Store, uids: list[int]) -> list[StoredText]:
+def with_labels(store: Store, uids: list[int]) -> list[StoredText]:
     return [StoredText(**_fields(record.data())) for record in store.read(_BY_UID, uids=uids)]
 
 

@@ -73,6 +73,12 @@ MATCH (:Textkin {uid: uid})-LINK-(next)
 WHERE next.uid IN $members
 RETURN collect(uid), collect(next.uid), collect(r.weight)
 """
+_CLOSE_TEXTS = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[r:SIMILAR_TO {graph: $graph}]->(next)
+WHERE r.weight >= $least
+RETURN collect(uid), collect(next.uid), collect(r.weight)
+"""
 _LINKED_ONLY_BY = """
 UNWIND $uids AS uid
 MATCH (:Textkin {uid: uid})-->(next:Textkin {graph: $graph})
@@ -135,6 +141,12 @@ def edges_among(store: Store, graph: str, uids: Ints) -> Edges:
     query, members = _directed(_EDGES_AMONG, both_ways=False), uids.tolist()
     pages = (members[start : start + PAGE] for start in range(0, len(members), PAGE))
     return _edges([store.read(query, graph=graph, uids=p, members=members)[0] for p in pages])
+
+
+def close_texts(store: Store, graph: str, uids: Ints, least: float) -> Edges:
+    """The SIMILAR_TO edges of these texts that have at least this cosine."""
+    pages = (uids[start : start + PAGE].tolist() for start in range(0, len(uids), PAGE))
+    return _edges([store.read(_CLOSE_TEXTS, graph=graph, uids=p, least=least)[0] for p in pages])
 
 
 def linked_only_by(store: Store, graph: str, texts: Ints) -> Ints:

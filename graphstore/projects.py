@@ -1,12 +1,15 @@
 """Project and Label nodes."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from textkin.graphstore.connection import Store
 from textkin.schema.errors import InputError
 from textkin.schema.keys import label_key, uid
+
+#: How the names of an estimator's projects begin.
+SCRATCH = "textkin-scratch-"
 
 _CREATE = """
 MERGE (p:Textkin {uid: $uid})
@@ -20,6 +23,11 @@ MATCH (p:Textkin {uid: $uid})
 SET p.unfinished = 'deletion'
 REMOVE p.backup, p.pages_restored
 """
+_CLAIM = "MATCH (p:Textkin {uid: $uid}) SET p.owner = $owner"
+_CLAIMED = """
+MATCH (p:Project:Textkin) WHERE p.name STARTS WITH $prefix AND p.owner IS NOT NULL
+RETURN p.name, p.owner
+"""
 _COLUMNS = "MATCH (p:Textkin {uid: $uid}) RETURN p.columns, p.text_columns"
 _ADD_COLUMNS = """
 MATCH (p:Textkin {uid: $uid})
@@ -30,6 +38,15 @@ _CREATE_LABELS = """
 UNWIND $labels AS label
 MERGE (l:Textkin {uid: label.uid})
 ON CREATE SET l:Label, l.project = $project, l.name = label.name
+"""
+_DESCRIBE_LABELS = """
+UNWIND $labels AS label
+MATCH (l:Textkin {uid: label[0]})
+SET l.description = coalesce(label[1], l.description, '')
+"""
+_DESCRIPTIONS = """
+MATCH (l:Label:Textkin {project: $project}) WHERE l.description IS NOT NULL
+RETURN l.name AS name, l.description ORDER BY name
 """
 _LABELS = """
 MATCH (l:Label:Textkin {project: $project})
@@ -49,9 +66,24 @@ def create_project(store: Store, project: str) -> None:
     store.write(_CREATE, uid=project_uid(project), name=project)
 
 
+def claim_project(store: Store, project: str, owner: str) -> None:
+    """Say which process a scratch project belongs to."""
+    create_project(store, project)
+    store.write(_CLAIM, uid=project_uid(project), owner=owner)
+
+
+def claimed_projects(store: Store) -> dict[str, str]:
+    return {record[0]: record[1] for record in store.read(_CLAIMED, prefix=SCRATCH)}
+
+
 def project_names(store: Store) -> list[str]:
     """Those that can be used."""
     return [name for name, unfinished in project_states(store).items() if not unfinished]
+
+
+def own_project_names(store: Store) -> list[str]:
+    """Those that a person has made, and so may mean without naming one."""
+    return [name for name in project_names(store) if not name.startswith(SCRATCH)]
 
 
 def project_states(store: Store) -> dict[str, Literal["deletion", "restore"] | None]:
@@ -93,6 +125,17 @@ def add_columns(store: Store, project: str, extra: list[str], text: str | None) 
 def create_labels(store: Store, project: str, names: Iterable[str]) -> None:
     labels = [{"uid": label_uid(project, name), "name": name} for name in sorted(names)]
     store.write(_CREATE_LABELS, project=project, labels=labels)
+
+
+def describe_labels(store: Store, project: str, descriptions: Mapping[str, str | None]) -> None:
+    """Mark labels as added by name. None leaves an earlier description as it is."""
+    labels = sorted((label_uid(project, name), said) for name, said in descriptions.items())
+    store.write(_DESCRIBE_LABELS, labels=labels)
+
+
+def label_descriptions(store: Store, project: str) -> dict[str, str]:
+    """Of the labels that were added by name. A description may be empty."""
+    return {record[0]: record[1] for record in store.read(_DESCRIPTIONS, project=project)}
 
 
 def label_counts(store: Store, project: str) -> dict[str, int]:

@@ -125,6 +125,17 @@ class DualAttention(nn.Module):
         scores = leaky_relu(received + summed.view_as(block.row_sums), SLOPE)
         return self._over_types(scores + self.shift if self.options.weigh_types else scores, block)
 
+    def channel_weights(self, h: Tensor, block: Block) -> Tensor:
+        """α, [R, K]. A variant that has none gives the shares of its edges' weights."""
+        channels = block.row_sums.shape[1]
+        if self.options.variant in ("hgat", "type-only"):
+            own = (h @ self.mu[0]).index_select(0, block.own)
+            return self.type_attention(own, h @ self.mu[1], block)
+        sums = group_sum(
+            self.edge_weights(h, block), block.receiver_channel, block.row_sums.numel()
+        )
+        return sums.view(-1, channels) / sums.view(-1, channels).sum(1, keepdim=True)
+
     def _fixed_type_weights(self, block: Block) -> Tensor:
         weights = self._over_types(torch.zeros_like(block.row_sums), block)
         return weights.flatten().index_select(0, block.receiver_channel)

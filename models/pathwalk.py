@@ -118,6 +118,22 @@ class PathWalk(nn.Module):
         if not len(ends):
             return gelu(positions)
         neighbours = self.neighbour_norm(gelu(terms))  # [N, d]
+        counts = np.bincount(ends, minlength=len(positions))
+        sums = embedding_bag(
+            torch.arange(len(ends), device=self.device),
+            neighbours,
+            torch.as_tensor(np.cumsum(counts) - counts, device=self.device),
+            mode="sum",
+            per_sample_weights=self._weights(positions, neighbours, ends),
+        )
+        return gelu(positions + sums)
+
+    def attention_paid(self, positions: Tensor, terms: Tensor, ends: Ints) -> Tensor:
+        """The weights that `attend` gives one or more neighbours."""
+        return self._weights(positions, self.neighbour_norm(gelu(terms)), ends)
+
+    def _weights(self, positions: Tensor, neighbours: Tensor, ends: Ints) -> Tensor:
+        """φ: [N]"""
         # W_2 [W_1 h + b_1, W_1 n + b_1] + b_2 is two dot products and a constant.
         halves = self.score.weight.view(2, -1)
         for_word, for_neighbour = halves @ self.attention.weight
@@ -128,15 +144,7 @@ class PathWalk(nn.Module):
         slots = torch.as_tensor(ends * counts.max() + ranks(counts), device=self.device)
         grid = scores.new_full((len(counts) * counts.max(),), torch.finfo(scores.dtype).min)
         grid = grid.index_copy(0, slots, scores).view(len(counts), -1)  # [T, K]
-        weights = grid.softmax(dim=1).view(-1).index_select(0, slots)  # φ: [N]
-        sums = embedding_bag(
-            torch.arange(len(ends), device=self.device),
-            neighbours,
-            torch.as_tensor(np.cumsum(counts) - counts, device=self.device),
-            mode="sum",
-            per_sample_weights=weights,
-        )
-        return gelu(positions + sums)
+        return grid.softmax(dim=1).view(-1).index_select(0, slots)
 
     def classify(
         self, paths: Paths, positions: Tensor, leanings: Floats | None, drop: Dropout

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from textkin.models.blocks import EdgeList, block_for, inputs_for
+from textkin.models.blocks import Block, EdgeList, block_for, inputs_for
 from textkin.models.hgat import Hgat
 from textkin.models.sparse import weighted_sum
 from textkin.schema.arrays import TEXT, Floats, Hin, Ints, in_batches
@@ -45,14 +45,26 @@ class Scorer:
         return self._answers(joined, texts)
 
     @torch.no_grad()
-    def attention(self, nodes: Ints) -> csr_array:
-        """The weight that the first layer gives each edge of these stored nodes."""
-        network, rows = self._network, self._stored.edges(nodes)
-        block = block_for(self._stored, nodes, network.options.weigh_types, network.device)
-        sent = self._value(self._stored, _EMBEDDED, block.nodes)
-        weights = network.attend1.edge_weights(torch.as_tensor(sent, device=network.device), block)
+    def attention(self, nodes: Ints, joined: Hin | None = None) -> csr_array:
+        """The weight that the first layer gives each edge of these nodes.
+
+        They are stored ones, or of the graph that `new` was last given.
+        """
+        rows = (joined or self._stored).edges(nodes)
+        weights = self._network.attend1.edge_weights(*self._received(joined or self._stored, nodes))
         rows.data = weights.cpu().numpy()
         return rows
+
+    @torch.no_grad()
+    def type_attention(self, nodes: Ints, joined: Hin) -> Floats:
+        """[nodes, channels], likewise."""
+        return self._network.attend1.channel_weights(*self._received(joined, nodes)).cpu().numpy()
+
+    def _received(self, graph: Hin, nodes: Ints) -> tuple[Tensor, Block]:
+        network = self._network
+        block = block_for(graph, nodes, network.options.weigh_types, network.device)
+        sent = self._value(graph, _EMBEDDED, block.nodes)
+        return torch.as_tensor(sent, device=network.device), block
 
     def _grow(self, size: int) -> None:
         for stage, old in enumerate(self._values):

@@ -29,27 +29,40 @@ class OutOfFold:
     scores: Floats
     classes: NDArray[np.bool_]
     folds: Ints
+    #: Which of the examples these are.
+    scored: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, examples: Examples, fit_and_score: FitAndScore, seed: int) -> Self | None:
-        """None if fewer than two classes can be held out."""
+    def of(
+        cls, examples: Examples, fit_and_score: FitAndScore, seed: int, kept: Floats | None = None
+    ) -> Self | None:
+        """None if fewer than two classes can be held out. `kept` are an earlier call's scores."""
+        if not examples:
+            return None
         folds = assign_folds(examples, seed)
         scored = folds != NEVER
         if examples.classes[scored].any(axis=0).sum() < 2:
             return None
+        if kept is not None:
+            return cls(kept, examples.classes[scored], folds[scored], scored)
         count, scores = folds.max() + 1, np.zeros(examples.classes.shape, np.float32)
         for fold in range(count):
             title = f"Cross-validating, fold {fold + 1} of {count}"
             scores[folds == fold] = fit_and_score(folds == fold, title)
-        return cls(scores[scored], examples.classes[scored], folds[scored])
+        return cls(scores[scored], examples.classes[scored], folds[scored], scored)
 
-    def evaluate(self, names: Sequence[str], multi_label: bool, at_least_one: bool) -> Evaluation:
+    def chosen(self, multi_label: bool, at_least_one: bool) -> NDArray[np.bool_]:
         chosen = decide(self.scores, None, at_least_one)
         for fold in range(self.folds.max() + 1) if multi_label else ():
             # Thresholds that had seen this fold's labels would flatter its figures.
             held = self.folds == fold
             thresholds = tune_thresholds(self.scores[~held], self.classes[~held], at_least_one)
             chosen[held] = decide(self.scores[held], thresholds, at_least_one)
+        return chosen
+
+    def evaluate(
+        self, chosen: NDArray[np.bool_], names: Sequence[str], multi_label: bool
+    ) -> Evaluation:
         figures = metrics.evaluate(metrics.count_outcomes(self.classes, chosen, names), multi_label)
         figures.folds = int(self.folds.max()) + 1
         return figures

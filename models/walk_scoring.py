@@ -51,23 +51,47 @@ class WalkScorer:
         with torch.no_grad(), exact:
             for texts in _batches(paths.lengths):
                 batch = paths.take(texts)
-                neighbours = self._sampler.sample(batch, network.options.neighbours)
-                leanings = self._counts.leanings(batch) if self._counts else None
-                parts[texts, :, 0] = self._forward(batch, neighbours, leanings).cpu().numpy()
-                if leanings is not None:
-                    parts[texts, :, 1] = np.add.reduceat(leanings.sum(axis=1), batch.starts)
+                parts[texts] = self._parts(batch, self.neighbours(batch))
                 on_batch()
         return parts
 
-    def _forward(self, paths: Paths, neighbours: Neighbours, leanings: Floats | None) -> Tensor:
-        network, ends = self._network, neighbours.ends
+    def neighbours(self, paths: Paths) -> Neighbours:
+        return self._sampler.sample(paths, self._network.options.neighbours)
+
+    @torch.no_grad()
+    def logits_with(self, paths: Paths, neighbours: Neighbours) -> Floats:
+        """With these neighbours, in place of those that would be drawn."""
+        return self._parts(paths, neighbours) @ self._blend
+
+    @torch.no_grad()
+    def attention(self, paths: Paths, neighbours: Neighbours) -> Floats:
+        """Each neighbour's share of its word's attention."""
+        if not len(neighbours.ends):
+            return np.empty(0, np.float32)
+        positions, departing, arriving = self._prepare(paths, neighbours)
+        terms = take(self._departures.table, departing) + take(self._arrivals.table, arriving)
+        return self._network.attention_paid(positions, terms, neighbours.ends).cpu().numpy()
+
+    def _parts(self, paths: Paths, neighbours: Neighbours) -> Floats:
+        leanings = self._counts.leanings(paths) if self._counts else None
+        logits = self._forward(paths, neighbours, leanings).cpu().numpy()
+        if leanings is None:
+            return np.stack([logits, np.zeros_like(logits)], axis=2)
+        return np.stack([logits, np.add.reduceat(leanings.sum(axis=1), paths.starts)], axis=2)
+
+    def _prepare(self, paths: Paths, neighbours: Neighbours) -> tuple[Tensor, Ints, Ints]:
+        """The positions of Eq. 2, and each neighbour's rows among the remembered terms."""
+        network = self._network
         lookup = Lookup(self._tables, paths.edges(), paths.words)
         words, edges = take(lookup.words, lookup.places), lookup.edges(network, no_dropout)
         positions = network.positions(paths, words, edges, no_dropout)
         departing, arriving = neighbours.edges(paths)
         departing = self._departures.rows(np.maximum(departing, -1))
-        arriving = self._arrivals.rows(arriving)
+        return positions, departing, self._arrivals.rows(arriving)
 
+    def _forward(self, paths: Paths, neighbours: Neighbours, leanings: Floats | None) -> Tensor:
+        network, ends = self._network, neighbours.ends
+        positions, departing, arriving = self._prepare(paths, neighbours)
         values = _VALUES_PER_PIECE.get(network.device.type, _MOST_VALUES_REMEMBERED)
         size = max(1, values * len(positions) // max(1, len(ends) * positions.shape[1]))
         pieces = []

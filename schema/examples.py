@@ -82,3 +82,5 @@ class Scored(NamedTuple):
     scores: Floats
     #: For each reason to doubt an answer, the texts that it holds for.
     flags: Mapping[str, NDArray[np.bool_]]
+    #: From 0 to 1, if the method can tell how far a text is from the labelled ones.
+    novelty: Floats | None = None

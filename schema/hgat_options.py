@@ -89,6 +89,8 @@ class FitOptions(Stopping):
     self_training_steps: int = Field(25, ge=1, le=100_000)
     #: The share of an answer that comes from the similar texts' answers.
     smoothing: float = Field(0.4, ge=0, le=1)
+    #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
+    class_shares: bool = True
 
 
 class ExpansionOptions(AnswerOptions):
@@ -142,6 +144,7 @@ HGAT_PRESETS = {
             patience=20,
             self_training_rounds=0,
             smoothing=0,
+            class_shares=False,
         ),
     ),
 }

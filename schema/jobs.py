@@ -6,14 +6,20 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from textkin.schema.caution import NO_CAUTION, Caution
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.findings import Asked
 from textkin.schema.ingest_report import IngestReport
 from textkin.schema.options import TrainOptions
 from textkin.schema.reports import RunReport
 from textkin.schema.rows import ReadOptions
 
-Kind = Literal["ingest", "train", "evaluate", "classify", "classify-stored", "run"]
-Step = Literal["write", "plan", "encode", "fit", "validate", "list", "classify", "finish"]
+Kind = Literal[
+    "ingest", "train", "evaluate", "classify", "classify-stored", "run", "suggest", "audit"
+]
+Step = Literal[
+    "write", "plan", "encode", "fit", "validate", "suggest", "audit", "list", "classify", "finish"
+]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 
 STEPS: dict[Kind, list[Step]] = {
@@ -23,9 +29,13 @@ STEPS: dict[Kind, list[Step]] = {
     "classify": ["classify", "finish"],
     "classify-stored": ["list", "classify", "finish"],
     "run": ["write", "plan", "encode", "fit", "classify", "finish"],
+    "suggest": ["plan", "encode", "suggest", "finish"],
+    "audit": ["plan", "encode", "audit", "finish"],
 }
+#: The steps whose result is the job's report.
+REPORTING_STEPS: tuple[Step, ...] = ("validate", "suggest", "audit")
 #: Steps of one part with no payload. The others' parts come from the caller or an earlier step.
-SINGLE_STEPS: frozenset[Step] = frozenset({"plan", "fit", "validate", "list", "finish"})
+SINGLE_STEPS: frozenset[Step] = frozenset({"plan", "fit", "list", "finish", *REPORTING_STEPS})
 Queue = Literal["cpu", "gpu"]
 QUEUES: tuple[Queue, ...] = ("cpu", "gpu")
 #: `plan` needs no GPU, but it checks the memory of the kind of machine that will train.
@@ -35,6 +45,8 @@ QUEUE_OF: dict[Step, Queue] = {
     "encode": "gpu",
     "fit": "gpu",
     "validate": "gpu",
+    "suggest": "gpu",
+    "audit": "gpu",
     "list": "cpu",
     "classify": "gpu",
     "finish": "cpu",
@@ -53,6 +65,8 @@ class JobOptions(BaseModel):
     model: int | None = None
     #: Changes to how that model answers.
     answer: dict[str, Any] = {}
+    caution: Caution = NO_CAUTION
+    asked: Asked = Asked()
     #: How the input was read, to read it alike when the predictions are added to it.
     reading: ReadOptions = ReadOptions()
 

@@ -4,6 +4,7 @@ MAX_TEXT_CHARS = 100_000
 #: Ids and labels are indexed, and a Neo4j index key holds about 8,000 bytes.
 MAX_ID_CHARS = 1_000
 MAX_LABEL_CHARS = 500
+MAX_DESCRIPTION_CHARS = 2_000
 MAX_LABELS_PER_TEXT = 1_000
 MAX_LABELS = 10_000
 #: One line, or one quoted row of several lines. The longest text fits even as JSON escapes.

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationInfo, field_validator
 
 from textkin.schema.encoder import EncoderRef
+from textkin.schema.findings import Audit, Suggestions
 from textkin.schema.hgat_options import GraphOptions
 from textkin.schema.ingest_report import IngestReport
 from textkin.schema.options import Recipe
@@ -47,6 +48,15 @@ class MultiLabelFigures(BaseModel):
     baseline_micro_f1: Estimate | None = None
 
 
+class CoveragePoint(BaseModel):
+    """What is left if labels with a lower score are not given."""
+
+    min_score: float
+    #: The share of the labels that are still given, and of those the share that are right.
+    coverage: float
+    accuracy: Estimate
+
+
 class Evaluation(BaseModel):
     texts: int
     #: With several labels a text, this is the share that match exactly.
@@ -60,6 +70,23 @@ class Evaluation(BaseModel):
     baseline_accuracy: Estimate | None = None
     #: Texts of a test file whose labels the model was trained on.
     seen_in_training: int = 0
+    #: From the highest coverage to the lowest.
+    coverage: list[CoveragePoint] = []
+    #: At the line that `min_score` or `target_precision` has set.
+    at_line: CoveragePoint | None = None
+    #: The mean gap between a label's score and how often such labels are right.
+    calibration_error: float | None = None
+
+
+class Calibration(BaseModel):
+    """A model's scores are those of `scale * (logit + offset)`."""
+
+    scale: float = 1
+    offsets: list[float]
+    #: How many labelled texts the scale was fitted on. With 0, scores are not calibrated.
+    texts: int = 0
+    #: Of each label among the unlabelled texts, as estimated. The offsets correct for them.
+    shares: dict[str, float] | None = None
 
 
 class GraphInfo(BaseModel):
@@ -98,6 +125,9 @@ class ModelInfo(BaseModel):
     labels: dict[str, int]
     #: For a multi-label model: the score that each label needs.
     thresholds: list[float] | None = None
+    calibration: Calibration | None = None
+    #: The labels that were started from their names, with their descriptions.
+    label_names: dict[str, str] = {}
     #: Equal for two models of the same graph, labels, settings and seed.
     fingerprint: str
     warnings: list[str] = []
@@ -108,6 +138,10 @@ class ClassifyReport(BaseModel):
     model: int
     texts: int = 0
     abstained: int = 0
+    #: Those texts by the reason.
+    reasons: dict[str, int] = {}
+    #: The score below which no label was given.
+    min_score: float | None = None
     labels: dict[str, int] = {}
     #: Texts by the reason to doubt their answer.
     flags: dict[str, int] = {}
@@ -121,3 +155,5 @@ class RunReport(BaseModel):
     model: ModelInfo | None = None
     evaluation: Evaluation | None = None
     classify: ClassifyReport | None = None
+    suggestions: Suggestions | None = None
+    audit: Audit | None = None

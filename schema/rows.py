@@ -74,12 +74,16 @@ class Prediction(BaseModel):
     text: str
     #: Empty when the model abstains.
     labels: list[str]
-    #: Every label's score, the highest first. Empty when the model abstains.
+    #: Every label's score, the highest first. Empty for a text that cannot be read.
     scores: dict[str, float]
     #: The reason for giving no answer.
     abstained: str | None = None
     #: Reasons to doubt the answer, such as "no known word".
     flags: list[str] = []
+    #: The best labels that were not given, if `top` asks for them.
+    runners_up: list[str] = []
+    #: From 0 to 1: about what share of texts like the labelled ones lie nearer to them.
+    novelty: float | None = None
 
 
 class StoredText(BaseModel):

@@ -7,6 +7,7 @@ made up, and the models need no download.
 import argparse
 import json
 import random
+import tempfile
 from pathlib import Path
 
 from textkin import Project, Projects
@@ -23,7 +24,8 @@ SUBJECTS = {
 FILLERS = ["the", "a", "some", "more", "no"]
 QUESTIONS = ["rye dough", "the keel and the mast", "fog on the hull", "Frost!", "zzqx", "?!"]
 #: Each applies to the methods that have it, to keep their weights few and their downloads none.
-SMALL = {"hidden": 8, "width": 8, "epochs": 15, "topics": 3, "entities": "phrases"}
+SMALL = {"hidden": 8, "width": 8, "epochs": 15, "topics": 3}
+ENTITIES = "name,description\nrye,a grain for a loaf\nkeel,a part of a hull\nmast,it bears a sail\n"
 
 
 def records() -> list[dict[str, str]]:
@@ -37,11 +39,13 @@ def records() -> list[dict[str, str]]:
     return made
 
 
-def train_each_method(project: Project) -> None:
+def train_each_method(project: Project, entities: Path) -> None:
+    entities.write_text(ENTITIES, "utf-8")
+    small = SMALL | {"entities": entities, "link": "shop"}
     for method, recipe in PRESETS.items():
         groups = [group for group in recipe.model_dump().values() if isinstance(group, dict)]
-        options = {name: v for name, v in SMALL.items() if any(name in group for group in groups)}
-        model = project.train(method=method, encoder="none", options=options, evaluate=False)
+        options = {name: v for name, v in small.items() if any(name in group for group in groups)}
+        model = project.train(method=method, encoder="none", options=options)
         project.models.pin(model.number)
         project.classify()
 
@@ -79,7 +83,9 @@ def main() -> None:
     project = Project(name)
     project.ingest(records())
     try:
-        train_each_method(project)
+        with tempfile.TemporaryDirectory() as folder:
+            train_each_method(project, Path(folder, "entities.csv"))
+        project.labels.add({"rocks": "stones and cliffs"})
         # A retired text and a renamed label belong to the format too.
         project.ingest([{"id": "040", "text": "an oar for the anchor"}])
         project.labels.rename("boats", "ships")

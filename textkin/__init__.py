@@ -5,13 +5,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from textkin.doctor import diagnose
+    from textkin.estimator import TextkinClassifier
     from textkin.jobs import Jobs
     from textkin.project import Project
     from textkin.projects import Projects
     from textkin.schema.errors import InputError, TextkinError
     from textkin.schema.settings import Settings
 
-__all__ = ["InputError", "Jobs", "Project", "Projects", "Settings", "TextkinError", "diagnose"]
+__all__ = [
+    "InputError",
+    "Jobs",
+    "Project",
+    "Projects",
+    "Settings",
+    "TextkinClassifier",
+    "TextkinError",
+    "diagnose",
+]
 
 # This file runs before every sub-package, so it imports nothing until a name is asked for.
 _HOMES = {
@@ -20,6 +30,7 @@ _HOMES = {
     "Project": "textkin.project",
     "Projects": "textkin.projects",
     "Settings": "textkin.schema.settings",
+    "TextkinClassifier": "textkin.estimator",
     "TextkinError": "textkin.schema.errors",
     "diagnose": "textkin.doctor",
 }

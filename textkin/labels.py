@@ -7,6 +7,7 @@ from textkin.graphstore.connection import Store
 from textkin.schema.errors import InputError
 from textkin.schema.keys import label_key
 from textkin.workers.holding import WRITING_JOBS, holding
+from textkin.workers.label_adding import LabelNames, add_labels, checked_labels
 from textkin.workers.label_names import checked_name, stored_name
 
 
@@ -22,6 +23,19 @@ class Labels:
     def list(self) -> dict[str, int]:
         """How many texts have each label."""
         return projects.label_counts(self._store, self._project)
+
+    def add(self, names: LabelNames) -> None:
+        """Add labels by name, or as a dictionary with descriptions, which the encoder reads.
+
+        While such a label has few texts or none, the default model learns it from its name too.
+        """
+        checked = checked_labels(names)
+        with holding(self._store, self._project, "a change of labels"):
+            add_labels(self._store, self._project, checked)
+
+    def descriptions(self) -> dict[str, str]:
+        """Of the labels that were added by name."""
+        return projects.label_descriptions(self._store, self._project)
 
     def count(self, *names: str) -> int:
         """How many times texts have been given one of these labels."""

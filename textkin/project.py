@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
+from textkin.advising_project import AdvisingProject
 from textkin.graphstore import projects, trained
 from textkin.readers import output
 from textkin.readers.table import Table
+from textkin.schema.caution import NO_CAUTION, Caution
 from textkin.schema.errors import InputError
 from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import Job
@@ -18,10 +20,10 @@ from textkin.schema.reports import (
     RunReport,
 )
 from textkin.schema.rows import Prediction
-from textkin.stored_project import StoredProject
 from textkin.trained import Models
 from textkin.workers import delivery, verbs
 from textkin.workers.feeding import TEXTS_PER_PART, questions
+from textkin.workers.label_adding import LabelNames
 from textkin.workers.preview import preview
 from textkin.workers.requests import ARGUMENTS, TrainRequest
 from textkin.workers.sources import (
@@ -32,12 +34,10 @@ from textkin.workers.sources import (
     project_name_for,
     read_options,
 )
-from textkin.workers.submission import OpenJob
-
-T = TypeVar("T")
+from textkin.workers.submission import OpenJob, given
 
 
-class Project(StoredProject):
+class Project(AdvisingProject):
     """A named set of texts and labels, with the models trained on them.
 
     With no name, it is TEXTKIN_PROJECT or else the only project there is. `run`, and the first
@@ -63,6 +63,11 @@ class Project(StoredProject):
         link: str | Sequence[str] | None = None,
         entities: StrPath | Sequence[StrPath] | None = None,
         entity_vectors: StrPath | None = None,
+        label_names: LabelNames | None = None,
+        min_score: float | None = None,
+        target_precision: float | None = None,
+        abstain_far: bool = False,
+        top: int = 1,
         sync: bool | verbs.Confirm = False,
         force: bool = False,
         **reading: object,
@@ -75,15 +80,19 @@ class Project(StoredProject):
             link,
             entities,
             entity_vectors,
+            label_names,
             method=method,
             encoder=encoder,
             seed=seed,
             evaluate=evaluate,
         )
+        caution = Caution.of(
+            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
+        )
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
         delivery.check(self._settings, out, source, force)
-        with self._ingesting(source, reading, sync, training) as (job, table):
+        with self._ingesting(source, reading, sync, training, caution) as (job, table):
             return delivery.deliver(self._settings, job, table, out, force)
 
     def ingest(
@@ -95,7 +104,7 @@ class Project(StoredProject):
         cleared, and returns whether to go on.
         """
         with self._ingesting(source, reading, sync) as (job, _):
-            return _given(job.wait().ingest)
+            return given(job.wait().ingest)
 
     def preview(self, source: Source, **reading: object) -> IngestReport:
         """What `ingest` would understand of the source. Nothing is stored."""
@@ -114,6 +123,7 @@ class Project(StoredProject):
         link: str | Sequence[str] | None = None,
         entities: StrPath | Sequence[StrPath] | None = None,
         entity_vectors: StrPath | None = None,
+        label_names: LabelNames | None = None,
         **reading: object,
     ) -> ModelInfo:
         """Train the next model. `options` are the settings of docs/methods.md."""
@@ -124,13 +134,14 @@ class Project(StoredProject):
             link,
             entities,
             entity_vectors,
+            label_names,
             method=method,
             encoder=encoder,
             seed=seed,
             evaluate=evaluate,
         )
         with verbs.train(self._store, self.name, training) as job:
-            return _given(job.wait().model)
+            return given(job.wait().model)
 
     def classify(
         self,
@@ -138,16 +149,24 @@ class Project(StoredProject):
         *,
         model: int | None = None,
         options: Mapping[str, object] | None = None,
+        min_score: float | None = None,
+        target_precision: float | None = None,
+        abstain_far: bool = False,
+        top: int = 1,
         **reading: object,
     ) -> list[Prediction]:
         """One prediction for each row, in order. With no source: for each unlabelled text.
 
-        `options` change those of the model's settings that need no training.
+        `options` change those of the model's settings that need no training. The next three say
+        when to abstain, and `top` adds runners-up.
         """
+        caution = Caution.of(
+            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
+        )
         local = self._settings.broker_url is None
         if isinstance(source, list | tuple) and len(source) <= (TEXTS_PER_PART if local else 0):
-            return self._classify_now(source, model, options, reading)
-        with self._classifying(source, model, options, reading) as (job, _):
+            return self._classify_now(source, model, options, caution, reading)
+        with self._classifying(source, model, options, caution, reading) as (job, _):
             predictions = list(job.predictions())
             job.wait()
             job.collected()
@@ -160,22 +179,39 @@ class Project(StoredProject):
         *,
         model: int | None = None,
         options: Mapping[str, object] | None = None,
+        min_score: float | None = None,
+        target_precision: float | None = None,
+        abstain_far: bool = False,
+        top: int = 1,
         force: bool = False,
         **reading: object,
     ) -> ClassifyReport:
         """As `classify`, but streams to `out`. Stored texts get their edges even with no `out`."""
+        caution = Caution.of(
+            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
+        )
         if out is not None:
             delivery.check(self._settings, out, source, force)
-        with self._classifying(source, model, options, reading) as (job, table):
-            return _given(delivery.deliver(self._settings, job, table, out, force).classify)
+        with self._classifying(source, model, options, caution, reading) as (job, table):
+            return given(delivery.deliver(self._settings, job, table, out, force).classify)
 
     def evaluate(
-        self, source: Source | None = None, *, model: int | None = None, **reading: object
+        self,
+        source: Source | None = None,
+        *,
+        model: int | None = None,
+        min_score: float | None = None,
+        target_precision: float | None = None,
+        **reading: object,
     ) -> Evaluation:
-        """Score a model on labelled rows. With none: cross-validate on the project's labels."""
+        """Score a model on labelled rows. With none: cross-validate on the project's labels.
+
+        With a line, `at_line` has the accuracy and the coverage there.
+        """
+        caution = Caution.of(min_score=min_score, target_precision=target_precision)
         if source is None:
-            with verbs.cross_validate(self._store, self.name, model) as job:
-                return _given(job.wait().evaluation)
+            with verbs.cross_validate(self._store, self.name, model, caution) as job:
+                return given(job.wait().evaluation)
         from textkin.workers import holdout
 
         how = read_options(reading)
@@ -184,7 +220,7 @@ class Project(StoredProject):
             rows = holdout.scorable(table.rows())
             with verbs.classify(self._store, self.name, rows, how, info.number) as job:
                 figures = holdout.score(
-                    self._store, self.name, info, table.rows(), job.predictions()
+                    self._store, self.name, info, table.rows(), job.predictions(), caution
                 )
                 job.wait()
                 job.collected()
@@ -198,6 +234,9 @@ class Project(StoredProject):
             )
         job: OpenJob
         with ExitStack() as stack:
+            caution = Caution.checked(
+                {n: arguments.pop(n) for n in Caution.model_fields if n in arguments}
+            )
             trains = verb in ("run", "train")
             asked = {
                 name: arguments.pop(name) for name in ARGUMENTS if trains and name in arguments
@@ -205,20 +244,29 @@ class Project(StoredProject):
             if verb in ("run", "ingest") and source is not None:
                 sync = arguments.pop("sync", False)
                 training = TrainRequest.of(arguments, **asked) if trains else None
-                job, _ = stack.enter_context(self._ingesting(source, arguments, sync, training))
+                job, _ = stack.enter_context(
+                    self._ingesting(source, arguments, sync, training, caution)
+                )
             elif verb == "classify":
                 model, options = arguments.pop("model", None), arguments.pop("options", None)
-                job, _ = stack.enter_context(self._classifying(source, model, options, arguments))
+                job, _ = stack.enter_context(
+                    self._classifying(source, model, options, caution, arguments)
+                )
             elif verb == "train" and source is None:
                 job = stack.enter_context(
                     verbs.train(self._store, self.name, TrainRequest.of(arguments, **asked))
                 )
             elif verb == "evaluate" and source is None:
-                job = stack.enter_context(verbs.cross_validate(self._store, self.name, **arguments))
+                job = stack.enter_context(
+                    verbs.cross_validate(self._store, self.name, caution=caution, **arguments)
+                )
+            elif verb in ("suggest", "audit") and source is None:
+                kind: Any = verb
+                job = stack.enter_context(verbs.survey(self._store, self.name, kind, **arguments))
             else:
                 raise InputError(
                     "What can be left to the workers is classify, run or ingest with a file, "
-                    "and train or evaluate without one."
+                    "and train, evaluate, suggest or audit without one."
                 )
             return job.detach()
 
@@ -229,13 +277,14 @@ class Project(StoredProject):
         reading: Mapping[str, object],
         sync: bool | verbs.Confirm,
         training: TrainRequest | None = None,
+        caution: Caution = NO_CAUTION,
     ) -> Iterator[tuple[OpenJob, Table]]:
         how = read_options(reading)
         with open_source(source, how, need_text=training is not None) as table:
-            if self._name is None and (training or not projects.project_names(self._store)):
+            if self._name is None and (training or not projects.own_project_names(self._store)):
                 self._name = delivery.origin(self._settings, source) or project_name_for(source)
             name = self._name or self.name
-            with verbs.ingest(self._store, name, table, how, sync, training) as job:
+            with verbs.ingest(self._store, name, table, how, sync, training, caution) as job:
                 yield job, table
 
     @contextmanager
@@ -244,13 +293,20 @@ class Project(StoredProject):
         source: Source | None,
         model: int | None,
         options: Mapping[str, object] | None,
+        caution: Caution,
         reading: Mapping[str, object],
     ) -> Iterator[tuple[OpenJob, Table | None]]:
         how = read_options(reading)
         with (
             nullcontext() if source is None else open_source(source, how) as table,
             verbs.classify(
-                self._store, self.name, table.rows() if table else None, how, model, options
+                self._store,
+                self.name,
+                table.rows() if table else None,
+                how,
+                model,
+                options,
+                caution,
             ) as job,
         ):
             yield job, table
@@ -260,6 +316,7 @@ class Project(StoredProject):
         source: Source,
         model: int | None,
         options: Mapping[str, object] | None,
+        caution: Caution,
         reading: Mapping[str, object],
     ) -> list[Prediction]:
         """A few texts are answered sooner than a job could be recorded."""
@@ -270,9 +327,4 @@ class Project(StoredProject):
             return []
         with open_source(source, read_options(reading)) as table:
             asked = questions(table.rows(), linked_columns(classifier.info.recipe))
-            return classifier.answer(list(asked), options)
-
-
-def _given(part: T | None) -> T:
-    assert part is not None, "A job reports on each verb that it has carried out."
-    return part
+            return classifier.answer(list(asked), options, caution=caution)

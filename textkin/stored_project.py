@@ -1,4 +1,4 @@
-"""The half of `Project` that runs no job: its name, and what the store holds under that name."""
+"""The part of `Project` that runs no job: its name, and what the store holds under that name."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,10 +38,11 @@ class StoredProject:
     @property
     def name(self) -> str:
         """The name of the project, which must exist."""
-        names = projects.project_names(self._store)
+        if self._name is not None and self._name in projects.project_names(self._store):
+            return self._name
+        names = projects.own_project_names(self._store)
         if self._name is None and len(names) == 1:
             self._name = names[0]
-        if self._name in names:
             return self._name
         if self._name is not None:
             projects.require_usable(self._store, self._name)

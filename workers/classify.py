@@ -11,6 +11,8 @@ from textkin.schema.reports import ClassifyReport
 from textkin.workers.classifier import load_classifier
 from textkin.workers.feeding import TEXTS_PER_PART
 
+_UNREADABLE = "unreadable row"
+
 
 def list_unlabelled(store: Store, job: Job, payload: bytes) -> Outcome:
     listing = texts.list_texts(store, job.project)
@@ -27,13 +29,19 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     else:
         questions = QUESTIONS.load(payload)
     number, stored = classifier.info.number, job.kind != "classify"
-    predictions = classifier.answer(questions, job.options.answer, stored)
+    predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
     if stored:
         trained.write_predictions(store, job.project, number, predictions)
     tally = ClassifyReport(
         model=number,
         texts=len(predictions),
         abstained=sum(answer.abstained is not None for answer in predictions),
+        reasons=Counter(
+            _UNREADABLE if question.fault else answer.abstained
+            for question, answer in zip(questions, predictions, strict=True)
+            if answer.abstained
+        ),
+        min_score=classifier.line(job.options.caution),
         labels=Counter(name for answer in predictions for name in answer.labels),
         flags=Counter(flag for answer in predictions for flag in answer.flags),
     )

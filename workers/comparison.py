@@ -38,7 +38,7 @@ def sample(store: Store, project: str) -> Iterator[Row]:
     listing = texts.list_texts(store, project)
     unlabelled = np.setdiff1d(listing.uids, np.array(list(listing.labels), np.int64))
     chosen = (unlabelled if len(unlabelled) else np.sort(listing.uids))[:SAMPLE]
-    for line, text in enumerate(browsing.without_labels(store, chosen.tolist()), 1):
+    for line, text in enumerate(browsing.with_labels(store, chosen.tolist()), 1):
         yield Row(line, text.text, extra=text.extra)
 
 

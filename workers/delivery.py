@@ -5,13 +5,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from textkin.readers import output
 from textkin.readers.destination import ledger_entry
-from textkin.readers.table import Table
+from textkin.readers.table import Table, open_table
 from textkin.schema.errors import InputError
+from textkin.schema.findings import Suggestions
 from textkin.schema.reports import RunReport
-from textkin.schema.rows import Prediction
+from textkin.schema.rows import Prediction, ReadOptions
 from textkin.schema.settings import Settings
 from textkin.workers.sources import Source, StrPath, is_file
 from textkin.workers.submission import OpenJob
@@ -30,19 +32,36 @@ def check(settings: Settings, out: StrPath, source: Source | None, force: bool) 
 def deliver(
     settings: Settings, job: OpenJob, table: Table | None, out: StrPath | None, force: bool
 ) -> RunReport:
+    stored = job.stored()
+    how: dict[str, Any] = {"force": force, "ledger": ledger(settings)}
+    how["caution"] = stored.options.caution
     if out is not None and table:
-        answers = _in_step(table, job.predictions())
-        output.write_labelled(out, table, answers, force=force, ledger=ledger(settings))
+        output.write_labelled(out, table, _in_step(table, job.predictions()), **how)
     elif out is not None:
-        output.write_predictions(out, job.predictions(), force=force, ledger=ledger(settings))
+        output.write_predictions(out, job.predictions(), **how)
     report = job.wait()
     job.collected()
     if report.classify and out is not None:
         report.classify.output = os.fspath(out)
-        # Only a convenience, and the writer has warned already if the ledger cannot be written.
-        with suppress(OSError):
-            _origin_note(settings, out).write_text(job.project, "utf-8")
+        _note_origin(settings, out, stored.project)
     return report
+
+
+def write_suggestions(
+    settings: Settings, project: str, found: Suggestions, out: StrPath, force: bool
+) -> None:
+    """With an empty label column, so that the file can be filled in and ingested."""
+    blanks = [{"id": one.id, "text": one.text, "label": None} for one in found.texts]
+    guesses = (
+        one.prediction or Prediction(id=one.id, text=one.text, labels=[], scores={})
+        for one in found.texts
+    )
+    with open_table(blanks, ReadOptions()) as table:
+        output.write_labelled(
+            out, table, guesses, force=force, ledger=ledger(settings), format="csv"
+        )
+    found.output = os.fspath(out)
+    _note_origin(settings, out, project)
 
 
 def origin(settings: Settings, source: Source) -> str | None:
@@ -51,6 +70,12 @@ def origin(settings: Settings, source: Source) -> str | None:
         with suppress(OSError, ValueError):
             return _origin_note(settings, source).read_text("utf-8")
     return None
+
+
+def _note_origin(settings: Settings, out: StrPath, project: str) -> None:
+    # Only a convenience, and the writer has warned already if the ledger cannot be written.
+    with suppress(OSError):
+        _origin_note(settings, out).write_text(project, "utf-8")
 
 
 def _origin_note(settings: Settings, path: StrPath) -> Path:

@@ -20,7 +20,7 @@ from textkin.schema.keys import body_digest, label_key, normalise
 from textkin.schema.options import NO_ENCODER
 from textkin.schema.payloads import ENCODER, TO_ENCODE, ToEncode
 from textkin.workers.feeding import TEXTS_PER_PART
-from textkin.workers.labels import class_names
+from textkin.workers.labels import class_names, names_to_start_from
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
 
 if TYPE_CHECKING:
@@ -34,7 +34,10 @@ _LANGUAGE_SAMPLE = 400
 def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     listing = texts.list_texts(store, job.project)
     # Refuse now what training would refuse after the encoding.
-    classes, recipe = len(class_names(listing)), job.options.train.recipe
+    classes, recipe = 2, job.options.train.recipe
+    if job.kind not in ("suggest", "audit"):
+        added = names_to_start_from(store, job.project, listing, job.options.train)
+        classes = len(class_names(listing, added))
     if not isinstance(recipe, HgatRecipe):
         return Outcome(ENCODER.dump(None))
     largest_batch(Demand(len(listing.uids), classes, USUAL_WIDTH, recipe), store.settings)

@@ -21,6 +21,8 @@ _STEP_FUNCTIONS: dict[Step, tuple[str, str]] = {
     "encode": ("encoding", "encode"),
     "fit": ("train", "fit"),
     "validate": ("train", "validate"),
+    "suggest": ("suggest", "suggest"),
+    "audit": ("audit", "audit"),
     "list": ("classify", "list_unlabelled"),
     "classify": ("classify", "classify"),
     "finish": ("finish", "finish"),

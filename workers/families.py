@@ -1,8 +1,8 @@
 """What training and classifying need of a method. Presets of one network are a family."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from numpy.typing import NDArray
 
@@ -10,6 +10,7 @@ from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.schema.arrays import Floats
 from textkin.schema.examples import Examples, Scored, Text
+from textkin.schema.explanation import Evidence, LabelledText
 from textkin.schema.jobs import Job
 from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.options import Recipe
@@ -21,9 +22,26 @@ _MODULES = {"hgat": "hgat_family", "pathwalk": "walk_family"}
 NO_KNOWN_WORD = "no known word"
 
 
+#: Given the scores of a text and then of some variants of it: how far each lowers the answer's.
+EffectsOf = Callable[[Floats], Floats]
+
+
+class Reasons(NamedTuple):
+    """A family's part of an `Explanation`."""
+
+    evidence: list[Evidence]
+    cypher: str
+    type_attention: Mapping[str, float] = {}
+    nearest_labelled: Sequence[LabelledText] = ()
+    tokens: Sequence[str] = ()
+
+
 class Trained(Protocol):
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
         """There is at least one text. `stored` says that the project holds them all."""
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        """`names` are those of the classes."""
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """All that `Family.load` needs beside the graph."""
@@ -51,8 +69,13 @@ class Learner(Protocol):
 class Family(Protocol):
     """A module with these functions."""
 
-    def learner(self, store: Store, job: Job, listing: Listing) -> Learner:
-        """Build the graph of the listed texts, or reuse it, and hold it for the job."""
+    def learner(
+        self, store: Store, job: Job, listing: Listing, prompts: Sequence[str | None]
+    ) -> Learner:
+        """Build the graph of the listed texts, or reuse it, and hold it for the job.
+
+        `prompts` says in words what each class is, if it starts from its name.
+        """
 
     def load(
         self, store: Store, project: str, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]

@@ -8,7 +8,7 @@ from textkin.graphstore.connection import Store
 from textkin.graphstore.parts import step_results
 from textkin.graphstore.uploads import prune_uploads
 from textkin.schema.ingest_report import MAX_REFUSALS, IngestReport
-from textkin.schema.jobs import STEPS, Job, Outcome
+from textkin.schema.jobs import REPORTING_STEPS, STEPS, Job, Outcome
 from textkin.schema.payloads import REPORT, TALLY, WRITTEN
 from textkin.schema.reports import ClassifyReport, RunReport
 from textkin.workers.pruning import prune
@@ -18,8 +18,8 @@ logger = logging.getLogger(__name__)
 
 def finish(store: Store, job: Job, payload: bytes) -> Outcome:
     steps, report = STEPS[job.kind], RunReport()
-    if "validate" in steps:
-        report = REPORT.load(next(step_results(store, job.id, "validate")))
+    for step in set(steps).intersection(REPORTING_STEPS):
+        report = REPORT.load(next(step_results(store, job.id, step)))
     if job.sent:
         report.ingest = _ingested(store, job.id, job.sent)
         _warn_of_mixing(store, job, report.ingest)
@@ -71,10 +71,14 @@ def _classified(store: Store, job: str, model: int) -> ClassifyReport:
     total = ClassifyReport(model=model)
     labels: Counter[str] = Counter()
     flags: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
     for part in map(TALLY.load, step_results(store, job, "classify")):
         total.texts += part.texts
         total.abstained += part.abstained
         labels.update(part.labels)
         flags.update(part.flags)
+        reasons.update(part.reasons)
+        total.min_score = part.min_score
+    total.reasons = dict(sorted(reasons.items()))
     total.labels, total.flags = dict(sorted(labels.items())), dict(sorted(flags.items()))
     return total

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from textkin.analysis.familiarity import Familiarity
 from textkin.graphstore.connection import Store
 from textkin.graphstore.parts import step_results
 from textkin.graphstore.texts import Listing
@@ -24,36 +25,65 @@ from textkin.schema.payloads import ENCODER
 from textkin.schema.reports import GraphInfo, ModelInfo
 from textkin.schema.settings import Settings
 from textkin.workers.expansion import Expansion
+from textkin.workers.families import EffectsOf, Reasons
+from textkin.workers.hgat_explain import HgatExplainer
 from textkin.workers.hin_build import graph_for
 from textkin.workers.hin_erase import erase_texts
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
-from textkin.workers.newcomers import Placer
+from textkin.workers.name_start import with_guesses
+from textkin.workers.newcomers import Placed, Placer
 from textkin.workers.stored_hin import StoredHin
 
 logger = logging.getLogger(__name__)
 
 
 class TrainedHgat:
-    def __init__(self, placer: Placer, network: Hgat, recipe: HgatRecipe, seed: int) -> None:
-        self._placer, self._network = placer, network
+    def __init__(
+        self, placer: Placer, network: Hgat, familiarity: Familiarity, recipe: HgatRecipe, seed: int
+    ) -> None:
+        self._placer, self._network, self._familiarity = placer, network, familiarity
         self._expansion = Expansion(placer.graph, network, recipe.fit.smoothing, seed)
+        self._last: tuple[tuple[tuple[Text, ...], bool], Placed] | None = None
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
         assert isinstance(options, ExpansionOptions)
-        graph, nodes, flags = self._placer.place(texts, keep_vectors=stored)
+        graph, nodes, flags, _ = self._placed(tuple(texts), stored)
         scores = np.empty((len(texts), self._network.classes), np.float32)
         new = nodes >= len(self._placer.graph.type_of)
         scores[~new] = self._expansion.scorer.stored(nodes[~new])
         if isinstance(graph, JoinedHin):
             scores[new] = self._expansion.scores(graph, nodes[new], options)
-        return Scored(scores, flags)
+        return Scored(scores, flags, self._familiarity.novelty(graph, nodes))
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        explainer = HgatExplainer(self._placer.graph, self._expansion.scorer, self._familiarity)
+        return explainer.reasons(self._placed((text,), False), effects_of, names)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return self._network.to_arrays()
+        known = self._familiarity
+        return self._network.to_arrays() | {
+            "labelled_nodes": known.labelled.nodes,
+            "labelled_classes": known.labelled.classes,
+            "nearness": known.usual,
+        }
+
+    def _placed(self, texts: tuple[Text, ...], stored: bool) -> Placed:
+        """An explanation follows its text's score, and should not encode it again."""
+        if self._last is None or self._last[0] != (texts, stored):
+            self._last = (texts, stored), self._placer.place(texts, keep_vectors=stored)
+        return self._last[1]
 
 
 class HgatLearner:
-    def __init__(self, settings: Settings, placer: Placer, recipe: HgatRecipe, seed: int) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        placer: Placer,
+        recipe: HgatRecipe,
+        seed: int,
+        prompts: Sequence[str | None] = (),
+    ) -> None:
+        self._prompts = prompts
         self._settings, self._placer, self._recipe, self._seed = settings, placer, recipe, seed
         self.graph = placer.graph.info
         self.warnings = []
@@ -70,15 +100,22 @@ class HgatLearner:
     ) -> TrainedHgat:
         # A dev file's vectors are kept, or each fold would encode it again.
         texts = [*train.texts, *(dev.texts if dev else [])]
-        graph, nodes, _ = self._placer.place(texts, keep_vectors=True)
+        graph, nodes, _, _ = self._placer.place(texts, keep_vectors=True)
         labelled = Labelled(nodes[: len(train)], train.classes)
         watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
         unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), nodes)
+        stored = self._placer.graph
+        familiarity = Familiarity(stored, labelled.take(labelled.nodes < len(stored.type_of)))
+        if any(self._prompts):
+            labelled = with_guesses(
+                self._placer, graph, labelled, self._prompts, unlabelled, self._seed
+            )
+            unlabelled = np.setdiff1d(unlabelled, labelled.nodes)
         device = choose_device(self._settings.device)
         recipe = self._within_memory(train.classes.shape[1])
         trainer = Trainer(graph, labelled, recipe, self._seed, device, multi_label)
         network = trainer.fit(unlabelled, title, watched)
-        return TrainedHgat(self._placer, network, recipe, self._seed)
+        return TrainedHgat(self._placer, network, familiarity, recipe, self._seed)
 
     def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
         return self._placer.vectors(texts)[0] if self._placer.graph.vectors else None
@@ -93,12 +130,12 @@ class HgatLearner:
         return recipe.changed({"batch_size": most})
 
 
-def learner(store: Store, job: Job, listing: Listing) -> HgatLearner:
+def learner(store: Store, job: Job, listing: Listing, prompts: Sequence[str | None]) -> HgatLearner:
     recipe, seed = job.options.train.recipe, job.options.train.seed
     assert isinstance(recipe, HgatRecipe)
     ref = ENCODER.load(next(step_results(store, job.id, "plan")))
     graph = StoredHin(store, job.project, graph_for(store, job, recipe.graph, listing, ref))
-    return HgatLearner(store.settings, Placer(store, job.project, graph), recipe, seed)
+    return HgatLearner(store.settings, Placer(store, job.project, graph), recipe, seed, prompts)
 
 
 def load(
@@ -110,7 +147,9 @@ def load(
     network = Hgat(graph.node_types, classes, info.recipe.network, torch.Generator(), several)
     network.load_arrays(arrays)
     network.to(choose_device(store.settings.device))
-    return TrainedHgat(Placer(store, project, graph), network, info.recipe, info.seed)
+    labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
+    familiarity = Familiarity(graph, labelled, arrays["nearness"])
+    return TrainedHgat(Placer(store, project, graph), network, familiarity, info.recipe, info.seed)
 
 
 def erase(store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:

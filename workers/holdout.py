@@ -1,18 +1,24 @@
 """Scores a model's predictions against a file's labels."""
 
 import logging
+from array import array
 from collections import Counter
 from collections.abc import Iterable
+
+import numpy as np
 
 from textkin.graphstore import trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.label_writes import current_names
 from textkin.graphstore.projects import label_counts
 from textkin.models import metrics
+from textkin.models.coverage import add_coverage
+from textkin.schema.caution import NO_CAUTION, Caution
 from textkin.schema.errors import InputError
 from textkin.schema.keys import body_digest, label_key
 from textkin.schema.reports import Evaluation, ModelInfo
 from textkin.schema.rows import Prediction, Row
+from textkin.workers.calibrating import line_for
 from textkin.workers.label_names import names_today
 
 logger = logging.getLogger(__name__)
@@ -28,9 +34,12 @@ def score(
     model: ModelInfo,
     rows: Iterable[Row],
     predictions: Iterable[Prediction],
+    caution: Caution = NO_CAUTION,
 ) -> Evaluation:
-    """`predictions` has one answer for each of the scorable rows."""
-    trained_on = set(trained.model_arrays(store, project, model.number)["trained_on"].tolist())
+    """`predictions` has one answer for each of the scorable rows, given without caution."""
+    arrays = trained.model_arrays(store, project, model.number)
+    trained_on, line = set(arrays["trained_on"].tolist()), line_for(caution, arrays["lines"])
+    scores, right = array("d"), bytearray()
     renamed = current_names(store, project, model.number)
     names = names_today(model.labels, renamed, label_counts(store, project))
     known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
@@ -38,8 +47,10 @@ def score(
     seen = 0
     for row, prediction in zip(scorable(rows), predictions, strict=True):
         labels = {names.setdefault(label_key(name), name) for name in row.labels}
-        answer = {names[label_key(renamed.get(name) or name)] for name in prediction.labels}
-        outcomes[tuple(sorted(labels)), tuple(sorted(answer))] += 1
+        answer = [names[label_key(renamed.get(name) or name)] for name in prediction.labels]
+        outcomes[tuple(sorted(labels)), tuple(sorted(set(answer)))] += 1
+        scores.extend(prediction.scores[name] for name in prediction.labels)
+        right.extend(name in labels for name in answer)
         seen += body_digest(prediction.text) in trained_on
     if not outcomes:
         raise InputError(
@@ -60,4 +71,5 @@ def score(
         logger.warning("Some rows have several labels, and this model gives a text only one.")
     figures = metrics.evaluate(outcomes, several or model.thresholds is not None)
     figures.seen_in_training = seen
+    add_coverage(figures, np.array(scores), np.array(right, bool), line)
     return figures

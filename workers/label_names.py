@@ -1,10 +1,10 @@
-"""Checks the names of labels that a person has typed."""
+"""Checks the labels and texts that a person has typed."""
 
 from collections.abc import Iterable, Mapping
 
 from textkin.schema.errors import InputError
 from textkin.schema.keys import label_key
-from textkin.schema.limits import MAX_LABEL_CHARS
+from textkin.schema.limits import MAX_LABEL_CHARS, MAX_TEXT_CHARS
 
 _NAMED_AT_MOST = 20
 
@@ -29,6 +29,12 @@ def checked_name(name: str) -> str:
     return storable(name).strip()
 
 
+def checked_text(text: object) -> str:
+    if not isinstance(text, str) or len(text) > MAX_TEXT_CHARS:
+        raise InputError(f"A text must be a string of at most {MAX_TEXT_CHARS:,} characters.")
+    return storable(text)
+
+
 def storable(text: str) -> str:
     """A terminal in another encoding sends bytes that Python turns into lone surrogates."""
     try:
@@ -38,13 +44,13 @@ def storable(text: str) -> str:
     return text
 
 
-def stored_name(name: str, known: Iterable[str]) -> str:
-    """The spelling that the project has."""
+def stored_name(name: str, known: Iterable[str], holder: str = "project") -> str:
+    """The spelling that the project or the model has."""
     key = label_key(checked_name(name))
     names = {label_key(one): one for one in known}
     if key not in names:
         listed = [*names.values()][:_NAMED_AT_MOST] + ["..."] * (len(names) > _NAMED_AT_MOST)
         raise InputError(
-            f"There is no label {name!r}. The project has: {', '.join(listed) or 'none'}."
+            f"There is no label {name!r}. The {holder} has: {', '.join(listed) or 'none'}."
         )
     return names[key]

@@ -1,19 +1,22 @@
 """Gathers a project's labels, and checks that they are something to learn from."""
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from textkin.graphstore import texts
+from textkin.graphstore import projects, texts
 from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.graphstore.uploads import read_upload
+from textkin.models.naming import ENOUGH_WITHOUT_NAME
 from textkin.schema.errors import InputError
 from textkin.schema.examples import Examples, Text
+from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.keys import label_key
-from textkin.schema.options import TrainOptions, linked_columns
+from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
 from textkin.schema.payloads import LABELLED
 
 logger = logging.getLogger(__name__)
@@ -21,30 +24,62 @@ logger = logging.getLogger(__name__)
 #: A class with fewer labelled texts than this is named in a warning.
 THIN = 5
 _NAMED_AT_MOST = 20
+_WORD_BREAK = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 _Labelled = list[tuple[Text, list[str]]]
 
 
-def class_names(listing: Listing) -> list[str]:
-    names = sorted({name for labels in listing.labels.values() for name in labels})
+def names_to_start_from(
+    store: Store, project: str, listing: Listing, options: TrainOptions
+) -> dict[str, str]:
+    """The labels that were added by name and still have few texts, with their descriptions."""
+    sizes = Counter(name for labels in listing.labels.values() for name in labels)
+    added = projects.label_descriptions(store, project)
+    thin = {name: said for name, said in added.items() if sizes[name] < ENOUGH_WITHOUT_NAME}
+    recipe = options.recipe
+    if (
+        isinstance(recipe, HgatRecipe)
+        and not recipe.graph.as_paper
+        and options.encoder != NO_ENCODER
+    ):
+        return thin
+    if bare := [name for name in thin if not sizes[name]]:
+        fault = (
+            f"Only --method hgat, with an encoder, can learn from a name alone: {_listed(bare)}."
+        )
+        if len(sizes) < 2:
+            raise InputError(f"{fault} Use that, or label some texts.")
+        logger.warning("%s The model will not give these labels.", fault)
+    return {}
+
+
+def prompts(names: Sequence[str], descriptions: Mapping[str, str]) -> list[str | None]:
+    """For each class, what the encoder reads of its name, if it starts from that."""
+    spelt = {name: " ".join(_WORD_BREAK.split(name)).strip() or name for name in descriptions}
+    said = {name: f"{spelt[name]}: {d}" if d else spelt[name] for name, d in descriptions.items()}
+    return [said.get(name) for name in names]
+
+
+def class_names(listing: Listing, added: Iterable[str]) -> list[str]:
+    names = sorted({name for labels in listing.labels.values() for name in labels}.union(added))
     if not names:
         raise InputError(
             f"None of the project's {len(listing.uids):,} texts has a label, so there is nothing "
             "to learn from. Fill in a `label` column for some rows, or name it with --label-column."
+            " `textkin suggest` picks texts worth labelling, and --label-names starts without any."
         )
     if len(names) == 1:
         raise InputError(
-            f"Every labelled text has the label {names[0]!r}, so there is nothing to "
+            f"The project's only label is {names[0]!r}, so there is nothing to "
             "tell apart. Label some texts of at least one other class."
         )
     return names
 
 
 def gather(
-    store: Store, project: str, listing: Listing, options: TrainOptions
+    store: Store, project: str, listing: Listing, names: Sequence[str], options: TrainOptions
 ) -> tuple[Examples, Examples | None]:
     """The texts to learn from, and those of the dev file if the method stops early."""
-    names = class_names(listing)
     found = texts.as_seen(store, list(listing.labels), linked_columns(options.recipe))
     train = [(text, listing.labels[key]) for key, text in found]
     if options.dev is None:
@@ -64,10 +99,15 @@ def gather(
     return Examples.of(apart, names), Examples.of(dev, names)
 
 
-def warnings_for(examples: Examples, names: Sequence[str]) -> list[str]:
+def warnings_for(examples: Examples, names: Sequence[str], added: Collection[str]) -> list[str]:
     warnings = []
-    sizes = zip(names, examples.classes.sum(axis=0), strict=True)
-    if thin := [f"{name} ({size})" for name, size in sizes if size < THIN]:
+    sizes = dict(zip(names, examples.classes.sum(axis=0), strict=True))
+    if bare := [name for name in added if not sizes[name]]:
+        warnings.append(
+            f"These labels have no labelled text, so they are learnt from their names, and how "
+            f"well is not measured: {_listed(bare)}. `textkin suggest` picks texts to label."
+        )
+    if thin := [f"{name} ({n})" for name, n in sizes.items() if n < THIN and name not in added]:
         warnings.append(
             f"These classes have fewer than {THIN} labelled texts, and will be hard to recognise: "
             f"{_listed(thin)}."

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack, vstack
 
 from textkin.analysis import attributes
+from textkin.analysis.entities.entity import Entity
 from textkin.analysis.entity_space import RELATED_ABOVE
 from textkin.analysis.exact import ExactSearch
 from textkin.analysis.neighbours import Search, nearest
@@ -34,6 +35,7 @@ class Placed(NamedTuple):
     graph: JoinedHin | StoredHin
     nodes: Ints
     flags: dict[str, NDArray[np.bool_]]
+    new_entities: Sequence[Entity] = ()
 
 
 class Placer:
@@ -64,7 +66,8 @@ class Placer:
         else:
             features = graph.analyser.sparse_features(counts[new])
         nodes[new] = len(graph.type_of) + np.arange(len(new))
-        return Placed(JoinedHin(graph, self._link(newcomers, features, counts[new])), nodes, flags)
+        linked, entities = self._link(newcomers, features, counts[new])
+        return Placed(JoinedHin(graph, linked), nodes, flags, entities)
 
     def vectors(
         self, texts: Sequence[Text], keep: bool = False
@@ -87,7 +90,9 @@ class Placer:
                 stored.write(digests[missing], vectors[missing], cut[missing])
         return vectors, cut
 
-    def _link(self, texts: list[Text], features: Features, counts: csr_array) -> ArrayHin:
+    def _link(
+        self, texts: list[Text], features: Features, counts: csr_array
+    ) -> tuple[ArrayHin, Sequence[Entity]]:
         graph, options = self.graph, self.graph.options
         links = graph.analyser.links(counts)
         if graph.vectors and options.neighbours:
@@ -100,8 +105,11 @@ class Placer:
         by_type["Text"] = features
         to_new = csr_array((len(texts), 0), dtype=np.float32)
         related = _blank(0, 0)
+        entities: Sequence[Entity] = ()
         if options.has_entities:
-            mentions, by_type["Entity"], related = self._mentions(texts)
+            found = self._entities.link([text.body for text in texts])
+            mentions, entities = self._entities.space.mentions(found)
+            by_type["Entity"], related = self._new_entities(entities)
             known = graph.info.nodes["Entity"]
             links["Entity"], to_new = mentions[:, :known], mentions[:, known:]
 
@@ -125,20 +133,19 @@ class Placer:
             )
         else:
             adjacency = normalise_rows(edges, nodes, np.concatenate([graph.type_of, kinds]))
-        return ArrayHin(graph.node_types, list(by_type.values()), adjacency, first)
+        return ArrayHin(graph.node_types, list(by_type.values()), adjacency, first), entities
 
-    def _mentions(self, texts: list[Text]) -> tuple[csr_array, Features, csr_array]:
-        """The texts' entities; and the new ones' features and edges to the graph's own."""
+    def _new_entities(self, new: Sequence[Entity]) -> tuple[Features, csr_array]:
+        """Their features, and their edges to the graph's own."""
         linking, space, cap = self._entities, self._entities.space, self.graph.options.related
-        mentions, new = space.mentions(linking.link([text.body for text in texts]))
         related = _blank(len(new), len(space.ids))
         if not new:
-            return mentions, self.graph.no_features("Entity"), related
+            return self.graph.no_features("Entity"), related
         vectors = linking.vectors(new)
         if space.ids and cap:
             closest = nearest(ExactSearch(space.vectors, self._device), space.vectors, vectors, cap)
             related = csr_array(closest.multiply(closest > RELATED_ABOVE))
-        return mentions, linking.features(new, vectors, self.graph.analyser), related
+        return linking.features(new, vectors, self.graph.analyser), related
 
     def _columns(self, links: dict[str, csr_array], rows: int) -> list[csr_array]:
         """A block for each of the stored graph's types, as wide as it has nodes."""

@@ -80,6 +80,11 @@ def _await_turn(store: Store, job: str) -> None:
     projects.require_usable(store, found.project)
 
 
+def has_ended(owner: str) -> bool:
+    """Whether a process is known to be gone. One on another machine never is."""
+    return _is_gone(owner, 0)
+
+
 def _is_gone(owner: str, overdue: float) -> bool:
     machine, pid, started = json.loads(owner)
     if machine != _machine():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import safetensors.numpy
 
 from textkin.graphstore.connection import Store
+from textkin.graphstore.uploads import write_uploads
 from textkin.schema.errors import InputError
 from textkin.schema.examples import Text, attributes_in
 from textkin.schema.hgat_options import ENTITY_SOURCES, HgatRecipe
@@ -18,6 +19,7 @@ from textkin.schema.keys import normalise
 from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
 from textkin.schema.payloads import LABELLED
 from textkin.workers.encoding import pin_encoder
+from textkin.workers.label_adding import LabelNames, add_labels, checked_labels
 from textkin.workers.sources import Source, StrPath, open_source, read_options
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
 #: The arguments of `TrainRequest.of`, other than those for reading a file.
 ARGUMENTS = (
     *("method", "encoder", "seed", "options", "evaluate"),
-    *("dev", "link", "entities", "entity_vectors"),
+    *("dev", "link", "entities", "entity_vectors", "label_names"),
 )
 
 
@@ -35,6 +37,8 @@ class TrainRequest:
     options: TrainOptions
     #: Contents by digest.
     uploads: dict[str, bytes] = field(default_factory=dict)
+    #: Labels to add by name, with their descriptions.
+    label_names: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -45,17 +49,25 @@ class TrainRequest:
         link: str | Sequence[str] | None = None,
         entities: StrPath | Sequence[StrPath] | None = None,
         entity_vectors: StrPath | None = None,
+        label_names: LabelNames | None = None,
         **asked: Any,
     ) -> Self:
         shortcuts = {"link": link, "entities": entities, "entity_vectors": entity_vectors}
         settings = dict(options or {}) | {name: given for name, given in shortcuts.items() if given}
         request = cls(TrainOptions.of(options=settings, **asked))
         request._add_entity_files()
+        if label_names is not None:
+            request.label_names = checked_labels(label_names)
         if dev is not None:
             request._add_dev(dev, reading)
         elif reading:
             read_options(reading)
         return request
+
+    def store(self, store: Store, project: str) -> None:
+        """What the job will look for in the project."""
+        write_uploads(store, project, self.uploads.items())
+        add_labels(store, project, self.label_names)
 
     def job_options(self, store: Store, project: str) -> JobOptions:
         """An encoder's folder is stored here. Workers fetch other encoders themselves."""

@@ -36,7 +36,7 @@ class StoredHin:
 
     def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
         assert isinstance(info.options, GraphOptions)
-        self._store, self.info, self.options = store, info, info.options
+        self.store, self.info, self.options = store, info, info.options
         ref, self._both_ways = info.encoder, self.options.as_paper
         self.vectors = (
             Vectors(store, project, ref.identity) if ref and not self._both_ways else None
@@ -92,7 +92,7 @@ class StoredHin:
         while hops > 0 and len(reached) > before:
             uids, steps = self.nodes.uids[reached], min(hops, _HOPS_PER_READ)
             found = self.nodes.numbers(
-                hin.reach(self._store, self.info.id, uids, steps, self._both_ways)
+                hin.reach(self.store, self.info.id, uids, steps, self._both_ways)
             )
             reached, before, hops = (
                 np.union1d(reached, found[found >= 0]),
@@ -103,7 +103,7 @@ class StoredHin:
 
     def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Their sources and targets."""
-        found = hin.edges_among(self._store, self.info.id, self.nodes.uids[nodes])
+        found = hin.edges_among(self.store, self.info.id, self.nodes.uids[nodes])
         return self.nodes.numbers(found.sources), self.nodes.numbers(found.targets)
 
     def edges(self, nodes: Ints) -> csr_array:
@@ -136,9 +136,7 @@ class StoredHin:
         """The same kind of search that linked the stored texts."""
         if len(self.nodes.digests) <= self.options.exact_up_to:
             return ExactSearch(self.original_features(vectors), device)
-        return ApproximateSearch.from_bytes(
-            read_blob(self._store, graph_uid(self.info.id), "index")
-        )
+        return ApproximateSearch.from_bytes(read_blob(self.store, graph_uid(self.info.id), "index"))
 
     def cut_short(self, texts: Ints) -> NDArray[np.bool_]:
         originals = self.nodes.original_of[texts]
@@ -168,7 +166,7 @@ class StoredHin:
             self._depth[nodes[covered]] = 2
 
     def _fetch_edges(self, nodes: Ints) -> None:
-        edges = hin.edges_from(self._store, self.info.id, self.nodes.uids[nodes], self._both_ways)
+        edges = hin.edges_from(self.store, self.info.id, self.nodes.uids[nodes], self._both_ways)
         rows = np.searchsorted(nodes, self.nodes.numbers(edges.sources))
         columns = self.nodes.numbers(edges.targets)
         ours = columns >= 0
@@ -183,4 +181,4 @@ class StoredHin:
         self._depth[nodes] = 1
 
     def _arrays(self, name: str) -> dict[str, NDArray[Any]]:
-        return read_arrays(self._store, graph_uid(self.info.id), name)
+        return read_arrays(self.store, graph_uid(self.info.id), name)

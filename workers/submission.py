@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
+from typing import TypeVar
 
 from textkin.graphstore import jobs, parts
 from textkin.graphstore.connection import Store
@@ -20,6 +21,8 @@ from textkin.workers.execution import run_part
 from textkin.workers.ownership import owning, release_abandoned, this_process
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _TITLES: dict[Step | None, str] = {
     "write": "Storing texts",
@@ -45,6 +48,11 @@ def new_job(store: Store, project: str, kind: Kind, options: JobOptions) -> Iter
     job = resumed or jobs.create_job(store, project, kind, options, local, owner)
     with owning(store, job, owner):
         yield OpenJob(store, job, runs_here=local)
+
+
+def given(part: T | None) -> T:
+    assert part is not None, "A job reports on each verb that it has carried out."
+    return part
 
 
 class OpenJob:
@@ -73,12 +81,11 @@ class OpenJob:
             broker.send(self._store.settings, ready)
             logger.info("Job %s is with the workers. It goes on if this command ends.", self.id)
 
-    @property
-    def project(self) -> str:
-        return jobs.get_job(self._store, self.id).project
+    def stored(self) -> Job:
+        return jobs.get_job(self._store, self.id)
 
     def detach(self) -> Job:
-        job = jobs.get_job(self._store, self.id)
+        job = self.stored()
         self._warn_of_missing_workers(STEPS[job.kind])
         return job
 

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
+from typing import Literal
 
 from textkin.graphstore import projects, texts, trained
 from textkin.graphstore.connection import Store
-from textkin.graphstore.uploads import write_uploads
 from textkin.readers.table import Table
+from textkin.schema.caution import NO_CAUTION, Caution
 from textkin.schema.errors import InputError
+from textkin.schema.findings import Asked
 from textkin.schema.jobs import JobOptions, Kind, Step
 from textkin.schema.options import NO_ENCODER, TrainOptions, answering, linked_columns
 from textkin.schema.rows import ReadOptions, Row
@@ -31,10 +33,14 @@ def ingest(
     reading: ReadOptions,
     sync: bool | Confirm,
     then_train: TrainRequest | None = None,
+    caution: Caution = NO_CAUTION,
 ) -> Iterator[OpenJob]:
     """With `then_train`, the job goes on to train and to classify the table's rows."""
     kind: Kind = "run" if then_train else "ingest"
     options = then_train.job_options(store, project) if then_train else JobOptions()
+    options = options.model_copy(update={"reading": reading, "caution": caution})
+    if caution.target_precision is not None and not options.train.evaluate:
+        raise InputError("--target-precision needs cross-validation. Leave out --no-evaluate.")
     if reading.text_column is None:
         _refuse_notes_as_texts(store, project, table)
     feed = IngestFeed(store, project, table.layout)
@@ -43,10 +49,10 @@ def ingest(
     inputs: dict[Step, Iterable[bytes]] = {"write": feed.parts(table.rows())}
     if then_train:
         inputs["classify"] = question_parts(table.rows(), linked_columns(options.train.recipe))
-    with new_job(store, project, kind, options.model_copy(update={"reading": reading})) as job:
+    with new_job(store, project, kind, options) as job:
         job.send(inputs)
         if then_train:
-            write_uploads(store, project, then_train.uploads.items())
+            then_train.store(store, project)
         removals.apply(store, project)
         job.start(feed.report)
         yield job
@@ -55,22 +61,39 @@ def ingest(
 @contextmanager
 def train(store: Store, project: str, request: TrainRequest) -> Iterator[OpenJob]:
     with new_job(store, project, "train", request.job_options(store, project)) as job:
-        write_uploads(store, project, request.uploads.items())
+        request.store(store, project)
         job.start()
         yield job
 
 
 @contextmanager
-def cross_validate(store: Store, project: str, model: int | None = None) -> Iterator[OpenJob]:
-    """With a model's settings and encoder, or the defaults if there is no model yet."""
-    options = JobOptions()
-    if model is not None or trained.list_models(store, project):
-        like = trained.find_model(store, project, model)
-        encoder = like.graph.encoder
-        settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
-        asked = TrainOptions(**settings, encoder=encoder.name if encoder else NO_ENCODER)
-        options = JobOptions(train=asked, encoder=encoder)
+def cross_validate(
+    store: Store, project: str, model: int | None = None, caution: Caution = NO_CAUTION
+) -> Iterator[OpenJob]:
+    options = _like_model(store, project, model).model_copy(update={"caution": caution})
     with new_job(store, project, "evaluate", options) as job:
+        job.start()
+        yield job
+
+
+@contextmanager
+def survey(
+    store: Store,
+    project: str,
+    kind: Literal["suggest", "audit"],
+    count: int = 20,
+    model: int | None = None,
+    encoder: str | None = None,
+) -> Iterator[OpenJob]:
+    asked, options = Asked.checked({"count": count}), _like_model(store, project, model)
+    if encoder is not None and encoder != options.train.encoder:
+        if options.model is not None:
+            raise InputError(
+                f"This uses the encoder of model {options.model}. Leave out --encoder, "
+                "or train with it first."
+            )
+        options = TrainRequest(TrainOptions.of(encoder=encoder)).job_options(store, project)
+    with new_job(store, project, kind, options.model_copy(update={"asked": asked})) as job:
         job.start()
         yield job
 
@@ -83,15 +106,27 @@ def classify(
     reading: ReadOptions,
     model: int | None,
     settings: Mapping[str, object] | None = None,
+    caution: Caution = NO_CAUTION,
 ) -> Iterator[OpenJob]:
     """With no rows: the project's unlabelled texts."""
     info = trained.find_model(store, project, model)
     answer = answering(info.recipe, settings or {}).model_dump()
-    options = JobOptions(model=info.number, answer=answer, reading=reading)
+    options = JobOptions(model=info.number, answer=answer, caution=caution, reading=reading)
     with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
         job.send({"classify": question_parts(rows or [], linked_columns(info.recipe))})
         job.start()
         yield job
+
+
+def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
+    """A model's settings and encoder, or the defaults if there is no model yet."""
+    if model is None and not trained.list_models(store, project):
+        return JobOptions()
+    like = trained.find_model(store, project, model)
+    encoder = like.graph.encoder
+    settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
+    asked = TrainOptions(**settings, encoder=encoder.name if encoder else NO_ENCODER)
+    return JobOptions(train=asked, encoder=encoder, model=like.number)
 
 
 def _refuse_notes_as_texts(store: Store, project: str, table: Table) -> None:

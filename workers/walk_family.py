@@ -27,9 +27,10 @@ from textkin.schema.jobs import Job
 from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.pathwalk_options import WalkNetworkOptions, WalkRecipe
 from textkin.schema.reports import GraphInfo, ModelInfo
-from textkin.workers.families import NO_KNOWN_WORD
+from textkin.workers.families import NO_KNOWN_WORD, EffectsOf, Reasons
 from textkin.workers.memory import budget_bytes
 from textkin.workers.walk_build import digraph_for
+from textkin.workers.walk_explain import walk_reasons
 from textkin.workers.walk_graph import StoredDigraph, units_of
 from textkin.workers.walk_start import encoder_for, lexicon_for
 
@@ -61,13 +62,21 @@ class TrainedWalk:
         if self._alone:
             self._graph.sampler.trim()
         self._graph.sampler.prefetch(paths)
-        logits = torch.from_numpy(self._scorer.logits(paths))
-        scores = logits.sigmoid() if self._multi_label else logits.softmax(dim=1)
+        scores = self._scores(self._scorer.logits(paths))
         known = np.add.reduceat(self._is_word[paths.words], paths.starts) > 0
-        return Scored(scores.numpy(), {NO_KNOWN_WORD: ~known, CUT_SHORT: lengths > paths.lengths})
+        return Scored(scores, {NO_KNOWN_WORD: ~known, CUT_SHORT: lengths > paths.lengths})
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        return walk_reasons(
+            self._graph, self._scorer, text, lambda logits: effects_of(self._scores(logits))
+        )
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return dict(self._arrays)
+
+    def _scores(self, logits: Floats) -> Floats:
+        given = torch.from_numpy(logits)
+        return (given.sigmoid() if self._multi_label else given.softmax(dim=1)).numpy()
 
     @cached_property
     def _is_word(self) -> NDArray[np.bool_]:
@@ -174,7 +183,7 @@ class WalkLearner:
         ]
 
 
-def learner(store: Store, job: Job, listing: Listing) -> WalkLearner:
+def learner(store: Store, job: Job, listing: Listing, prompts: Sequence[str | None]) -> WalkLearner:
     return WalkLearner(store, job, listing)
 
 

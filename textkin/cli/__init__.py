@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from textkin.cli import db, doctor, explore, jobs, labels, models, neighbors, projects, texts, verbs
+from textkin.cli import (
+    advice,
+    db,
+    doctor,
+    explore,
+    jobs,
+    labels,
+    models,
+    neighbors,
+    projects,
+    texts,
+    verbs,
+)
 from textkin.cli.terminal import show_error
 from textkin.schema.errors import InputError, TextkinError
 
@@ -19,6 +31,8 @@ app = typer.Typer(
 )
 for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.evaluate):
     app.command()(command)
+for advising in (advice.explain, advice.suggest, advice.audit):
+    app.command()(advising)
 for reading in (explore.cypher, explore.export, explore.status, neighbors.neighbors):
     app.command()(reading)
 for upkeep in (projects.backup, projects.restore, doctor.doctor, jobs.worker):

@@ -9,13 +9,13 @@ from textkin.cli import flags
 from textkin.cli.flags import open_project
 from textkin.cli.status_summary import of_status
 from textkin.cli.terminal import reporting, show, show_json, table
-from textkin.schema.errors import InputError
 
 
 def cypher(
     query: Annotated[str, typer.Argument(metavar="QUERY")],
     parameters: Annotated[
-        list[str] | None, typer.Option("--param", metavar="NAME=TEXT", help="Bind $NAME to a text.")
+        list[str] | None,
+        typer.Option("--param", metavar="NAME=VALUE", help="Bind $NAME to a text."),
     ] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most rows to return.")] = 1000,
     timeout: Annotated[float, typer.Option(min=0.001, help="The most seconds to run.")] = 30,
@@ -23,10 +23,7 @@ def cypher(
     json: flags.Json = False,
 ) -> None:
     """Run a read-only Cypher query, with $project, $graph and $model bound."""
-    pairs = [pair.partition("=") for pair in parameters or []]
-    if wrong := [name for name, equals, _ in pairs if not equals]:
-        raise InputError(f"--param takes NAME=TEXT, as in --param word=card, but got {wrong[0]!r}.")
-    bound = {name: value for name, _, value in pairs}
+    bound = dict(flags.pairs(parameters, "--param", "word=card"))
     with reporting():
         result = open_project(project).cypher(query, bound, timeout=timeout, limit=limit)
     if json:

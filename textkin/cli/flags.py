@@ -17,45 +17,48 @@ if TYPE_CHECKING:
     from textkin.project import Project
 
 
-def _text(name: str, metavar: str, help: str) -> Any:
+def text_flag(name: str, metavar: str, help: str) -> Any:
     return typer.Option(name, metavar=metavar, help=help, show_default=False)
 
 
-ProjectName = Annotated[str | None, _text("--project", "NAME", "The project to work on.")]
+ProjectName = Annotated[str | None, text_flag("--project", "NAME", "The project to work on.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Out = Annotated[
-    str | None, _text("--out", "FILE", "Ends in .csv, .tsv, .xlsx, .jsonl or .parquet, or is -.")
+    str | None,
+    text_flag("--out", "FILE", "Ends in .csv, .tsv, .xlsx, .jsonl or .parquet, or is -."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that is already there.")]
-Model = Annotated[int | None, _text("--model", "N", "The model's number. Default: the newest.")]
+Model = Annotated[int | None, text_flag("--model", "N", "The model's number. Default: the newest.")]
 Detach = Annotated[
     bool, typer.Option("--detach", help="Leave the job to the workers, and print its id.")
 ]
 
 TextColumn = Annotated[
     list[str] | None,
-    _text(
+    text_flag(
         "--text-column",
         "C",
         "The column with the texts, by name or number. Repeat it to join several.",
     ),
 ]
-LabelColumn = Annotated[str | None, _text("--label-column", "C", "The column with the labels.")]
-IdColumn = Annotated[str | None, _text("--id-column", "C", "The column with the ids.")]
+LabelColumn = Annotated[str | None, text_flag("--label-column", "C", "The column with the labels.")]
+IdColumn = Annotated[str | None, text_flag("--id-column", "C", "The column with the ids.")]
 NoLabels = Annotated[bool, typer.Option("--no-labels", help="Read no labels from the file.")]
 LabelSeparator = Annotated[
-    str | None, _text("--label-separator", "S", "Between labels in a cell. Default: |.")
+    str | None, text_flag("--label-separator", "S", "Between labels in a cell. Default: |.")
 ]
 Format = Annotated[
     str | None,
-    _text(
+    text_flag(
         "--format",
         "F",
         "csv, tsv, xlsx, json, jsonl, parquet, lines or fasttext. Default: detected.",
     ),
 ]
-Encoding = Annotated[str | None, _text("--encoding", "E", "Such as cp1252. Default: detected.")]
-Delimiter = Annotated[str | None, _text("--delimiter", "D", "Between cells. Default: detected.")]
+Encoding = Annotated[str | None, text_flag("--encoding", "E", "Such as cp1252. Default: detected.")]
+Delimiter = Annotated[
+    str | None, text_flag("--delimiter", "D", "Between cells. Default: detected.")
+]
 Quoted = Annotated[
     bool | None,
     typer.Option("--quoted/--unquoted", help="Whether quotes enclose cells.", show_default=False),
@@ -66,7 +69,7 @@ Header = Annotated[
         "--header/--no-header", help="Whether a row names the columns.", show_default=False
     ),
 ]
-Sheet = Annotated[str | None, _text("--sheet", "NAME", "The sheet of a workbook.")]
+Sheet = Annotated[str | None, text_flag("--sheet", "NAME", "The sheet of a workbook.")]
 _READING = {
     "text_column": TextColumn,
     "label_column": LabelColumn,
@@ -90,20 +93,44 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before removing any
 Method = Annotated[str, typer.Option("--method", metavar="NAME", help="The kind of model.")]
 Encoder = Annotated[
     str | None,
-    _text("--encoder", "NAME", "A Hugging Face name, a folder or none. Default: by language."),
+    text_flag("--encoder", "NAME", "A Hugging Face name, a folder or none. Default: by language."),
 ]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Seeds the training.")]
-Set = Annotated[list[str] | None, _text("--set", "NAME=VALUE", "Change a setting of the method.")]
-Dev = Annotated[str | None, _text("--dev", "FILE", "Labelled texts to stop the training by.")]
-Link = Annotated[list[str] | None, _text("--link", "COLUMN", "Link texts that share its values.")]
+Set = Annotated[
+    list[str] | None, text_flag("--set", "NAME=VALUE", "Change a setting of the method.")
+]
+Dev = Annotated[str | None, text_flag("--dev", "FILE", "Labelled texts to stop the training by.")]
+Link = Annotated[
+    list[str] | None, text_flag("--link", "COLUMN", "Link texts that share its values.")
+]
 Entities = Annotated[
     list[str] | None,
-    _text("--entities", "SOURCE", "wordnet, phrases, tagme, none or a file. Default: by language."),
+    text_flag(
+        "--entities", "SOURCE", "wordnet, phrases, tagme, none or a file. Default: by language."
+    ),
 ]
 EntityVectors = Annotated[
-    str | None, _text("--entity-vectors", "FILE", "Entities' vectors, in word2vec format.")
+    str | None, text_flag("--entity-vectors", "FILE", "Entities' vectors, in word2vec format.")
+]
+LabelNames = Annotated[
+    list[str] | None,
+    text_flag(
+        "--label-names", "A,B,...", "Start these labels from their names, with no labelled text."
+    ),
 ]
 NoEvaluate = Annotated[bool, typer.Option("--no-evaluate", help="Leave out cross-validation.")]
+
+MinScore = Annotated[
+    float | None, text_flag("--min-score", "S", "Give no label that scores less, from 0 to 1.")
+]
+TargetPrecision = Annotated[
+    float | None,
+    text_flag("--target-precision", "P", "Set that line so that this share of labels is right."),
+]
+AbstainFar = Annotated[
+    bool, typer.Option("--abstain-far", help="Give no label to texts far from everything labelled.")
+]
+Top = Annotated[int, typer.Option("--top", metavar="N", help="Give the N - 1 runners-up too.")]
 
 
 def open_project(name: str | None) -> "Project":
@@ -141,17 +168,28 @@ def training_options(context: typer.Context) -> dict[str, Any]:
     flags = context.params
     names = ("method", "encoder", "seed", "dev", "link", "entities", "entity_vectors")
     chosen = {name: flags[name] for name in names}
+    typed = [name for names in flags["label_names"] or [] for name in names.split(",")]
+    chosen["label_names"] = [name for name in typed if name.strip()] or None
     return chosen | {"options": changed_settings(context), "evaluate": not flags["no_evaluate"]}
 
 
+def caution_options(context: typer.Context) -> dict[str, Any]:
+    """Those of a command's flags that say when to abstain."""
+    from textkin.schema.caution import Caution
+
+    return {name: value for name, value in context.params.items() if name in Caution.model_fields}
+
+
 def changed_settings(context: typer.Context) -> dict[str, str]:
-    settings = {}
-    for pair in context.params["settings"] or []:
-        name, equals, value = pair.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, as in --set topics=30, but got {pair!r}.")
-        settings[name.strip().replace("-", "_")] = value.strip()
-    return settings
+    given = pairs(context.params["settings"], "--set", "topics=30")
+    return {name.strip().replace("-", "_"): value.strip() for name, value in given}
+
+
+def pairs(typed: Iterable[str] | None, flag: str, example: str) -> list[tuple[str, str]]:
+    parts = [pair.partition("=") for pair in typed or []]
+    if wrong := [name for name, equals, _ in parts if not equals]:
+        raise InputError(f"{flag} takes NAME=VALUE, as in {flag} {example}, but got {wrong[0]!r}.")
+    return [(name, value) for name, _, value in parts]
 
 
 def sync_choice(sync: bool, yes: bool) -> bool | Callable[[int, int], bool]:

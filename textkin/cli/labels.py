@@ -1,4 +1,4 @@
-"""labels: list, rename, merge and delete."""
+"""labels: list, add, rename, merge and delete."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,11 +9,12 @@ from textkin.cli.asking import confirm, done, some
 from textkin.cli.flags import open_project
 from textkin.cli.groups import listing_by_default
 from textkin.cli.terminal import reporting, show, show_json, table
+from textkin.schema.errors import InputError
 
 if TYPE_CHECKING:
     from textkin.project import Project
 
-app = typer.Typer(help="List, rename, merge or delete labels.")
+app = typer.Typer(help="List, add, rename, merge or delete labels.")
 Names = Annotated[list[str], typer.Argument(metavar="LABEL...")]
 
 
@@ -21,11 +22,33 @@ Names = Annotated[list[str], typer.Argument(metavar="LABEL...")]
 def list_labels(project: flags.ProjectName = None, json: flags.Json = False) -> None:
     """List the labels, with how many texts have each."""
     with reporting():
-        counts = open_project(project).labels.list()
+        labels = open_project(project).labels
+        counts, said = labels.list(), labels.descriptions()
     if json:
-        show_json({"labels": counts})
-    else:
-        show(table(["label", "texts"], ([name, f"{n:,}"] for name, n in counts.items())))
+        return show_json({"labels": counts, "descriptions": said})
+    header = ["label", "texts", "description"][: 2 + any(said.values())]
+    rows = ([name, f"{n:,}", said.get(name, "")][: len(header)] for name, n in counts.items())
+    show(table(header, rows))
+
+
+@app.command()
+def add(
+    names: Names,
+    description: Annotated[
+        str | None,
+        flags.text_flag("--description", "TEXT", "What texts with this label are about."),
+    ] = None,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Add labels by name. `train` can learn them before any text has them."""
+    if description is not None and len(names) > 1:
+        raise InputError("--description is for one label. Add each with a command of its own.")
+    with reporting():
+        labels = open_project(project).labels
+        labels.add({names[0]: description} if description is not None else names)
+        facts = {"labels": labels.list(), "descriptions": labels.descriptions()}
+    done(f"Added {_listed(names)}. `textkin train` learns from the names.", facts, json)
 
 
 @app.command()

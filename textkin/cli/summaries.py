@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from textkin.cli.advice_summaries import of_audit, of_suggestions
 from textkin.cli.ingest_summary import of_ingest
 from textkin.cli.phrases import counted, local_time
 from textkin.cli.terminal import table
@@ -27,6 +28,10 @@ def of_job(report: "RunReport") -> Iterator[str]:
         yield from of_evaluation(report.evaluation)
     if report.classify:
         yield from of_classification(report.classify)
+    if report.suggestions:
+        yield from of_suggestions(report.suggestions)
+    if report.audit:
+        yield from of_audit(report.audit)
 
 
 def of_model(model: "ModelInfo") -> Iterator[str]:
@@ -38,10 +43,13 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
             f"Entities from {', '.join(graph.entity_sources)}: {graph.edges['MENTIONS']:,} "
             f"mentions, {graph.edges['RELATED_TO'] // 2:,} related pairs."
         )
+    named = f"{len(model.label_names):,} label names and " if model.label_names else ""
     yield (
-        f"Model {model.number} ({model.method}) learnt from {model.labelled:,} "
+        f"Model {model.number} ({model.method}) learnt from {named}{model.labelled:,} "
         f"labelled texts: {counted(model.labels)}."
     )
+    if not (model.calibration and model.calibration.texts):
+        yield "Its scores are not calibrated, since that takes cross-validation."
     if model.evaluation:
         yield from _headline(model.evaluation)
 
@@ -50,7 +58,9 @@ def of_classification(report: "ClassifyReport") -> Iterator[str]:
     labels = f": {counted(report.labels)}" if report.labels else ""
     yield f"Model {report.model} classified {report.texts - report.abstained:,} texts{labels}."
     if report.abstained:
-        yield f"It gave no answer for {report.abstained:,} that were unreadable or had no content."
+        yield f"It gave no answer for {report.abstained:,}: {counted(report.reasons)}."
+    if report.min_score is not None:
+        yield f"A label needed a score of {report.min_score:.3f}."
     if report.flags:
         yield f"Answers to doubt: {counted(report.flags)}."
     if report.output not in (None, "-"):
@@ -71,6 +81,21 @@ def of_evaluation(figures: "Evaluation") -> Iterator[str]:
             for c in figures.classes
         ),
     )
+    if figures.coverage:
+        yield ""
+        yield from table(
+            ["min score", "coverage", "precision" if several else "accuracy"],
+            (
+                [f"{p.min_score:.3f}", f"{p.coverage:.0%}", _range(p.accuracy)]
+                for p in figures.coverage
+            ),
+        )
+        yield f"Expected calibration error: {figures.calibration_error:.3f}"
+    if point := figures.at_line:
+        yield (
+            f"At the line of {point.min_score:.3f}, {point.coverage:.1%} of the labels are still "
+            f"given, and {_range(point.accuracy)} of those are right."
+        )
     if figures.confusions:
         yield ""
         rows = ([c.label, c.predicted or "(nothing)", c.texts] for c in figures.confusions)

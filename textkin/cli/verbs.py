@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textkin.cli import flags, summaries
-from textkin.cli.flags import open_project, reading_options, sync_choice, training_options
+from textkin.cli.flags import (
+    caution_options,
+    open_project,
+    reading_options,
+    sync_choice,
+    training_options,
+)
 from textkin.cli.ingest_summary import of_ingest
 from textkin.cli.terminal import reporting, show, show_json
 from textkin.schema.errors import InputError
@@ -38,13 +44,18 @@ def run(
     link: flags.Link = None,
     entities: flags.Entities = None,
     entity_vectors: flags.EntityVectors = None,
+    label_names: flags.LabelNames = None,
     no_evaluate: flags.NoEvaluate = False,
+    min_score: flags.MinScore = None,
+    target_precision: flags.TargetPrecision = None,
+    abstain_far: flags.AbstainFar = False,
+    top: flags.Top = 1,
     detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Label a file: ingest it, train, and write it back with predictions."""
     flags.keep_output_apart(out, json)
-    options = reading_options(context) | training_options(context)
+    options = reading_options(context) | training_options(context) | caution_options(context)
     if dry_run:
         (seen,) = _preview(context, project, [file], sync)
         if seen.layout and seen.layout.text_column is None:
@@ -110,6 +121,7 @@ def train(
     link: flags.Link = None,
     entities: flags.Entities = None,
     entity_vectors: flags.EntityVectors = None,
+    label_names: flags.LabelNames = None,
     no_evaluate: flags.NoEvaluate = False,
     detach: flags.Detach = False,
     json: flags.Json = False,
@@ -131,6 +143,10 @@ def classify(
     force: flags.Force = False,
     model: flags.Model = None,
     settings: flags.Set = None,
+    min_score: flags.MinScore = None,
+    target_precision: flags.TargetPrecision = None,
+    abstain_far: flags.AbstainFar = False,
+    top: flags.Top = 1,
     project: flags.ProjectName = None,
     no_labels: flags.NoLabels = False,
     detach: flags.Detach = False,
@@ -143,7 +159,8 @@ def classify(
     """
     flags.keep_output_apart(out, json)
     target = open_project(project)
-    options = reading_options(context) | {"options": flags.changed_settings(context)}
+    options = reading_options(context) | caution_options(context)
+    options["options"] = flags.changed_settings(context)
     if detach:
         return _detach(project, "classify", [file], json, out, model=model, **options)
     if file and json and out is None:
@@ -163,15 +180,19 @@ def evaluate(
     context: typer.Context,
     file: OptionalFile = None,
     model: flags.Model = None,
+    min_score: flags.MinScore = None,
+    target_precision: flags.TargetPrecision = None,
     project: flags.ProjectName = None,
     detach: flags.Detach = False,
     json: flags.Json = False,
 ) -> None:
     """Score a model on a labelled file, or with no file cross-validate on the project's labels."""
     if detach:
-        return _detach(project, "evaluate", [file], json, model=model)
+        return _detach(project, "evaluate", [file], json, model=model, **caution_options(context))
     with reporting():
-        figures = open_project(project).evaluate(file, model=model, **reading_options(context))
+        figures = open_project(project).evaluate(
+            file, model=model, **reading_options(context), **caution_options(context)
+        )
     flags.present(figures, summaries.of_evaluation(figures), json)
 
 

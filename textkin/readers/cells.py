@@ -10,6 +10,7 @@ from textkin.schema import limits
 
 PREDICTED_LABEL = "predicted_label"
 PREDICTED_SCORE = "predicted_score"
+PREDICTED_ABSTAINED = "predicted_abstained"
 LABEL_SEPARATOR = "|"
 EXPORT_COLUMNS = ["id", "text", "labels"]
 #: The score of a refused row in a table, and its key in JSON Lines. Writing makes the row
@@ -24,8 +25,11 @@ _TUPLE_OR_SET = re.compile(r"\('.*',?\)|\{'.*'\}", re.DOTALL)
 _FLAGS = re.compile(r"\[[01](?:\.0?)?(?:[,\s]++[01](?:\.0?)?){2,}+\]")
 _ASIDE = " (source)"
 _RESERVED = re.compile(
-    rf"(?:id|text|labels?|scores|abstained|flags|{NOT_READ})(?:{re.escape(_ASIDE)})*", re.IGNORECASE
+    rf"(?:id|text|labels?|scores|abstained|flags|runners_up|novelty|{NOT_READ})"
+    rf"(?:{re.escape(_ASIDE)})*",
+    re.IGNORECASE,
 )
+_ADDED = re.compile(rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:_[0-9]+)?|{PREDICTED_ABSTAINED}")
 
 
 def fold(name: str) -> str:
@@ -34,7 +38,7 @@ def fold(name: str) -> str:
 
 
 def is_added(name: str) -> bool:
-    return fold(name) in (PREDICTED_LABEL, PREDICTED_SCORE)
+    return bool(_ADDED.fullmatch(fold(name)))
 
 
 def guard_formula(cell: str) -> str:

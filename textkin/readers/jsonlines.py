@@ -18,7 +18,7 @@ SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _COMMENT_OR_LAST_COMMA = re.compile(
     r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)|,(?=\s*+[\]}])', re.DOTALL
 )
-_MODEL_KEYS = ("labels", "scores", "abstained", "flags")
+_MODEL_KEYS = ("labels", "scores", "abstained", "flags", "runners_up", "novelty")
 
 
 class BadJsonError(Exception):

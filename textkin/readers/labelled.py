@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from textkin.readers.answer_columns import AnswerColumns
 from textkin.readers.cells import (
     LABEL_SEPARATOR,
     NOT_READ,
-    PREDICTED_LABEL,
     PREDICTED_SCORE,
     fold,
+    is_added,
     join_labels,
     set_aside,
     split_labels,
@@ -21,32 +22,17 @@ from textkin.schema.rows import Prediction, Row
 _MAX_DIGITS = 11
 
 
-def score_of(prediction: Prediction) -> float | None:
-    """One number to sort by: how sure the model is of the weakest part of its answer."""
-    if not prediction.scores:
-        return None
-    chosen = [prediction.scores[name] for name in prediction.labels if name in prediction.scores]
-    return min(chosen, default=1 - max(prediction.scores.values()))
-
-
-def answer_cells(prediction: Prediction, separator: str, decimal_mark: str) -> tuple[str, str]:
-    label, score = join_labels(prediction.labels, separator), score_of(prediction)
-    if score is None:
-        return label, ""
-    return label, SheetCell.of(f"{score:.4f}".replace(".", decimal_mark), round(score, 4), "0.0000")
-
-
 class LabelledCells:
-    """A table keeps its columns, and gains two unless it has them from an earlier run."""
+    """A table keeps its columns, and gains the answers' unless it has them from an earlier run."""
 
-    def __init__(self, table: Table, decimal_mark: str = ".") -> None:
-        self._table = table
-        self._decimal_mark = decimal_mark
+    def __init__(self, table: Table, answers: AnswerColumns, decimal_mark: str = ".") -> None:
+        self._table, self._answers, self._decimal_mark = table, answers, decimal_mark
         folded = [fold(name) for name in table.header]
-        added = [name for name in (PREDICTED_LABEL, PREDICTED_SCORE) if name not in folded]
+        added = [name for name in answers.kinds if name not in folded]
         self.header = [*table.header, *added]
-        self._label_at = (folded + added).index(PREDICTED_LABEL)
-        self.score_at = (folded + added).index(PREDICTED_SCORE)
+        self.places = {name: (folded + added).index(name) for name in answers.kinds}
+        # An earlier run may have added more, and its answers would pass for this one's.
+        self._stale = [at for at, name in enumerate(folded) if is_added(name)]
 
     def cells(self, row: Row, values: Sequence[object], prediction: Prediction) -> list[str]:
         table, own_width = self._table, len(self._table.header)
@@ -55,11 +41,14 @@ class LabelledCells:
         if isinstance(table, KeyedTable) and (at := table.columns.any_label) is not None:
             joined = join_labels(table.labels_in(values[at]), table.label_separator)
             cells[at] = cells[at] if joined == cells[at] else joined
+        for at in self._stale:
+            cells[at] = ""
         if row.fault:
-            cells[self._label_at], cells[self.score_at] = "", NOT_READ
+            cells[self.places[PREDICTED_SCORE]] = NOT_READ
             return cells + list(map(spell, values[own_width:]))
-        answer = answer_cells(prediction, table.label_separator, self._decimal_mark)
-        cells[self._label_at], cells[self.score_at] = answer
+        answer = self._answers.cells(prediction, table.label_separator, self._decimal_mark)
+        for at, cell in zip(self.places.values(), answer, strict=True):
+            cells[at] = cell
         return cells
 
 

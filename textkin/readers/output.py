@@ -7,22 +7,15 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from textkin.readers.cells import (
-    EXPORT_COLUMNS,
-    LABEL_SEPARATOR,
-    NOT_READ,
-    PREDICTED_LABEL,
-    PREDICTED_SCORE,
-    join_labels,
-    set_aside,
-)
+from textkin.readers.answer_columns import AnswerColumns, Kind
+from textkin.readers.cells import EXPORT_COLUMNS, LABEL_SEPARATOR, NOT_READ, join_labels, set_aside
 from textkin.readers.columns import distinct_names
 from textkin.readers.delimited import DelimitedTable
 from textkin.readers.destination import require_writable
 from textkin.readers.formats import format_of_ending
-from textkin.readers.labelled import LabelledCells, answer_cells, labelled_record, score_of
+from textkin.readers.labelled import LabelledCells, labelled_record
 from textkin.readers.table import Table
 from textkin.readers.typed import as_cell
 from textkin.readers.writers import (
@@ -33,11 +26,9 @@ from textkin.readers.writers import (
     write_lines,
     writing,
 )
+from textkin.schema.caution import NO_CAUTION, Caution
 from textkin.schema.errors import InputError
 from textkin.schema.rows import Prediction, Row, StoredText
-
-if TYPE_CHECKING:
-    from textkin.readers.parquet_writer import Kind
 
 StrPath = str | os.PathLike[str]
 Answered = Iterable[tuple[Row, Sequence[object], Prediction]]
@@ -72,19 +63,21 @@ def write_labelled(
     force: bool,
     ledger: Path,
     format: str | None = None,
+    caution: Caution = NO_CAUTION,
 ) -> int:
     """Write the table back with one prediction for each of its rows, faulty ones too."""
+    answers = AnswerColumns(caution)
     out = _Output(Path(path), _format_for(path, format or table.layout.format), force, ledger)
     pairs = zip(table.rows_with_cells(), predictions, strict=True)
     answered = _Counted((row, cells, prediction) for (row, cells), prediction in pairs)
     if out.format == "jsonl":
         out.records(labelled_record(table, *each) for each in answered)
     elif out.format == "parquet":
-        _write_labelled_parquet(out, table, answered)
+        _write_labelled_parquet(out, table, answers, answered)
     else:
         # Where spreadsheets write semicolons, 0.9125 would be 9,125.
         decimal_mark = "," if _style_for(out.format, table).delimiter == ";" else "."
-        labelled = LabelledCells(table, decimal_mark)
+        labelled = LabelledCells(table, answers, decimal_mark)
         out.cells(labelled.header, (labelled.cells(*each) for each in answered), table)
     return answered.count
 
@@ -96,18 +89,18 @@ def write_predictions(
     force: bool,
     ledger: Path,
     format: str | None = None,
+    caution: Caution = NO_CAUTION,
 ) -> int:
     """Write predictions that have no table to go back into."""
     out = _Output(Path(path), _format_for(path, format), force, ledger)
-    counted = _Counted(predictions)
-    columns: dict[str, Kind] = {"id": "text", "text": "text", PREDICTED_LABEL: "text"}
-    columns[PREDICTED_SCORE] = "number"
+    counted, answers = _Counted(predictions), AnswerColumns(caution)
+    columns: dict[str, Kind] = {"id": "text", "text": "text", **answers.kinds}
     if out.format == "jsonl":
         out.records(prediction.model_dump() for prediction in counted)
     elif out.format == "parquet":
-        out.values(columns, ([p.id, p.text, *_answer_values(p, LABEL_SEPARATOR)] for p in counted))
+        out.values(columns, ([p.id, p.text, *answers.values(p, LABEL_SEPARATOR)] for p in counted))
     else:
-        rows = ([p.id, p.text, *answer_cells(p, LABEL_SEPARATOR, ".")] for p in counted)
+        rows = ([p.id, p.text, *answers.cells(p, LABEL_SEPARATOR, ".")] for p in counted)
         out.cells(list(columns), rows)
     return counted.count
 
@@ -171,29 +164,31 @@ class _Output:
         lines = table_lines(header, rows, style)
         write_lines(self.path, lines, style, force=self.force, ledger=self.ledger)
 
-    def values(self, columns: "Mapping[str, Kind]", rows: Iterable[Sequence[object]]) -> None:
+    def values(self, columns: Mapping[str, Kind], rows: Iterable[Sequence[object]]) -> None:
         from textkin.readers.parquet_writer import write_parquet
 
         with writing(self.path, force=self.force, ledger=self.ledger) as file:
             write_parquet(file, columns, rows)
 
 
-def _write_labelled_parquet(out: _Output, table: Table, answered: Answered) -> None:
+def _write_labelled_parquet(
+    out: _Output, table: Table, answers: AnswerColumns, answered: Answered
+) -> None:
     from textkin.readers.parquet import ParquetTable
     from textkin.readers.parquet_writer import write_parquet_back
 
     if isinstance(table, ParquetTable):
-        answers = (_answer_values(answer, table.label_separator) for _, _, answer in answered)
+        rows = (answers.values(answer, table.label_separator) for _, _, answer in answered)
         with writing(out.path, force=out.force, ledger=out.ledger) as file:
-            write_parquet_back(file, table, answers)
+            write_parquet_back(file, table, answers.kinds, rows)
         return
 
-    labelled = LabelledCells(table)
+    labelled = LabelledCells(table, answers)
     names = distinct_names(labelled.header)
     if table.columns.has_index:
         names[0] = "Unnamed: 0"
     columns: dict[str, Kind] = dict.fromkeys(names, "text")
-    columns[names[labelled.score_at]] = "number"
+    columns |= {names[at]: answers.kinds[name] for name, at in labelled.places.items()}
     # A column of numbers has no room for the mark of a refused row.
     if any(row.fault for row in table.rows()):
         columns[NOT_READ] = "text"
@@ -201,14 +196,12 @@ def _write_labelled_parquet(out: _Output, table: Table, answered: Answered) -> N
     def values(row: Row, source: Sequence[object], answer: Prediction) -> list[object]:
         cells = labelled.cells(row, source, answer)
         typed: list[object] = [cell or None for cell in cells[: len(names)]]
-        typed[labelled.score_at] = None if row.fault else score_of(answer)
+        given = answers.values(answer, table.label_separator)
+        for at, value in zip(labelled.places.values(), given, strict=True):
+            typed[at] = None if row.fault else value
         return [*typed, row.fault and as_cell([row.fault, *cells[len(names) :]])][: len(columns)]
 
     out.values(columns, (values(*each) for each in answered))
-
-
-def _answer_values(prediction: Prediction, separator: str) -> tuple[str | None, float | None]:
-    return join_labels(prediction.labels, separator) or None, score_of(prediction)
 
 
 class _Counted(Generic[T]):

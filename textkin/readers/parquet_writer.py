@@ -2,15 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import IO, Any, Literal
+from typing import IO, Any
 
 import pyarrow
 import pyarrow.parquet
 
-from textkin.readers.cells import PREDICTED_LABEL, PREDICTED_SCORE, fold
+from textkin.readers.answer_columns import Kind
+from textkin.readers.cells import is_added
 from textkin.readers.parquet import ParquetTable
-
-Kind = Literal["text", "number", "list"]
 
 _TYPES = {
     "text": pyarrow.string(),
@@ -31,20 +30,22 @@ def write_parquet(
 
 
 def write_parquet_back(
-    file: IO[bytes], table: ParquetTable, answers: Iterable[tuple[str | None, float | None]]
+    file: IO[bytes],
+    table: ParquetTable,
+    columns: Mapping[str, Kind],
+    answers: Iterable[Sequence[object]],
 ) -> None:
     """The source's columns keep their types, and the file its metadata."""
-    added = [(PREDICTED_LABEL, _TYPES["text"]), (PREDICTED_SCORE, _TYPES["number"])]
-    names = [fold(name) for name in table.schema.names]
-    kept = [at for at, name in enumerate(names) if name not in (PREDICTED_LABEL, PREDICTED_SCORE)]
+    added = [(name, _TYPES[kind]) for name, kind in columns.items()]
+    kept = [at for at, name in enumerate(table.schema.names) if not is_added(name)]
     schema = pyarrow.schema([*map(table.schema.field, kept), *added], table.schema.metadata)
     rest = iter(answers)
 
     def batches() -> Iterator[list[Any]]:
         for batch in table.batches():
             if batch.num_rows:
-                labels, scores = zip(*islice(rest, batch.num_rows), strict=True)
-                yield [*map(batch.column, kept), list(labels), list(scores)]
+                answered = zip(*islice(rest, batch.num_rows), strict=True)
+                yield [*map(batch.column, kept), *map(list, answered)]
         next(rest, None)  # Its end is where answers that are out of step show.
 
     _write(file, schema, batches())

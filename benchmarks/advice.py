@@ -1,0 +1,230 @@
+"""Reasons, calibration, novelty, suggestions, label names and audits, each beside its yardstick."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+from benchmarks import splits
+from benchmarks.lab import Lab
+from benchmarks.removal import removal_drops
+from benchmarks.results import Results
+from benchmarks.splits import SEEDS, Row
+from benchmarks.stopwatch import empty_bench
+from textkin import Project, Settings
+from textkin.analysis.familiarity import FAR_ABOVE, blended
+from textkin.models import auditing, suggesting
+from textkin.models.calibration import calibrated
+from textkin.models.coverage import calibration_error
+from textkin.models.validation import OutOfFold, baseline_scores
+from textkin.schema.arrays import Floats
+from textkin.schema.caution import Caution
+from textkin.schema.examples import Examples, Text
+from textkin.schema.keys import normalise
+from textkin.workers import calibrating, labels, survey
+from textkin.workers.calibrating import HeldOut
+from textkin.workers.hgat_family import HgatLearner, TrainedHgat
+
+SETS = ["snippets", "tagmynews", "ohsumed", "banking77"]
+PARTS = ["calibration", "explanations", "names", "novelty", "audit", "suggestions"]
+_SHOTS = {"banking77": 5}
+_EXPLAINED, _PICKED_PER_CLASS, _FLIPPED, _TIMED = 100, 10, 0.1, 200
+
+Figures = dict[str, float]
+
+
+def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
+    for name in only or SETS:
+        one = _OneSet(name, splits.read_set(data, name), settings)
+        for part, seed in ((part, seed) for part in PARTS for seed in SEEDS):
+            if (key := f"{part} {name} {seed}") not in results:
+                results[key] = getattr(one, part)(seed)
+
+
+def measure_speed(data: Path, results: Results) -> None:
+    """Each call has a text of its own, and the two kinds of call take turns."""
+    if "explain speed" in results:
+        return
+    split = splits.few(splits.read_set(data, "agnews"), 0)
+    with empty_bench() as bench:
+        project = Project("explained", settings=bench.settings)
+        project.ingest(splits.records(split.known, split.pool + split.new[3 * _TIMED :]))
+        project.train(evaluate=False)
+        texts = [row["text"] for row in split.new]
+        project.classify(texts[:_TIMED])
+        project.explain(texts[0])
+        calls = {"classify": lambda text: project.classify([text]), "explain": project.explain}
+        spent: dict[str, list[float]] = {name: [] for name in calls}
+        for number, text in enumerate(texts[_TIMED : 3 * _TIMED]):
+            name, began = list(calls)[number % 2], time.perf_counter()
+            calls[name](text)
+            spent[name].append(1000 * (time.perf_counter() - began))
+    results["explain speed"] = {name: median(times) for name, times in spent.items()}
+
+
+class _OneSet:
+    """Every text is in the graph. Figures leave out the texts that designs were chosen on."""
+
+    def __init__(self, name: str, rows: list[Row], settings: Settings) -> None:
+        self._name, self._rows, self._settings = name, rows, settings
+
+    def calibration(self, seed: int) -> Figures:
+        known, asked = map(self._lab.examples, self._split(seed))
+        model, tried = self._fit(known, seed), self._out_of_fold(known, seed)
+        fitted = self._lab.calibrated(model, known, HeldOut(tried.scores, tried.classes))
+        raw = self._scores(model, asked)
+
+        def answers(scores: Floats) -> tuple[Floats, np.ndarray]:
+            return scores.max(axis=1), scores.argmax(axis=1) == asked.classes.argmax(axis=1)
+
+        best, right = answers(calibrated(raw, fitted.calibration, False))
+        kept = best >= calibrating.line_for(Caution(target_precision=0.9), fitted.lines)
+        return {
+            "raw error": calibration_error(*answers(raw)),
+            "peer error": calibration_error(*answers(self._peer(known, asked))),
+            "error": calibration_error(best, right),
+            "precision": right[kept].mean(),
+            "coverage": kept.mean(),
+        }
+
+    def explanations(self, seed: int) -> Figures:
+        rows, asked = self._split(seed)
+        known = self._lab.examples(rows)
+        model, tried = self._fit(known, seed), self._out_of_fold(known, seed)
+        fitted = self._lab.calibrated(model, known, HeldOut(tried.scores, tried.classes))
+        texts = [Text(normalise(row["text"])) for row in asked[:_EXPLAINED]]
+        return removal_drops(self._lab, model, fitted.calibration, texts, seed)
+
+    def names(self, seed: int) -> Figures:
+        lab, asked = self._lab, self._lab.examples(self._scored(self._rows))
+        prompts = labels.prompts(lab.names, dict.fromkeys(lab.names, ""))
+        learner = HgatLearner(self._settings, lab.placer, lab.recipe, seed, prompts)
+        model = learner.fit(lab.examples([]), None, False, "Training")
+        vectors = lab.placer.vectors([Text(prompt) for prompt in prompts])[0]
+        cosines = lab.placer.vectors(asked.texts)[0] @ vectors.T
+        found = {"ours": self._scores(model, asked), "cosine": cosines}
+        return {name: lab.figures(asked, scores)["accuracy"] for name, scores in found.items()}
+
+    def novelty(self, seed: int) -> Figures:
+        lab, (rows, asked_rows) = self._lab, self._split(seed)
+        count = round(len(lab.names) / 4)
+        unseen = set(np.random.default_rng(seed).permutation(lab.names)[:count])
+        known = _own_classes([row for row in rows if row["label"] not in unseen])
+        asked = lab.examples(asked_rows)
+        stray = asked.classes[:, np.isin(lab.names, list(unseen))].any(axis=1)
+        # Novelty does not depend on the network, so that need not be trained for long.
+        brief = lab.recipe.changed({"steps": 1, "self_training_rounds": 0})
+        model = HgatLearner(self._settings, lab.placer, brief, seed).fit(known, None, False, "")
+        ours = model.score(asked.texts, brief.answer).novelty
+        vectors, own = (lab.placer.vectors(examples.texts)[0] for examples in (asked, known))
+        found = {
+            "ours": ours,
+            "top score": -self._peer(known, asked).max(axis=1),
+            "nearest": -(vectors @ own.T).max(axis=1),
+        }
+        flagged = ours > FAR_ABOVE
+        return {name: 100 * roc_auc_score(stray, scores) for name, scores in found.items()} | {
+            "strays flagged": 100 * flagged[stray].mean(),
+            "others flagged": 100 * flagged[~stray].mean(),
+        }
+
+    def audit(self, seed: int) -> Figures:
+        from cleanlab.rank import get_label_quality_scores
+
+        true, random = self._lab.examples(self._split(seed)[0]), np.random.default_rng(seed)
+        given, classes = true.classes.argmax(axis=1), true.classes.shape[1]
+        flipped = random.permutation(len(true)) < round(_FLIPPED * len(true))
+        given[flipped] = (given[flipped] + random.integers(1, classes, flipped.sum())) % classes
+        known = Examples(true.texts, given[:, None] == np.arange(classes))
+
+        tried = self._out_of_fold(known, seed)
+        ours = np.ones(len(known))
+        ours[tried.scored] = auditing.label_scores(tried.scores, tried.classes, False)
+        theirs = np.zeros(known.classes.shape)
+        for _, held in StratifiedKFold(5, shuffle=True, random_state=seed).split(given, given):
+            out = np.isin(np.arange(len(known)), held)
+            theirs[out] = self._peer(known.take(~out), known.take(out))
+        found = {"ours": ours, "cleanlab": get_label_quality_scores(given, theirs)}
+        return {name: 100 * average_precision_score(flipped, -s) for name, s in found.items()}
+
+    def suggestions(self, seed: int) -> Figures:
+        """Half the labels are picked with no model, and half with a model of those."""
+        lab, rows = self._lab, splits.shuffled(self._rows, seed)
+        size, budget = min(len(rows) // 2, survey.SAMPLE), _PICKED_PER_CLASS * len(lab.names)
+        pool = list({normalise(row["text"]): row for row in rows[:size]}.values())
+        asked, first = lab.examples(self._scored(rows[size:])), budget // 2
+        texts = [Text(normalise(row["text"])) for row in pool]
+        points = blended(lab.placer.graph, lab.placer.place(texts).nodes)
+
+        def learnt(picks: np.ndarray) -> Callable[[list[Text]], Floats]:
+            chosen = [pool[row] for row in picks]
+            known = _own_classes(chosen)
+            model = self._fit(known, seed)
+            calibration = lab.calibrated(model, known).calibration
+            columns = np.isin(lab.names, [row["label"] for row in chosen])
+
+            def scores(some: list[Text]) -> Floats:
+                raw, found = (
+                    model.score(some, lab.recipe.answer),
+                    np.zeros((len(some), len(columns))),
+                )
+                found[:, columns] = calibrated(raw.scores, calibration, False)
+                return found
+
+            return scores
+
+        def doubts(picks: np.ndarray) -> tuple[np.ndarray, Floats]:
+            rest = np.setdiff1d(np.arange(len(pool)), picks)
+            return rest, suggesting.doubts(learnt(picks)(texts)[rest], None)
+
+        ours = suggesting.pick(points, points[:0], None, first)[0]
+        rest, doubt = doubts(ours)
+        more = suggesting.pick(points[rest], points[ours], doubt, budget - first)[0]
+        picked = {"ours": np.append(ours, rest[more]), "random": np.arange(budget)}
+        rest, doubt = doubts(np.arange(first))
+        picked["uncertainty"] = np.append(
+            np.arange(first), rest[np.argsort(-doubt)[: budget - first]]
+        )
+        return {
+            name: lab.figures(asked, learnt(picks)(asked.texts))["accuracy"]
+            for name, picks in picked.items()
+        }
+
+    def _split(self, seed: int) -> tuple[list[Row], list[Row]]:
+        split = splits.few(self._rows, seed, _SHOTS.get(self._name, 20))
+        return split.known, self._scored(split.pool + split.new)
+
+    def _scored(self, rows: list[Row]) -> list[Row]:
+        return [row for row in rows if not splits.for_tuning(row)]
+
+    def _fit(self, known: Examples, seed: int) -> TrainedHgat:
+        learner = HgatLearner(self._settings, self._lab.placer, self._lab.recipe, seed)
+        return learner.fit(known, None, False, "Training")
+
+    def _scores(self, model: TrainedHgat, asked: Examples) -> Floats:
+        return model.score(asked.texts, self._lab.recipe.answer).scores
+
+    def _out_of_fold(self, known: Examples, seed: int) -> OutOfFold:
+        def held_out(held: np.ndarray, title: str) -> Floats:
+            return self._scores(self._fit(known.take(~held), seed), known.take(held))
+
+        return OutOfFold.of(known, held_out, seed)
+
+    def _peer(self, known: Examples, asked: Examples) -> Floats:
+        own, vectors = (self._lab.placer.vectors(one.texts)[0] for one in (known, asked))
+        return baseline_scores(own, known.classes, vectors, False)
+
+    @cached_property
+    def _lab(self) -> Lab:
+        return Lab.of(self._settings, self._name, self._rows, "hgat", {})
+
+
+def _own_classes(rows: list[Row]) -> Examples:
+    """With only the classes that these rows have, as a project of them would."""
+    labelled = ((Text(normalise(row["text"])), [row["label"]]) for row in rows)
+    return Examples.of(labelled, sorted({row["label"] for row in rows}))

@@ -1,0 +1,51 @@
+"""Takes the evidence that `explain` ranks first away from a text, and sees what its score does."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchmarks.lab import Lab
+from textkin.analysis.tokens import tokenize
+from textkin.models.calibration import calibrated
+from textkin.models.occlusion import copies_without
+from textkin.schema.arrays import Floats
+from textkin.schema.examples import Text
+from textkin.schema.reports import Calibration
+from textkin.workers.hgat_family import TrainedHgat
+
+_REMOVED, _DRAWS = 3, 10
+
+
+def removal_drops(
+    lab: Lab, model: TrainedHgat, calibration: Calibration, texts: Sequence[Text], seed: int
+) -> dict[str, float]:
+    """Mean points lost. Edges go from the graph; words go from the body, which is encoded anew."""
+    graph, random = lab.placer.graph, np.random.default_rng(seed)
+
+    def scores(asked: list[Text]) -> Floats:
+        return calibrated(model.score(asked, lab.recipe.answer).scores, calibration, False)
+
+    drops: dict[str, list[float]] = {}
+    for text, label in zip(texts, scores(list(texts)).argmax(axis=1), strict=True):
+
+        def lost(raw: Floats, label: int = label) -> Floats:
+            own = calibrated(raw, calibration, False)[:, label]
+            return own[0] - own[1:]
+
+        evidence = model.explain(text, lost, lab.names).evidence
+        nodes = graph.nodes.numbers(np.array([int(piece.node) for piece in evidence]))
+        gone = [nodes[:0], nodes[:_REMOVED]]
+        gone += [random.permutation(nodes)[:_REMOVED] for _ in range(_DRAWS)]
+        copies = copies_without(graph, lab.placer.place([text]).nodes[0], gone, rescale=True)
+        edges = lost(model._expansion.scorer.new(copies))
+        found = {"top edges": edges[0], "random edges": edges[1:].mean()}
+
+        words = [piece.name for piece in evidence if piece.kind == "word"]
+        if len(words) > _REMOVED:
+            cuts = [], words[:_REMOVED], random.permutation(words)[:_REMOVED].tolist()
+            cut = [Text(" ".join(w for w in tokenize(text.body) if w not in out)) for out in cuts]
+            own = scores(cut)[:, label]
+            found |= {"top words": own[0] - own[1], "random words": own[0] - own[2]}
+        for name, drop in found.items():
+            drops.setdefault(name, []).append(drop)
+    return {name: 100 * float(np.mean(values)) for name, values in drops.items()}

@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.corpus import FILLERS, QUICK, SUBJECTS, made_up, new_project
+from textkin import InputError
+
+HOSTILE = "my pear'}) DETACH DELETE text // \" ` \\u0027 $x"
+
+
+@pytest.fixture(scope="module")
+def walk():
+    project = new_project(made_up(150, labelled=150))
+    project.train(method="pathwalk", evaluate=False, options={"epochs": 10})
+    return project
+
+
+def returned(project, explanation, column):
+    result = project.cypher(explanation.cypher)
+    return [row[result.columns.index(column)]["properties"] for row in result.rows]
+
+
+def test_the_word_that_gives_a_text_away_comes_first(plain):
+    found = plain.explain("the old hammer")
+    assert found.label == "tools"
+    assert found.prediction.scores == pytest.approx(plain.classify(["the old hammer"])[0].scores)
+    words = [piece for piece in found.evidence if piece.kind == "word"]
+    assert words[0].name == "hammer" and words[0].effect > 0
+    assert sum(found.type_attention.values()) == pytest.approx(1)
+    assert sum(piece.attention for piece in words) == pytest.approx(found.type_attention["Word"])
+    assert found.nearest_labelled[0].labels == ["tools"]
+    assert "hammer" in found.nearest_labelled[0].text
+
+
+def test_another_label_can_be_explained(plain):
+    effects = {
+        label: {e.name: e.effect for e in plain.explain("pear and owl", label=label).evidence}
+        for label in ("FRUIT", "birds")
+    }
+    assert effects["FRUIT"]["pear"] > 0 > effects["FRUIT"]["owl"]
+    assert effects["birds"]["owl"] > 0 > effects["birds"]["pear"]
+
+
+@settings(max_examples=6)
+@given(st.lists(st.sampled_from([*FILLERS, *SUBJECTS["fruit"], "owl", "zzz", "😀"]), min_size=1))
+def test_effects_on_all_labels_cancel_and_explaining_changes_no_answer(plain, words):
+    text = " ".join(words)
+    before, totals = plain.classify([text]), {}
+    for label in SUBJECTS:
+        for piece in plain.explain(text, label=label).evidence:
+            totals[piece.node] = totals.get(piece.node, 0) + piece.effect
+    assert np.allclose(list(totals.values()), 0, atol=1e-6)
+    assert plain.classify([text])[0].scores == pytest.approx(before[0].scores, abs=1e-5)
+
+
+def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
+    stored = tickets.texts.list(unlabelled=True, limit=1)[0]
+    by_id, by_body = tickets.explain(id=stored.id), tickets.explain(stored.text)
+    assert by_id.prediction.id == stored.id and by_id.evidence == by_body.evidence
+    assert {piece.kind for piece in by_id.evidence} == {"text", "word", "topic"}
+    similar = [piece for piece in by_id.evidence if piece.kind == "text"]
+    assert len(similar) == 15
+    for piece in similar:
+        kin = tickets.texts.get(piece.id)
+        assert (piece.name, piece.labels) == (kin.text, kin.labels)
+    assert {node["id"] for node in returned(tickets, by_id, "text")} == {stored.id}
+    nodes = [str(node["uid"]) for node in returned(tickets, by_id, "evidence")]
+    assert nodes == [piece.node for piece in by_id.evidence]
+
+
+def test_the_query_holds_nothing_that_a_user_wrote(plain):
+    found = plain.explain(HOSTILE)
+    assert "pear" not in found.cypher and "DELETE" not in found.cypher
+    names = [node["name"] for node in returned(plain, found, "evidence")]
+    assert names == [piece.name for piece in found.evidence] and "pear" in names
+
+
+def test_an_effect_is_what_the_score_loses_without_the_edge(tmp_path):
+    """A linked value is the one edge that can be taken away while all else stays the same."""
+    records = [record | {"shelf": record["truth"].upper()} for record in made_up()]
+    (tmp_path / "e.csv").write_text("name,description\npear,a fruit\nkiwi,a green fruit\n")
+    project = new_project(records)
+    project.train(**QUICK, link="shelf", entities=tmp_path / "e.csv")
+    found = project.explain("my old kiwi and owl", columns={"shelf": "birds"})
+    pieces = {piece.kind: piece for piece in found.evidence}
+    without = project.classify(["my old kiwi and owl"])[0].scores[found.label]
+    assert pieces["attribute"].name == "shelf: BIRDS"
+    assert pieces["attribute"].effect == pytest.approx(
+        found.prediction.scores[found.label] - without, abs=1e-5
+    )
+    assert (pieces["entity"].name, pieces["entity"].node) == ("kiwi", None)
+    assert "attribute" in {piece.kind for piece in project.explain(id="n40").evidence}
+
+
+def test_the_papers_model_is_explained_and_a_deleted_text_is_not_shown():
+    project = new_project(made_up())
+    options = {"entities": "none", "steps": 20, "hidden": 16, "topics": 3}
+    project.train(**QUICK | {"options": options}, method="hgat-paper")
+    found = project.explain("pear plum lemon")
+    assert {piece.kind for piece in found.evidence} == {"topic"}
+    assert found.type_attention.keys() == {"Text", "Topic"}
+    gone = found.nearest_labelled[0].id
+    project.texts.delete(gone)
+    assert gone not in [one.id for one in project.explain("pear plum lemon").nearest_labelled]
+
+
+def test_pathwalk_shows_its_words_and_detours(walk):
+    found = walk.explain("the old hammer and my zzz", label="tools")
+    assert found.tokens == ["the", "old", "hammer", "and", "my", "zzz"]
+    assert (found.evidence[0].name, found.evidence[0].position) == ("hammer", 2)
+    drawn = {
+        (word, pattern.position, pattern.simplex)
+        for pattern in walk.neighbors(found.prediction.text).patterns
+        for word in pattern.sampled
+    }
+    detours = {(e.name, e.position, e.simplex) for e in found.evidence if e.kind == "neighbor"}
+    assert detours and detours <= drawn
+    assert {name for name, *_ in detours} <= {n["name"] for n in returned(walk, found, "word")}
+    assert walk.explain("zzz").tokens == ["zzz"]
+    edges = walk.subgraph("n3").to_data_frame()
+    assert set(edges["type"]) == {"NEXT", "EVIDENCE"}
+
+
+def test_bad_requests_get_plain_answers(plain):
+    empty = plain.explain(" ?! ")
+    assert (empty.label, empty.evidence) == (None, [])
+    assert empty.prediction.abstained == "no letters, digits or emoji"
+    assert plain.explain("zzqx vrrp").evidence == []
+    for asked, fault in [
+        ({"id": "nope"}, "no text with the id 'nope'"),
+        ({}, "either a text"),
+        ({"text": "pear", "id": "n1"}, "either a text"),
+        ({"text": "pear", "label": "cars"}, "The model has: birds, fruit, tools"),
+        ({"text": "a" * 100_001}, "at most 100,000"),
+        ({"text": ["pear"]}, "must be a string"),
+    ]:
+        with pytest.raises(InputError, match=fault):
+            plain.explain(**asked)

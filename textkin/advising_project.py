@@ -1,0 +1,96 @@
+"""The part of `Project` that helps a person to act: reasons, suggestions and audits."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from textkin.graphstore import trained
+from textkin.schema.errors import InputError
+from textkin.schema.examples import attributes_in
+from textkin.schema.explanation import Explanation
+from textkin.schema.findings import Audit, Suggestions
+from textkin.schema.options import linked_columns
+from textkin.schema.payloads import Question
+from textkin.schema.rows import Row
+from textkin.stored_project import StoredProject
+from textkin.workers import delivery, verbs
+from textkin.workers.feeding import questions
+from textkin.workers.label_names import checked_text
+from textkin.workers.sources import StrPath
+from textkin.workers.submission import given
+
+if TYPE_CHECKING:
+    from textkin.graphstore.notebook import Subgraph
+
+
+class AdvisingProject(StoredProject):
+    def explain(
+        self,
+        text: str | None = None,
+        *,
+        id: str | None = None,
+        columns: Mapping[str, object] | None = None,
+        label: str | None = None,
+        model: int | None = None,
+    ) -> Explanation:
+        """Why a text, or the stored one with this `id`, gets its label; or why not `label`.
+
+        `columns` holds a new text's values in the columns that the model links.
+        """
+        from textkin.workers.classifier import load_classifier
+
+        if (text is None) == (id is None):
+            raise InputError("Give either a text to explain, or the id of a stored one.")
+        stored = None if id is None else self.texts.get(id)
+        classifier = load_classifier(self._store, self.name, model)
+        linked = linked_columns(classifier.info.recipe)
+        if stored:
+            cells = {**stored.extra, **(columns or {})}
+            question = Question(stored.id, stored.text, None, attributes_in(cells, linked))
+        else:
+            (question,) = questions([Row(1, checked_text(text), extra=dict(columns or {}))], linked)
+        return classifier.explain(question, label)
+
+    def suggest(
+        self,
+        count: int = 20,
+        *,
+        out: StrPath | None = None,
+        force: bool = False,
+        model: int | None = None,
+        encoder: str | None = None,
+    ) -> Suggestions:
+        """The texts to label next. `out` gets them with an empty label column, for `ingest`.
+
+        It needs no labels and no model. `encoder` is for a project that has no model yet.
+        """
+        if out is not None:
+            delivery.check(self._settings, out, None, force)
+        with verbs.survey(self._store, self.name, "suggest", count, model, encoder) as job:
+            found = given(job.wait().suggestions)
+        if out is not None and found.texts:
+            delivery.write_suggestions(self._settings, self.name, found, out, force)
+        return found
+
+    def audit(
+        self, count: int = 20, *, model: int | None = None, encoder: str | None = None
+    ) -> Audit:
+        """Up to `count` each of doubtful labels, near-duplicates, and groups that fit no label."""
+        with verbs.survey(self._store, self.name, "audit", count, model, encoder) as job:
+            return given(job.wait().audit)
+
+    def subgraph(
+        self, of: str | Explanation, *, hops: int = 1, model: int | None = None
+    ) -> "Subgraph":
+        """A py2neo Subgraph: what lies within `hops` of the text with this id, or some evidence."""
+        from textkin.graphstore import notebook
+
+        if not isinstance(of, Explanation):
+            graph = trained.find_model(self._store, self.name, model).graph
+            if graph.family == "hgat":
+                return notebook.around(
+                    self._store, self.name, self.texts.get(of).id, graph.id, hops
+                )
+            # A text is no node of the word digraph, but a path through it.
+            of = self.explain(id=of, model=model)
+        graph = trained.find_model(self._store, self.name, of.model).graph
+        return notebook.of_evidence(self._store, of, graph.id)

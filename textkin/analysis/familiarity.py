@@ -1,0 +1,126 @@
+"""How near a graph's texts lie to the labelled ones."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+
+from textkin.analysis.analyser import unit_rows
+from textkin.schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled
+
+#: A text is far if this share of texts like the labelled ones lie nearer.
+FAR_ABOVE = 0.97
+
+_SIMILAR_TEXTS_SHARE = 0.6
+# Even a text that is like nothing has nearest ones, so they can lift it only so far.
+_MOST_LIFT = 1.18
+_QUANTILES = (np.arange(100) + 0.5) / 100
+# In standard deviations. It keeps texts in order past the farthest labelled one.
+_BLUR = 0.1
+# The cost of a text grows with these, and more would change little.
+_MOST_REFERENCES = 2000
+_FOLDS = 10
+_FEWEST_TO_JUDGE_BY = 10
+_TEXTS_AT_ONCE = 2048
+
+
+class Familiarity:
+    """Nearness is the cosine to the nearest labelled text plus that to the nearest class's mean.
+
+    A text's similar texts have the larger share of it, since one odd word can carry a short text
+    far off, but not all its kin.
+    """
+
+    def __init__(self, graph: Hin, labelled: Labelled, usual: Floats | None = None) -> None:
+        """`labelled` are stored texts in no telling order. `usual` is what `self.usual` was."""
+        self._graph, self.labelled = graph, labelled
+        step = math.ceil(len(labelled) / _MOST_REFERENCES) or 1
+        self._references = labelled.take(np.arange(0, len(labelled), step))
+        self._own = np.full(len(graph.type_of), np.nan, np.float32)
+        if usual is not None:
+            self.usual = usual
+
+    @cached_property
+    def usual(self) -> Floats:
+        """The percentiles of held-out labelled texts' nearness. Empty if they are few."""
+        references = self._references
+        if len(references) < _FEWEST_TO_JUDGE_BY:
+            return np.empty(0)
+        folds = np.arange(len(references)) % _FOLDS
+        found = np.concatenate(
+            [
+                Familiarity(self._graph, references.take(folds != fold)).nearness(
+                    self._graph, references.nodes[folds == fold]
+                )
+                for fold in range(_FOLDS)
+            ]
+        )
+        return np.quantile(found.astype(np.float64), _QUANTILES)
+
+    def novelty(self, graph: Hin, texts: Ints) -> Floats | None:
+        """From 0 to 1. `graph` is the stored one, or that with newcomers."""
+        if not len(self.usual):
+            return None
+        gaps = (self.usual - self.nearness(graph, texts)[:, None]) / max(self.usual.std(), 0.1)
+        nearer: Floats = (1 + np.tanh(gaps / _BLUR / 2)).mean(axis=1) / 2
+        return nearer
+
+    def nearness(self, graph: Hin, texts: Ints) -> Floats:
+        nodes, mix = with_similar(graph, texts)
+        stored = nodes[nodes < len(self._own)]
+        missing = stored[np.isnan(self._own[stored])]
+        self._own[missing] = self._alone(graph, missing)
+        own = np.concatenate([self._own[stored], self._alone(graph, nodes[len(stored) :])])
+        mixed: Floats = np.minimum(mix @ own, _MOST_LIFT * own[np.searchsorted(nodes, texts)])
+        return mixed
+
+    def cosines(self, graph: Hin, text: int) -> Floats:
+        """Of one text to each labelled one."""
+        return _cosines(_features(graph, np.array([text])), self._all_features).ravel()
+
+    def _alone(self, graph: Hin, texts: Ints) -> Floats:
+        found, count = np.empty(len(texts), np.float32), len(self._references)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = slice(start, start + _TEXTS_AT_ONCE)
+            cosines = _cosines(_features(graph, texts[batch]), self._landmarks)
+            found[batch] = cosines[:, :count].max(axis=1) + cosines[:, count:].max(axis=1)
+        return found
+
+    @cached_property
+    def _landmarks(self) -> Features:
+        """The references, and then their classes' means."""
+        own, classes = _features(self._graph, self._references.nodes), self._references.classes
+        means = unit_rows(csr_array(classes.T[classes.any(axis=0)], dtype=np.float32) @ own)
+        return vstack([own, means], format="csr") if issparse(own) else np.vstack([own, means])
+
+    @cached_property
+    def _all_features(self) -> Features:
+        return _features(self._graph, self.labelled.nodes)
+
+
+def with_similar(graph: Hin, texts: Ints) -> tuple[Ints, csr_array]:
+    """These texts and their similar ones, rising; and how much of each goes into each text."""
+    graph.expand(texts, 1)
+    edges, own = graph.edges(texts).tocoo(), np.arange(len(texts))
+    similar = (graph.type_of[edges.col] == TEXT) & (edges.col != texts[edges.row])
+    rows, weights = edges.row[similar], _SIMILAR_TEXTS_SHARE * edges.data[similar]
+    nodes, columns = np.unique(np.append(edges.col[similar], texts), return_inverse=True)
+    weights = np.append(weights, 1 - np.bincount(rows, weights, len(texts))).astype(np.float32)
+    return nodes, csr_array((weights, (np.append(rows, own), columns)), (len(texts), len(nodes)))
+
+
+def blended(graph: Hin, texts: Ints) -> Features:
+    """Each text's features mixed with those of its similar texts, at unit length."""
+    nodes, mix = with_similar(graph, texts)
+    return unit_rows(mix @ graph.features(TEXT, nodes))
+
+
+def _features(graph: Hin, texts: Ints) -> Features:
+    return unit_rows(graph.features(TEXT, texts))
+
+
+def _cosines(first: Features, second: Features) -> Floats:
+    product = first @ second.T
+    cosines: Floats = product if isinstance(product, np.ndarray) else product.toarray()
+    return cosines

@@ -1,0 +1,144 @@
+"""Explanations, suggestions and audits, put into lines for people."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from textkin.cli.terminal import table
+
+if TYPE_CHECKING:
+    from textkin.schema.explanation import Evidence, Explanation
+    from textkin.schema.findings import Audit, Suggestions
+    from textkin.schema.rows import StoredText
+
+_FOR, _AGAINST, _SCORES = 10, 3, 3
+_TEXT_WIDTH = 70
+
+
+def of_explanation(found: "Explanation") -> Iterator[str]:
+    answer = found.prediction
+    if found.label is None:
+        yield f"Model {found.model} gives no answer: {answer.abstained}."
+        return
+    best = ", ".join(f"{name} {score:.1%}" for name, score in [*answer.scores.items()][:_SCORES])
+    said = _labels(answer.labels) or "no label"
+    yield f"Model {found.model} ({found.method}) says {said}. Scores: {best}."
+    if answer.flags:
+        yield f"Reasons to doubt it: {', '.join(answer.flags)}."
+    if found.type_attention:
+        by_weight = sorted(found.type_attention.items(), key=lambda pair: -pair[1])
+        yield (
+            "Attention by type: "
+            + ", ".join(f"{_kind(k)} {w:.0%}" for k, w in by_weight if w)
+            + "."
+        )
+    shown = found.evidence[:_FOR] + [e for e in found.evidence[_FOR:][-_AGAINST:] if e.effect < 0]
+    if shown:
+        yield ""
+        yield f"The points that each piece of evidence adds to the score of {found.label}:"
+        rows = (_evidence_row(piece, found.tokens) for piece in shown)
+        yield from table(["points", "attention", "kind", "evidence"], rows)
+    if len(shown) < len(found.evidence):
+        yield f"--json has all {len(found.evidence)}."
+    if found.nearest_labelled:
+        yield ""
+        yield from table(
+            ["cosine", "label", "id", "nearest labelled texts"],
+            (
+                [f"{one.similarity:.2f}", _labels(one.labels), one.id, _cut(one.text)]
+                for one in found.nearest_labelled
+            ),
+        )
+    if found.evidence and found.cypher:
+        yield ""
+        yield from found.cypher.split("\n")
+
+
+def of_suggestions(found: "Suggestions") -> Iterator[str]:
+    if not found.texts:
+        yield "Every text is labelled, so there is nothing to suggest."
+    elif found.output is None:
+        yield from table(
+            ["id", "stands for", "guess", "text"],
+            (
+                [
+                    one.id,
+                    f"{one.stands_for:,}",
+                    _labels(one.prediction.labels) if one.prediction else "",
+                    _cut(one.text),
+                ]
+                for one in found.texts
+            ),
+        )
+        yield ""
+        yield "With --out FILE, they go into a file that you can fill in and ingest."
+    elif found.output != "-":
+        yield f"Wrote {len(found.texts):,} texts to {found.output}. Fill in its label column, then:"
+        yield f"textkin ingest {shlex.quote(found.output)} && textkin train"
+
+
+def of_audit(audit: "Audit") -> Iterator[str]:
+    def heading(title: str, kind: str, shown: Sequence[object]) -> str:
+        cut = f", of which these are the first {len(shown):,}" * (len(shown) < audit.found[kind])
+        return f"{title}: {audit.found[kind]:,}{cut}."
+
+    yield heading("Labels that are probably wrong", "doubtful", audit.doubtful)
+    if audit.doubtful:
+        yield from table(
+            ["id", "label", "its score", "likelier", "text"],
+            (
+                [
+                    t.id,
+                    _labels(t.labels),
+                    f"{t.label_score:.1%}",
+                    _labels(t.suggested),
+                    _cut(t.text),
+                ]
+                for t in audit.doubtful
+            ),
+        )
+    yield ""
+    yield heading("Sets of near-duplicates", "duplicates", audit.duplicates)
+    for copies in audit.duplicates:
+        yield f"{copies.size:,} texts{', under different labels' * copies.conflict}:"
+        yield from _examples(copies.texts)
+    yield ""
+    yield heading("Groups that fit no label", "groups", audit.groups)
+    for group in audit.groups:
+        yield f"{group.size:,} texts, with the words: {', '.join(group.words) or '(none typical)'}"
+        yield from _examples(group.texts)
+    if audit.notes:
+        yield ""
+    yield from audit.notes
+
+
+def _examples(texts: Sequence["StoredText"]) -> Iterator[str]:
+    for one in texts[:3]:
+        yield f"  {one.id}  {_cut(one.text)}{_in_brackets(one.labels)}"
+
+
+def _evidence_row(piece: "Evidence", tokens: Sequence[str]) -> list[object]:
+    name = _cut(piece.name) + _in_brackets(piece.labels)
+    if piece.simplex and piece.position is not None:
+        start = f"{tokens[piece.position - piece.simplex + 1]} -> " if piece.simplex > 1 else ""
+        name = f"{start}({name}) -> {tokens[piece.position]}"
+    attention = "" if piece.attention is None else f"{piece.attention:.1%}"
+    return [f"{100 * piece.effect:+.2f}", attention, _kind(piece.kind), name]
+
+
+def _kind(name: str) -> str:
+    label, _, column = name.partition(":")
+    return column or {"text": "similar text"}.get(label.lower(), label.lower())
+
+
+def _labels(names: Sequence[str]) -> str:
+    return ", ".join(names)
+
+
+def _in_brackets(labels: Sequence[str]) -> str:
+    return f" [{_labels(labels)}]" if labels else ""
+
+
+def _cut(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."

@@ -1,0 +1,140 @@
+"""textkin as a scikit-learn classifier. docs/python.md shows it in use."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from textkin.schema.errors import InputError
+from textkin.schema.settings import Settings
+from textkin.scratch_project import ScratchProject
+
+# Rows are ours, so nothing about them needs to be guessed.
+_READING: dict[str, Any] = {"text_column": "text", "label_separator": ""}
+
+
+class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns from texts of which only some have a class: `None`, NaN or -1 marks the others.
+
+    The arguments are those of `Project.train`. `calibrate` cross-validates, which makes
+    `predict_proba` honest and the fit about three times as long.
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "hgat",
+        encoder: str | None = None,
+        seed: int = 0,
+        options: Mapping[str, object] | None = None,
+        calibrate: bool = True,
+        settings: Settings | None = None,
+    ) -> None:
+        self.method = method
+        self.encoder = encoder
+        self.seed = seed
+        self.options = options
+        self.calibrate = calibrate
+        self.settings = settings
+
+    def fit(self, X: Any, y: Any) -> Self:
+        texts, (known, given) = _texts(X), _targets(y)
+        check_consistent_length(texts, known)
+        classes, numbers = np.unique(given, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(
+                f"y has {len(classes)} class(es) among its labelled texts. It needs 2."
+            )
+        # By number, since textkin would take the classes "a" and "A" for one.
+        labels = np.full(len(texts), "", object)
+        labels[known] = list(map(str, numbers))
+        rows = [
+            {"id": str(row), "text": text, "label": label}
+            for row, (text, label) in enumerate(zip(texts, labels, strict=True))
+        ]
+        scratch = ScratchProject(self.settings)
+        with scratch.filling() as project:
+            project.ingest(rows, **_READING)
+            self.model_ = project.train(
+                method=self.method,
+                encoder=self.encoder,
+                seed=np.asarray(self.seed).item(),
+                options=self.options,
+                evaluate=self.calibrate,
+            )
+        self._scratch, self.classes_ = scratch, classes
+        self._shares = np.bincount(numbers) / len(numbers)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """A text with no letters, digits or emoji gets the classes' shares among the labels."""
+        check_is_fitted(self, "classes_")
+        rows = [{"id": str(row), "text": text} for row, text in enumerate(_texts(X))]
+        chances = np.tile(self._shares, (len(rows), 1))
+        for row, answer in enumerate(self._scratch.project.classify(rows, **_READING)):
+            if answer.scores:
+                chances[row] = [answer.scores.get(str(n), 0) for n in range(len(self.classes_))]
+        chances /= chances.sum(axis=1, keepdims=True)
+        return chances
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        predicted: NDArray[Any] = self.classes_[best]
+        return predicted
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the texts that have a class."""
+        texts, (known, given) = _texts(X), _targets(y)
+        check_consistent_length(texts, known, sample_weight)
+        if not known.any():
+            raise InputError("None of these texts has a class, so there is nothing to score.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        predicted = self.predict(np.array(texts, object)[known])
+        return float(accuracy_score(given, predicted, sample_weight=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _texts(X: Any) -> list[str]:
+    if isinstance(X, str | bytes):
+        raise InputError("X must be a list of texts, not one text.")
+    column = _column(X, "X must be texts, in a list or in one column.")
+    if wrong := [one for one in column if not (isinstance(one, str) or _is_missing(one))]:
+        raise InputError(
+            f"X must be texts, not {wrong[0]!r:.60}. Put no vectoriser before textkin."
+        )
+    return [str(one) if isinstance(one, str) else "" for one in column]
+
+
+def _targets(y: Any) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+    """Which texts have a class, and those classes."""
+    column = _column(y, "y must have one class for each text. For several, use textkin.Project.")
+    # numpy turns a -1 among strings into "-1".
+    known = np.array([not (_is_missing(one) or one in (-1, "-1")) for one in column], bool)
+    given = [one for one, has in zip(column, known, strict=True) if has]
+    if len({isinstance(one, str) for one in given}) > 1:
+        raise InputError("y mixes strings and numbers. Only None, NaN or -1 means unlabelled.")
+    return known, np.array(given)
+
+
+def _column(values: Any, fault: str) -> list[Any]:
+    if values is None or hasattr(values, "tocsr"):
+        raise InputError(fault)
+    array = np.asarray(values if hasattr(values, "shape") else list(values), object)
+    if array.shape[1:] not in ((), (1,)) or any(
+        isinstance(v, list | tuple | set) for v in array.flat
+    ):
+        raise InputError(fault)
+    return list(array.flat)
+
+
+def _is_missing(value: object) -> bool:
+    """pandas' NA cannot even be compared with itself."""
+    return value is None or type(value).__name__ == "NAType" or value != value

@@ -1,0 +1,169 @@
+"""A project's labels as they are now, and what can be learnt and measured from them."""
+
+import hashlib
+import logging
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin.analysis.tokens import has_content
+from textkin.graphstore import texts, trained
+from textkin.graphstore.connection import Store
+from textkin.models.calibration import calibrated
+from textkin.models.folds import hold_back
+from textkin.models.multilabel import tune_thresholds
+from textkin.schema.arrays import Floats
+from textkin.schema.caution import NO_CAUTION, Caution
+from textkin.schema.examples import Examples
+from textkin.schema.hgat_options import HgatRecipe
+from textkin.schema.jobs import Job
+from textkin.schema.options import linked_columns
+from textkin.schema.progress import report_progress
+from textkin.schema.reports import Evaluation, ModelInfo
+from textkin.workers import calibrating, labels
+from textkin.workers.calibrating import Calibrated, HeldOut
+from textkin.workers.families import Trained, family_of
+
+if TYPE_CHECKING:
+    from textkin.models.validation import OutOfFold
+
+logger = logging.getLogger(__name__)
+
+#: The array in which a model keeps its cross-validation's scores.
+OUT_OF_FOLD = "out_of_fold"
+
+_UNTUNED_THRESHOLD = 0.5
+
+
+class Training:
+    def __init__(self, store: Store, job: Job) -> None:
+        self._store, self._project, self._options = store, job.project, job.options.train
+        self._answering = self._options.recipe.answer
+        self.listing = listing = texts.list_texts(store, job.project)
+        self.descriptions = labels.names_to_start_from(store, job.project, listing, self._options)
+        self.names = labels.class_names(listing, self.descriptions)
+        self.examples, self._dev = labels.gather(
+            store, job.project, listing, self.names, self._options
+        )
+        several = int((self.examples.classes.sum(axis=1) > 1).sum())
+        self.multi_label = several > 0
+        if several:
+            logger.info("%d text(s) have several labels, so the model can give several.", several)
+        prompts = labels.prompts(self.names, self.descriptions)
+        self.learner = family_of(self._options.recipe).learner(store, job, listing, prompts)
+        self.warnings = labels.warnings_for(self.examples, self.names, self.descriptions)
+        self.warnings += self.learner.warnings
+        for warning in self.warnings:
+            logger.warning("%s", warning)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        settings = self._options.model_dump_json(include={"method", "seed", "recipe", "dev"})
+        named = f"{self.names} {self.descriptions}"
+        digest = hashlib.sha256(f"{self.learner.graph.id} {settings} {named}".encode())
+        keys = np.array([text.key for text in self.examples.texts], np.int64)
+        digest.update(keys.tobytes() + self.examples.classes.tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def same_model(self) -> ModelInfo | None:
+        models = reversed(trained.list_models(self._store, self._project))
+        return next((model for model in models if model.fingerprint == self.fingerprint), None)
+
+    def fit(self, examples: Examples, title: str) -> tuple[Trained, Examples | None]:
+        """A model, and the texts that it chose its epoch by."""
+        report_progress(title)
+        stopping, dev = self._options.recipe.fit, self._dev
+        if stopping.patience and dev is None and examples:
+            held = hold_back(examples, stopping.held_back, self._options.seed)
+            if held.any():
+                examples, dev = examples.take(~held), examples.take(held)
+        return self.learner.fit(examples, dev, self.multi_label, title), dev
+
+    def calibrate(self, model: Trained, dev: Examples | None) -> Calibrated:
+        """A multi-label model needs thresholds, so it is cross-validated even if nobody asked."""
+        held = None
+        if dev:
+            held = HeldOut(model.score(dev.texts, self._answering).scores, dev.classes)
+        elif (self._options.evaluate or self.multi_label) and self.out_of_fold:
+            held = HeldOut(self.out_of_fold.scores, self.out_of_fold.classes)
+        recipe, learnt = self._options.recipe, None
+        # Texts that were guessed from a name are no sample of its class.
+        corrects = isinstance(recipe, HgatRecipe) and recipe.fit.class_shares
+        sizes = self.examples.classes.sum(axis=0)
+        if corrects and sizes.all() and not (self.multi_label or self.descriptions):
+            learnt = sizes / sizes.sum()
+        sample = self._unlabelled_scores(model) if held or learnt is not None else np.empty(0)
+        return calibrating.calibrate(held, sample, self.names, learnt, self._thresholds(held))
+
+    def cross_validate(self, caution: Caution = NO_CAUTION) -> Evaluation | None:
+        # scikit-learn is slow to import, and only cross-validation needs it.
+        from textkin.models.coverage import add_coverage
+        from textkin.models.validation import warn_of_unscored
+
+        if self.examples:
+            warn_of_unscored(self.examples, self.names, self._options.seed)
+        if (tried := self.out_of_fold) is None:
+            return None
+        chosen = tried.chosen(self.multi_label, self._answering.at_least_one)
+        figures = tried.evaluate(chosen, self.names, self.multi_label)
+        scores, lines = self.calibrated_out_of_fold(tried)
+        line = calibrating.line_for(caution, lines)
+        add_coverage(figures, scores[chosen], tried.classes[chosen], line)
+        self._add_baseline(figures)
+        return figures
+
+    def calibrated_out_of_fold(self, tried: "OutOfFold") -> tuple[Floats, Floats]:
+        """Scores and lines for texts like the labelled ones, whose classes keep their shares."""
+        held = HeldOut(tried.scores, tried.classes)
+        found = calibrating.calibrate(held, np.empty(0), self.names, None, self._thresholds(held))
+        return calibrated(tried.scores, found.calibration, self.multi_label), found.lines
+
+    @cached_property
+    def out_of_fold(self) -> "OutOfFold | None":
+        from textkin.models.validation import OutOfFold
+
+        kept = None
+        if (same := self.same_model) and same.evaluation:
+            kept = trained.model_arrays(self._store, self._project, same.number)[OUT_OF_FOLD]
+
+        def fit_and_score(held: NDArray[np.bool_], title: str) -> Floats:
+            model, _ = self.fit(self.examples.take(~held), title)
+            return model.score(self.examples.take(held).texts, self._answering).scores
+
+        return OutOfFold.of(self.examples, fit_and_score, self._options.seed, kept)
+
+    def _thresholds(self, held: HeldOut | None) -> Floats | None:
+        if not self.multi_label:
+            return None
+        if held is None:
+            return np.full(len(self.names), _UNTUNED_THRESHOLD)
+        return tune_thresholds(*held, self._answering.at_least_one)
+
+    def _unlabelled_scores(self, model: Trained) -> Floats:
+        listing = self.listing
+        # In the order of their hashes: a fair sample, and the same one each time.
+        uids = listing.uids[np.lexsort((listing.uids, listing.digests))]
+        sample = uids[~np.isin(uids, list(listing.labels))][: calibrating.SAMPLE]
+        seen = texts.as_seen(self._store, sample, linked_columns(self._options.recipe))
+        asked = [text for _, text in seen if has_content(text.body)]
+        return model.score(asked, self._answering, stored=True).scores if asked else np.empty(0)
+
+    def _add_baseline(self, figures: Evaluation) -> None:
+        from textkin.models.validation import OutOfFold, baseline_scores
+
+        if (vectors := self.learner.baseline_vectors(self.examples.texts)) is None:
+            return
+
+        def regress(held: NDArray[np.bool_], title: str) -> Floats:
+            known = self.examples.classes[~held]
+            return baseline_scores(vectors[~held], known, vectors[held], self.multi_label)
+
+        if theirs := OutOfFold.of(self.examples, regress, self._options.seed):
+            chosen = theirs.chosen(self.multi_label, self._answering.at_least_one)
+            baseline = theirs.evaluate(chosen, self.names, self.multi_label)
+            figures.baseline_accuracy = baseline.accuracy
+            if figures.multi_label and baseline.multi_label:
+                figures.multi_label.baseline_micro_f1 = baseline.multi_label.micro_f1
