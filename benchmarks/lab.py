@@ -87,7 +87,7 @@ class Lab:
 
     @cached_property
     def _stored_texts(self) -> list[Text]:
-        texts = self.examples(self.stored).texts
+        texts = set(self.examples(self.stored).texts)
         return sorted(texts, key=lambda text: body_digest(text.body))
 
     def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> dict[str, float]:

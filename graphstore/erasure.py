@@ -28,6 +28,11 @@ MATCH (j:Job:Textkin {project: $project})
 WHERE NOT j.state IN ['queued', 'running'] AND EXISTS { (j)-[:HAS_PART]->() }
 RETURN j.id
 """
+_FINDINGS = """
+MATCH (j:Job:Textkin {project: $project})
+WHERE j.kind IN ['suggest', 'audit'] AND j.result IS NOT NULL
+RETURN j.id, j.result
+"""
 _PARTS = "MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p:Textkin) RETURN p.uid"
 _CONTENTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.payload, p.output"
 
@@ -50,6 +55,11 @@ def delete_annotations(store: Store, project: str, digests: Ints) -> None:
 
 def ended_jobs_with_parts(store: Store, project: str) -> list[str]:
     return [found[0] for found in store.read(_JOBS_WITH_PARTS, project=project)]
+
+
+def job_findings(store: Store, project: str) -> dict[str, str]:
+    """By job, the results that quote texts, as JSON."""
+    return {found[0]: found[1] for found in store.read(_FINDINGS, project=project)}
 
 
 def job_contents(store: Store, job: str) -> Iterator[bytes]:

@@ -172,8 +172,12 @@ def mark_collected(store: Store, job: str) -> None:
 
 def forget_old_jobs(store: Store) -> None:
     for found in store.read(_OLD, days=KEEP_DAYS):
-        delete_parts(store, found[0])
-        store.write(_DELETE, uid=job_uid(found[0]))
+        delete_job(store, found[0])
+
+
+def delete_job(store: Store, job: str) -> None:
+    delete_parts(store, job)
+    store.write(_DELETE, uid=job_uid(job))
 
 
 def lease_ms(store: Store) -> int:

@@ -72,12 +72,17 @@ class Subgraph(py2neo.Subgraph):  # type: ignore[misc]
         return graph
 
 
-def around(store: Store, project: str, text_id: str, graph: str, hops: int) -> Subgraph:
-    """The nodes that a text's messages come from, with their labels and all edges among them."""
+def around(store: Store, project: str, text_id: str, graph: str, hops: int) -> Subgraph | None:
+    """The nodes that a text's messages come from, with their labels and all edges among them.
+
+    None if the text has no edges in this graph.
+    """
     if not isinstance(hops, int) or not 0 <= hops <= MOST_HOPS:
         raise InputError(f"A subgraph reaches 0 to {MOST_HOPS} hops, not {hops!r}.")
     with _reading(store) as database:
         uids = {row[0] for row in database.query(_TEXT, {"key": text_key(project, text_id)})}
+        if not database.query(_NEXT_HOP, {"uids": list(uids), "graph": graph}).forward():
+            return None
         for _ in range(hops):
             uids |= {
                 row[0] for row in database.query(_NEXT_HOP, {"uids": list(uids), "graph": graph})
@@ -146,4 +151,4 @@ def _kind(node: Any) -> str:
 
 
 def _caption(node: Any) -> str:
-    return str(node["body"] or node["name"] or f"{node['kind']}: {node['value']}")
+    return str(node["body"] or node["name"] or node["word"] or f"{node['kind']}: {node['value']}")

@@ -27,6 +27,12 @@ class TrainOptions(Options):
     #: The upload that holds the dev texts.
     dev: str | None = None
 
+    @property
+    def reads_label_names(self) -> bool:
+        recipe = self.recipe
+        dense = isinstance(recipe, HgatRecipe) and not recipe.graph.as_paper
+        return dense and self.encoder != NO_ENCODER
+
     @classmethod
     def of(
         cls,

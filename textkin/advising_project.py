@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from textkin.graphstore import trained
+from textkin.graphstore.label_writes import current_names
 from textkin.schema.errors import InputError
 from textkin.schema.examples import attributes_in
 from textkin.schema.explanation import Explanation
@@ -14,7 +15,7 @@ from textkin.schema.rows import Row
 from textkin.stored_project import StoredProject
 from textkin.workers import delivery, verbs
 from textkin.workers.feeding import questions
-from textkin.workers.label_names import checked_text
+from textkin.workers.label_names import checked_text, learnt_name
 from textkin.workers.sources import StrPath
 from textkin.workers.submission import given
 
@@ -48,6 +49,9 @@ class AdvisingProject(StoredProject):
             question = Question(stored.id, stored.text, None, attributes_in(cells, linked))
         else:
             (question,) = questions([Row(1, checked_text(text), extra=dict(columns or {}))], linked)
+        if label is not None:
+            renamed = current_names(self._store, self.name, classifier.info.number)
+            label = learnt_name(label, classifier.info.labels, renamed)
         return classifier.explain(question, label)
 
     def suggest(
@@ -86,11 +90,12 @@ class AdvisingProject(StoredProject):
 
         if not isinstance(of, Explanation):
             graph = trained.find_model(self._store, self.name, model).graph
-            if graph.family == "hgat":
-                return notebook.around(
-                    self._store, self.name, self.texts.get(of).id, graph.id, hops
-                )
-            # A text is no node of the word digraph, but a path through it.
+            text_id = self.texts.get(of).id
+            if (
+                found := notebook.around(self._store, self.name, text_id, graph.id, hops)
+            ) is not None:
+                return found
+            # The text is newer than the graph, or is a path through the word digraph.
             of = self.explain(id=of, model=model)
         graph = trained.find_model(self._store, self.name, of.model).graph
         return notebook.of_evidence(self._store, of, graph.id)

@@ -7,10 +7,12 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from textkin.analysis.familiarity import Familiarity
-from textkin.graphstore import browsing, hin, texts
+from textkin.analysis.tokens import tokenize
+from textkin.graphstore import browsing, hin, projects, texts
 from textkin.graphstore.connection import Store
 from textkin.graphstore.texts import Listing
 from textkin.models import auditing
+from textkin.schema import keys
 from textkin.schema.arrays import Ints
 from textkin.schema.examples import Text
 from textkin.schema.findings import Audit, DoubtfulLabel, Duplicates, StrayGroup
@@ -93,13 +95,14 @@ class _Auditor:
         graph, bodies = survey.graph, len(survey.graph.nodes.digests)
         if not (graph.vectors and graph.options.neighbours):
             self._notes.append(
-                "Only exact copies were sought, since this model has no similar texts."
+                "Only texts with the same words were sought, since this model has no similar texts."
             )
         close = hin.close_texts(
             self._store, graph.info.id, graph.nodes.uids[:bodies], NEARLY_THE_SAME
         )
         ends = survey.bodies(close.sources), survey.bodies(close.targets)
         links = csr_array((np.ones(len(close.weights)), ends), (bodies, bodies))
+        links += self._same_words()
         group_of = connected_components(links, directed=False)[1][survey.bodies(self._listing.uids)]
         shared = np.bincount(group_of)[group_of] > 1
         groups: dict[int, list[int]] = defaultdict(list)
@@ -126,12 +129,30 @@ class _Auditor:
             for uids in worst[: self._count]
         ]
 
+    def _same_words(self) -> csr_array:
+        """Case and punctuation can move a short text's vector further than a word does."""
+        nodes = self._survey.graph.nodes
+        bodies = texts.read_texts(self._store, nodes.uids[: len(nodes.digests)])
+        said = [keys.uid(*(tokenize(body) or [body])) for _, body in bodies]
+        _, first, kind = np.unique(said, return_index=True, return_inverse=True)
+        ends = np.arange(len(said)), first[kind]
+        return csr_array((np.ones(len(said)), ends), (len(said), len(said)))
+
     def _groups(self) -> list[StrayGroup]:
         report_progress("Looking for texts that fit no label")
         survey, graph = self._survey, self._survey.graph
         if not len(survey.sample):
             return []
-        novelty = Familiarity(graph, survey.labelled).novelty(graph, survey.sample)
+        used = {name for labels in self._listing.labels.values() for name in labels}
+        if bare := sorted(
+            projects.label_descriptions(self._store, self._job.project).keys() - used
+        ):
+            self._notes.append(
+                f"Which texts fit no label cannot be told while {bare[0]!r} has only a name."
+            )
+            return []
+        familiarity = Familiarity(graph, graph.analyser.centre, survey.labelled)
+        novelty = familiarity.novelty(graph, survey.sample)
         if novelty is None:
             self._notes.append("Too few texts are labelled to tell which others fit no label.")
             return []

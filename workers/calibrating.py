@@ -16,6 +16,7 @@ from textkin.schema.reports import Calibration
 #: The unlabelled texts that show the classes' shares, and how many labels pass each line.
 SAMPLE = 4000
 _FEWEST_SAMPLED = 100
+_FEWEST_HELD_OUT = 10
 
 
 class HeldOut(NamedTuple):
@@ -47,7 +48,7 @@ def calibrate(
         ratios = maths.share_ratios(unlabelled, learnt)
         shares = dict(zip(names, (learnt * ratios / (learnt @ ratios)).tolist(), strict=True))
         found = Calibration(offsets=maths.offsets_for(ratios).tolist(), shares=shares)
-    if held is None:
+    if held is None or len(held.scores) < _FEWEST_HELD_OUT:
         return Calibrated(found, thresholds, np.empty((2, 0)))
 
     # A held-out text stands for more of the others if its class is commoner among them.
@@ -87,8 +88,8 @@ def line_for(caution: Caution, lines: Floats) -> float | None:
     if not lines.size:
         raise InputError(
             "--target-precision needs calibrated scores, and this model has none. They come from "
-            "cross-validation: label two texts or more of each class, and train without "
-            "--no-evaluate. Or set the line yourself with --min-score."
+            f"cross-validation: label {_FEWEST_HELD_OUT} texts or more, two or more of each class, "
+            "and train without --no-evaluate. Or set the line yourself with --min-score."
         )
     scores, precisions = lines
     if not (reaching := np.flatnonzero(precisions >= caution.target_precision)).size:

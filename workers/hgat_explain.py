@@ -21,6 +21,8 @@ ITSELF = "itself"
 _NEAREST_LABELLED = 5
 # A long text has hundreds of words, and each costs a copy of the text.
 _MOST_EVIDENCE = 100
+_MOST_COPIES = 1000
+_NOBODY = Described("", None, [])
 
 
 class HgatExplainer:
@@ -89,9 +91,22 @@ class HgatExplainer:
     def _described(self, nodes: list[int], placed: Placed) -> dict[int, Described]:
         uids = self._stored.nodes.uids
         kept = {node: int(uids[node]) for node in nodes if node < len(uids)}
-        found = evidence.describe(self._stored.store, set(kept.values()))
+        copies = self._copies(nodes)
+        found = evidence.describe(self._stored.store, {*kept.values(), *copies})
+        # A body's node is that of its first copy, and a person may have labelled another.
+        for copy, original in copies.items():
+            if copy in found and found[copy].labels and not found.get(original, _NOBODY).labels:
+                found[original] = found[copy]
         # The text's own node comes before those of its new entities.
         new = enumerate(placed.new_entities, len(uids) + 1)
         return {node: found[uid] for node, uid in kept.items() if uid in found} | {
             node: Described(entity.name, None, []) for node, entity in new
         }
+
+    def _copies(self, nodes: list[int]) -> dict[int, int]:
+        """The uids of these nodes' copies, each with that of its original."""
+        table = self._stored.nodes
+        bodies = len(table.digests)
+        copies = bodies + np.flatnonzero(np.isin(table.original_of[bodies:], nodes))[:_MOST_COPIES]
+        originals = table.uids[table.original_of[copies]]
+        return dict(zip(table.uids[copies].tolist(), originals.tolist(), strict=True))

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from textkin.analysis.familiarity import Familiarity
+from textkin.analysis.familiarity import UNJUDGED, Familiarity, Usual
 from textkin.graphstore.connection import Store
 from textkin.graphstore.parts import step_results
 from textkin.graphstore.texts import Listing
@@ -64,7 +64,7 @@ class TrainedHgat:
         return self._network.to_arrays() | {
             "labelled_nodes": known.labelled.nodes,
             "labelled_classes": known.labelled.classes,
-            "nearness": known.usual,
+            **known.usual._asdict(),
         }
 
     def _placed(self, texts: tuple[Text, ...], stored: bool) -> Placed:
@@ -105,7 +105,12 @@ class HgatLearner:
         watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
         unlabelled = np.setdiff1d(np.arange(len(self._placer.graph.nodes.digests)), nodes)
         stored = self._placer.graph
-        familiarity = Familiarity(stored, labelled.take(labelled.nodes < len(stored.type_of)))
+        # A class that has only a name would seem far from everything labelled.
+        unjudged = any(self._prompts) and not train.classes.any(axis=0).all()
+        own = labelled.take(labelled.nodes < len(stored.type_of))
+        familiarity = Familiarity(
+            stored, stored.analyser.centre, own, UNJUDGED if unjudged else None
+        )
         if any(self._prompts):
             labelled = with_guesses(
                 self._placer, graph, labelled, self._prompts, unlabelled, self._seed
@@ -148,7 +153,8 @@ def load(
     network.load_arrays(arrays)
     network.to(choose_device(store.settings.device))
     labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
-    familiarity = Familiarity(graph, labelled, arrays["nearness"])
+    usual = Usual(*(arrays[name] for name in Usual._fields))
+    familiarity = Familiarity(graph, graph.analyser.centre, labelled, usual)
     return TrainedHgat(Placer(store, project, graph), network, familiarity, info.recipe, info.seed)
 
 

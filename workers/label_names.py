@@ -22,6 +22,14 @@ def names_today(
     return older | again | {label_key(now): now for now in today.values()}
 
 
+def learnt_name(name: str, learnt: Iterable[str], renamed: Mapping[str, str | None]) -> str:
+    """A model's own name for a label, which may have been renamed since."""
+    then = {label_key(now): old for old, now in renamed.items() if now}
+    own = {label_key(one) for one in learnt}
+    key = label_key(checked_name(name))
+    return name if key in own else then.get(key, name)
+
+
 def checked_name(name: str) -> str:
     """As a file's cell would be read."""
     if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_LABEL_CHARS:

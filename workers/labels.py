@@ -14,9 +14,8 @@ from textkin.graphstore.uploads import read_upload
 from textkin.models.naming import ENOUGH_WITHOUT_NAME
 from textkin.schema.errors import InputError
 from textkin.schema.examples import Examples, Text
-from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.keys import label_key
-from textkin.schema.options import NO_ENCODER, TrainOptions, linked_columns
+from textkin.schema.options import TrainOptions, linked_columns
 from textkin.schema.payloads import LABELLED
 
 logger = logging.getLogger(__name__)
@@ -36,12 +35,7 @@ def names_to_start_from(
     sizes = Counter(name for labels in listing.labels.values() for name in labels)
     added = projects.label_descriptions(store, project)
     thin = {name: said for name, said in added.items() if sizes[name] < ENOUGH_WITHOUT_NAME}
-    recipe = options.recipe
-    if (
-        isinstance(recipe, HgatRecipe)
-        and not recipe.graph.as_paper
-        and options.encoder != NO_ENCODER
-    ):
+    if options.reads_label_names:
         return thin
     if bare := [name for name in thin if not sizes[name]]:
         fault = (

@@ -58,6 +58,11 @@ class TrainRequest:
         request._add_entity_files()
         if label_names is not None:
             request.label_names = checked_labels(label_names)
+        if request.label_names and not request.options.reads_label_names:
+            raise InputError(
+                "--label-names needs --method hgat with an encoder, which reads the names. "
+                "For another method, label some texts."
+            )
         if dev is not None:
             request._add_dev(dev, reading)
         elif reading:

@@ -43,9 +43,15 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
 
 def _empty_jobs(store: Store, project: str, digests: set[int]) -> None:
     """An ended job keeps its input for a retry, and its predictions until they are fetched."""
+
+    def quotes(document: str | bytes) -> bool:
+        return any(body_digest(text) in digests for text in _strings(json.loads(document)))
+
+    for job, findings in erasure.job_findings(store, project).items():
+        if quotes(findings):
+            jobs.delete_job(store, job)
     for job in erasure.ended_jobs_with_parts(store, project):
-        contents = map(json.loads, erasure.job_contents(store, job))
-        if any(body_digest(text) in digests for one in contents for text in _strings(one)):
+        if any(map(quotes, erasure.job_contents(store, job))):
             jobs.mark_collected(store, job)
             logger.warning(
                 "Job %s had a copy of a deleted text, so its input and predictions were dropped. "

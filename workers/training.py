@@ -85,10 +85,12 @@ class Training:
     def calibrate(self, model: Trained, dev: Examples | None) -> Calibrated:
         """A multi-label model needs thresholds, so it is cross-validated even if nobody asked."""
         held = None
-        if dev:
-            held = HeldOut(model.score(dev.texts, self._answering).scores, dev.classes)
-        elif (self._options.evaluate or self.multi_label) and self.out_of_fold:
+        # Folds cover all the labels, of which a held-back share is only a few.
+        folded = self._options.evaluate or (self.multi_label and not dev)
+        if folded and not self._dev and self.out_of_fold:
             held = HeldOut(self.out_of_fold.scores, self.out_of_fold.classes)
+        elif dev:
+            held = HeldOut(model.score(dev.texts, self._answering).scores, dev.classes)
         recipe, learnt = self._options.recipe, None
         # Texts that were guessed from a name are no sample of its class.
         corrects = isinstance(recipe, HgatRecipe) and recipe.fit.class_shares
@@ -144,9 +146,11 @@ class Training:
 
     def _unlabelled_scores(self, model: Trained) -> Floats:
         listing = self.listing
-        # In the order of their hashes: a fair sample, and the same one each time.
-        uids = listing.uids[np.lexsort((listing.uids, listing.digests))]
-        sample = uids[~np.isin(uids, list(listing.labels))][: calibrating.SAMPLE]
+        # Each body once, in the order of their hashes: a fair sample, and the same one each time.
+        order = np.lexsort((listing.uids, listing.digests))
+        digests, first = np.unique(listing.digests[order], return_index=True)
+        labelled = listing.digests[np.isin(listing.uids, list(listing.labels))]
+        sample = listing.uids[order[first]][~np.isin(digests, labelled)][: calibrating.SAMPLE]
         seen = texts.as_seen(self._store, sample, linked_columns(self._options.recipe))
         asked = [text for _, text in seen if has_content(text.body)]
         return model.score(asked, self._answering, stored=True).scores if asked else np.empty(0)

@@ -6,6 +6,7 @@ import pytest
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows, write_csv
 from tests.noisy import CALIBRATED, noisy
 from textkin import InputError
+from textkin.readers.cells import is_added
 
 NEW = noisy(900, labelled=900, seed=1)
 TEXTS = [record["text"] for record in NEW]
@@ -129,3 +130,18 @@ def test_a_label_with_one_example_is_no_obstacle():
     assert model.calibration.texts == 18
     assert project.audit().notes[0].startswith("1 label(s) were not checked")
     assert "music" in project.explain("old violin").prediction.scores
+
+
+def test_copies_of_one_text_do_not_make_its_class_common():
+    copies = [{"id": f"c{n}", "text": "pear plum apple"} for n in range(600)]
+    project = new_project(made_up(240) + copies)
+    assert project.train(**QUICK).calibration.shares["fruit"] < 0.45
+
+
+def test_a_users_own_numbered_column_is_not_taken_for_a_rank():
+    assert [is_added(f"predicted_label_{n}") for n in (1, 2, 100, 2024)] == [
+        False,
+        True,
+        True,
+        False,
+    ]

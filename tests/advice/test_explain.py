@@ -116,7 +116,7 @@ def test_pathwalk_shows_its_words_and_detours(walk):
     }
     detours = {(e.name, e.position, e.simplex) for e in found.evidence if e.kind == "neighbor"}
     assert detours and detours <= drawn
-    assert {name for name, *_ in detours} <= {n["name"] for n in returned(walk, found, "word")}
+    assert {name for name, *_ in detours} <= {n["word"] for n in returned(walk, found, "word")}
     assert walk.explain("zzz").tokens == ["zzz"]
     edges = walk.subgraph("n3").to_data_frame()
     assert set(edges["type"]) == {"NEXT", "EVIDENCE"}
@@ -137,3 +137,15 @@ def test_bad_requests_get_plain_answers(plain):
     ]:
         with pytest.raises(InputError, match=fault):
             plain.explain(**asked)
+
+
+def test_explanations_follow_copies_renames_and_later_texts():
+    copies = [{"id": f"c{n}", "text": "mango lemon melon", "label": ""} for n in range(8)]
+    copies[5]["label"] = "fruit"
+    project = new_project(made_up() + copies)
+    project.train(**QUICK)
+    project.labels.rename("birds", "fowl")
+    found = project.explain("a mango lemon melon", label="Fowl")
+    assert (found.label, found.nearest_labelled[0].id) == ("birds", "c5")
+    project.ingest([{"id": "late", "text": "owl and wren"}])
+    assert {"owl", "wren"} <= set(project.subgraph("late").to_data_frame().target)

@@ -29,9 +29,18 @@ def test_names_and_descriptions_give_a_first_model(tmp_path):
     assert second.labels == {"Q1": 1, "hand_tools": 1, "wild birds": 0}
     assert accuracy(project, names | {"birds": "wild birds"}) > 0.9
 
+    # Birds are unlike all that is labelled, and yet they fit a label.
+    project.ingest([r | {"label": names[r["truth"]]} for r in made_up(18) if r["truth"] in names])
+    project.train(evaluate=False, **BRIEF)
+    (bird,) = project.classify(["a heron and a wren"])
+    assert (bird.labels, bird.flags, bird.novelty) == (["wild birds"], [], None)
+    assert "'wild birds' has only a name" in project.audit().notes[-1]
+
 
 def test_other_methods_say_that_they_cannot(caplog):
     project = new_project(made_up(labelled=0))
+    with pytest.raises(InputError, match="--label-names needs --method hgat"):
+        project.train(method="pathwalk", label_names=["never stored"])
     project.labels.add(SUBJECTS.keys())
     with pytest.raises(InputError, match="can learn from a name alone: birds, fruit, tools"):
         project.train(**QUICK)

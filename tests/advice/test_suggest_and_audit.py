@@ -87,10 +87,19 @@ def test_copies_under_different_labels_come_first():
     assert (disputed.conflict, [t.id for t in disputed.texts]) == (True, ["other", "n0"])
     assert (repeated.conflict, repeated.size) == (False, 4)
     assert [text.id for text in found.doubtful] == ["other"]
-    assert "Only exact copies" in found.notes[0]
+    assert "Only texts with the same words" in found.notes[0]
 
 
 def test_an_audit_of_no_labels_says_what_it_could_not_check():
     found = new_project(made_up(labelled=0)).audit(encoder="none")
     assert found.found == {"doubtful": 0, "duplicates": 0, "groups": 0}
     assert len(found.notes) == 3
+
+
+def test_a_deleted_text_leaves_the_findings_that_quoted_it(store):
+    project = new_project(made_up(labelled=0))
+    (gone,) = project.suggest(1, encoder="none").texts
+    quoting = "MATCH (j:Job {project: $project}) WHERE j.result CONTAINS $text RETURN j.id"
+    assert store.read(quoting, project=project.name, text=gone.text)
+    project.texts.delete(gone.id)
+    assert not store.read(quoting, project=project.name, text=gone.text)

@@ -38,6 +38,7 @@ def test_labels_are_added_by_name(textkin, tmp_path):
     textkin("ingest", str(write_csv(tmp_path / "in.csv", made_up(6, labelled=0))))
     assert textkin("labels", "add", "fruit", "--description", "what grows on trees")[0] == 0
     status, _, err = textkin("train", *QUICK, "--label-names", "tools, birds,")
-    assert status == 2 and "birds, fruit, tools" in err
+    assert status == 2 and "--label-names needs" in err
+    assert textkin("labels", "add", "tools", "birds")[0] == 0
     described = json.loads(textkin("labels", "--json")[1])["descriptions"]
     assert described == {"birds": "", "fruit": "what grows on trees", "tools": ""}

@@ -64,7 +64,7 @@ def test_the_line_keeps_its_promise_when_the_model_is_surer_than_its_folds(targe
 
 
 def test_a_few_right_answers_do_not_promise_certainty():
-    classes = np.eye(3, dtype=bool).repeat(2, axis=0)
+    classes = np.eye(3, dtype=bool).repeat(4, axis=0)
     found = calibrate(HeldOut(softmax(2.0 * classes, axis=1), classes), np.empty(0), NAMES, None)
     with pytest.raises(InputError, match=r"cannot reach a precision of 0\.99\b"):
         line_for(Caution(target_precision=0.99), found.lines)

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
@@ -15,6 +16,9 @@ FAR_ABOVE = 0.97
 _SIMILAR_TEXTS_SHARE = 0.6
 # Even a text that is like nothing has nearest ones, so they can lift it only so far.
 _MOST_LIFT = 1.18
+# In standard deviations: how much of a doubt about a text's kin is forgiven.
+_KIN_ALLOWANCE = 0.3
+_LEAST_SPREAD = 0.03
 _QUANTILES = (np.arange(100) + 0.5) / 100
 # In standard deviations. It keeps texts in order past the farthest labelled one.
 _BLUR = 0.1
@@ -25,16 +29,30 @@ _FEWEST_TO_JUDGE_BY = 10
 _TEXTS_AT_ONCE = 2048
 
 
+class Usual(NamedTuple):
+    """What held-out labelled texts are like."""
+
+    #: Of their nearness. Empty if nothing can be judged.
+    percentiles: Floats
+    #: The offset and the slope that put `kinship` on the scale of nearness.
+    kin_line: Floats
+
+
+UNJUDGED = Usual(np.empty(0), np.empty(0))
+
+
 class Familiarity:
     """Nearness is the cosine to the nearest labelled text plus that to the nearest class's mean.
 
     A text's similar texts have the larger share of it, since one odd word can carry a short text
-    far off, but not all its kin.
+    far off, but not all its kin. A text that is unlike even those counts as far too.
     """
 
-    def __init__(self, graph: Hin, labelled: Labelled, usual: Floats | None = None) -> None:
-        """`labelled` are stored texts in no telling order. `usual` is what `self.usual` was."""
-        self._graph, self.labelled = graph, labelled
+    def __init__(
+        self, graph: Hin, centre: Floats, labelled: Labelled, usual: Usual | None = None
+    ) -> None:
+        """`labelled` are stored texts in no telling order. `centre` is the analyser's."""
+        self._graph, self._centre, self.labelled = graph, centre, labelled
         step = math.ceil(len(labelled) / _MOST_REFERENCES) or 1
         self._references = labelled.take(np.arange(0, len(labelled), step))
         self._own = np.full(len(graph.type_of), np.nan, np.float32)
@@ -42,27 +60,31 @@ class Familiarity:
             self.usual = usual
 
     @cached_property
-    def usual(self) -> Floats:
-        """The percentiles of held-out labelled texts' nearness. Empty if they are few."""
+    def usual(self) -> Usual:
         references = self._references
         if len(references) < _FEWEST_TO_JUDGE_BY:
-            return np.empty(0)
-        folds = np.arange(len(references)) % _FOLDS
-        found = np.concatenate(
-            [
-                Familiarity(self._graph, references.take(folds != fold)).nearness(
-                    self._graph, references.nodes[folds == fold]
-                )
-                for fold in range(_FOLDS)
-            ]
-        )
-        return np.quantile(found.astype(np.float64), _QUANTILES)
+            return UNJUDGED
+        folds, found = np.arange(len(references)) % _FOLDS, np.empty(len(references))
+        for held in (folds == fold for fold in range(_FOLDS)):
+            others = Familiarity(self._graph, self._centre, references.take(~held))
+            found[held] = others.nearness(self._graph, references.nodes[held])
+        kin = self._kinship(self._graph, references.nodes)
+        slope = found.std() / max(kin.std(), _LEAST_SPREAD)
+        line = np.array([found.mean() + _KIN_ALLOWANCE * found.std() - slope * kin.mean(), slope])
+        if kin.min() > 1 - _LEAST_SPREAD:
+            # With no similar texts, each is its own kin, which says nothing.
+            line = np.array([np.inf, 0])
+        return Usual(np.quantile(np.minimum(found, line[0] + line[1] * kin), _QUANTILES), line)
 
     def novelty(self, graph: Hin, texts: Ints) -> Floats | None:
         """From 0 to 1. `graph` is the stored one, or that with newcomers."""
-        if not len(self.usual):
+        percentiles, line = self.usual
+        if not len(percentiles):
             return None
-        gaps = (self.usual - self.nearness(graph, texts)[:, None]) / max(self.usual.std(), 0.1)
+        near = np.minimum(
+            self.nearness(graph, texts), line[0] + line[1] * self._kinship(graph, texts)
+        )
+        gaps = (percentiles - near[:, None]) / max(percentiles.std(), 0.1)
         nearer: Floats = (1 + np.tanh(gaps / _BLUR / 2)).mean(axis=1) / 2
         return nearer
 
@@ -78,6 +100,20 @@ class Familiarity:
     def cosines(self, graph: Hin, text: int) -> Floats:
         """Of one text to each labelled one."""
         return _cosines(_features(graph, np.array([text])), self._all_features).ravel()
+
+    def _kinship(self, graph: Hin, texts: Ints) -> Floats:
+        """The mean cosine to a text's similar texts, by the encoder's own vectors.
+
+        Features lack what the whole corpus shares, and so hide that a text is foreign to it.
+        """
+        found = np.ones(len(texts), np.float32)
+        for start in range(0, len(texts) if len(self._centre) else 0, _TEXTS_AT_ONCE):
+            batch = texts[start : start + _TEXTS_AT_ONCE]
+            nodes, mix = with_similar(graph, batch, share=1)
+            vectors = _uncentred(graph.features(TEXT, nodes), self._centre)
+            own = vectors[np.searchsorted(nodes, batch)]
+            found[start : start + len(batch)] = np.einsum("ij,ij->i", mix @ vectors, own)
+        return found
 
     def _alone(self, graph: Hin, texts: Ints) -> Floats:
         found, count = np.empty(len(texts), np.float32), len(self._references)
@@ -99,12 +135,14 @@ class Familiarity:
         return _features(self._graph, self.labelled.nodes)
 
 
-def with_similar(graph: Hin, texts: Ints) -> tuple[Ints, csr_array]:
+def with_similar(
+    graph: Hin, texts: Ints, share: float = _SIMILAR_TEXTS_SHARE
+) -> tuple[Ints, csr_array]:
     """These texts and their similar ones, rising; and how much of each goes into each text."""
     graph.expand(texts, 1)
     edges, own = graph.edges(texts).tocoo(), np.arange(len(texts))
     similar = (graph.type_of[edges.col] == TEXT) & (edges.col != texts[edges.row])
-    rows, weights = edges.row[similar], _SIMILAR_TEXTS_SHARE * edges.data[similar]
+    rows, weights = edges.row[similar], share * edges.data[similar]
     nodes, columns = np.unique(np.append(edges.col[similar], texts), return_inverse=True)
     weights = np.append(weights, 1 - np.bincount(rows, weights, len(texts))).astype(np.float32)
     return nodes, csr_array((weights, (np.append(rows, own), columns)), (len(texts), len(nodes)))
@@ -114,6 +152,14 @@ def blended(graph: Hin, texts: Ints) -> Features:
     """Each text's features mixed with those of its similar texts, at unit length."""
     nodes, mix = with_similar(graph, texts)
     return unit_rows(mix @ graph.features(TEXT, nodes))
+
+
+def _uncentred(features: Floats, centre: Floats) -> Floats:
+    """Undo `Analyser.dense_features`, knowing that a vector had length 1."""
+    along = features @ centre
+    lengths = np.sqrt(np.maximum(along**2 + 1 - centre @ centre, 0)) - along
+    vectors: Floats = centre + lengths[:, None] * features
+    return vectors
 
 
 def _features(graph: Hin, texts: Ints) -> Features:

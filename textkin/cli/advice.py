@@ -47,7 +47,7 @@ def suggest(
         found = open_project(project).suggest(
             count, out=out, force=force, model=model, encoder=encoder
         )
-    flags.present(found, advice_summaries.of_suggestions(found), json, out)
+    flags.present(found, advice_summaries.of_suggestions(found, project), json, out)
 
 
 def audit(

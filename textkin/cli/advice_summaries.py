@@ -54,7 +54,7 @@ def of_explanation(found: "Explanation") -> Iterator[str]:
         yield from found.cypher.split("\n")
 
 
-def of_suggestions(found: "Suggestions") -> Iterator[str]:
+def of_suggestions(found: "Suggestions", project: str | None) -> Iterator[str]:
     if not found.texts:
         yield "Every text is labelled, so there is nothing to suggest."
     elif found.output is None:
@@ -74,7 +74,8 @@ def of_suggestions(found: "Suggestions") -> Iterator[str]:
         yield "With --out FILE, they go into a file that you can fill in and ingest."
     elif found.output != "-":
         yield f"Wrote {len(found.texts):,} texts to {found.output}. Fill in its label column, then:"
-        yield f"textkin ingest {shlex.quote(found.output)} && textkin train"
+        flag = f" --project {shlex.quote(project)}" if project else ""
+        yield f"textkin ingest {shlex.quote(found.output)}{flag} && textkin train{flag}"
 
 
 def of_audit(audit: "Audit") -> Iterator[str]:

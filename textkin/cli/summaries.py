@@ -91,6 +91,8 @@ def of_evaluation(figures: "Evaluation") -> Iterator[str]:
             ),
         )
         yield f"Expected calibration error: {figures.calibration_error:.3f}"
+        if figures.folds:
+            yield "This table holds for texts whose classes have the shares of the labelled ones."
     if point := figures.at_line:
         yield (
             f"At the line of {point.min_score:.3f}, {point.coverage:.1%} of the labels are still "

@@ -29,7 +29,9 @@ _RESERVED = re.compile(
     rf"(?:{re.escape(_ASIDE)})*",
     re.IGNORECASE,
 )
-_ADDED = re.compile(rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:_[0-9]+)?|{PREDICTED_ABSTAINED}")
+# Only the ranks of `--top`, so that a user's own `predicted_label_2024` is kept.
+_RANK = r"_(?:[2-9]|[1-9][0-9]|100)"
+_ADDED = re.compile(rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:{_RANK})?|{PREDICTED_ABSTAINED}")
 
 
 def fold(name: str) -> str:
