@@ -1,6 +1,7 @@
 FROM python:3.12-slim
 
-# The same image serves both kinds of worker, since PyTorch's wheel carries its CUDA libraries.
+# The same image serves the web app and both kinds of worker, since PyTorch's wheel carries its
+# CUDA libraries.
 COPY . /src
 RUN pip install --no-cache-dir /src && rm -rf /src
 

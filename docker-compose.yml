@@ -1,10 +1,10 @@
-# A team's set-up: Neo4j, Redis and workers. docs/workers.md explains it.
+# A team's set-up: Neo4j, Redis, workers and the web app. docs/workers.md explains it.
 
 x-worker: &worker
   build: .
   init: true
   restart: unless-stopped
-  environment:
+  environment: &connections
     TEXTKIN_NEO4J_URI: bolt://neo4j:7687
     TEXTKIN_NEO4J_PASSWORD: ${NEO4J_PASSWORD:?Set NEO4J_PASSWORD in .env}
     TEXTKIN_BROKER_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
@@ -64,6 +64,20 @@ services:
   worker:
     <<: *worker
     command: ["worker", "--queue", "${WORKER_QUEUE:-all}", "--threads", "${WORKER_THREADS:-2}"]
+
+  web:
+    <<: *worker
+    command: ["serve", "--host", "0.0.0.0", "--port", "8790"]
+    environment:
+      <<: *connections
+      TEXTKIN_TOKEN: ${TEXTKIN_TOKEN:?Set TEXTKIN_TOKEN in .env}
+    ports:
+      - 127.0.0.1:8790:8790
+    healthcheck:
+      test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:8790/health').raise_for_status()"]
+      interval: 30s
+      timeout: 10s
+      start_period: 60s
 
   worker-gpu:
     <<: *worker

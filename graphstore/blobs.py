@@ -21,6 +21,7 @@ SET c:Chunk, c.name = $name, c.number = $number, c.chunks = $chunks, c.data = $d
 MERGE (owner)-[:STORED_IN]->(c)
 """
 _READ = "MATCH (c:Textkin {uid: $uid}) RETURN c.data AS data, c.chunks AS chunks"
+_EXISTS = "MATCH (c:Textkin {uid: $uid}) RETURN c.uid"
 _DELETE_CHUNKS = """
 MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin)
 WITH c LIMIT 8
@@ -48,6 +49,10 @@ def read_blob(store: Store, owner: int, name: str) -> bytes:
     raise TextkinError(
         f"Part of a model ({name}) is no longer in the store. Use a newer model, or train again."
     )
+
+
+def has_blob(store: Store, owner: int, name: str) -> bool:
+    return bool(store.read(_EXISTS, uid=uid("chunk", owner, name, 0)))
 
 
 def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:

@@ -24,6 +24,15 @@ DELETE r
 RETURN count(*)
 """
 _DELETE_NODES = "UNWIND $uids AS uid MATCH (n:Textkin {uid: uid}) DETACH DELETE n"
+_DELETE_COUNTED = """
+UNWIND $uids AS uid
+MATCH (n:Textkin {uid: uid})
+WITH n, CASE WHEN n:Text THEN n.project END AS project
+DETACH DELETE n
+WITH project, count(*) AS deleted
+MATCH (p:Project:Textkin {name: project})
+SET p.texts = p.texts - deleted
+"""
 
 
 def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
@@ -36,10 +45,13 @@ def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
 
 
 def delete_together(store: Store, uids: Ints) -> None:
-    """As `delete_nodes`, but after an interruption the bare nodes are all there, or none is."""
+    """As `delete_nodes`, but after an interruption the bare nodes are all there, or none is.
+
+    Texts among them are taken off their project's count.
+    """
     for page in in_pages(uids, _NODES_PER_WRITE):
         _detach(store, page)
-    store.write(_DELETE_NODES, uids=uids.tolist())
+    store.write(_DELETE_COUNTED, uids=uids.tolist())
 
 
 def _detach(store: Store, uids: list[int]) -> None:

@@ -19,7 +19,8 @@ ON CREATE SET j:Job, j += $job, j.state = 'queued', j.created = datetime(), j.ca
 """
 _GET = "MATCH (j:Textkin {uid: $uid}) RETURN properties(j)"
 _LIST = """
-MATCH (j:Job:Textkin) WHERE $project IS NULL OR j.project = $project
+MATCH (j:Job:Textkin)
+WHERE ($project IS NULL OR j.project = $project) AND ($kind IS NULL OR j.kind = $kind)
 RETURN properties(j) ORDER BY j.created DESC LIMIT $limit
 """
 _RENEW = """
@@ -123,9 +124,10 @@ def job_exists(store: Store, job: str) -> bool:
     return bool(store.read(_GET, uid=job_uid(job)))
 
 
-def list_jobs(store: Store, project: str | None, limit: int) -> list[Job]:
+def list_jobs(store: Store, project: str | None, limit: int, kind: Kind | None = None) -> list[Job]:
     """The newest first."""
-    return [_parse(found[0]) for found in store.read(_LIST, project=project, limit=limit)]
+    found = store.read(_LIST, project=project, kind=kind, limit=limit)
+    return [_parse(record[0]) for record in found]
 
 
 def renew_job(store: Store, job: str, owner: str) -> None:

@@ -33,7 +33,8 @@ MATCH (:Textkin {uid: $old})<-[r:PREDICTED]-(t:Textkin)
 WITH r, t, r.model AS model, r.score AS score LIMIT $limit
 MATCH (l:Textkin {uid: $new})
 MERGE (t)-[moved:PREDICTED {model: model}]->(l)
-SET moved.score = CASE WHEN moved.score > score THEN moved.score ELSE score END
+SET moved.score = CASE WHEN moved.score > score THEN moved.score ELSE score END,
+    moved.ranking = r.ranking
 DELETE r
 RETURN count(*)
 """

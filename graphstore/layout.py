@@ -1,7 +1,7 @@
 """The store's indexes and its format version.
 
-Each of our nodes has the label `Textkin`, and every index and query is tied to that label. So a
-database can be shared with nodes that are not ours, even ones labelled `Text` or `Job`.
+Each of our nodes has the label `Textkin`, and every query and index of nodes is tied to that label.
+So a database can be shared with nodes that are not ours, even ones labelled `Text` or `Job`.
 """
 
 from collections.abc import Callable
@@ -22,8 +22,10 @@ _STATEMENTS = (
     "CREATE CONSTRAINT textkin_key IF NOT EXISTS FOR (n:Textkin) REQUIRE n.key IS UNIQUE",
     "CREATE INDEX textkin_position IF NOT EXISTS FOR (n:Textkin) ON (n.project, n.position)",
     "CREATE INDEX textkin_graph IF NOT EXISTS FOR (n:Textkin) ON (n.graph)",
+    "CREATE INDEX textkin_ranking IF NOT EXISTS FOR ()-[r:PREDICTED]-() ON (r.ranking, r.score)",
+    "CREATE FULLTEXT INDEX textkin_body IF NOT EXISTS FOR (n:Textkin) ON EACH [n.body]",
 )
-INDEXES = {statement.split()[2]: statement for statement in _STATEMENTS}
+INDEXES = {statement.partition(" IF ")[0].split()[-1]: statement for statement in _STATEMENTS}
 _AWAIT_INDEXES = "UNWIND $names AS name CALL db.awaitIndex(name, 300)"
 _VERSION = "MATCH (f:Textkin {uid: $uid}) RETURN f.version AS version"
 _STAMP = """

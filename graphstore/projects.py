@@ -14,7 +14,7 @@ SCRATCH = "textkin-scratch-"
 _CREATE = """
 MERGE (p:Textkin {uid: $uid})
 ON CREATE SET p:Project, p.name = $name, p.columns = [], p.text_columns = [],
-              p.encoders = [], p.last_model = 0
+              p.encoders = [], p.last_model = 0, p.texts = 0, p.trainings = []
 """
 _STATES = "MATCH (p:Project:Textkin) RETURN p.name AS name, p.unfinished ORDER BY name"
 _STATE = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"

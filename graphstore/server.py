@@ -8,7 +8,8 @@ import re
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 from pydantic import SecretStr
@@ -57,6 +58,15 @@ def start(settings: Settings) -> ServerStatus:
 
     connect(settings).read("RETURN 1")
     return status(settings)
+
+
+@contextmanager
+def kept_up(settings: Settings) -> Iterator[Credentials]:
+    """For another tool, whose queries do not count as use."""
+    _require_managed(settings, "open")
+    with ServerFolder.inside(settings.home).lease():
+        start(settings)
+        yield credentials(settings)
 
 
 def stop(settings: Settings) -> ServerStatus:

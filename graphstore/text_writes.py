@@ -8,7 +8,7 @@ from typing import Any, Literal
 from neo4j import ManagedTransaction
 
 from textkin.graphstore.connection import Store
-from textkin.graphstore.projects import label_uid
+from textkin.graphstore.projects import label_uid, project_uid
 from textkin.graphstore.server_faults import require_room
 from textkin.graphstore.texts import PAGE, text_key, text_uid
 from textkin.schema.arrays import Ints
@@ -26,20 +26,28 @@ RETURN key, t.uid AS uid, t.position AS position, t.extra AS extra, t.added_by A
        t.changed_by AS changed_by, t.reworded AS reworded,
        COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
 """
+# These two keep the project's count of its texts, which spares the pages a scan.
 _RETIRE = """
 UNWIND $keys AS key
 MATCH (t:Textkin {key: key})
+SET t.id = t.id
+WITH t WHERE t:Text
 REMOVE t:Text, t.key
 SET t:RetiredText
-WITH t
-MATCH (t)-[r:LABELED|PREDICTED]->(:Textkin)
-DELETE r
+FOREACH (link IN [(t)-[r:LABELED|PREDICTED]->(:Textkin) | r] | DELETE link)
+WITH count(t) AS retired WHERE retired > 0
+MATCH (p:Textkin {uid: $project})
+SET p.texts = p.texts - retired
 """
 _WRITE = """
 UNWIND $texts AS text
 MERGE (t:Textkin {uid: text.uid})
+WITH t, text, t:Text AS counted
 REMOVE t:RetiredText
 SET t:Text, t += text
+WITH count(CASE WHEN NOT counted THEN 1 END) AS added WHERE added > 0
+MATCH (p:Textkin {uid: $project})
+SET p.texts = p.texts + added
 """
 _UNLABEL = """
 UNWIND $keys AS key
@@ -81,7 +89,7 @@ def write_texts(
             (_LABEL, "pairs", batch.label),
         ):
             if values:
-                tx.run(query, {name: values}).consume()
+                tx.run(query, {name: values}, project=project_uid(project)).consume()
         return changes
 
     require_room(store.settings)
@@ -118,7 +126,8 @@ def set_labels(store: Store, project: str, ids: Sequence[str], labels: Sequence[
 
 def _for_ids(store: Store, query: str, project: str, ids: Sequence[str]) -> None:
     for start in range(0, len(ids), PAGE):
-        store.write(query, keys=[text_key(project, one) for one in ids[start : start + PAGE]])
+        keys = [text_key(project, one) for one in ids[start : start + PAGE]]
+        store.write(query, keys=keys, project=project_uid(project))
 
 
 class _Batch:

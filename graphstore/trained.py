@@ -17,6 +17,7 @@ from textkin.graphstore.staleness import Tally
 from textkin.graphstore.texts import Listing, text_uid
 from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.keys import uid
+from textkin.schema.overview import TrainingPoint
 from textkin.schema.reports import ModelInfo
 from textkin.schema.rows import Prediction
 
@@ -27,7 +28,7 @@ MATCH (j:Textkin {uid: $job})
 SET j.state = j.state
 WITH j WHERE j.model IS NULL AND j.state = 'running' AND NOT j.cancel
 MATCH (p:Textkin {uid: $project}), (m:DraftModel:Textkin {uid: $uid}), (g:Textkin {uid: $graph})
-SET p.last_model = p.last_model + 1
+SET p.last_model = p.last_model + 1, p.trainings = (p.trainings + $training)[-200..]
 REMOVE m:DraftModel
 SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, m.tally = $tally,
     j.model = p.last_model
@@ -48,6 +49,11 @@ RETURN m.number AS number, m.info AS info ORDER BY number
 """
 _COUNT = "MATCH (m:Model:Textkin {project: $project}) RETURN count(m)"
 _UID = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.uid"
+_VERSION = """
+MATCH (m:Model:Textkin {project: $project})-[:TRAINED_ON]->(g)
+WHERE $number IS NULL OR m.number = $number
+RETURN m.number AS number, m.uid, coalesce(g.erasures, 0) ORDER BY number DESC LIMIT 1
+"""
 _PIN = """
 MATCH (m:Model:Textkin {project: $project, number: $number})
 SET m.pinned = $pinned
@@ -86,7 +92,7 @@ WITH t, row
 UNWIND row[1] AS answer
 MATCH (l:Textkin {uid: answer[0]})
 MERGE (t)-[r:PREDICTED {model: $model}]->(l)
-SET r.score = answer[1]
+SET r.score = answer[1], r.ranking = $ranking
 """
 
 
@@ -112,6 +118,7 @@ def save_model(
         uid=draft,
         graph=graph_uid(info.graph.id),
         method=info.method,
+        training=TrainingPoint.of(info).model_dump_json(exclude={"model"}),
         tally=list(Tally.of(project, listing)),
         info=info.model_dump_json(exclude={"number"}),
     )
@@ -138,6 +145,10 @@ def count_models(store: Store, project: str) -> int:
     return int(store.read(_COUNT, project=project)[0][0])
 
 
+def newest_number(store: Store, project: str) -> int | None:
+    return next((found[0] for found in store.read(_VERSION, project=project, number=None)), None)
+
+
 def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
     """The model with this number, or else the newest."""
     models = {model.number: model for model in list_models(store, project)}
@@ -149,11 +160,25 @@ def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
     return models[max(models) if number is None else number]
 
 
+def model_version(store: Store, project: str, number: int | None) -> tuple[int, tuple[int, int]]:
+    """In one round trip: the model's number, and what changes if a loaded copy of it goes stale."""
+    if number is None or abs(number) < 2**63:
+        for found, node, erasures in store.read(_VERSION, project=project, number=number):
+            return found, (node, erasures)
+    # This says what is missing, unless the model has come in the meantime.
+    found = find_model(store, project, number)
+    return found.number, (model_uid(store, project, found.number), 0)
+
+
 def model_arrays(store: Store, project: str, number: int) -> dict[str, NDArray[Any]]:
+    return read_arrays(store, model_uid(store, project, number), "arrays")
+
+
+def model_uid(store: Store, project: str, number: int) -> int:
     found = store.read(_UID, project=project, number=number)
     if not found:
         raise InputError(f"Model {number} of project {project!r} has been deleted.")
-    return read_arrays(store, found[0][0], "arrays")
+    return int(found[0][0])
 
 
 def pin_model(store: Store, project: str, number: int, pinned: bool) -> None:
@@ -182,6 +207,11 @@ def delete_drafts(store: Store, project: str) -> None:
         delete_owner(store, draft["uid"])
 
 
+def ranking_of(project: str, model: int) -> int:
+    """A key on a model's PREDICTED edges, by which an index lists them in order of score."""
+    return uid("ranking", project, model)
+
+
 def write_predictions(
     store: Store, project: str, model: int, predictions: Sequence[Prediction]
 ) -> None:
@@ -199,4 +229,4 @@ def write_predictions(
             if (now := renamed.get(name, name)) is not None
         }
         rows.append((text_uid(project, answer.id, answer.text), sorted(scores.items())))
-    store.write(_PREDICT, rows=sorted(rows), model=model)
+    store.write(_PREDICT, rows=sorted(rows), model=model, ranking=ranking_of(project, model))

@@ -199,11 +199,15 @@ class Hgat(nn.Module):
         scale = self.options.input_scale
         return projected if scale == 1 else scale * projected
 
+    def hidden(self, embedded: Tensor, block: Block) -> Tensor:
+        result: Tensor = (self.attend1(embedded, block) + self.bias1).relu()  # Eq. 9
+        return result
+
     def relay(
         self, embedded: Tensor, block: Block, types: Ints, noise: np.random.Generator | None = None
     ) -> Tensor:
         """What the block's receivers, which have these types, send in the second layer."""
-        hidden = (self.attend1(embedded, block) + self.bias1).relu()  # Eq. 9
+        hidden = self.hidden(embedded, block)
         if noise is not None and self.options.dropout:
             hidden = _dropout(hidden, self.options.dropout, noise)
         if self.project2.shared:

@@ -17,7 +17,6 @@ Labels = tuple[str, ...]
 Outcomes = Mapping[tuple[Labels, Labels], int]
 
 _ROUNDS, _RESAMPLES_PER_ROUND = 10, 100
-_CONFUSIONS = 10
 
 
 def count_outcomes(
@@ -108,5 +107,5 @@ def _confusions(outcomes: Outcomes) -> list[Confusion]:
                 mistakes.update({(label, guess): texts for guess in wrong or [None]})
     return [
         Confusion(label=label, predicted=guess, texts=texts)
-        for (label, guess), texts in mistakes.most_common(_CONFUSIONS)
+        for (label, guess), texts in mistakes.most_common()
     ]

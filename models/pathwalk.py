@@ -149,7 +149,13 @@ class PathWalk(nn.Module):
     def classify(
         self, paths: Paths, positions: Tensor, leanings: Floats | None, drop: Dropout
     ) -> Tensor:
-        """Eq. 5: logits, [texts, classes]. `leanings` [T, 2, classes] is our addition to it.
+        """Eq. 5: logits, [texts, classes]."""
+        return self.classifier.forward(drop(self.sentences(paths, positions, leanings, drop)))
+
+    def sentences(
+        self, paths: Paths, positions: Tensor, leanings: Floats | None, drop: Dropout
+    ) -> Tensor:
+        """Eq. 5's BiLSTM: [texts, 2 hidden]. `leanings` [T, 2, classes] is our addition to it.
 
         Each direction reads its texts with the padding last, where it cannot reach a real word.
         On a CPU that is much quicker than a packed sequence.
@@ -179,7 +185,7 @@ class PathWalk(nn.Module):
             pooled = (
                 states.view(len(steps), texts, -1).masked_fill(padding, -math.inf).max(0).values
             )
-        return self.classifier.forward(drop(pooled))
+        return pooled
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}

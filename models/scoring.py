@@ -60,6 +60,12 @@ class Scorer:
         """[nodes, channels], likewise."""
         return self._network.attend1.channel_weights(*self._received(joined, nodes)).cpu().numpy()
 
+    @torch.no_grad()
+    def hidden(self, nodes: Ints, joined: Hin) -> Floats:
+        """[nodes, hidden], likewise: what the first layer makes of them."""
+        joined.expand(nodes, 1)
+        return self._network.hidden(*self._received(joined, nodes)).cpu().numpy()
+
     def _received(self, graph: Hin, nodes: Ints) -> tuple[Tensor, Block]:
         network = self._network
         block = block_for(graph, nodes, network.options.weigh_types, network.device)

@@ -55,6 +55,18 @@ class WalkScorer:
                 on_batch()
         return parts
 
+    @torch.no_grad()
+    def sentences(self, paths: Paths) -> Floats:
+        """[texts, 2 hidden]: the vectors that the classifier reads."""
+        network = self._network
+        vectors = np.empty((len(paths), network.classifier.in_features), np.float32)
+        for texts in _batches(paths.lengths):
+            batch = paths.take(texts)
+            positions = self._attended(batch, self.neighbours(batch))
+            leanings = self._counts.leanings(batch) if self._counts else None
+            vectors[texts] = network.sentences(batch, positions, leanings, no_dropout).cpu().numpy()
+        return vectors
+
     def neighbours(self, paths: Paths) -> Neighbours:
         return self._sampler.sample(paths, self._network.options.neighbours)
 
@@ -74,7 +86,8 @@ class WalkScorer:
 
     def _parts(self, paths: Paths, neighbours: Neighbours) -> Floats:
         leanings = self._counts.leanings(paths) if self._counts else None
-        logits = self._forward(paths, neighbours, leanings).cpu().numpy()
+        positions = self._attended(paths, neighbours)
+        logits = self._network.classify(paths, positions, leanings, no_dropout).cpu().numpy()
         if leanings is None:
             return np.stack([logits, np.zeros_like(logits)], axis=2)
         return np.stack([logits, np.add.reduceat(leanings.sum(axis=1), paths.starts)], axis=2)
@@ -89,7 +102,7 @@ class WalkScorer:
         departing = self._departures.rows(np.maximum(departing, -1))
         return positions, departing, self._arrivals.rows(arriving)
 
-    def _forward(self, paths: Paths, neighbours: Neighbours, leanings: Floats | None) -> Tensor:
+    def _attended(self, paths: Paths, neighbours: Neighbours) -> Tensor:
         network, ends = self._network, neighbours.ends
         positions, departing, arriving = self._prepare(paths, neighbours)
         values = _VALUES_PER_PIECE.get(network.device.type, _MOST_VALUES_REMEMBERED)
@@ -102,7 +115,7 @@ class WalkScorer:
             pieces.append(
                 network.attend(positions[start : start + size], terms, ends[piece] - start)
             )
-        return network.classify(paths, torch.cat(pieces), leanings, no_dropout)
+        return torch.cat(pieces)
 
     def _departure_terms(self, keys: Ints) -> Tensor:
         edges = Lookup(self._tables, keys[keys >= 0], _NONE).edges(self._network, no_dropout)

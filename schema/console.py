@@ -9,3 +9,8 @@ class QueryResult(BaseModel, frozen=True):
     columns: list[str]
     rows: list[list[JsonValue]]
     truncated: bool
+
+
+class Example(BaseModel, frozen=True):
+    title: str
+    query: str

@@ -7,3 +7,7 @@ class TextkinError(Exception):
 
 class InputError(TextkinError, ValueError):
     """The fault is in the caller's file or arguments."""
+
+
+class BusyError(TextkinError):
+    """Other work stands in the way, and the same call may succeed once that has ended."""

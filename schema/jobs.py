@@ -15,10 +15,29 @@ from textkin.schema.reports import RunReport
 from textkin.schema.rows import ReadOptions
 
 Kind = Literal[
-    "ingest", "train", "evaluate", "classify", "classify-stored", "run", "suggest", "audit"
+    "ingest",
+    "train",
+    "evaluate",
+    "classify",
+    "classify-stored",
+    "run",
+    "run-stored",
+    "suggest",
+    "audit",
+    "map",
 ]
 Step = Literal[
-    "write", "plan", "encode", "fit", "validate", "suggest", "audit", "list", "classify", "finish"
+    "write",
+    "plan",
+    "encode",
+    "fit",
+    "validate",
+    "suggest",
+    "audit",
+    "map",
+    "list",
+    "classify",
+    "finish",
 ]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 
@@ -29,13 +48,17 @@ STEPS: dict[Kind, list[Step]] = {
     "classify": ["classify", "finish"],
     "classify-stored": ["list", "classify", "finish"],
     "run": ["write", "plan", "encode", "fit", "classify", "finish"],
+    "run-stored": ["plan", "encode", "fit", "list", "classify", "finish"],
     "suggest": ["plan", "encode", "suggest", "finish"],
     "audit": ["plan", "encode", "audit", "finish"],
+    "map": ["map", "finish"],
 }
 #: The steps whose result is the job's report.
 REPORTING_STEPS: tuple[Step, ...] = ("validate", "suggest", "audit")
 #: Steps of one part with no payload. The others' parts come from the caller or an earlier step.
-SINGLE_STEPS: frozenset[Step] = frozenset({"plan", "fit", "list", "finish", *REPORTING_STEPS})
+SINGLE_STEPS: frozenset[Step] = frozenset(
+    {"plan", "fit", "map", "list", "finish", *REPORTING_STEPS}
+)
 Queue = Literal["cpu", "gpu"]
 QUEUES: tuple[Queue, ...] = ("cpu", "gpu")
 #: `plan` needs no GPU, but it checks the memory of the kind of machine that will train.
@@ -47,6 +70,7 @@ QUEUE_OF: dict[Step, Queue] = {
     "validate": "gpu",
     "suggest": "gpu",
     "audit": "gpu",
+    "map": "gpu",
     "list": "cpu",
     "classify": "gpu",
     "finish": "cpu",
@@ -69,6 +93,8 @@ class JobOptions(BaseModel):
     asked: Asked = Asked()
     #: How the input was read, to read it alike when the predictions are added to it.
     reading: ReadOptions = ReadOptions()
+    #: Whether a repeat of the command may take this job over, and so replace its predictions.
+    resumable: bool = True
 
 
 class Job(BaseModel):
@@ -103,8 +129,13 @@ class Job(BaseModel):
     collected: bool = False
 
     @property
+    def hands_out_predictions(self) -> bool:
+        """Those of `run-stored` are only PREDICTED edges."""
+        return "classify" in STEPS[self.kind] and self.kind != "run-stored"
+
+    @property
     def has_predictions(self) -> bool:
-        return "classify" in STEPS[self.kind] and not self.collected
+        return self.hands_out_predictions and not self.collected
 
     @property
     def ended(self) -> bool:

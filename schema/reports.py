@@ -63,6 +63,7 @@ class Evaluation(BaseModel):
     accuracy: Estimate
     macro_f1: Estimate
     classes: list[ClassFigures]
+    #: Every mistake that was made, the commonest first.
     confusions: list[Confusion]
     multi_label: MultiLabelFigures | None = None
     #: Set by cross-validation: its folds, and encoder + logistic regression on the same ones.

@@ -38,6 +38,10 @@ class Settings(BaseSettings):
     #: A process that holds a job and stays silent this long is taken for dead.
     lease_seconds: float = Field(60, ge=1)
 
+    #: What every request to `textkin serve` must carry.
+    token: SecretStr | None = None
+    upload_mb: float = Field(200, gt=0)
+
     tagme_url: str = Field("https://tagme.d4science.org/tagme/tag", pattern=r"^https?://")
     tagme_token: SecretStr | None = None
 

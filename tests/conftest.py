@@ -6,6 +6,7 @@ Set TEXTKIN_TEST_HOME to keep that server, and its data, between runs.
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -48,3 +49,13 @@ def store(settings: Settings) -> Iterator[Store]:
 
     yield connect(settings)
     disconnect_all()
+
+
+@pytest.fixture(scope="session")
+def require():
+    def require(program):
+        if not shutil.which(program):
+            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            give_up(f"{program} is not installed")
+
+    return require

@@ -23,7 +23,7 @@ def test_the_python_example_and_the_queries_run(monkeypatch, capsys):
 
     scope["project"].classify()
     queries = blocks("docs/cypher.md", "cypher")
-    assert queries
+    assert len(queries) >= 12
     for query in queries:
         assert scope["project"].cypher(query).rows, query
 

@@ -1,10 +1,13 @@
 """The part of `Project` that helps a person to act: reasons, suggestions and audits."""
 
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textkin.graphstore import trained
+from textkin.graphstore import maps, trained
 from textkin.graphstore.label_writes import current_names
+from textkin.readers.destination import require_writable
 from textkin.schema.errors import InputError
 from textkin.schema.examples import attributes_in
 from textkin.schema.explanation import Explanation
@@ -81,6 +84,24 @@ class AdvisingProject(StoredProject):
         """Up to `count` each of doubtful labels, near-duplicates, and groups that fit no label."""
         with verbs.survey(self._store, self.name, "audit", count, model, encoder) as job:
             return given(job.wait().audit)
+
+    def report(
+        self, out: StrPath | None = None, *, model: int | None = None, force: bool = False
+    ) -> Path:
+        """Write a model's figures and map as one HTML file, and return its path."""
+        from textkin.report import write_report
+
+        store, name, ledger = self._store, self.name, delivery.ledger(self._settings)
+        path = Path(re.sub(r"[^\w-]+", "_", name)[:60] + ".report.html" if out is None else out)
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"A report is an HTML file, so end {path} in .html.")
+        require_writable(path, force=force, inputs=(), ledger=ledger)
+        info = trained.find_model(store, name, model)
+        if maps.read_map(store, name, info) is None:
+            with verbs.draw_map(store, name, info.number) as job:
+                job.wait()
+        write_report(store, name, info, path, force, ledger)
+        return path
 
     def subgraph(
         self, of: str | Explanation, *, hops: int = 1, model: int | None = None

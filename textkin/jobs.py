@@ -4,13 +4,13 @@ from textkin.graphstore import jobs, parts
 from textkin.graphstore.connection import Store
 from textkin.graphstore.layout import open_store
 from textkin.schema.errors import InputError
-from textkin.schema.jobs import STEPS, Job
+from textkin.schema.jobs import Job, Kind
 from textkin.schema.reports import RunReport
 from textkin.schema.settings import Settings, load_settings
 from textkin.workers import delivery
-from textkin.workers.ownership import await_hold, owning, release_abandoned, this_process
+from textkin.workers.ownership import release_abandoned
 from textkin.workers.sources import StrPath, open_source
-from textkin.workers.submission import OpenJob
+from textkin.workers.submission import OpenJob, reopened_job
 
 
 class Jobs:
@@ -19,9 +19,11 @@ class Jobs:
     def __init__(self, *, settings: Settings | None = None) -> None:
         self._settings = settings or load_settings()
 
-    def list(self, project: str | None = None, *, limit: int = 20) -> list[Job]:
+    def list(
+        self, project: str | None = None, *, kind: Kind | None = None, limit: int = 20
+    ) -> list[Job]:
         """The newest first."""
-        return jobs.list_jobs(self._tidied_store(), project, limit)
+        return jobs.list_jobs(self._tidied_store(), project, limit, kind)
 
     def get(self, job: str) -> Job:
         return jobs.get_job(self._tidied_store(), job)
@@ -41,22 +43,10 @@ class Jobs:
 
     def retry(self, job: str) -> Job:
         """Go on with a failed or cancelled job: on the workers, or with no broker here and now."""
-        store, found, owner = self._tidied_store(), self.get(job), this_process()
-        local = self._settings.broker_url is None
-        if found.state not in ("failed", "cancelled"):
-            raise InputError(
-                f"Job {job} is {found.state}. Only a failed or cancelled job is retried."
-            )
-        # Workers would take its parts up at once.
-        await_hold(store, found.project, found.kind)
-        if not parts.retry_job(store, job, local, owner):
-            raise InputError(f"Job {job} has no input left to go on with. Repeat its command.")
-        with owning(store, job, owner):
-            opened = OpenJob(store, job, runs_here=local)
-            if local:
+        with reopened_job(self._tidied_store(), self.get(job)) as opened:
+            if self._settings.broker_url is None:
                 opened.wait()
             else:
-                opened.dispatch(parts.waiting_parts(store, job))
                 opened.detach()
         return self.get(job)
 
@@ -68,8 +58,10 @@ class Jobs:
         With `source`, the file that the job was given, they are added to its rows and columns.
         """
         store, found = self._tidied_store(), self.get(job)
-        if "classify" not in STEPS[found.kind]:
-            raise InputError(f"Job {job} is of kind {found.kind}, which makes no predictions.")
+        if not found.hands_out_predictions:
+            raise InputError(
+                f"Job {job} is of kind {found.kind}, which makes no predictions to fetch."
+            )
         delivery.check(self._settings, out, source, force)
         opened = OpenJob(store, job, runs_here=False)
         if source is None:

@@ -23,14 +23,18 @@ from textkin.workers.sources import StrPath
 _MAX_NAME = 200
 
 
+def checked_project_name(name: str) -> str:
+    if not (name.strip() and name.isprintable() and len(name) <= _MAX_NAME):
+        raise InputError(f"A project's name must have 1 to {_MAX_NAME} printable characters.")
+    return name
+
+
 class StoredProject:
     def __init__(self, name: str | None = None, *, settings: Settings | None = None) -> None:
         self._settings = settings or load_settings()
         self._name = self._settings.project if name is None else name
-        if self._name is not None and not (
-            self._name.strip() and self._name.isprintable() and len(self._name) <= _MAX_NAME
-        ):
-            raise InputError(f"A project's name must have 1 to {_MAX_NAME} printable characters.")
+        if self._name is not None:
+            checked_project_name(self._name)
 
     def __repr__(self) -> str:
         return f"Project({self._name!r})"

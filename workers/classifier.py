@@ -8,7 +8,7 @@ import numpy as np
 
 from textkin.analysis.familiarity import FAR_ABOVE
 from textkin.analysis.tokens import has_content
-from textkin.graphstore import graphs, trained
+from textkin.graphstore import trained
 from textkin.graphstore.connection import Store
 from textkin.models.calibration import calibrated
 from textkin.models.multilabel import decide
@@ -33,13 +33,11 @@ _Answer = dict[str, object]
 
 def load_classifier(store: Store, project: str, number: int | None) -> "Classifier":
     """A process keeps its last models loaded, with all that they have fetched and computed."""
-    info = trained.find_model(store, project, number)
-    version = info.fingerprint, graphs.erasures(store, info.graph.id)
-    return _loaded(store, project, info.number, version)
+    return _loaded(store, project, *trained.model_version(store, project, number))
 
 
 @lru_cache(maxsize=2)
-def _loaded(store: Store, project: str, number: int, version: tuple[str, int]) -> "Classifier":
+def _loaded(store: Store, project: str, number: int, version: tuple[int, int]) -> "Classifier":
     return Classifier(store, project, trained.find_model(store, project, number))
 
 
@@ -51,6 +49,7 @@ class Classifier:
         self._thresholds = None if info.thresholds is None else np.array(info.thresholds)
         self._lines = arrays["lines"]
         self._lock = threading.RLock()
+        self._warming = self._model.warm_up()
 
     def line(self, caution: Caution) -> float | None:
         return line_for(caution, self._lines)
@@ -96,6 +95,16 @@ class Classifier:
 
             reasons = self._model.explain(_text_of(question), effects_of, self._names)
         return Explanation.model_validate(dict(found) | reasons._asdict())
+
+    def embed(self, questions: Sequence[Question]) -> Floats:
+        """The learnt vectors of one or more stored texts that have content."""
+        with self._lock:
+            return self._model.embed(list(map(_text_of, questions)))
+
+    def warm_up(self) -> bool:
+        """Take one short step towards quicker answers. False if none was left."""
+        with self._lock:
+            return next(self._warming, False) is None
 
     def _calibrated(self, scores: Floats) -> Floats:
         return calibrated(scores, self.info.calibration, self._thresholds is not None)

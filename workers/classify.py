@@ -4,7 +4,7 @@ from collections import Counter
 
 from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
-from textkin.schema.jobs import Job, Outcome
+from textkin.schema.jobs import STEPS, Job, Outcome
 from textkin.schema.options import linked_columns
 from textkin.schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS
 from textkin.schema.reports import ClassifyReport
@@ -14,16 +14,17 @@ from textkin.workers.feeding import TEXTS_PER_PART
 _UNREADABLE = "unreadable row"
 
 
-def list_unlabelled(store: Store, job: Job, payload: bytes) -> Outcome:
-    listing = texts.list_texts(store, job.project)
-    uids = [text for text in listing.uids.tolist() if text not in listing.labels]
+def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
+    """The unlabelled texts; after a training, as with `run`, the labelled ones too."""
+    listing, every = texts.list_texts(store, job.project), job.kind == "run-stored"
+    uids = [text for text in listing.uids.tolist() if every or text not in listing.labels]
     starts = range(0, len(uids), TEXTS_PER_PART)
     return Outcome(next_parts=tuple(UIDS.dump(uids[at : at + TEXTS_PER_PART]) for at in starts))
 
 
 def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     classifier = load_classifier(store, job.project, job.model)
-    if job.kind == "classify-stored":
+    if "list" in STEPS[job.kind]:
         columns = linked_columns(classifier.info.recipe)
         questions = texts.questions(store, UIDS.load(payload), columns)
     else:
@@ -45,4 +46,5 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
         labels=Counter(name for answer in predictions for name in answer.labels),
         flags=Counter(flag for answer in predictions for flag in answer.flags),
     )
-    return Outcome(TALLY.dump(tally), output=PREDICTIONS.dump(predictions))
+    output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
+    return Outcome(TALLY.dump(tally), output=output)

@@ -23,7 +23,8 @@ _STEP_FUNCTIONS: dict[Step, tuple[str, str]] = {
     "validate": ("train", "validate"),
     "suggest": ("suggest", "suggest"),
     "audit": ("audit", "audit"),
-    "list": ("classify", "list_unlabelled"),
+    "map": ("mapping", "draw_map"),
+    "list": ("classify", "list_stored"),
     "classify": ("classify", "classify"),
     "finish": ("finish", "finish"),
 }
@@ -48,7 +49,7 @@ def run_part(store: Store, claim: Claim) -> list[PartName]:
         return []
     following = parts.finish_part(store, claim, outcome)
     if claim.part.step == "finish" and jobs.get_job(store, job.id).state == "done":
-        jobs.delete_parts(store, job.id, spare=("classify",))
+        jobs.delete_parts(store, job.id, spare=("classify",) if job.hands_out_predictions else ())
     return following
 
 

@@ -1,6 +1,6 @@
 """What training and classifying need of a method. Presets of one network are a family."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol, cast
 
@@ -42,6 +42,12 @@ class Trained(Protocol):
 
     def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
         """`names` are those of the classes."""
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        """[texts, width]: what the network has learnt to make of stored texts."""
+
+    def warm_up(self) -> Iterator[None]:
+        """Fetch and compute, in short steps, what later answers would otherwise wait for."""
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """All that `Family.load` needs beside the graph."""

@@ -1,7 +1,7 @@
 """HGAT as a family of methods: it trains on subgraphs that Cypher reads from the store."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,8 @@ from textkin.workers.stored_hin import StoredHin
 
 logger = logging.getLogger(__name__)
 
+_NODES_PER_WARMING, _MOST_NODES_WARMED = 500, 300_000
+
 
 class TrainedHgat:
     def __init__(
@@ -58,6 +60,27 @@ class TrainedHgat:
     def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
         explainer = HgatExplainer(self._placer.graph, self._expansion.scorer, self._familiarity)
         return explainer.reasons(self._placed((text,), False), effects_of, names)
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        graph, nodes, _, _ = self._placed(tuple(texts), True)
+        if isinstance(graph, JoinedHin):
+            self._expansion.scorer.new(graph)
+        return self._expansion.scorer.hidden(nodes, graph)
+
+    def warm_up(self) -> Iterator[None]:
+        graph = self._placer.graph
+        size, texts = len(graph.type_of), len(graph.nodes.digests)
+        if size > _MOST_NODES_WARMED:
+            return
+        # All edges come first, or the first step would follow them through most of the graph.
+        for start in range(0, size, _NODES_PER_WARMING):
+            graph.expand(np.arange(start, min(start + _NODES_PER_WARMING, size)), 1)
+            yield
+        for start in range(0, texts, _NODES_PER_WARMING):
+            nodes = np.arange(start, min(start + _NODES_PER_WARMING, texts))
+            self._expansion.scorer.stored(nodes)
+            self._familiarity.novelty(graph, nodes)
+            yield
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         known = self._familiarity

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from textkin.graphstore import holds, parts, projects
 from textkin.graphstore.connection import Store
-from textkin.schema.errors import TextkinError
+from textkin.schema.errors import BusyError, TextkinError
 from textkin.schema.jobs import STEPS, Kind
 from textkin.workers.execution import repeating
 from textkin.workers.ownership import (
@@ -79,7 +79,7 @@ def _acquire(store: Store, project: str, hold: holds.Hold, patient: bool) -> Non
         holds.release_hold(store, project, hold.token)
         job = next((job for job in at_work if job.state != "cancelled"), at_work[0])
         if job.state != "cancelled" and not patient:
-            raise TextkinError(
+            raise BusyError(
                 f"Job {job.id} ({job.kind}) is {job.state} in project {project!r}, so nothing was "
                 f"changed. Let it end, or run `textkin jobs cancel {job.id}`."
             )

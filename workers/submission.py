@@ -14,11 +14,11 @@ from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.ingest_report import IngestReport
 from textkin.schema.jobs import QUEUE_OF, STEPS, Job, JobOptions, Kind, PartName, Step
 from textkin.schema.payloads import PREDICTIONS
-from textkin.schema.progress import report_progress
+from textkin.schema.progress import Progress, report_progress
 from textkin.schema.reports import RunReport
 from textkin.schema.rows import Prediction
 from textkin.workers.execution import run_part
-from textkin.workers.ownership import owning, release_abandoned, this_process
+from textkin.workers.ownership import await_hold, owning, release_abandoned, this_process
 
 logger = logging.getLogger(__name__)
 
@@ -44,10 +44,36 @@ def new_job(store: Store, project: str, kind: Kind, options: JobOptions) -> Iter
     release_abandoned(store)
     owner = this_process()
     # Other kinds resume by themselves, since texts and vectors are stored part by part.
-    resumed = local and kind == "classify" and jobs.adopt_job(store, project, kind, options, owner)
+    resumes = local and kind == "classify" and options.resumable
+    resumed = resumes and jobs.adopt_job(store, project, kind, options, owner)
     job = resumed or jobs.create_job(store, project, kind, options, local, owner)
     with owning(store, job, owner):
         yield OpenJob(store, job, runs_here=local)
+
+
+@contextmanager
+def reopened_job(store: Store, found: Job) -> Iterator["OpenJob"]:
+    """As `new_job`, for a failed or cancelled job that is to go on."""
+    local, owner = store.settings.broker_url is None, this_process()
+    if found.state not in ("failed", "cancelled"):
+        raise InputError(
+            f"Job {found.id} is {found.state}. Only a failed or cancelled job is retried."
+        )
+    # Workers would take its parts up at once.
+    await_hold(store, found.project, found.kind)
+    if not parts.retry_job(store, found.id, local, owner):
+        raise InputError(f"Job {found.id} has no input left to go on with. Repeat its command.")
+    with owning(store, found.id, owner):
+        opened = OpenJob(store, found.id, runs_here=local)
+        opened.dispatch(parts.waiting_parts(store, found.id))
+        yield opened
+
+
+def progress_in(job: Job) -> Progress | None:
+    """By parts done, or else as the step's one part has last reported."""
+    if job.step in _TITLES:
+        return Progress(_TITLES[job.step], job.parts_done, job.parts)
+    return Progress(*job.progress) if job.progress else None
 
 
 def given(part: T | None) -> T:
@@ -125,10 +151,8 @@ class OpenJob:
             raise TextkinError(f"Job {job.id} was cancelled.")
         if job.state == "failed":
             raise (InputError if job.error_is_input else TextkinError)(job.error)
-        if job.step in _TITLES:
-            report_progress(_TITLES[job.step], job.parts_done, job.parts)
-        elif job.progress and not self._runs_here:
-            report_progress(*job.progress)
+        if (at := progress_in(job)) and (job.step in _TITLES or not self._runs_here):
+            report_progress(*at)
         return job
 
     def _advance(self, job: Job) -> None:

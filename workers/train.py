@@ -25,7 +25,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
     options, same = job.options.train, training.same_model
     newest = trained.list_models(store, job.project)[-1:]
     if (
-        job.kind == "run"
+        job.kind in ("run", "run-stored")
         and [same] == newest
         and same
         and (same.evaluation or not (options.evaluate and training.out_of_fold))

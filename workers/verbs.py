@@ -59,9 +59,25 @@ def ingest(
 
 
 @contextmanager
-def train(store: Store, project: str, request: TrainRequest) -> Iterator[OpenJob]:
-    with new_job(store, project, "train", request.job_options(store, project)) as job:
-        request.store(store, project)
+def train(
+    store: Store, project: str, request: TrainRequest | None, then_classify: bool = False
+) -> Iterator[OpenJob]:
+    """With no request: as the newest model was trained. `then_classify` is for all stored texts."""
+    if request:
+        options = request.job_options(store, project)
+    else:
+        options = _like_model(store, project, None).model_copy(update={"model": None})
+    with new_job(store, project, "run-stored" if then_classify else "train", options) as job:
+        if request:
+            request.store(store, project)
+        job.start()
+        yield job
+
+
+@contextmanager
+def draw_map(store: Store, project: str, model: int | None) -> Iterator[OpenJob]:
+    options = JobOptions(model=trained.find_model(store, project, model).number)
+    with new_job(store, project, "map", options) as job:
         job.start()
         yield job
 
@@ -107,11 +123,14 @@ def classify(
     model: int | None,
     settings: Mapping[str, object] | None = None,
     caution: Caution = NO_CAUTION,
+    resumable: bool = True,
 ) -> Iterator[OpenJob]:
     """With no rows: the project's unlabelled texts."""
     info = trained.find_model(store, project, model)
     answer = answering(info.recipe, settings or {}).model_dump()
-    options = JobOptions(model=info.number, answer=answer, caution=caution, reading=reading)
+    options = JobOptions(
+        model=info.number, answer=answer, caution=caution, reading=reading, resumable=resumable
+    )
     with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
         job.send({"classify": question_parts(rows or [], linked_columns(info.recipe))})
         job.start()
@@ -125,7 +144,9 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     like = trained.find_model(store, project, model)
     encoder = like.graph.encoder
     settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
-    asked = TrainOptions(**settings, encoder=encoder.name if encoder else NO_ENCODER)
+    # A digraph does not record the encoder that its model's word vectors began from.
+    unnamed = NO_ENCODER if like.graph.family == "hgat" else None
+    asked = TrainOptions(**settings, encoder=encoder.name if encoder else unnamed)
     return JobOptions(train=asked, encoder=encoder, model=like.number)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -70,6 +70,15 @@ class TrainedWalk:
         return walk_reasons(
             self._graph, self._scorer, text, lambda logits: effects_of(self._scores(logits))
         )
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        paths, _ = self._graph.paths(text.body for text in texts)
+        self._graph.sampler.prefetch(paths)
+        return self._scorer.sentences(paths)
+
+    def warm_up(self) -> Iterator[None]:
+        """Which pairs of words will be asked for cannot be foreseen."""
+        return iter(())
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return dict(self._arrays)

@@ -1,6 +1,4 @@
-import os
 import secrets
-import shutil
 
 import pytest
 
@@ -8,16 +6,6 @@ from tests.team import Team
 from textkin import Jobs, Project, Settings
 
 LEASE_SECONDS = 6
-
-
-@pytest.fixture(scope="session")
-def require():
-    def require(program):
-        if not shutil.which(program):
-            give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-            give_up(f"{program} is not installed")
-
-    return require
 
 
 @pytest.fixture(scope="module")

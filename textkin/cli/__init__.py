@@ -17,6 +17,7 @@ from textkin.cli import (
     projects,
     texts,
     verbs,
+    web,
 )
 from textkin.cli.terminal import show_error
 from textkin.schema.errors import InputError, TextkinError
@@ -31,7 +32,7 @@ app = typer.Typer(
 )
 for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.evaluate):
     app.command()(command)
-for advising in (advice.explain, advice.suggest, advice.audit):
+for advising in (advice.explain, advice.suggest, advice.audit, web.report, web.serve):
     app.command()(advising)
 for reading in (explore.cypher, explore.export, explore.status, neighbors.neighbors):
     app.command()(reading)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from textkin.cli import flags
-from textkin.cli.terminal import reporting, show, show_json
+from textkin.cli import flags, web
+from textkin.cli.terminal import clear_progress, reporting, show, show_json
 
 app = typer.Typer(help="Start, stop or look at the managed Neo4j.", no_args_is_help=True)
 
@@ -31,6 +31,30 @@ def status(
 ) -> None:
     """Say whether the server is running, and where."""
     _act("status", json, credentials)
+
+
+@app.command()
+def browser(port: web.Port = 0, no_open: web.NoOpen = False) -> None:
+    """Open Neo4j Browser on the managed server, and keep both up until Ctrl-C."""
+    from textkin.downloads.neo4j_browser import browser_jar
+    from textkin.graphstore import server
+    from textkin.schema.settings import load_settings
+    from textkin.web import neo4j_browser, serving
+
+    settings = load_settings()
+    with reporting(), server.kept_up(settings) as login, serving.listen("127.0.0.1", port) as ours:
+        app = neo4j_browser.browser_app(browser_jar(settings), login)
+        clear_progress()
+        address = serving.address_of(ours) + neo4j_browser.start_page(login)
+        password = login.password and login.password.get_secret_value()
+        web.announce(
+            address,
+            no_open,
+            f"Neo4j Browser is at {address}",
+            f"Sign in as {login.user} with the password {password}",
+            "Unlike `textkin cypher`, it can change and delete what is stored.",
+        )
+        serving.run(app, ours)
 
 
 def _act(action: str, json: bool, with_credentials: bool = False) -> None:

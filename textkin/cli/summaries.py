@@ -98,9 +98,9 @@ def of_evaluation(figures: "Evaluation") -> Iterator[str]:
             f"At the line of {point.min_score:.3f}, {point.coverage:.1%} of the labels are still "
             f"given, and {_range(point.accuracy)} of those are right."
         )
-    if figures.confusions:
+    if commonest := figures.confusions[:10]:
         yield ""
-        rows = ([c.label, c.predicted or "(nothing)", c.texts] for c in figures.confusions)
+        rows = ([c.label, c.predicted or "(nothing)", c.texts] for c in commonest)
         yield from table(["label", "taken for", "texts"], rows)
 
 

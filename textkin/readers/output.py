@@ -4,7 +4,7 @@ The path "-" is standard output. `format` is for that case, where there is no en
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -33,6 +33,7 @@ from textkin.schema.rows import Prediction, Row, StoredText
 StrPath = str | os.PathLike[str]
 Answered = Iterable[tuple[Row, Sequence[object], Prediction]]
 T = TypeVar("T")
+Stored = TypeVar("Stored", bound=StoredText)
 
 _ON_STANDARD_OUTPUT = {"tsv": "tsv", "json": "jsonl", "jsonl": "jsonl", "python": "jsonl"}
 
@@ -107,35 +108,49 @@ def write_predictions(
 
 def write_texts(
     path: StrPath,
-    texts: Iterable[StoredText],
+    texts: Iterable[Stored],
     columns: Sequence[str],
     *,
     force: bool,
     ledger: Path,
     format: str | None = None,
+    answer_of: Callable[[Stored], Prediction] | None = None,
 ) -> int:
-    """Export texts with the labels that people gave them. `columns` names the further columns."""
+    """Export texts with the labels that people gave them. `columns` names the further columns.
+
+    With `answer_of`, each text gets its prediction too.
+    """
     out = _Output(Path(path), _format_for(path, format), force, ledger)
-    counted = _Counted(texts)
+    counted, answers = _Counted(texts), AnswerColumns()
     header = [*EXPORT_COLUMNS, *map(set_aside, columns)]
+    added = answers.kinds if answer_of else {}
 
     def others(text: StoredText) -> list[str]:
         return [as_cell(text.extra.get(name)) for name in columns]
+
+    def values(text: Stored) -> list[str | float | None]:
+        return answers.values(answer_of(text), LABEL_SEPARATOR) if answer_of else []
+
+    def cells(text: Stored) -> list[str]:
+        own = [text.id, text.text, join_labels(text.labels, LABEL_SEPARATOR), *others(text)]
+        return own + (answers.cells(answer_of(text), LABEL_SEPARATOR, ".") if answer_of else [])
 
     if out.format == "jsonl":
         out.records(
             {"id": t.id, "text": t.text, "labels": t.labels}
             | {set_aside(name): t.extra[name] for name in columns if name in t.extra}
+            | dict(zip(added, values(t), strict=True))
             for t in counted
         )
     elif out.format == "parquet":
-        out.values(
-            {name: "list" if name == "labels" else "text" for name in header},
-            ([t.id, t.text, t.labels, *(cell or None for cell in others(t))] for t in counted),
+        kinds: dict[str, Kind] = {name: "list" if name == "labels" else "text" for name in header}
+        rows = (
+            [t.id, t.text, t.labels, *(cell or None for cell in others(t)), *values(t)]
+            for t in counted
         )
+        out.values(kinds | added, rows)
     else:
-        rows = ([t.id, t.text, join_labels(t.labels, LABEL_SEPARATOR), *others(t)] for t in counted)
-        out.cells(header, rows)
+        out.cells([*header, *added], map(cells, counted))
     return counted.count
 
 

@@ -1,0 +1,50 @@
+"""Reads how a project stands from its stored counts, in a time that no number of texts changes."""
+
+import json
+
+from textkin.graphstore import projects, trained
+from textkin.graphstore.connection import Store
+from textkin.schema.overview import Overview, ProjectSize, TrainingPoint
+
+_SIZES = """
+MATCH (p:Project:Textkin) WHERE p.unfinished IS NULL AND NOT p.name STARTS WITH $scratch
+RETURN p.name AS name, coalesce(p.texts, 0) AS texts ORDER BY name
+"""
+_EXISTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"
+_PROJECT = """
+MATCH (p:Textkin {uid: $uid})
+RETURN coalesce(p.texts, 0), p.last_model, coalesce(p.trainings, [])
+"""
+_ANY_PREDICTION = """
+MATCH ()-[r:PREDICTED]->()
+USING INDEX r:PREDICTED(ranking, score)
+WHERE r.ranking = $ranking AND r.score >= 0
+RETURN r.score LIMIT 1
+"""
+
+
+def project_sizes(store: Store) -> list[ProjectSize]:
+    return [ProjectSize(**found.data()) for found in store.read(_SIZES, scratch=projects.SCRATCH)]
+
+
+def is_usable(store: Store, project: str) -> bool:
+    return [found[0] for found in store.read(_EXISTS, uid=projects.project_uid(project))] == [None]
+
+
+def overview(store: Store, project: str) -> Overview:
+    found = store.read(_PROJECT, uid=projects.project_uid(project))
+    texts, last_model, trainings = found[0] if found else (0, 0, [])
+    model = next(reversed(trained.list_models(store, project)), None)
+    ranking = model and trained.ranking_of(project, model.number)
+    return Overview(
+        name=project,
+        texts=texts,
+        labels=projects.label_counts(store, project),
+        model=model,
+        classified=bool(model and store.read(_ANY_PREDICTION, ranking=ranking)),
+        # Each model adds one entry as it takes its number.
+        trainings=[
+            TrainingPoint(model=number, **json.loads(point))
+            for number, point in enumerate(trainings, last_model - len(trainings) + 1)
+        ],
+    )

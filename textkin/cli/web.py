@@ -1,0 +1,73 @@
+"""serve and report: the commands that make pages."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from textkin.cli import flags
+from textkin.cli.terminal import reporting, show, show_json
+
+Port = Annotated[
+    int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any that is free.")
+]
+NoOpen = Annotated[bool, typer.Option("--no-open", help="Do not open a web browser.")]
+
+
+def serve(
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs TEXTKIN_TOKEN.")
+    ] = "127.0.0.1",
+    port: Port = 8790,
+    no_open: NoOpen = False,
+    project: flags.ProjectName = None,
+) -> None:
+    """Serve the web app and the HTTP API, until Ctrl-C."""
+    from textkin.graphstore import server
+    from textkin.schema.settings import load_settings
+    from textkin.web import serving
+
+    settings = load_settings()
+    settings = settings.model_copy(update={"project": project or settings.project})
+    serving.require_token(settings, host)
+    with serving.listen(host, port) as listener:
+        with reporting():
+            # Neo4j starts while the rest is imported.
+            server.launch(settings)
+            from textkin.graphstore.layout import open_store
+            from textkin.web.app import create_app
+
+            open_store(settings)
+        app, address = create_app(settings), serving.address_of(listener)
+        announce(address, no_open, f"textkin is at {address} and its API at {address}docs")
+        serving.run(app, listener)
+
+
+def report(
+    out: Annotated[
+        str | None, flags.text_flag("--out", "FILE", "Default: PROJECT.report.html.")
+    ] = None,
+    force: flags.Force = False,
+    model: flags.Model = None,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Write one self-contained HTML file with a model's figures and its map."""
+    with reporting():
+        path = flags.open_project(project).report(out, model=model, force=force)
+    if json:
+        show_json({"output": str(path)})
+    else:
+        show([f"Wrote {path}."])
+
+
+def announce(address: str, no_open: bool, *lines: str) -> None:
+    """Say where a server is. For a person at a terminal, open it too."""
+    show([*lines, "Ctrl-C ends it."])
+    sys.stdout.flush()
+    if sys.stdout.isatty() and not no_open:
+        import threading
+        import webbrowser
+
+        # A browser in the terminal would wait for a server that is not serving yet.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

@@ -1,0 +1,55 @@
+"""A model's figures and map as one HTML file, which has no script and loads nothing."""
+
+from collections import Counter
+from itertools import cycle
+from pathlib import Path
+
+import jinja2
+
+from textkin.graphstore import maps, overview
+from textkin.graphstore.connection import Store
+from textkin.readers.destination import cannot_write, replacing
+from textkin.schema.reports import Evaluation, ModelInfo
+
+#: Tableau 10, as the pages have it.
+_COLOURS = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e"
+#: With more labels than this, a list of the mistakes reads better than a grid.
+_LARGEST_MATRIX = 30
+
+
+def write_report(
+    store: Store, project: str, model: ModelInfo, path: Path, force: bool, ledger: Path
+) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    templates.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
+    text_map, figures = maps.read_map(store, project, model), model.evaluation
+    points = text_map.points if text_map else []
+    names = sorted({(point.labels or [point.predicted])[0] for point in points})
+    page = templates.get_template("report.html").render(
+        project=overview.overview(store, project),
+        model=model,
+        figures=figures,
+        matrix=_matrix(figures) if figures and len(model.labels) <= _LARGEST_MATRIX else None,
+        # Labelled texts are drawn last, and so on top.
+        points=sorted(points, key=lambda point: bool(point.labels)),
+        colours=dict(zip(names, cycle(_COLOURS.split()))),
+    )
+    try:
+        with replacing(path, force=force, ledger=ledger) as file:
+            file.write(page.encode())
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def _matrix(figures: Evaluation) -> dict[str, object]:
+    """`cells` has texts by given and predicted label. None stands for no label."""
+    cells = Counter({(one.label, one.predicted): one.texts for one in figures.confusions})
+    for one in figures.classes:
+        cells[one.label, one.label] = round(one.recall.value * one.texts)
+    columns = dict.fromkeys([*(one.label for one in figures.classes), *(key[1] for key in cells)])
+    return {"cells": cells, "columns": list(columns)}

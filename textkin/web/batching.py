@@ -1,0 +1,136 @@
+"""Answers requests that arrive together in one pass of the model.
+
+Nothing waits for a batch to fill: a lone request starts at once, and those that come while it runs
+make the next batch. An answer does not depend on its batch, so callers cannot tell.
+"""
+
+import asyncio
+import logging
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from textkin.graphstore.layout import open_store
+from textkin.schema.caution import Caution
+from textkin.schema.errors import InputError
+from textkin.schema.options import linked_columns
+from textkin.schema.rows import Row
+from textkin.schema.settings import Settings
+from textkin.web.bodies import Answers
+from textkin.web.metrics import Metrics
+from textkin.workers.feeding import questions
+
+if TYPE_CHECKING:
+    from textkin.workers.classifier import Classifier
+
+logger = logging.getLogger(__name__)
+
+_TEXTS_PER_BATCH = 256
+#: A model that has been left alone this long uses the time to warm up.
+_QUIET_SECONDS = 0.2
+#: A project, and a model's number or None for its newest.
+_Lane = tuple[str, int | None]
+
+
+@dataclass(eq=False)
+class _Request:
+    rows: Sequence[Row]
+    caution: Caution
+    reply: asyncio.Future[Answers]
+
+
+class Batcher:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self._settings, self._metrics = settings, metrics
+        self._waiting: dict[_Lane, deque[_Request]] = {}
+        self._arrived: dict[_Lane, asyncio.Event] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def classify(
+        self, project: str, model: int | None, rows: Sequence[Row], caution: Caution
+    ) -> Answers:
+        lane, request = (project, model), _Request(rows, caution, asyncio.Future())
+        if lane not in self._waiting:
+            self._waiting[lane], self._arrived[lane] = deque(), asyncio.Event()
+            self._tasks.add(task := asyncio.create_task(self._serve(lane)))
+            task.add_done_callback(self._tasks.discard)
+        self._waiting[lane].append(request)
+        self._arrived[lane].set()
+        return await request.reply
+
+    async def _serve(self, lane: _Lane) -> None:
+        waiting, arrived = self._waiting[lane], self._arrived[lane]
+        cold: Classifier | None = None
+        try:
+            while waiting or cold:
+                if waiting:
+                    cold = await self._answer(lane, _take(waiting))
+                    continue
+                arrived.clear()
+                try:
+                    await asyncio.wait_for(arrived.wait(), _QUIET_SECONDS)
+                except TimeoutError:
+                    while cold and not waiting:
+                        cold = cold if await asyncio.to_thread(self._warm_up, cold) else None
+        finally:
+            del self._waiting[lane], self._arrived[lane]
+
+    async def _answer(self, lane: _Lane, batch: list[_Request]) -> "Classifier | None":
+        classifier = None
+        try:
+            classifier, replies = await asyncio.to_thread(self._run, lane, batch)
+        except Exception as error:
+            replies = dict.fromkeys(batch, error)
+        for request, reply in replies.items():
+            if request.reply.cancelled():
+                continue
+            if isinstance(reply, Exception):
+                request.reply.set_exception(reply)
+            else:
+                request.reply.set_result(reply)
+        return classifier
+
+    def _run(
+        self, lane: _Lane, batch: list[_Request]
+    ) -> tuple["Classifier", dict[_Request, Answers | Exception]]:
+        from textkin.workers.classifier import load_classifier
+
+        classifier = load_classifier(open_store(self._settings), *lane)
+        info, columns = classifier.info, linked_columns(classifier.info.recipe)
+        # In a joint graph, texts do affect each other's answers.
+        apart = getattr(info.recipe.answer, "joint", False)
+        groups = defaultdict(list)
+        for request in batch:
+            groups[request.caution, apart and request].append(request)
+        replies: dict[_Request, Answers | Exception] = {}
+        for (caution, _), group in groups.items():
+            asked = list(chain.from_iterable(questions(one.rows, columns) for one in group))
+            self._metrics.batch_texts.observe(len(asked))
+            try:
+                found = iter(classifier.answer(asked, caution=caution))
+            except InputError as error:
+                replies |= dict.fromkeys(group, error)
+                continue
+            for request in group:
+                predictions = list(islice(found, len(request.rows)))
+                replies[request] = Answers(model=info.number, predictions=predictions)
+        return classifier, replies
+
+    def _warm_up(self, classifier: "Classifier") -> bool:
+        try:
+            more = classifier.warm_up()
+        except Exception as error:
+            logger.warning("Model %d was not warmed up. %s", classifier.info.number, error)
+            return False
+        self._metrics.warm_up_steps.inc(more)
+        return more
+
+
+def _take(waiting: deque[_Request]) -> list[_Request]:
+    batch = [waiting.popleft()]
+    texts = len(batch[0].rows)
+    while waiting and (texts := texts + len(waiting[0].rows)) <= _TEXTS_PER_BATCH:
+        batch.append(waiting.popleft())
+    return batch

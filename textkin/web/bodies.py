@@ -1,0 +1,196 @@
+"""What requests carry, and the answers that only HTTP has. The rest is in `schema`."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
+
+from textkin.analysis.language import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from textkin.schema import limits
+from textkin.schema.caution import Caution
+from textkin.schema.findings import Asked
+from textkin.schema.hgat_options import ENTITY_SOURCES
+from textkin.schema.ingest_report import IngestReport
+from textkin.schema.jobs import Kind, State
+from textkin.schema.option_groups import Options
+from textkin.schema.options import NO_ENCODER, PRESETS
+from textkin.schema.overview import MOST_LISTED, LabelName, TextId
+from textkin.schema.reports import RunReport
+from textkin.schema.rows import Prediction, ReadOptions, StoredText
+
+ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER]
+LONGEST_QUERY_SECONDS, MOST_QUERY_ROWS = 30, 10_000
+
+
+def _known_encoder(name: str) -> str:
+    """Any other name could be a folder of the server's, or make it download anything."""
+    if name not in ENCODERS:
+        raise ValueError(f"choose from {', '.join(ENCODERS)}; only `textkin train` takes others")
+    return name
+
+
+Encoder = Annotated[
+    str, AfterValidator(_known_encoder), Field(json_schema_extra={"enum": [*ENCODERS]})
+]
+Body = Annotated[str, Field(max_length=limits.MAX_TEXT_CHARS)]
+Word = Annotated[str, Field(max_length=limits.MAX_LABEL_CHARS)]
+Labels = Annotated[list[LabelName], Field(max_length=limits.MAX_LABELS_PER_TEXT)]
+Columns = Annotated[
+    dict[Word, Body | float | list[Word] | None], Field(max_length=limits.MAX_COLUMNS)
+]
+ModelNumber = Annotated[int, Field(ge=1, lt=2**31, description="Default: the newest.")]
+Format = Literal["csv", "tsv", "xlsx", "jsonl", "parquet"]
+
+
+class Reading(Options):
+    """How to read a file. Whatever is left out is detected."""
+
+    text_column: list[Word] = Field([], max_length=20)
+    label_column: Word | None = None
+    id_column: Word | None = None
+    no_labels: bool = False
+    label_separator: Word | None = None
+    format: Word | None = None
+    encoding: Word | None = None
+    delimiter: Word | None = None
+    quoted: bool | None = None
+    header: bool | None = None
+    sheet: Word | None = None
+
+    def read_options(self) -> ReadOptions:
+        given = self.model_dump(include=set(Reading.model_fields))
+        return ReadOptions(**given | {"text_column": self.text_column or None})
+
+
+class Answering(Caution):
+    model: ModelNumber | None = None
+
+    def caution(self) -> Caution:
+        return Caution(**self.model_dump(include=set(Caution.model_fields)))
+
+
+class Batch(Reading, Answering):
+    pass
+
+
+class NewText(Options):
+    text: Body
+    id: TextId | None = None
+    #: The other columns, which a model may link.
+    columns: Columns = Field({})
+
+
+class LabelledText(NewText):
+    labels: Labels = Field([])
+
+
+class Ingest(Options):
+    texts: list[LabelledText] = Field(min_length=1, max_length=10 * MOST_LISTED)
+
+
+class Relabel(Options):
+    ids: list[TextId] = Field(min_length=1, max_length=MOST_LISTED)
+    #: These replace the texts' labels. Names that are new become labels.
+    labels: Labels
+
+
+class NewLabel(Options):
+    name: LabelName
+    description: str | None = Field(None, max_length=limits.MAX_DESCRIPTION_CHARS)
+
+
+class Rename(Options):
+    name: LabelName
+    to: LabelName
+
+
+class Train(Options):
+    """If nothing but `classify` is given, the newest model's settings are used again."""
+
+    method: str = Field("hgat", json_schema_extra={"enum": [*PRESETS]})
+    encoder: Encoder | None = None
+    seed: int = Field(0, ge=0, lt=2**32)
+    options: dict[Word, bool | int | float | Word | list[Word] | None] = Field({}, max_length=100)
+    evaluate: bool = True
+    classify: bool = Field(False, description="Go on to record a prediction for each stored text.")
+
+    @model_validator(mode="after")
+    def _names_no_file(self) -> Self:
+        entities = self.options.get("entities", [])
+        sources = entities if isinstance(entities, list) else [entities]
+        if self.options.get("entity_vectors") is not None or not set(sources) <= {*ENTITY_SOURCES}:
+            raise ValueError(
+                f"entities may be {', '.join(ENTITY_SOURCES)}; only `textkin train` takes files"
+            )
+        return self
+
+    @property
+    def repeats_newest(self) -> bool:
+        return self.model_fields_set <= {"classify"}
+
+
+class Classify(Answering):
+    texts: list[Body | NewText] = Field(
+        min_length=1, max_length=MOST_LISTED, examples=[["I was charged twice"]]
+    )
+
+
+class Explain(Options):
+    """Either a `text`, or the `id` of a stored one."""
+
+    text: Body | None = Field(None, examples=["I was charged twice"])
+    id: TextId | None = None
+    columns: Columns = Field({})
+    label: LabelName | None = Field(None, description="Explain this label's score instead.")
+    model: ModelNumber | None = None
+
+
+class OfModel(Options):
+    model: ModelNumber | None = None
+
+
+class Survey(Asked, OfModel):
+    encoder: Encoder | None = Field(None, description="For a project that has no model yet.")
+
+
+class Evaluate(OfModel):
+    min_score: float | None = Field(None, ge=0, le=1)
+    target_precision: float | None = Field(None, gt=0, le=1)
+
+
+class Cypher(Options):
+    query: str = Field(max_length=100_000, examples=["MATCH (t:Text) RETURN t.body LIMIT 5"])
+    parameters: dict[str, JsonValue] = Field({})
+    limit: int = Field(1000, ge=1, le=MOST_QUERY_ROWS)
+    timeout: float = Field(10, ge=0.001, le=LONGEST_QUERY_SECONDS, description="In seconds.")
+
+
+class Preview(BaseModel):
+    report: IngestReport
+    #: The first few. A row with no id of its own has an empty one.
+    rows: list[StoredText]
+    warnings: list[str]
+
+
+class Answers(BaseModel):
+    model: int
+    predictions: list[Prediction]
+
+
+class JobStatus(BaseModel):
+    id: str
+    project: str
+    kind: Kind
+    state: State
+    created: datetime
+    #: What it is doing, and how far that has come.
+    stage: str | None
+    done: int
+    total: int | None
+    #: The model that it uses, or has trained.
+    model: int | None
+    notices: list[str]
+    error: str | None
+    result: RunReport | None
+    #: Whether there are, or will be, predictions to download.
+    has_predictions: bool

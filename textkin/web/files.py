@@ -1,0 +1,69 @@
+"""Uploads and downloads. Each lives in a temporary folder for the length of its request."""
+
+import logging
+import os
+import re
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fastapi import UploadFile
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from textkin.readers.table import Table, open_table
+from textkin.schema.errors import InputError
+from textkin.schema.rows import ReadOptions
+
+_UNSAFE = re.compile(r"[^\w .,()+-]")
+_LONGEST_NAME = 60
+
+
+def safe_name(name: str) -> str:
+    """Its ending is kept, which says what the file is."""
+    return _UNSAFE.sub("_", re.split(r"[\\/]", name)[-1])[-_LONGEST_NAME:].strip(" .-") or "texts"
+
+
+@contextmanager
+def uploaded(file: UploadFile, reading: ReadOptions, need_text: bool) -> Iterator[Table]:
+    with tempfile.TemporaryDirectory(prefix="textkin-") as folder:
+        path = Path(folder, safe_name(file.filename or ""))
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file.file, copy)
+        try:
+            with open_table(path, reading, need_text=need_text) as table:
+                table.layout.name = path.name
+                yield table
+        except InputError as error:
+            raise InputError(str(error).replace(folder + os.sep, "")) from None
+
+
+def download(name: str, write: Callable[[Path, Path], object]) -> FileResponse:
+    """`write` is given the file's path, and a folder for the writers' notes."""
+    folder = Path(tempfile.mkdtemp(prefix="textkin-"))
+    try:
+        write(path := folder / safe_name(name), folder / "notes")
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder))
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Those that this thread logs."""
+    found, thread = [], threading.get_ident()
+
+    class Collector(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread:
+                found.append(record.getMessage())
+
+    logging.getLogger("textkin").addHandler(collector := Collector(logging.WARNING))
+    try:
+        yield found
+    finally:
+        logging.getLogger("textkin").removeHandler(collector)

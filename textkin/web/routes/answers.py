@@ -1,0 +1,67 @@
+"""The routes that answer at once, from a model or from the graph."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import FileResponse
+
+from textkin.graphstore import maps, trained
+from textkin.report import write_report
+from textkin.schema.console import QueryResult
+from textkin.schema.errors import InputError
+from textkin.schema.explanation import Explanation
+from textkin.schema.overview import TextMap
+from textkin.schema.rows import Row
+from textkin.web import bodies
+from textkin.web.faults import StrictRoute
+from textkin.web.files import download
+from textkin.web.service import Existing, Name, Served
+
+router = APIRouter(prefix="/api/projects/{project}", route_class=StrictRoute)
+OfModel = Annotated[bodies.OfModel, Query()]
+
+
+@router.post("/classify", tags=["Answers"])
+async def classify(service: Served, name: Name, body: bodies.Classify) -> bodies.Answers:
+    """One prediction for each text, in order. Nothing is stored."""
+    rows = [
+        Row(line, one) if isinstance(one, str) else Row(line, one.text, one.id, (), {**one.columns})
+        for line, one in enumerate(body.texts, 1)
+    ]
+    try:
+        return await service.batcher.classify(name, body.model, rows, body.caution())
+    except InputError:
+        # Asked only now, to spare every good request a round trip.
+        await run_in_threadpool(service.require, name)
+        raise
+
+
+@router.post("/explain", tags=["Answers"])
+def explain(service: Served, name: Existing, body: bodies.Explain) -> Explanation:
+    """Why a text gets its label: the evidence, and the Cypher that returns it."""
+    return service.project(name).explain(**dict(body))
+
+
+@router.get("/map", tags=["Advice"])
+def get_map(service: Served, name: Existing, asked: OfModel) -> TextMap:
+    model = trained.find_model(service.store, name, asked.model)
+    if (found := maps.read_map(service.store, name, model)) is None:
+        raise HTTPException(404, f"Model {model.number} has no map yet. POST here to draw it.")
+    return found
+
+
+@router.get("/report", response_class=FileResponse, tags=["Advice"])
+def report(service: Served, name: Existing, asked: OfModel) -> FileResponse:
+    """One self-contained HTML file with a model's figures, and its map if that has been drawn."""
+    model = trained.find_model(service.store, name, asked.model)
+    return download(
+        f"{name}.report.html",
+        lambda path, notes: write_report(service.store, name, model, path, False, notes),
+    )
+
+
+@router.post("/cypher", tags=["Graph"])
+def cypher(service: Served, name: Existing, body: bodies.Cypher) -> QueryResult:
+    """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
+    return service.project(name).cypher(**dict(body))

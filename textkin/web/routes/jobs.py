@@ -1,0 +1,87 @@
+"""Following, stopping and retrying jobs, and fetching their predictions."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi.responses import FileResponse
+
+from textkin.graphstore import jobs
+from textkin.jobs import Jobs
+from textkin.readers import output
+from textkin.schema.errors import BusyError, InputError
+from textkin.schema.jobs import Job, Kind
+from textkin.web.bodies import Format, JobStatus
+from textkin.web.files import download
+from textkin.web.service import Served
+from textkin.workers.submission import OpenJob, reopened_job
+
+router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
+
+
+def _job(service: Served, job: str) -> Job:
+    try:
+        return Jobs(settings=service.settings).get(job)
+    except InputError:
+        raise HTTPException(404, f"There is no job {job!r}.") from None
+
+
+Found = Annotated[Job, Depends(_job)]
+
+
+def _with_predictions(job: Found) -> Job:
+    if not job.has_predictions:
+        raise HTTPException(404, f"Job {job.id} has no predictions to fetch.")
+    if job.state != "done":
+        raise BusyError(f"Job {job.id} is {job.state}, so its predictions are not complete.")
+    return job
+
+
+Finished = Annotated[Job, Depends(_with_predictions)]
+
+
+@router.get("")
+def list_jobs(
+    service: Served,
+    project: str | None = None,
+    kind: Kind | None = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = 20,
+) -> list[JobStatus]:
+    """The newest first."""
+    found = Jobs(settings=service.settings).list(project, kind=kind, limit=limit)
+    return list(map(service.status_of, found))
+
+
+@router.get("/{job}")
+def get_job(service: Served, found: Found) -> JobStatus:
+    return service.status_of(found)
+
+
+@router.post("/{job}/cancel")
+def cancel_job(service: Served, found: Found) -> JobStatus:
+    """What its finished parts have stored stays."""
+    return service.status_of(Jobs(settings=service.settings).cancel(found.id))
+
+
+@router.post("/{job}/retry", status_code=202)
+def retry_job(service: Served, found: Found) -> JobStatus:
+    """Go on with a failed or cancelled job, from the parts that are done."""
+    return service.submit(reopened_job(service.store, found))
+
+
+@router.get("/{job}/predictions", response_class=FileResponse)
+def download_predictions(service: Served, found: Finished, format: Format = "csv") -> FileResponse:
+    """Ids, texts and predictions, in the order of the input."""
+
+    def write(path: Path, notes: Path) -> None:
+        answers = OpenJob(service.store, found.id, runs_here=False).predictions()
+        caution = found.options.caution
+        output.write_predictions(path, answers, force=False, ledger=notes, caution=caution)
+
+    return download(f"{found.id}.labelled.{format}", write)
+
+
+@router.delete("/{job}/predictions", status_code=204)
+def delete_predictions(service: Served, found: Finished) -> None:
+    """Let the store go of them, once they are safe with you."""
+    jobs.mark_collected(service.store, found.id)

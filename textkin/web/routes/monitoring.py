@@ -1,0 +1,45 @@
+"""Health, readiness and metrics."""
+
+import anyio
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from textkin.graphstore.health import missing_indexes
+from textkin.schema.errors import TextkinError
+from textkin.web.guard import OPEN_TO_ALL
+from textkin.web.service import Served, Service
+
+# The store would go on trying for longer than any probe waits.
+_READY_SECONDS = 10
+
+router = APIRouter(tags=["Monitoring"])
+
+
+@router.get(OPEN_TO_ALL)
+async def health() -> dict[str, str]:
+    """The process is alive. It is the one route that needs no token."""
+    return {"status": "ok"}
+
+
+@router.get("/ready")
+async def ready(service: Served) -> dict[str, str]:
+    """Neo4j answers and has its indexes, and so does the broker if there is one."""
+    with anyio.move_on_after(_READY_SECONDS):
+        await anyio.to_thread.run_sync(_check, service, abandon_on_cancel=True)
+        return {"status": "ok"}
+    raise TextkinError(f"Neo4j or the broker did not answer within {_READY_SECONDS} seconds.")
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(service: Served) -> Response:
+    """In Prometheus's text format."""
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _check(service: Service) -> None:
+    if missing := missing_indexes(service.store):
+        raise TextkinError(f"These indexes are not online: {', '.join(missing)}.")
+    if service.settings.broker_url:
+        from textkin.workers import broker
+
+        broker.check(service.settings)

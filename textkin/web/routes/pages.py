@@ -1,0 +1,40 @@
+"""The pages, and what only they ask for. None of this is part of the API."""
+
+from pathlib import Path
+
+from fastapi import APIRouter
+from fastapi.responses import FileResponse
+
+from textkin.graphstore import examples
+from textkin.schema.options import PRESETS
+from textkin.web.bodies import ENCODERS
+from textkin.web.guard import POLICY
+from textkin.web.service import Served
+
+STATIC = Path(__file__).parent.parent / "static"
+# Swagger UI writes markup, after cleaning it, and has styles of its own in its icons.
+_DOCS_POLICY = POLICY.partition("require-")[0] + "style-src 'self' 'unsafe-inline'"
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+async def index() -> FileResponse:
+    return FileResponse(STATIC / "index.html")
+
+
+@router.get("/docs")
+async def docs() -> FileResponse:
+    return FileResponse(STATIC / "docs.html", headers={"Content-Security-Policy": _DOCS_POLICY})
+
+
+@router.get("/choices.json")
+async def choices(service: Served) -> dict[str, object]:
+    return {
+        "project": service.settings.project,
+        "methods": list(PRESETS),
+        "encoders": ENCODERS,
+        "upload_mb": service.settings.upload_mb,
+        "examples": {family: examples.examples(family) for family in ("none", "hgat", "pathwalk")},
+        "expand": examples.EXPAND,
+    }

@@ -1,0 +1,123 @@
+"""Projects, and their texts, labels and models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
+from fastapi.responses import FileResponse
+
+from textkin.graphstore import overview, projects, text_pages, trained
+from textkin.labels import Labels
+from textkin.readers import output
+from textkin.schema.overview import (
+    MOST_LISTED,
+    LabelName,
+    ListedText,
+    Overview,
+    ProjectSize,
+    TextFilter,
+    TextId,
+    TextPage,
+)
+from textkin.schema.reports import ModelInfo
+from textkin.texts import Texts
+from textkin.web import bodies
+from textkin.web.faults import StrictRoute
+from textkin.web.files import download
+from textkin.web.service import Existing, Name, Served, shown
+from textkin.workers import removal
+
+router = APIRouter(prefix="/api/projects", route_class=StrictRoute)
+
+
+@router.get("", tags=["Projects"])
+def list_projects(service: Served) -> list[ProjectSize]:
+    return overview.project_sizes(service.store)
+
+
+@router.get("/{project}", tags=["Projects"])
+def get_project(service: Served, name: Existing) -> Overview:
+    """Its counts, its newest model, and the accuracy of each training."""
+    found = overview.overview(service.store, name)
+    if found.model:
+        shown(found.model)
+    return found
+
+
+@router.delete("/{project}", status_code=204, tags=["Projects"])
+def delete_project(service: Served, name: Name) -> None:
+    """Delete it with all that it has. If the call is cut off, a repeat goes on."""
+    if name not in projects.project_states(service.store):
+        raise HTTPException(404, f"There is no project {name!r}.")
+    removal.delete_project(service.store, name)
+
+
+@router.get("/{project}/models", tags=["Projects"])
+def list_models(service: Served, name: Existing) -> list[ModelInfo]:
+    """The oldest first."""
+    return list(map(shown, trained.list_models(service.store, name)))
+
+
+@router.get("/{project}/texts", tags=["Texts"])
+def list_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Query()]) -> TextPage:
+    """A page of texts, each with the newest model's recorded prediction.
+
+    The order is by best match with `search`; by label with `label`, `labelled=true` or `disagrees`;
+    from the lowest score with `predicted`, `min_score` or `max_score`; and else that of the files.
+    """
+    newest = trained.newest_number(service.store, name)
+    return text_pages.find_page(service.store, name, newest, asked)
+
+
+@router.patch("/{project}/texts", status_code=204, tags=["Texts"])
+def relabel_texts(service: Served, name: Existing, body: bodies.Relabel) -> None:
+    """Replace the labels of these texts. If any id is unknown, nothing is changed."""
+    Texts(service.store, name).relabel(*body.ids, labels=body.labels)
+
+
+@router.delete("/{project}/texts", status_code=204, tags=["Texts"])
+def delete_texts(
+    service: Served, name: Existing, id: Annotated[list[TextId], Query(max_length=MOST_LISTED)]
+) -> None:
+    """Erase these texts from the project and from every graph."""
+    Texts(service.store, name).delete(*id)
+
+
+@router.get("/{project}/export", response_class=FileResponse, tags=["Texts"])
+def export(service: Served, name: Existing, format: bodies.Format = "csv") -> FileResponse:
+    """All texts with their labels, their other columns and the newest model's predictions."""
+    store = service.store
+
+    def write(path: Path, notes: Path) -> None:
+        texts = text_pages.all_texts(store, name, trained.newest_number(store, name))
+        columns = projects.extra_columns(store, name)
+        output.write_texts(
+            path, texts, columns, force=False, ledger=notes, answer_of=ListedText.prediction
+        )
+
+    return download(f"{name}.labelled.{format}", write)
+
+
+@router.get("/{project}/labels", tags=["Labels"])
+def list_labels(service: Served, name: Existing) -> dict[str, int]:
+    """How many texts have each label."""
+    return Labels(service.store, name).list()
+
+
+@router.post("/{project}/labels", status_code=204, tags=["Labels"])
+def add_label(service: Served, name: Existing, body: bodies.NewLabel) -> None:
+    """While it has few texts or none, the default model learns it from its name too."""
+    Labels(service.store, name).add({body.name: body.description})
+
+
+@router.patch("/{project}/labels", status_code=204, tags=["Labels"])
+def rename_label(service: Served, name: Existing, body: bodies.Rename) -> None:
+    Labels(service.store, name).rename(body.name, body.to)
+
+
+@router.delete("/{project}/labels", status_code=204, tags=["Labels"])
+def delete_label(
+    service: Served, project_name: Existing, name: Annotated[LabelName, Query()]
+) -> None:
+    """Take it off its texts, which stay."""
+    Labels(service.store, project_name).delete(name)

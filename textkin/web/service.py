@@ -1,0 +1,94 @@
+"""What the routes share."""
+
+from contextlib import AbstractContextManager
+from pathlib import PurePath
+from typing import Annotated, TypeVar
+from urllib.parse import unquote
+
+from fastapi import Depends, HTTPException, Path, Request
+
+from textkin.graphstore import jobs, overview, projects
+from textkin.graphstore.connection import Store
+from textkin.graphstore.layout import open_store
+from textkin.project import Project
+from textkin.schema.jobs import Job
+from textkin.schema.reports import ModelInfo
+from textkin.schema.settings import Settings
+from textkin.web.batching import Batcher
+from textkin.web.bodies import JobStatus
+from textkin.web.faults import without_paths
+from textkin.web.metrics import Metrics
+from textkin.workers.background import Background
+from textkin.workers.submission import OpenJob, progress_in
+
+Model = TypeVar("Model", bound=ModelInfo)
+
+
+class Service:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self.settings, self.metrics = settings, metrics
+        self.batcher = Batcher(settings, metrics)
+        self.background = Background(settings)
+
+    @property
+    def store(self) -> Store:
+        return open_store(self.settings)
+
+    def project(self, name: str) -> Project:
+        return Project(name, settings=self.settings)
+
+    def require(self, project: str) -> None:
+        if not overview.is_usable(self.store, project):
+            projects.require_usable(self.store, project)
+            raise HTTPException(404, f"There is no project {project!r}. Ingesting texts makes one.")
+
+    def submit(self, verb: AbstractContextManager[OpenJob]) -> JobStatus:
+        return self.status_of(jobs.get_job(self.store, self.background.take(verb)))
+
+    def status_of(self, job: Job) -> JobStatus:
+        stage, done, total = (not job.ended and progress_in(job)) or (None, 0, None)
+        if job.result:
+            if job.result.model:
+                shown(job.result.model)
+            if job.result.ingest and (layout := job.result.ingest.layout):
+                layout.name = PurePath(layout.name).name
+        return JobStatus(
+            **job.model_dump(include={"id", "project", "kind", "state", "created", "model"}),
+            stage=stage,
+            done=done,
+            total=total,
+            notices=[without_paths(notice, self.settings) for _, notice in job.notices],
+            error=job.error and without_paths(job.error, self.settings),
+            result=job.result,
+            has_predictions=job.has_predictions,
+        )
+
+
+def shown(model: Model) -> Model:
+    """An encoder that came from a folder keeps only the folder's own name."""
+    if (encoder := model.graph.encoder) and encoder.local:
+        model.graph.encoder = encoder.model_copy(update={"name": PurePath(encoder.name).name})
+    return model
+
+
+# These two are async only to spare a warm classification two changes of thread.
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _name(project: Annotated[str, Path(description="The project's name.")]) -> str:
+    return unquote(project)
+
+
+Served = Annotated[Service, Depends(_service)]
+#: Of a project that need not exist.
+Name = Annotated[str, Depends(_name)]
+
+
+def _existing(service: Served, name: Name) -> str:
+    service.require(name)
+    return name
+
+
+Existing = Annotated[str, Depends(_existing)]

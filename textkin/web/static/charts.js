@@ -1,0 +1,75 @@
+// Charts, by Chart.js.
+import "./vendor/chart.js/chart.umd.min.js";
+import { themed } from "./colours.js";
+import { h, percent } from "./dom.js";
+import { view } from "./view.js";
+
+const { Chart } = globalThis;
+
+export function chart(kind, description, config) {
+  Object.assign(Chart.defaults, {
+    animation: false,
+    maintainAspectRatio: false,
+    color: themed("soft"),
+    borderColor: themed("line"),
+  });
+  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+  Chart.defaults.plugins.legend.display = false;
+  const canvas = h("canvas", { role: "img", "aria-label": description });
+  const element = h(kind, canvas);
+  element.chart = new Chart(canvas, config);
+  view.signal.addEventListener("abort", () => element.chart.destroy());
+  return element;
+}
+
+/** Each point has an `x`, an `accuracy` with its interval, and a `note`. */
+export function accuracyChart(points, title, axis) {
+  const line = (part) => points.map(({ x, accuracy }) => ({ x, y: accuracy[part] }));
+  const accent = themed("accent");
+  const band = { borderWidth: 0, pointRadius: 0, pointHitRadius: 0, pointHoverRadius: 0 };
+  const told = points.map(({ note, accuracy }) => `${percent(accuracy.value)} ${note}`).join("; ");
+  return chart("div.drawing", `Accuracy: ${told}`, {
+    type: "line",
+    data: {
+      datasets: [
+        { data: line("value"), borderColor: accent, backgroundColor: accent, borderWidth: 2 },
+        { data: line("low"), ...band },
+        { data: line("high"), ...band, fill: "-1", backgroundColor: `${accent}22` },
+      ],
+    },
+    options: {
+      clip: false,
+      layout: { padding: { top: 6, right: 6 } },
+      interaction: { mode: "index", intersect: false },
+      scales: {
+        x: { type: "linear", title: { display: true, text: title }, ...axis },
+        y: { max: 1, suggestedMin: 0.5, ticks: { maxTicksLimit: 6, format: { style: "percent" } } },
+      },
+      plugins: {
+        tooltip: {
+          displayColors: false,
+          filter: (item) => item.datasetIndex === 0,
+          callbacks: {
+            title: ([item]) => item && `${percent(item.parsed.y, 1)} right`,
+            label: (item) => points[item.dataIndex].note,
+          },
+        },
+      },
+    },
+  });
+}
+
+/** Of trainings with the same number of labels, the last counts. */
+export function learningCurve(trainings) {
+  const latest = new Map(trainings.filter((one) => one.accuracy).map((one) => [one.labelled, one]));
+  if (!latest.size) return h("p.soft", "Each training adds a point here.");
+  const points = [...latest.values()]
+    .sort((a, b) => a.labelled - b.labelled)
+    .map(({ labelled, accuracy, model }) => ({
+      x: labelled,
+      accuracy,
+      note: `with ${labelled} labelled texts (model ${model})`,
+    }));
+  const axis = { min: 0, grace: "8%", ticks: { precision: 0, maxTicksLimit: 6 } };
+  return accuracyChart(points, "Labelled texts", axis);
+}

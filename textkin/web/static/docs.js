@@ -1,0 +1,6 @@
+SwaggerUIBundle({
+  url: "/openapi.json",
+  dom_id: "#api",
+  validatorUrl: null,
+  defaultModelsExpandDepth: 0,
+});

@@ -1,0 +1,80 @@
+// Explore: a read-only Cypher console.
+import { here, post } from "../api.js";
+import { counted, fill, h, shortened } from "../dom.js";
+import { remember, view } from "../view.js";
+import { card, empty, heading, load, table, warning } from "../widgets.js";
+import { captionOf, graphIn, isNode, isRelationship, kindOf, resultGraph } from "./explore_graph.js";
+
+export default function explore() {
+  const examples = view.choices.examples[view.project.model?.graph.family ?? "none"];
+  const result = h("div.stack");
+  const editor = h("textarea.code", { rows: 5, spellcheck: false, "aria-label": "Cypher query" });
+
+  function run(query = editor.value) {
+    editor.value = query;
+    editor.rows = Math.min(Math.max(query.split("\n").length, 4), 14);
+    remember({ query });
+    load(result, async () => answer(await post(here("/cypher"), { query })), "Running");
+  }
+
+  editor.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run();
+  };
+  // A link from anywhere can bring a query, so that one waits for a person to run it.
+  const brought = view.params.get("query");
+  if (brought === null) run(examples[0].query);
+  else {
+    editor.value = brought;
+    fill(result, empty("Ready to run", "Press Run to see what this query returns."));
+  }
+  const picks = examples.map(({ title, query }) => h("button.pick", { onclick: () => run(query) }, title));
+  const controls = h(
+    "div.row.apart",
+    h("p.soft", "$project, $model and $graph are bound. Queries can only read."),
+    h("button.primary", { onclick: () => run() }, "Run", h("kbd", "Ctrl+Enter")),
+  );
+  return h(
+    "div.stack",
+    heading("Explore", "Ask the graph of texts, labels, words and topics in Cypher."),
+    h(
+      "div.split.console",
+      card("Examples", h("div.stack.tight", picks)),
+      h("div.stack", card(null, editor, controls), card(null, result)),
+    ),
+  );
+}
+
+function answer({ columns, rows, truncated }) {
+  if (!rows.length) return empty("No rows", "The query matched nothing.");
+  const found = graphIn(rows);
+  const panes = {
+    ...(found.nodes.size > 0 && { Graph: resultGraph(found) }),
+    Table: table(columns.map((name) => [name]), rows.map((row) => row.map(cell))),
+  };
+  const tabs = Object.keys(panes).map((name) => h("button", { onclick: () => open(name) }, name));
+
+  function open(wanted) {
+    Object.entries(panes).forEach(([name, pane], at) => {
+      pane.hidden = name !== wanted;
+      tabs[at].ariaCurrent = name === wanted ? "true" : null;
+    });
+  }
+
+  open(Object.keys(panes)[0]);
+  return [
+    h("div.row.apart", h("div.tabs", tabs), h("span.soft", counted(rows.length, "row"))),
+    truncated && warning(`Only the first ${counted(rows.length, "row")} are shown.`),
+    Object.values(panes),
+  ];
+}
+
+const cell = (value) => h("span", { dir: "auto" }, shortened(spelt(value), 500));
+
+function spelt(value) {
+  if (typeof value === "number") return String(Number.isInteger(value) ? value : +value.toPrecision(4));
+  if (value === null || typeof value !== "object") return String(value);
+  if (Array.isArray(value)) return value.map(spelt).join(", ");
+  if (isNode(value)) return `(${kindOf(value)}: ${captionOf(value)})`;
+  if (isRelationship(value)) return `[${value.type}]`;
+  return Object.entries(value).map(([key, one]) => `${key}: ${spelt(one)}`).join("; ");
+}

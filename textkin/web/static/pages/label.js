@@ -1,0 +1,168 @@
+// Label: suggested texts one at a time, with retraining at hand.
+import { get, here, post } from "../api.js";
+import { learningCurve } from "../charts.js";
+import { counted, fill, h, number, percent, shortened, sum } from "../dom.js";
+import { follow, isOpen, newestTraining } from "../jobs.js";
+import { link, view } from "../view.js";
+import { action, card, chips, empty, failure, heading, loading } from "../widgets.js";
+import { labelChoices } from "./label_choices.js";
+import { LabelQueue } from "./label_queue.js";
+
+const RECENT_SHOWN = 5;
+
+export default async function label() {
+  const [stage, faults, recent] = [h("div.stack"), h("div"), h("div")];
+  const queue = new LabelQueue((error) => {
+    fill(faults, failure(new Error(`That was not stored. ${error.message}`)));
+    draw();
+  });
+  const choices = labelChoices(queue.counts, Boolean(view.project.model?.thresholds), give);
+  const skip = h("button.quiet", { onclick: () => give([]) }, "Skip", h("kbd", "S"));
+  const undo = h("button.quiet", { onclick: takeBack }, "Undo", h("kbd", "U"));
+  const trainer = await trainerCard(queue);
+  let fetching = false;
+
+  function give(labels) {
+    if (!queue.waiting.length) return;
+    fill(faults);
+    queue.give(labels);
+    next();
+  }
+
+  function takeBack() {
+    if (!queue.done.length) return;
+    queue.undo();
+    draw();
+  }
+
+  function accept() {
+    const guess = queue.waiting[0]?.prediction?.labels;
+    if (choices.picked.size) choices.finish();
+    else if (guess?.length) give(guess);
+  }
+
+  /** Shows the next text, after asking for more if there is none. */
+  async function next(first = false) {
+    if (queue.waiting.length || fetching) return draw();
+    const progress = h("div");
+    fetching = true;
+    draw();
+    fill(stage, h("div.subject", progress));
+    try {
+      if (first) await queue.resume(fill(progress, loading()));
+      if (!queue.waiting.length) await queue.refill(progress);
+      draw();
+      if (!queue.waiting.length) fill(stage, allDone());
+    } catch (error) {
+      if (error.name !== "AbortError") fill(stage, failure(error, () => next()));
+    }
+    fetching = false;
+  }
+
+  function draw() {
+    const [text] = queue.waiting;
+    if (text) fill(stage, subject(text, accept));
+    else fill(stage, loading("Choosing texts"));
+    choices.element.hidden = skip.disabled = !text;
+    undo.disabled = !queue.done.length;
+    choices.reset();
+    trainer.count();
+    const last = queue.done.slice(-RECENT_SHOWN).reverse();
+    fill(recent, last.length > 0 && card("Just now", last.map(recentStep)));
+  }
+
+  const keys = { ...choices.keys, enter: accept, s: skip.onclick, u: takeBack, r: trainer.start };
+  listen(keys, queue);
+  next(true);
+  const desk = card(null, stage, choices.element, faults, h("div.row.apart.finding", undo, skip));
+  return h(
+    "div.stack",
+    heading("Label", "These texts teach the model most. Press a label's number to give it."),
+    h("div.split", h("div.stack", desk, recent), trainer.element),
+  );
+}
+
+function listen(keys, queue) {
+  const onKey = (event) => {
+    const { key, target } = event;
+    const typing = target.matches("input:not([type=checkbox]), textarea, select");
+    const pressing = key === "Enter" && target.matches("button, a, summary");
+    const chord = event.ctrlKey || event.metaKey || event.altKey;
+    const act = keys[key.toLowerCase()];
+    if (!act || typing || pressing || chord || event.repeat) return;
+    event.preventDefault();
+    act();
+  };
+  const options = { signal: view.signal };
+  addEventListener("keydown", onKey, options);
+  addEventListener("beforeunload", (event) => queue.unsaved && event.preventDefault(), options);
+}
+
+function subject({ id, text, stands_for, prediction }, accept) {
+  const guess = prediction?.labels ?? [];
+  return [
+    h("p.soft", `${shortened(id, 40)} · stands for about ${counted(stands_for, "text")}`),
+    h("p.subject", { dir: "auto", role: "status" }, text),
+    guess.length > 0 &&
+      h(
+        "div.row",
+        h("span.soft", "The model's guess"),
+        chips(guess),
+        h("span.soft", percent(prediction.scores[guess.at(-1)])),
+        h("button.quiet", { onclick: accept }, "Accept", h("kbd", "Enter")),
+      ),
+  ];
+}
+
+const recentStep = ({ text, labels }) =>
+  h(
+    "div.recent",
+    h("span.clipped", text.text),
+    labels.length ? chips(labels) : h("span.soft", "skipped"),
+  );
+
+const allDone = () =>
+  empty(
+    "Nothing is left to label",
+    "Every text has a label, or has been skipped.",
+    h("a.button", { href: link("results") }, "See the results"),
+  );
+
+async function trainerCard(queue) {
+  const [standing, curve, progress, faults] = [h("div"), h("div"), h("div"), h("div")];
+  const last = await newestTraining();
+  let open = isOpen(last) && last;
+  const title = [view.project.model ? "Retrain" : "Train", h("kbd", "R")];
+  const button = action("button.primary", title, faults, async () => {
+    const [path, signal] = [here(), view.signal];
+    await queue.stored;
+    const job = open || post(`${path}/train`, { classify: true });
+    open = null;
+    await follow(job, progress, "Training", signal);
+    view.project = await get(path, {}, signal);
+    drawModel();
+    if (queue.waiting.length) await queue.refill(progress);
+  });
+
+  function count() {
+    const { model } = view.project;
+    const given = sum([...queue.counts.values()]);
+    const since = given - sum(Object.values(model?.labels ?? {}));
+    const accuracy = model?.evaluation?.accuracy;
+    fill(
+      standing,
+      h("b", accuracy ? `${percent(accuracy.value, 1)} accuracy` : model ? "Trained" : "No model yet"),
+      h("p.soft", `${counted(given, "label")} given`, model && since > 0 && `, ${number(since)} since training`),
+    );
+  }
+
+  function drawModel() {
+    count();
+    fill(curve, learningCurve(view.project.trainings));
+  }
+
+  drawModel();
+  if (open) button.click();
+  const element = card(null, h("div.row.apart", standing, button), progress, faults, curve);
+  return { element, count, start: () => button.click() };
+}

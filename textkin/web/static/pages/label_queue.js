@@ -1,0 +1,93 @@
+// The texts that wait for a label, and what has been done with the earlier ones.
+import { get, here, post, relabel } from "../api.js";
+import { follow, isOpen, newestJob } from "../jobs.js";
+import { view } from "../view.js";
+
+const ROUND = 30;
+const MOST_ASKED = 5000;
+const MOST_CHECKED = 60;
+// By project, so that a skipped text does not come back with the next visit to the page.
+const skippedIn = new Map();
+
+export class LabelQueue {
+  waiting = [];
+  /** Each has its `text`, and `labels` that are empty if it was skipped. */
+  done = [];
+  /** Texts by label. */
+  counts = new Map(Object.entries(view.project.labels));
+  /** Settles when all that has been labelled so far is stored. */
+  stored = Promise.resolve();
+  unsaved = 0;
+  #path = here();
+
+  constructor(onFault) {
+    this.onFault = onFault;
+    if (!skippedIn.has(this.#path)) skippedIn.set(this.#path, new Set());
+    this.skipped = skippedIn.get(this.#path);
+  }
+
+  /** The next text shows at once. If the store refuses the labels, this one comes back. */
+  give(labels) {
+    const step = { text: this.waiting.shift(), labels };
+    this.done.push(step);
+    if (!labels.length) return void this.skipped.add(step.text.id);
+    this.#write(step, +1, () => {
+      if (!this.done.includes(step)) return;
+      this.done.splice(this.done.indexOf(step), 1);
+      this.waiting.unshift(step.text);
+    });
+  }
+
+  undo() {
+    const step = this.done.pop();
+    this.waiting.unshift(step.text);
+    this.skipped.delete(step.text.id);
+    if (!step.labels.length) return;
+    this.#write(step, -1, () => {
+      this.waiting = this.waiting.filter((text) => text !== step.text);
+      this.done.push(step);
+    });
+  }
+
+  /** Takes up the last suggestions if they still hold. */
+  async resume(progress) {
+    const job = await newestJob("suggest");
+    const result = isOpen(job) ? await follow(job, progress, "Choosing texts") : job?.result;
+    const found = result?.suggestions;
+    if (!found || found.model !== (view.project.model?.number ?? null)) return;
+    const texts = this.#unseen(found.texts).slice(0, MOST_CHECKED);
+    if (!texts.length) return;
+    const asked = { id: texts.map(({ id }) => id), labelled: false, limit: MOST_CHECKED };
+    const open = new Set((await get(`${this.#path}/texts`, asked)).texts.map(({ id }) => id));
+    this.waiting = texts.filter(({ id }) => open.has(id));
+  }
+
+  /** New suggestions replace those that wait, but for the one on show. */
+  async refill(progress) {
+    await this.stored;
+    const count = Math.min(ROUND + this.skipped.size, MOST_ASKED);
+    const job = post(`${this.#path}/suggest`, { count });
+    const { suggestions } = await follow(job, progress, "Choosing the texts that teach most");
+    this.waiting = this.waiting.slice(0, 1);
+    this.waiting.push(...this.#unseen(suggestions.texts));
+  }
+
+  #unseen(texts) {
+    const seen = new Set([...this.waiting, ...this.done.map(({ text }) => text)].map(({ id }) => id));
+    return texts.filter(({ id }) => !seen.has(id) && !this.skipped.has(id));
+  }
+
+  #write({ text, labels }, change, revert) {
+    const count = (by) => labels.forEach((one) => this.counts.set(one, (this.counts.get(one) ?? 0) + by));
+    count(change);
+    this.unsaved++;
+    this.stored = this.stored
+      .then(() => relabel(text.id, change > 0 ? labels : [], `${this.#path}/texts`))
+      .catch((error) => {
+        count(-change);
+        revert();
+        this.onFault(error);
+      })
+      .finally(() => this.unsaved--);
+  }
+}

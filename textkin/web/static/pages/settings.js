@@ -1,0 +1,37 @@
+// The settings of a training, folded away since few need them.
+import { h } from "../dom.js";
+import { view } from "../view.js";
+import { field, select } from "../widgets.js";
+
+const ENCODER_NAMES = ["English", "Many languages", "None"];
+
+export function trainingSettings() {
+  const { methods, encoders } = view.choices;
+  const method = select([["", "Automatic"], ...methods]);
+  const named = encoders.map((name, at) => [name, ENCODER_NAMES[at]]);
+  const encoder = select([["", "Automatic"], ...named]);
+  const options = h("input", { placeholder: "topics=30 steps=100", spellcheck: false });
+  const element = h(
+    "details",
+    h("summary", "Settings"),
+    h(
+      "div.stack.tight",
+      h("div.fields", field("Method", method), field("Encoder", encoder), field("Options", options)),
+      h("p.soft", "Left as they are, these repeat the last model's settings, or take the defaults."),
+    ),
+  );
+
+  function request() {
+    const pairs = options.value.split(/\s+/).filter(Boolean).map((pair) => pair.split(/=(.*)/, 2));
+    const lone = pairs.find((pair) => pair.length < 2);
+    if (lone) throw new Error(`Write each option as NAME=VALUE, and not as “${lone[0]}”.`);
+    return {
+      classify: true,
+      method: method.value || undefined,
+      encoder: encoder.value || undefined,
+      options: pairs.length ? Object.fromEntries(pairs) : undefined,
+    };
+  }
+
+  return { element, request };
+}

@@ -1,0 +1,107 @@
+// Start: a file comes in, a model is trained, and the result goes out.
+import { here, post, send } from "../api.js";
+import { counted, fill, h, number, percent, sum } from "../dom.js";
+import { follow, isOpen, newestJob, newestTraining } from "../jobs.js";
+import { go, link, redraw, view } from "../view.js";
+import { action, card, chip, failure, heading, select, tile, warning } from "../widgets.js";
+import { colourOf } from "../colours.js";
+import { trainingSettings } from "./settings.js";
+import { uploader } from "./upload.js";
+
+const LABELS_SHOWN = 30;
+
+export default async function start() {
+  if (!view.project || view.params.has("new")) {
+    const about =
+      "Bring a file of tickets, headlines or reviews. Label a few of them, in the file or here, " +
+      "and textkin labels the rest.";
+    const hero = h("div.hero", h("h1", "Label short texts from a few examples"), h("p", about));
+    return h("div.stack", hero, uploader(null));
+  }
+  const { project } = view;
+  const faults = h("div");
+  const [training, ingest] = await Promise.all([newestTraining(), newestJob("ingest")]);
+  const remove = action("button.quiet.danger", "Delete project", faults, async () => {
+    if (!confirm(`Delete “${project.name}” with its texts, labels and models for good?`)) return;
+    await send("DELETE", here());
+    go("start", { project: null });
+  });
+  return h(
+    "div.stack",
+    heading(project.name, "Train on its labels, then download the result.", remove),
+    faults,
+    tiles(project),
+    refusals(ingest?.result?.ingest),
+    h("div.pair", trainer(project, training), downloads(project)),
+    uploader(project.name),
+  );
+}
+
+function tiles({ texts, labels, model }) {
+  const accuracy = model?.evaluation?.accuracy;
+  const names = counted(Object.keys(labels).length, "label");
+  return h(
+    "div.tiles",
+    tile("Texts", number(texts)),
+    tile("Labels given", number(sum(Object.values(labels))), `under ${names}`),
+    tile("Model", model ? number(model.number) : "–", model?.method ?? "not trained yet"),
+    tile(
+      "Accuracy",
+      accuracy ? percent(accuracy.value, 1) : "–",
+      accuracy && `likely ${percent(accuracy.low)} to ${percent(accuracy.high)}`,
+    ),
+  );
+}
+
+function refusals(report) {
+  if (!report?.refused) return null;
+  const [{ line, reason }] = report.refusals;
+  return warning(
+    `${counted(report.refused, "row")} of the last file could not be stored. ` +
+      `The first is at ${report.layout.unit} ${line}: ${reason}.`,
+  );
+}
+
+function trainer({ labels, model }, last) {
+  const [progress, faults, settings] = [h("div"), h("div"), trainingSettings()];
+  let open = isOpen(last) && last;
+  const train = action("button.primary", model ? "Train again" : "Train", faults, async () => {
+    const job = open || post(here("/train"), settings.request());
+    open = null;
+    await follow(job, progress, "Training");
+    redraw();
+  });
+  if (open) train.onclick();
+  else if (last?.error) fill(faults, failure(new Error(`The last training failed. ${last.error}`)));
+  const counts = Object.entries(labels).sort((a, b) => b[1] - a[1]);
+  const shown = counts.slice(0, LABELS_SHOWN);
+  return card(
+    "Train",
+    counts.length
+      ? h("div.chips", shown.map(([name, texts]) => chip(`${name} · ${number(texts)}`, colourOf(name))))
+      : h("p.soft", "No text has a label yet. Begin with about ten for each label."),
+    model?.warnings.map(warning),
+    settings.element,
+    h("div.row", train, h("a.button", { href: link("label") }, "Label more texts")),
+    progress,
+    faults,
+  );
+}
+
+function downloads({ classified }) {
+  const target = () => here(`/export?format=${format.value}`);
+  const format = select(
+    [["csv", "CSV"], ["xlsx", "Excel"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"]],
+    { "aria-label": "Format", onchange: () => (download.href = target()) },
+  );
+  const download = h(`a.button${classified ? ".primary" : ""}`, { href: target() }, "Download");
+  const about = classified
+    ? "Every text with your labels and its other columns, and the model's label and score."
+    : "Every text with your labels. After a training, the model's labels are there too.";
+  return card(
+    "Result",
+    h("p.soft", about),
+    h("div.row", download, format),
+    classified && h("p", h("a", { href: link("results") }, "Look through the results")),
+  );
+}

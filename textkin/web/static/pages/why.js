@@ -1,0 +1,141 @@
+// Why: a text's answer, and the evidence for it.
+import { get, here, post } from "../api.js";
+import { colourOf, colourOfKind } from "../colours.js";
+import { h, percent, shortened } from "../dom.js";
+import { link, remember, view } from "../view.js";
+import * as ui from "../widgets.js";
+import { evidenceGraph, pathGraph } from "./why_graphs.js";
+
+const SCORES_SHOWN = 8;
+const EVIDENCE_LISTED = 15;
+const KIND_NAMES = { text: "similar text", neighbor: "detour" };
+
+export default function why() {
+  const top = ui.heading("Why", "The evidence behind an answer, as the model weighed it.");
+  if (!view.project.model) return h("div.stack", top, ui.noModel("to see why a text gets its label"));
+  const answer = h("div.stack");
+  const input = h("input.grow", {
+    placeholder: "Type any text",
+    "aria-label": "Text to explain",
+    dir: "auto",
+    required: true,
+  });
+
+  function explain(asked) {
+    remember(asked);
+    const build = async () => {
+      const found = await post(here("/explain"), asked);
+      if (asked.id) input.value = found.prediction.text;
+      return explanation(found, (label) => explain({ ...asked, label }));
+    };
+    ui.load(answer, build, "Weighing the evidence");
+  }
+
+  const form = h("form.row", input, h("button.primary", "Explain"));
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    explain({ text: input.value });
+  };
+  const [id, text, label] = ["id", "text", "label"].map((name) => view.params.get(name));
+  input.value = text ?? "";
+  if (id ?? text) explain({ id, text, label });
+  else ui.load(answer, () => picks(explain));
+  return h("div.stack", top, ui.card(null, form), answer);
+}
+
+async function picks(explain) {
+  const { classified } = view.project;
+  const { texts } = await get(here("/texts"), { limit: 6, min_score: classified ? 0 : null });
+  const buttons = texts.map(({ id, text }) =>
+    h("button.pick", { dir: "auto", onclick: () => explain({ id }) }, shortened(text, 160)),
+  );
+  return ui.card(
+    classified ? "Or pick one that the model is least sure of" : "Or pick one",
+    h("div.stack.tight", buttons),
+    h("p.soft", "Any other text can be picked in ", h("a", { href: link("results") }, "Results"), "."),
+  );
+}
+
+function explanation(found, chooseLabel) {
+  const { prediction, label, tokens, evidence } = found;
+  if (label === null) {
+    return ui.card(null, ui.empty("The model gives no answer", `The text has ${prediction.abstained}.`));
+  }
+  const kinds = [...new Set(evidence.map(({ kind }) => kind))];
+  const graph = ui.card(
+    null,
+    h(
+      "div.row.apart",
+      h("h2", "Evidence on ", ui.chip(label)),
+      h("span.chips", kinds.map(kindChip)),
+    ),
+    tokens.length ? pathGraph(found) : evidenceGraph(found),
+    h(
+      "p.soft",
+      "A wider edge has more attention. ",
+      h("span.for", "Green"),
+      " speaks for the label, and ",
+      h("span.against", "red"),
+      " against it. ",
+      h("a", { href: link("explore", { query: found.cypher }) }, "Open in Explore"),
+    ),
+  );
+  return [
+    prediction.flags.length > 0 && ui.warning(`Take care: ${prediction.flags.join("; ")}.`),
+    h(
+      "div.split",
+      h("div.stack", graph, evidence.length > 0 && ui.card("What mattered most", listed(evidence))),
+      h("div.stack", scores(found, chooseLabel), attention(found), nearest(found)),
+    ),
+  ];
+}
+
+const kindChip = (kind) => ui.chip(KIND_NAMES[kind] ?? kind, colourOfKind(kind));
+
+function scores({ prediction, label }, choose) {
+  const best = Object.entries(prediction.scores).sort((a, b) => b[1] - a[1]);
+  const rows = best.slice(0, SCORES_SHOWN).map(([name, score]) => {
+    const properties = { "aria-pressed": name === label, onclick: () => choose(name) };
+    return h("button.score", properties, h("span.clipped", name), ui.gauge(score, colourOf(name)));
+  });
+  return ui.card(
+    null,
+    h("div.row", h("h2", "Answer"), ui.chips(prediction.labels)),
+    h("div.stack.tight", rows),
+    h("p.soft", "Choose a label to see the evidence on it."),
+  );
+}
+
+function attention({ type_attention }) {
+  const shares = Object.entries(type_attention).sort((a, b) => b[1] - a[1]);
+  const names = { Text: "similar texts", itself: "the text itself", Entity: "entities" };
+  const rows = shares.map(([kind, share]) => {
+    const name = names[kind] ?? (/^(Word|Topic)$/.test(kind) ? `${kind.toLowerCase()}s` : kind);
+    return h("div.score", h("span.clipped", name), ui.gauge(share, colourOfKind(kind)));
+  });
+  return rows.length > 0 && ui.card("Where the attention went", h("div.stack.tight", rows));
+}
+
+function nearest({ nearest_labelled }) {
+  const rows = nearest_labelled.map(({ id, text, labels }) =>
+    h("div", h("a", { href: link("why", { id }), dir: "auto" }, shortened(text, 120)), " ", ui.chips(labels)),
+  );
+  return rows.length > 0 && ui.card("The nearest labelled texts", h("div.stack.tight", rows));
+}
+
+function listed(evidence) {
+  const strongest = evidence.toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
+  const points = (effect) => `${effect < 0 ? "−" : "+"}${Math.abs(100 * effect).toFixed(2)}`;
+  return [
+    ui.table(
+      [["Evidence", "prose"], ["Kind"], ["Attention", "number"], ["Effect", "number"]],
+      strongest.slice(0, EVIDENCE_LISTED).map(({ kind, name, labels, attention, effect }) => [
+        [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
+        h("span.soft", KIND_NAMES[kind] ?? kind),
+        attention === null ? "" : percent(attention, 1),
+        h(effect < 0 ? "span.against" : "span.for", points(effect)),
+      ]),
+    ),
+    h("p.soft", "An effect is how many points the score would fall without that piece."),
+  ];
+}
