@@ -210,7 +210,7 @@ def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dic
 
     first, ready = listing()(), examples("hgat")
     ids = [text["id"] for text in first["texts"]]
-    node = cypher(ready[0].query)()["rows"][0][0]["element_id"]
+    node = cypher(examples(None)[0].query)()["rows"][0][0]["element_id"]
     return {
         "Every page: the projects": partial(client.call, "/api/projects"),
         "Every page: the project and its figures": partial(client.call, ""),

@@ -72,5 +72,5 @@ RETURN pair, detour LIMIT 12""",
 
 def examples(family: str | None) -> list[Example]:
     """`family` is that of the newest model, if there is one."""
-    queries = _OF_ANY_PROJECT | _OF_FAMILY.get(family or "", {})
+    queries = _OF_FAMILY.get(family or "", {}) | _OF_ANY_PROJECT
     return [Example(title=title, query=query) for title, query in queries.items()]

@@ -38,5 +38,7 @@ def log_to_stderr() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s [%(process)d] %(message)s"))
     logging.getLogger().addHandler(handler)
+    # It doubts that topics converge on every small corpus, and a user can do nothing about that.
+    logging.getLogger("gensim").setLevel(logging.ERROR)
     # Notices are logged at this level, and reach the job's caller only if they are logged.
     logging.getLogger("textkin").setLevel(logging.INFO)

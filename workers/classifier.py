@@ -29,6 +29,8 @@ NO_LABEL = "no label passed its threshold"
 
 #: The fields of a prediction that the model fills in.
 _Answer = dict[str, object]
+# For all models together, since they share encoders and a digraph's remembered neighbours.
+_one_at_a_time = threading.RLock()
 
 
 def load_classifier(store: Store, project: str, number: int | None) -> "Classifier":
@@ -48,7 +50,6 @@ class Classifier:
         self._model = family_of(info.recipe).load(store, project, info, arrays)
         self._thresholds = None if info.thresholds is None else np.array(info.thresholds)
         self._lines = arrays["lines"]
-        self._lock = threading.RLock()
         self._warming = self._model.warm_up()
 
     def line(self, caution: Caution) -> float | None:
@@ -78,7 +79,7 @@ class Classifier:
     def explain(self, question: Question, label: str | None = None) -> Explanation:
         """The effects are on the score of `label`, or else of the best one."""
         label = None if label is None else stored_name(label, self._names, "model")
-        with self._lock:
+        with _one_at_a_time:
             (prediction,) = self.answer([question])
             found = Explanation(
                 model=self.info.number, method=self.info.method, prediction=prediction
@@ -98,12 +99,12 @@ class Classifier:
 
     def embed(self, questions: Sequence[Question]) -> Floats:
         """The learnt vectors of one or more stored texts that have content."""
-        with self._lock:
+        with _one_at_a_time:
             return self._model.embed(list(map(_text_of, questions)))
 
     def warm_up(self) -> bool:
         """Take one short step towards quicker answers. False if none was left."""
-        with self._lock:
+        with _one_at_a_time:
             return next(self._warming, False) is None
 
     def _calibrated(self, scores: Floats) -> Floats:
@@ -115,7 +116,7 @@ class Classifier:
         options, line = answering(self.info.recipe, settings), self.line(caution)
         if not texts:
             return []
-        with self._lock:
+        with _one_at_a_time:
             raw, flags, novelty = self._model.score(texts, options, stored)
         scores, names = self._calibrated(raw), self._names
         chosen = decide(scores, self._thresholds, options.at_least_one)

@@ -65,7 +65,7 @@ def test_each_text_is_scored_once_by_a_model_that_has_not_seen_it():
 
     scored = OutOfFold.of(examples_of(range(20), np.arange(20) % 2), fit_and_score, 0)
     assert (times_held == 1).all()
-    assert scored.evaluate("abcd", False, True).accuracy.value == 0.5
+    assert scored.evaluate(scored.chosen(False, True), "abcd", False).accuracy.value == 0.5
 
 
 @settings(max_examples=10)

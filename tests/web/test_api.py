@@ -42,6 +42,16 @@ def test_a_preview_stores_nothing_and_follows_the_columns_chosen(api):
     assert "in" not in [project["name"] for project in api.read("/api/projects")]
 
 
+def test_no_way_of_reading_a_file_is_a_server_error(api):
+    file = as_file("id,text,label\n1,é and more,a\n")
+    odd = ["", " ", "\0", "0", "9" * 400, "\n", '"', "ab", "\\"]
+    codecs = ["hex", "idna", "punycode", "undefined", "unicode_escape", "utf-32"]
+    options = ("text_column", "id_column", "delimiter", "label_separator", "format", "sheet")
+    tried = [{name: value} for name in options for value in odd]
+    for params in tried + [{"encoding": value} for value in odd + codecs]:
+        assert api.post("/api/preview", params=params, files=file).status_code in (200, 400), params
+
+
 def test_an_upload_can_name_no_path_and_learns_of_none(api):
     for name in ("../../up.csv", "/etc/passwd", "..", "-", "é" * 300 + ".csv"):
         refused = api.post("/api/preview", files={"file": (name, b"%PDF-1.7")})
@@ -99,7 +109,7 @@ def test_a_retraining_repeats_the_settings_and_its_accuracy_outlives_the_model(a
     project = new_project(made_up(45, 9))
     first = api.finish(api.post(path(project, "/train"), json=QUICK | {"seed": 7}))["model"]
     project.texts.relabel("n9", labels="fruit")
-    second = api.finish(api.post(path(project, "/train"), json={}))["model"]
+    second = api.finish(api.post(path(project, "/train")))["model"]
     assert (second["recipe"], second["seed"]) == (first["recipe"], 7)
     project.models.delete(1)
     overview = api.read(path(project))
@@ -180,7 +190,7 @@ def test_every_ready_query_returns_rows_and_a_node_expands(api, request, which):
 
     for example in examples(family):
         assert rows(example.query), example.title
-    text = rows(examples(family)[0].query)[0][0]
+    text = rows(examples(None)[0].query)[0][0]
     kinds = {row[1]["type"] for row in rows(choices["expand"], node=text["element_id"])}
     assert {"LABELED", "PREDICTED"} <= kinds
 
@@ -210,6 +220,7 @@ def test_faults_have_their_status_and_their_cause(api, trained):
         headers = {"Content-Type": "application/json"}
         response = api.post(path(trained, "/classify"), content=broken, headers=headers)
         assert (response.status_code, "not valid JSON" in response.text) == (400, True)
+    assert api.post(path(trained, "/classify"), data={"texts": "a"}).status_code == 415
     failed = api.ended(api.post(path(bare, "/train"), json=QUICK))
     assert (failed["state"], "has a label" in failed["error"]) == ("failed", True)
 

@@ -167,7 +167,7 @@ class Cypher(Options):
 
 class Preview(BaseModel):
     report: IngestReport
-    #: The first few. A row with no id of its own has an empty one.
+    #: A few early ones, some with labels if there are any. An id may be empty.
     rows: list[StoredText]
     warnings: list[str]
 

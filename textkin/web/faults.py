@@ -69,6 +69,14 @@ class StrictRoute(APIRoute):
 
 
 class _StrictRequest(Request):
+    async def body(self) -> bytes:
+        """Only routes that take JSON ask for this. It must not get an upload's larger limit."""
+        is_json = self.headers.get("content-type", "").lower().startswith("application/json")
+        announced = self.headers.get("content-length", "0") != "0"
+        if not is_json and (announced or "transfer-encoding" in self.headers):
+            raise HTTPException(415, "Send JSON, with `Content-Type: application/json`.")
+        return await super().body()
+
     async def json(self) -> Any:
         try:
             # Unlike the standard parser, it refuses half a surrogate pair and bounds the depth.

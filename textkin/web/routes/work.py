@@ -19,9 +19,12 @@ from textkin.workers import verbs
 from textkin.workers.preview import preview
 from textkin.workers.requests import TrainRequest
 
-_ROWS_PREVIEWED = 6
+_ROWS_PREVIEWED, _ROWS_LOOKED_AT = 6, 500
 
 router = APIRouter(prefix="/api", route_class=StrictRoute)
+# What an empty body means.
+_AS_BEFORE, _PLAIN = bodies.Train(), bodies.Evaluate()
+_USUAL, _NEWEST = bodies.Survey(), bodies.OfModel()
 Reading = Annotated[bodies.Reading, Query()]
 
 
@@ -29,10 +32,12 @@ Reading = Annotated[bodies.Reading, Query()]
 def preview_file(service: Served, file: UploadFile, reading: Reading) -> bodies.Preview:
     """What an ingest would understand of the file. Nothing is stored."""
     with collected_warnings() as warnings, uploaded(file, reading.read_options(), False) as table:
-        sound = (row for row in table.rows() if not row.fault)
+        first = [row for row in islice(table.rows(), _ROWS_LOOKED_AT) if not row.fault]
+        labelled = [row for row in first if row.labels][: _ROWS_PREVIEWED // 2]
+        others = [row for row in first if row not in labelled][: _ROWS_PREVIEWED - len(labelled)]
         rows = [
             StoredText(id=row.id or "", text=row.text or "", labels=[*row.labels], extra=row.extra)
-            for row in islice(sound, _ROWS_PREVIEWED)
+            for row in sorted(labelled + others, key=lambda row: row.line)
         ]
         report = preview(table)
     said = [without_paths(warning, service.settings) for warning in warnings]
@@ -58,7 +63,7 @@ def ingest_texts(service: Served, name: Name, body: bodies.Ingest) -> JobStatus:
 
 
 @router.post("/projects/{project}/train", status_code=202, tags=["Models"])
-def train(service: Served, name: Existing, body: bodies.Train) -> JobStatus:
+def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> JobStatus:
     """Train the next model. `options` are the settings of `textkin train --set`."""
     asked = body.model_dump(exclude={"classify"})
     request = None if body.repeats_newest else TrainRequest(TrainOptions.of(**asked))
@@ -66,7 +71,7 @@ def train(service: Served, name: Existing, body: bodies.Train) -> JobStatus:
 
 
 @router.post("/projects/{project}/evaluate", status_code=202, tags=["Models"])
-def evaluate(service: Served, name: Existing, body: bodies.Evaluate) -> JobStatus:
+def evaluate(service: Served, name: Existing, body: bodies.Evaluate = _PLAIN) -> JobStatus:
     """Cross-validate a model's settings on the labels as they are now."""
     caution = Caution(min_score=body.min_score, target_precision=body.target_precision)
     return service.submit(verbs.cross_validate(service.store, name, body.model, caution))
@@ -90,18 +95,18 @@ def classify_batch(
 
 
 @router.post("/projects/{project}/suggest", status_code=202, tags=["Advice"])
-def suggest(service: Served, name: Existing, body: bodies.Survey) -> JobStatus:
+def suggest(service: Served, name: Existing, body: bodies.Survey = _USUAL) -> JobStatus:
     """Pick the texts to label next. It needs no labels and no model."""
     return service.submit(verbs.survey(service.store, name, "suggest", **dict(body)))
 
 
 @router.post("/projects/{project}/audit", status_code=202, tags=["Advice"])
-def audit(service: Served, name: Existing, body: bodies.Survey) -> JobStatus:
+def audit(service: Served, name: Existing, body: bodies.Survey = _USUAL) -> JobStatus:
     """Find doubtful labels, near-duplicates, and groups of texts that fit no label."""
     return service.submit(verbs.survey(service.store, name, "audit", **dict(body)))
 
 
 @router.post("/projects/{project}/map", status_code=202, tags=["Advice"])
-def draw_map(service: Served, name: Existing, body: bodies.OfModel) -> JobStatus:
+def draw_map(service: Served, name: Existing, body: bodies.OfModel = _NEWEST) -> JobStatus:
     """Lay out a sample of the texts by a model's embeddings. The map is kept with the model."""
     return service.submit(verbs.draw_map(service.store, name, body.model))

@@ -40,8 +40,14 @@ async function build(signal) {
   signal.throwIfAborted();
   Object.assign(view, { projects, choices });
   const names = projects.map(({ name }) => name);
-  const wished = [view.project?.name, choices.project, localStorage.getItem(LAST_PROJECT), names[0]];
-  const name = view.params.get("project") ?? wished.find((one) => names.includes(one));
+  const wished = [
+    view.project?.name,
+    choices.project,
+    localStorage.getItem(LAST_PROJECT),
+    names[0],
+  ];
+  const usual = view.params.has("new") ? undefined : wished.find((one) => names.includes(one));
+  const name = view.params.get("project") ?? usual;
   view.project = names.includes(name) ? await get(pathOf(name)) : null;
   drawFrame();
   if (view.project) localStorage.setItem(LAST_PROJECT, name);
@@ -60,12 +66,12 @@ function drawFrame() {
   fill(document.querySelector("nav"), links);
   const names = view.projects.map(({ name }) => new Option(name, name));
   fill(picker, names, new Option("New project…", ""));
-  picker.value = view.params.has("new") ? "" : (view.project?.name ?? "");
+  picker.value = view.project?.name ?? "";
   picker.hidden = !names.length;
 }
 
 picker.onchange = () =>
-  picker.value ? go(view.page, { project: picker.value }) : go("start", { new: 1 });
+  picker.value ? go(view.page, { project: picker.value }) : go("start", { project: null, new: 1 });
 addEventListener("hashchange", show);
 // A file that misses the drop zone must not take the place of the page.
 for (const name of ["dragover", "drop"]) {

@@ -5,6 +5,7 @@ import { h, percent } from "./dom.js";
 import { view } from "./view.js";
 
 const { Chart } = globalThis;
+export const PERCENT_TICKS = { maxTicksLimit: 6, callback: (share) => percent(share) };
 
 export function chart(kind, description, config) {
   Object.assign(Chart.defaults, {
@@ -43,7 +44,7 @@ export function accuracyChart(points, title, axis) {
       interaction: { mode: "index", intersect: false },
       scales: {
         x: { type: "linear", title: { display: true, text: title }, ...axis },
-        y: { max: 1, suggestedMin: 0.5, ticks: { maxTicksLimit: 6, format: { style: "percent" } } },
+        y: { max: 1, suggestedMin: 0.5, ticks: PERCENT_TICKS },
       },
       plugins: {
         tooltip: {
@@ -71,5 +72,8 @@ export function learningCurve(trainings) {
       note: `with ${labelled} labelled texts (model ${model})`,
     }));
   const axis = { min: 0, grace: "8%", ticks: { precision: 0, maxTicksLimit: 6 } };
-  return accuracyChart(points, "Labelled texts", axis);
+  const caveat =
+    "It is measured on the labelled texts. Suggested ones are hard, so it can dip while the " +
+    "model gets better.";
+  return h("div.stack.tight", accuracyChart(points, "Labelled texts", axis), h("p.soft", caveat));
 }

@@ -14,7 +14,10 @@ export const view = {
 
 export function query(params) {
   const pairs = Object.entries(params).flatMap(([name, value]) =>
-    [value].flat().filter((one) => (one ?? "") !== "").map((one) => [name, one]),
+    [value]
+      .flat()
+      .filter((one) => (one ?? "") !== "")
+      .map((one) => [name, one]),
   );
   return new URLSearchParams(pairs).toString();
 }

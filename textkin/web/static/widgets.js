@@ -13,16 +13,28 @@ export const tile = (title, value, note) => h("div.card.tile", title, h("b", val
 export const field = (title, control) => h("label.field", h("span", title), control);
 export const warning = (message) => h("p.notice", message);
 export const chip = (name, colour = colourOf(name)) => h("span.chip", { "--colour": colour }, name);
-export const chips = (labels) => h("span.chips", labels.map((label) => chip(label)));
+export const chips = (labels) =>
+  h(
+    "span.chips",
+    labels.map((label) => chip(label)),
+  );
 
 /** Each option is a name, or a value and its name. */
 export function select(options, properties = {}) {
   const pairs = options.map((option) => (Array.isArray(option) ? option : [option, option]));
-  return h("select", properties, pairs.map(([value, name]) => new Option(name, value)));
+  return h(
+    "select",
+    properties,
+    pairs.map(([value, name]) => new Option(name, value)),
+  );
 }
 
 export const gauge = (share, colour) =>
-  h("span.gauge", h("span.meter", { "--share": percent(share), "--colour": colour }), percent(share));
+  h(
+    "span.gauge",
+    h("span.meter", { "--share": percent(share), "--colour": colour }),
+    percent(share),
+  );
 
 /** Each column is a title and, if it has one, the class of its cells. */
 export function table(columns, rows) {
@@ -31,7 +43,14 @@ export function table(columns, rows) {
   const body = h("tbody");
   const element = h("div.scroll", h("table", h("thead", h("tr", head)), body));
   element.add = (more) =>
-    body.append(...more.map((row) => h("tr", row.map((cell, at) => h(`td${kinds[at]}`, [cell])))));
+    body.append(
+      ...more.map((row) =>
+        h(
+          "tr",
+          row.map((cell, at) => h(`td${kinds[at]}`, [cell])),
+        ),
+      ),
+    );
   element.add(rows);
   return element;
 }

@@ -3,16 +3,22 @@ import { here, post } from "../api.js";
 import { counted, fill, h, shortened } from "../dom.js";
 import { remember, view } from "../view.js";
 import { card, empty, heading, load, table, warning } from "../widgets.js";
-import { captionOf, graphIn, isNode, isRelationship, kindOf, resultGraph } from "./explore_graph.js";
+import {
+  captionOf,
+  graphIn,
+  isNode,
+  isRelationship,
+  kindOf,
+  resultGraph,
+} from "./explore_graph.js";
 
 export default function explore() {
   const examples = view.choices.examples[view.project.model?.graph.family ?? "none"];
   const result = h("div.stack");
-  const editor = h("textarea.code", { rows: 5, spellcheck: false, "aria-label": "Cypher query" });
+  const editor = h("textarea.code", { rows: 7, spellcheck: false, "aria-label": "Cypher query" });
 
   function run(query = editor.value) {
     editor.value = query;
-    editor.rows = Math.min(Math.max(query.split("\n").length, 4), 14);
     remember({ query });
     load(result, async () => answer(await post(here("/cypher"), { query })), "Running");
   }
@@ -27,7 +33,9 @@ export default function explore() {
     editor.value = brought;
     fill(result, empty("Ready to run", "Press Run to see what this query returns."));
   }
-  const picks = examples.map(({ title, query }) => h("button.pick", { onclick: () => run(query) }, title));
+  const picks = examples.map(({ title, query }) =>
+    h("button.pick", { onclick: () => run(query) }, title),
+  );
   const controls = h(
     "div.row.apart",
     h("p.soft", "$project, $model and $graph are bound. Queries can only read."),
@@ -49,7 +57,10 @@ function answer({ columns, rows, truncated }) {
   const found = graphIn(rows);
   const panes = {
     ...(found.nodes.size > 0 && { Graph: resultGraph(found) }),
-    Table: table(columns.map((name) => [name]), rows.map((row) => row.map(cell))),
+    Table: table(
+      columns.map((name) => [name]),
+      rows.map((row) => row.map(cell)),
+    ),
   };
   const tabs = Object.keys(panes).map((name) => h("button", { onclick: () => open(name) }, name));
 
@@ -71,10 +82,13 @@ function answer({ columns, rows, truncated }) {
 const cell = (value) => h("span", { dir: "auto" }, shortened(spelt(value), 500));
 
 function spelt(value) {
-  if (typeof value === "number") return String(Number.isInteger(value) ? value : +value.toPrecision(4));
+  if (typeof value === "number")
+    return String(Number.isInteger(value) ? value : +value.toPrecision(4));
   if (value === null || typeof value !== "object") return String(value);
   if (Array.isArray(value)) return value.map(spelt).join(", ");
   if (isNode(value)) return `(${kindOf(value)}: ${captionOf(value)})`;
   if (isRelationship(value)) return `[${value.type}]`;
-  return Object.entries(value).map(([key, one]) => `${key}: ${spelt(one)}`).join("; ");
+  return Object.entries(value)
+    .map(([key, one]) => `${key}: ${spelt(one)}`)
+    .join("; ");
 }

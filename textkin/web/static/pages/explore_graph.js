@@ -8,7 +8,16 @@ import { action, chip, warning } from "../widgets.js";
 
 const MOST_NODES = 250;
 const MOST_EDGES_NAMED = 40;
-const BOOKKEEPING = new Set(["uid", "key", "digest", "position", "added_by", "changed_by", "ranking"]);
+const AREA_PER_NODE = 11000;
+const BOOKKEEPING = new Set([
+  "uid",
+  "key",
+  "digest",
+  "position",
+  "added_by",
+  "changed_by",
+  "ranking",
+]);
 
 const isElement = (value) => typeof value?.element_id === "string" && Boolean(value.properties);
 export const isNode = (value) => isElement(value) && Array.isArray(value.labels);
@@ -24,7 +33,8 @@ export function captionOf(node) {
 export function graphIn(value, found = { nodes: new Map(), links: new Map() }) {
   if (isNode(value)) found.nodes.set(value.element_id, value);
   else if (isRelationship(value)) found.links.set(value.element_id, value);
-  else if (value && typeof value === "object") Object.values(value).forEach((one) => graphIn(one, found));
+  else if (value && typeof value === "object")
+    Object.values(value).forEach((one) => graphIn(one, found));
   return found;
 }
 
@@ -43,8 +53,13 @@ export function resultGraph(first) {
     picker.value = id;
     graph.$(":selected").unselect();
     graph.getElementById(id).select();
-    const shown = Object.entries(nodes.get(id).properties).filter(([name]) => !BOOKKEEPING.has(name));
-    fill(facts, shown.map(([name, value]) => [h("dt", name), h("dd", shortened(String(value), 400))]));
+    const shown = Object.entries(nodes.get(id).properties).filter(
+      ([name]) => !BOOKKEEPING.has(name),
+    );
+    fill(
+      facts,
+      shown.map(([name, value]) => [h("dt", name), h("dd", shortened(String(value), 400))]),
+    );
   }
 
   /** New nodes begin in a ring around `centre`, so that the layout has little to move. */
@@ -64,12 +79,18 @@ export function resultGraph(first) {
       }),
     );
     const links = [...found.links]
-      .filter(([id, { start, end }]) => nodes.has(start) && nodes.has(end) && graph.getElementById(id).empty())
+      .filter(
+        ([id, { start, end }]) =>
+          nodes.has(start) && nodes.has(end) && graph.getElementById(id).empty(),
+      )
       .map(([id, { start, end, type }]) => ({ data: { id, source: start, target: end, type } }));
     graph.add(links);
     graph.edges().toggleClass("named", graph.edges().length <= MOST_EDGES_NAMED);
     const kinds = new Set([...nodes.values()].map(kindOf));
-    fill(legend, [...kinds].map((kind) => chip(kind, colourOfKind(kind))));
+    fill(
+      legend,
+      [...kinds].map((kind) => chip(kind, colourOfKind(kind))),
+    );
     if (fresh.length) arrange(graph);
   }
 
@@ -84,12 +105,47 @@ export function resultGraph(first) {
     choose(picker.value);
   });
   const hint = h("span.soft", "Click a node to add its neighbours.");
-  return h("div.stack", h("div.row.apart", legend, hint), notes, canvas, h("div.row", picker, expand), faults, facts);
+  return h(
+    "div.stack",
+    h("div.row.apart", legend, hint),
+    notes,
+    canvas,
+    h("div.row", picker, expand),
+    faults,
+    facts,
+  );
 }
 
+/**
+ * The layout is stretched over the canvas, so that captions stay as large as there is room for.
+ * Islands of like size each get a cell of a grid.
+ */
 function arrange(graph) {
-  const spacing = { idealEdgeLength: 70, nodeRepulsion: 60000, nodeOverlap: 20, componentSpacing: 30 };
-  graph.layout({ name: "cose", animate: false, nodeDimensionsIncludeLabels: true, ...spacing }).run();
+  const spacing = { idealEdgeLength: 70, nodeRepulsion: 60000, nodeOverlap: 20 };
+  graph
+    .layout({ name: "cose", animate: false, nodeDimensionsIncludeLabels: true, ...spacing })
+    .run();
+  const islands = graph
+    .elements()
+    .components()
+    .map((island) => island.nodes());
+  const sizes = islands.map(({ length }) => length);
+  const groups = Math.max(...sizes) <= 3 * Math.min(...sizes) ? islands : [graph.nodes()];
+  const columns = Math.max(
+    Math.round(Math.sqrt((groups.length * graph.width()) / graph.height())),
+    1,
+  );
+  const shape = graph.width() / columns / (graph.height() / Math.ceil(groups.length / columns));
+  const area = AREA_PER_NODE * (Math.max(...groups.map(({ length }) => length)) - 1);
+  const [width, height] = [Math.sqrt(area * shape), Math.sqrt(area / shape)];
+  groups.forEach((nodes, at) => {
+    const box = nodes.boundingBox({ includeLabels: false });
+    const [left, top] = [(at % columns) * (width + 110), Math.floor(at / columns) * (height + 60)];
+    nodes.positions((node) => ({
+      x: left + ((node.position("x") - box.x1) / box.w) * width,
+      y: top + ((node.position("y") - box.y1) / box.h) * height,
+    }));
+  });
   fit(graph);
 }
 
@@ -118,7 +174,10 @@ function style() {
     { selector: "node", style: node },
     { selector: "node[kind = 'Label']", style: { width: 34, height: 34, "font-weight": "bold" } },
     { selector: "node:selected", style: { "border-width": 3, "border-color": themed("ink") } },
-    { selector: "edge", style: { width: 1.2, "line-opacity": 0.55, "target-arrow-shape": "triangle" } },
+    {
+      selector: "edge",
+      style: { width: 1.2, "line-opacity": 0.55, "target-arrow-shape": "triangle" },
+    },
     { selector: "edge.named", style: named },
   ];
 }

@@ -54,7 +54,11 @@ export default async function label() {
       draw();
       if (!queue.waiting.length) fill(stage, allDone());
     } catch (error) {
-      if (error.name !== "AbortError") fill(stage, failure(error, () => next()));
+      if (error.name !== "AbortError")
+        fill(
+          stage,
+          failure(error, () => next()),
+        );
     }
     fetching = false;
   }
@@ -151,8 +155,15 @@ async function trainerCard(queue) {
     const accuracy = model?.evaluation?.accuracy;
     fill(
       standing,
-      h("b", accuracy ? `${percent(accuracy.value, 1)} accuracy` : model ? "Trained" : "No model yet"),
-      h("p.soft", `${counted(given, "label")} given`, model && since > 0 && `, ${number(since)} since training`),
+      h(
+        "b",
+        accuracy ? `${percent(accuracy.value, 1)} accuracy` : model ? "Trained" : "No model yet",
+      ),
+      h(
+        "p.soft",
+        `${counted(given, "label")} given`,
+        model && since > 0 && `, ${number(since)} since training`,
+      ),
     );
   }
 

@@ -17,7 +17,12 @@ export function labelChoices(counts, isMultiLabel, give) {
     maxLength: 500,
     oninput: draw,
   });
-  const confirm = h("button.primary", { type: "button", onclick: finish }, "Save", h("kbd", "Enter"));
+  const confirm = h(
+    "button.primary",
+    { type: "button", onclick: finish },
+    "Save",
+    h("kbd", "Enter"),
+  );
   const controls = h(
     "div.row",
     typed,
@@ -46,20 +51,22 @@ export function labelChoices(counts, isMultiLabel, give) {
   function draw() {
     const focused = [...buttons.children].indexOf(document.activeElement);
     const searching = Boolean(typed.value.trim());
-    const shown = offered().slice(0, MOST_SHOWN).map((name, at) => {
-      const key = searching ? at === 0 && "Enter" : KEYS[at];
-      const properties = {
-        "--colour": counts.has(name) ? colourOf(name) : "var(--soft)",
-        "aria-pressed": several.checked ? picked.has(name) : null,
-        // After a click, Enter must mean what the page says, and not press this button again.
-        onclick: (event) => {
-          if (event.detail) event.currentTarget.blur();
-          choose(name);
-        },
-      };
-      const title = h("span.name", counts.has(name) ? name : `Add “${name}”`);
-      return h("button", properties, h("span.dot"), title, key && h("kbd", key));
-    });
+    const shown = offered()
+      .slice(0, MOST_SHOWN)
+      .map((name, at) => {
+        const key = searching ? at === 0 && "Enter" : KEYS[at];
+        const properties = {
+          "--colour": counts.has(name) ? colourOf(name) : "var(--soft)",
+          "aria-pressed": several.checked ? picked.has(name) : null,
+          // After a click, Enter must mean what the page says, and not press this button again.
+          onclick: (event) => {
+            if (event.detail) event.currentTarget.blur();
+            choose(name);
+          },
+        };
+        const title = h("span.name", counts.has(name) ? name : `Add “${name}”`);
+        return h("button", properties, h("span.dot"), title, key && h("kbd", key));
+      });
     fill(buttons, shown.length ? shown : h("p.soft", "Type the first label below."));
     shown[focused]?.focus();
     confirm.hidden = !several.checked;

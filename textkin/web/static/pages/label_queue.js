@@ -73,12 +73,15 @@ export class LabelQueue {
   }
 
   #unseen(texts) {
-    const seen = new Set([...this.waiting, ...this.done.map(({ text }) => text)].map(({ id }) => id));
+    const seen = new Set(
+      [...this.waiting, ...this.done.map(({ text }) => text)].map(({ id }) => id),
+    );
     return texts.filter(({ id }) => !seen.has(id) && !this.skipped.has(id));
   }
 
   #write({ text, labels }, change, revert) {
-    const count = (by) => labels.forEach((one) => this.counts.set(one, (this.counts.get(one) ?? 0) + by));
+    const count = (by) =>
+      labels.forEach((one) => this.counts.set(one, (this.counts.get(one) ?? 0) + by));
     count(change);
     this.unsaved++;
     this.stored = this.stored

@@ -38,14 +38,23 @@ function atlas({ points }) {
   if (!points.length) return card(null, empty("The map is empty", "Its texts have been deleted."));
   const hidden = new Set();
   const details = h("div.stack.tight", { role: "status" });
-  const search = h("input", { type: "search", placeholder: "Find on the map", "aria-label": "Find on the map" });
+  const search = h("input", {
+    type: "search",
+    placeholder: "Find on the map",
+    "aria-label": "Find on the map",
+  });
   let [shown, chosen, zoom] = [points, null, 1];
-  const element = scatter(points.length, (at) => choose(shown[at]), () => chosen);
+  const element = scatter(
+    points.length,
+    (at) => choose(shown[at]),
+    () => chosen,
+  );
   const { chart: plot } = element;
 
   function draw() {
     const wanted = search.value.trim().toLowerCase();
-    const passes = (point) => !hidden.has(labelOf(point)) && point.text.toLowerCase().includes(wanted);
+    const passes = (point) =>
+      !hidden.has(labelOf(point)) && point.text.toLowerCase().includes(wanted);
     // Labelled texts are drawn last, and so on top.
     shown = points.filter(passes).sort((a, b) => a.labels.length - b.labels.length);
     plot.data.datasets[0].data = shown;
@@ -68,7 +77,11 @@ function atlas({ points }) {
     draw();
   }
 
-  Object.assign(element, { tabIndex: 0, role: "application", ariaLabel: "Map. Arrow keys choose a text." });
+  Object.assign(element, {
+    tabIndex: 0,
+    role: "application",
+    ariaLabel: "Map. Arrow keys choose a text.",
+  });
   element.onkeydown = (event) => {
     if (!Object.hasOwn(DIRECTIONS, event.key)) return;
     event.preventDefault();
@@ -85,14 +98,21 @@ function atlas({ points }) {
     return button;
   });
   choose(null);
-  const zooming = [["Zoom in", "+", 2], ["Zoom out", "−", 0.5]].map(([name, sign, factor]) =>
+  const zooming = [
+    ["Zoom in", "+", 2],
+    ["Zoom out", "−", 0.5],
+  ].map(([name, sign, factor]) =>
     h("button", { "aria-label": name, onclick: () => zoomBy(factor) }, sign),
   );
   const about = `${counted(points.length, "text")}. A ringed one has a person's label, and the others the model's.`;
   return h(
     "div.split",
     card(null, h("div.row.apart", search, h("div.row", zooming)), element),
-    h("div.stack", card("Text", details), card("Labels", h("div.chips.legend", legend), h("p.soft", about))),
+    h(
+      "div.stack",
+      card("Text", details),
+      card("Labels", h("div.chips.legend", legend), h("p.soft", about)),
+    ),
   );
 }
 
@@ -104,10 +124,16 @@ function scatter(size, onPick, chosen) {
     pointRadius: radius,
     pointHoverRadius: (item) => radius(item) + 2,
     backgroundColor: ({ raw }) => raw && colourOf(labelOf(raw)),
-    borderColor: ((ink, paper) => (item) => (isRinged(item) ? ink : paper))(themed("ink"), themed("card")),
+    borderColor: ((ink, paper) => (item) => (isRinged(item) ? ink : paper))(
+      themed("ink"),
+      themed("card"),
+    ),
     borderWidth: (item) => (isRinged(item) ? 1.5 : 0.5),
   };
-  const callbacks = { title: ([{ raw }]) => labelOf(raw), label: ({ raw }) => shortened(raw.text, 70) };
+  const callbacks = {
+    title: ([{ raw }]) => labelOf(raw),
+    label: ({ raw }) => shortened(raw.text, 70),
+  };
   return chart("div.drawing.tall", "Scatter plot of the texts", {
     type: "scatter",
     data: { datasets: [dots] },

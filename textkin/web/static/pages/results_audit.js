@@ -12,7 +12,13 @@ export default async function audit() {
 
   async function show(found, date) {
     when.textContent = `As the project stood on ${date.toLocaleString()}.`;
-    fill(findings, found.notes.map(warning), await doubtful(found), duplicates(found), groups(found));
+    fill(
+      findings,
+      found.notes.map(warning),
+      await doubtful(found),
+      duplicates(found),
+      groups(found),
+    );
   }
 
   const run = action("button.primary", "Run the audit", faults, async () => {
@@ -46,13 +52,19 @@ async function doubtful({ doubtful, found }) {
     const offer = String(labels) === String(one.labels) ? one.suggested.length > 0 && mend : mended;
     return h("div.finding.stack.tight", h("div.row.apart", quoted(one), offer), faults);
   });
+  const caveat = "A model that had not seen these labels chose others. Often the model is wrong.";
+  if (items.length) items.unshift(h("p.soft", caveat));
   return section("Doubtful labels", found.doubtful, items, "No label looks wrong.");
 }
 
 function duplicates({ duplicates, found }) {
   const items = duplicates.map(({ size, conflict, texts }) => {
     const title = `${counted(size, "text")}${conflict ? " under different labels" : ""}`;
-    return h("div.finding.stack.tight", h(conflict ? "h3.against" : "h3", title), texts.map(quoted));
+    return h(
+      "div.finding.stack.tight",
+      h(conflict ? "h3.against" : "h3", title),
+      texts.map(quoted),
+    );
   });
   return section("Near-duplicates", found.duplicates, items, "No two texts are nearly the same.");
 }

@@ -1,5 +1,5 @@
 // The newest model's cross-validation.
-import { accuracyChart, learningCurve } from "../charts.js";
+import { accuracyChart, learningCurve, PERCENT_TICKS } from "../charts.js";
 import { colourOf } from "../colours.js";
 import { counted, h, number, percent } from "../dom.js";
 import { view } from "../view.js";
@@ -17,7 +17,8 @@ export default function figures() {
     return card(null, empty("This model has no figures", why));
   }
   const estimate = (title, share) =>
-    share && tile(title, percent(share.value, 1), `likely ${percent(share.low)} to ${percent(share.high)}`);
+    share &&
+    tile(title, percent(share.value, 1), `likely ${percent(share.low)} to ${percent(share.high)}`);
   return [
     h(
       "div.tiles",
@@ -37,7 +38,7 @@ export default function figures() {
       ),
       card(
         "Accuracy against the number of labels",
-        h("p.soft", "While this rises, more labels are worth giving."),
+        h("p.soft", "One point for each training, with its 95% interval."),
         learningCurve(trainings),
       ),
     ),
@@ -46,7 +47,13 @@ export default function figures() {
 
 const classes = (found) =>
   table(
-    [["Label"], ["Texts", "number"], ["Precision", "number"], ["Recall", "number"], ["F1"]],
+    [
+      ["Label"],
+      ["Texts", "number"],
+      ["Precision", "number"],
+      ["Recall", "number"],
+      ["F1", "number"],
+    ],
     found.classes.map(({ label, texts, precision, recall, f1 }) => [
       chip(label),
       number(texts),
@@ -71,11 +78,17 @@ function confusions({ classes, confusions }) {
           ? Math.round(recall.value * texts)
           : (mistakes.find((one) => one.predicted === name)?.texts ?? 0);
       const colour = name === label ? "var(--accent)" : "var(--bad)";
-      return h("td", { "--colour": colour, "--share": percent((0.5 * count) / texts) }, count || "·");
+      return h(
+        "td",
+        { "--colour": colour, "--share": percent((0.5 * count) / texts) },
+        count || "·",
+      );
     });
     return h("tr", h("th.clipped", { scope: "row", title: label }, label), cells);
   });
-  const head = columns.map((name) => h("th.clipped", { scope: "col", title: name }, name ?? NOTHING));
+  const head = columns.map((name) =>
+    h("th", { scope: "col", title: name }, h("span.clipped", name ?? NOTHING)),
+  );
   return card(
     "Confusion matrix",
     h("div.scroll", h("table.matrix", h("thead", h("tr", h("th"), head)), h("tbody", rows))),
@@ -89,6 +102,6 @@ function coverage(found) {
     accuracy,
     note: `for the ${percent(coverage)} that score ${percent(min_score)} or more`,
   }));
-  const axis = { min: 0, max: 1, ticks: { maxTicksLimit: 6, format: { style: "percent" } } };
+  const axis = { min: 0, max: 1, ticks: PERCENT_TICKS };
   return accuracyChart(points.reverse(), "Share of the answers kept", axis);
 }

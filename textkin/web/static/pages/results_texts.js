@@ -54,7 +54,12 @@ export default function texts() {
   });
   view.signal.addEventListener("abort", () => clearTimeout(typing));
   update();
-  return ui.card(null, model && !classified && unclassified(), h("div.fields.filters", fields), list);
+  return ui.card(
+    null,
+    model && !classified && unclassified(),
+    h("div.fields.filters", fields),
+    list,
+  );
 }
 
 function unclassified() {

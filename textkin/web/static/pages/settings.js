@@ -16,13 +16,24 @@ export function trainingSettings() {
     h("summary", "Settings"),
     h(
       "div.stack.tight",
-      h("div.fields", field("Method", method), field("Encoder", encoder), field("Options", options)),
-      h("p.soft", "Left as they are, these repeat the last model's settings, or take the defaults."),
+      h(
+        "div.fields",
+        field("Method", method),
+        field("Encoder", encoder),
+        field("Options", options),
+      ),
+      h(
+        "p.soft",
+        "Left as they are, these repeat the last model's settings, or take the defaults.",
+      ),
     ),
   );
 
   function request() {
-    const pairs = options.value.split(/\s+/).filter(Boolean).map((pair) => pair.split(/=(.*)/, 2));
+    const pairs = options.value
+      .split(/\s+/)
+      .filter(Boolean)
+      .map((pair) => pair.split(/=(.*)/, 2));
     const lone = pairs.find((pair) => pair.length < 2);
     if (lone) throw new Error(`Write each option as NAME=VALUE, and not as “${lone[0]}”.`);
     return {

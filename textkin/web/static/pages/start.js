@@ -1,17 +1,17 @@
 // Start: a file comes in, a model is trained, and the result goes out.
 import { here, post, send } from "../api.js";
+import { colourOf } from "../colours.js";
 import { counted, fill, h, number, percent, sum } from "../dom.js";
 import { follow, isOpen, newestJob, newestTraining } from "../jobs.js";
 import { go, link, redraw, view } from "../view.js";
 import { action, card, chip, failure, heading, select, tile, warning } from "../widgets.js";
-import { colourOf } from "../colours.js";
 import { trainingSettings } from "./settings.js";
 import { uploader } from "./upload.js";
 
 const LABELS_SHOWN = 30;
 
 export default async function start() {
-  if (!view.project || view.params.has("new")) {
+  if (!view.project) {
     const about =
       "Bring a file of tickets, headlines or reviews. Label a few of them, in the file or here, " +
       "and textkin labels the rest.";
@@ -28,12 +28,13 @@ export default async function start() {
   });
   return h(
     "div.stack",
-    heading(project.name, "Train on its labels, then download the result.", remove),
-    faults,
+    heading(project.name, "Train on its labels, then download the result."),
     tiles(project),
     refusals(ingest?.result?.ingest),
     h("div.pair", trainer(project, training), downloads(project)),
     uploader(project.name),
+    h("div", remove),
+    faults,
   );
 }
 
@@ -78,7 +79,10 @@ function trainer({ labels, model }, last) {
   return card(
     "Train",
     counts.length
-      ? h("div.chips", shown.map(([name, texts]) => chip(`${name} · ${number(texts)}`, colourOf(name))))
+      ? h(
+          "div.chips",
+          shown.map(([name, texts]) => chip(`${name} · ${number(texts)}`, colourOf(name))),
+        )
       : h("p.soft", "No text has a label yet. Begin with about ten for each label."),
     model?.warnings.map(warning),
     settings.element,
@@ -91,7 +95,12 @@ function trainer({ labels, model }, last) {
 function downloads({ classified }) {
   const target = () => here(`/export?format=${format.value}`);
   const format = select(
-    [["csv", "CSV"], ["xlsx", "Excel"], ["jsonl", "JSON Lines"], ["parquet", "Parquet"]],
+    [
+      ["csv", "CSV"],
+      ["xlsx", "Excel"],
+      ["jsonl", "JSON Lines"],
+      ["parquet", "Parquet"],
+    ],
     { "aria-label": "Format", onchange: () => (download.href = target()) },
   );
   const download = h(`a.button${classified ? ".primary" : ""}`, { href: target() }, "Download");

@@ -11,7 +11,7 @@ const REFUSALS_SHOWN = 3;
 
 /** `project` is the name of the one to add to, or null for a new one. */
 export function uploader(project) {
-  const preview = h("div");
+  const preview = h("div.preview");
   const take = (file) => file && show(preview, file, { project: project ?? freeName(file) }, {});
   const input = h("input.unseen", { type: "file" });
   input.onchange = () => {
@@ -21,7 +21,10 @@ export function uploader(project) {
   const zone = h(
     "label.drop.stack.tight",
     h("b", project ? "Drop a file to add texts or labels" : "Drop a file here"),
-    h("span.soft", `CSV, TSV, Excel, JSON, Parquet or plain text, up to ${view.choices.upload_mb} MB`),
+    h(
+      "span.soft",
+      `CSV, TSV, Excel, JSON, Parquet or plain text, up to ${view.choices.upload_mb} MB`,
+    ),
     h("span.button", "Choose a file"),
     input,
   );
@@ -121,7 +124,9 @@ function previewCard(file, { report, rows, warnings }, reading, kept, change) {
     h(
       "div.row",
       trainable && action("button.primary", "Store and train", faults, () => store(true)),
-      action(trainable ? "button" : "button.primary", "Store and label", faults, () => store(false)),
+      action(trainable ? "button" : "button.primary", "Store and label", faults, () =>
+        store(false),
+      ),
     ),
     progress,
     faults,

@@ -7,12 +7,13 @@ import * as ui from "../widgets.js";
 import { evidenceGraph, pathGraph } from "./why_graphs.js";
 
 const SCORES_SHOWN = 8;
-const EVIDENCE_LISTED = 15;
+const EVIDENCE_LISTED = 12;
 const KIND_NAMES = { text: "similar text", neighbor: "detour" };
 
 export default function why() {
   const top = ui.heading("Why", "The evidence behind an answer, as the model weighed it.");
-  if (!view.project.model) return h("div.stack", top, ui.noModel("to see why a text gets its label"));
+  if (!view.project.model)
+    return h("div.stack", top, ui.noModel("to see why a text gets its label"));
   const answer = h("div.stack");
   const input = h("input.grow", {
     placeholder: "Type any text",
@@ -52,16 +53,25 @@ async function picks(explain) {
   return ui.card(
     classified ? "Or pick one that the model is least sure of" : "Or pick one",
     h("div.stack.tight", buttons),
-    h("p.soft", "Any other text can be picked in ", h("a", { href: link("results") }, "Results"), "."),
+    h(
+      "p.soft",
+      "Any other text can be picked in ",
+      h("a", { href: link("results") }, "Results"),
+      ".",
+    ),
   );
 }
 
 function explanation(found, chooseLabel) {
   const { prediction, label, tokens, evidence } = found;
   if (label === null) {
-    return ui.card(null, ui.empty("The model gives no answer", `The text has ${prediction.abstained}.`));
+    return ui.card(
+      null,
+      ui.empty("The model gives no answer", `The text has ${prediction.abstained}.`),
+    );
   }
-  const kinds = [...new Set(evidence.map(({ kind }) => kind))];
+  // A path's own words take their colour from their effect.
+  const kinds = tokens.length ? ["neighbor"] : [...new Set(evidence.map(({ kind }) => kind))];
   const graph = ui.card(
     null,
     h(
@@ -118,7 +128,12 @@ function attention({ type_attention }) {
 
 function nearest({ nearest_labelled }) {
   const rows = nearest_labelled.map(({ id, text, labels }) =>
-    h("div", h("a", { href: link("why", { id }), dir: "auto" }, shortened(text, 120)), " ", ui.chips(labels)),
+    h(
+      "div",
+      h("a", { href: link("why", { id }), dir: "auto" }, shortened(text, 120)),
+      " ",
+      ui.chips(labels),
+    ),
   );
   return rows.length > 0 && ui.card("The nearest labelled texts", h("div.stack.tight", rows));
 }
@@ -128,13 +143,20 @@ function listed(evidence) {
   const points = (effect) => `${effect < 0 ? "−" : "+"}${Math.abs(100 * effect).toFixed(2)}`;
   return [
     ui.table(
-      [["Evidence", "prose"], ["Kind"], ["Attention", "number"], ["Effect", "number"]],
-      strongest.slice(0, EVIDENCE_LISTED).map(({ kind, name, labels, attention, effect }) => [
-        [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
-        h("span.soft", KIND_NAMES[kind] ?? kind),
-        attention === null ? "" : percent(attention, 1),
-        h(effect < 0 ? "span.against" : "span.for", points(effect)),
-      ]),
+      [
+        ["Evidence", "prose"],
+        ["Kind", "kind"],
+        ["Attention", "number"],
+        ["Effect", "number"],
+      ],
+      strongest
+        .slice(0, EVIDENCE_LISTED)
+        .map(({ kind, name, labels, attention, effect }) => [
+          [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
+          h("span.soft", KIND_NAMES[kind] ?? kind),
+          attention === null ? "" : percent(attention, 1),
+          h(effect < 0 ? "span.against" : "span.for", points(effect)),
+        ]),
     ),
     h("p.soft", "An effect is how many points the score would fall without that piece."),
   ];

@@ -7,6 +7,8 @@ const NARROW = 560;
 const ROW = 46;
 const MOST_IN_COLUMN = 9;
 const WIDEST_EDGE = 9;
+/** An effect below this speaks neither for the label nor against it. */
+const SLIGHT = 0.0005;
 const CHARACTER_WIDTH = 7.4;
 
 function options() {
@@ -38,6 +40,11 @@ function options() {
   });
   const style = [
     { selector: "node", style: box },
+    // Edges pass behind a detour's word, and must not show through it.
+    {
+      selector: "node[id ^= 'detour']",
+      style: { "background-color": themed("card"), "background-opacity": 1 },
+    },
     { selector: "edge", style: edge },
     { selector: "edge[side]", style: curve(14) },
     { selector: "edge[?arrow]", style: { "target-arrow-shape": "triangle", "arrow-scale": 0.8 } },
@@ -51,7 +58,8 @@ const node = (id, caption, colour, x, y, width, height = 36) => ({
   position: { x, y },
 });
 
-const sideOf = ({ effect }) => themed(effect < 0 ? "bad" : "good");
+const sideOf = ({ effect }) =>
+  themed(Math.abs(effect) < SLIGHT ? "soft" : effect < 0 ? "bad" : "good");
 const boxWidth = (word) => Math.max(44, 22 + CHARACTER_WIDTH * [...word].length);
 
 /** Attention as an edge's width, beside the most that any of `all` has. */
@@ -70,10 +78,16 @@ export function evidenceGraph({ prediction, evidence }) {
   const heaviest = evidence.toSorted((a, b) => b.attention - a.attention);
   const texts = heaviest.filter(({ kind }) => kind === "text");
   // The heaviest of each kind come first, so that words do not crowd out topics and entities.
-  const others = Object.values(Object.groupBy(heaviest.filter(({ kind }) => kind !== "text"), ({ kind }) => kind))
+  const others = Object.values(
+    Object.groupBy(
+      heaviest.filter(({ kind }) => kind !== "text"),
+      ({ kind }) => kind,
+    ),
+  )
     .flatMap((group) => group.map((one, rank) => ({ ...one, rank })))
     .sort((a, b) => a.rank - b.rank);
-  const column = (pieces, most) => pieces.slice(0, most).sort((a, b) => a.kind.localeCompare(b.kind));
+  const column = (pieces, most) =>
+    pieces.slice(0, most).sort((a, b) => a.kind.localeCompare(b.kind));
   const description = "The text and its evidence as a graph. The table below lists the same.";
 
   return drawing(description, options(), (graph, element) => {
@@ -105,11 +119,14 @@ export function evidenceGraph({ prediction, evidence }) {
 }
 
 export function pathGraph({ tokens, evidence }) {
-  const words = new Map(evidence.filter(({ kind }) => kind === "word").map((one) => [one.position, one]));
+  const words = new Map(
+    evidence.filter(({ kind }) => kind === "word").map((one) => [one.position, one]),
+  );
   const detours = evidence.filter(({ kind }) => kind === "neighbor");
   const widthOf = widthAmong(detours);
   const strongest = Math.max(...[...words.values()].map(({ effect }) => Math.abs(effect)), 1e-9);
-  const description = "The text as a path of words, with its detours. The table below lists the same.";
+  const description =
+    "The text as a path of words, with its detours. The table below lists the same.";
 
   return drawing(description, options(), (graph, element) => {
     const captions = tokens.map((token) => shortened(token, 14));
@@ -117,11 +134,18 @@ export function pathGraph({ tokens, evidence }) {
     // A path that is too long to lie across the page runs down it.
     const across = step * tokens.length < 1.15 * element.clientWidth;
     const lane = across ? 72 : Math.min(150, element.clientWidth / 3);
-    const place = (along, aside) => (across ? [along * step, aside * lane] : [aside * lane, along * 56]);
+    const place = (along, aside) =>
+      across ? [along * step, aside * lane] : [aside * lane, along * 56];
     const elements = captions.flatMap((caption, at) => {
       const word = words.get(at);
       const colour = Math.abs(word.effect) > strongest / 5 ? sideOf(word) : themed("soft");
-      const link = { source: `${at - 1}`, target: `${at}`, width: 2, colour: themed("soft"), arrow: true };
+      const link = {
+        source: `${at - 1}`,
+        target: `${at}`,
+        width: 2,
+        colour: themed("soft"),
+        arrow: true,
+      };
       const box = node(`${at}`, caption, colour, ...place(at, 0), boxWidth(caption), 30);
       return at ? [box, { data: link }] : [box];
     });
@@ -132,7 +156,9 @@ export function pathGraph({ tokens, evidence }) {
       const [along, aside] = freePlace(middle, across ? [-1, 1, -2, 2] : [1, -1], taken);
       const caption = shortened(detour.name, 14);
       const link = { width: widthOf(detour), colour: sideOf(detour), arrow: true };
-      elements.push(node(id, caption, colourOfKind("neighbor"), ...place(along, aside), boxWidth(caption), 26));
+      elements.push(
+        node(id, caption, colourOfKind("neighbor"), ...place(along, aside), boxWidth(caption), 26),
+      );
       elements.push({ data: { ...link, source: id, target: `${detour.position}` } });
       if (detour.simplex > 1) elements.push({ data: { ...link, source: `${from}`, target: id } });
     });
@@ -144,7 +170,8 @@ export function pathGraph({ tokens, evidence }) {
 function freePlace(middle, lanes, taken) {
   for (let shift = 0; ; shift = shift > 0 ? -shift : 0.5 - shift) {
     const along = middle + shift;
-    const isFree = (lane) => taken.every(([at, aside]) => aside !== lane || Math.abs(at - along) >= 1);
+    const isFree = (lane) =>
+      taken.every(([at, aside]) => aside !== lane || Math.abs(at - along) >= 1);
     const lane = lanes.find(isFree);
     if (lane !== undefined) {
       taken.push([along, lane]);
