@@ -24,9 +24,11 @@ class JoinedHin:
 
     def edges(self, nodes: Ints) -> csr_array:
         old, new = self._split(nodes)
+        if not len(old):
+            return self.newcomers.edges(new)
         rows = self._stored.edges(old)
         widened = csr_array((rows.data, rows.indices, rows.indptr), (len(old), len(self.type_of)))
-        return self._merge(nodes, widened, self.newcomers.edges(new))
+        return self._merge(nodes, widened, self.newcomers.edges(new)) if len(new) else widened
 
     def features(self, node_type: int, nodes: Ints) -> Features:
         old, new = self._split(nodes)

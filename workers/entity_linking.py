@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -41,6 +41,7 @@ class EntityLinking:
         self, store: Store, project: str, graph: str, options: GraphOptions, ref: EncoderRef | None
     ) -> None:
         self._store, self._project, self._options, self._ref = store, project, options, ref
+        self._encoder = cache(partial(load_encoder, store, project))
         self._owner = graph_uid(graph)
 
     def build(self, bodies: Sequence[str]) -> tuple[list[list[Entity]], list[Entity], list[str]]:
@@ -143,7 +144,7 @@ class EntityLinking:
             else e.name
             for e in entities
         ]
-        encoder, parts = load_encoder(self._store, self._project, ref), []
+        encoder, parts = self._encoder(ref), []
         for start in range(0, max(len(names), 1), _ENCODED_PER_REPORT):
             if len(names) > _ENCODED_PER_REPORT:
                 report_progress("Encoding entities", start, len(names))

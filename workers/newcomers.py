@@ -1,7 +1,7 @@
 """Finds texts in a stored graph, and gives those that it lacks the edges they would have had."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +28,7 @@ from textkin.workers.families import NO_KNOWN_WORD
 from textkin.workers.stored_hin import StoredHin
 
 CUT_SHORT = "cut short by the encoder"
+_FEW = 4
 
 
 class Placed(NamedTuple):
@@ -40,7 +41,8 @@ class Placed(NamedTuple):
 
 class Placer:
     def __init__(self, store: Store, project: str, graph: StoredHin) -> None:
-        self._store, self._project, self.graph = store, project, graph
+        self._store, self.graph = store, graph
+        self._encoder = cache(partial(load_encoder, store, project))
         self._entities = EntityLinking(
             store, project, graph.info.id, graph.options, graph.info.encoder
         )
@@ -78,12 +80,13 @@ class Placer:
         digests = np.array([body_digest(text.body) for text in texts], np.int64)
         vectors = np.empty((len(texts), self.graph.node_types[TEXT].width), np.float32)
         cut = np.empty(len(texts), bool)
-        present = stored.present(digests)
+        # New texts are seldom stored, so for a few the round trip is not worth its time.
+        hurried = not keep and len(texts) <= _FEW and self._encoder.cache_info().currsize
+        present = np.zeros(len(texts), bool) if hurried else stored.present(digests)
         if present.any():
             vectors[present], cut[present] = stored.read(digests[present])
         if len(missing := np.flatnonzero(~present)):
-            encoder = load_encoder(self._store, self._project, ref)
-            vectors[missing], cut[missing] = encoder.encode(
+            vectors[missing], cut[missing] = self._encoder(ref).encode(
                 [texts[row].body for row in missing.tolist()]
             )
             if keep:
