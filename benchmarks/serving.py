@@ -36,7 +36,7 @@ PARTS = ("latency", "load", "pages")
 CLIENTS = 32
 LABELS_PER_CLASS = 20
 #: The cheapest real training: no encoder, no entities, and a few steps.
-CHEAP = {"steps": 5, "self_training_rounds": 0, "entities": "none", "topics": 0, "batch_size": 256}
+CHEAP = {"steps": 5, "self_training_rounds": 0, "entities": "none", "batch_size": 256}
 
 
 @dataclass(frozen=True)
@@ -312,7 +312,7 @@ def tables(results: Results, size: Size) -> Iterator[str]:
         )
         yield (
             "Medians over HTTP on tweet_emoji, with the same labelled texts (goal: a ratio of 3 at "
-            "most). The model is an HGAT with no encoder, topics or entities, trained for five "
+            "most). The model is an HGAT with no encoder or entities, trained for five "
             "steps. The recorded predictions are those of TF-IDF + logistic regression. Training, "
             "suggesting, auditing and drawing the map are jobs, and are not timed here."
         )

@@ -20,7 +20,7 @@ def test_help_and_import_load_nothing_heavy():
 import sys, textkin, textkin.cli
 for arguments in (["--help"], ["run", "--help"]):
     textkin.cli.app(arguments, standalone_mode=False)
-assert not {"torch", "numpy", "neo4j", "celery"} & set(sys.modules)
+assert not {"torch", "numpy", "neo4j", "celery", "starlette", "uvicorn"} & set(sys.modules)
 textkin.Project
 assert not {"torch", "sklearn", "gensim", "celery"} & set(sys.modules)
 """

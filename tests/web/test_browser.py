@@ -12,7 +12,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
 from tests.team import wait_until
-from textkin import Project
+from tests.web.client import running
+from textkin import Project, Settings
+from textkin.web.app import create_app
 
 MARKUP = "<img src=x onerror=alert(1)>"
 PAGES = ["start", "label", "results", "results&tab=figures", "why&id=n30", "map", "explore"]
@@ -191,6 +193,9 @@ def test_pages_say_what_is_missing_and_what_has_failed(page, address, trained):
     for where in ("results&tab=figures", "why", "map"):
         visit(page, address, bare, where)
         expect(page.get_by_role("heading", name="No model yet")).to_be_visible()
+    visit(page, address, bare, "start")
+    page.get_by_role("button", name="Train").click()
+    expect(page.get_by_role("alert")).to_contain_text("two different labels")
     page.goto(f"{address}#/label?project=absent")
     expect(page.get_by_role("heading", name="There is no project")).to_be_visible()
 
@@ -205,6 +210,16 @@ def test_pages_say_what_is_missing_and_what_has_failed(page, address, trained):
     page.unroute("**/api/**")
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("tbody tr")).to_have_count(50)
+
+
+def test_a_browser_gives_the_token_as_a_password(browser, trained):
+    login = {"username": "", "password": "a-long-enough-token"}
+    with (
+        running(create_app(Settings(token=login["password"]))) as address,
+        browser.new_context(http_credentials=login) as context,
+    ):
+        visit(page := context.new_page(), address, trained, "explore")
+        assert graph_size(page) > 3
 
 
 def test_the_api_page_needs_no_other_host(page, address):

@@ -9,6 +9,7 @@ from textkin import InputError
 from textkin.analysis import encoder_files
 from textkin.analysis.encoder import Encoder
 from textkin.graphstore import trained
+from textkin.schema.caution import FAR
 from textkin.schema.payloads import Question
 from textkin.workers.classifier import Classifier
 
@@ -75,7 +76,7 @@ def test_texts_without_content_abstain(project):
     assert [(p.id, p.text) for p in predictions] == [(str(n), t) for n, t in enumerate(texts)]
     assert [p.abstained for p in predictions] == ["no letters, digits or emoji"] * 3 + [None] * 3
     assert [(p.labels, p.scores) for p in predictions[:3]] == [([], {})] * 3
-    assert [p.flags for p in predictions[3:]] == [
+    assert [[flag for flag in p.flags if flag != FAR] for p in predictions[3:]] == [
         ["no known word"],
         [],
         ["cut short by the encoder"],

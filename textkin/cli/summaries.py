@@ -29,7 +29,7 @@ def of_job(report: "RunReport") -> Iterator[str]:
     if report.classify:
         yield from of_classification(report.classify)
     if report.suggestions:
-        yield from of_suggestions(report.suggestions)
+        yield from of_suggestions(report.suggestions, None)
     if report.audit:
         yield from of_audit(report.audit)
 

@@ -18,6 +18,11 @@ export async function newestTraining() {
   return jobs.sort((a, b) => new Date(b.created) - new Date(a.created))[0];
 }
 
+/** The server would say so too, but with remedies for the command line. */
+export function requireLabels(names) {
+  if (names.length < 2) throw new Error("Give texts at least two different labels first.");
+}
+
 /** Resolves to the job's result. `started` is a job, or the request that starts one. */
 export async function follow(started, element, title, signal = view.signal) {
   const stage = h("span", { role: "status" }, "Starting");

@@ -2,7 +2,7 @@
 import { get, here, post } from "../api.js";
 import { learningCurve } from "../charts.js";
 import { counted, fill, h, number, percent, shortened, sum } from "../dom.js";
-import { follow, isOpen, newestTraining } from "../jobs.js";
+import { follow, isOpen, newestTraining, requireLabels } from "../jobs.js";
 import { link, view } from "../view.js";
 import { action, card, chips, empty, failure, heading, loading } from "../widgets.js";
 import { labelChoices } from "./label_choices.js";
@@ -140,6 +140,7 @@ async function trainerCard(queue) {
   const button = action("button.primary", title, faults, async () => {
     const [path, signal] = [here(), view.signal];
     await queue.stored;
+    if (!open) requireLabels([...queue.counts.keys()]);
     const job = open || post(`${path}/train`, { classify: true });
     open = null;
     await follow(job, progress, "Training", signal);

@@ -2,7 +2,7 @@
 import { here, post, send } from "../api.js";
 import { colourOf } from "../colours.js";
 import { counted, fill, h, number, percent, sum } from "../dom.js";
-import { follow, isOpen, newestJob, newestTraining } from "../jobs.js";
+import { follow, isOpen, newestJob, newestTraining, requireLabels } from "../jobs.js";
 import { go, link, redraw, view } from "../view.js";
 import { action, card, chip, failure, heading, select, tile, warning } from "../widgets.js";
 import { trainingSettings } from "./settings.js";
@@ -24,7 +24,7 @@ export default async function start() {
   const remove = action("button.quiet.danger", "Delete project", faults, async () => {
     if (!confirm(`Delete “${project.name}” with its texts, labels and models for good?`)) return;
     await send("DELETE", here());
-    go("start", { project: null });
+    go("start", { project: null, new: 1 });
   });
   return h(
     "div.stack",
@@ -67,6 +67,7 @@ function trainer({ labels, model }, last) {
   const [progress, faults, settings] = [h("div"), h("div"), trainingSettings()];
   let open = isOpen(last) && last;
   const train = action("button.primary", model ? "Train again" : "Train", faults, async () => {
+    if (!open) requireLabels(Object.keys(labels));
     const job = open || post(here("/train"), settings.request());
     open = null;
     await follow(job, progress, "Training");
