@@ -17,13 +17,13 @@ from benchmarks.results import Results
 from benchmarks.splits import SEEDS, Row
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
-from textkin.analysis.familiarity import FAR_ABOVE, blended
+from textkin.analysis.familiarity import blended
 from textkin.models import auditing, suggesting
 from textkin.models.calibration import calibrated
 from textkin.models.coverage import calibration_error
 from textkin.models.validation import OutOfFold, baseline_scores
 from textkin.schema.arrays import Floats
-from textkin.schema.caution import Caution
+from textkin.schema.caution import FAR_ABOVE, Caution
 from textkin.schema.examples import Examples, Text
 from textkin.schema.keys import normalise
 from textkin.workers import calibrating, labels, survey

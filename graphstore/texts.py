@@ -59,6 +59,13 @@ class Listing:
     #: By uid, for the texts that have any.
     labels: dict[int, list[str]]
 
+    def unlabelled_sample(self, count: int) -> list[int]:
+        """Uids, for each body once, in the order of their hashes: fair, and the same each time."""
+        order = np.lexsort((self.uids, self.digests))
+        digests, first = np.unique(self.digests[order], return_index=True)
+        labelled = self.digests[np.isin(self.uids, np.array(list(self.labels), np.int64))]
+        return list(self.uids[order[first]][~np.isin(digests, labelled)][:count].tolist())
+
 
 def text_key(project: str, text_id: str) -> int:
     return uid("id", project, text_id)

@@ -16,6 +16,10 @@ _NOTE_ENCODER = """
 MATCH (p:Textkin {uid: $project}) WHERE NOT $encoder IN p.encoders
 SET p.encoders = p.encoders + $encoder
 """
+_FORGET_ENCODER = """
+MATCH (p:Textkin {uid: $project})
+SET p.encoders = [encoder IN p.encoders WHERE encoder <> $encoder]
+"""
 _ENCODERS = "MATCH (p:Textkin {uid: $project}) UNWIND p.encoders AS encoder RETURN encoder"
 _WRITE = """
 UNWIND $vectors AS vector
@@ -66,6 +70,11 @@ class Vectors:
     def delete(self, digests: Ints) -> None:
         for page in self._pages(digests):
             self.store.write(_DELETE, uids=page)
+
+    def forget(self, digests: Ints) -> None:
+        """Delete all of this encoder's vectors, which are among these."""
+        self.delete(digests)
+        self.store.write(_FORGET_ENCODER, project=project_uid(self.project), encoder=self.encoder)
 
     def _uids(self, digests: Ints) -> Ints:
         return digests ^ np.int64(uid("vector", self.project, self.encoder))

@@ -1,10 +1,17 @@
 """Several labels a text: the margin loss, and the step from scores to labels."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from textkin.schema.arrays import Floats
+
+# An exported model chooses its labels without torch.
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _HIGH_MARGIN, _LOW_MARGIN = 0.9, 0.1
 # The paper's Eq. 13 leaves this weight out, but its code has it: most classes are absent.

@@ -12,6 +12,9 @@ MOST_LABELS_SHOWN = 100
 NO_CONTENT = "no letters, digits or emoji"
 LOW_SCORE = "low score"
 FAR = "far from everything labelled"
+#: A text is far if this share of texts like the labelled ones lie nearer.
+FAR_ABOVE = 0.97
+NO_KNOWN_WORD = "no known word"
 
 
 class Caution(Options):

@@ -23,6 +23,12 @@ Names = Annotated[
     BeforeValidator(lambda one: (one,) if isinstance(one, str | os.PathLike) else one),
     AfterValidator(lambda names: tuple(dict.fromkeys(names))),
 ]
+Rates = Annotated[
+    tuple[Annotated[float, Field(gt=0, le=1)], ...],
+    BeforeValidator(
+        lambda rates: rates if isinstance(rates, list | tuple) else str(rates).split(",")
+    ),
+]
 Variant = Literal["hgat", "type-only", "node-only", "no-attention", "gcn-hin", "gat-hin"]
 
 
@@ -91,6 +97,12 @@ class FitOptions(Stopping):
     smoothing: float = Field(0.4, ge=0, le=1)
     #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
     class_shares: bool = True
+    #: High tunes the encoder too.
+    effort: Literal["normal", "high"] = "normal"
+    #: The encoder's learning rates, tried in turn until one does better than no tuning.
+    tuning_rates: Rates = Field((1e-4, 3e-5), min_length=1, max_length=10)
+    #: Whether a student with no encoder learns from the network, and answers in its place.
+    student: bool = False
 
 
 class ExpansionOptions(AnswerOptions):
@@ -101,6 +113,8 @@ class ExpansionOptions(AnswerOptions):
     sample_size: int = Field(10, ge=1)
     #: One graph for a whole batch, whose texts then affect each other's answers.
     joint: bool = False
+    #: A text that the student is less sure of goes to its teacher.
+    cascade: float = Field(0, ge=0, le=1)
 
 
 class HgatRecipe(Groups):
@@ -114,11 +128,14 @@ class HgatRecipe(Groups):
     def _consistent(self) -> Self:
         if self.answer.joint and not self.graph.as_paper:
             raise ValueError("joint=true is for hgat-paper, whose edges lead both ways")
+        if self.answer.cascade and not self.fit.student:
+            raise ValueError("cascade is for --method fast")
         return self
 
 
 HGAT_PRESETS = {
     "hgat": HgatRecipe(),
+    "fast": HgatRecipe(fit=FitOptions(student=True)),
     "hgat-paper": HgatRecipe(
         graph=GraphOptions(
             as_paper=True,

@@ -17,6 +17,9 @@ Recipe = Annotated[HgatRecipe | WalkRecipe, Field(discriminator="family")]
 PRESETS: dict[str, Recipe] = {**HGAT_PRESETS, **WALK_PRESETS}
 
 
+_NOTHING_TO_TUNE = "--effort high tunes the encoder, so it needs one, and --method hgat or fast."
+
+
 class TrainOptions(Options):
     method: str = "hgat"
     #: None means one that suits the texts' language.
@@ -28,10 +31,14 @@ class TrainOptions(Options):
     dev: str | None = None
 
     @property
-    def reads_label_names(self) -> bool:
+    def encodes_texts(self) -> bool:
         recipe = self.recipe
         dense = isinstance(recipe, HgatRecipe) and not recipe.graph.as_paper
         return dense and self.encoder != NO_ENCODER
+
+    @property
+    def tunes(self) -> bool:
+        return isinstance(self.recipe, HgatRecipe) and self.recipe.fit.effort == "high"
 
     @classmethod
     def of(
@@ -45,9 +52,14 @@ class TrainOptions(Options):
         """Check what a user has asked for."""
         if method not in PRESETS:
             raise InputError(f"There is no method {method!r}. Choose from: {', '.join(PRESETS)}.")
+        if "effort" in (options or {}) and not isinstance(PRESETS[method], HgatRecipe):
+            raise InputError(_NOTHING_TO_TUNE)
         recipe = PRESETS[method].changed(options or {})
         asked = {"method": method, "encoder": encoder, "seed": seed, "evaluate": evaluate}
-        return cls.checked(asked | {"recipe": recipe})
+        checked = cls.checked(asked | {"recipe": recipe})
+        if checked.tunes and not checked.encodes_texts:
+            raise InputError(_NOTHING_TO_TUNE)
+        return checked
 
 
 def answering(recipe: Recipe, settings: Mapping[str, object]) -> AnswerOptions:

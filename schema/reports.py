@@ -110,6 +110,26 @@ class GraphInfo(BaseModel):
         return kind.model_validate(options)
 
 
+class Trial(BaseModel):
+    """One cross-validation, on a sample of the unlabelled texts."""
+
+    #: The encoder's learning rate. None is no tuning.
+    rate: float | None
+    #: With one label a text, this is the accuracy.
+    f1: float
+    #: The mean squared error of the calibrated scores, by which trials are judged.
+    brier: float
+
+
+class Tuning(BaseModel):
+    #: Before tuning.
+    encoder: EncoderRef
+    #: None if the untuned model was kept.
+    rate: float | None = None
+    #: Empty if too few texts are labelled to cross-validate.
+    trials: list[Trial] = []
+
+
 class ModelInfo(BaseModel):
     number: int
     method: str
@@ -133,6 +153,13 @@ class ModelInfo(BaseModel):
     fingerprint: str
     warnings: list[str] = []
     evaluation: Evaluation | None = None
+    #: Set by `--effort high`.
+    tuning: Tuning | None = None
+
+    @property
+    def encoder(self) -> EncoderRef | None:
+        """The one that its training began with."""
+        return self.tuning.encoder if self.tuning else self.graph.encoder
 
 
 class ClassifyReport(BaseModel):

@@ -52,6 +52,11 @@ class Settings(BaseSettings):
     neo4j_jars: Path | None = None
     maven_mirror: str | None = None
 
+    @property
+    def ledger(self) -> Path:
+        """Where the checksums of textkin's own outputs are noted."""
+        return self.home / "outputs"
+
     @field_validator("broker_url")
     @classmethod
     def _redis(cls, url: SecretStr | None) -> SecretStr | None:

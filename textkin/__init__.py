@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from textkin.doctor import diagnose
     from textkin.estimator import TextkinClassifier
+    from textkin.fast_model import FastModel
     from textkin.jobs import Jobs
     from textkin.project import Project
     from textkin.projects import Projects
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from textkin.schema.settings import Settings
 
 __all__ = [
+    "FastModel",
     "InputError",
     "Jobs",
     "Project",
@@ -25,6 +27,7 @@ __all__ = [
 
 # This file runs before every sub-package, so it imports nothing until a name is asked for.
 _HOMES = {
+    "FastModel": "textkin.fast_model",
     "InputError": "textkin.schema.errors",
     "Jobs": "textkin.jobs",
     "Project": "textkin.project",

@@ -91,7 +91,7 @@ class AdvisingProject(StoredProject):
         """Write a model's figures and map as one HTML file, and return its path."""
         from textkin.report import write_report
 
-        store, name, ledger = self._store, self.name, delivery.ledger(self._settings)
+        store, name, ledger = self._store, self.name, self._settings.ledger
         path = Path(re.sub(r"[^\w-]+", "_", name)[:60] + ".report.html" if out is None else out)
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"A report is an HTML file, so end {path} in .html.")

@@ -102,9 +102,7 @@ class StoredProject:
         delivery.check(self._settings, out, None, force)
         rows = texts.stored_texts(self._store, self.name)
         columns = projects.extra_columns(self._store, self.name)
-        return output.write_texts(
-            out, rows, columns, force=force, ledger=delivery.ledger(self._settings)
-        )
+        return output.write_texts(out, rows, columns, force=force, ledger=self._settings.ledger)
 
     def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
         """Write the texts, labels, graphs and models to one file, which `Projects` restores."""

@@ -1,16 +1,19 @@
 """`project.models`. docs/projects.md shows it in use."""
 
+from pathlib import Path
+
 from textkin.graphstore import jobs, staleness, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.uploads import prune_uploads
 from textkin.schema.errors import InputError, TextkinError
+from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.status import KeptModel
 from textkin.schema.upkeep import Comparison
 from textkin.workers import comparison
 from textkin.workers.holding import holding
 from textkin.workers.ownership import release_abandoned
 from textkin.workers.pruning import delete_unused
-from textkin.workers.sources import Source, open_source, read_options
+from textkin.workers.sources import Source, StrPath, open_source, read_options
 
 _JOBS_LOOKED_AT = 1000
 
@@ -39,6 +42,20 @@ class Models:
             return comparison.compare(store, project, models, rows, self._classify)
         with open_source(source, read_options(reading)) as table:
             return comparison.compare(store, project, models, table.rows(), self._classify)
+
+    def export(self, folder: StrPath, *, model: int | None = None, force: bool = False) -> int:
+        """Write a model of `method="fast"` for `FastModel` to read. Returns its number."""
+        from textkin.workers.export_folder import write_export
+
+        info = trained.find_model(self._store, self._project, model)
+        if not (isinstance(info.recipe, HgatRecipe) and info.recipe.fit.student):
+            raise InputError(
+                f"Model {info.number} ({info.method}) needs its graph, so it cannot be exported. "
+                "Train one with --method fast, or move the project with `textkin backup`."
+            )
+        arrays = trained.model_arrays(self._store, self._project, info.number)
+        write_export(Path(folder), self._project, info, arrays, force)
+        return info.number
 
     def pin(self, number: int) -> None:
         """Keep a model, and its graph, however many are trained after it."""

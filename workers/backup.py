@@ -10,7 +10,6 @@ from textkin.readers import destination
 from textkin.schema.errors import InputError
 from textkin.schema.upkeep import BackupInfo
 from textkin.workers import archive
-from textkin.workers.delivery import ledger
 from textkin.workers.holding import WRITING_JOBS, holding
 
 
@@ -22,7 +21,7 @@ def back_up(store: Store, project: str, out: Path, force: bool) -> BackupInfo:
         if out.is_file() and not force:
             raise InputError(f"{out} exists. Choose another --out, or replace it with --force.")
         with (
-            destination.replacing(out, force=force, ledger=ledger(store.settings)) as file,
+            destination.replacing(out, force=force, ledger=store.settings.ledger) as file,
             archive.writing(file) as writer,
             holding(store, project, "a backup", WRITING_JOBS, patient=True),
         ):

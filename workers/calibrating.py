@@ -53,7 +53,7 @@ def calibrate(
 
     # A held-out text stands for more of the others if its class is commoner among them.
     offsets = maths.offsets_for(ratios)
-    weights = np.ones(len(held.scores)) if several else held.classes @ np.exp(offsets)
+    weights: Floats = np.ones(len(held.scores)) if several else np.exp(offsets) @ held.classes.T
     if thresholds is None:
         found = found or Calibration(offsets=offsets.tolist())
         found.scale = maths.fit_scale(held.scores, held.classes, offsets, weights)

@@ -1,17 +1,13 @@
 """The steps that classify."""
 
-from collections import Counter
-
 from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
 from textkin.schema.jobs import STEPS, Job, Outcome
 from textkin.schema.options import linked_columns
 from textkin.schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS
-from textkin.schema.reports import ClassifyReport
+from textkin.workers.answering import tally
 from textkin.workers.classifier import load_classifier
 from textkin.workers.feeding import TEXTS_PER_PART
-
-_UNREADABLE = "unreadable row"
 
 
 def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -33,18 +29,6 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
     if stored:
         trained.write_predictions(store, job.project, number, predictions)
-    tally = ClassifyReport(
-        model=number,
-        texts=len(predictions),
-        abstained=sum(answer.abstained is not None for answer in predictions),
-        reasons=Counter(
-            _UNREADABLE if question.fault else answer.abstained
-            for question, answer in zip(questions, predictions, strict=True)
-            if answer.abstained
-        ),
-        min_score=classifier.line(job.options.caution),
-        labels=Counter(name for answer in predictions for name in answer.labels),
-        flags=Counter(flag for answer in predictions for flag in answer.flags),
-    )
+    counted = tally(number, questions, predictions, classifier.line(job.options.caution))
     output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
-    return Outcome(TALLY.dump(tally), output=output)
+    return Outcome(TALLY.dump(counted), output=output)

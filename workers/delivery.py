@@ -19,21 +19,16 @@ from textkin.workers.sources import Source, StrPath, is_file
 from textkin.workers.submission import OpenJob
 
 
-def ledger(settings: Settings) -> Path:
-    """Where the checksums of textkin's own outputs are noted."""
-    return settings.home / "outputs"
-
-
 def check(settings: Settings, out: StrPath, source: Source | None, force: bool) -> None:
     inputs = [Path(source)] if is_file(source) else []
-    output.check_output(out, force=force, inputs=inputs, ledger=ledger(settings))
+    output.check_output(out, force=force, inputs=inputs, ledger=settings.ledger)
 
 
 def deliver(
     settings: Settings, job: OpenJob, table: Table | None, out: StrPath | None, force: bool
 ) -> RunReport:
     stored = job.stored()
-    how: dict[str, Any] = {"force": force, "ledger": ledger(settings)}
+    how: dict[str, Any] = {"force": force, "ledger": settings.ledger}
     how["caution"] = stored.options.caution
     if out is not None and table:
         output.write_labelled(out, table, _in_step(table, job.predictions()), **how)
@@ -58,7 +53,7 @@ def write_suggestions(
     )
     with open_table(blanks, ReadOptions()) as table:
         output.write_labelled(
-            out, table, guesses, force=force, ledger=ledger(settings), format="csv"
+            out, table, guesses, force=force, ledger=settings.ledger, format="csv"
         )
     found.output = os.fspath(out)
     _note_origin(settings, out, project)
@@ -79,7 +74,7 @@ def _note_origin(settings: Settings, out: StrPath, project: str) -> None:
 
 
 def _origin_note(settings: Settings, path: StrPath) -> Path:
-    return ledger_entry(Path(path), ledger(settings)).with_suffix(".project")
+    return ledger_entry(Path(path), settings.ledger).with_suffix(".project")
 
 
 def _in_step(table: Table, predictions: Iterable[Prediction]) -> Iterator[Prediction]:

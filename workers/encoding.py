@@ -80,11 +80,14 @@ def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
 
 
 def load_encoder(store: Store, project: str, ref: EncoderRef) -> "Encoder":
+    return _loaded(encoder_folder(store, project, ref), store.settings.device)
+
+
+def encoder_folder(store: Store, project: str, ref: EncoderRef) -> Path:
     cache = store.settings.cache
-    folder = encoder_files.locate(ref, cache) or encoder_files.unpack(
+    return encoder_files.locate(ref, cache) or encoder_files.unpack(
         ref, encoders.read_files(store, project, ref), cache
     )
-    return _loaded(folder, store.settings.device)
 
 
 @lru_cache(maxsize=2)
@@ -119,7 +122,7 @@ def _choose(store: Store, job: Job, listing: Listing) -> EncoderRef | None:
         language = "English" if name == ENGLISH_ENCODER else "not all English"
         logger.info("The texts are %s, so the encoder is %s.", language, name)
         for last in trained.list_models(store, job.project)[-1:]:
-            if (earlier := last.graph.encoder.name if last.graph.encoder else NO_ENCODER) != name:
+            if (earlier := last.encoder.name if last.encoder else NO_ENCODER) != name:
                 logger.warning(
                     "Model %d had another. To keep it, pass --encoder %s.", last.number, earlier
                 )

@@ -19,8 +19,6 @@ from textkin.schema.reports import GraphInfo, ModelInfo
 # By name, so that a process imports only the network that it uses.
 _MODULES = {"hgat": "hgat_family", "pathwalk": "walk_family"}
 
-NO_KNOWN_WORD = "no known word"
-
 
 #: Given the scores of a text and then of some variants of it: how far each lowers the answer's.
 EffectsOf = Callable[[Floats], Floats]

@@ -1,7 +1,6 @@
 """The last step of every job: adds up what its parts have reported, and tidies the store."""
 
 import logging
-from collections import Counter
 
 from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
@@ -11,6 +10,7 @@ from textkin.schema.ingest_report import MAX_REFUSALS, IngestReport
 from textkin.schema.jobs import REPORTING_STEPS, STEPS, Job, Outcome
 from textkin.schema.payloads import REPORT, TALLY, WRITTEN
 from textkin.schema.reports import ClassifyReport, RunReport
+from textkin.workers.answering import add_tally
 from textkin.workers.pruning import prune
 
 logger = logging.getLogger(__name__)
@@ -69,16 +69,6 @@ def _warn_of_mixing(store: Store, job: Job, report: IngestReport) -> None:
 
 def _classified(store: Store, job: str, model: int) -> ClassifyReport:
     total = ClassifyReport(model=model)
-    labels: Counter[str] = Counter()
-    flags: Counter[str] = Counter()
-    reasons: Counter[str] = Counter()
     for part in map(TALLY.load, step_results(store, job, "classify")):
-        total.texts += part.texts
-        total.abstained += part.abstained
-        labels.update(part.labels)
-        flags.update(part.flags)
-        reasons.update(part.reasons)
-        total.min_score = part.min_score
-    total.reasons = dict(sorted(reasons.items()))
-    total.labels, total.flags = dict(sorted(labels.items())), dict(sorted(flags.items()))
+        add_tally(total, part)
     return total

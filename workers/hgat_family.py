@@ -15,8 +15,10 @@ from textkin.graphstore.texts import Listing
 from textkin.models.device import choose_device
 from textkin.models.hgat import Hgat
 from textkin.models.joined import JoinedHin
+from textkin.models.student import Student
 from textkin.models.training import Trainer
-from textkin.schema.arrays import Floats, Labelled
+from textkin.schema.arrays import Floats, Ints, Labelled
+from textkin.schema.encoder import EncoderRef
 from textkin.schema.examples import Examples, Scored, Text
 from textkin.schema.hgat_options import ExpansionOptions, HgatRecipe
 from textkin.schema.jobs import Job
@@ -24,8 +26,9 @@ from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.payloads import ENCODER
 from textkin.schema.reports import GraphInfo, ModelInfo
 from textkin.schema.settings import Settings
+from textkin.workers.distillation import StudentLearner, TrainedStudent
 from textkin.workers.expansion import Expansion
-from textkin.workers.families import EffectsOf, Reasons
+from textkin.workers.families import EffectsOf, Learner, Reasons, Trained
 from textkin.workers.hgat_explain import HgatExplainer
 from textkin.workers.hin_build import graph_for
 from textkin.workers.hin_erase import erase_texts
@@ -56,6 +59,9 @@ class TrainedHgat:
         if isinstance(graph, JoinedHin):
             scores[new] = self._expansion.scores(graph, nodes[new], options)
         return Scored(scores, flags, self._familiarity.novelty(graph, nodes))
+
+    def stored_scores(self, nodes: Ints) -> Floats:
+        return self._expansion.scorer.stored(nodes)
 
     def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
         explainer = HgatExplainer(self._placer.graph, self._expansion.scorer, self._familiarity)
@@ -158,17 +164,30 @@ class HgatLearner:
         return recipe.changed({"batch_size": most})
 
 
-def learner(store: Store, job: Job, listing: Listing, prompts: Sequence[str | None]) -> HgatLearner:
-    recipe, seed = job.options.train.recipe, job.options.train.seed
-    assert isinstance(recipe, HgatRecipe)
+def learner(store: Store, job: Job, listing: Listing, prompts: Sequence[str | None]) -> Learner:
     ref = ENCODER.load(next(step_results(store, job.id, "plan")))
+    return learner_on(store, job, listing, prompts, ref)
+
+
+def learner_on(
+    store: Store,
+    job: Job,
+    listing: Listing,
+    prompts: Sequence[str | None],
+    ref: EncoderRef | None,
+    changes: Mapping[str, object] | None = None,
+) -> Learner:
+    """With this encoder, and these changes to the job's settings."""
+    recipe, seed = job.options.train.recipe.changed(changes or {}), job.options.train.seed
+    assert isinstance(recipe, HgatRecipe)
     graph = StoredHin(store, job.project, graph_for(store, job, recipe.graph, listing, ref))
-    return HgatLearner(store.settings, Placer(store, job.project, graph), recipe, seed, prompts)
+    found = HgatLearner(store.settings, Placer(store, job.project, graph), recipe, seed, prompts)
+    return StudentLearner(job.project, found, graph, listing) if recipe.fit.student else found
 
 
 def load(
     store: Store, project: str, info: ModelInfo, arrays: Mapping[str, NDArray[Any]]
-) -> TrainedHgat:
+) -> Trained:
     assert isinstance(info.recipe, HgatRecipe)
     graph = StoredHin(store, project, info.graph)
     classes, several = len(info.labels), info.thresholds is not None
@@ -178,7 +197,10 @@ def load(
     labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
     usual = Usual(*(arrays[name] for name in Usual._fields))
     familiarity = Familiarity(graph, graph.analyser.centre, labelled, usual)
-    return TrainedHgat(Placer(store, project, graph), network, familiarity, info.recipe, info.seed)
+    model = TrainedHgat(Placer(store, project, graph), network, familiarity, info.recipe, info.seed)
+    if info.recipe.fit.student:
+        return TrainedStudent(Student.from_arrays(arrays), model, graph)
+    return model
 
 
 def erase(store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:

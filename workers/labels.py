@@ -35,7 +35,7 @@ def names_to_start_from(
     sizes = Counter(name for labels in listing.labels.values() for name in labels)
     added = projects.label_descriptions(store, project)
     thin = {name: said for name, said in added.items() if sizes[name] < ENOUGH_WITHOUT_NAME}
-    if options.reads_label_names:
+    if options.encodes_texts:
         return thin
     if bare := [name for name in thin if not sizes[name]]:
         fault = (

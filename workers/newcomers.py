@@ -19,12 +19,12 @@ from textkin.models.adjacency import normalise_rows, normalise_symmetric
 from textkin.models.device import choose_device
 from textkin.models.joined import JoinedHin
 from textkin.schema.arrays import TEXT, ArrayHin, Features, Floats, Ints
+from textkin.schema.caution import NO_KNOWN_WORD
 from textkin.schema.examples import Text
 from textkin.schema.hgat_options import HASHTAGS
 from textkin.schema.keys import body_digest
 from textkin.workers.encoding import load_encoder
 from textkin.workers.entity_linking import EntityLinking
-from textkin.workers.families import NO_KNOWN_WORD
 from textkin.workers.stored_hin import StoredHin
 
 CUT_SHORT = "cut short by the encoder"

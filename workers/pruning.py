@@ -7,6 +7,7 @@ from textkin.graphstore.blobs import read_arrays
 from textkin.graphstore.connection import Store
 from textkin.graphstore.vectors import all_vectors
 from textkin.schema.jobs import STEPS, Job
+from textkin.workers import tuned_encoders
 
 MODELS_KEPT = 3
 _JOBS_LOOKED_AT = 1000
@@ -25,19 +26,20 @@ def delete_unused(store: Store, project: str, job: str | None = None) -> None:
     for graph in found:
         if not (graph is newest or graph.used or graph.held):
             graphs.delete_graph(store, project, graph.id)
-    _delete_unused_texts(store, project, job)
+    # Another training may be building a graph, from texts that it listed before they retired or
+    # with an encoder that it has just tuned.
+    others = (one for one in jobs.list_jobs(store, project, _JOBS_LOOKED_AT) if one.id != job)
+    if not any("plan" in STEPS[other.kind] and not other.ended for other in others):
+        _delete_unused_texts(store, project)
+        tuned_encoders.delete_unused(store, project)
     # Last, since a draft is what shows that a deletion has not ended.
     trained.delete_drafts(store, project)
 
 
-def _delete_unused_texts(store: Store, project: str, job: str | None) -> None:
+def _delete_unused_texts(store: Store, project: str) -> None:
     retired = texts.list_texts(store, project, retired=True)
     if not len(retired.uids):
         return
-    # Another training may be building a graph from texts that it listed before they retired.
-    for other in jobs.list_jobs(store, project, _JOBS_LOOKED_AT):
-        if other.id != job and not other.ended and "plan" in STEPS[other.kind]:
-            return
     unused = np.ones(len(retired.uids), bool)
     for graph in graphs.list_graphs(store, project):
         if graph.published:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 #: The arguments of `TrainRequest.of`, other than those for reading a file.
 ARGUMENTS = (
     *("method", "encoder", "seed", "options", "evaluate"),
-    *("dev", "link", "entities", "entity_vectors", "label_names"),
+    *("dev", "link", "entities", "entity_vectors", "label_names", "effort"),
 )
 
 
@@ -50,17 +50,19 @@ class TrainRequest:
         entities: StrPath | Sequence[StrPath] | None = None,
         entity_vectors: StrPath | None = None,
         label_names: LabelNames | None = None,
+        effort: str = "normal",
         **asked: Any,
     ) -> Self:
         shortcuts = {"link": link, "entities": entities, "entity_vectors": entity_vectors}
         settings = dict(options or {}) | {name: given for name, given in shortcuts.items() if given}
+        settings |= {} if effort == "normal" else {"effort": effort}
         request = cls(TrainOptions.of(options=settings, **asked))
         request._add_entity_files()
         if label_names is not None:
             request.label_names = checked_labels(label_names)
-        if request.label_names and not request.options.reads_label_names:
+        if request.label_names and not request.options.encodes_texts:
             raise InputError(
-                "--label-names needs --method hgat with an encoder, which reads the names. "
+                "--label-names needs --method hgat or fast with an encoder, which reads the names. "
                 "For another method, label some texts."
             )
         if dev is not None:

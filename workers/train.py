@@ -34,8 +34,9 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         trained.use_model(store, job.id, same.number)
         return Outcome()
 
-    examples = training.examples
-    model, dev = training.fit(examples, "Training")
+    examples, tuner = training.examples, training.tuner
+    learner = tuner.learner() if tuner else training.learner
+    model, dev = training.fit(examples, "Training", learner)
     calibration, thresholds, lines = training.calibrate(model, dev)
     info = ModelInfo(
         number=0,
@@ -45,7 +46,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         recipe=options.recipe,
         dev=options.dev,
         device=choose_device(store.settings.device).type,
-        graph=training.learner.graph,
+        graph=learner.graph,
         labelled=len(examples),
         labels=dict(zip(training.names, examples.classes.sum(axis=0).tolist(), strict=True)),
         thresholds=None if thresholds is None else thresholds.tolist(),
@@ -54,6 +55,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         fingerprint=training.fingerprint,
         warnings=training.warnings,
         evaluation=training.cross_validate() if options.evaluate else None,
+        tuning=tuner and tuner.report,
     )
     seen = np.union1d(examples.digests, (dev or examples).digests)
     arrays = model.to_arrays() | {"trained_on": seen, "lines": lines}

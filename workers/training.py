@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin.analysis.tokens import has_content
-from textkin.graphstore import texts, trained
+from textkin.graphstore import graphs, texts, trained
 from textkin.graphstore.connection import Store
 from textkin.models.calibration import calibrated
 from textkin.models.folds import hold_back
 from textkin.models.multilabel import tune_thresholds
 from textkin.schema.arrays import Floats
 from textkin.schema.caution import NO_CAUTION, Caution
-from textkin.schema.examples import Examples
+from textkin.schema.examples import Examples, Text
 from textkin.schema.hgat_options import HgatRecipe
 from textkin.schema.jobs import Job
 from textkin.schema.options import linked_columns
@@ -24,10 +24,11 @@ from textkin.schema.progress import report_progress
 from textkin.schema.reports import Evaluation, ModelInfo
 from textkin.workers import calibrating, labels
 from textkin.workers.calibrating import Calibrated, HeldOut
-from textkin.workers.families import Trained, family_of
+from textkin.workers.families import Learner, Trained, family_of
 
 if TYPE_CHECKING:
     from textkin.models.validation import OutOfFold
+    from textkin.workers.effort import Tuner
 
 logger = logging.getLogger(__name__)
 
@@ -51,8 +52,13 @@ class Training:
         self.multi_label = several > 0
         if several:
             logger.info("%d text(s) have several labels, so the model can give several.", several)
-        prompts = labels.prompts(self.names, self.descriptions)
-        self.learner = family_of(self._options.recipe).learner(store, job, listing, prompts)
+        self.prompts = labels.prompts(self.names, self.descriptions)
+        self.learner = family_of(self._options.recipe).learner(store, job, listing, self.prompts)
+        self.tuner: Tuner | None = None
+        if self._options.tunes:
+            from textkin.workers import effort
+
+            self.tuner = effort.Tuner(store, job, self)
         self.warnings = labels.warnings_for(self.examples, self.names, self.descriptions)
         self.warnings += self.learner.warnings
         for warning in self.warnings:
@@ -62,7 +68,10 @@ class Training:
     def fingerprint(self) -> str:
         settings = self._options.model_dump_json(include={"method", "seed", "recipe", "dev"})
         named = f"{self.names} {self.descriptions}"
-        digest = hashlib.sha256(f"{self.learner.graph.id} {settings} {named}".encode())
+        # The graph that tuning starts from is not kept, so the next training's has another id.
+        graph = self.learner.graph.id
+        source = graphs.fingerprint(self._store, graph) if self.tuner else graph
+        digest = hashlib.sha256(f"{source} {settings} {named}".encode())
         keys = np.array([text.key for text in self.examples.texts], np.int64)
         digest.update(keys.tobytes() + self.examples.classes.tobytes())
         return digest.hexdigest()
@@ -72,7 +81,9 @@ class Training:
         models = reversed(trained.list_models(self._store, self._project))
         return next((model for model in models if model.fingerprint == self.fingerprint), None)
 
-    def fit(self, examples: Examples, title: str) -> tuple[Trained, Examples | None]:
+    def fit(
+        self, examples: Examples, title: str, learner: Learner | None = None
+    ) -> tuple[Trained, Examples | None]:
         """A model, and the texts that it chose its epoch by."""
         report_progress(title)
         stopping, dev = self._options.recipe.fit, self._dev
@@ -80,13 +91,14 @@ class Training:
             held = hold_back(examples, stopping.held_back, self._options.seed)
             if held.any():
                 examples, dev = examples.take(~held), examples.take(held)
-        return self.learner.fit(examples, dev, self.multi_label, title), dev
+        return (learner or self.learner).fit(examples, dev, self.multi_label, title), dev
 
     def calibrate(self, model: Trained, dev: Examples | None) -> Calibrated:
         """A multi-label model needs thresholds, so it is cross-validated even if nobody asked."""
         held = None
         # Folds cover all the labels, of which a held-back share is only a few.
-        folded = self._options.evaluate or (self.multi_label and not dev)
+        tried = self.tuner and self.tuner.out_of_fold
+        folded = self._options.evaluate or tried or (self.multi_label and not dev)
         if folded and not self._dev and self.out_of_fold:
             held = HeldOut(self.out_of_fold.scores, self.out_of_fold.classes)
         elif dev:
@@ -130,12 +142,22 @@ class Training:
         kept = None
         if (same := self.same_model) and same.evaluation:
             kept = trained.model_arrays(self._store, self._project, same.number)[OUT_OF_FOLD]
+        elif self.tuner and self.tuner.out_of_fold:
+            return self.tuner.out_of_fold
 
         def fit_and_score(held: NDArray[np.bool_], title: str) -> Floats:
             model, _ = self.fit(self.examples.take(~held), title)
             return model.score(self.examples.take(held).texts, self._answering).scores
 
         return OutOfFold.of(self.examples, fit_and_score, self._options.seed, kept)
+
+    def unlabelled_texts(self, count: int) -> list[Text]:
+        sample, columns = (
+            self.listing.unlabelled_sample(count),
+            linked_columns(self._options.recipe),
+        )
+        seen = texts.as_seen(self._store, sample, columns)
+        return [text for _, text in seen if has_content(text.body)]
 
     def _thresholds(self, held: HeldOut | None) -> Floats | None:
         if not self.multi_label:
@@ -145,14 +167,7 @@ class Training:
         return tune_thresholds(*held, self._answering.at_least_one)
 
     def _unlabelled_scores(self, model: Trained) -> Floats:
-        listing = self.listing
-        # Each body once, in the order of their hashes: a fair sample, and the same one each time.
-        order = np.lexsort((listing.uids, listing.digests))
-        digests, first = np.unique(listing.digests[order], return_index=True)
-        labelled = listing.digests[np.isin(listing.uids, list(listing.labels))]
-        sample = listing.uids[order[first]][~np.isin(digests, labelled)][: calibrating.SAMPLE]
-        seen = texts.as_seen(self._store, sample, linked_columns(self._options.recipe))
-        asked = [text for _, text in seen if has_content(text.body)]
+        asked = self.unlabelled_texts(calibrating.SAMPLE)
         return model.score(asked, self._answering, stored=True).scores if asked else np.empty(0)
 
     def _add_baseline(self, figures: Evaluation) -> None:

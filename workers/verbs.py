@@ -102,6 +102,10 @@ def survey(
     encoder: str | None = None,
 ) -> Iterator[OpenJob]:
     asked, options = Asked.checked({"count": count}), _like_model(store, project, model)
+    if options.train.tunes:
+        # Advice is not worth a tuning in each fold.
+        plain = {"recipe": options.train.recipe.changed({"effort": "normal"})}
+        options = options.model_copy(update={"train": options.train.model_copy(update=plain)})
     if encoder is not None and encoder != options.train.encoder:
         if options.model is not None:
             raise InputError(
@@ -142,7 +146,7 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     if model is None and not trained.list_models(store, project):
         return JobOptions()
     like = trained.find_model(store, project, model)
-    encoder = like.graph.encoder
+    encoder = like.encoder
     settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
     # A digraph does not record the encoder that its model's word vectors began from.
     unnamed = NO_ENCODER if like.graph.family == "hgat" else None

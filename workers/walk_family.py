@@ -21,13 +21,14 @@ from textkin.models.device import choose_device
 from textkin.models.walk_paths import UNKNOWN
 from textkin.models.walk_training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
 from textkin.schema.arrays import Floats
+from textkin.schema.caution import NO_KNOWN_WORD
 from textkin.schema.errors import InputError
 from textkin.schema.examples import Examples, Scored, Text
 from textkin.schema.jobs import Job
 from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.pathwalk_options import WalkNetworkOptions, WalkRecipe
 from textkin.schema.reports import GraphInfo, ModelInfo
-from textkin.workers.families import NO_KNOWN_WORD, EffectsOf, Reasons
+from textkin.workers.families import EffectsOf, Reasons
 from textkin.workers.memory import budget_bytes
 from textkin.workers.walk_build import digraph_for
 from textkin.workers.walk_explain import walk_reasons

@@ -40,7 +40,7 @@ class Encoder:
     """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
 
     def __init__(self, folder: Path, device: str) -> None:
-        self._model = _load(folder).to(device)
+        self._model = load_model(folder).to(device)
         self._device = torch.device(device)
         self._batch_tokens = _CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS
         self._prompt = self._model.prompts.get(self._model.default_prompt_name or "")
@@ -111,13 +111,13 @@ class Encoder:
             else value
             for name, value in tokenized.items()
         }
-        with _without_onednn():
+        with without_onednn():
             vectors = self._model(features)["sentence_embedding"][:, : self.width]
         return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
 
 
 @contextmanager
-def _without_onednn() -> Iterator[None]:
+def without_onednn() -> Iterator[None]:
     """It keeps a kernel for each shape of batch, so memory creeps up. With MKL it gains nothing."""
     backend: Any = torch.backends.mkldnn
     before = backend.enabled
@@ -128,13 +128,13 @@ def _without_onednn() -> Iterator[None]:
         backend.enabled = before
 
 
-def _load(folder: Path) -> "SentenceTransformer":
+def load_model(folder: Path) -> "SentenceTransformer":
     check_folder(folder)
     # This takes seconds, which a job with nothing new to encode should not pay.
     from sentence_transformers import SentenceTransformer
 
     try:
-        with _quiet_loading():
+        with quietly():
             model = SentenceTransformer(
                 str(folder),
                 device="cpu",
@@ -154,7 +154,7 @@ def _load(folder: Path) -> "SentenceTransformer":
 
 
 @contextmanager
-def _quiet_loading() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     from transformers.utils.logging import set_tqdm_hook
 
     previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -114,6 +115,11 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
                 "Set TEXTKIN_CACHE to a writable folder with room for it."
             ) from error
     return folder
+
+
+def forget(ref: EncoderRef, cache: Path) -> None:
+    """Undo `unpack`."""
+    shutil.rmtree(_unpacked_folder(ref, cache), ignore_errors=True)
 
 
 def check_folder(folder: Path) -> None:

@@ -10,9 +10,6 @@ from scipy.sparse import csr_array, issparse, vstack
 from textkin.analysis.analyser import unit_rows
 from textkin.schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled
 
-#: A text is far if this share of texts like the labelled ones lie nearer.
-FAR_ABOVE = 0.97
-
 _SIMILAR_TEXTS_SHARE = 0.6
 # Even a text that is like nothing has nearest ones, so they can lift it only so far.
 _MOST_LIFT = 1.18

@@ -1,5 +1,6 @@
 """Split a text into tokens, in any script and with no word lists."""
 
+import re
 import unicodedata
 from itertools import pairwise
 
@@ -23,7 +24,8 @@ _EMOJI = rf"\p{{Regional_Indicator}}{{1,2}}|[#*]\u20E3|{_PICTURE}(?:{_JOINER}{_P
 _TOKEN = regex.compile(
     rf"({_STEM}(?:'{_STEM})*|{_EMOJI})|({_UNSPACED_LETTER}[{_UNSPACED_LETTER}\p{{M}}]*)", regex.V1
 )
-_ASCII_TOKEN = regex.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
+# The standard library is the quicker at so simple a pattern.
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
 _LETTER_WITH_MARKS = regex.compile(r"\P{M}\p{M}*")
 _HAN = regex.compile(r"\p{Han}")
 # Soft hyphens, variation selectors and the like change how a word is drawn, not which word it is.
@@ -51,7 +53,9 @@ def tokenize(text: str) -> list[str]:
                 tokens.append(whole)
             else:
                 tokens.extend(_split_unspaced(unspaced))
-    return [token[:MAX_TOKEN_LENGTH] for token in tokens]
+    if max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
+        return [token[:MAX_TOKEN_LENGTH] for token in tokens]
+    return tokens
 
 
 def has_content(text: str) -> bool:

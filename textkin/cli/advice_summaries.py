@@ -54,7 +54,7 @@ def of_explanation(found: "Explanation") -> Iterator[str]:
         yield from found.cypher.split("\n")
 
 
-def of_suggestions(found: "Suggestions", project: str | None) -> Iterator[str]:
+def of_suggestions(found: "Suggestions", project: str | None = None) -> Iterator[str]:
     if not found.texts:
         yield "Every text is labelled, so there is nothing to suggest."
     elif found.output is None:

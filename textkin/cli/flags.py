@@ -90,7 +90,15 @@ Sync = Annotated[
 ]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before removing anything.")]
 
-Method = Annotated[str, typer.Option("--method", metavar="NAME", help="The kind of model.")]
+Method = Annotated[
+    str,
+    typer.Option(
+        "--method", metavar="NAME", help="hgat, fast, pathwalk, hgat-paper or pathwalk-paper."
+    ),
+]
+Effort = Annotated[
+    str, typer.Option("--effort", metavar="LEVEL", help="high tunes the encoder too, and is slow.")
+]
 Encoder = Annotated[
     str | None,
     text_flag("--encoder", "NAME", "A Hugging Face name, a folder or none. Default: by language."),
@@ -166,7 +174,7 @@ def reading_options(context: typer.Context) -> dict[str, Any]:
 def training_options(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that say how to train."""
     flags = context.params
-    names = ("method", "encoder", "seed", "dev", "link", "entities", "entity_vectors")
+    names = ("method", "effort", "encoder", "seed", "dev", "link", "entities", "entity_vectors")
     chosen = {name: flags[name] for name in names}
     typed = [name for names in flags["label_names"] or [] for name in names.split(",")]
     chosen["label_names"] = [name for name in typed if name.strip()] or None

@@ -1,5 +1,6 @@
-"""models: list, compare, pin, unpin and delete."""
+"""models: list, compare, export, pin, unpin and delete."""
 
+import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,7 @@ from textkin.cli.texts import shortened
 if TYPE_CHECKING:
     from textkin.schema.upkeep import Comparison, PairedScores
 
-app = typer.Typer(help="List, compare, pin, unpin or delete models.")
+app = typer.Typer(help="List, compare, export, pin, unpin or delete models.")
 Number = Annotated[int, typer.Argument(metavar="N")]
 
 _CHANCE = 0.05
@@ -48,6 +49,23 @@ def compare(
         models = open_project(project).models
         found = models.compare(first, second, file, **flags.reading_options(context))
     flags.present(found, _of_comparison(found), json)
+
+
+@app.command()
+def export(
+    folder: Annotated[str, typer.Argument(metavar="FOLDER")],
+    model: flags.Model = None,
+    force: flags.Force = False,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Write a model of --method fast as a folder that needs neither Neo4j nor torch."""
+    with reporting():
+        number = open_project(project).models.export(folder, model=model, force=force)
+    usage = f"textkin classify FILE --exported {shlex.quote(folder)}"
+    done(
+        f"Exported model {number}. Use it with: {usage}", {"model": number, "output": folder}, json
+    )
 
 
 @app.command()

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         Evaluation,
         ModelInfo,
         RunReport,
+        Tuning,
     )
 
 
@@ -48,10 +49,27 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
         f"Model {model.number} ({model.method}) learnt from {named}{model.labelled:,} "
         f"labelled texts: {counted(model.labels)}."
     )
+    if model.tuning:
+        yield _of_tuning(model.tuning, "micro-F1" if model.thresholds else "accuracy")
     if not (model.calibration and model.calibration.texts):
         yield "Its scores are not calibrated, since that takes cross-validation."
     if model.evaluation:
         yield from _headline(model.evaluation)
+
+
+def _of_tuning(tuning: "Tuning", figure: str) -> str:
+    if not tuning.trials:
+        return "Too few texts are labelled to cross-validate, so the encoder was not tuned."
+    plain, best = tuning.trials[0], min(tuning.trials[1:], key=lambda trial: trial.brier)
+    change = (
+        f"the scores' squared error from {plain.brier:.3f} to {best.brier:.3f}, "
+        f"and {figure} from {plain.f1:.1%} to {best.f1:.1%}"
+    )
+    if tuning.rate is None:
+        return f"The untuned model was kept, since in cross-validation tuning took {change}."
+    return (
+        f"The encoder was tuned at rate {tuning.rate:g}. In cross-validation, that took {change}."
+    )
 
 
 def of_classification(report: "ClassifyReport") -> Iterator[str]:

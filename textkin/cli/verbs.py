@@ -37,6 +37,7 @@ def run(
     yes: flags.Yes = False,
     dry_run: flags.DryRun = False,
     method: flags.Method = "hgat",
+    effort: flags.Effort = "normal",
     encoder: flags.Encoder = None,
     seed: flags.Seed = 0,
     settings: flags.Set = None,
@@ -114,6 +115,7 @@ def train(
     context: typer.Context,
     project: flags.ProjectName = None,
     method: flags.Method = "hgat",
+    effort: flags.Effort = "normal",
     encoder: flags.Encoder = None,
     seed: flags.Seed = 0,
     settings: flags.Set = None,
@@ -142,6 +144,9 @@ def classify(
     out: flags.Out = None,
     force: flags.Force = False,
     model: flags.Model = None,
+    exported: Annotated[
+        str | None, flags.text_flag("--exported", "FOLDER", "Use this model, and no store.")
+    ] = None,
     settings: flags.Set = None,
     min_score: flags.MinScore = None,
     target_precision: flags.TargetPrecision = None,
@@ -158,8 +163,15 @@ def classify(
     get PREDICTED edges.
     """
     flags.keep_output_apart(out, json)
-    target = open_project(project)
     options = reading_options(context) | caution_options(context)
+    if exported is not None:
+        if not file or detach or settings or model is not None or (json and out is None):
+            raise InputError(
+                "--exported needs a FILE, and with --json an --out. "
+                "It takes no --model, --set or --detach."
+            )
+        return _classify_exported(exported, file, out or "-", json, force=force, **options)
+    target = open_project(project)
     options["options"] = flags.changed_settings(context)
     if detach:
         return _detach(project, "classify", [file], json, out, model=model, **options)
@@ -194,6 +206,14 @@ def evaluate(
             file, model=model, **reading_options(context), **caution_options(context)
         )
     flags.present(figures, summaries.of_evaluation(figures), json)
+
+
+def _classify_exported(folder: str, file: str, out: str, json: bool, **options: Any) -> None:
+    from textkin.fast_model import FastModel
+
+    with reporting():
+        report = FastModel(folder).classify_to(out, file, **options)
+    flags.present(report, summaries.of_classification(report), json, out)
 
 
 def _preview(

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from tests.corpus import QUICK, made_up, new_project
+from tests.noisy import noisy
+from textkin import InputError
+
+NEW = [record["text"] for record in noisy(200, labelled=0, seed=1)]
+
+
+def test_the_student_mostly_agrees_with_its_teacher(fast):
+    teacher, student = (fast.classify(NEW, model=number) for number in (1, 2))
+    assert np.mean([a.labels == b.labels for a, b in zip(teacher, student, strict=True)]) > 0.9
+    assert [fast.classify([text])[0].scores for text in NEW[:3]] == [a.scores for a in student[:3]]
+
+
+def test_a_cascade_sends_only_doubtful_texts_to_the_graph(fast):
+    alone, mixed = fast.classify(NEW), fast.classify(NEW, options={"cascade": 0.7})
+    sent = [bool(answer.flags) for answer in mixed]
+    assert 0 < sum(sent) < len(NEW) / 2
+    for own, answer, graph in zip(alone, mixed, fast.classify(NEW, model=1), strict=True):
+        assert answer.flags in ([], ["answered by the graph model"])
+        assert answer.labels == graph.labels if answer.flags else answer.scores == own.scores
+    with pytest.raises(InputError, match="cascade is for --method fast"):
+        fast.classify(NEW, model=1, options={"cascade": 0.7})
+
+
+def test_an_effect_is_what_the_score_loses_without_the_word(fast):
+    found = fast.explain("my old heron")
+    whole, without = (a.scores["birds"] for a in fast.classify(["my old heron", "my old"]))
+    assert (found.evidence[0].name, found.label) == ("heron", "birds")
+    assert found.evidence[0].effect == pytest.approx(whole - without, abs=1e-5)
+    assert len(fast.cypher(found.cypher).rows) == 3
+
+
+def test_with_an_encoder_it_knows_words_that_no_text_has():
+    project = new_project(made_up())
+    project.train(method="fast", evaluate=False, options=QUICK["options"])
+    answers = project.classify(["banana", "sparrow", "screwdriver"])
+    assert [answer.labels for answer in answers] == [["fruit"], ["birds"], ["tools"]]
+
+
+def test_it_gives_several_labels():
+    records = made_up(150, labelled=150)
+    pairs = zip(records[::2], records[1::2], strict=True)
+    both = [
+        {"text": f"{a['text']} {b['text']}", "label": [a["truth"], b["truth"]]} for a, b in pairs
+    ]
+    project = new_project(records)
+    project.ingest(both)
+    project.train(method="fast", **QUICK)
+    several, one = project.classify(["pear plum lemon owl wren crow", "pear plum lemon"])
+    assert (sorted(several.labels), one.labels) == (["birds", "fruit"], ["fruit"])

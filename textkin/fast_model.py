@@ -1,0 +1,101 @@
+"""An exported model. It needs neither Neo4j nor torch. docs/fast.md shows it in use."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import compress, islice
+from pathlib import Path
+
+import numpy as np
+
+from textkin.analysis.tokens import tokenize
+from textkin.readers import output
+from textkin.schema.arrays import Floats
+from textkin.schema.caution import NO_KNOWN_WORD, Caution
+from textkin.schema.errors import InputError
+from textkin.schema.examples import Scored, Text
+from textkin.schema.payloads import Question
+from textkin.schema.reports import ClassifyReport
+from textkin.schema.rows import Prediction, Row
+from textkin.schema.settings import load_settings
+from textkin.workers.answering import Answering, add_tally, tally
+from textkin.workers.export_folder import read_export
+from textkin.workers.screening import identified
+from textkin.workers.sources import Source, StrPath, is_file, open_source, read_options
+
+_TEXTS_AT_ONCE = 2000
+
+
+class FastModel:
+    """Reads a folder that `textkin models export` has written."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self._about, self._student, lines = read_export(Path(folder))
+        #: In the order of the columns of `scores`.
+        self.labels = list(self._about.labels)
+        about = self._about
+        self._answering = Answering(about.labels, about.calibration, about.thresholds, lines)
+
+    def predict(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text's labels. One with no letters, digits or emoji gets none."""
+        found: list[list[str]] = []
+        for scores in self._batches(texts):
+            chosen = self._answering.chosen(scores, self._about.at_least_one)
+            chosen[np.isnan(scores[:, 0])] = False
+            found += (list(compress(self._about.labels, row)) for row in chosen.tolist())
+        return found
+
+    def scores(self, texts: Iterable[str]) -> Floats:
+        """[texts, labels]. A text that gets no label for lack of content has NaN."""
+        return np.concatenate([np.empty((0, len(self.labels))), *self._batches(texts)])
+
+    def classify_to(
+        self,
+        out: StrPath,
+        source: Source,
+        *,
+        min_score: float | None = None,
+        target_precision: float | None = None,
+        abstain_far: bool = False,
+        top: int = 1,
+        force: bool = False,
+        **reading: object,
+    ) -> ClassifyReport:
+        """As `Project.classify_to`."""
+        caution = Caution.of(
+            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
+        )
+        ledger, inputs = load_settings().ledger, [Path(source)] if is_file(source) else []
+        output.check_output(out, force=force, inputs=inputs, ledger=ledger)
+        report = ClassifyReport(model=self._about.model, min_score=self._answering.line(caution))
+        with open_source(source, read_options(reading)) as table:
+            answers = self._answers(table.rows(), caution, report)
+            output.write_labelled(out, table, answers, force=force, ledger=ledger, caution=caution)
+        report.output = os.fspath(out)
+        return report
+
+    def _answers(
+        self, rows: Iterable[Row], caution: Caution, report: ClassifyReport
+    ) -> Iterator[Prediction]:
+        questions = (Question(name, row.text or "", row.fault) for row, name, _ in identified(rows))
+        while asked := list(islice(questions, _TEXTS_AT_ONCE)):
+            found = self._answering.predictions(
+                asked, self._scored, self._about.at_least_one, caution
+            )
+            add_tally(report, tally(report.model, asked, found, report.min_score))
+            yield from found
+
+    def _scored(self, texts: list[Text]) -> Scored:
+        scores, unknown = self._student.scores([tokenize(text.body) for text in texts])
+        return Scored(scores, {NO_KNOWN_WORD: unknown})
+
+    def _batches(self, texts: Iterable[str]) -> Iterator[Floats]:
+        if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+            raise InputError("Pass a list of texts, even for one text.")
+        rest = iter(texts)
+        while batch := list(islice(rest, _TEXTS_AT_ONCE)):
+            if wrong := [text for text in batch if not isinstance(text, str)]:
+                raise InputError(f"Every text must be a string, and one is {wrong[0]!r:.60}.")
+            tokens = list(map(tokenize, batch))
+            scores = self._answering.calibrated(self._student.scores(tokens)[0])
+            scores[[not some for some in tokens]] = np.nan
+            yield scores

@@ -1,0 +1,123 @@
+"""`--method fast`: an HGAT labels the stored texts, and a student that learns from it answers."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin.analysis.tokens import tokenize
+from textkin.analysis.vocabulary import Vocabulary
+from textkin.graphstore import evidence, texts
+from textkin.graphstore.texts import Listing
+from textkin.models.student import Student
+from textkin.schema.arrays import Floats
+from textkin.schema.caution import NO_KNOWN_WORD
+from textkin.schema.examples import Examples, Scored, Text
+from textkin.schema.explanation import Evidence
+from textkin.schema.hgat_options import ExpansionOptions
+from textkin.schema.option_groups import AnswerOptions
+from textkin.schema.progress import report_progress
+from textkin.workers.encoding import encoder_folder
+from textkin.workers.families import EffectsOf, Reasons, Trained
+from textkin.workers.stored_hin import StoredHin
+
+if TYPE_CHECKING:
+    from textkin.models.distilling import Distiller
+    from textkin.workers.hgat_family import HgatLearner
+
+ASKED_THE_GRAPH = "answered by the graph model"
+
+# Texts times classes. The fit keeps a few arrays of this size.
+_MOST_SCORES = 20_000_000
+_MOST_TEXTS = 200_000
+_MOST_WORDS_EXPLAINED = 100
+
+
+class TrainedStudent:
+    """It keeps its teacher, for the cascade and the map."""
+
+    def __init__(self, student: Student, teacher: Trained, graph: StoredHin) -> None:
+        self._student, self._teacher, self._graph = student, teacher, graph
+
+    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
+        assert isinstance(options, ExpansionOptions)
+        scores, unknown = self._student.scores([tokenize(text.body) for text in texts])
+        sureness = scores.max(axis=1)
+        if self._student.multi_label:
+            sureness = np.maximum(scores, 1 - scores).min(axis=1)
+        doubtful = sureness < options.cascade
+        if doubtful.any():
+            asked = [texts[row] for row in np.flatnonzero(doubtful).tolist()]
+            scores[doubtful] = self._teacher.score(asked, options, stored).scores
+        return Scored(scores, {NO_KNOWN_WORD: unknown, ASKED_THE_GRAPH: doubtful})
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        tokens = tokenize(text.body)
+        words = list(dict.fromkeys(tokens))[:_MOST_WORDS_EXPLAINED]
+        without = [[token for token in tokens if token != word] for word in words]
+        effects = effects_of(self._student.scores([tokens, *without])[0])
+        nodes = self._word_nodes
+        found = [
+            Evidence(kind="word", name=word, effect=effect, node=nodes.get(word))
+            for word, effect in zip(words, effects.tolist(), strict=True)
+        ]
+        found.sort(key=lambda piece: -piece.effect)
+        linked = (int(piece.node) for piece in found if piece.node)
+        return Reasons(found, evidence.links_query(self._graph.info.id, None, linked))
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        return self._teacher.embed(texts)
+
+    def warm_up(self) -> Iterator[None]:
+        return iter(())
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return self._teacher.to_arrays() | self._student.to_arrays()
+
+    @cached_property
+    def _word_nodes(self) -> dict[str, str]:
+        graph = self._graph
+        if "Word" not in graph.first:
+            return {}
+        uids = map(str, graph.nodes.uids[graph.first["Word"] :].tolist())
+        return dict(zip(graph.analyser.vocabulary.words, uids, strict=False))
+
+
+class StudentLearner:
+    def __init__(
+        self, project: str, teachers: "HgatLearner", graph: StoredHin, listing: Listing
+    ) -> None:
+        self._project, self._teachers, self._stored = project, teachers, graph
+        self.graph, self.warnings = teachers.graph, teachers.warnings
+        self._labelled = listing.digests[np.isin(listing.uids, np.array(list(listing.labels)))]
+
+    def fit(self, train: Examples, dev: Examples | None, multi_label: bool, title: str) -> Trained:
+        teacher = self._teachers.fit(train, dev, multi_label, title)
+        report_progress(f"{title}: the student")
+        # A fold's student must not have read the texts that it is scored on.
+        held_out = np.setdiff1d(self._labelled, train.digests)
+        # In the order of their hashes, so the first are a fair sample.
+        most = min(_MOST_TEXTS, _MOST_SCORES // train.classes.shape[1])
+        nodes = np.flatnonzero(~np.isin(self._stored.nodes.digests[:most], held_out))
+        student = self._distiller.fit(nodes, teacher.stored_scores(nodes), multi_label)
+        return TrainedStudent(student, teacher, self._stored)
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        return self._teachers.baseline_vectors(texts)
+
+    @cached_property
+    def _distiller(self) -> "Distiller":
+        # scipy's solvers are slow to import, and classifying never needs them.
+        from textkin.analysis.word_meanings import with_meanings
+        from textkin.models.distilling import Distiller
+
+        graph, store = self._stored, self._stored.store
+        words = graph.analyser.vocabulary.words
+        meanings: Floats = np.empty((len(words), 0), np.float32)
+        if ref := graph.info.encoder:
+            words, meanings = with_meanings(encoder_folder(store, self._project, ref), words)
+        uids = graph.nodes.uids[: min(len(graph.nodes.digests), _MOST_TEXTS)]
+        tokens = (tokenize(body) for _, body in texts.read_texts(store, uids))
+        return Distiller(words, Vocabulary(words, np.empty(0, np.float32)).counts(tokens), meanings)

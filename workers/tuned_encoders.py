@@ -1,0 +1,35 @@
+"""Encoders that a job has tuned. Each is kept only while a graph uses it."""
+
+import numpy as np
+
+from textkin.analysis import encoder_files
+from textkin.graphstore import encoders, graphs, texts
+from textkin.graphstore.connection import Store
+from textkin.graphstore.vectors import Vectors
+from textkin.schema.encoder import EncoderRef
+
+
+def adopt(store: Store, project: str, folder: str, base: EncoderRef, keep: bool) -> EncoderRef:
+    """Make a saved encoder loadable. One that is not to be kept stays on this machine."""
+    ref = encoder_files.resolve(folder).model_copy(update={"name": f"{base.name}, tuned"})
+    # Recorded first, so that whatever an interruption leaves is found and deleted.
+    missing = encoders.needs_files(store, project, ref, tuned=True)
+    files = encoder_files.pack(folder)
+    encoder_files.unpack(ref, files, store.settings.cache)
+    if keep and missing:
+        encoders.write_files(store, project, ref, files)
+    return ref
+
+
+def delete_unused(store: Store, project: str) -> None:
+    """With their vectors. No training may be at work."""
+    if not (tuned := encoders.tuned_encoders(store, project)):
+        return
+    used = {graph.encoder for graph in graphs.published_graphs(store, project)}
+    listings = (texts.list_texts(store, project, retired=retired) for retired in (False, True))
+    digests = np.unique(np.concatenate([listing.digests for listing in listings]))
+    for ref in tuned:
+        if ref not in used:
+            Vectors(store, project, ref.identity).forget(digests)
+            encoder_files.forget(ref, store.settings.cache)
+            encoders.delete_encoder(store, project, ref)
