@@ -32,10 +32,13 @@ def measure(data: Path, settings: Settings, results: Results, only: list[str]) -
 
 def _compare(lab: Lab, split: Split, scored: list[Row], seed: int) -> dict[str, float]:
     model = lab.train(split.train, split.dev, seed)
-    known, asked = lab.examples(split.known), lab.examples(scored)
+    known, asked = lab.examples(split.known), lab.examples(splits.for_figures(scored))
     raw = model.score(asked.texts, lab.recipe.answer).scores
     ours = lab.figures(asked, calibrated(raw, lab.calibrated(model, known).calibration, False))
     ours |= {f"uncorrected {name}": figure for name, figure in lab.figures(asked, raw).items()}
+    # The weights are cached, so this trains nothing anew.
+    plain = lab.train(split.train, split.dev, seed, word_smoothing=0)
+    ours["unsmoothed accuracy"] = lab.score(plain, splits.for_figures(scored))["accuracy"]
     vectors = [lab.placer.vectors(examples.texts)[0] for examples in (known, asked)]
     theirs = lab.figures(asked, baseline_scores(vectors[0], known.classes, vectors[1], False))
     return ours | {f"peer {name}": figure for name, figure in theirs.items()}
@@ -71,6 +74,10 @@ def _table(results: Results, setting: str, sets: list[str], with_mean: bool) -> 
             ["textkin, accuracy", *cells(column("accuracy"))],
             ["Difference", *cells(column("accuracy", less="peer accuracy"), "+")],
             ["Of which class shares", *cells(column("accuracy", less="uncorrected accuracy"), "+")],
+            [
+                "Of which word smoothing",
+                *cells(column("uncorrected accuracy", less="unsmoothed accuracy"), "+"),
+            ],
             ["Encoder + LR, macro-F1", *cells(column("peer macro-F1"))],
             ["textkin, macro-F1", *cells(column("macro-F1"))],
         ],

@@ -101,7 +101,7 @@ class _OneSet:
         return removal_drops(self._lab, model, fitted.calibration, texts, seed)
 
     def names(self, seed: int) -> Figures:
-        lab, asked = self._lab, self._lab.examples(self._scored(self._rows))
+        lab, asked = self._lab, self._lab.examples(splits.for_figures(self._rows))
         prompts = labels.prompts(lab.names, dict.fromkeys(lab.names, ""))
         learner = HgatLearner(self._settings, lab.placer, lab.recipe, seed, prompts)
         model = learner.fit(lab.examples([]), None, False, "Training")
@@ -157,7 +157,7 @@ class _OneSet:
         lab, rows = self._lab, splits.shuffled(self._rows, seed)
         size, budget = min(len(rows) // 2, survey.SAMPLE), _PICKED_PER_CLASS * len(lab.names)
         pool = list({normalise(row["text"]): row for row in rows[:size]}.values())
-        asked, first = lab.examples(self._scored(rows[size:])), budget // 2
+        asked, first = lab.examples(splits.for_figures(rows[size:])), budget // 2
         texts = [Text(normalise(row["text"])) for row in pool]
         points = blended(lab.placer.graph, lab.placer.place(texts).nodes)
 
@@ -197,10 +197,7 @@ class _OneSet:
 
     def _split(self, seed: int) -> tuple[list[Row], list[Row]]:
         split = splits.few(self._rows, seed, _SHOTS.get(self._name, 20))
-        return split.known, self._scored(split.pool + split.new)
-
-    def _scored(self, rows: list[Row]) -> list[Row]:
-        return [row for row in rows if not splits.for_tuning(row)]
+        return split.known, splits.for_figures(split.pool + split.new)
 
     def _fit(self, known: Examples, seed: int) -> TrainedHgat:
         learner = HgatLearner(self._settings, self._lab.placer, self._lab.recipe, seed)

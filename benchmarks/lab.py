@@ -49,7 +49,7 @@ class Lab:
         rows = [row | {"label": ""} for row in stored]
         rows[0]["label"], rows[1]["label"] = "one", "other"
         project.ingest([{k: v for k, v in row.items() if k != "split"} for row in rows], sync=True)
-        brief = {**changes, "steps": 1, "self_training_rounds": 0}
+        brief = {**changes, "steps": 1, "self_training_rounds": 0, "word_smoothing": 0}
         info = project.train(method=method, encoder=encoder, options=brief, evaluate=False).graph
         store = open_store(settings)
         placer = Placer(store, project_name, StoredHin(store, project_name, info))

@@ -61,7 +61,8 @@ def _column_key(title: str, name: str) -> str:
 
 def _accuracy(lab: Lab, rows: list[Row], seed: int) -> dict[str, float]:
     split = splits.few(rows, seed)
-    return lab.score(lab.train(split.train, split.dev, seed), split.pool + split.new)
+    scored = splits.for_figures(split.pool + split.new)
+    return lab.score(lab.train(split.train, split.dev, seed), scored)
 
 
 @contextmanager

@@ -36,8 +36,9 @@ def removal_drops(
         nodes = graph.nodes.numbers(np.array([int(piece.node) for piece in evidence]))
         gone = [nodes[:0], nodes[:_REMOVED]]
         gone += [random.permutation(nodes)[:_REMOVED] for _ in range(_DRAWS)]
-        copies = copies_without(graph, lab.placer.place([text]).nodes[0], gone, rescale=True)
-        edges = lost(model._expansion.scorer.new(copies))
+        node = lab.placer.place([text]).nodes[0]
+        copies = copies_without(graph, node, gone, rescale=True)
+        edges = lost(model.scores_of_copies(copies, node, len(gone)))
         found = {"top edges": edges[0], "random edges": edges[1:].mean()}
 
         words = [piece.name for piece in evidence if piece.kind == "word"]

@@ -91,3 +91,7 @@ def write_csv(path: Path, rows: Iterable[Row]) -> Path:
 def for_tuning(row: Row) -> bool:
     """A fixed quarter of every set, on which designs are compared. It is left out of figures."""
     return hashlib.sha256(f"tuning:{row['id']}".encode()).digest()[0] < 64
+
+
+def for_figures(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if not for_tuning(row)]

@@ -26,7 +26,8 @@ def cached_weights(folder: Path) -> Iterator[None]:
             return fit(trainer, unlabelled, stage, dev)
         # The untrained weights stand for the seed.
         arrays = [unlabelled, labelled.nodes, labelled.classes, *network.to_arrays().values()]
-        digest = hashlib.sha256(f"{trainer._graph.info.id} {trainer._options} {dev}".encode())
+        options = trainer._options.model_dump(exclude={"word_smoothing", "student"})
+        digest = hashlib.sha256(f"{trainer._graph.info.id} {options}".encode())
         digest.update(f"{network.options}".encode() + b"".join(a.tobytes() for a in arrays))
         path = folder / f"{digest.hexdigest()}.npz"
         if not path.exists():

@@ -24,7 +24,7 @@ _RESTRAINT = 2.0
 def calibrated(scores: Floats, calibration: Calibration | None, multi_label: bool) -> Floats:
     if calibration is None:
         return scores
-    logits = calibration.scale * (_logits(scores, multi_label) + calibration.offsets)
+    logits = calibration.scale * (logits_of(scores, multi_label) + calibration.offsets)
     return _sigmoid(logits) if multi_label else _softmax(logits)
 
 
@@ -35,7 +35,7 @@ def share_ratios(unlabelled: Floats, learnt: Floats) -> Floats:
     """
     prior, ratios = _PRIOR_TEXTS_PER_CLASS * len(learnt), np.ones(len(learnt))
     for _ in range(_SHARE_ROUNDS):
-        found = _softmax(_logits(unlabelled, False) + np.log(ratios)).sum(axis=0)
+        found = _softmax(logits_of(unlabelled, False) + np.log(ratios)).sum(axis=0)
         ratios = (found / learnt + prior) / (len(unlabelled) + prior)
         ratios = ratios.clip(1 / _LARGEST_CORRECTION, _LARGEST_CORRECTION)
     return ratios
@@ -52,7 +52,7 @@ def fit_scale(
     scores: Floats, classes: NDArray[np.bool_], offsets: Floats, weights: Floats
 ) -> float:
     """The temperature at which the top label's score best foretells whether it is right."""
-    logits = _logits(scores, False) + offsets
+    logits = logits_of(scores, False) + offsets
     right = classes[np.arange(len(classes)), logits.argmax(axis=1)]
 
     def top_score(values: Floats) -> Floats:
@@ -64,7 +64,7 @@ def fit_scale(
 
 def fit_sigmoid(scores: Floats, right: NDArray[np.bool_], weights: Floats) -> Calibration:
     """Platt's scaling, of scores that each stand alone. It has one offset for them all."""
-    logits = _logits(scores, True)
+    logits = logits_of(scores, True)
     found = _fit(lambda v: _sigmoid(np.exp(v[0]) * (logits + v[1])), 2, right, weights)
     return Calibration(scale=np.exp(found[0]), offsets=[found[1]], texts=len(scores))
 
@@ -103,7 +103,7 @@ def _fit(
     return found
 
 
-def _logits(scores: Floats, alone: bool) -> Floats:
+def logits_of(scores: Floats, alone: bool) -> Floats:
     scores = scores.astype(np.float64)
     if alone:
         scores = scores.clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)

@@ -1,4 +1,8 @@
-"""Picks the device."""
+"""Picks the device, and sets up its arithmetic."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
@@ -18,6 +22,20 @@ def choose_device(wanted: str) -> torch.device:
             "Unset it to use the best device that is there."
         )
     return device
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Many weights and moments decay towards zero, where arithmetic is many times slower.
+
+    The setting holds for all of a thread's arithmetic, so the caller gets its own back.
+    """
+    before = sys.float_info.min / 2 == 0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(before)
 
 
 def _mps_works() -> bool:

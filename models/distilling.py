@@ -5,19 +5,13 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array, diags_array
-from scipy.sparse.linalg import LinearOperator, cg
-from scipy.special import logsumexp
 
+from textkin.models import ridge
 from textkin.models.student import Student, grams_of, spellings
 from textkin.schema.arrays import Floats, Ints
 
-_RIDGE = 1.0
 _MOST_GRAMS = 100_000
-# Below this, one small score is as good as another, and not worth fitting.
-_FLOOR = 0.1
-_TOLERANCE, _MOST_ROUNDS = 0.003, 100
 
 
 class Distiller:
@@ -45,38 +39,19 @@ class Distiller:
         """Learn the `scores` of these of the texts."""
         texts, used = self._texts[rows], self._used
         spelt, meant = self._spellings[used], self._meanings[used]
-        targets = np.log(scores + _FLOOR)
-        targets -= np.log(1 - scores + _FLOOR) if multi_label else targets.mean(1, keepdims=True)
-        mean = targets.mean(axis=0)
+        targets = ridge.damped_logits(scores, multi_label)
 
-        # The dual form has an unknown for each text, and needs no matrix of all their features.
-        def kernel(flat: Floats) -> Floats:
-            duals = flat.reshape(targets.shape)
+        def kernel(duals: Floats) -> Floats:
             own = texts.T @ duals
-            fitted = texts @ (own + spelt @ (spelt.T @ own) + meant @ (meant.T @ own))
-            product: Floats = (fitted - fitted.mean(axis=0) + _RIDGE * duals).ravel()
-            return product
+            fitted: Floats = texts @ (own + spelt @ (spelt.T @ own) + meant @ (meant.T @ own))
+            return fitted
 
-        operator = LinearOperator((targets.size, targets.size), kernel, dtype=np.float32)
-        wanted = (targets - mean).ravel().astype(np.float32)
-        duals = cg(operator, wanted, rtol=_TOLERANCE, maxiter=_MOST_ROUNDS)[0]
-        own = texts.T @ duals.reshape(targets.shape)
+        own = texts.T @ ridge.solve_dual(kernel, targets)
         by_gram = spelt.T @ own
         by_word = self._spellings @ by_gram + self._meanings @ (meant.T @ own)
         by_word[used] += own
         fitted = texts @ by_word[used]
-        bias = (mean - fitted.mean(axis=0)).astype(np.float32)
-        scale = _sharpness(fitted + bias, scores, multi_label)
+        bias = (targets - fitted).mean(axis=0).astype(np.float32)
+        scale = ridge.sharpness(fitted + bias, scores, multi_label)
         by_word, by_gram, bias = (scale * part for part in (by_word, by_gram, bias))
         return Student(self._words, by_word, self._weights, self._grams, by_gram, bias, multi_label)
-
-
-def _sharpness(logits: Floats, scores: Floats, multi_label: bool) -> float:
-    """The factor that makes the student as sure as its teacher, after the floor has damped it."""
-
-    def cross_entropy(scale: float) -> float:
-        scaled = scale * logits
-        total = np.logaddexp(0, scaled) if multi_label else logsumexp(scaled, axis=1)
-        return float(total.sum() - (scores * scaled).sum())
-
-    return float(minimize_scalar(cross_entropy, bounds=(0.5, 10), options={"xatol": 0.01}).x)

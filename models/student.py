@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit, softmax
 
+from textkin.models.ridge import as_scores
 from textkin.schema.arrays import Floats, Ints, pack_strings, unpack_strings
 
 _GRAM_LENGTHS = (3, 4, 5)
@@ -54,8 +54,9 @@ class Student:
         spelt = spellings(others, self._gram_rows) @ self.gram_logits
         logits = summed(known, rows[known], self.word_logits) + self.bias
         logits += summed(~known, np.array(places, np.int64), spelt)
-        scores = expit(logits) if self.multi_label else softmax(logits, axis=1)
-        return scores, np.bincount(owners[known], minlength=len(texts)) == 0
+        return as_scores(logits, self.multi_label), np.bincount(
+            owners[known], minlength=len(texts)
+        ) == 0
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from textkin.models.adam import Adam
 from textkin.models.blocks import Block, Inputs, block_for, inputs_for
+from textkin.models.device import flushing_denormals
 from textkin.models.hgat import Hgat
 from textkin.models.multilabel import decide, margin_loss
 from textkin.models.scoring import Scorer
@@ -70,13 +71,12 @@ class Trainer:
         )
         self._batch_size = self._options.batch_size
 
+    @flushing_denormals()
     def fit(self, unlabelled: Ints, stage: str = "Training", dev: Labelled | None = None) -> Hgat:
         """Train on the labels. Self-training draws its guesses from `unlabelled`.
 
         With `dev`, each stretch of training stops early, and goes back to its best step.
         """
-        # Weight decay drives many weights towards zero, where arithmetic is many times slower.
-        torch.set_flush_denormal(True)
         options, labelled = self._options, self._labelled
         rounds = options.self_training_rounds if len(unlabelled) else 0
         total = options.steps + rounds * options.self_training_steps

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from textkin.models.device import flushing_denormals
 from textkin.models.multilabel import decide, margin_loss, micro_f1
 from textkin.models.pathwalk import Dropout, PathWalk
 from textkin.models.walk_batch import Batch, Embeddings, Lookup
@@ -114,8 +115,10 @@ class WalkTrainer:
 
     def epochs(self, dev: LabelledPaths | None, title: str) -> Iterator[None]:
         """Yields after each epoch, when `state` is ready. With no `dev`, the last is best."""
-        # Adam's moments decay towards zero, where arithmetic is many times slower.
-        torch.set_flush_denormal(True)
+        with flushing_denormals():
+            yield from self._epochs(dev, title)
+
+    def _epochs(self, dev: LabelledPaths | None, title: str) -> Iterator[None]:
         options = self._options
         while (epoch := self.epoch) < options.epochs and self.stale < (options.patience or 1):
             random = np.random.default_rng([self._seed, epoch])

@@ -95,6 +95,8 @@ class FitOptions(Stopping):
     self_training_steps: int = Field(25, ge=1, le=100_000)
     #: The share of an answer that comes from the similar texts' answers.
     smoothing: float = Field(0.4, ge=0, le=1)
+    #: The share of an answer's logits that comes from the answers of texts with its words.
+    word_smoothing: float = Field(0.6, ge=0, le=1)
     #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
     class_shares: bool = True
     #: High tunes the encoder too.
@@ -161,6 +163,7 @@ HGAT_PRESETS = {
             patience=20,
             self_training_rounds=0,
             smoothing=0,
+            word_smoothing=0,
             class_shares=False,
         ),
     ),

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from textkin.analysis.tokens import tokenize
 from textkin.analysis.vocabulary import Vocabulary
+from textkin.analysis.word_meanings import with_meanings
 from textkin.graphstore import evidence, texts
 from textkin.graphstore.texts import Listing
+from textkin.models.distilling import Distiller
 from textkin.models.student import Student
 from textkin.schema.arrays import Floats
 from textkin.schema.caution import NO_KNOWN_WORD
@@ -21,17 +23,14 @@ from textkin.schema.option_groups import AnswerOptions
 from textkin.schema.progress import report_progress
 from textkin.workers.encoding import encoder_folder
 from textkin.workers.families import EffectsOf, Reasons, Trained
+from textkin.workers.hgat_words import sample_size
 from textkin.workers.stored_hin import StoredHin
 
 if TYPE_CHECKING:
-    from textkin.models.distilling import Distiller
     from textkin.workers.hgat_family import HgatLearner
 
 ASKED_THE_GRAPH = "answered by the graph model"
 
-# Texts times classes. The fit keeps a few arrays of this size.
-_MOST_SCORES = 20_000_000
-_MOST_TEXTS = 200_000
 _MOST_WORDS_EXPLAINED = 100
 
 
@@ -98,8 +97,7 @@ class StudentLearner:
         report_progress(f"{title}: the student")
         # A fold's student must not have read the texts that it is scored on.
         held_out = np.setdiff1d(self._labelled, train.digests)
-        # In the order of their hashes, so the first are a fair sample.
-        most = min(_MOST_TEXTS, _MOST_SCORES // train.classes.shape[1])
+        most = sample_size(self._stored, train.classes.shape[1])
         nodes = np.flatnonzero(~np.isin(self._stored.nodes.digests[:most], held_out))
         student = self._distiller.fit(nodes, teacher.stored_scores(nodes), multi_label)
         return TrainedStudent(student, teacher, self._stored)
@@ -108,16 +106,12 @@ class StudentLearner:
         return self._teachers.baseline_vectors(texts)
 
     @cached_property
-    def _distiller(self) -> "Distiller":
-        # scipy's solvers are slow to import, and classifying never needs them.
-        from textkin.analysis.word_meanings import with_meanings
-        from textkin.models.distilling import Distiller
-
+    def _distiller(self) -> Distiller:
         graph, store = self._stored, self._stored.store
         words = graph.analyser.vocabulary.words
         meanings: Floats = np.empty((len(words), 0), np.float32)
         if ref := graph.info.encoder:
             words, meanings = with_meanings(encoder_folder(store, self._project, ref), words)
-        uids = graph.nodes.uids[: min(len(graph.nodes.digests), _MOST_TEXTS)]
+        uids = graph.nodes.uids[: sample_size(graph, classes=2)]
         tokens = (tokenize(body) for _, body in texts.read_texts(store, uids))
         return Distiller(words, Vocabulary(words, np.empty(0, np.float32)).counts(tokens), meanings)

@@ -1,6 +1,6 @@
 """Why an HGAT gave its answer: what it attended to, and what each of the text's edges did."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import cast
 
@@ -9,14 +9,19 @@ import numpy as np
 from textkin.analysis.familiarity import Familiarity
 from textkin.graphstore import evidence
 from textkin.graphstore.evidence import Described
+from textkin.models.joined import JoinedHin
 from textkin.models.occlusion import copies_without
 from textkin.models.scoring import Scorer
+from textkin.schema.arrays import Floats
 from textkin.schema.explanation import Evidence, EvidenceKind, LabelledText
 from textkin.workers.families import EffectsOf, Reasons
 from textkin.workers.newcomers import Placed
 from textkin.workers.stored_hin import StoredHin
 
 ITSELF = "itself"
+
+#: Given a graph that ends in copies of a text, that text and their number: their scores.
+ScoreCopies = Callable[[JoinedHin, int, int], Floats]
 
 _NEAREST_LABELLED = 5
 # A long text has hundreds of words, and each costs a copy of the text.
@@ -29,7 +34,9 @@ class HgatExplainer:
     def __init__(self, stored: StoredHin, scorer: Scorer, familiarity: Familiarity) -> None:
         self._stored, self._scorer, self._familiarity = stored, scorer, familiarity
 
-    def reasons(self, placed: Placed, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+    def reasons(
+        self, placed: Placed, score: ScoreCopies, effects_of: EffectsOf, names: Sequence[str]
+    ) -> Reasons:
         """`placed` has one text."""
         stored, graph, text = self._stored, placed.graph, int(placed.nodes[0])
         graph.expand(placed.nodes, 1)
@@ -39,7 +46,7 @@ class HgatExplainer:
         copies = copies_without(
             graph, text, [linked[:0], *linked[:, None]], not stored.options.as_paper
         )
-        effects = effects_of(self._scorer.new(copies)[-len(linked) - 1 :])
+        effects = effects_of(score(copies, text, len(linked) + 1))
         whole = np.array([len(graph.type_of)])
         attention = self._scorer.attention(whole, copies)
         shares = dict(

@@ -17,6 +17,7 @@ from textkin.models.hgat import Hgat
 from textkin.models.joined import JoinedHin
 from textkin.models.student import Student
 from textkin.models.training import Trainer
+from textkin.models.word_smoothing import WordSmoothing
 from textkin.schema.arrays import Floats, Ints, Labelled
 from textkin.schema.encoder import EncoderRef
 from textkin.schema.examples import Examples, Scored, Text
@@ -30,6 +31,7 @@ from textkin.workers.distillation import StudentLearner, TrainedStudent
 from textkin.workers.expansion import Expansion
 from textkin.workers.families import EffectsOf, Learner, Reasons, Trained
 from textkin.workers.hgat_explain import HgatExplainer
+from textkin.workers.hgat_words import WordSmoother, fit_words, smooths_words
 from textkin.workers.hin_build import graph_for
 from textkin.workers.hin_erase import erase_texts
 from textkin.workers.memory import USUAL_WIDTH, Demand, largest_batch
@@ -44,10 +46,22 @@ _NODES_PER_WARMING, _MOST_NODES_WARMED = 500, 300_000
 
 class TrainedHgat:
     def __init__(
-        self, placer: Placer, network: Hgat, familiarity: Familiarity, recipe: HgatRecipe, seed: int
+        self,
+        placer: Placer,
+        network: Hgat,
+        familiarity: Familiarity,
+        recipe: HgatRecipe,
+        seed: int,
+        words: WordSmoothing | None = None,
     ) -> None:
+        """`words` are fitted here unless they are given."""
         self._placer, self._network, self._familiarity = placer, network, familiarity
         self._expansion = Expansion(placer.graph, network, recipe.fit.smoothing, seed)
+        self._words: WordSmoother | None = None
+        if smooths_words(placer.graph, recipe):
+            several, scorer = network.multi_label, self._expansion.scorer
+            words = words or fit_words(placer.graph, scorer, network.classes, several)
+            self._words = WordSmoother(placer.graph, words, recipe.fit.word_smoothing, several)
         self._last: tuple[tuple[tuple[Text, ...], bool], Placed] | None = None
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
@@ -58,14 +72,25 @@ class TrainedHgat:
         scores[~new] = self._expansion.scorer.stored(nodes[~new])
         if isinstance(graph, JoinedHin):
             scores[new] = self._expansion.scores(graph, nodes[new], options)
+        if self._words:
+            scores = self._words(graph, nodes, scores)
         return Scored(scores, flags, self._familiarity.novelty(graph, nodes))
 
     def stored_scores(self, nodes: Ints) -> Floats:
-        return self._expansion.scorer.stored(nodes)
+        scores = self._expansion.scorer.stored(nodes)
+        return self._words(self._placer.graph, nodes, scores) if self._words else scores
+
+    def scores_of_copies(self, copies: JoinedHin, text: int, count: int) -> Floats:
+        """The graph's last `count` nodes are copies of the text, with other edges."""
+        scores = self._expansion.scorer.new(copies)[-count:]
+        nodes = len(copies.type_of) - count + np.arange(count)
+        return self._words(copies, nodes, scores, np.full(count, text)) if self._words else scores
 
     def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
         explainer = HgatExplainer(self._placer.graph, self._expansion.scorer, self._familiarity)
-        return explainer.reasons(self._placed((text,), False), effects_of, names)
+        return explainer.reasons(
+            self._placed((text,), False), self.scores_of_copies, effects_of, names
+        )
 
     def embed(self, texts: Sequence[Text]) -> Floats:
         graph, nodes, _, _ = self._placed(tuple(texts), True)
@@ -94,6 +119,7 @@ class TrainedHgat:
             "labelled_nodes": known.labelled.nodes,
             "labelled_classes": known.labelled.classes,
             **known.usual._asdict(),
+            **(self._words.fitted.to_arrays() if self._words else {}),
         }
 
     def _placed(self, texts: tuple[Text, ...], stored: bool) -> Placed:
@@ -197,7 +223,9 @@ def load(
     labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
     usual = Usual(*(arrays[name] for name in Usual._fields))
     familiarity = Familiarity(graph, graph.analyser.centre, labelled, usual)
-    model = TrainedHgat(Placer(store, project, graph), network, familiarity, info.recipe, info.seed)
+    words = WordSmoothing.from_arrays(arrays) if smooths_words(graph, info.recipe) else None
+    placer = Placer(store, project, graph)
+    model = TrainedHgat(placer, network, familiarity, info.recipe, info.seed, words)
     if info.recipe.fit.student:
         return TrainedStudent(Student.from_arrays(arrays), model, graph)
     return model

@@ -67,7 +67,7 @@ def test_other_faults_are_named_and_other_line_ends_are_none(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
     described = (copy / "model.json").read_bytes()
     (copy / "model.json").write_bytes(b"\xef\xbb\xbf" + described.replace(b"\n", b"\r\n"))
-    assert FastModel(copy).predict(["owl"]) == [["birds"]]
+    assert FastModel(copy).predict(TEXTS) == FastModel(folder).predict(TEXTS)
     for wrong in ("owl", [None], 3):
         with pytest.raises(InputError, match=r"Pass a list|must be a string"):
             FastModel(copy).predict(wrong)

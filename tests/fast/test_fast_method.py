@@ -26,17 +26,17 @@ def test_a_cascade_sends_only_doubtful_texts_to_the_graph(fast):
 
 
 def test_an_effect_is_what_the_score_loses_without_the_word(fast):
-    found = fast.explain("my old heron")
-    whole, without = (a.scores["birds"] for a in fast.classify(["my old heron", "my old"]))
-    assert (found.evidence[0].name, found.label) == ("heron", "birds")
-    assert found.evidence[0].effect == pytest.approx(whole - without, abs=1e-5)
+    found = fast.explain("pear heron wren")
+    whole, without = (a.scores["birds"] for a in fast.classify(["pear heron wren", "heron wren"]))
+    assert (found.evidence[-1].name, found.label) == ("pear", "birds")
+    assert found.evidence[-1].effect == pytest.approx(whole - without, abs=1e-5)
     assert len(fast.cypher(found.cypher).rows) == 3
 
 
 def test_with_an_encoder_it_knows_words_that_no_text_has():
     project = new_project(made_up())
     project.train(method="fast", evaluate=False, options=QUICK["options"])
-    answers = project.classify(["banana", "sparrow", "screwdriver"])
+    answers = project.classify(["banana", "sparrow", "hammers"])
     assert [answer.labels for answer in answers] == [["fruit"], ["birds"], ["tools"]]
 
 

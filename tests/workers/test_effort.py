@@ -9,15 +9,18 @@ from textkin.analysis import encoder_files
 from textkin.analysis.language import ENGLISH_ENCODER
 from textkin.workers import effort, encoding
 
-BRIEF = {"steps": 30, "self_training_rounds": 0, "entities": "none", "topics": 0}
+BRIEF = {"steps": 30, "self_training_rounds": 0, "entities": "none", "topics": 0, "words": False}
 
 
 def by_a_small_word(count, labelled, seed=0):
     """The encoder groups these by their subject, which has nothing to do with their class."""
-    records = made_up(count, 0, seed)
+    records, others = made_up(count, 0, seed), made_up(count, 0, seed + 9)
     for number, record in enumerate(records):
         truth = ["with", "from"][number % 2]
-        record |= {"text": f"{record['text']} {truth}", "label": truth * (number < labelled)}
+        record |= {
+            "text": f"{record['text']} {truth} {others[number]['text']}",
+            "label": truth * (number < labelled),
+        }
     return records
 
 
