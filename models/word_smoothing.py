@@ -14,7 +14,8 @@ from textkin.schema.arrays import Floats
 
 _PREFIX = "words."
 # Words share their texts with others, so a text tells less of each than if it were alone.
-_SHARE_OF_EVIDENCE = 0.5
+_SHARE_OF_EVIDENCE = 0.25
+_TEXTS_BALANCED, _BALANCING_ROUNDS = 10_000, 8
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,26 @@ class WordSmoothing:
     #: How little is known of each word: the variance of its logits.
     doubts: Floats
     sharpness: Floats
+    #: These keep each class's mean score as it was. Votes would favour the common classes.
+    offsets: Floats
 
     @classmethod
-    def fit(cls, links: csr_array, scores: Floats, multi_label: bool) -> Self:
+    def fit(cls, links: csr_array, scores: Floats, share: float, multi_label: bool) -> Self:
         """`links` is [texts, words]."""
         words, targets = _unit(links), ridge.damped_logits(scores, multi_label)
         logits = words.T @ ridge.solve_dual(lambda duals: words @ (words.T @ duals), targets)
         fitted = words @ logits
         bias = (targets - fitted).mean(axis=0)
         doubts = 1 / (ridge.RIDGE + _SHARE_OF_EVIDENCE * words.power(2).sum(axis=0))
-        return cls(
-            logits, bias, doubts, np.array([ridge.sharpness(fitted + bias, scores, multi_label)])
-        )
+        sharpness = np.array([ridge.sharpness(fitted + bias, scores, multi_label)])
+        found = cls(logits, bias, doubts, sharpness, np.zeros(scores.shape[1]))
+        # The first texts are a fair sample.
+        links, scores = links[:_TEXTS_BALANCED], scores[:_TEXTS_BALANCED]
+        for _ in range(_BALANCING_ROUNDS):
+            mixed = found.smoothed(links, scores, np.ones(len(scores), bool), share, multi_label)
+            wanted, got = (logits_of(one.mean(axis=0), multi_label) for one in (scores, mixed))
+            found.offsets[:] += wanted - got
+        return found
 
     def smoothed(
         self, links: csr_array, scores: Floats, fitted: NDArray[np.bool_], share: float, alone: bool
@@ -53,6 +62,7 @@ class WordSmoothing:
         doubt = ~fitted * (words.power(2) @ self.doubts)
         voted += (doubt / (1 + doubt))[:, None] * (ridge.damped_logits(scores, alone) - voted)
         mixed = (1 - share) * logits_of(scores, alone) + share * self.sharpness * voted
+        mixed += self.offsets
         return np.where(wordless[:, None], scores, ridge.as_scores(mixed, alone)).astype(np.float32)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:

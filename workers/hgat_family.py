@@ -59,9 +59,9 @@ class TrainedHgat:
         self._expansion = Expansion(placer.graph, network, recipe.fit.smoothing, seed)
         self._words: WordSmoother | None = None
         if smooths_words(placer.graph, recipe):
-            several, scorer = network.multi_label, self._expansion.scorer
-            words = words or fit_words(placer.graph, scorer, network.classes, several)
-            self._words = WordSmoother(placer.graph, words, recipe.fit.word_smoothing, several)
+            share = recipe.fit.word_smoothing
+            words = words or fit_words(placer.graph, self._expansion.scorer, network, share)
+            self._words = WordSmoother(placer.graph, words, share, network.multi_label)
         self._last: tuple[tuple[tuple[Text, ...], bool], Placed] | None = None
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from textkin.models.hgat import Hgat
 from textkin.models.scoring import Scorer
 from textkin.models.word_smoothing import WordSmoothing
 from textkin.schema.arrays import Floats, Hin, Ints
@@ -38,10 +39,10 @@ class WordSmoother:
         return self.fitted.smoothed(links, scores, fitted, self._share, self._alone)
 
 
-def fit_words(stored: StoredHin, scorer: Scorer, classes: int, multi_label: bool) -> WordSmoothing:
-    nodes = np.arange(sample_size(stored, classes))
+def fit_words(stored: StoredHin, scorer: Scorer, network: Hgat, share: float) -> WordSmoothing:
+    nodes = np.arange(sample_size(stored, network.classes))
     scores = scorer.stored(nodes)
-    return WordSmoothing.fit(_links(stored, stored, nodes), scores, multi_label)
+    return WordSmoothing.fit(_links(stored, stored, nodes), scores, share, network.multi_label)
 
 
 def _links(stored: StoredHin, graph: Hin, texts: Ints) -> csr_array:
