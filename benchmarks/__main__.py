@@ -8,6 +8,8 @@ from benchmarks import (
     accuracy,
     advice,
     advice_tables,
+    effort,
+    fast,
     node_types,
     paper,
     paper_tables,
@@ -24,12 +26,18 @@ from benchmarks.weight_cache import cached_weights
 ACCURACY_SUITES = {
     "accuracy": accuracy.measure,
     "advice": advice.measure,
+    "fast": fast.measure,
     "node-types": node_types.measure,
     "columns": node_types.measure_columns,
     "multi-label": several_labels.measure,
     **{f"paper-{part}": partial(paper.measure, part=part) for part in paper.PARTS},
 }
-SUITES = [*ACCURACY_SUITES, "speed", "explain-speed", "growth", "memory", "paper-memory", "queue"]
+#: Each of these has an empty store of its own.
+TIMINGS = [
+    *("high", "setfit", "speed", "explain-speed", "fast-speed"),
+    *("growth", "memory", "paper-memory", "queue", "warm-workers"),
+]
+SUITES = [*ACCURACY_SUITES, *TIMINGS]
 
 
 def main() -> None:
@@ -52,20 +60,24 @@ def main() -> None:
         ):
             for measure in wanted:
                 measure(data, bench.settings, results, arguments.sets)
-    if "speed" in arguments.suites:
-        speed.measure(data, results)
-    if "explain-speed" in arguments.suites:
-        advice.measure_speed(data, results)
-    if "growth" in arguments.suites:
-        scale.measure_growth(data, results, scale.thinned_encoder(work, arguments.layers))
-    if "memory" in arguments.suites:
-        scale.measure_memory(data, results, scale.thinned_encoder(work, arguments.layers))
-    if "paper-memory" in arguments.suites:
-        speed.measure_paper(data, results)
-    if "queue" in arguments.suites:
-        scale.measure_queue(data, results)
-        scale.measure_warm_workers(data, results)
-    modules = accuracy, advice_tables, node_types, several_labels, paper_tables, speed, scale
+    thinned = partial(scale.thinned_encoder, work, arguments.layers)
+    timings = {
+        "high": lambda: effort.measure(data, results, arguments.sets, "high"),
+        "setfit": lambda: effort.measure(data, results, arguments.sets, "setfit"),
+        "speed": lambda: speed.measure(data, results),
+        "explain-speed": lambda: advice.measure_speed(data, results),
+        "fast-speed": lambda: fast.measure_speed(data, results),
+        "growth": lambda: scale.measure_growth(data, results, thinned()),
+        "memory": lambda: scale.measure_memory(data, results, thinned()),
+        "paper-memory": lambda: speed.measure_paper(data, results),
+        "queue": lambda: scale.measure_queue(data, results),
+        "warm-workers": lambda: scale.measure_warm_workers(data, results),
+    }
+    for name in arguments.suites:
+        if name in TIMINGS:
+            timings[name]()
+    modules = [accuracy, advice_tables, node_types, several_labels, paper_tables]
+    modules += [fast, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:
         paper_tables.plot(results, work / "hgat-paper.png")

@@ -97,7 +97,7 @@ def measure_table(plan: Plan) -> None:
         plan.default(name, 0, {})
         split = plan.split(name)
         known = random.Random(0).sample(split.known, len(split.known))
-        for peer in [_characters] if name == CHINESE else [_naive_bayes, _fasttext]:
+        for peer in [_characters] if name == CHINESE else [_naive_bayes, trained_fasttext]:
             if (key := f"{peer.__name__} {name}") not in plan.results:
                 predict = peer([row["text"] for row in known], [row["label"] for row in known])
                 answers = zip(predict([row["text"] for row in split.new]), split.new, strict=True)
@@ -137,7 +137,7 @@ def _characters(texts: list[str], labels: list[str]) -> Predict:
     return make_pipeline(grams, regression.set_params(**weak)).fit(texts, labels).predict
 
 
-def _fasttext(texts: list[str], labels: list[str]) -> Predict:
+def trained_fasttext(texts: list[str], labels: list[str]) -> Predict:
     import fasttext
 
     with tempfile.TemporaryDirectory() as folder:
@@ -166,7 +166,7 @@ def table(results: Results) -> str:
         row("`pathwalk`", lambda name: _key(name, 0, {})),
         ["As published", *published, f"{mean(PUBLISHED.values()):.2f}"],
         row("Bigram Naive Bayes", "_naive_bayes {}".format),
-        row("fastText", "_fasttext {}".format),
+        row("fastText", "trained_fasttext {}".format),
         row("`pathwalk`, CPU seconds to train", lambda name: _key(name, 0, {}), "seconds"),
     ]
     keys = {"`pathwalk`": _key(CHINESE, 0, {}), "Character n-grams + LR": f"_characters {CHINESE}"}

@@ -9,14 +9,18 @@ from benchmarks.stopwatch import empty_bench
 NEW_TEXTS = 10_000
 
 
+def new_texts(data: Path, stored: str) -> list[splits.Row]:
+    """Texts that the graph holds would need no encoding, so these are from other sets."""
+    held = {row["text"] for row in splits.read_set(data, stored)}
+    rows = (row for name in ("agnews", "trec", "tagmynews") for row in splits.read_set(data, name))
+    new = list({row["text"]: row for row in rows if row["text"] not in held}.values())
+    return [row | {"id": str(number)} for number, row in enumerate(new[:NEW_TEXTS])]
+
+
 def measure(data: Path, results: Results) -> None:
     rows = splits.read_set(data, "tagmynews")
     split = splits.few(rows, seed=0)
-    # Texts that the graph holds would need no encoding, so the new ones are from another set.
-    held = {row["text"] for row in rows}
-    headlines = splits.read_set(data, "agnews") + splits.read_set(data, "trec")
-    new = list({row["text"]: row for row in headlines if row["text"] not in held}.values())
-    new = [row | {"id": str(number)} for number, row in enumerate(new[:NEW_TEXTS])]
+    new = new_texts(data, "tagmynews")
     with empty_bench() as bench:
         splits.write_csv(
             bench.folder / "all.csv", splits.records(split.known, split.pool + split.new)

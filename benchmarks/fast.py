@@ -1,0 +1,133 @@
+"""`--method fast`: its accuracy on new texts, and its speed beside fastText and encoder + LR."""
+
+import hashlib
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import speed, splits
+from benchmarks.accuracy import MAIN_SETS
+from benchmarks.lab import Lab
+from benchmarks.pathwalk_accuracy import trained_fasttext
+from benchmarks.results import Results, markdown, spread
+from benchmarks.splits import SEEDS, Row
+from benchmarks.stopwatch import empty_bench
+from textkin import FastModel, Settings
+from textkin.analysis.language import ENGLISH_ENCODER
+from textkin.graphstore import texts
+from textkin.models.calibration import calibrated
+from textkin.models.validation import baseline_scores
+from textkin.workers.distillation import ASKED_THE_GRAPH, StudentLearner
+from textkin.workers.hgat_family import HgatLearner
+
+_CASCADE, _ROWS = 0.6, (100_000, 1_000_000)
+_FIGURES = {
+    "fastText": "fastText",
+    "peer": "Encoder + LR",
+    "student": "`fast`",
+    "cascade": f"`fast` with `cascade={_CASCADE}`",
+    "sent": "Texts that this sends to the graph, %",
+    "teacher": "Its teacher",
+}
+
+
+def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
+    for name in only or MAIN_SETS:
+        rows = splits.read_set(data, name)
+        stored, new = ([row for row in rows if _is_stored(row) == kept] for kept in (True, False))
+        lab = cache(partial(Lab.of, settings, f"fast {name}", stored, "hgat", {}))
+        for seed in SEEDS:
+            if (key := f"fast {name} {seed}") not in results:
+                results[key] = _compare(lab(), f"fast {name}", splits.for_figures(new), seed)
+
+
+def _is_stored(row: Row) -> bool:
+    return hashlib.sha256(f"stored:{row['id']}".encode()).digest()[0] < 0.7 * 256
+
+
+def _compare(lab: Lab, project: str, new: list[Row], seed: int) -> dict[str, float]:
+    rows, graph = splits.few(lab.stored, seed).known, lab.placer.graph
+    known, asked = lab.examples(rows), lab.examples(new)
+    teachers = HgatLearner(lab.settings, lab.placer, lab.recipe, seed)
+    students = StudentLearner(project, teachers, graph, texts.list_texts(graph.store, project))
+    found = {}
+    for name, learner in {"teacher": teachers, "student": students}.items():
+        model = learner.fit(known, None, False, "Training")
+        calibration = lab.calibrated(model, known).calibration
+        raw = model.score(asked.texts, lab.recipe.answer).scores
+        found[name] = calibrated(raw, calibration, False)
+    mixed = model.score(asked.texts, lab.recipe.answer.model_copy(update={"cascade": _CASCADE}))
+    found["cascade"] = calibrated(mixed.scores, calibration, False)
+    own, vectors = (lab.placer.vectors(one.texts)[0] for one in (known, asked))
+    found["peer"] = baseline_scores(own, known.classes, vectors, False)
+    guesses = _fasttext(rows)([row["text"] for row in new])
+    found["fastText"] = np.array(guesses)[:, None] == np.array(lab.names)
+    accuracies = {name: lab.figures(asked, scores)["accuracy"] for name, scores in found.items()}
+    return accuracies | {"sent": 100 * mixed.flags[ASKED_THE_GRAPH].mean()}
+
+
+def _fasttext(rows: list[Row]) -> Callable[[list[str]], list[str]]:
+    return trained_fasttext([row["text"] for row in rows], [row["label"] for row in rows])
+
+
+def measure_speed(data: Path, results: Results) -> None:
+    """Each is loaded, and is given a list of raw texts."""
+    from sentence_transformers import SentenceTransformer
+    from sklearn.linear_model import LogisticRegression
+
+    if f"fast rows {_ROWS[-1]}" in results:
+        return
+    split, new = splits.few(splits.read_set(data, "agnews"), 0), speed.new_texts(data, "agnews")
+    asked = [row["text"] for row in new]
+    with empty_bench() as bench:
+        records = splits.records(split.known, split.pool + split.new)
+        splits.write_csv(bench.folder / "all.csv", records)
+        bench.textkin("run", "all.csv", "--method", "fast", "--no-evaluate")
+        bench.textkin("models", "export", "model")
+        encode = partial(SentenceTransformer(ENGLISH_ENCODER).encode, normalize_embeddings=True)
+        vectors = encode([row["text"] for row in split.known])
+        head = LogisticRegression().fit(vectors, [row["label"] for row in split.known])
+        results["fast speed"] = {
+            "student": _rate(FastModel(bench.folder / "model").predict, asked, tries=5),
+            "fastText": _rate(_fasttext(split.known), asked, tries=5),
+            "peer": _rate(lambda some: head.predict(encode(some)), asked[:3000], tries=1),
+        }
+        for count in _ROWS:
+            rows = (
+                {"id": n, "text": f"{t} {n}"} for n, t in enumerate(islice(cycle(asked), count))
+            )
+            splits.write_csv(bench.folder / "many.csv", rows)
+            results[f"fast rows {count}"] = bench.textkin(
+                "classify", "many.csv", "--exported", "model", "--out", "out.csv"
+            )
+
+
+def _rate(predict: Callable[[list[str]], object], asked: list[str], tries: int) -> float:
+    predict(asked[:100])
+    times = []
+    for _ in range(tries):
+        began = time.perf_counter()
+        predict(asked)
+        times.append(time.perf_counter() - began)
+    return len(asked) / float(np.median(times))
+
+
+def tables(results: Results) -> str:
+    def row(figure: str) -> list[str]:
+        runs = np.array([results.over_seeds(f"fast {name}", figure) for name in MAIN_SETS])
+        return [_FIGURES[figure], *map(spread, [*runs, runs.mean(axis=0)])]
+
+    found = ["fast: new texts", markdown(["", *MAIN_SETS, "mean"], list(map(row, _FIGURES)))]
+    if f"fast rows {_ROWS[-1]}" in results:
+        rates = [[_FIGURES[name], f"{rate:,.0f}"] for name, rate in results["fast speed"].items()]
+        runs = {count: results[f"fast rows {count}"] for count in _ROWS}
+        rows = [[f"{n:,}", f"{r['seconds']:.0f} s", f"{r['gb']:.2f} GB"] for n, r in runs.items()]
+        found += [
+            markdown(["", "Texts a second"], rates),
+            markdown(["Rows", "Time", "Memory"], rows),
+        ]
+    return "\n\n".join(found)
