@@ -57,7 +57,6 @@ DELETE r
 RETURN count(*)
 """
 _PUBLISHED = "MATCH (g:Graph:Textkin {project: $project, published: true}) RETURN g.info"
-_FINGERPRINT = "MATCH (g:Textkin {uid: $uid}) RETURN g.fingerprint"
 _ERASURES = "MATCH (g:Textkin {uid: $uid}) RETURN coalesce(g.erasures, 0)"
 # A count would repeat itself after a restore. With no fingerprint, no training reuses the graph.
 _NOTE_ERASURE = """
@@ -99,10 +98,6 @@ def hold_graph(store: Store, project: str, fingerprint: str, job: str) -> GraphI
     """Find a published graph of the same texts and options, and keep it while the job lasts."""
     found = store.write(_HOLD, project=project, fingerprint=fingerprint, job=job)
     return GraphInfo.model_validate_json(found[0]["info"]) if found else None
-
-
-def fingerprint(store: Store, graph: str) -> str:
-    return str(store.read(_FINGERPRINT, uid=graph_uid(graph))[0][0])
 
 
 def list_graphs(store: Store, project: str) -> list[GraphUse]:

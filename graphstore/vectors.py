@@ -24,10 +24,12 @@ _ENCODERS = "MATCH (p:Textkin {uid: $project}) UNWIND p.encoders AS encoder RETU
 _WRITE = """
 UNWIND $vectors AS vector
 MERGE (v:Textkin {uid: vector[0]})
-ON CREATE SET v:Vector, v.project = $project, v.data = vector[1], v.cut = vector[2]
+ON CREATE SET v:Vector, v.project = $project, v.data = vector[1], v.cut = vector[2],
+              v.encoder = $encoder
 """
 _PRESENT = "UNWIND $uids AS uid MATCH (:Textkin {uid: uid}) RETURN collect(uid)"
 _READ = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) RETURN collect([uid, v.data, v.cut])"
+_ALL = "MATCH (v:Vector:Textkin {project: $project, encoder: $encoder}) RETURN collect(v.uid)"
 _DELETE = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) DETACH DELETE v"
 
 
@@ -47,7 +49,7 @@ class Vectors:
         self.store.write(_NOTE_ENCODER, project=project_uid(self.project), encoder=self.encoder)
         data = (vector.tobytes() for vector in vectors.astype("<f4"))
         rows = sorted(zip(self._uids(digests).tolist(), data, cut.tolist(), strict=True))
-        self.store.write(_WRITE, project=self.project, vectors=rows)
+        self.store.write(_WRITE, project=self.project, encoder=uid(self.encoder), vectors=rows)
 
     def read(self, digests: Ints) -> tuple[Floats, NDArray[np.bool_]]:
         """The vectors of one or more bodies, and whether the encoder cut each body short."""
@@ -71,12 +73,14 @@ class Vectors:
         for page in self._pages(digests):
             self.store.write(_DELETE, uids=page)
 
-    def forget(self, digests: Ints) -> None:
-        """Delete all of this encoder's vectors, which are among these."""
-        self.delete(digests)
+    def forget(self) -> None:
+        """Delete all of this encoder's vectors."""
+        found = self.store.read(_ALL, project=self.project, encoder=uid(self.encoder))[0][0]
+        self.delete(self._uids(np.array(found, np.int64)))
         self.store.write(_FORGET_ENCODER, project=project_uid(self.project), encoder=self.encoder)
 
     def _uids(self, digests: Ints) -> Ints:
+        """Given uids, this gives their digests back."""
         return digests ^ np.int64(uid("vector", self.project, self.encoder))
 
     def _pages(self, digests: Ints) -> list[list[int]]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from textkin.analysis import encoder_files
 from textkin.analysis.encoder_tuning import Lessons, tune
 from textkin.graphstore import graphs
 from textkin.graphstore.connection import Store
@@ -98,9 +99,13 @@ class Tuner:
         examples, title = self._training.examples, f"{title}, tuned"
         known, pool = examples.take(~held), self._training.unlabelled_texts(_TEXTS_IN_A_FOLD)
         ref = self._tuned(self._guides[held.tobytes()], known, pool, rate, title, keep=False)
-        with self._on_sample(ref) as learner:
-            model = self._fit(learner, known, title)
-            return model.score(examples.take(held).texts, self._recipe.answer).scores
+        try:
+            with self._on_sample(ref) as learner:
+                model = self._fit(learner, known, title)
+                return model.score(examples.take(held).texts, self._recipe.answer).scores
+        finally:
+            # The step that prunes the store may run on another machine.
+            encoder_files.forget(ref, self._store.settings.cache)
 
     def _fit(self, learner: Learner, known: Examples, title: str) -> Trained:
         return learner.fit(known, None, self._training.multi_label, title)
@@ -131,6 +136,10 @@ class Tuner:
         kept = np.isin(whole.uids, np.array(uids, np.int64))
         sample = Listing(whole.uids[kept], whole.digests[kept], whole.labels)
         lean = {"topics": 0, "entities": "none", "entity_vectors": None}
+        # A student of so few texts would say little about the real one.
+        lean |= {"student": False, "cascade": 0}
         learner = learner_on(self._store, self._job, sample, self._training.prompts, ref, lean)
-        yield learner
-        graphs.delete_graph(self._store, self._job.project, learner.graph.id)
+        try:
+            yield learner
+        finally:
+            graphs.delete_graph(self._store, self._job.project, learner.graph.id)

@@ -22,7 +22,9 @@ def prune(store: Store, job: Job) -> None:
 def delete_unused(store: Store, project: str, job: str | None = None) -> None:
     """`job` is the one that calls this, if any."""
     found = graphs.list_graphs(store, project)
-    newest = next((graph for graph in found if graph.published), None)
+    # The next training starts from the untuned encoder again.
+    tuned = tuned_encoders.tuned_graphs(store, project)
+    newest = next((graph for graph in found if graph.published and graph.id not in tuned), None)
     for graph in found:
         if not (graph is newest or graph.used or graph.held):
             graphs.delete_graph(store, project, graph.id)

@@ -6,6 +6,7 @@ from textkin.graphstore import graphs, members, projects
 from textkin.graphstore.connection import Store
 from textkin.graphstore.deletion import delete_nodes
 from textkin.workers.holding import ALL_JOBS, holding
+from textkin.workers.tuned_encoders import forget_files
 
 
 def delete_project(store: Store, project: str) -> None:
@@ -16,6 +17,7 @@ def delete_project(store: Store, project: str) -> None:
 def wipe_project(store: Store, project: str) -> None:
     """No node goes before those that are found through it, so a repeat finds what is left."""
     projects.begin_deletion(store, project)
+    forget_files(store, project)
     of_graphs = members.of_graphs(store, [graph.id for graph in graphs.list_graphs(store, project)])
     delete_nodes(store, of_graphs, "Deleting graphs")
     delete_nodes(store, members.of_project(store, project, ["Hold"]), "Deleting texts and models")

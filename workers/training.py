@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin.analysis.tokens import has_content
-from textkin.graphstore import graphs, texts, trained
+from textkin.graphstore import texts, trained
 from textkin.graphstore.connection import Store
 from textkin.models.calibration import calibrated
 from textkin.models.folds import hold_back
@@ -17,7 +17,7 @@ from textkin.models.multilabel import tune_thresholds
 from textkin.schema.arrays import Floats
 from textkin.schema.caution import NO_CAUTION, Caution
 from textkin.schema.examples import Examples, Text
-from textkin.schema.hgat_options import HgatRecipe
+from textkin.schema.hgat_options import ExpansionOptions, HgatRecipe
 from textkin.schema.jobs import Job
 from textkin.schema.options import linked_columns
 from textkin.schema.progress import report_progress
@@ -41,7 +41,10 @@ _UNTUNED_THRESHOLD = 0.5
 class Training:
     def __init__(self, store: Store, job: Job) -> None:
         self._store, self._project, self._options = store, job.project, job.options.train
-        self._answering = self._options.recipe.answer
+        self._answering = answer = self._options.recipe.answer
+        if isinstance(answer, ExpansionOptions):
+            # An exported student shares the calibration, and has no teacher to ask.
+            self._answering = answer.model_copy(update={"cascade": 0})
         self.listing = listing = texts.list_texts(store, job.project)
         self.descriptions = labels.names_to_start_from(store, job.project, listing, self._options)
         self.names = labels.class_names(listing, self.descriptions)
@@ -68,10 +71,7 @@ class Training:
     def fingerprint(self) -> str:
         settings = self._options.model_dump_json(include={"method", "seed", "recipe", "dev"})
         named = f"{self.names} {self.descriptions}"
-        # The graph that tuning starts from is not kept, so the next training's has another id.
-        graph = self.learner.graph.id
-        source = graphs.fingerprint(self._store, graph) if self.tuner else graph
-        digest = hashlib.sha256(f"{source} {settings} {named}".encode())
+        digest = hashlib.sha256(f"{self.learner.graph.id} {settings} {named}".encode())
         keys = np.array([text.key for text in self.examples.texts], np.int64)
         digest.update(keys.tobytes() + self.examples.classes.tobytes())
         return digest.hexdigest()

@@ -1,9 +1,7 @@
 """Encoders that a job has tuned. Each is kept only while a graph uses it."""
 
-import numpy as np
-
 from textkin.analysis import encoder_files
-from textkin.graphstore import encoders, graphs, texts
+from textkin.graphstore import encoders, graphs
 from textkin.graphstore.connection import Store
 from textkin.graphstore.vectors import Vectors
 from textkin.schema.encoder import EncoderRef
@@ -21,15 +19,25 @@ def adopt(store: Store, project: str, folder: str, base: EncoderRef, keep: bool)
     return ref
 
 
+def tuned_graphs(store: Store, project: str) -> set[str]:
+    tuned = encoders.tuned_encoders(store, project)
+    found = graphs.published_graphs(store, project) if tuned else []
+    return {graph.id for graph in found if graph.encoder in tuned}
+
+
+def forget_files(store: Store, project: str) -> None:
+    """Take a project's tuned encoders out of this machine's cache."""
+    for ref in encoders.tuned_encoders(store, project):
+        encoder_files.forget(ref, store.settings.cache)
+
+
 def delete_unused(store: Store, project: str) -> None:
     """With their vectors. No training may be at work."""
     if not (tuned := encoders.tuned_encoders(store, project)):
         return
     used = {graph.encoder for graph in graphs.published_graphs(store, project)}
-    listings = (texts.list_texts(store, project, retired=retired) for retired in (False, True))
-    digests = np.unique(np.concatenate([listing.digests for listing in listings]))
     for ref in tuned:
         if ref not in used:
-            Vectors(store, project, ref.identity).forget(digests)
+            Vectors(store, project, ref.identity).forget()
             encoder_files.forget(ref, store.settings.cache)
             encoders.delete_encoder(store, project, ref)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from tests.web.client import Api
 
 from tests.corpus import new_project, stored
 from tests.team import Team, free_port, wait_until
+from tests.web.client import Api
 from textkin import Jobs, Project, Settings
 from textkin.graphstore import server
 

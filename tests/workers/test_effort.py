@@ -59,7 +59,7 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     assert project.evaluate() == model.evaluation and len(taught) == 4
 
     # The folds leave nothing behind, and the store has all that the model needs.
-    assert stored_counts(store, project) == [2, 1, 2 * 90]
+    assert stored_counts(store, project) == [2, 2, 2 * 90]
     unpacked = encoder_files.locate(model.graph.encoder, settings.cache)
     shutil.rmtree(unpacked)
     encoding._loaded.cache_clear()
