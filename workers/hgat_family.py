@@ -166,6 +166,8 @@ class HgatLearner:
         familiarity = Familiarity(
             stored, stored.analyser.centre, own, UNJUDGED if unjudged else None
         )
+        if self._recipe.fit.effort == "high" and not unjudged:
+            familiarity.judge_by(unlabelled)
         if any(self._prompts):
             labelled = with_guesses(
                 self._placer, graph, labelled, self._prompts, unlabelled, self._seed

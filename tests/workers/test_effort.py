@@ -65,6 +65,7 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     encoding._loaded.cache_clear()
     assert project.evaluate(by_a_small_word(40, 40, seed=1)).accuracy.value > plain.f1
 
+    assert sum(bool(answer.flags) for answer in project.classify()) < 5
     assert project.audit().found["doubtful"] < 36 and len(taught) == 4
     project.train(encoder=thin, options=BRIEF, evaluate=False)
     project.models.delete(1)

@@ -65,7 +65,18 @@ class Familiarity:
         for held in (folds == fold for fold in range(_FOLDS)):
             others = Familiarity(self._graph, self._centre, references.take(~held))
             found[held] = others.nearness(self._graph, references.nodes[held])
-        kin = self._kinship(self._graph, references.nodes)
+        return self._usual_for(references.nodes, found)
+
+    def judge_by(self, unlabelled: Ints) -> None:
+        """In place of the labelled texts, which an encoder tuned on them has drawn together."""
+        texts = unlabelled[:_MOST_REFERENCES]
+        enough = min(len(texts), len(self.labelled)) >= _FEWEST_TO_JUDGE_BY
+        self.usual = (
+            self._usual_for(texts, self.nearness(self._graph, texts)) if enough else UNJUDGED
+        )
+
+    def _usual_for(self, texts: Ints, found: Floats) -> Usual:
+        kin = self._kinship(self._graph, texts)
         slope = found.std() / max(kin.std(), _LEAST_SPREAD)
         line = np.array([found.mean() + _KIN_ALLOWANCE * found.std() - slope * kin.mean(), slope])
         if kin.min() > 1 - _LEAST_SPREAD:
