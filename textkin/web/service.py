@@ -66,8 +66,9 @@ class Service:
 
 def shown(model: Model) -> Model:
     """An encoder that came from a folder keeps only the folder's own name."""
-    if (encoder := model.graph.encoder) and encoder.local:
-        model.graph.encoder = encoder.model_copy(update={"name": PurePath(encoder.name).name})
+    for holder in (model.graph, model.tuning):
+        if holder and (encoder := holder.encoder) and encoder.local:
+            holder.encoder = encoder.model_copy(update={"name": PurePath(encoder.name).name})
     return model
 
 

@@ -82,7 +82,7 @@ function explanation(found, chooseLabel) {
     tokens.length ? pathGraph(found) : evidenceGraph(found),
     h(
       "p.soft",
-      "A wider edge has more attention. ",
+      `A wider edge has more ${found.method === "fast" ? "effect" : "attention"}. `,
       h("span.for", "Green"),
       " speaks for the label, and ",
       h("span.against", "red"),

@@ -62,10 +62,13 @@ const sideOf = ({ effect }) =>
   themed(Math.abs(effect) < SLIGHT ? "soft" : effect < 0 ? "bad" : "good");
 const boxWidth = (word) => Math.max(44, 22 + CHARACTER_WIDTH * [...word].length);
 
-/** Attention as an edge's width, beside the most that any of `all` has. */
+/** A fast model has no attention. */
+const weightOf = ({ attention, effect }) => attention ?? Math.abs(effect);
+
+/** Weight as an edge's width, beside the most that any of `all` has. */
 function widthAmong(all) {
-  const most = Math.max(...all.map(({ attention }) => attention), 1e-9);
-  return ({ attention }) => 1 + ((WIDEST_EDGE - 1) * attention) / most;
+  const most = Math.max(...all.map(weightOf), 1e-9);
+  return (one) => 1 + ((WIDEST_EDGE - 1) * weightOf(one)) / most;
 }
 
 function finish(graph, element, elements) {
@@ -75,7 +78,7 @@ function finish(graph, element, elements) {
 }
 
 export function evidenceGraph({ prediction, evidence }) {
-  const heaviest = evidence.toSorted((a, b) => b.attention - a.attention);
+  const heaviest = evidence.toSorted((a, b) => weightOf(b) - weightOf(a));
   const texts = heaviest.filter(({ kind }) => kind === "text");
   // The heaviest of each kind come first, so that words do not crowd out topics and entities.
   const others = Object.values(
