@@ -1,6 +1,9 @@
 """The HTTP server: one warm answer beside encoder + LR, 32 clients at once, and the pages' queries.
 
-python -m benchmarks.serving DATA_FOLDER [latency] [load] [pages] [--tiny]
+python -m benchmarks.serving DATA_FOLDER [latency] [load] [pages] [--prepare] [--tiny]
+
+Each project is made once, in a store of its own under the results folder. `--prepare` does only
+that, and so needs no quiet machine. Delete a store to have it made anew.
 """
 
 import argparse
@@ -13,7 +16,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,19 +27,27 @@ from urllib.parse import urlencode
 from benchmarks import splits
 from benchmarks.results import Results, markdown
 from benchmarks.splits import Row
-from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
 from textkin.analysis.language import ENGLISH_ENCODER
+from textkin.graphstore import server
 from textkin.graphstore.examples import EXPAND, examples
 from textkin.graphstore.layout import open_store
 from textkin.graphstore.trained import write_predictions
 from textkin.schema.rows import Prediction
+from textkin.workers import verbs
 
 PARTS = ("latency", "load", "pages")
+PROJECT = "serving"
 CLIENTS = 32
 LABELS_PER_CLASS = 20
 #: The cheapest real training: no encoder, no entities, and a few steps.
-CHEAP = {"steps": 5, "self_training_rounds": 0, "entities": "none", "batch_size": 256}
+CHEAP = {
+    "steps": 5,
+    "self_training_rounds": 0,
+    "class_shares": False,
+    "entities": "none",
+    "batch_size": 256,
+}
 
 
 @dataclass(frozen=True)
@@ -86,25 +97,32 @@ class Client:
         assert found
         return float(found[1])
 
-    def finish(self, verb: str, body: object) -> None:
-        job = self.call(verb, body)
-        while job["state"] in ("queued", "running"):
-            time.sleep(0.5)
-            job = self.call(f"/api/jobs/{job['id']}")
-        assert job["state"] == "done", job["error"]
-
 
 @contextmanager
 def serving(settings: Settings) -> Iterator[int]:
     command = [sys.executable, "-m", "textkin", "serve", "--port", "0"]
     environment = os.environ | {"TEXTKIN_HOME": str(settings.home)}
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as web:
         try:
-            port = server.stdout and re.search(r":(\d+)/", server.stdout.readline())
+            port = web.stdout and re.search(r":(\d+)/", web.stdout.readline())
             assert port, "The server did not start."
             yield int(port[1])
         finally:
-            server.terminate()
+            web.terminate()
+
+
+@contextmanager
+def kept_store(home: Path, prepare: Callable[[Settings], None]) -> Iterator[Settings]:
+    """An interrupted preparation is repeated, and goes on from what it had stored."""
+    settings, ready = Settings(home=home.absolute()), home.with_suffix(".ready")
+    try:
+        if not (home.exists() and ready.exists()):
+            ready.unlink(missing_ok=True)
+            prepare(settings)
+            ready.touch()
+        yield settings
+    finally:
+        server.stop(settings)
 
 
 def milliseconds(call: Callable[[], object]) -> float:
@@ -185,20 +203,28 @@ def load(client: Client, texts: Iterator[str], clients: int, seconds: float) -> 
     }
 
 
-def answers(data: Path, settings: Settings, parts: list[str], size: Size, results: Results) -> None:
-    known, others = few_labels(splits.read_set(data, "tagmynews"), size.stored)
-    project = Project(f"serving-{size.stored}", settings=settings)
+def prepare_answers(known: list[Row], others: list[Row], size: Size, settings: Settings) -> None:
+    project = Project(PROJECT, settings=settings)
     project.ingest(splits.records(known, others))
     project.train(evaluate=False, options=CHEAP if size == TINY else {})
-    texts = new_texts(data, known + others)
-    with serving(settings) as port:
-        client = Client(port, project.name)
-        results["warming"] = warm_up(client, texts) | {"stored": len(known + others)}
-        if "latency" in parts:
-            results["latency"] = latency(client, known, texts, size)
-        if "load" in parts:
-            results["load alone"] = load(client, texts, 1, size.seconds / 4)
-            results["load"] = load(client, texts, CLIENTS, size.seconds)
+
+
+def answers(data: Path, stores: Path, parts: list[str], size: Size, results: Results) -> None:
+    """With no parts, it only prepares."""
+    known, others = few_labels(splits.read_set(data, "tagmynews"), size.stored)
+    prepare = partial(prepare_answers, known, others, size)
+    with kept_store(stores / f"answers-{size.stored}", prepare) as settings:
+        if not parts:
+            return
+        texts = new_texts(data, known + others)
+        with serving(settings) as port:
+            client = Client(port, PROJECT)
+            results["warming"] = warm_up(client, texts) | {"stored": len(known + others)}
+            if "latency" in parts:
+                results["latency"] = latency(client, known, texts, size)
+            if "load" in parts:
+                results["load alone"] = load(client, texts, 1, size.seconds / 4)
+                results["load"] = load(client, texts, CLIENTS, size.seconds)
 
 
 def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dict[str, Callable]:
@@ -210,16 +236,19 @@ def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dic
 
     first, ready = listing()(), examples("hgat")
     ids = [text["id"] for text in first["texts"]]
+    last_job = urlencode({"project": client.project, "kind": "train", "limit": 1})
     node = cypher(examples(None)[0].query)()["rows"][0][0]["element_id"]
     return {
         "Every page: the projects": partial(client.call, "/api/projects"),
         "Every page: the project and its figures": partial(client.call, ""),
-        "Start, Label: the last job": partial(client.call, f"/api/jobs?project={client.project}"),
-        "Label: which suggestions are open": listing(id=ids, labelled=False),
+        "Start, Label: the last job of a kind": partial(client.call, f"/api/jobs?{last_job}"),
+        "Label: which suggestions are open": listing(id=ids, labelled=False, limit=60),
         "Results: first page": listing(),
         "Results: next page": listing(after=first["next"]),
         "Results: a common word": listing(search="love"),
         "Results: a rare word": listing(search="volcano"),
+        "Results: unlabelled": listing(labelled=False),
+        "Results: labelled": listing(labelled=True),
         "Results: by label": listing(label=labels[0]),
         "Results: by prediction": listing(predicted=labels[0]),
         "Results: least sure": listing(min_score=0),
@@ -231,26 +260,36 @@ def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dic
     }
 
 
-def pages(data: Path, settings: Settings, size: Size, results: Results) -> None:
-    """The smaller project is timed before the larger one is in the store."""
+def prepare_pages(known: list[Row], others: list[Row], settings: Settings) -> None:
+    project = Project(PROJECT, settings=settings)
+    project.ingest(splits.records(known, others))
+    number = project.train(encoder="none", evaluate=False, options=CHEAP).number
+    record_peer_answers(settings, PROJECT, number, known, others)
+    with verbs.draw_map(open_store(settings), PROJECT, number) as job:
+        job.wait()
+
+
+def pages(data: Path, stores: Path, timed: bool, size: Size, results: Results) -> None:
+    """Each size has its own store, so the smaller project does not pay for the larger one."""
     rows = splits.read_set(data, "tweet_emoji")
-    texts = new_texts(data, [])
-    with serving(settings) as port:
-        for count in size.pages:
-            if f"pages {count}" in results:
+    for count in size.pages:
+        if f"pages {count}" in results:
+            continue
+        known, others = few_labels(rows, count)
+        prepare = partial(prepare_pages, known, others)
+        with kept_store(stores / f"pages-{count}", prepare) as settings:
+            if not timed:
                 continue
-            known, others = few_labels(rows, count)
-            project = Project(f"pages-{count}", settings=settings)
-            project.ingest(splits.records(known, others))
-            number = project.train(encoder="none", evaluate=False, options=CHEAP).number
-            record_peer_answers(settings, project.name, number, known, others)
-            client = Client(port, project.name)
-            client.finish("map", {})
-            queries = page_queries(client, sorted({row["label"] for row in known}), texts)
-            results[f"pages {count}"] = {"texts": len(known + others)} | {
-                name: median([milliseconds(call) for _ in range(sum(size.calls))][size.calls[0] :])
-                for name, call in queries.items()
-            }
+            labels, texts = sorted({row["label"] for row in known}), new_texts(data, [])
+            with serving(settings) as port:
+                queries = page_queries(Client(port, PROJECT), labels, texts)
+                results[f"pages {count}"] = {"texts": len(known + others)} | {
+                    name: settled_median(call, *size.calls) for name, call in queries.items()
+                }
+
+
+def settled_median(call: Callable[[], object], settling: int, timed: int) -> float:
+    return median([milliseconds(call) for _ in range(settling + timed)][settling:])
 
 
 def record_peer_answers(
@@ -314,7 +353,9 @@ def tables(results: Results, size: Size) -> Iterator[str]:
             "Medians over HTTP on tweet_emoji, with the same labelled texts (goal: a ratio of 3 at "
             "most). The model is an HGAT with no encoder or entities, trained for five "
             "steps. The recorded predictions are those of TF-IDF + logistic regression. Training, "
-            "suggesting, auditing and drawing the map are jobs, and are not timed here."
+            "suggesting, auditing and drawing the map are jobs, and are not timed here. The "
+            "filters for unlabelled texts and for disagreements pass over labelled texts, which "
+            "are few here."
         )
 
 
@@ -323,21 +364,20 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(PARTS)}. Default: all.")
     parser.add_argument("--tiny", action="store_true", help="Only shows that it runs.")
-    parser.add_argument("--home", type=Path, help="A store to use, in place of an empty one.")
+    parser.add_argument("--prepare", action="store_true", help="Make the stores; time nothing.")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)!r}")
     size, name = (TINY, "serving-tiny") if arguments.tiny else (Size(), "serving")
-    arguments.results.mkdir(exist_ok=True)
+    stores = arguments.results / f"{name}-stores"
+    stores.mkdir(parents=True, exist_ok=True)
     results = Results(arguments.results / f"{name}.jsonl")
     parts = [part for part in arguments.parts or PARTS if part not in results]
-    with nullcontext() if arguments.home else empty_bench() as bench:
-        settings = bench.settings if bench else Settings(home=arguments.home)
-        if {"latency", "load"} & set(parts):
-            answers(arguments.data, settings, parts, size, results)
-        if "pages" in parts:
-            pages(arguments.data, settings, size, results)
+    if answering := [part for part in parts if part != "pages"]:
+        answers(arguments.data, stores, [] if arguments.prepare else answering, size, results)
+    if "pages" in parts:
+        pages(arguments.data, stores, not arguments.prepare, size, results)
     print("\n\n".join(tables(results, size)))
 
 

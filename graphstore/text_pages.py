@@ -1,7 +1,10 @@
-"""Filtered pages of texts. Each filter has an index or a node to start from, and none scans.
+"""Filtered pages of texts. One filter picks an index or a node to start from, the source.
 
 A source yields texts in the order of a `key`, and stops as soon as the page is full. A cursor is
 the last key and how many texts had it. Where a source has no key, it is 0 and the count is all.
+
+Other filters are tested text by text, so a page costs more where few texts pass. `disagrees` and
+`labelled=false` have no source of their own, and at worst read every labelled text.
 """
 
 import json
