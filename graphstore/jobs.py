@@ -33,10 +33,14 @@ SET j.state = j.state
 WITH j WHERE NOT $notice IN j.notices
 SET j.notices = j.notices + $notice
 """
+# A job that is cancelled while it waits its turn has nothing running. Its owner may not look at it
+# for a long time, and edits of the project wait for a cancelled job that has one.
 _END = """
 MATCH (j:Textkin {uid: $uid})
 SET j.state = j.state
-WITH j WHERE j.state IN ['queued', 'running']
+WITH j, ($state = 'cancelled' AND j.state = 'queued' AND j.step IS NOT NULL) AS idle
+WHERE j.state IN ['queued', 'running']
+SET j.owner = CASE WHEN idle THEN null ELSE j.owner END
 SET j.state = $state, j.cancel = ($state = 'cancelled'), j.error = $error,
     j.error_is_input = $is_input, j.ended = datetime(), j.progress = null
 RETURN j.id
