@@ -1,19 +1,22 @@
 """The step that picks the texts to label next."""
 
 import logging
+from collections.abc import Mapping
 
 import numpy as np
 
 from textkin.analysis.tokens import has_content
-from textkin.graphstore import texts
+from textkin.graphstore import projects, texts
 from textkin.graphstore.connection import Store
+from textkin.graphstore.label_writes import current_names
 from textkin.models import suggesting
 from textkin.schema.findings import Suggestion, Suggestions
 from textkin.schema.jobs import Job, Outcome
+from textkin.schema.keys import label_key
 from textkin.schema.options import linked_columns
 from textkin.schema.payloads import REPORT
 from textkin.schema.progress import report_progress
-from textkin.schema.reports import RunReport
+from textkin.schema.reports import ModelInfo, RunReport
 from textkin.schema.rows import Prediction
 from textkin.workers.classifier import load_classifier
 from textkin.workers.survey import Survey
@@ -47,6 +50,8 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
             scores = np.array([[answer.scores[name] for name in info.labels] for answer in answers])
             thresholds = None if info.thresholds is None else np.array(info.thresholds)
             doubt = suggesting.doubts(scores, thresholds)
+            today = _names_today(store, job.project, info)
+            answers = [_renamed(answer, today) for answer in answers]
         sample, labelled = survey.points
         found.texts = [
             Suggestion(
@@ -60,3 +65,26 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
             )
         ]
     return Outcome(REPORT.dump(RunReport(suggestions=found)))
+
+
+def _names_today(store: Store, project: str, model: ModelInfo) -> dict[str, str]:
+    """The project's name for each of the model's labels that it still has."""
+    renamed = current_names(store, project, model.number)
+    stored = {label_key(name): name for name in projects.label_counts(store, project)}
+    moved = {name: renamed.get(name, name) for name in model.labels}
+    return {
+        name: stored[label_key(now)]
+        for name, now in moved.items()
+        if now and label_key(now) in stored
+    }
+
+
+def _renamed(answer: Prediction, today: Mapping[str, str]) -> Prediction:
+    """A guess can be accepted as a label, so it must not bring back one that has gone."""
+    scores: dict[str, float] = {}
+    for name, score in answer.scores.items():
+        if name in today:
+            # The highest comes first, and so stands for labels that have been merged.
+            scores.setdefault(today[name], score)
+    labels = list(dict.fromkeys(today[name] for name in answer.labels if name in today))
+    return answer.model_copy(update={"labels": labels, "scores": scores})

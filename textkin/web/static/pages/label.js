@@ -19,11 +19,12 @@ export default async function label() {
   const choices = labelChoices(queue.counts, Boolean(view.project.model?.thresholds), give);
   const skip = h("button.quiet", { onclick: () => give([]) }, "Skip", h("kbd", "S"));
   const undo = h("button.quiet", { onclick: takeBack }, "Undo", h("kbd", "U"));
-  const trainer = await trainerCard(queue);
-  let fetching = false;
+  const trainer = await trainerCard(queue, refill);
+  // The text on screen, which alone may be labelled.
+  let shown = null;
 
   function give(labels) {
-    if (!queue.waiting.length) return;
+    if (!shown || shown !== queue.waiting[0]) return;
     fill(faults);
     queue.give(labels);
     next();
@@ -36,38 +37,37 @@ export default async function label() {
   }
 
   function accept() {
-    const guess = queue.waiting[0]?.prediction?.labels;
+    const guess = shown?.prediction?.labels;
     if (choices.picked.size) choices.finish();
     else if (guess?.length) give(guess);
   }
 
   /** Shows the next text, after asking for more if there is none. */
   async function next(first = false) {
-    if (queue.waiting.length || fetching) return draw();
-    const progress = h("div");
-    fetching = true;
     draw();
+    if (shown) return;
+    const progress = h("div", loading("Choosing texts"));
     fill(stage, h("div.subject", progress));
     try {
-      if (first) await queue.resume(fill(progress, loading()));
-      if (!queue.waiting.length) await queue.refill(progress);
-      draw();
-      if (!queue.waiting.length) fill(stage, allDone());
+      await refill(progress, first);
     } catch (error) {
-      if (error.name !== "AbortError")
-        fill(
-          stage,
-          failure(error, () => next()),
-        );
+      if (error.name === "AbortError") return;
+      const fault = failure(error, () => next());
+      fill(shown ? faults : stage, fault);
     }
-    fetching = false;
+  }
+
+  async function refill(progress, resume) {
+    await queue.refill(progress, resume);
+    // Drawing the same text again would drop the labels that have been picked for it.
+    if (shown !== queue.waiting[0]) draw();
+    if (!shown) fill(stage, allDone());
   }
 
   function draw() {
-    const [text] = queue.waiting;
-    if (text) fill(stage, subject(text, accept));
-    else fill(stage, loading("Choosing texts"));
-    choices.element.hidden = skip.disabled = !text;
+    [shown] = queue.waiting;
+    fill(stage, shown ? subject(shown, accept) : loading("Choosing texts"));
+    choices.element.hidden = skip.disabled = !shown;
     undo.disabled = !queue.done.length;
     choices.reset();
     trainer.count();
@@ -132,7 +132,7 @@ const allDone = () =>
     h("a.button", { href: link("results") }, "See the results"),
   );
 
-async function trainerCard(queue) {
+async function trainerCard(queue, refill) {
   const [standing, curve, progress, faults] = [h("div"), h("div"), h("div"), h("div")];
   const last = await newestTraining();
   let open = isOpen(last) && last;
@@ -146,7 +146,7 @@ async function trainerCard(queue) {
     await follow(job, progress, "Training", signal);
     view.project = await get(path, {}, signal);
     drawModel();
-    if (queue.waiting.length) await queue.refill(progress);
+    if (queue.waiting.length) await refill(progress);
   });
 
   function count() {

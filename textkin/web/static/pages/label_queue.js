@@ -19,6 +19,7 @@ export class LabelQueue {
   stored = Promise.resolve();
   unsaved = 0;
   #path = here();
+  #filling = null;
 
   constructor(onFault) {
     this.onFault = onFault;
@@ -49,21 +50,32 @@ export class LabelQueue {
     });
   }
 
+  /** Gets more texts. A call that comes while that is under way shares its end. */
+  refill(progress, resume = false) {
+    const work = async () => {
+      if (resume) await this.#resume(progress);
+      if (!resume || !this.waiting.length) await this.#suggest(progress);
+    };
+    return (this.#filling ??= work().finally(() => (this.#filling = null)));
+  }
+
   /** Takes up the last suggestions if they still hold. */
-  async resume(progress) {
+  async #resume(progress) {
     const job = await newestJob("suggest");
     const result = isOpen(job) ? await follow(job, progress, "Choosing texts") : job?.result;
     const found = result?.suggestions;
     if (!found || found.model !== (view.project.model?.number ?? null)) return;
     const texts = this.#unseen(found.texts).slice(0, MOST_CHECKED);
-    if (!texts.length) return;
+    // A label may have been renamed or deleted since, and a guess would bring it back.
+    const guesses = texts.flatMap(({ prediction }) => prediction?.labels ?? []);
+    if (!texts.length || !guesses.every((name) => this.counts.has(name))) return;
     const asked = { id: texts.map(({ id }) => id), labelled: false, limit: MOST_CHECKED };
     const open = new Set((await get(`${this.#path}/texts`, asked)).texts.map(({ id }) => id));
     this.waiting = texts.filter(({ id }) => open.has(id));
   }
 
   /** New suggestions replace those that wait, but for the one on show. */
-  async refill(progress) {
+  async #suggest(progress) {
     await this.stored;
     const count = Math.min(ROUND + this.skipped.size, MOST_ASKED);
     const job = post(`${this.#path}/suggest`, { count });

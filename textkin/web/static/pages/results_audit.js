@@ -2,6 +2,7 @@
 import { get, here, post, relabel } from "../api.js";
 import { counted, fill, h, number, shortened } from "../dom.js";
 import { follow, isOpen, newestJob } from "../jobs.js";
+import { view } from "../view.js";
 import { action, card, chips, empty, warning } from "../widgets.js";
 
 export default async function audit() {
@@ -49,7 +50,10 @@ async function doubtful({ doubtful, found }) {
       mend.replaceWith(mended);
     });
     const labels = now.find((text) => text.id === one.id)?.labels ?? one.labels;
-    const offer = String(labels) === String(one.labels) ? one.suggested.length > 0 && mend : mended;
+    // A label that has been renamed or deleted since the audit must not be brought back.
+    const exist = one.suggested.every((name) => Object.hasOwn(view.project.labels, name));
+    const holds = exist && String(labels) === String(one.labels);
+    const offer = holds ? one.suggested.length > 0 && mend : mended;
     return h("div.finding.stack.tight", h("div.row.apart", quoted(one), offer), faults);
   });
   const caveat = "A model that had not seen these labels chose others. Often the model is wrong.";
