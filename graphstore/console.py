@@ -6,15 +6,17 @@ READ mode alone is not enough: Neo4j does not guarantee it, and counts LOAD CSV 
 import base64
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from neo4j import ResultSummary, Session
+from neo4j import Record, ResultSummary, Session
 from neo4j.exceptions import BrokenRecordError, ClientError, Neo4jError
 from neo4j.graph import Node, Path, Relationship
 from neo4j.spatial import Point
 from neo4j.time import Date, DateTime, Duration, Time
 from pydantic import JsonValue
+from pydantic_core import to_json
 
 from textkin.graphstore.connection import Store
 from textkin.graphstore.server_faults import fault_name, is_out_of_memory
@@ -59,6 +61,7 @@ def run_readonly(
     *,
     timeout_seconds: float,
     max_rows: int,
+    max_bytes: int | None = None,
 ) -> QueryResult:
     """Run one reading query. Anything else, and any fault in the query, raises InputError."""
     if not SHORTEST_TIMEOUT <= timeout_seconds <= LONGEST_TIMEOUT:
@@ -73,9 +76,8 @@ def run_readonly(
         try:
             _check_plan(transaction.run(f"EXPLAIN\n{query}", dict(parameters)).consume())
             result = transaction.run(query, dict(parameters))
-            columns, records = list(result.keys()), result.fetch(max_rows + 1)
-            rows = [[_plain(value) for value in record] for record in records[:max_rows]]
-            return QueryResult(columns=columns, rows=rows, truncated=len(records) > max_rows)
+            columns, rows = list(result.keys()), _rows(islice(result, max_rows), max_bytes)
+            return QueryResult(columns=columns, rows=rows, truncated=result.peek() is not None)
         except InputError:
             raise
         except Neo4jError as error:
@@ -91,6 +93,18 @@ def run_readonly(
             transaction.close()
 
     return store.in_session(guarded, read_only=True, fetch_size=min(max_rows + 1, 10_000))
+
+
+def _rows(records: Iterable[Record], max_bytes: int | None) -> list[list[JsonValue]]:
+    rows, size = [], 0
+    for record in records:
+        rows.append([_plain(value) for value in record])
+        if max_bytes is not None and (size := size + len(to_json(rows[-1]))) > max_bytes:
+            raise InputError(
+                f"The result is larger than {max_bytes:,} bytes. Return only the properties that "
+                "you need, or add a LIMIT before any collect()."
+            )
+    return rows
 
 
 def _check_text(query: str) -> None:

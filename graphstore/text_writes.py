@@ -47,7 +47,7 @@ REMOVE t:RetiredText
 SET t:Text, t += text
 WITH count(CASE WHEN NOT counted THEN 1 END) AS added WHERE added > 0
 MATCH (p:Textkin {uid: $project})
-SET p.texts = p.texts + added
+SET p.texts = p.texts + added, p.classified_by = null
 """
 _UNLABEL = """
 UNWIND $keys AS key

@@ -91,6 +91,8 @@ class JobOptions(BaseModel):
     answer: dict[str, Any] = {}
     caution: Caution = NO_CAUTION
     asked: Asked = Asked()
+    #: Whether the classifying of stored texts takes in those that have a label.
+    labelled_too: bool = False
     #: How the input was read, to read it alike when the predictions are added to it.
     reading: ReadOptions = ReadOptions()
     #: Whether a repeat of the command may take this job over, and so replace its predictions.

@@ -38,7 +38,7 @@ class Overview(ProjectSize):
     labels: dict[str, int]
     #: The newest.
     model: ModelInfo | None
-    #: Whether that model has left predictions on stored texts.
+    #: Whether that model has answered for every stored text.
     classified: bool
     #: The last 200, the oldest first.
     trainings: list[TrainingPoint]

@@ -72,13 +72,16 @@ class StoredProject:
         *,
         timeout: float = 30,
         limit: int = 1000,
+        max_bytes: int | None = None,
     ) -> QueryResult:
         """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
         bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
         for newest in trained.list_models(self._store, self.name)[-1:]:
             bound |= {"model": newest.number, "graph": newest.graph.id}
         given = bound | dict(parameters or {})
-        return run_readonly(self._store, query, given, timeout_seconds=timeout, max_rows=limit)
+        return run_readonly(
+            self._store, query, given, timeout_seconds=timeout, max_rows=limit, max_bytes=max_bytes
+        )
 
     def neighbors(self, text: str, *, model: int | None = None) -> Neighborhood:
         """The simplices that a PathWalk model finds for a text, and the query that finds them."""

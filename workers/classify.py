@@ -11,8 +11,9 @@ from textkin.workers.feeding import TEXTS_PER_PART
 
 
 def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
-    """The unlabelled texts; after a training, as with `run`, the labelled ones too."""
-    listing, every = texts.list_texts(store, job.project), job.kind == "run-stored"
+    """The unlabelled texts; on request or after a training, the labelled ones too."""
+    listing = texts.list_texts(store, job.project)
+    every = job.kind == "run-stored" or job.options.labelled_too
     uids = [text for text in listing.uids.tolist() if every or text not in listing.labels]
     starts = range(0, len(uids), TEXTS_PER_PART)
     return Outcome(next_parts=tuple(UIDS.dump(uids[at : at + TEXTS_PER_PART]) for at in starts))

@@ -2,7 +2,7 @@
 
 import logging
 
-from textkin.graphstore import texts, trained
+from textkin.graphstore import overview, texts, trained
 from textkin.graphstore.connection import Store
 from textkin.graphstore.parts import step_results
 from textkin.graphstore.uploads import prune_uploads
@@ -27,6 +27,9 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
         report.model = trained.find_model(store, job.project, job.model)
     if "classify" in steps and job.model:
         report.classify = _classified(store, job.id, job.model)
+        if job.kind != "classify":
+            answered = report.classify.texts - (report.ingest.refused if report.ingest else 0)
+            overview.note_classified(store, job.project, job.model, answered)
     if "plan" in steps:
         prune(store, job)
         prune_uploads(store, job.project)

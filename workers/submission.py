@@ -76,6 +76,13 @@ def progress_in(job: Job) -> Progress | None:
     return Progress(*job.progress) if job.progress else None
 
 
+def no_worker_for(queues: Iterable[str], job: str) -> str:
+    return (
+        f"No worker is listening for {' or '.join(sorted(queues))} work, so {job} waits. "
+        "Start one with `textkin worker`."
+    )
+
+
 def given(part: T | None) -> T:
     assert part is not None, "A job reports on each verb that it has carried out."
     return part
@@ -183,10 +190,7 @@ class OpenJob:
         from textkin.workers import broker
 
         if missing := {QUEUE_OF[step] for step in steps} - broker.listening(self._store.settings):
-            self._warn_once(
-                f"No worker is listening for {' or '.join(sorted(missing))} work, so job {self.id} "
-                "waits. Start one with `textkin worker`."
-            )
+            self._warn_once(no_worker_for(missing, f"job {self.id}"))
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warned:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 from textkin.graphstore import projects, texts, trained
 from textkin.graphstore.connection import Store
@@ -60,18 +60,44 @@ def ingest(
 
 @contextmanager
 def train(
-    store: Store, project: str, request: TrainRequest | None, then_classify: bool = False
+    store: Store, project: str, request: TrainRequest, then_classify: bool = False
 ) -> Iterator[OpenJob]:
-    """With no request: as the newest model was trained. `then_classify` is for all stored texts."""
-    if request:
-        options = request.job_options(store, project)
-    else:
-        options = _like_model(store, project, None).model_copy(update={"model": None})
+    """`then_classify` is for all stored texts."""
+    options = request.job_options(store, project)
     with new_job(store, project, "run-stored" if then_classify else "train", options) as job:
-        if request:
-            request.store(store, project)
+        request.store(store, project)
         job.start()
         yield job
+
+
+@contextmanager
+def retrain(
+    store: Store, project: str, changes: Mapping[str, Any], then_classify: bool = False
+) -> Iterator[OpenJob]:
+    """As the newest model was trained, but for `changes`, which are arguments of `with_changes`."""
+    like = _like_model(store, project, None)
+    asked = with_changes(like.train, **changes)
+    pinned = like.encoder if asked.encoder == like.train.encoder else None
+    options = JobOptions(train=asked, encoder=pinned)
+    with new_job(store, project, "run-stored" if then_classify else "train", options) as job:
+        job.start()
+        yield job
+
+
+def with_changes(
+    before: TrainOptions,
+    options: Mapping[str, object] | None = None,
+    effort: str | None = None,
+    **asked: Any,
+) -> TrainOptions:
+    """Whatever is not named stays as it was."""
+    groups = (group for group in before.recipe.model_dump().values() if isinstance(group, dict))
+    settings = {name: value for group in groups for name, value in group.items()}
+    # PathWalk has no such setting, and refuses only a high one.
+    efforts = {"effort": effort} if effort == "high" or (effort and "effort" in settings) else {}
+    kept = before.model_dump(include={"method", "encoder", "seed", "evaluate"})
+    after = TrainOptions.of(**kept | asked, options=settings | dict(options or {}) | efforts)
+    return after.model_copy(update={"dev": before.dev})
 
 
 @contextmanager
@@ -128,12 +154,18 @@ def classify(
     settings: Mapping[str, object] | None = None,
     caution: Caution = NO_CAUTION,
     resumable: bool = True,
+    labelled_too: bool = False,
 ) -> Iterator[OpenJob]:
-    """With no rows: the project's unlabelled texts."""
+    """With no rows: the project's unlabelled texts, or with `labelled_too` all of them."""
     info = trained.find_model(store, project, model)
     answer = answering(info.recipe, settings or {}).model_dump()
     options = JobOptions(
-        model=info.number, answer=answer, caution=caution, reading=reading, resumable=resumable
+        model=info.number,
+        answer=answer,
+        caution=caution,
+        reading=reading,
+        resumable=resumable,
+        labelled_too=labelled_too,
     )
     with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
         job.send({"classify": question_parts(rows or [], linked_columns(info.recipe))})
@@ -148,7 +180,7 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     like = trained.find_model(store, project, model)
     encoder = like.encoder
     settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
-    # A digraph does not record the encoder that its model's word vectors began from.
+    # PathWalk may be told to start from an encoder later, and must then be free to choose one.
     unnamed = NO_ENCODER if like.graph.family == "hgat" else None
     asked = TrainOptions(**settings, encoder=encoder.name if encoder else unnamed)
     return JobOptions(train=asked, encoder=encoder, model=like.number)

@@ -109,7 +109,8 @@ class WalkLearner:
         self._listing, self._ref = listing, encoder_for(store, job, recipe, listing)
         # A model's fingerprint takes in its graph, and so the encoder too.
         tag = self._ref.identity if self._ref else ""
-        self.graph = digraph_for(store, job, recipe.graph, listing, tag)
+        graph = digraph_for(store, job, recipe.graph, listing, tag)
+        self.graph = graph.model_copy(update={"encoder": self._ref})
         if self.graph.nodes["Token"] == 1:
             raise InputError(
                 f"No word occurs {recipe.graph.min_count} times, so PathWalk has nothing to learn "

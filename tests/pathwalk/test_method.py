@@ -15,6 +15,7 @@ from textkin.analysis.walk_vectors import corpus_vectors, narrowed
 from textkin.graphstore import checkpoints
 from textkin.schema.errors import InputError, TextkinError
 from textkin.schema.keys import uid
+from textkin.workers import verbs
 from textkin.workers.walk_family import CUT_SHORT
 from textkin.workers.walk_graph import remembered
 
@@ -170,9 +171,12 @@ def test_word_vectors_from_the_corpus_put_like_words_together():
 
 
 @pytest.mark.parametrize("source", ["corpus", "encoder"])
-def test_word_vectors_can_start_from_a_source(source):
+def test_word_vectors_can_start_from_a_source(source, store):
     project, texts = new_project(RECORDS), [record["text"] for record in NEW]
-    project.train(**quick(word_vectors=source))
+    model = project.train(**quick(word_vectors=source))
+    assert (model.encoder is not None) == (source == "encoder")
+    with verbs.retrain(store, project.name, {}) as job:
+        assert job.stored().options.encoder == model.encoder
     assert project.evaluate(NEW).accuracy.value > 0.9
     project.train(**quick())
     assert np.abs(scores(project, texts, 1) - scores(project, texts, 2)).max() > 1e-4

@@ -1,6 +1,7 @@
 """The routes, on a real server with its background process."""
 
 import csv
+import gzip
 import io
 import json
 import secrets
@@ -11,9 +12,14 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project, stored
+from tests.corpus import QUICK, made_up, new_project, stored, write_csv
+from tests.pathwalk.walks import quick
 from tests.team import wait_until
+from tests.web.client import Api, running
+from textkin import Settings
+from textkin.graphstore import jobs
 from textkin.graphstore.examples import examples
+from textkin.web.app import create_app
 
 ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
 
@@ -117,7 +123,86 @@ def test_a_retraining_repeats_the_settings_and_its_accuracy_outlives_the_model(a
     assert [model["number"] for model in api.read(path(project, "/models"))] == [2]
     assert not overview["classified"]
     assert api.finish(api.post(path(project, "/batch")))["classify"]["texts"] == 35
+    assert not api.read(path(project))["classified"]
+
+
+def test_a_project_is_classified_only_while_no_text_lacks_an_answer(api, tmp_path):
+    records = made_up(45, 9)
+    project = new_project()
+    project.run(write_csv(tmp_path / "in.csv", records), tmp_path / "out.csv", **QUICK)
+    for change in ({"id": "new", "text": "a plum"}, records[0] | {"text": "a ripe pear"}):
+        assert api.read(path(project))["classified"]
+        project.ingest([change])
+        assert not api.read(path(project))["classified"]
+        api.finish(api.post(path(project, "/batch?labelled_too=true")))
+        assert all(row["predicted_label"] for row in rows_of(api.get(path(project, "/export"))))
+    project.ingest(records[1:])
     assert api.read(path(project))["classified"]
+
+
+def test_with_no_method_a_training_changes_only_what_is_named(api, tmp_path):
+    def train(**body):
+        started = api.post(path(project, "/train"), json=body | {"evaluate": False})
+        return api.finish(started)["model"]
+
+    project = new_project(made_up(45, 9))
+    (entities := tmp_path / "entities.csv").write_text("name\npear\nhammer\n")
+    first = project.train(**QUICK, seed=7, link="truth", entities=entities)
+    second = train(options={"steps": "4"}, effort="normal")
+    assert second["recipe"] == first.recipe.changed({"steps": 4}).model_dump(mode="json")
+    assert (second["seed"], second["graph"]["id"]) == (7, first.graph.id)
+
+    walk = train(**quick(), effort="normal")
+    assert (walk["method"], walk["seed"]) == (quick()["method"], 0)
+    assert train(seed=1)["recipe"] == walk["recipe"]
+    refused = api.post(path(project, "/train"), json={"effort": "high"})
+    assert (refused.status_code, "tunes the encoder" in refused.text) == (400, True)
+
+
+def test_a_guess_has_the_name_that_its_label_has_now(api):
+    project = new_project(made_up(45, 9))
+    project.train(**QUICK)
+    project.labels.rename("fruit", "food")
+    project.labels.delete("tools")
+    found = api.finish(api.post(path(project, "/suggest"), json={"count": 30}))
+    guesses = [one["prediction"] for one in found["suggestions"]["texts"]]
+    assert {tuple(guess["labels"]) for guess in guesses} == {("food",), ("birds",), ()}
+    assert all(set(guess["scores"]) == {"food", "birds"} for guess in guesses)
+
+
+def test_a_job_that_is_cancelled_in_the_queue_holds_up_no_deletion(api, store):
+    busy, other = new_project(made_up()), new_project(made_up(6, 3))
+    ahead = api.post(path(busy, "/train"), json=ENDLESS).json()["id"]
+    try:
+        behind = api.post(path(other, "/train"), json=QUICK).json()["id"]
+        assert api.post(f"/api/jobs/{behind}/cancel").is_success
+        assert behind not in [job for job, _, _ in jobs.owned_jobs(store)]
+        assert api.delete(path(other)).status_code == 204
+    finally:
+        assert api.post(f"/api/jobs/{ahead}/cancel").is_success
+    api.finish(api.post(path(busy, "/texts"), json={"texts": [{"text": "one more"}]}))
+
+
+def test_a_result_is_limited_in_bytes_whatever_its_rows(api, monkeypatch):
+    monkeypatch.setattr("textkin.web.bodies.MOST_QUERY_BYTES", 1000)
+    cypher = path(new_project(made_up(30)), "/cypher")
+    for returned, status in (("collect(t)", 400), ("t", 400), ("t.id", 200)):
+        query = f"MATCH (t:Text {{project: $project}}) RETURN {returned}"
+        response = api.post(cypher, json={"query": query})
+        assert response.status_code == status
+        assert ("larger than 1,000 bytes" in response.text) == (status == 400)
+
+
+def test_the_upload_limit_holds_for_a_file_unpacked(store):
+    with running(create_app(Settings(upload_mb=0.1))) as address, Api(address) as api:
+        for rows, status in ((100, 200), (20_000, 413)):
+            packed = gzip.compress(b"id,text\n" + b"1,some words\n" * rows)
+            for params in ({}, {"encoding": "latin-1"}):
+                response = api.post(
+                    "/api/preview", params=params, files={"file": ("a.csv.gz", packed)}
+                )
+                assert response.status_code == status, response.text
+        assert "a.csv.gz unpacks to more than 0.1 MB" in response.text
 
 
 def test_answers_are_those_of_the_python_interface(api, trained):

@@ -164,6 +164,31 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     assert all(row["predicted_label"] for row in rows)
 
 
+def test_texts_that_run_out_during_a_refill_share_it(page, address):
+    project = new_project(made_up(60, 9))
+    project.train(**QUICK)
+    project.suggest(count=1)
+    visit(page, address, project, "start")
+    page.get_by_role("button", name="Classify them").click()
+    expect(page.get_by_role("link", name="Look through the results")).to_be_visible()
+
+    open_tab(page, "Label")
+    held = []
+    page.route("**/suggest", lambda route: held.append(route))
+    with page.expect_request("**/suggest"):
+        page.keyboard.press("r")
+    # The second key finds no text on screen.
+    page.keyboard.type("s1")
+    expect(page.locator("p.subject")).to_have_count(0)
+    wait_until(lambda: page.title() and held)
+    held[0].continue_()
+    text = page.locator("p.subject").inner_text()
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        page.keyboard.press("1")
+    given = [one for id, one in stored(project).items() if one[1] and int(id[1:]) >= 9]
+    assert (given, len(held)) == ([(text, ["birds"])], 1)
+
+
 def test_every_page_fits_a_narrow_window(page, address, trained, walked):
     page.set_viewport_size({"width": 360, "height": 700})
     for project, where in [*((trained, where) for where in PAGES), (walked, "why&id=n3")]:

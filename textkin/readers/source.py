@@ -23,6 +23,10 @@ _GZIP_MAGIC = b"\x1f\x8b"
 LINE_TOO_LONG = f"the line is longer than {limits.MAX_LINE_CHARS:,} characters"
 
 
+class TooLargeError(InputError):
+    """Past the caller's own limit, so only the caller knows the remedy."""
+
+
 class Encoding(NamedTuple):
     name: str
     #: The codec's error handler.
@@ -46,6 +50,8 @@ class Source:
         self.name = name
         #: Where to look for the files that go with this one. A pipe has no such place.
         self.place = None if is_copy else path
+        #: A caller's own limit on the unpacked bytes.
+        self.most_bytes: int | None = None
         self._path = path
         with self._reporting_faults(), path.open("rb") as file:
             self._version = _version_of(file)
@@ -65,6 +71,8 @@ class Source:
                 yield chunk
 
     def require_modest(self, unpacked_bytes: int, remedy: str) -> None:
+        if self.most_bytes is not None and unpacked_bytes > self.most_bytes:
+            raise TooLargeError(f"{self.name} unpacks to more than {self.most_bytes:,} bytes.")
         by_ratio = max(limits.ANY_RATIO_BYTES, limits.MAX_PACKING_RATIO * self._version[0])
         if unpacked_bytes > (most := min(by_ratio, limits.MAX_UNPACKED_BYTES)):
             raise InputError(

@@ -42,10 +42,13 @@ class Table(Protocol):
 
 
 @contextmanager
-def open_table(source: object, options: ReadOptions, *, need_text: bool = True) -> Iterator[Table]:
+def open_table(
+    source: object, options: ReadOptions, *, need_text: bool = True, most_bytes: int | None = None
+) -> Iterator[Table]:
     """Open a file, a folder, standard input for "-", or Python values.
 
-    Without `need_text`, a table of only ids and labels is accepted too.
+    Without `need_text`, a table of only ids and labels is accepted too. `most_bytes` limits what a
+    packed file may unpack to.
     """
     if options.format is not None:
         options = options.model_copy(update={"format": require_known_format(options.format)})
@@ -55,7 +58,9 @@ def open_table(source: object, options: ReadOptions, *, need_text: bool = True) 
         elif os.fspath(source) != "-" and os.path.isdir(source):  # noqa: PTH112 - Never raises.
             yield folder_table(Path(source), options, stack)
         else:
-            yield _file_table(open_source(source, stack), options, need_text, stack)
+            file = open_source(source, stack)
+            file.most_bytes = most_bytes
+            yield _file_table(file, options, need_text, stack)
 
 
 def _file_table(source: Source, options: ReadOptions, need_text: bool, stack: ExitStack) -> Table:

@@ -20,6 +20,7 @@ from textkin.schema.rows import Prediction, ReadOptions, StoredText
 
 ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER]
 LONGEST_QUERY_SECONDS, MOST_QUERY_ROWS = 30, 10_000
+MOST_QUERY_BYTES = 16 * 2**20
 
 
 def _known_encoder(name: str) -> str:
@@ -70,7 +71,7 @@ class Answering(Caution):
 
 
 class Batch(Reading, Answering):
-    pass
+    labelled_too: bool = Field(False, description="With no file: every stored text.")
 
 
 class NewText(Options):
@@ -105,11 +106,12 @@ class Rename(Options):
 
 
 class Train(Options):
-    """If nothing but `classify` is given, the newest model's settings are used again."""
+    """What is left out is as in the newest model. With a `method`, it is that method's default."""
 
-    method: str = Field("hgat", json_schema_extra={"enum": [*PRESETS]})
+    method: str | None = Field(None, json_schema_extra={"enum": [*PRESETS]})
+    effort: Literal["normal", "high"] | None = Field(None, description="High tunes the encoder.")
     encoder: Encoder | None = None
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int | None = Field(None, ge=0, lt=2**32)
     options: dict[Word, bool | int | float | Word | list[Word] | None] = Field({}, max_length=100)
     evaluate: bool = True
     classify: bool = Field(False, description="Go on to record a prediction for each stored text.")
@@ -123,10 +125,6 @@ class Train(Options):
                 f"entities may be {', '.join(ENTITY_SOURCES)}; only `textkin train` takes files"
             )
         return self
-
-    @property
-    def repeats_newest(self) -> bool:
-        return self.model_fields_set <= {"classify"}
 
 
 class Classify(Answering):
@@ -187,6 +185,8 @@ class JobStatus(BaseModel):
     stage: str | None
     done: int
     total: int | None
+    #: Why it cannot go on, such as that no worker is listening.
+    obstacle: str | None
     #: The model that it uses, or has trained.
     model: int | None
     notices: list[str]

@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fastapi import UploadFile
+from fastapi import HTTPException, UploadFile
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
+from textkin.readers.source import TooLargeError
 from textkin.readers.table import Table, open_table
 from textkin.schema.errors import InputError
 from textkin.schema.rows import ReadOptions
+from textkin.schema.settings import Settings
 
 _UNSAFE = re.compile(r"[^\w .,()+-]")
 _LONGEST_NAME = 60
@@ -28,15 +30,25 @@ def safe_name(name: str) -> str:
 
 
 @contextmanager
-def uploaded(file: UploadFile, reading: ReadOptions, need_text: bool) -> Iterator[Table]:
+def uploaded(
+    file: UploadFile, reading: ReadOptions, settings: Settings, need_text: bool
+) -> Iterator[Table]:
+    """The guard has counted the bytes that were sent. Unpacked, they have the same limit."""
+    most = int(settings.upload_mb * 2**20)
     with tempfile.TemporaryDirectory(prefix="textkin-") as folder:
         path = Path(folder, safe_name(file.filename or ""))
         with path.open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
         try:
-            with open_table(path, reading, need_text=need_text) as table:
+            with open_table(path, reading, need_text=need_text, most_bytes=most) as table:
                 table.layout.name = path.name
                 yield table
+        except TooLargeError:
+            raise HTTPException(
+                413,
+                f"{path.name} unpacks to more than {settings.upload_mb:g} MB. "
+                "Use `textkin ingest`, or raise TEXTKIN_UPLOAD_MB.",
+            ) from None
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
 

@@ -18,6 +18,7 @@ from textkin.web.batching import Batcher
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import without_paths
 from textkin.web.metrics import Metrics
+from textkin.web.worker_watch import WorkerWatch
 from textkin.workers.background import Background
 from textkin.workers.submission import OpenJob, progress_in
 
@@ -29,6 +30,7 @@ class Service:
         self.settings, self.metrics = settings, metrics
         self.batcher = Batcher(settings, metrics)
         self.background = Background(settings)
+        self._workers = WorkerWatch(settings)
 
     @property
     def store(self) -> Store:
@@ -57,6 +59,7 @@ class Service:
             stage=stage,
             done=done,
             total=total,
+            obstacle=self._workers.obstacle(self.store, job),
             notices=[without_paths(notice, self.settings) for _, notice in job.notices],
             error=job.error and without_paths(job.error, self.settings),
             result=job.result,

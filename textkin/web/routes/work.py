@@ -31,7 +31,8 @@ Reading = Annotated[bodies.Reading, Query()]
 @router.post("/preview", tags=["Texts"])
 def preview_file(service: Served, file: UploadFile, reading: Reading) -> bodies.Preview:
     """What an ingest would understand of the file. Nothing is stored."""
-    with collected_warnings() as warnings, uploaded(file, reading.read_options(), False) as table:
+    upload = uploaded(file, reading.read_options(), service.settings, need_text=False)
+    with collected_warnings() as warnings, upload as table:
         first = [row for row in islice(table.rows(), _ROWS_LOOKED_AT) if not row.fault]
         labelled = [row for row in first if row.labels][: _ROWS_PREVIEWED // 2]
         others = [row for row in first if row not in labelled][: _ROWS_PREVIEWED - len(labelled)]
@@ -48,7 +49,7 @@ def preview_file(service: Served, file: UploadFile, reading: Reading) -> bodies.
 def ingest_file(service: Served, name: Name, file: UploadFile, reading: Reading) -> JobStatus:
     """Add and update a file's texts and labels. A project that is not there is made."""
     name, how = checked_project_name(name), reading.read_options()
-    with uploaded(file, how, need_text=False) as table:
+    with uploaded(file, how, service.settings, need_text=False) as table:
         return service.submit(verbs.ingest(service.store, name, table, how, sync=False))
 
 
@@ -65,8 +66,10 @@ def ingest_texts(service: Served, name: Name, body: bodies.Ingest) -> JobStatus:
 @router.post("/projects/{project}/train", status_code=202, tags=["Models"])
 def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> JobStatus:
     """Train the next model. `options` are the settings of `textkin train --set`."""
-    asked = body.model_dump(exclude={"classify"})
-    request = None if body.repeats_newest else TrainRequest(TrainOptions.of(**asked))
+    asked = {key: value for key, value in body if value is not None and key != "classify"}
+    if body.method is None:
+        return service.submit(verbs.retrain(service.store, name, asked, body.classify))
+    request = TrainRequest(verbs.with_changes(TrainOptions.of(body.method), **asked))
     return service.submit(verbs.train(service.store, name, request, body.classify))
 
 
@@ -88,8 +91,9 @@ def classify_batch(
     store, how = service.store, asked.read_options()
     options = asked.model, None, asked.caution()
     if file is None:
-        return service.submit(verbs.classify(store, name, None, how, *options))
-    with uploaded(file, how, need_text=True) as table:
+        verb = verbs.classify(store, name, None, how, *options, labelled_too=asked.labelled_too)
+        return service.submit(verb)
+    with uploaded(file, how, service.settings, need_text=True) as table:
         verb = verbs.classify(store, name, table.rows(), how, *options, resumable=False)
         return service.submit(verb)
 

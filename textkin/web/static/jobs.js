@@ -29,8 +29,9 @@ export async function follow(started, element, title, signal = view.signal) {
   const count = h("span.soft");
   const cancel = h("button.quiet", { disabled: true }, "Cancel");
   const bar = h("progress", { "aria-label": title });
+  const obstacle = h("p.notice", { role: "status", hidden: true });
   const about = h("div", h("h3", title), h("div.soft", stage, " ", count));
-  fill(element, h("div.stack.tight", h("div.row.apart", about, cancel), bar));
+  fill(element, h("div.stack.tight", h("div.row.apart", about, cancel), bar, obstacle));
   try {
     let job = await started;
     cancel.disabled = false;
@@ -39,6 +40,8 @@ export async function follow(started, element, title, signal = view.signal) {
     for (let pause = FIRST_PAUSE_MS; isOpen(job); pause = Math.min(1.4 * pause, LONGEST_PAUSE_MS)) {
       const doing = job.state === "queued" ? "Waiting for its turn" : (job.stage ?? "Working");
       if (stage.textContent !== doing) stage.textContent = doing;
+      obstacle.hidden = !job.obstacle;
+      if (job.obstacle && obstacle.textContent !== job.obstacle) fill(obstacle, job.obstacle);
       fill(count, job.total > 1 && `(${number(job.done)} of ${number(job.total)})`);
       if (job.total > 1) bar.value = job.done / job.total;
       else bar.removeAttribute("value");

@@ -1,10 +1,10 @@
 // The texts, searched and filtered, each with a label that can be corrected on the spot.
-import { get, here, post, relabel } from "../api.js";
+import { get, here, relabel } from "../api.js";
 import { colourOf } from "../colours.js";
 import { fill, h, shortened } from "../dom.js";
-import { follow } from "../jobs.js";
-import { link, redraw, remember, view } from "../view.js";
+import { link, remember, view } from "../view.js";
 import * as ui from "../widgets.js";
+import { unclassified } from "./unclassified.js";
 
 const TYPING_MS = 250;
 const SHOW = {
@@ -60,16 +60,6 @@ export default function texts() {
     h("div.fields.filters", fields),
     list,
   );
-}
-
-function unclassified() {
-  const [progress, faults] = [h("div"), h("div")];
-  const run = ui.action("button", "Classify them", faults, async () => {
-    await follow(post(here("/batch")), progress, "Classifying");
-    redraw();
-  });
-  const notice = h("p.notice", "The newest model has not answered for the stored texts.", run);
-  return [notice, progress, faults];
 }
 
 async function listing(filter) {

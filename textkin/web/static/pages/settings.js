@@ -10,6 +10,11 @@ export function trainingSettings() {
   const method = select([["", "Automatic"], ...methods]);
   const named = encoders.map((name, at) => [name, ENCODER_NAMES[at]]);
   const encoder = select([["", "Automatic"], ...named]);
+  const effort = select([
+    ["", "Automatic"],
+    ["normal", "Normal"],
+    ["high", "High, which takes minutes"],
+  ]);
   const options = h("input", { placeholder: "topics=30 steps=100", spellcheck: false });
   const element = h(
     "details",
@@ -20,11 +25,12 @@ export function trainingSettings() {
         "div.fields",
         field("Method", method),
         field("Encoder", encoder),
+        field("Effort", effort),
         field("Options", options),
       ),
       h(
         "p.soft",
-        "Left as they are, these repeat the last model's settings, or take the defaults.",
+        "Whatever you leave is as in the last model. Choosing a method starts from its defaults.",
       ),
     ),
   );
@@ -40,6 +46,7 @@ export function trainingSettings() {
       classify: true,
       method: method.value || undefined,
       encoder: encoder.value || undefined,
+      effort: effort.value || undefined,
       options: pairs.length ? Object.fromEntries(pairs) : undefined,
     };
   }

@@ -6,6 +6,7 @@ import { follow, isOpen, newestJob, newestTraining, requireLabels } from "../job
 import { go, link, redraw, view } from "../view.js";
 import { action, card, chip, failure, heading, select, tile, warning } from "../widgets.js";
 import { trainingSettings } from "./settings.js";
+import { unclassified } from "./unclassified.js";
 import { uploader } from "./upload.js";
 
 const LABELS_SHOWN = 30;
@@ -93,7 +94,7 @@ function trainer({ labels, model }, last) {
   );
 }
 
-function downloads({ classified }) {
+function downloads({ model, classified }) {
   const target = () => here(`/export?format=${format.value}`);
   const format = select(
     [
@@ -107,10 +108,11 @@ function downloads({ classified }) {
   const download = h(`a.button${classified ? ".primary" : ""}`, { href: target() }, "Download");
   const about = classified
     ? "Every text with your labels and its other columns, and the model's label and score."
-    : "Every text with your labels. After a training, the model's labels are there too.";
+    : "Every text with your labels, and the model's label where it has given one.";
   return card(
     "Result",
     h("p.soft", about),
+    model && !classified && unclassified(),
     h("div.row", download, format),
     classified && h("p", h("a", { href: link("results") }, "Look through the results")),
   );
