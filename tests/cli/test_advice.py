@@ -15,8 +15,8 @@ def test_each_command_speaks_to_people_and_to_programs(textkin, tmp_path):
 
     status, out, _ = textkin("explain", "--id", "esc")
     assert status == 0 and "Attention by type" in out and "RETURN text" in out
-    found = json.loads(textkin("explain", "pear owl", "--label", "birds", "--json")[1])
-    assert found["evidence"][0]["name"] == "owl"
+    found = json.loads(textkin("explain", "plum heron", "--label", "birds", "--json")[1])
+    assert found["evidence"][0]["name"] == "heron"
     assert textkin("cypher", found["cypher"])[0] == 0
 
     assert "textkin ingest todo.csv" in textkin("suggest", "-n", "3", "--out", "todo.csv")[1]

@@ -36,8 +36,13 @@ def test_an_effect_is_what_the_score_loses_without_the_word(fast):
 def test_with_an_encoder_it_knows_words_that_no_text_has():
     project = new_project(made_up())
     project.train(method="fast", evaluate=False, options=QUICK["options"])
-    answers = project.classify(["banana", "sparrow", "hammers"])
-    assert [answer.labels for answer in answers] == [["fruit"], ["birds"], ["tools"]]
+    unseen = {
+        "fruit": "banana peach orange berries strawberry apples",
+        "tools": "axe knife screw shovel drilling bolt",
+        "birds": "sparrow pigeon hawk eagle raven falcon",
+    }
+    answers = project.classify(unseen.values())
+    assert [(a.labels, a.flags) for a in answers] == [([name], []) for name in unseen]
 
 
 def test_it_gives_several_labels():
