@@ -62,7 +62,8 @@ def test_every_report_is_also_json(textkin, trained, tmp_path):
 
     trained.train(**TINY, seed=1)
     write_csv(tmp_path / "test.csv", made_up(9, seed=3))
-    assert report("labels") == report("labels", "list") == {"labels": trained.labels.list()}
+    listed = {"labels": trained.labels.list(), "descriptions": {}}
+    assert report("labels") == report("labels", "list") == listed
     assert report("labels", "rename", "birds", "fowl")["labels"]["fowl"] == 6
     assert report("texts", "relabel", "n29", "--label", "fowl") == {"relabelled": 1}
     assert [t["id"] for t in report("texts", "--label", "fowl", "--offset", "6")["texts"]] == [

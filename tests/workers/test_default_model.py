@@ -100,6 +100,7 @@ def test_a_stored_text_gets_its_answer_when_it_is_linked_as_new(store, project, 
     expected = cold_scores(store, project, text)
     # Hidden from the look-up by body, and kept from being its own neighbour, it is a new text.
     from textkin.analysis.neighbours import nearest
+    from textkin.models.word_smoothing import WordSmoothing
     from textkin.workers import newcomers
     from textkin.workers.hin_nodes import NodeTable
 
@@ -108,6 +109,13 @@ def test_a_stored_text_gets_its_answer_when_it_is_linked_as_new(store, project, 
 
     monkeypatch.setattr(NodeTable, "texts", lambda self, keys: keys * 0 - 1)
     monkeypatch.setattr(newcomers, "nearest", not_itself)
+    # It has had its say in its words' votes already, which a new text would have now.
+    smoothed = WordSmoothing.smoothed
+    monkeypatch.setattr(
+        WordSmoothing,
+        "smoothed",
+        lambda self, links, scores, fitted, *rest: smoothed(self, links, scores, ~fitted, *rest),
+    )
     assert cold_scores(store, project, text) == pytest.approx(expected, abs=1e-5)
 
 

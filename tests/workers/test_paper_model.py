@@ -10,6 +10,7 @@ from textkin import InputError
 from textkin.analysis.encoder import Encoder
 from textkin.graphstore import trained
 from textkin.models.scoring import Scorer
+from textkin.models.stopping import BestStep
 from textkin.models.training import Trainer
 from textkin.schema.examples import Text
 from textkin.schema.options import PRESETS
@@ -118,7 +119,7 @@ def test_a_sample_of_everything_equals_the_memoised_answer(project, hops):
 
 
 def test_an_unseen_entity_is_a_temporary_node_with_features_and_edges(store, project, graph):
-    joined, (text,), _ = Placer(store, project.name, graph).place([Text("my peach")])
+    joined, (text,), *_ = Placer(store, project.name, graph).place([Text("my peach")])
     peach = np.array([text + 1])
     assert joined.type_of[text:].tolist() == [0, 2]
     assert peach in joined.edges(np.array([text])).indices
@@ -134,10 +135,16 @@ def test_training_goes_back_to_the_step_that_was_best_for_the_dev_file(project, 
         looks.append(stored(scorer, nodes))
         return looks[-1]
 
+    def last(best):
+        # Calibration looks at scores too, once training is over.
+        patch.undo()
+        best.restore()
+
     # These labels are all wrong, so every step makes the dev texts' scores worse.
     wrong = [NEW[0] | {"label": "birds"}]
     with monkeypatch.context() as patch:
         patch.setattr(Scorer, "stored", noted)
+        patch.setattr(BestStep, "restore", last)
         model = project.train(**how, options=SMALL | {"patience": 10}, dev=wrong)
     assert len(looks) == 3
     answer = project.classify([wrong[0]["text"]])[0].scores
