@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +19,11 @@ _BATCH = 16
 # Batches are cut from this many batches' texts in order of length, so little goes on padding.
 _BATCHES_SORTED = 8
 _MOST_CHARACTERS = 600
-_COSINE_SCALE = 10.0
+_MULTI_LABEL_SCALE = 10.0
 _WARM_UP = 0.1
 _HEAD_RATE = 1e-3
 #: The weight of staying near a text's untuned vector, which keeps the graph's neighbours apt.
-_ANCHORING = 0.5
+_ANCHORING = 0.3
 
 
 class Lessons(NamedTuple):
@@ -57,8 +58,12 @@ def tune(
         optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
     )
     prompt = model.prompts.get(model.default_prompt_name or "")
-    # Dropout draws from torch's global state, which is the caller's again afterwards.
-    with torch.random.fork_rng([device] if device.startswith("cuda") else []), without_onednn():
+    halved = device == "cpu" and _has_bfloat16()
+    with (
+        # Dropout draws from torch's global state, which is the caller's again afterwards.
+        torch.random.fork_rng([device] if device.startswith("cuda") else []),
+        nullcontext() if halved else without_onednn(),
+    ):
         torch.manual_seed(seed)
         for done, rows in enumerate(batches):
             report_progress(title, done, len(batches))
@@ -67,7 +72,9 @@ def tune(
                 name: value.to(device) if isinstance(value, Tensor) else value
                 for name, value in model.preprocess(bodies, prompt=prompt).items()
             }
-            vectors = normalize(model(features)["sentence_embedding"][:, : anchors.shape[1]])
+            with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+                pooled = model(features)["sentence_embedding"]
+            vectors = normalize(pooled[:, : anchors.shape[1]].float())
             drift = 1 - (vectors * anchors[rows]).sum(1).mean()
             optimiser.zero_grad()
             torch.autograd.backward(head.loss(vectors, targets[rows]) + _ANCHORING * drift)
@@ -78,6 +85,12 @@ def tune(
         model.cpu().save(str(out), create_model_card=False)
 
 
+def _has_bfloat16() -> bool:
+    """Whether the CPU multiplies it natively. Older releases of torch do not say."""
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16"))
+
+
 class _Head(nn.Module):
     """Scores a vector by its cosine to each class's direction, which starts at the class's mean."""
 
@@ -86,9 +99,11 @@ class _Head(nn.Module):
         self._centre, self._multi_label = vectors.mean(0), multi_label
         self.directions = nn.Parameter(normalize(targets.T @ (vectors - self._centre)))
         self.bias = nn.Parameter(targets.mean(0).logit(1e-3) * multi_label)
+        # With few classes a large scale is soon content, and then learns only the wrong guesses.
+        self._scale = _MULTI_LABEL_SCALE if multi_label else 2 * math.log2(targets.shape[1])
 
     def loss(self, vectors: Tensor, targets: Tensor) -> Tensor:
-        logits = _COSINE_SCALE * (vectors - self._centre) @ normalize(self.directions).T + self.bias
+        logits = self._scale * (vectors - self._centre) @ normalize(self.directions).T + self.bias
         if self._multi_label:
             return binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1).mean()
         return cross_entropy(logits, targets)
