@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,10 +13,10 @@ from textkin.schema.keys import body_digest
 
 
 class CachedEncoder:
-    def __init__(self, folder: Path, device: str, cache_folder: Path) -> None:
-        self._folder, self._device = folder, device
+    def __init__(self, folder: Path, device: str, precision: str, cache_folder: Path) -> None:
+        self._arguments = folder, device, precision
         # The folder's name is the encoder's revision.
-        self._cache = cache_folder / folder.name
+        self._cache = cache_folder / folder.name / precision
         self._cache.mkdir(parents=True, exist_ok=True)
         self._known: dict[int, tuple[np.ndarray, bool]] = {}
         for path in sorted(self._cache.glob("*.npz")):
@@ -40,12 +40,12 @@ class CachedEncoder:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return Encoder(self._folder, self._device)
+        return Encoder(*self._arguments)
 
 
 @contextmanager
 def cached_vectors(cache_folder: Path) -> Iterator[None]:
     """Within the block, every encoder that the product loads goes through the cache."""
-    loader = cache(lambda folder, device: CachedEncoder(folder, device, cache_folder))
+    loader = cache(partial(CachedEncoder, cache_folder=cache_folder))
     with patch("textkin.analysis.encoder.Encoder", loader):
         yield

@@ -27,6 +27,8 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("textkin", False))
     project: str | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    #: `auto` lets an encoder multiply in bfloat16, on a CPU that has it.
+    precision: str = Field("auto", pattern=r"^(auto|float32)$")
 
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"

@@ -80,7 +80,8 @@ def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
 
 
 def load_encoder(store: Store, project: str, ref: EncoderRef) -> "Encoder":
-    return _loaded(encoder_folder(store, project, ref), store.settings.device)
+    settings = store.settings
+    return _loaded(encoder_folder(store, project, ref), settings.device, settings.precision)
 
 
 def encoder_folder(store: Store, project: str, ref: EncoderRef) -> Path:
@@ -91,12 +92,12 @@ def encoder_folder(store: Store, project: str, ref: EncoderRef) -> Path:
 
 
 @lru_cache(maxsize=2)
-def _loaded(folder: Path, device: str) -> "Encoder":
+def _loaded(folder: Path, device: str, precision: str) -> "Encoder":
     # A caller that only submits jobs pins folders through this module, and needs no torch.
     from textkin.analysis.encoder import Encoder
     from textkin.models.device import choose_device
 
-    return Encoder(folder, str(choose_device(device)))
+    return Encoder(folder, str(choose_device(device)), precision)
 
 
 def _check_linked(store: Store, project: str, linked: tuple[str, ...]) -> None:

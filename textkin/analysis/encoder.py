@@ -11,7 +11,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from textkin.analysis import bfloat16
 from textkin.analysis.encoder_files import check_folder, silenced
+from textkin.analysis.lanes import in_lanes
 from textkin.schema.errors import InputError, TextkinError
 
 if TYPE_CHECKING:
@@ -20,8 +22,10 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 # Tokens in one batch. A CPU is fastest while a layer's activations fit its cache.
-_CPU_BATCH_TOKENS = 1_024
+_CPU_BATCH_TOKENS = 512
 _GPU_BATCH_TOKENS = 32_768
+# With more, they would wait for the interpreter.
+_MOST_LANES = 4
 #: The limit given to a model that has none of its own.
 _MAX_TOKENS = 32_768
 #: Far more than tokens average, so that clipping a text spares work and loses no token in use.
@@ -39,7 +43,7 @@ class Encoded(NamedTuple):
 class Encoder:
     """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
 
-    def __init__(self, folder: Path, device: str) -> None:
+    def __init__(self, folder: Path, device: str, precision: str = "auto") -> None:
         self._model = load_model(folder).to(device)
         self._device = torch.device(device)
         self._batch_tokens = _CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS
@@ -50,6 +54,8 @@ class Encoder:
             raise InputError(
                 f"The model in {folder} gives no sentence vector. Choose a sentence encoder."
             )
+        if precision == "auto" and self._device.type == "cpu" and bfloat16.is_native():
+            bfloat16.speed_up(self._model)
 
     @torch.inference_mode()
     def encode(self, texts: Sequence[str]) -> Encoded:
@@ -77,10 +83,22 @@ class Encoder:
         else:
             # A tokenizer written in Python does not say what it dropped.
             cut |= lengths >= self.max_tokens
-        for length in np.unique(lengths[lengths > 0]):
-            rows = np.flatnonzero(lengths == length)
-            vectors[rows] = self._encode_equal(tokenized, rows, int(length))
+        batches = [
+            batch
+            for length in np.unique(lengths[lengths > 0])[::-1]
+            for batch in self._batches(np.flatnonzero(lengths == length), int(length))
+        ]
+
+        def fill(rows: NDArray[np.intp]) -> None:
+            vectors[rows] = self._encode_equal(tokenized, rows, int(lengths[rows[0]]))
+
+        with without_onednn():
+            side_by_side = self._device.type == "cpu" and lengths.sum() > 2 * _CPU_BATCH_TOKENS
+            in_lanes(fill, batches, _MOST_LANES if side_by_side else 1)
         return Encoded(vectors, cut)
+
+    def _batches(self, rows: NDArray[np.intp], length: int) -> list[NDArray[np.intp]]:
+        return np.array_split(rows, -(-len(rows) // max(1, self._batch_tokens // length)))
 
     def _encode_equal(
         self, tokenized: Mapping[str, Any], rows: NDArray[np.intp], length: int
@@ -88,8 +106,7 @@ class Encoder:
         """Encode the rows that have `length` tokens, halving the batch when memory runs out."""
         batches = []
         while len(rows):
-            n_batches = -(-len(rows) // max(1, self._batch_tokens // length))
-            batch = rows[: -(-len(rows) // n_batches)]
+            batch = self._batches(rows, length)[0]
             try:
                 batches.append(self._forward(tokenized, batch))
                 rows = rows[len(batch) :]
@@ -103,6 +120,7 @@ class Encoder:
                 logger.info("Out of memory: now encoding %d tokens at a time.", self._batch_tokens)
         return np.concatenate(batches)
 
+    @torch.inference_mode()
     def _forward(self, tokenized: Mapping[str, Any], rows: NDArray[np.intp]) -> NDArray[np.float32]:
         # Lists have an entry for each text. The rest, such as the prompt's length, is shared.
         features = {
@@ -111,8 +129,7 @@ class Encoder:
             else value
             for name, value in tokenized.items()
         }
-        with without_onednn():
-            vectors = self._model(features)["sentence_embedding"][:, : self.width]
+        vectors = self._model(features)["sentence_embedding"][:, : self.width]
         return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
 
 
@@ -140,7 +157,7 @@ def load_model(folder: Path) -> "SentenceTransformer":
                 device="cpu",
                 local_files_only=True,
                 trust_remote_code=False,
-                # In half precision, rounding would make a vector depend on its batch and device.
+                # Wholly in half precision, a vector would depend on its batch.
                 model_kwargs={"use_safetensors": True, "dtype": torch.float32},
             )
     # Each of the libraries underneath has its own errors for a damaged file.

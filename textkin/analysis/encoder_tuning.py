@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
+from textkin.analysis import bfloat16
 from textkin.analysis.encoder import load_model, quietly, without_onednn
 from textkin.schema.arrays import Floats, Ints
 from textkin.schema.progress import report_progress
@@ -58,7 +59,7 @@ def tune(
         optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
     )
     prompt = model.prompts.get(model.default_prompt_name or "")
-    halved = device == "cpu" and _has_bfloat16()
+    halved = device == "cpu" and bfloat16.is_native()
     with (
         # Dropout draws from torch's global state, which is the caller's again afterwards.
         torch.random.fork_rng([device] if device.startswith("cuda") else []),
@@ -83,12 +84,6 @@ def tune(
             schedule.step()
     with quietly():
         model.cpu().save(str(out), create_model_card=False)
-
-
-def _has_bfloat16() -> bool:
-    """Whether the CPU multiplies it natively. Older releases of torch do not say."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
-    return bool(capabilities.get("avx512_bf16"))
 
 
 class _Head(nn.Module):
