@@ -64,7 +64,7 @@ def _compare(lab: Lab, project: str, new: list[Row], seed: int) -> dict[str, flo
     found["cascade"] = calibrated(mixed.scores, calibration, False)
     own, vectors = (lab.placer.vectors(one.texts)[0] for one in (known, asked))
     found["peer"] = baseline_scores(own, known.classes, vectors, False)
-    guesses = _fasttext(rows)([row["text"] for row in new])
+    guesses = _fasttext(rows)([text.body for text in asked.texts])
     found["fastText"] = np.array(guesses)[:, None] == np.array(lab.names)
     accuracies = {name: lab.figures(asked, scores)["accuracy"] for name, scores in found.items()}
     return accuracies | {"sent": 100 * mixed.flags[ASKED_THE_GRAPH].mean()}
