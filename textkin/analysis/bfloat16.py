@@ -15,7 +15,7 @@ _USUAL_ROWS = 512
 
 def is_native() -> bool:
     """Older releases of torch do not say, and are taken to lack it."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16"))
 
 
