@@ -59,11 +59,12 @@ class Tuner:
 
     def learner(self) -> Learner:
         """On all the texts, with the encoder tuned on all the labels if that is better."""
-        training, ref = self._training, self._base
-        if (rate := self.report.rate) is not None:
-            guide = self._fit(training.learner, training.examples, "Training before tuning")
-            pool = training.unlabelled_texts(_TEXTS_TO_GUESS_FROM)
-            ref = self._tuned(guide, training.examples, pool, rate, "Tuning the encoder", keep=True)
+        training = self._training
+        if (rate := self.report.rate) is None:
+            return training.learner
+        guide = self._fit(training.learner, training.examples, "Training before tuning")
+        pool = training.unlabelled_texts(_TEXTS_TO_GUESS_FROM)
+        ref = self._tuned(guide, training.examples, pool, rate, "Tuning the encoder", keep=True)
         return learner_on(self._store, self._job, training.listing, training.prompts, ref)
 
     @cached_property
@@ -125,7 +126,9 @@ class Tuner:
         device = str(choose_device(store.settings.device))
         with tempfile.TemporaryDirectory(prefix="textkin-tuned-") as out:
             folder = encoder_folder(store, project, self._base)
-            tune(folder, Path(out), given, rate, self._seed, device, title)
+            tune(
+                folder, Path(out), given, rate, self._seed, device, store.settings.precision, title
+            )
             return tuned_encoders.adopt(store, project, out, self._base, keep)
 
     @contextmanager

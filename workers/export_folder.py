@@ -105,7 +105,7 @@ def _require_replaceable(folder: Path, force: bool) -> None:
     if not folder.exists():
         return
     held = {path.name for path in folder.iterdir()} if folder.is_dir() else {""}
-    if held - {_DESCRIPTION, _ARRAYS} or folder.samefile(Path()):
+    if (held and held != {_DESCRIPTION, _ARRAYS}) or folder.samefile(Path()):
         raise InputError(f"{folder} is there already, and is no exported model. Name a new folder.")
     if held and not force:
         raise InputError(f"{folder} holds a model already. Replace it with --force.")

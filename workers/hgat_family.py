@@ -194,7 +194,8 @@ class HgatLearner:
 
 def learner(store: Store, job: Job, listing: Listing, prompts: Sequence[str | None]) -> Learner:
     ref = ENCODER.load(next(step_results(store, job.id, "plan")))
-    return learner_on(store, job, listing, prompts, ref)
+    # This is the untuned encoder, whatever effort is asked for.
+    return learner_on(store, job, listing, prompts, ref, {"effort": "normal"})
 
 
 def learner_on(

@@ -95,7 +95,7 @@ def test_a_product_that_cannot_be_trusted_leaves_float32(encoder, folder, monkey
             raise AttributeError
         return inputs + len(inputs)
 
-    monkeypatch.setattr(bfloat16, "is_native", lambda: True)
+    monkeypatch.setattr(bfloat16, "_is_native", lambda: True)
     monkeypatch.setattr(bfloat16, "_multiply", multiply)
     vectors = Encoder(folder, "cpu").encode(TEXTS).vectors
     np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)

@@ -92,3 +92,7 @@ def test_an_export_replaces_only_another_and_only_if_told(fast, folder, tmp_path
     with pytest.raises(InputError, match="Train one with --method fast"):
         fast.models.export(tmp_path / "new", model=1)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    theirs = (tmp_path / "notes.txt").rename(tmp_path / "model.json")
+    with pytest.raises(InputError, match="is no exported model"):
+        fast.models.export(tmp_path, force=True)
+    assert theirs.read_text() == "mine"

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from sentence_transformers import SentenceTransformer
 
-from tests.corpus import QUICK, made_up, new_project, rows
+from tests.corpus import QUICK, made_up, new_project
 from textkin import InputError
 from textkin.analysis import encoder_files
 from textkin.analysis.language import ENGLISH_ENCODER
@@ -78,7 +78,9 @@ def test_tuning_that_ends_worse_keeps_the_untuned_model(thin, store):
     assert [trial.rate for trial in model.tuning.trials] == [None, 1]
     assert (model.tuning.rate, model.graph.encoder) == (None, model.tuning.encoder)
     assert stored_counts(store, project) == [1, 1, 45]
-    assert rows(project, "MATCH (m:Model {project: $project}) RETURN m.number") == [[1]]
+    kept = project.classify(["a ripe plum"])
+    project.train(encoder=thin, options=BRIEF)
+    assert project.classify(["a ripe plum"]) == kept
 
 
 def test_with_too_few_labels_nothing_is_tuned(thin):

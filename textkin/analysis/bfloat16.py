@@ -13,7 +13,11 @@ _ROW_STEP = 16
 _USUAL_ROWS = 512
 
 
-def is_native() -> bool:
+def suits(device: str, precision: str) -> bool:
+    return precision == "auto" and device == "cpu" and _is_native()
+
+
+def _is_native() -> bool:
     """Older releases of torch do not say, and are taken to lack it."""
     capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16"))

@@ -54,7 +54,7 @@ class Encoder:
             raise InputError(
                 f"The model in {folder} gives no sentence vector. Choose a sentence encoder."
             )
-        if precision == "auto" and self._device.type == "cpu" and bfloat16.is_native():
+        if bfloat16.suits(device, precision):
             bfloat16.speed_up(self._model)
 
     @torch.inference_mode()

@@ -39,7 +39,14 @@ class Lessons(NamedTuple):
 
 
 def tune(
-    folder: Path, out: Path, lessons: Lessons, rate: float, seed: int, device: str, title: str
+    folder: Path,
+    out: Path,
+    lessons: Lessons,
+    rate: float,
+    seed: int,
+    device: str,
+    precision: str,
+    title: str,
 ) -> None:
     """Save the tuned encoder to `out`."""
     model = load_model(folder).to(device).train()
@@ -59,7 +66,7 @@ def tune(
         optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
     )
     prompt = model.prompts.get(model.default_prompt_name or "")
-    halved = device == "cpu" and bfloat16.is_native()
+    halved = bfloat16.suits(device, precision)
     with (
         # Dropout draws from torch's global state, which is the caller's again afterwards.
         torch.random.fork_rng([device] if device.startswith("cuda") else []),

@@ -11,7 +11,9 @@ T = TypeVar("T")
 
 def in_lanes(work: Callable[[T], None], batches: Sequence[T], most_lanes: int) -> None:
     threads = torch.get_num_threads()
-    if (lanes := min(threads, most_lanes)) == 1:
+    choices = range(2, min(threads, most_lanes, len(batches)) + 1)
+    lanes = max(choices, key=lambda lanes: (-(threads % lanes), lanes), default=1)
+    if lanes == 1:
         for batch in batches:
             work(batch)
         return

@@ -51,6 +51,8 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
     )
     if model.tuning:
         yield _of_tuning(model.tuning, "micro-F1" if model.thresholds else "accuracy")
+        if model.tuning.rate and model.method == "fast":
+            yield "The figures of cross-validation are the teacher's. Check the student on a file."
     if not (model.calibration and model.calibration.texts):
         yield "Its scores are not calibrated, since that takes cross-validation."
     if model.evaluation:
