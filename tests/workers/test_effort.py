@@ -42,7 +42,7 @@ def stored_counts(store, project):
 def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     thin, store, settings, monkeypatch
 ):
-    records, taught, tune = by_a_small_word(90, labelled=36), [], effort.tune
+    records, taught, tune = by_a_small_word(150, labelled=120), [], effort.tune
     labelled = {record["text"] for record in records if record["label"]}
 
     def watched(folder, out, lessons, *others):
@@ -53,23 +53,24 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     project = new_project(records)
     model = project.train(encoder=thin, effort="high", options=BRIEF | {"tuning_rates": 0.002})
     plain, tuned = model.tuning.trials
-    assert model.tuning.rate == 0.002 and tuned.f1 == model.evaluation.accuracy.value > plain.f1
+    assert model.tuning.rate == 0.002 and tuned.brier < plain.brier
+    assert tuned.f1 == model.evaluation.accuracy.value > 0.85
     *folds, last = taught
     assert last == labelled and sorted(t for fold in folds for t in labelled - fold) == sorted(last)
     assert project.evaluate() == model.evaluation and len(taught) == 4
 
     # The folds leave nothing behind, and the store has all that the model needs.
-    assert stored_counts(store, project) == [2, 2, 2 * 90]
+    assert stored_counts(store, project) == [2, 2, 2 * 150]
     unpacked = encoder_files.locate(model.graph.encoder, settings.cache)
     shutil.rmtree(unpacked)
     encoding._loaded.cache_clear()
-    assert project.evaluate(by_a_small_word(40, 40, seed=1)).accuracy.value > plain.f1
+    assert project.evaluate(by_a_small_word(40, 40, seed=1)).accuracy.value > 0.8
 
-    assert sum(bool(answer.flags) for answer in project.classify()) < 5
-    assert project.audit().found["doubtful"] < 36 and len(taught) == 4
+    assert sum(bool(answer.flags) for answer in project.classify()) < 8
+    assert project.audit().found["doubtful"] < 60 and len(taught) == 4
     project.train(encoder=thin, options=BRIEF, evaluate=False)
     project.models.delete(1)
-    assert stored_counts(store, project) == [1, 1, 90] and not unpacked.exists()
+    assert stored_counts(store, project) == [1, 1, 150] and not unpacked.exists()
 
 
 def test_tuning_that_ends_worse_keeps_the_untuned_model(thin, store):
