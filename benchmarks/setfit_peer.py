@@ -14,8 +14,8 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 
 # The SetFit paper's pairs for each text, and its batch.
 _ITERATIONS, _BATCH = 20, 16
-# Only a set with over 320 labels reaches this.
-_MOST_STEPS = 800
+# Only a set with over 200 labels reaches this.
+_MOST_STEPS = 500
 
 
 def main(train: str, texts: str, out: str) -> None:
