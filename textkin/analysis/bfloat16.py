@@ -24,8 +24,8 @@ def _is_native() -> bool:
 
 
 @torch.no_grad()
-def speed_up(model: nn.Module) -> bool:
-    """Change the model's linear layers, for inference. Returns whether it could.
+def speed_up(model: nn.Module) -> None:
+    """Change the model's linear layers, for inference.
 
     Rounding magnifies any difference in the order of a sum. So the layers are changed only if each
     row's product is exactly the same in any batch.
@@ -35,14 +35,13 @@ def speed_up(model: nn.Module) -> bool:
         products = [_product_of(layer) for layer in layers]
         by_shape = dict(zip((layer.weight.shape for layer in layers), products, strict=True))
         if not all(_ignores_batch(product, shape[1]) for shape, product in by_shape.items()):
-            return False
+            return
     # These operators serve torch's compiler, and are no promise of its API.
     except (AttributeError, RuntimeError) as error:
         logger.debug("The encoder stays in float32: %s", error)
-        return False
+        return
     for layer, product in zip(layers, products, strict=True):
         layer.forward = product  # type: ignore[method-assign]
-    return True
 
 
 def _product_of(layer: nn.Linear) -> partial[Tensor]:

@@ -57,7 +57,6 @@ class Encoder:
         if bfloat16.suits(device, precision):
             bfloat16.speed_up(self._model)
 
-    @torch.inference_mode()
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Encode texts, in batches of equal token length so that no work goes on padding."""
         vectors = np.zeros((len(texts), self.width), np.float32)
