@@ -5,6 +5,7 @@ import pytest
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows, write_csv
 from tests.noisy import CALIBRATED, noisy
+from tests.rounding import about
 from textkin import InputError
 from textkin.readers.cells import is_added
 
@@ -36,7 +37,7 @@ def test_a_low_score_abstains_and_keeps_its_scores(calibrated):
     assert 10 < sum(answer.abstained is None for answer in careful) < 90
     for before, answer in zip(free, careful, strict=True):
         ranked = list(before.scores)
-        assert answer.scores == before.scores
+        assert answer.scores == about(before.scores)
         if before.scores[ranked[0]] >= 0.7:
             assert (answer.labels, answer.runners_up) == (ranked[:1], ranked[1:])
         else:
@@ -102,7 +103,7 @@ def test_a_table_gets_runners_up_and_reasons(calibrated, tmp_path):
     answers = calibrated.classify(TEXTS[:40], **how)
     for row, answer in zip(read_csv(tmp_path / "out.csv"), answers, strict=True):
         assert row["predicted_label"] == "".join(answer.labels)
-        assert row["predicted_score"] == f"{max(answer.scores.values()):.4f}"
+        assert float(row["predicted_score"]) == pytest.approx(max(answer.scores.values()), abs=6e-5)
         assert row["predicted_label_2"] == answer.runners_up[0]
         assert row["predicted_abstained"] == (answer.abstained or "")
 

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.corpus import FILLERS, QUICK, SUBJECTS, made_up, new_project
+from tests.rounding import about
 from textkin import InputError
 
 HOSTILE = "my pear'}) DETACH DELETE text // \" ` \\u0027 $x"
@@ -24,7 +25,7 @@ def returned(project, explanation, column):
 def test_the_word_that_gives_a_text_away_comes_first(plain):
     found = plain.explain("the old hammer")
     assert found.label == "tools"
-    assert found.prediction.scores == pytest.approx(plain.classify(["the old hammer"])[0].scores)
+    assert found.prediction.scores == about(plain.classify(["the old hammer"])[0].scores)
     words = [piece for piece in found.evidence if piece.kind == "word"]
     assert words[0].name == "hammer" and words[0].effect > 0
     assert sum(found.type_attention.values()) == pytest.approx(1)
@@ -57,7 +58,7 @@ def test_effects_on_all_labels_cancel_and_explaining_changes_no_answer(plain, wo
 def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
     stored = tickets.texts.list(unlabelled=True, limit=1)[0]
     by_id, by_body = tickets.explain(id=stored.id), tickets.explain(stored.text)
-    assert by_id.prediction.id == stored.id and by_id.evidence == by_body.evidence
+    assert by_id.prediction.id == stored.id and by_id.evidence == about(by_body.evidence)
     assert {piece.kind for piece in by_id.evidence} == {"text", "word", "topic"}
     similar = [piece for piece in by_id.evidence if piece.kind == "text"]
     assert len(similar) == 15

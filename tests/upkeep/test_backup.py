@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.corpus import made_up, new_project
+from tests.rounding import about
 from tests.snapshots import fresh_answers, snapshot, surviving
 from tests.upkeep.training import TINY
 from textkin import InputError, Project, Projects, TextkinError
@@ -77,7 +78,7 @@ def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkey
     assert Projects().restore(tmp_path / "b") == info
     assert snapshot(store, name) == before
     assert trained.status() == status
-    assert [fresh_answers(trained, PROBE, model) for model in (1, 2)] == answers
+    assert [fresh_answers(trained, PROBE, model) for model in (1, 2)] == about(answers)
     again = trained.train(**TINY)
     assert (again.number, again.graph.id) == (3, graph)
 

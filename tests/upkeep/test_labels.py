@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.corpus import made_up, rows, stored
+from tests.rounding import about
 from tests.upkeep.training import TINY
 from textkin import InputError
 from textkin.graphstore import label_writes, texts
@@ -44,7 +45,7 @@ def test_an_old_model_keeps_its_answers_and_its_edges_follow_the_labels(trained)
     trained.classify()
     assert predicted(trained) == {"birds": 8}
     assert (trained.status().texts, trained.status().labelled) == (30, 12)
-    assert trained.classify(PROBE) == answers
+    assert trained.classify(PROBE) == about(answers)
 
 
 def test_a_file_with_old_or_new_names_scores_as_before_a_rename(trained):

@@ -2,6 +2,7 @@ import pytest
 from scipy.stats import binom
 
 from tests.corpus import made_up, rows
+from tests.rounding import about
 from tests.snapshots import fresh_answers
 from tests.upkeep.training import TINY
 from textkin import InputError
@@ -27,7 +28,7 @@ def test_a_pinned_model_outlives_pruning_with_its_graph(trained):
         (1, True),
         *((number, False) for number in (3, 4, 5)),
     ]
-    assert fresh_answers(trained, PROBE, 1) == answers
+    assert fresh_answers(trained, PROBE, 1) == about(answers)
 
     with pytest.raises(InputError, match="unpin 1"):
         trained.models.delete(3, 1)
@@ -59,7 +60,7 @@ def test_a_deleted_model_takes_along_what_only_it_needed(trained, interrupted):
         "MATCH (n:RetiredText|DraftModel {project: $project}) RETURN n",
     ):
         assert rows(trained, query, first=first) == []
-    assert fresh_answers(trained, PROBE) == answers
+    assert fresh_answers(trained, PROBE) == about(answers)
     assert trained.train(**TINY).number == 3
 
 

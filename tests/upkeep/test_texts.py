@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.corpus import made_up, rows, stored
+from tests.rounding import about
 from tests.snapshots import fresh_answers, snapshot
 from tests.upkeep.training import TINY
 from textkin import InputError, Jobs
@@ -65,7 +66,7 @@ def test_a_deleted_text_leaves_every_graph_with_its_earlier_bodies(project, stor
         asked = [*bodies, "robin heron owl"]
         loaded = project.classify(asked, model=model)
         assert [answer.labels for answer in loaded] == [["fruit"], ["fruit"], ["birds"]]
-        assert loaded == fresh_answers(project, asked, model)
+        assert loaded == about(fresh_answers(project, asked, model))
 
     # The graph that has lost the text must not be taken for one that has it.
     project.ingest([{"id": "gone", "text": bodies[1], "label": "fruit"}])

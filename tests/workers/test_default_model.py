@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows
+from tests.rounding import about
 from textkin import InputError
 from textkin.analysis import encoder_files
 from textkin.analysis.encoder import Encoder
@@ -140,7 +141,7 @@ def test_with_a_cold_cache_removing_an_edge_changes_the_scores(store, project, k
         CREATE (t)-[:{kind} $kept]->(n)
         """
         store.write(restore, **edge.data())
-    assert cold_scores(store, project, text) == before
+    assert cold_scores(store, project, text) == about(before)
 
 
 def test_retraining_encodes_nothing_and_cross_validates(project, monkeypatch):

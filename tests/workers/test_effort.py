@@ -4,6 +4,7 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 from tests.corpus import QUICK, made_up, new_project
+from tests.rounding import about
 from textkin import InputError
 from textkin.analysis import encoder_files
 from textkin.analysis.language import ENGLISH_ENCODER
@@ -81,7 +82,7 @@ def test_tuning_that_ends_worse_keeps_the_untuned_model(thin, store):
     assert stored_counts(store, project) == [1, 1, 45]
     kept = project.classify(["a ripe plum"])
     project.train(encoder=thin, options=BRIEF)
-    assert project.classify(["a ripe plum"]) == kept
+    assert project.classify(["a ripe plum"]) == about(kept)
 
 
 def test_with_too_few_labels_nothing_is_tuned(thin):

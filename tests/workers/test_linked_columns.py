@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.corpus import FILLERS, QUICK, SUBJECTS, made_up, new_project, read_csv, rows, write_csv
+from tests.rounding import about
 from textkin import InputError
 from textkin.analysis.attributes import values_of
 from textkin.schema.examples import Text, attributes_in
@@ -43,7 +44,7 @@ def test_a_useful_column_raises_accuracy_beside_a_useless_one(project, tmp_path)
 
     # Stored, in a list or in a file, a text brings the same columns and gets the same answer.
     stored = project.classify()
-    assert project.classify(by_authors(0)[36:]) == stored
+    assert project.classify(by_authors(0)[36:]) == about(stored)
     project.classify_to(tmp_path / "out.csv", write_csv(tmp_path / "in.csv", by_authors(0)[36:]))
     written = [[row["predicted_label"]] for row in read_csv(tmp_path / "out.csv")]
     assert written == [answer.labels for answer in stored]

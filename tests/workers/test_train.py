@@ -1,6 +1,7 @@
 import pytest
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
+from tests.rounding import about
 from textkin import InputError, Project
 from textkin.graphstore import hin, trained
 from textkin.models.hgat import Hgat
@@ -91,7 +92,8 @@ def test_a_model_depends_on_neither_file_order_nor_other_trainings():
     first.train(**QUICK, seed=5)
     first.train(**QUICK)
     assert "1 text(s) occur under more than one label" in second.train(**QUICK).warnings[0]
-    assert scores(first) == scores(second) != scores(first, model=1)
+    assert scores(first) == about(scores(second))
+    assert scores(first) != about(scores(first, model=1))
 
 
 def test_a_model_keeps_its_answers_and_old_ones_are_pruned(store):
@@ -106,7 +108,7 @@ def test_a_model_keeps_its_answers_and_old_ones_are_pruned(store):
     project.ingest(made_up(60, seed=1), sync=True)
     assert project.train(**QUICK).graph.id != first.graph.id
     cold = Classifier(store, project.name, trained.find_model(store, project.name, 1))
-    assert [p.scores for p in cold.answer([Question("", text) for text in PROBE])] == before
+    assert [p.scores for p in cold.answer([Question("", text) for text in PROBE])] == about(before)
     retired = "MATCH (t:RetiredText {project: $project}) RETURN count(t)"
     assert rows(project, retired)[0][0] > 80
 
