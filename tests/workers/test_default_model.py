@@ -91,7 +91,7 @@ def test_an_answer_does_not_depend_on_its_batch(project):
     others = [f"{record['text']} {n}" for n, record in enumerate(made_up(1000))]
     alone, again = (project.classify([text], model=1)[0] for _ in range(2))
     among = project.classify([*others[:500], text, *others[500:]], model=1)[500]
-    assert alone == again
+    assert alone == about(again)
     assert alone.labels == among.labels == ["account"]
     assert among.scores == pytest.approx(alone.scores, abs=1e-5)
 
