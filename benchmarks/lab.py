@@ -83,7 +83,7 @@ class Lab:
     ) -> Calibrated:
         names = [str(number) for number in range(known.classes.shape[1])]
         sample = self.unlabelled_scores(model, known)
-        return calibrating.calibrate(held, sample, names, known.classes.mean(axis=0))
+        return calibrating.calibrate(held, sample, names, known.classes.sum(axis=0))
 
     @cached_property
     def _stored_texts(self) -> list[Text]:

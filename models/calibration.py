@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from textkin.schema.arrays import Floats
+from textkin.schema.arrays import Floats, Ints
 from textkin.schema.reports import Calibration
 
 _TINY = 1e-30
@@ -15,8 +15,8 @@ _SHARE_ROUNDS = 3
 # A few unlabelled texts say little, so each class starts with this many at its labelled share.
 _PRIOR_TEXTS_PER_CLASS = 10
 _LARGEST_CORRECTION = 10
-# On sets with even classes, the estimated log ratios varied by up to this much.
-_VARIANCE_OF_BIAS = 0.1
+# With even classes of this many labels each, the estimated log ratios varied by up to this much.
+_MANY_LABELS, _VARIANCE_OF_BIAS = 40, 0.1
 # As many texts as hold a fit at "no change". Without it, a fold with no mistake would give 100%.
 _RESTRAINT = 2.0
 
@@ -28,11 +28,12 @@ def calibrated(scores: Floats, calibration: Calibration | None, multi_label: boo
     return _sigmoid(logits) if multi_label else _softmax(logits)
 
 
-def share_ratios(unlabelled: Floats, learnt: Floats) -> Floats:
-    """Each class's share of these texts, over the share that the model learnt it at.
+def share_ratios(unlabelled: Floats, sizes: Ints) -> Floats:
+    """Each class's share of these texts, over its share of the labels, which `sizes` counts.
 
     This is the expectation-maximisation of Saerens, Latinne and Decaestecker (2002), cut short.
     """
+    learnt = sizes / sizes.sum()
     prior, ratios = _PRIOR_TEXTS_PER_CLASS * len(learnt), np.ones(len(learnt))
     for _ in range(_SHARE_ROUNDS):
         found = _softmax(logits_of(unlabelled, False) + np.log(ratios)).sum(axis=0)
@@ -41,10 +42,12 @@ def share_ratios(unlabelled: Floats, learnt: Floats) -> Floats:
     return ratios
 
 
-def offsets_for(ratios: Floats) -> Floats:
+def offsets_for(ratios: Floats, sizes: Ints) -> Floats:
     """The correction for these ratios, less what a model's own bias could have caused."""
     offsets = np.log(ratios)
-    shrunk: Floats = offsets * (1 - _VARIANCE_OF_BIAS / max(offsets.var(), _VARIANCE_OF_BIAS))
+    # Half the labels give about twice the variance, and a weak class then looks like a rare one.
+    bias = _VARIANCE_OF_BIAS * max(1, _MANY_LABELS / float(np.median(sizes)))
+    shrunk: Floats = offsets * (1 - bias / max(offsets.var(), bias))
     return shrunk
 
 

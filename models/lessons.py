@@ -26,8 +26,8 @@ def choose(
         if multi_label:
             # The line at which these texts get as many labels as the known ones have.
             threshold = np.quantile(scores, 1 - known.mean(), keepdims=True)
-        elif known.any(axis=0).all():
-            offsets = offsets_for(share_ratios(scores, known.mean(axis=0)))
+        elif (sizes := known.sum(axis=0)).all():
+            offsets = offsets_for(share_ratios(scores, sizes), sizes)
             scores = calibrated(scores, Calibration(offsets=offsets.tolist()), False)
         surest = np.argsort(-scores.max(axis=1), kind="stable")
         by_class = (surest[scores.argmax(axis=1)[surest] == number] for number in range(classes))

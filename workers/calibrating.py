@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from textkin.models import calibration as maths
 from textkin.models.multilabel import decide
-from textkin.schema.arrays import Floats
+from textkin.schema.arrays import Floats, Ints
 from textkin.schema.caution import Caution
 from textkin.schema.errors import InputError
 from textkin.schema.reports import Calibration
@@ -38,21 +38,21 @@ def calibrate(
     held: HeldOut | None,
     unlabelled: Floats,
     names: Sequence[str],
-    learnt: Floats | None,
+    sizes: Ints | None,
     thresholds: Floats | None = None,
 ) -> Calibrated:
-    """`learnt` has the share that each class was learnt at, if scores are to be corrected."""
-    ratios: Floats = np.ones(len(names))
+    """`sizes` has each class's number of labels, if scores are to be corrected for its share."""
+    offsets: Floats = np.zeros(len(names))
     several, found = thresholds is not None, None
-    if learnt is not None and not several and len(unlabelled) >= _FEWEST_SAMPLED:
-        ratios = maths.share_ratios(unlabelled, learnt)
-        shares = dict(zip(names, (learnt * ratios / (learnt @ ratios)).tolist(), strict=True))
-        found = Calibration(offsets=maths.offsets_for(ratios).tolist(), shares=shares)
+    if sizes is not None and not several and len(unlabelled) >= _FEWEST_SAMPLED:
+        ratios = maths.share_ratios(unlabelled, sizes)
+        shares = dict(zip(names, (sizes * ratios / (sizes @ ratios)).tolist(), strict=True))
+        offsets = maths.offsets_for(ratios, sizes)
+        found = Calibration(offsets=offsets.tolist(), shares=shares)
     if held is None or len(held.scores) < _FEWEST_HELD_OUT:
         return Calibrated(found, thresholds, np.empty((2, 0)))
 
     # A held-out text stands for more of the others if its class is commoner among them.
-    offsets = maths.offsets_for(ratios)
     weights: Floats = np.ones(len(held.scores)) if several else np.exp(offsets) @ held.classes.T
     if thresholds is None:
         found = found or Calibration(offsets=offsets.tolist())

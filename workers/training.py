@@ -103,14 +103,14 @@ class Training:
             held = HeldOut(self.out_of_fold.scores, self.out_of_fold.classes)
         elif dev:
             held = HeldOut(model.score(dev.texts, self._answering).scores, dev.classes)
-        recipe, learnt = self._options.recipe, None
+        recipe, sizes = self._options.recipe, self.examples.classes.sum(axis=0)
+        wanted = isinstance(recipe, HgatRecipe) and recipe.fit.class_shares
         # Texts that were guessed from a name are no sample of its class.
-        corrects = isinstance(recipe, HgatRecipe) and recipe.fit.class_shares
-        sizes = self.examples.classes.sum(axis=0)
-        if corrects and sizes.all() and not (self.multi_label or self.descriptions):
-            learnt = sizes / sizes.sum()
-        sample = self._unlabelled_scores(model) if held or learnt is not None else np.empty(0)
-        return calibrating.calibrate(held, sample, self.names, learnt, self._thresholds(held))
+        corrects = wanted and sizes.all() and not (self.multi_label or self.descriptions)
+        sample = self._unlabelled_scores(model) if held or corrects else np.empty(0)
+        return calibrating.calibrate(
+            held, sample, self.names, sizes if corrects else None, self._thresholds(held)
+        )
 
     def cross_validate(self, caution: Caution = NO_CAUTION) -> Evaluation | None:
         # scikit-learn is slow to import, and only cross-validation needs it.

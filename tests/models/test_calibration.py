@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 from textkin import InputError
-from textkin.models.calibration import calibrated
+from textkin.models.calibration import calibrated, offsets_for
 from textkin.models.coverage import calibration_error
 from textkin.models.multilabel import decide
 from textkin.schema.caution import Caution
 from textkin.workers.calibrating import HeldOut, calibrate, line_for
 
-NAMES, EVEN = ["a", "b", "c"], np.full(3, 1 / 3)
+NAMES, EVEN, FORTY_EACH = ["a", "b", "c"], np.full(3, 1 / 3), np.full(3, 40)
 
 
 def drawn(count, seed, shares=EVEN, sureness=1.0):
@@ -43,15 +43,46 @@ def test_the_calibration_error_is_the_weighted_gap_of_each_bin():
 def test_uneven_classes_are_found_and_corrected_for():
     shares = [0.75, 0.2, 0.05]
     new = drawn(4000, 1, shares)
-    found = calibrate(None, new.scores, NAMES, EVEN).calibration
+    found = calibrate(None, new.scores, NAMES, FORTY_EACH).calibration
     assert list(found.shares.values()) == pytest.approx(shares, abs=0.06)
     assert found.texts == 0
     assert answers(new, found)[1].mean() > answers(new, None)[1].mean() + 0.05
 
 
 def test_even_classes_and_small_samples_are_left_alone():
-    assert calibrate(None, drawn(4000, 1).scores, NAMES, EVEN).calibration.offsets == [0, 0, 0]
-    assert calibrate(None, drawn(30, 1, [1, 0, 0]).scores, NAMES, EVEN).calibration is None
+    even = calibrate(None, drawn(4000, 1).scores, NAMES, FORTY_EACH).calibration
+    assert even.offsets == [0, 0, 0]
+    assert calibrate(None, drawn(30, 1, [1, 0, 0]).scores, NAMES, FORTY_EACH).calibration is None
+
+
+def test_a_class_that_few_labels_taught_badly_is_not_taken_for_a_rare_one():
+    new = drawn(4000, 1)
+    biased = new.scores * [1, 1, 0.3]
+    biased /= biased.sum(axis=1, keepdims=True)
+    few, many = (
+        calibrate(None, biased, NAMES, np.full(3, size)).calibration.offsets for size in (5, 40)
+    )
+    assert few == [0, 0, 0]
+    assert many[2] < 0 < many[0]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kept"), [([40, 40, 2], 0.85), ([200, 10, 10], 0.4), ([900, 900, 900], 0.85)]
+)
+def test_the_median_class_decides_how_much_is_corrected(sizes, kept):
+    estimated = np.array([1, 0, -1])
+    assert offsets_for(np.exp(estimated), np.array(sizes)) == pytest.approx(kept * estimated)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.integers(1, 60), st.integers(1, 60))
+def test_fewer_labels_never_earn_a_larger_correction(seed, size, more):
+    scores = drawn(300, seed, np.random.default_rng(seed).dirichlet(np.ones(3))).scores
+    few, many = (
+        calibrate(None, scores, NAMES, np.full(3, each)).calibration.offsets
+        for each in (size, size + more)
+    )
+    assert (np.abs(few) <= np.abs(many) + 1e-9).all()
 
 
 @pytest.mark.parametrize("target", [0.85, 0.9, 0.95])
