@@ -9,8 +9,8 @@ from benchmarks.lab import Lab
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
 from textkin import Settings
-from textkin.models.calibration import calibrated
-from textkin.models.validation import baseline_scores
+from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.validation import baseline_scores
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
 OTHER_SETS = ["trec", "banking77", "thucnews"]

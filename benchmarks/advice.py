@@ -17,18 +17,19 @@ from benchmarks.results import Results
 from benchmarks.splits import SEEDS, Row
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
-from textkin.analysis.familiarity import blended
-from textkin.models import auditing, suggesting
-from textkin.models.calibration import calibrated
-from textkin.models.coverage import calibration_error
-from textkin.models.validation import OutOfFold, baseline_scores
-from textkin.schema.arrays import Floats
-from textkin.schema.caution import FAR_ABOVE, Caution
-from textkin.schema.examples import Examples, Text
-from textkin.schema.keys import normalise
-from textkin.workers import calibrating, labels, survey
-from textkin.workers.calibrating import HeldOut
-from textkin.workers.hgat_family import HgatLearner, TrainedHgat
+from textkin_models.advice import auditing, suggesting
+from textkin_models.evaluation import calibrating
+from textkin_models.evaluation.calibrating import HeldOut
+from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.coverage import calibration_error
+from textkin_models.evaluation.validation import OutOfFold, baseline_scores
+from textkin_models.hin.novelty import blended
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Examples, Text
+from textkin_schema.keys import normalise
+from textkin_schema.options.abstain import FAR_ABOVE, AbstainOptions
+from textkin_workers.hgat.method import HgatLearner, TrainedHgat
+from textkin_workers.steps import labels, survey
 
 SETS = ["snippets", "tagmynews", "ohsumed", "banking77"]
 PARTS = ["calibration", "explanations", "names", "novelty", "audit", "suggestions"]
@@ -83,7 +84,7 @@ class _OneSet:
             return scores.max(axis=1), scores.argmax(axis=1) == asked.classes.argmax(axis=1)
 
         best, right = answers(calibrated(raw, fitted.calibration, False))
-        kept = best >= calibrating.line_for(Caution(target_precision=0.9), fitted.lines)
+        kept = best >= calibrating.line_for(AbstainOptions(target_precision=0.9), fitted.lines)
         return {
             "raw error": calibration_error(*answers(raw)),
             "peer error": calibration_error(*answers(self._peer(known, asked))),

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable
 
 from textkin import Settings
-from textkin.graphstore import server
+from textkin_graphstore.server import launcher
 
 
 def report_and_exit(settings: Settings, claims: Iterable[tuple[str, bool]]) -> None:
@@ -15,5 +15,5 @@ def report_and_exit(settings: Settings, claims: Iterable[tuple[str, bool]]) -> N
             print(f"{'passed' if holds else 'FAILED'}  {claim}", flush=True)
             failed |= not holds
     finally:
-        server.stop(settings)
+        launcher.stop(settings)
     sys.exit(failed)

@@ -12,12 +12,12 @@ from pathlib import Path
 
 from benchmarks.claims import report_and_exit
 from textkin import InputError, Project, Projects, Settings
-from textkin.graphstore import graphs
-from textkin.graphstore.connection import Store
-from textkin.graphstore.layout import open_store
-from textkin.graphstore.texts import listing_pages
-from textkin.schema import progress
-from textkin.schema.keys import uid
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.texts import listing_pages
+from textkin_graphstore.graph import graphs
+from textkin_graphstore.layout import open_store
+from textkin_schema import progress
+from textkin_schema.keys import uid
 
 _HUBS = 3
 _MAKE_HUBS = """

@@ -17,12 +17,12 @@ from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row
 from benchmarks.stopwatch import empty_bench
 from textkin import FastModel, Settings
-from textkin.analysis.language import ENGLISH_ENCODER
-from textkin.graphstore import texts
-from textkin.models.calibration import calibrated
-from textkin.models.validation import baseline_scores
-from textkin.workers.distillation import ASKED_THE_GRAPH, StudentLearner
-from textkin.workers.hgat_family import HgatLearner
+from textkin_graphstore.corpus import texts
+from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.validation import baseline_scores
+from textkin_models.text.language import ENGLISH_ENCODER
+from textkin_workers.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
+from textkin_workers.hgat.method import HgatLearner
 
 _CASCADE, _ROWS = 0.6, (100_000, 1_000_000)
 _FIGURES = {

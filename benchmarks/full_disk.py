@@ -13,7 +13,7 @@ from unittest.mock import patch
 from benchmarks.claims import report_and_exit
 from benchmarks.deletion import records
 from textkin import Project, Settings, TextkinError
-from textkin.graphstore import server, server_faults
+from textkin_graphstore.server import faults, launcher
 
 _LARGEST_DISK = 10**9
 _FIRST, _ALL = 500, 8000
@@ -56,10 +56,10 @@ def checks(settings: Settings, folder: Path) -> Iterator[tuple[str, bool]]:
     yield "An ingest stops before the disk is full", "disk space" in said
 
     # As when another program takes the last of the space between the look and the write.
-    with filled(folder, room=500_000), patch.object(server_faults, "RESERVE_BYTES", 0):
+    with filled(folder, room=500_000), patch.object(faults, "RESERVE_BYTES", 0):
         said = refusal(lambda: project.ingest(records(_ALL)))
     yield "An ingest that does fill it says so", "no disk space" in said
-    server.stop(settings)
+    launcher.stop(settings)
     yield "What was stored is there after a restart", project.texts.list(limit=_FIRST) == stored
 
     report = project.ingest(records(_ALL))

@@ -8,20 +8,19 @@ import numpy as np
 
 from benchmarks.splits import Row
 from textkin import Project, Settings
-from textkin.graphstore.layout import open_store
-from textkin.models import metrics
-from textkin.models.multilabel import decide
-from textkin.schema.arrays import Floats
-from textkin.schema.examples import Examples, Text, attributes_in
-from textkin.schema.hgat_options import HgatRecipe
-from textkin.schema.keys import body_digest, normalise
-from textkin.schema.options import PRESETS
-from textkin.schema.reports import Evaluation
-from textkin.workers import calibrating
-from textkin.workers.calibrating import Calibrated, HeldOut
-from textkin.workers.hgat_family import HgatLearner, TrainedHgat
-from textkin.workers.newcomers import Placer
-from textkin.workers.stored_hin import StoredHin
+from textkin_graphstore.layout import open_store
+from textkin_models.evaluation import calibrating, metrics
+from textkin_models.evaluation.calibrating import Calibrated, HeldOut
+from textkin_models.evaluation.multilabel import decide
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Examples, Text, attributes_in
+from textkin_schema.keys import body_digest, normalise
+from textkin_schema.options.hgat import HgatRecipe
+from textkin_schema.options.training import PRESETS
+from textkin_schema.records.reports import Evaluation
+from textkin_workers.hgat.graph import StoredHin
+from textkin_workers.hgat.method import HgatLearner, TrainedHgat
+from textkin_workers.hgat.new_texts import InductiveLinker
 
 Changes = Mapping[str, object]
 
@@ -29,7 +28,7 @@ Changes = Mapping[str, object]
 @dataclass
 class Lab:
     settings: Settings
-    placer: Placer
+    placer: InductiveLinker
     recipe: HgatRecipe
     names: list[str]
     stored: list[Row]
@@ -52,7 +51,7 @@ class Lab:
         brief = {**changes, "steps": 1, "self_training_rounds": 0, "word_smoothing": 0}
         info = project.train(method=method, encoder=encoder, options=brief, evaluate=False).graph
         store = open_store(settings)
-        placer = Placer(store, project_name, StoredHin(store, project_name, info))
+        placer = InductiveLinker(store, project_name, StoredHin(store, project_name, info))
         names = sorted({name for row in stored for name in row["label"].split("|")})
         return cls(settings, placer, PRESETS[method].changed(changes), names, stored)
 

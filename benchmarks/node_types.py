@@ -15,7 +15,7 @@ from benchmarks.lab import Lab
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row
 from textkin import Settings
-from textkin.workers.stored_hin import StoredHin
+from textkin_workers.hgat.graph import StoredHin
 
 WITHOUT = {
     "entities": ["Entity"],

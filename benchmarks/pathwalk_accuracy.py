@@ -17,7 +17,7 @@ from benchmarks import splits
 from benchmarks.results import Results, markdown
 from benchmarks.splits import SEEDS, Split
 from textkin import Project
-from textkin.schema.pathwalk_options import WalkRecipe
+from textkin_schema.options.pathwalk import WalkRecipe
 
 #: The paper's Table 2.
 PUBLISHED = {

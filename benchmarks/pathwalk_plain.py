@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from textkin.models.walk_paths import Paths
-from textkin.models.walk_sampling import Neighbours
-from textkin.schema.pathwalk_options import WalkNetworkOptions
+from textkin_models.pathwalk.paths import Paths
+from textkin_models.pathwalk.sampling import Neighbours
+from textkin_schema.options.pathwalk import WalkNetworkOptions
 
 # Neo4j 5.26 plans this as a hash join of the edges of both ends.
 TWO_EDGES = """

@@ -12,15 +12,15 @@ from benchmarks.pathwalk_plain import TWO_EDGES, TWO_EDGES_WALKED, Padded, Plain
 from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
-from textkin.graphstore.checkpoints import prune_checkpoints, save_checkpoint
-from textkin.graphstore.connection import Store
-from textkin.graphstore.digraph import common_edges
-from textkin.graphstore.layout import open_store
-from textkin.graphstore.simplices import find_neighbours
-from textkin.models.walk_paths import pair_keys
-from textkin.models.walk_training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
-from textkin.schema.pathwalk_options import WALK_PRESETS
-from textkin.workers.walk_graph import StoredDigraph
+from textkin_graphstore.connection import Store
+from textkin_graphstore.graph.digraph import common_edges
+from textkin_graphstore.graph.simplices import find_neighbours
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model.checkpoints import prune_checkpoints, save_checkpoint
+from textkin_models.pathwalk.paths import pair_keys
+from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_schema.options.pathwalk import WALK_PRESETS
+from textkin_workers.pathwalk.graph import StoredDigraph
 
 SET, PAPER, CPU = "mr", WALK_PRESETS["pathwalk-paper"], torch.device("cpu")
 #: The plain forms are too slow to time in full.

@@ -15,8 +15,8 @@ import psutil
 
 from benchmarks.results import markdown
 from benchmarks.splits import read_set
-from textkin.readers.table import open_table
-from textkin.schema.rows import ReadOptions
+from textkin.files.table import open_table
+from textkin_schema.rows import ReadOptions
 
 MOST_MEMORY, MOST_TIME = 1.3, 5
 _ROUNDS = 3

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.lab import Lab
-from textkin.analysis.tokens import tokenize
-from textkin.models.calibration import calibrated
-from textkin.models.occlusion import copies_without
-from textkin.schema.arrays import Floats
-from textkin.schema.examples import Text
-from textkin.schema.reports import Calibration
-from textkin.workers.hgat_family import TrainedHgat
+from textkin_models.evaluation.calibration import calibrated
+from textkin_models.hgat.occlusion import copies_without
+from textkin_models.text.tokens import tokenize
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Text
+from textkin_schema.records.reports import Calibration
+from textkin_workers.hgat.method import TrainedHgat
 
 _REMOVED, _DRAWS = 3, 10
 

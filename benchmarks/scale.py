@@ -10,11 +10,11 @@ from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import Bench, empty_bench
 from tests.team import Team
 from textkin import Project
-from textkin.analysis.exact import ExactSearch
-from textkin.analysis.language import ENGLISH_ENCODER
-from textkin.analysis.neighbours import nearest
-from textkin.graphstore.layout import open_store
-from textkin.workers.stored_hin import StoredHin
+from textkin_graphstore.layout import open_store
+from textkin_models.search.exact import ExactSearch
+from textkin_models.search.nearest import nearest
+from textkin_models.text.language import ENGLISH_ENCODER
+from textkin_workers.hgat.graph import StoredHin
 
 SMALL, LARGE = 10_000, 100_000
 QUEUED_TEXTS = 6000

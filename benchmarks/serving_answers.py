@@ -22,7 +22,7 @@ from benchmarks.serving_projects import (
 )
 from benchmarks.splits import Row
 from textkin import Project, Settings
-from textkin.analysis.language import ENGLISH_ENCODER
+from textkin_models.text.language import ENGLISH_ENCODER
 
 CLIENTS = 32
 

@@ -12,11 +12,11 @@ from benchmarks.serving_client import Client, milliseconds, serving
 from benchmarks.serving_projects import CHEAP, PROJECT, Size, few_labels, kept_store, new_texts
 from benchmarks.splits import Row
 from textkin import Project, Settings
-from textkin.graphstore.examples import EXPAND, examples
-from textkin.graphstore.layout import open_store
-from textkin.graphstore.trained import write_predictions
-from textkin.schema.rows import Prediction
-from textkin.workers import verbs
+from textkin.client import verbs
+from textkin_graphstore.explore.examples import EXPAND, examples
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model.trained import write_predictions
+from textkin_schema.rows import Prediction
 
 
 def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dict[str, Callable]:

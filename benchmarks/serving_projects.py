@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks import splits
 from benchmarks.splits import Row
 from textkin import Settings
-from textkin.graphstore import server
+from textkin_graphstore.server import launcher
 
 PROJECT = "serving"
 LABELS_PER_CLASS = 20
@@ -46,7 +46,7 @@ def kept_store(home: Path, prepare: Callable[[Settings], None]) -> Iterator[Sett
             ready.touch()
         yield settings
     finally:
-        server.stop(settings)
+        launcher.stop(settings)
 
 
 def few_labels(rows: list[Row], count: int) -> tuple[list[Row], list[Row]]:

@@ -11,13 +11,13 @@ from benchmarks.lab import figures_of
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
 from textkin import Project, Settings
-from textkin.analysis.language import ENGLISH_ENCODER
-from textkin.graphstore.layout import open_store
-from textkin.models import metrics
-from textkin.models.multilabel import decide, tune_thresholds
-from textkin.models.validation import OutOfFold, baseline_scores
-from textkin.schema.examples import Examples, Text
-from textkin.workers.encoding import load_encoder, pin_encoder
+from textkin_graphstore.layout import open_store
+from textkin_models.evaluation import metrics
+from textkin_models.evaluation.multilabel import decide, tune_thresholds
+from textkin_models.evaluation.validation import OutOfFold, baseline_scores
+from textkin_models.text.language import ENGLISH_ENCODER
+from textkin_schema.examples import Examples, Text
+from textkin_workers.encoding import load_encoder, pin_encoder
 
 #: How many of each set's new texts are scored. None is all.
 SETS = {"ohsumed_multi": None, "goemotions": 3000}

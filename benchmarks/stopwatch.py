@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from textkin import Settings
-from textkin.graphstore import server
+from textkin_graphstore.server import launcher
 
 _SAMPLE_SECONDS = 0.25
 
@@ -51,7 +51,7 @@ class Bench:
             while True:
                 with suppress(psutil.Error):
                     own = process.memory_info().rss
-                    store = server.status(settings).memory_bytes or 0
+                    store = launcher.status(settings).memory_bytes or 0
                     peak, peak_with_store = max(peak, own), max(peak_with_store, own + store)
                 with suppress(psutil.TimeoutExpired):
                     status = process.wait(_SAMPLE_SECONDS)
@@ -69,4 +69,4 @@ def empty_bench() -> Iterator[Bench]:
         try:
             yield bench
         finally:
-            server.stop(bench.settings)
+            launcher.stop(bench.settings)

@@ -8,8 +8,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from textkin.analysis.encoder import Encoded, Encoder
-from textkin.schema.keys import body_digest
+from textkin_models.encoder.encoder import Encoded, Encoder
+from textkin_schema.keys import body_digest
 
 
 class CachedEncoder:
@@ -47,5 +47,5 @@ class CachedEncoder:
 def cached_vectors(cache_folder: Path) -> Iterator[None]:
     """Within the block, every encoder that the product loads goes through the cache."""
     loader = cache(partial(CachedEncoder, cache_folder=cache_folder))
-    with patch("textkin.analysis.encoder.Encoder", loader):
+    with patch("textkin_models.encoder.encoder.Encoder", loader):
         yield

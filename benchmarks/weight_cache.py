@@ -8,9 +8,9 @@ from unittest.mock import patch
 
 import numpy as np
 
-from textkin.models.hgat import Hgat
-from textkin.models.training import Trainer
-from textkin.schema.arrays import Ints, Labelled
+from textkin_models.hgat.network import Hgat
+from textkin_models.hgat.training import Trainer
+from textkin_schema.arrays import Ints, Labelled
 
 
 @contextmanager

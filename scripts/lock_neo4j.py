@@ -11,7 +11,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-LOCK = Path(__file__).parents[1] / "textkin" / "downloads" / "neo4j.lock"
+LOCK = Path(__file__).parents[1] / "graphstore" / "textkin_graphstore" / "server" / "neo4j.lock"
 
 POM = """\
 <project>

@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 from textkin import Project, Projects
-from textkin.graphstore.layout import format_version
-from textkin.schema.options import PRESETS
-from textkin.workers.archive import FORMAT_VERSION
+from textkin.upkeep.archive import FORMAT_VERSION
+from textkin_graphstore.layout import format_version
+from textkin_schema.options.training import PRESETS
 
 FIXTURES = Path(__file__).parent.parent / "tests" / "fixtures"
 SUBJECTS = {

@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 import hypothesis
 import pytest
 
-from textkin.graphstore import server
-from textkin.schema.settings import Settings
+from textkin_graphstore.server import launcher
+from textkin_schema.settings import Settings
 
 if TYPE_CHECKING:
-    from textkin.graphstore.connection import Store
+    from textkin_graphstore.connection import Store
 
 hypothesis.settings.register_profile("textkin", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("textkin")
@@ -39,13 +39,13 @@ def settings(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Settings]:
         patch.setenv("TEXTKIN_HOME", str(settings.home))  # Now absolute.
         yield settings
     if not kept_home:
-        server.stop(settings)
+        launcher.stop(settings)
 
 
 @pytest.fixture(scope="session")
 def store(settings: Settings) -> Iterator[Store]:
     # Tests of pure code are spared the driver's slow import.
-    from textkin.graphstore.connection import connect, disconnect_all
+    from textkin_graphstore.connection import connect, disconnect_all
 
     yield connect(settings)
     disconnect_all()

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin.models.adjacency import normalise_rows
-from textkin.schema.arrays import ArrayHin, Labelled, NodeType
+from textkin_models.hin.adjacency import normalise_rows
+from textkin_schema.arrays import ArrayHin, Labelled, NodeType
 
 
 def mixed_graph(seed, one_width=False):

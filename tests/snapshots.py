@@ -1,6 +1,6 @@
 """What the store holds of a project, found without the code that is under test."""
 
-from textkin.workers import classifier
+from textkin_workers import classifier
 
 _NODES = """
 MATCH (n:Textkin)

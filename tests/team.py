@@ -12,7 +12,7 @@ import psutil
 import redis
 
 from textkin import Settings
-from textkin.workers import broker
+from textkin_workers.queue import broker
 
 
 def wait_until(condition, seconds=240):

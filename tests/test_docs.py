@@ -4,7 +4,7 @@ import re
 
 from tests.corpus import EXAMPLES, QUICK, new_project
 from textkin import Settings
-from textkin.schema.options import PRESETS
+from textkin_schema.options.training import PRESETS
 
 ROOT = EXAMPLES.parent
 

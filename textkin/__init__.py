@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from textkin.jobs import Jobs
     from textkin.project import Project
     from textkin.projects import Projects
-    from textkin.schema.errors import InputError, TextkinError
-    from textkin.schema.settings import Settings
+    from textkin_schema.errors import InputError, TextkinError
+    from textkin_schema.settings import Settings
 
 __all__ = [
     "FastModel",
@@ -28,13 +28,13 @@ __all__ = [
 # This file runs before every sub-package, so it imports nothing until a name is asked for.
 _HOMES = {
     "FastModel": "textkin.fast_model",
-    "InputError": "textkin.schema.errors",
+    "InputError": "textkin_schema.errors",
     "Jobs": "textkin.jobs",
     "Project": "textkin.project",
     "Projects": "textkin.projects",
-    "Settings": "textkin.schema.settings",
+    "Settings": "textkin_schema.settings",
     "TextkinClassifier": "textkin.estimator",
-    "TextkinError": "textkin.schema.errors",
+    "TextkinError": "textkin_schema.errors",
     "diagnose": "textkin.doctor",
 }
 

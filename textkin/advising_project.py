@@ -5,25 +5,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textkin.graphstore import maps, trained
-from textkin.graphstore.label_writes import current_names
-from textkin.readers.destination import require_writable
-from textkin.schema.errors import InputError
-from textkin.schema.examples import attributes_in
-from textkin.schema.explanation import Explanation
-from textkin.schema.findings import Audit, Suggestions
-from textkin.schema.options import linked_columns
-from textkin.schema.payloads import Question
-from textkin.schema.rows import Row
+from textkin.client import delivery, verbs
+from textkin.client.feeding import questions
+from textkin.client.sources import StrPath
+from textkin.files.destination import require_writable
 from textkin.stored_project import StoredProject
-from textkin.workers import delivery, verbs
-from textkin.workers.feeding import questions
-from textkin.workers.label_names import checked_text, learnt_name
-from textkin.workers.sources import StrPath
-from textkin.workers.submission import given
+from textkin_graphstore.corpus.relabelling import current_names
+from textkin_graphstore.model import maps, trained
+from textkin_schema.errors import InputError
+from textkin_schema.examples import attributes_in
+from textkin_schema.names import checked_text, learnt_name
+from textkin_schema.payloads import Question
+from textkin_schema.records.explanation import Explanation
+from textkin_schema.records.findings import Audit, Suggestions
+from textkin_schema.rows import Row
+from textkin_workers.submission import required
 
 if TYPE_CHECKING:
-    from textkin.graphstore.notebook import Subgraph
+    from textkin_graphstore.explore.notebook import Subgraph
 
 
 class AdvisingProject(StoredProject):
@@ -40,13 +39,13 @@ class AdvisingProject(StoredProject):
 
         `columns` holds a new text's values in the columns that the model links.
         """
-        from textkin.workers.classifier import load_classifier
+        from textkin_workers.classifier import load_classifier
 
         if (text is None) == (id is None):
             raise InputError("Give either a text to explain, or the id of a stored one.")
         stored = None if id is None else self.texts.get(id)
         classifier = load_classifier(self._store, self.name, model)
-        linked = linked_columns(classifier.info.recipe)
+        linked = classifier.info.recipe.linked_columns
         if stored:
             cells = {**stored.extra, **(columns or {})}
             question = Question(stored.id, stored.text, None, attributes_in(cells, linked))
@@ -73,7 +72,7 @@ class AdvisingProject(StoredProject):
         if out is not None:
             delivery.check(self._settings, out, None, force)
         with verbs.survey(self._store, self.name, "suggest", count, model, encoder) as job:
-            found = given(job.wait().suggestions)
+            found = required(job.wait().suggestions)
         if out is not None and found.texts:
             delivery.write_suggestions(self._settings, self.name, found, out, force)
         return found
@@ -83,7 +82,7 @@ class AdvisingProject(StoredProject):
     ) -> Audit:
         """Up to `count` each of doubtful labels, near-duplicates, and groups that fit no label."""
         with verbs.survey(self._store, self.name, "audit", count, model, encoder) as job:
-            return given(job.wait().audit)
+            return required(job.wait().audit)
 
     def report(
         self, out: StrPath | None = None, *, model: int | None = None, force: bool = False
@@ -107,7 +106,7 @@ class AdvisingProject(StoredProject):
         self, of: str | Explanation, *, hops: int = 1, model: int | None = None
     ) -> "Subgraph":
         """A py2neo Subgraph: what lies within `hops` of the text with this id, or some evidence."""
-        from textkin.graphstore import notebook
+        from textkin_graphstore.explore import notebook
 
         if not isinstance(of, Explanation):
             graph = trained.find_model(self._store, self.name, model).graph

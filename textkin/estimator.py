@@ -9,9 +9,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from textkin.schema.errors import InputError
-from textkin.schema.settings import Settings
 from textkin.scratch_project import ScratchProject
+from textkin_schema.errors import InputError
+from textkin_schema.settings import Settings
 
 # Rows are ours, so nothing about them needs to be guessed.
 _READING: dict[str, Any] = {"text_column": "text", "label_separator": ""}

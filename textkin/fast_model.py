@@ -7,20 +7,20 @@ from pathlib import Path
 
 import numpy as np
 
-from textkin.analysis.tokens import tokenize
-from textkin.readers import output
-from textkin.schema.arrays import Floats
-from textkin.schema.caution import NO_KNOWN_WORD, Caution
-from textkin.schema.errors import InputError
-from textkin.schema.examples import Scored, Text
-from textkin.schema.payloads import Question
-from textkin.schema.reports import ClassifyReport
-from textkin.schema.rows import Prediction, Row
-from textkin.schema.settings import load_settings
-from textkin.workers.answering import Answering, add_tally, tally
-from textkin.workers.export_folder import read_export
-from textkin.workers.screening import identified
-from textkin.workers.sources import Source, StrPath, is_file, open_source, read_options
+from textkin.client.screening import identified
+from textkin.client.sources import Source, StrPath, is_file, open_source, read_options
+from textkin.files import output
+from textkin.upkeep.export_folder import read_export
+from textkin_models.evaluation.answering import Answering, add_tally, tally
+from textkin_models.text.tokens import tokenize
+from textkin_schema.arrays import Floats
+from textkin_schema.errors import InputError
+from textkin_schema.examples import Scored, Text
+from textkin_schema.options.abstain import NO_KNOWN_WORD, AbstainOptions
+from textkin_schema.payloads import Question
+from textkin_schema.records.reports import ClassifyReport
+from textkin_schema.rows import Prediction, Row
+from textkin_schema.settings import load_settings
 
 _TEXTS_AT_ONCE = 2000
 
@@ -61,7 +61,7 @@ class FastModel:
         **reading: object,
     ) -> ClassifyReport:
         """As `Project.classify_to`."""
-        caution = Caution.of(
+        caution = AbstainOptions.of(
             min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
         )
         ledger, inputs = load_settings().ledger, [Path(source)] if is_file(source) else []
@@ -74,7 +74,7 @@ class FastModel:
         return report
 
     def _answers(
-        self, rows: Iterable[Row], caution: Caution, report: ClassifyReport
+        self, rows: Iterable[Row], caution: AbstainOptions, report: ClassifyReport
     ) -> Iterator[Prediction]:
         questions = (Question(name, row.text or "", row.fault) for row, name, _ in identified(rows))
         while asked := list(islice(questions, _TEXTS_AT_ONCE)):

@@ -1,16 +1,16 @@
 """The Python interface to jobs. docs/workers.md shows it in use."""
 
-from textkin.graphstore import jobs, parts
-from textkin.graphstore.connection import Store
-from textkin.graphstore.layout import open_store
-from textkin.schema.errors import InputError
-from textkin.schema.jobs import Job, Kind
-from textkin.schema.reports import RunReport
-from textkin.schema.settings import Settings, load_settings
-from textkin.workers import delivery
-from textkin.workers.ownership import release_abandoned
-from textkin.workers.sources import StrPath, open_source
-from textkin.workers.submission import OpenJob, reopened_job
+from textkin.client import delivery
+from textkin.client.sources import StrPath, open_source
+from textkin_graphstore.connection import Store
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.work import jobs, parts
+from textkin_schema.errors import InputError
+from textkin_schema.jobs import Job, Kind
+from textkin_schema.records.reports import RunReport
+from textkin_schema.settings import Settings, load_settings
+from textkin_workers.runner.ownership import release_abandoned
+from textkin_workers.submission import OpenJob, reopened_job
 
 
 class Jobs:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
-from textkin.graphstore import label_writes, projects
-from textkin.graphstore.connection import Store
-from textkin.schema.errors import InputError
-from textkin.schema.keys import label_key
-from textkin.workers.holding import WRITING_JOBS, holding
-from textkin.workers.label_adding import LabelNames, add_labels, checked_labels
-from textkin.workers.label_names import checked_name, stored_name
+from textkin.client.label_adding import LabelNames, add_labels, checked_labels
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import relabelling
+from textkin_schema.errors import InputError
+from textkin_schema.keys import label_key
+from textkin_schema.names import checked_name, stored_name
+from textkin_workers.runner.holding import WRITING_JOBS, holding
 
 
 class Labels:
@@ -53,7 +54,7 @@ class Labels:
                         f"There is a label {taken!r} already. To make the two one, use "
                         "`textkin labels merge`."
                     )
-            label_writes.rename_label(self._store, self._project, old, new)
+            relabelling.rename_label(self._store, self._project, old, new)
 
     def merge(self, *names: str, into: str) -> None:
         """Give the texts of these labels the label `into`, which may be a new one."""
@@ -66,15 +67,15 @@ class Labels:
                 raise InputError(f"Name at least one label other than {into!r} to merge into it.")
             if target is None:
                 target = into
-                label_writes.rename_label(store, project, merged.popitem()[0], into)
+                relabelling.rename_label(store, project, merged.popitem()[0], into)
             for name in merged.keys() - {target}:
-                label_writes.merge_label(store, project, name, target)
+                relabelling.merge_label(store, project, name, target)
 
     def delete(self, *names: str) -> None:
         """Take these labels off their texts, which stay."""
         with holding(self._store, self._project, "a change of labels", WRITING_JOBS):
             for name in _stored(names, self.list()):
-                label_writes.delete_label(self._store, self._project, name)
+                relabelling.delete_label(self._store, self._project, name)
 
 
 def _stored(names: Iterable[str], known: Iterable[str]) -> dict[str, None]:

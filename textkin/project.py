@@ -5,28 +5,12 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
 from textkin.advising_project import AdvisingProject
-from textkin.graphstore import projects, trained
-from textkin.readers import output
-from textkin.readers.table import Table
-from textkin.schema.caution import NO_CAUTION, Caution
-from textkin.schema.errors import InputError
-from textkin.schema.ingest_report import IngestReport
-from textkin.schema.jobs import Job
-from textkin.schema.options import linked_columns
-from textkin.schema.reports import (
-    ClassifyReport,
-    Evaluation,
-    ModelInfo,
-    RunReport,
-)
-from textkin.schema.rows import Prediction
-from textkin.trained import Models
-from textkin.workers import delivery, verbs
-from textkin.workers.feeding import TEXTS_PER_PART, questions
-from textkin.workers.label_adding import LabelNames
-from textkin.workers.preview import preview
-from textkin.workers.requests import ARGUMENTS, TrainRequest
-from textkin.workers.sources import (
+from textkin.client import delivery, verbs
+from textkin.client.feeding import questions
+from textkin.client.label_adding import LabelNames
+from textkin.client.preview import preview
+from textkin.client.requests import ARGUMENTS, TrainRequest
+from textkin.client.sources import (
     Source,
     StrPath,
     is_file,
@@ -34,7 +18,23 @@ from textkin.workers.sources import (
     project_name_for,
     read_options,
 )
-from textkin.workers.submission import OpenJob, given
+from textkin.files import output
+from textkin.files.table import Table
+from textkin.trained import Models
+from textkin_graphstore import projects
+from textkin_graphstore.model import trained
+from textkin_schema.errors import InputError
+from textkin_schema.jobs import TEXTS_PER_PART, Job
+from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
+from textkin_schema.records.ingest import IngestReport
+from textkin_schema.records.reports import (
+    ClassifyReport,
+    Evaluation,
+    ModelInfo,
+    RunReport,
+)
+from textkin_schema.rows import Prediction
+from textkin_workers.submission import OpenJob, required
 
 
 class Project(AdvisingProject):
@@ -88,7 +88,7 @@ class Project(AdvisingProject):
             seed=seed,
             evaluate=evaluate,
         )
-        caution = Caution.of(
+        caution = AbstainOptions.of(
             min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
         )
         if out is None:
@@ -106,7 +106,7 @@ class Project(AdvisingProject):
         cleared, and returns whether to go on.
         """
         with self._ingesting(source, reading, sync) as (job, _):
-            return given(job.wait().ingest)
+            return required(job.wait().ingest)
 
     def preview(self, source: Source, **reading: object) -> IngestReport:
         """What `ingest` would understand of the source. Nothing is stored."""
@@ -145,7 +145,7 @@ class Project(AdvisingProject):
             evaluate=evaluate,
         )
         with verbs.train(self._store, self.name, training) as job:
-            return given(job.wait().model)
+            return required(job.wait().model)
 
     def classify(
         self,
@@ -164,7 +164,7 @@ class Project(AdvisingProject):
         `options` change those of the model's settings that need no training. The next three say
         when to abstain, and `top` adds runners-up.
         """
-        caution = Caution.of(
+        caution = AbstainOptions.of(
             min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
         )
         local = self._settings.broker_url is None
@@ -191,13 +191,13 @@ class Project(AdvisingProject):
         **reading: object,
     ) -> ClassifyReport:
         """As `classify`, but streams to `out`. Stored texts get their edges even with no `out`."""
-        caution = Caution.of(
+        caution = AbstainOptions.of(
             min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
         )
         if out is not None:
             delivery.check(self._settings, out, source, force)
         with self._classifying(source, model, options, caution, reading) as (job, table):
-            return given(delivery.deliver(self._settings, job, table, out, force).classify)
+            return required(delivery.deliver(self._settings, job, table, out, force).classify)
 
     def evaluate(
         self,
@@ -212,11 +212,11 @@ class Project(AdvisingProject):
 
         With a line, `at_line` has the accuracy and the coverage there.
         """
-        caution = Caution.of(min_score=min_score, target_precision=target_precision)
+        caution = AbstainOptions.of(min_score=min_score, target_precision=target_precision)
         if source is None:
             with verbs.cross_validate(self._store, self.name, model, caution) as job:
-                return given(job.wait().evaluation)
-        from textkin.workers import holdout
+                return required(job.wait().evaluation)
+        from textkin.client import holdout
 
         how = read_options(reading)
         with open_source(source, how) as table:
@@ -238,8 +238,8 @@ class Project(AdvisingProject):
             )
         job: OpenJob
         with ExitStack() as stack:
-            caution = Caution.checked(
-                {n: arguments.pop(n) for n in Caution.model_fields if n in arguments}
+            caution = AbstainOptions.checked(
+                {n: arguments.pop(n) for n in AbstainOptions.model_fields if n in arguments}
             )
             trains = verb in ("run", "train")
             asked = {
@@ -281,7 +281,7 @@ class Project(AdvisingProject):
         reading: Mapping[str, object],
         sync: bool | verbs.Confirm,
         training: TrainRequest | None = None,
-        caution: Caution = NO_CAUTION,
+        caution: AbstainOptions = NO_ABSTAINING,
     ) -> Iterator[tuple[OpenJob, Table]]:
         how = read_options(reading)
         with open_source(source, how, need_text=training is not None) as table:
@@ -297,7 +297,7 @@ class Project(AdvisingProject):
         source: Source | None,
         model: int | None,
         options: Mapping[str, object] | None,
-        caution: Caution,
+        caution: AbstainOptions,
         reading: Mapping[str, object],
     ) -> Iterator[tuple[OpenJob, Table | None]]:
         how = read_options(reading)
@@ -320,15 +320,15 @@ class Project(AdvisingProject):
         source: Source,
         model: int | None,
         options: Mapping[str, object] | None,
-        caution: Caution,
+        caution: AbstainOptions,
         reading: Mapping[str, object],
     ) -> list[Prediction]:
         """A few texts are answered sooner than a job could be recorded."""
-        from textkin.workers.classifier import load_classifier
+        from textkin_workers.classifier import load_classifier
 
         classifier = load_classifier(self._store, self.name, model)
         if not source:
             return []
         with open_source(source, read_options(reading)) as table:
-            asked = questions(table.rows(), linked_columns(classifier.info.recipe))
+            asked = questions(table.rows(), classifier.info.recipe.linked_columns)
             return classifier.answer(list(asked), options, caution=caution)

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from textkin.graphstore import projects, texts, trained
-from textkin.graphstore.layout import open_store
-from textkin.schema.errors import InputError
-from textkin.schema.settings import Settings, load_settings
-from textkin.schema.upkeep import BackupInfo, ProjectSummary
-from textkin.workers import archive, removal, restore
-from textkin.workers.restore import ConfirmReplace
-from textkin.workers.sources import StrPath
+from textkin.client.sources import StrPath
+from textkin.upkeep import archive, removal, restore
+from textkin.upkeep.restore import ConfirmReplace
+from textkin_graphstore import projects
+from textkin_graphstore.corpus import texts
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model import trained
+from textkin_schema.errors import InputError
+from textkin_schema.records.upkeep import BackupInfo, ProjectSummary
+from textkin_schema.settings import Settings, load_settings
 
 
 class Projects:

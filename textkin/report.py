@@ -6,10 +6,10 @@ from pathlib import Path
 
 import jinja2
 
-from textkin.graphstore import maps, overview
-from textkin.graphstore.connection import Store
-from textkin.readers.destination import cannot_write, replacing
-from textkin.schema.reports import Evaluation, ModelInfo
+from textkin.files.destination import cannot_write, replacing
+from textkin_graphstore.connection import Store
+from textkin_graphstore.model import maps, overview
+from textkin_schema.records.reports import Evaluation, ModelInfo
 
 #: Tableau 10, as the pages have it.
 _COLOURS = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e"

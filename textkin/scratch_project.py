@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from textkin.graphstore import projects
-from textkin.graphstore.layout import open_store
 from textkin.project import Project
 from textkin.projects import Projects
-from textkin.schema.errors import TextkinError
-from textkin.schema.settings import Settings, load_settings
-from textkin.workers.ownership import has_ended, this_process
-from textkin.workers.removal import wipe_project
+from textkin.upkeep.removal import wipe_project
+from textkin_graphstore import projects
+from textkin_graphstore.layout import open_store
+from textkin_schema.errors import TextkinError
+from textkin_schema.settings import Settings, load_settings
+from textkin_workers.runner.ownership import has_ended, this_process
 
 
 class ScratchProject:

@@ -3,22 +3,24 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from textkin.graphstore import projects, staleness, texts, trained
-from textkin.graphstore.connection import Store
-from textkin.graphstore.console import run_readonly
-from textkin.graphstore.layout import open_store
+from textkin.client import delivery
+from textkin.client.sources import StrPath
+from textkin.files import output
 from textkin.labels import Labels
-from textkin.readers import output
-from textkin.schema.console import QueryResult
-from textkin.schema.errors import InputError
-from textkin.schema.neighbors import Neighborhood
-from textkin.schema.settings import Settings, load_settings
-from textkin.schema.status import ProjectStatus
-from textkin.schema.upkeep import BackupInfo
 from textkin.texts import Texts
-from textkin.workers import delivery
-from textkin.workers.backup import back_up
-from textkin.workers.sources import StrPath
+from textkin.upkeep.backup import back_up
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import texts
+from textkin_graphstore.explore.console import run_readonly
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model import staleness, trained
+from textkin_schema.errors import InputError
+from textkin_schema.records.console import QueryResult
+from textkin_schema.records.neighbors import Neighborhood
+from textkin_schema.records.status import ProjectStatus
+from textkin_schema.records.upkeep import BackupInfo
+from textkin_schema.settings import Settings, load_settings
 
 _MAX_NAME = 200
 
@@ -85,7 +87,7 @@ class StoredProject:
 
     def neighbors(self, text: str, *, model: int | None = None) -> Neighborhood:
         """The simplices that a PathWalk model finds for a text, and the query that finds them."""
-        from textkin.workers.walk_neighbors import neighbors
+        from textkin_workers.pathwalk.neighbors import neighbors
 
         return neighbors(self._store, self.name, text, model)
 

@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Container, Iterable, Sequence
 
-from textkin.graphstore import browsing, erasure, projects, text_writes
-from textkin.graphstore.connection import Store
-from textkin.graphstore.texts import bodies_by_id
-from textkin.schema.errors import InputError
-from textkin.schema.keys import label_key
-from textkin.schema.limits import MAX_LABELS, MAX_LABELS_PER_TEXT
-from textkin.schema.rows import StoredText
-from textkin.schema.upkeep import TextDetails
-from textkin.workers.holding import ALL_JOBS, holding
-from textkin.workers.label_names import checked_name, storable, stored_name
-from textkin.workers.text_deletion import delete_texts
+from textkin.upkeep.text_deletion import delete_texts
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import browsing, ingestion
+from textkin_graphstore.corpus.texts import bodies_by_id
+from textkin_graphstore.upkeep import erasure
+from textkin_schema.errors import InputError
+from textkin_schema.keys import label_key
+from textkin_schema.limits import MAX_LABELS, MAX_LABELS_PER_TEXT
+from textkin_schema.names import checked_name, storable, stored_name
+from textkin_schema.records.upkeep import TextDetails
+from textkin_schema.rows import StoredText
+from textkin_workers.runner.holding import ALL_JOBS, holding
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +51,7 @@ class Texts:
             for name in new.values():
                 logger.info("%r is a new label.", name)
             projects.create_labels(store, project, new.values())
-            text_writes.set_labels(store, project, wanted, typed)
+            ingestion.set_labels(store, project, wanted, typed)
 
     def delete(self, *ids: str) -> None:
         """Erase texts, with their earlier bodies, from the project and from every graph."""

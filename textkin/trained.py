@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from textkin.graphstore import jobs, staleness, trained
-from textkin.graphstore.connection import Store
-from textkin.graphstore.uploads import prune_uploads
-from textkin.schema.errors import InputError, TextkinError
-from textkin.schema.hgat_options import HgatRecipe
-from textkin.schema.status import KeptModel
-from textkin.schema.upkeep import Comparison
-from textkin.workers import comparison
-from textkin.workers.holding import holding
-from textkin.workers.ownership import release_abandoned
-from textkin.workers.pruning import delete_unused
-from textkin.workers.sources import Source, StrPath, open_source, read_options
+from textkin.client.sources import Source, StrPath, open_source, read_options
+from textkin.upkeep import comparison
+from textkin_graphstore.connection import Store
+from textkin_graphstore.model import staleness, trained
+from textkin_graphstore.model.uploads import prune_uploads
+from textkin_graphstore.work import jobs
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.records.status import KeptModel
+from textkin_schema.records.upkeep import Comparison
+from textkin_workers.pruning import delete_unused
+from textkin_workers.runner.holding import holding
+from textkin_workers.runner.ownership import release_abandoned
 
 _JOBS_LOOKED_AT = 1000
 
@@ -45,10 +45,10 @@ class Models:
 
     def export(self, folder: StrPath, *, model: int | None = None, force: bool = False) -> int:
         """Write a model of `method="fast"` for `FastModel` to read. Returns its number."""
-        from textkin.workers.export_folder import write_export
+        from textkin.upkeep.export_folder import write_export
 
         info = trained.find_model(self._store, self._project, model)
-        if not (isinstance(info.recipe, HgatRecipe) and info.recipe.fit.student):
+        if not info.recipe.exportable:
             raise InputError(
                 f"Model {info.number} ({info.method}) needs its graph, so it cannot be exported. "
                 "Train one with --method fast, or move the project with `textkin backup`."

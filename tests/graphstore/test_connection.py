@@ -13,10 +13,11 @@ from contextlib import closing
 import pytest
 from neo4j.exceptions import CypherSyntaxError, IncompleteCommit, Neo4jError
 
-from textkin.graphstore import connection, server
-from textkin.graphstore.connection import Store, connect
-from textkin.schema.errors import InputError, TextkinError
-from textkin.schema.settings import Settings
+from textkin_graphstore import connection, startup
+from textkin_graphstore.connection import Store, connect
+from textkin_graphstore.server import launcher
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.settings import Settings
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +29,7 @@ def tidy(store):
 @pytest.fixture
 def own(settings, tmp_path):
     """Makes stores that reach the test server by its URI."""
-    access = server.credentials(settings)
+    access = launcher.credentials(settings)
 
     def own(**changes):
         named = {"neo4j_uri": access.uri, "neo4j_password": access.password} | changes
@@ -102,8 +103,8 @@ def test_a_write_of_unknown_outcome_is_not_repeated(store):
 
 FORK = """
 import os
-from textkin.graphstore.connection import connect
-from textkin.schema.settings import Settings
+from textkin_graphstore.connection import connect
+from textkin_schema.settings import Settings
 
 store = connect(Settings())
 ASK = "SHOW TRANSACTIONS YIELD connectionId, currentQuery WHERE currentQuery = $ask"
@@ -125,10 +126,10 @@ def test_a_forked_child_has_its_own_connection():
 
 def test_an_own_server_needs_no_download_and_no_home(own, tmp_path):
     with own() as store:
-        server.launch(store.settings)
+        launcher.launch(store.settings)
         assert store.read("RETURN 1")[0][0] == 1
-        assert server.status(store.settings).state == "external"
-        for verb in (server.start, server.stop):
+        assert launcher.status(store.settings).state == "external"
+        for verb in (startup.start, launcher.stop):
             with pytest.raises(InputError, match="a server of your own"):
                 verb(store.settings)
     assert list(tmp_path.iterdir()) == []
@@ -155,7 +156,7 @@ def test_a_wrong_setting_is_named_and_no_password_shown(own, changes, message):
 
 
 def test_options_in_a_uri_are_not_shown(own, settings):
-    uri = f"{server.credentials(settings).uri}?password=hunter2"
+    uri = f"{launcher.credentials(settings).uri}?password=hunter2"
     with own(neo4j_uri=uri) as store, pytest.raises(InputError, match="options") as raised:
         store.read("RETURN 1")
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from textkin.graphstore import console
-from textkin.graphstore.console import run_readonly
-from textkin.schema.errors import InputError, TextkinError
+from textkin_graphstore.explore import console
+from textkin_graphstore.explore.console import run_readonly
+from textkin_schema.errors import InputError, TextkinError
 
 LOAD = "LOAD CSV FROM 'file:///absent.csv' AS line RETURN line"
 

@@ -5,8 +5,9 @@ import pytest
 from scipy.sparse import csr_array
 
 from tests.corpus import made_up, new_project
-from textkin.graphstore import graphs, hin, texts
-from textkin.schema.keys import uid
+from textkin_graphstore.corpus import texts
+from textkin_graphstore.graph import graphs, hin
+from textkin_schema.keys import uid
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@ import pytest
 
 from tests.corpus import QUICK, made_up, new_project
 from textkin import TextkinError
-from textkin.graphstore import blobs, layout, projects
-from textkin.schema.keys import body_digest, label_key, uid
+from textkin_graphstore import blobs, layout, projects
+from textkin_schema.keys import body_digest, label_key, uid
 
 
 def test_a_newer_store_is_refused(store):

@@ -11,23 +11,25 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
-from textkin.graphstore import server
-from textkin.graphstore.connection import Store, connect
-from textkin.graphstore.server_folder import (
+from textkin_graphstore import startup
+from textkin_graphstore.connection import Store, connect
+from textkin_graphstore.server import launcher
+from textkin_graphstore.server.folder import (
     MAIN_CLASS,
     SUPERVISOR_MODULE,
     ProcessId,
     ServerFolder,
     ServerState,
 )
-from textkin.schema.errors import TextkinError
-from textkin.schema.settings import Settings
+from textkin_schema.errors import TextkinError
+from textkin_schema.settings import Settings
 
 IMPORTS = """
-from textkin.graphstore import server
-from textkin.schema.settings import Settings
+from textkin_graphstore import startup
+from textkin_graphstore.server import launcher as server
+from textkin_schema.settings import Settings
 """
-START = IMPORTS + "print(server.start(Settings()).pid)"
+START = IMPORTS + "print(startup.start(Settings()).pid)"
 LAUNCH_AND_DIE = IMPORTS + "import os; server.launch(Settings()); os.killpg(0, 9)"
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs process groups and file modes")
@@ -39,7 +41,7 @@ def private(tmp_path):
     settings = Settings(home=tmp_path / "Zoë's 数据 home")
     yield settings
     connect(settings).close()
-    server.stop(settings)
+    launcher.stop(settings)
 
 
 def wait_until(condition, seconds=120):
@@ -75,7 +77,7 @@ def test_a_server_outlives_every_mishap(private, tmp_path):
     # The first starter dies with its whole process group. Its pipe closes, and the start goes on.
     assert command(LAUNCH_AND_DIE, private, tmp_path).communicate(timeout=300)[0] == b""
     wait_until(lambda: folder.processes(MAIN_CLASS))
-    assert server.status(private).state == "starting"
+    assert launcher.status(private).state == "starting"
 
     # The supervisor dies in mid-start. Two commands that then start together share one JVM.
     kill(*folder.processes(SUPERVISOR_MODULE))
@@ -107,7 +109,7 @@ def test_a_server_outlives_every_mishap(private, tmp_path):
 
     # A JVM with no supervisor can still be stopped.
     kill(*folder.processes(SUPERVISOR_MODULE))
-    assert server.stop(private).state == "stopped"
+    assert launcher.stop(private).state == "stopped"
     assert folder.processes(MAIN_CLASS) == []
 
 
@@ -123,7 +125,7 @@ def test_an_idle_server_stops_and_comes_back(private):
 
     with ExitStack() as stores:
         with folder.lease():
-            access = server.credentials(brief)
+            access = launcher.credentials(brief)
             named = Settings(neo4j_uri=access.uri, neo4j_password=access.password)
             attached = stores.enter_context(closing(Store(named)))
             attached.read("RETURN 1")
@@ -134,10 +136,10 @@ def test_an_idle_server_stops_and_comes_back(private):
 
         # A command that was killed in mid-query does not keep the server up.
         (folder.leases / f"{os.getpid()}_0.0_dead").touch()
-        wait_until(lambda: server.status(brief).state == "stopped")
+        wait_until(lambda: launcher.status(brief).state == "stopped")
 
         # The port is kept, so a client that knows only the URI rides out the restart.
-        server.launch(private)
+        launcher.launch(private)
         assert attached.read("MATCH (n:Kept) RETURN count(n)")[0][0] == 1
 
 
@@ -147,11 +149,11 @@ def test_a_stale_state_with_a_reused_pid_is_ignored(private):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
         earlier = ProcessId(bystander.pid, started=0.0)
         folder.publish(ServerState(earlier, 30, earlier, port=1))
-        assert server.status(private).state == "stopped"
-        server.stop(private)
-        server.launch(private)
+        assert launcher.status(private).state == "stopped"
+        launcher.stop(private)
+        launcher.launch(private)
         assert folder.processes(SUPERVISOR_MODULE)
-        assert server.stop(private).state == "stopped"
+        assert launcher.stop(private).state == "stopped"
         assert bystander.poll() is None
         bystander.communicate(b"\n")
 
@@ -161,23 +163,23 @@ def test_a_damaged_state_means_stopped(private, content):
     folder = ServerFolder.inside(private.home)
     folder.create()
     folder.state.write_bytes(content)
-    assert server.status(private).state == "stopped"
+    assert launcher.status(private).state == "stopped"
 
 
 def test_a_failed_start_gives_the_reason(private):
     with pytest.raises(TextkinError, match=r"could not start: Too small.*TEXTKIN_NEO4J_HEAP"):
-        server.start(private.model_copy(update={"neo4j_heap": "1m"}))
+        startup.start(private.model_copy(update={"neo4j_heap": "1m"}))
 
 
 def test_an_unwritable_home_is_named(private):
     private.home.touch()
     with pytest.raises(TextkinError, match="TEXTKIN_HOME"):
-        server.start(private)
+        startup.start(private)
 
 
 @posix_only
 def test_the_server_is_private(settings):
-    status, access = server.start(settings), server.credentials(settings)
+    status, access = startup.start(settings), launcher.credentials(settings)
     password = access.password.get_secret_value()
     java = psutil.Process(status.pid)
     sockets = [each for each in java.net_connections() if each.status == psutil.CONN_LISTEN]
@@ -193,7 +195,7 @@ def test_the_server_is_private(settings):
     ("module", "spared"),
     [
         (SUPERVISOR_MODULE, {"neo4j", "numpy", "pydantic", "torch"}),
-        (server.__name__, {"httpx", "neo4j", "numpy", "torch"}),
+        (launcher.__name__, {"httpx", "neo4j", "numpy", "torch"}),
     ],
 )
 def test_heavy_imports_do_not_delay_a_start(module, spared):

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from tests.corpus import made_up, new_project, stored
 from textkin import InputError, Project
-from textkin.graphstore.text_writes import write_texts
-from textkin.schema import limits
-from textkin.schema.errors import TextkinError
-from textkin.schema.payloads import IncomingText
-from textkin.workers import feeding
+from textkin.client import feeding
+from textkin_graphstore.corpus.ingestion import write_texts
+from textkin_schema import limits
+from textkin_schema.errors import TextkinError
+from textkin_schema.payloads import IncomingText
 
 
 def counts(report):
@@ -156,7 +156,7 @@ def test_a_repeated_part_reports_the_same_changes(store):
 
 def test_export_keeps_order_labels_and_columns(tmp_path, monkeypatch):
     monkeypatch.setattr(feeding, "TEXTS_PER_PART", 7)
-    monkeypatch.setattr("textkin.graphstore.texts.PAGE", 4)
+    monkeypatch.setattr("textkin_graphstore.corpus.texts.PAGE", 4)
     records = made_up(20, labelled=5)
     project = new_project(records)
     project.ingest([{"id": "n3", "text": "edited"}])

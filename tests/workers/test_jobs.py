@@ -5,13 +5,16 @@ import pytest
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows
 from tests.team import wait_until
 from textkin import InputError, Jobs, Project, Settings
-from textkin.graphstore import jobs, parts, trained
-from textkin.graphstore.layout import open_store
-from textkin.models.training import Trainer
-from textkin.schema.hgat_options import HgatRecipe
-from textkin.schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
-from textkin.workers import classify, feeding, memory
-from textkin.workers.ownership import this_process
+from textkin.client import feeding
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model import trained
+from textkin_graphstore.work import jobs, parts
+from textkin_models.hgat import memory
+from textkin_models.hgat.training import Trainer
+from textkin_schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
+from textkin_schema.options.hgat import HgatRecipe
+from textkin_workers.runner.ownership import this_process
+from textkin_workers.steps import classify
 
 
 @pytest.fixture

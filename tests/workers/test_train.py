@@ -3,10 +3,11 @@ import pytest
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
 from tests.rounding import about
 from textkin import InputError, Project
-from textkin.graphstore import hin, trained
-from textkin.models.hgat import Hgat
-from textkin.schema.payloads import Question
-from textkin.workers.classifier import Classifier
+from textkin_graphstore.graph import hin
+from textkin_graphstore.model import trained
+from textkin_models.hgat.network import Hgat
+from textkin_schema.payloads import Question
+from textkin_workers.classifier import Classifier
 
 PROBE = ["my apple and one hammer", "a small wren"]
 

@@ -20,7 +20,7 @@ from textkin.cli import (
     web,
 )
 from textkin.cli.terminal import show_error
-from textkin.schema.errors import InputError, TextkinError
+from textkin_schema.errors import InputError, TextkinError
 
 app = typer.Typer(
     help="Label short texts from a few examples. Start with: textkin run FILE",

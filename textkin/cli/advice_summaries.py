@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
-    from textkin.schema.explanation import Evidence, Explanation
-    from textkin.schema.findings import Audit, Suggestions
-    from textkin.schema.rows import StoredText
+    from textkin_schema.records.explanation import Evidence, Explanation
+    from textkin_schema.records.findings import Audit, Suggestions
+    from textkin_schema.rows import StoredText
 
 _FOR, _AGAINST, _SCORES = 10, 3, 3
 _TEXT_WIDTH = 70

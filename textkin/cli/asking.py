@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import typer
 
 from textkin.cli.terminal import clear_progress, show, show_json, visible
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 
 def agrees(consequence: str, yes: bool) -> bool:

@@ -36,13 +36,17 @@ def status(
 @app.command()
 def browser(port: web.Port = 0, no_open: web.NoOpen = False) -> None:
     """Open Neo4j Browser on the managed server, and keep both up until Ctrl-C."""
-    from textkin.downloads.neo4j_browser import browser_jar
-    from textkin.graphstore import server
-    from textkin.schema.settings import load_settings
     from textkin.web import neo4j_browser, serving
+    from textkin_graphstore import startup
+    from textkin_graphstore.server.browser import browser_jar
+    from textkin_schema.settings import load_settings
 
     settings = load_settings()
-    with reporting(), server.kept_up(settings) as login, serving.listen("127.0.0.1", port) as ours:
+    with (
+        reporting(),
+        startup.kept_up(settings) as login,
+        serving.listen("127.0.0.1", port) as ours,
+    ):
         app = neo4j_browser.browser_app(browser_jar(settings), login)
         clear_progress()
         address = serving.address_of(ours) + neo4j_browser.start_page(login)
@@ -58,18 +62,19 @@ def browser(port: web.Port = 0, no_open: web.NoOpen = False) -> None:
 
 
 def _act(action: str, json: bool, with_credentials: bool = False) -> None:
-    from textkin.graphstore import server
-    from textkin.schema.settings import load_settings
+    from textkin_graphstore import startup
+    from textkin_graphstore.server import launcher
+    from textkin_schema.settings import load_settings
 
     settings = load_settings()
     with reporting():
-        found = {"start": server.start, "stop": server.stop, "status": server.status}[action](
+        found = {"start": startup.start, "stop": launcher.stop, "status": launcher.status}[action](
             settings
         )
     facts = found.model_dump(mode="json")
     # A password that the user has set is theirs to know, and is never shown.
     if with_credentials and found.state == "running":
-        login = server.credentials(settings)
+        login = launcher.credentials(settings)
         facts |= {
             "user": login.user,
             "password": login.password and login.password.get_secret_value(),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textkin.cli.terminal import clear_progress, show, show_json
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -165,7 +165,7 @@ def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
 
 def reading_options(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that say how to read a file."""
-    from textkin.schema.rows import ReadOptions
+    from textkin_schema.rows import ReadOptions
 
     given = context.params.items()
     return {k: v for k, v in given if k in ReadOptions.model_fields and v not in (None, ())}
@@ -183,9 +183,11 @@ def training_options(context: typer.Context) -> dict[str, Any]:
 
 def caution_options(context: typer.Context) -> dict[str, Any]:
     """Those of a command's flags that say when to abstain."""
-    from textkin.schema.caution import Caution
+    from textkin_schema.options.abstain import AbstainOptions
 
-    return {name: value for name, value in context.params.items() if name in Caution.model_fields}
+    return {
+        name: value for name, value in context.params.items() if name in AbstainOptions.model_fields
+    }
 
 
 def changed_settings(context: typer.Context) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import typer
 
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

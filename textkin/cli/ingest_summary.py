@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from textkin.schema.ingest_report import IngestReport
-    from textkin.schema.rows import Layout
+    from textkin_schema.records.ingest import IngestReport
+    from textkin_schema.rows import Layout
 
 _LISTED = 10
 _CONFLICTS_LISTED = 3

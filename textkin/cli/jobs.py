@@ -34,8 +34,8 @@ def worker(
     ] = False,
 ) -> None:
     """Run a Celery worker on TEXTKIN_BROKER_URL."""
-    from textkin.schema.jobs import QUEUES
-    from textkin.workers import service
+    from textkin_schema.jobs import QUEUES
+    from textkin_workers.queue import service
 
     if ping:
         return service.ping()

@@ -9,7 +9,7 @@ from textkin.cli.asking import confirm, done, some
 from textkin.cli.flags import open_project
 from textkin.cli.groups import listing_by_default
 from textkin.cli.terminal import reporting, show, show_json, table
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
     from textkin.project import Project

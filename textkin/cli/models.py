@@ -15,7 +15,7 @@ from textkin.cli.terminal import reporting, show, show_json, table
 from textkin.cli.texts import shortened
 
 if TYPE_CHECKING:
-    from textkin.schema.upkeep import Comparison, PairedScores
+    from textkin_schema.records.upkeep import Comparison, PairedScores
 
 app = typer.Typer(help="List, compare, export, pin, unpin or delete models.")
 Number = Annotated[int, typer.Argument(metavar="N")]

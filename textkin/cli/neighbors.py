@@ -10,7 +10,7 @@ from textkin.cli import flags
 from textkin.cli.terminal import reporting, show, show_json, table
 
 if TYPE_CHECKING:
-    from textkin.schema.neighbors import Neighborhood, Simplices
+    from textkin_schema.records.neighbors import Neighborhood, Simplices
 
 _WORDS_SHOWN = 6
 

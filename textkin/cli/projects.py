@@ -12,11 +12,11 @@ from textkin.cli.flags import open_project
 from textkin.cli.groups import listing_by_default
 from textkin.cli.phrases import local_time
 from textkin.cli.terminal import reporting, show, show_json, table
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
     from textkin.projects import Projects
-    from textkin.schema.upkeep import BackupInfo
+    from textkin_schema.records.upkeep import BackupInfo
 
 app = typer.Typer(help="List or delete projects.")
 

@@ -7,7 +7,7 @@ from textkin.cli.phrases import counted, local_time
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
-    from textkin.schema.status import KeptModel, ProjectStatus
+    from textkin_schema.records.status import KeptModel, ProjectStatus
 
 
 def of_status(status: "ProjectStatus") -> Iterator[str]:

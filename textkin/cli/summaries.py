@@ -9,8 +9,8 @@ from textkin.cli.phrases import counted, local_time
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
-    from textkin.schema.jobs import Job
-    from textkin.schema.reports import (
+    from textkin_schema.jobs import Job
+    from textkin_schema.records.reports import (
         ClassifyReport,
         Estimate,
         Evaluation,

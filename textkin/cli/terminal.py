@@ -10,8 +10,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from textkin.readers.visible import visible as visible
-from textkin.schema import progress
+from textkin.files.visible import visible as visible
+from textkin_schema import progress
 
 
 def show(lines: Iterable[str], *, err: bool = False) -> None:

@@ -11,10 +11,10 @@ from textkin.cli.asking import confirm, done, some
 from textkin.cli.flags import open_project
 from textkin.cli.groups import listing_by_default
 from textkin.cli.terminal import reporting, show, show_json, table
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
-    from textkin.schema.upkeep import TextDetails
+    from textkin_schema.records.upkeep import TextDetails
 
 app = typer.Typer(help="List, show, relabel or delete texts.")
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]

@@ -15,10 +15,10 @@ from textkin.cli.flags import (
 )
 from textkin.cli.ingest_summary import of_ingest
 from textkin.cli.terminal import reporting, show, show_json
-from textkin.schema.errors import InputError
+from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
-    from textkin.schema.ingest_report import IngestReport
+    from textkin_schema.records.ingest import IngestReport
 
 _FILE_HELP = "A table, a file or folder of texts, or - for standard input."
 File = Annotated[str, typer.Argument(metavar="FILE", help=_FILE_HELP)]

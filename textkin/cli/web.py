@@ -23,9 +23,9 @@ def serve(
     project: flags.ProjectName = None,
 ) -> None:
     """Serve the web app and the HTTP API, until Ctrl-C."""
-    from textkin.graphstore import server
-    from textkin.schema.settings import load_settings
     from textkin.web import serving
+    from textkin_graphstore.server import launcher
+    from textkin_schema.settings import load_settings
 
     settings = load_settings()
     settings = settings.model_copy(update={"project": project or settings.project})
@@ -33,9 +33,9 @@ def serve(
     with serving.listen(host, port) as listener:
         with reporting():
             # Neo4j starts while the rest is imported.
-            server.launch(settings)
-            from textkin.graphstore.layout import open_store
+            launcher.launch(settings)
             from textkin.web.app import create_app
+            from textkin_graphstore.layout import open_store
 
             open_store(settings)
         app, address = create_app(settings), serving.address_of(listener)

@@ -10,12 +10,12 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from textkin.schema.settings import Settings
 from textkin.web.faults import RESPONSES, explain_faults
 from textkin.web.guard import Guard
 from textkin.web.metrics import Measured, Metrics
 from textkin.web.routes import answers, jobs, monitoring, pages, projects, work
 from textkin.web.service import Service
+from textkin_schema.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:

@@ -12,18 +12,17 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TYPE_CHECKING
 
-from textkin.graphstore.layout import open_store
-from textkin.schema.caution import Caution
-from textkin.schema.errors import InputError
-from textkin.schema.options import linked_columns
-from textkin.schema.rows import Row
-from textkin.schema.settings import Settings
+from textkin.client.feeding import questions
 from textkin.web.bodies import Answers
 from textkin.web.metrics import Metrics
-from textkin.workers.feeding import questions
+from textkin_graphstore.layout import open_store
+from textkin_schema.errors import InputError
+from textkin_schema.options.abstain import AbstainOptions
+from textkin_schema.rows import Row
+from textkin_schema.settings import Settings
 
 if TYPE_CHECKING:
-    from textkin.workers.classifier import Classifier
+    from textkin_workers.classifier import Classifier
 
 logger = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ _Lane = tuple[str, int | None]
 @dataclass(eq=False)
 class _Request:
     rows: Sequence[Row]
-    caution: Caution
+    caution: AbstainOptions
     reply: asyncio.Future[Answers]
 
 
@@ -49,7 +48,7 @@ class Batcher:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def classify(
-        self, project: str, model: int | None, rows: Sequence[Row], caution: Caution
+        self, project: str, model: int | None, rows: Sequence[Row], caution: AbstainOptions
     ) -> Answers:
         lane, request = (project, model), _Request(rows, caution, asyncio.Future())
         if lane not in self._waiting:
@@ -95,10 +94,10 @@ class Batcher:
     def _run(
         self, lane: _Lane, batch: list[_Request]
     ) -> tuple["Classifier", dict[_Request, Answers | Exception]]:
-        from textkin.workers.classifier import load_classifier
+        from textkin_workers.classifier import load_classifier
 
         classifier = load_classifier(open_store(self._settings), *lane)
-        info, columns = classifier.info, linked_columns(classifier.info.recipe)
+        info, columns = classifier.info, classifier.info.recipe.linked_columns
         # In a joint graph, texts do affect each other's answers.
         apart = getattr(info.recipe.answer, "joint", False)
         groups = defaultdict(list)

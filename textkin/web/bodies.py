@@ -5,18 +5,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
 
-from textkin.analysis.language import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
-from textkin.schema import limits
-from textkin.schema.caution import Caution
-from textkin.schema.findings import Asked
-from textkin.schema.hgat_options import ENTITY_SOURCES
-from textkin.schema.ingest_report import IngestReport
-from textkin.schema.jobs import Kind, State
-from textkin.schema.option_groups import Options
-from textkin.schema.options import NO_ENCODER, PRESETS
-from textkin.schema.overview import MOST_LISTED, LabelName, TextId
-from textkin.schema.reports import RunReport
-from textkin.schema.rows import Prediction, ReadOptions, StoredText
+from textkin_models.text.language import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from textkin_schema import limits
+from textkin_schema.jobs import Kind, State
+from textkin_schema.options.abstain import AbstainOptions
+from textkin_schema.options.groups import Options
+from textkin_schema.options.hgat import ENTITY_SOURCES
+from textkin_schema.options.training import NO_ENCODER, PRESETS
+from textkin_schema.records.findings import SurveyOptions
+from textkin_schema.records.ingest import IngestReport
+from textkin_schema.records.overview import MOST_LISTED, LabelName, TextId
+from textkin_schema.records.reports import RunReport
+from textkin_schema.rows import Prediction, ReadOptions, StoredText
 
 ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER]
 LONGEST_QUERY_SECONDS, MOST_QUERY_ROWS = 30, 10_000
@@ -63,11 +63,11 @@ class Reading(Options):
         return ReadOptions(**given | {"text_column": self.text_column or None})
 
 
-class Answering(Caution):
+class Answering(AbstainOptions):
     model: ModelNumber | None = None
 
-    def caution(self) -> Caution:
-        return Caution(**self.model_dump(include=set(Caution.model_fields)))
+    def caution(self) -> AbstainOptions:
+        return AbstainOptions(**self.model_dump(include=set(AbstainOptions.model_fields)))
 
 
 class Batch(Reading, Answering):
@@ -147,7 +147,7 @@ class OfModel(Options):
     model: ModelNumber | None = None
 
 
-class Survey(Asked, OfModel):
+class Survey(SurveyOptions, OfModel):
     encoder: Encoder | None = Field(None, description="For a project that has no model yet.")
 
 

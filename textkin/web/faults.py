@@ -15,8 +15,8 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from textkin.schema.errors import BusyError, InputError, TextkinError
-from textkin.schema.settings import Settings
+from textkin_schema.errors import BusyError, InputError, TextkinError
+from textkin_schema.settings import Settings
 
 _FAULTS_NAMED = 5
 _LONGEST_DETAIL = 2000

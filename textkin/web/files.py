@@ -14,11 +14,11 @@ from fastapi import HTTPException, UploadFile
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from textkin.readers.source import TooLargeError
-from textkin.readers.table import Table, open_table
-from textkin.schema.errors import InputError
-from textkin.schema.rows import ReadOptions
-from textkin.schema.settings import Settings
+from textkin.files.source import TooLargeError
+from textkin.files.table import Table, open_table
+from textkin_schema.errors import InputError
+from textkin_schema.rows import ReadOptions
+from textkin_schema.settings import Settings
 
 _UNSAFE = re.compile(r"[^\w .,()+-]")
 _LONGEST_NAME = 60

@@ -15,8 +15,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from textkin.schema.server import Credentials
 from textkin.web.guard import Guard
+from textkin_schema.records.server import Credentials
 
 
 def start_page(login: Credentials) -> str:

@@ -7,20 +7,22 @@ from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Path, Request
 
-from textkin.graphstore import jobs, overview, projects
-from textkin.graphstore.connection import Store
-from textkin.graphstore.layout import open_store
 from textkin.project import Project
-from textkin.schema.jobs import Job
-from textkin.schema.reports import ModelInfo
-from textkin.schema.settings import Settings
 from textkin.web.batching import Batcher
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import without_paths
 from textkin.web.metrics import Metrics
 from textkin.web.worker_watch import WorkerWatch
-from textkin.workers.background import Background
-from textkin.workers.submission import OpenJob, progress_in
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model import overview
+from textkin_graphstore.work import jobs
+from textkin_schema.jobs import Job
+from textkin_schema.records.reports import ModelInfo
+from textkin_schema.settings import Settings
+from textkin_workers.background import Background
+from textkin_workers.submission import OpenJob, progress_in
 
 Model = TypeVar("Model", bound=ModelInfo)
 

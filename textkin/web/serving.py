@@ -6,9 +6,9 @@ from contextlib import suppress
 import uvicorn
 from starlette.types import ASGIApp
 
-from textkin.schema.errors import InputError
-from textkin.schema.settings import Settings
 from textkin.web.guard import is_loopback
+from textkin_schema.errors import InputError
+from textkin_schema.settings import Settings
 
 SHORTEST_TOKEN = 16
 _PARTING_SECONDS = 10

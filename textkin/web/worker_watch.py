@@ -3,12 +3,12 @@
 import threading
 import time
 
-from textkin.graphstore import parts
-from textkin.graphstore.connection import Store
-from textkin.schema.errors import TextkinError
-from textkin.schema.jobs import QUEUE_OF, QUEUES, Job
-from textkin.schema.settings import Settings
-from textkin.workers.submission import no_worker_for
+from textkin_graphstore.connection import Store
+from textkin_graphstore.work import parts
+from textkin_schema.errors import TextkinError
+from textkin_schema.jobs import QUEUE_OF, QUEUES, Job
+from textkin_schema.settings import Settings
+from textkin_workers.submission import no_worker_for
 
 _ASK_AGAIN_SECONDS, _TRUSTED_SECONDS = 5, 30
 
@@ -39,7 +39,7 @@ class WorkerWatch:
 
     def _reasons(self) -> dict[str, str]:
         # Celery is imported only by those who use it.
-        from textkin.workers import broker
+        from textkin_workers.queue import broker
 
         try:
             served = broker.listening(self._settings)

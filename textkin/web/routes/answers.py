@@ -6,17 +6,17 @@ from fastapi import APIRouter, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from textkin.graphstore import maps, trained
 from textkin.report import write_report
-from textkin.schema.console import QueryResult
-from textkin.schema.errors import InputError
-from textkin.schema.explanation import Explanation
-from textkin.schema.overview import TextMap
-from textkin.schema.rows import Row
 from textkin.web import bodies
 from textkin.web.faults import StrictRoute
 from textkin.web.files import download
 from textkin.web.service import Existing, Name, Served
+from textkin_graphstore.model import maps, trained
+from textkin_schema.errors import InputError
+from textkin_schema.records.console import QueryResult
+from textkin_schema.records.explanation import Explanation
+from textkin_schema.records.overview import TextMap
+from textkin_schema.rows import Row
 
 router = APIRouter(prefix="/api/projects/{project}", route_class=StrictRoute)
 OfModel = Annotated[bodies.OfModel, Query()]

@@ -6,15 +6,15 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import FileResponse
 
-from textkin.graphstore import jobs
+from textkin.files import output
 from textkin.jobs import Jobs
-from textkin.readers import output
-from textkin.schema.errors import BusyError, InputError
-from textkin.schema.jobs import Job, Kind
 from textkin.web.bodies import Format, JobStatus
 from textkin.web.files import download
 from textkin.web.service import Served
-from textkin.workers.submission import OpenJob, reopened_job
+from textkin_graphstore.work import jobs
+from textkin_schema.errors import BusyError, InputError
+from textkin_schema.jobs import Job, Kind
+from textkin_workers.submission import OpenJob, reopened_job
 
 router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 

@@ -4,10 +4,10 @@ import anyio
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from textkin.graphstore.health import missing_indexes
-from textkin.schema.errors import TextkinError
 from textkin.web.guard import OPEN_TO_ALL
 from textkin.web.service import Served, Service
+from textkin_graphstore.health import missing_indexes
+from textkin_schema.errors import TextkinError
 
 # The store would go on trying for longer than any probe waits.
 _READY_SECONDS = 10
@@ -40,6 +40,6 @@ def _check(service: Service) -> None:
     if missing := missing_indexes(service.store):
         raise TextkinError(f"These indexes are not online: {', '.join(missing)}.")
     if service.settings.broker_url:
-        from textkin.workers import broker
+        from textkin_workers.queue import broker
 
         broker.check(service.settings)

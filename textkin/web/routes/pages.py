@@ -5,11 +5,11 @@ from pathlib import Path
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
-from textkin.graphstore import examples
-from textkin.schema.options import PRESETS
 from textkin.web.bodies import ENCODERS
 from textkin.web.guard import POLICY
 from textkin.web.service import Served
+from textkin_graphstore.explore import examples
+from textkin_schema.options.training import PRESETS
 
 STATIC = Path(__file__).parent.parent / "static"
 # Swagger UI writes markup, after cleaning it, and has styles of its own in its icons.

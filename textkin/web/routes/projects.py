@@ -6,10 +6,18 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import FileResponse
 
-from textkin.graphstore import overview, projects, text_pages, trained
+from textkin.files import output
 from textkin.labels import Labels
-from textkin.readers import output
-from textkin.schema.overview import (
+from textkin.texts import Texts
+from textkin.upkeep import removal
+from textkin.web import bodies
+from textkin.web.faults import StrictRoute
+from textkin.web.files import download
+from textkin.web.service import Existing, Name, Served, shown
+from textkin_graphstore import projects
+from textkin_graphstore.explore import paging
+from textkin_graphstore.model import overview, trained
+from textkin_schema.records.overview import (
     MOST_LISTED,
     LabelName,
     ListedText,
@@ -19,13 +27,7 @@ from textkin.schema.overview import (
     TextId,
     TextPage,
 )
-from textkin.schema.reports import ModelInfo
-from textkin.texts import Texts
-from textkin.web import bodies
-from textkin.web.faults import StrictRoute
-from textkin.web.files import download
-from textkin.web.service import Existing, Name, Served, shown
-from textkin.workers import removal
+from textkin_schema.records.reports import ModelInfo
 
 router = APIRouter(prefix="/api/projects", route_class=StrictRoute)
 
@@ -66,7 +68,7 @@ def list_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Que
     from the lowest score with `predicted`, `min_score` or `max_score`; and else that of the files.
     """
     newest = trained.newest_number(service.store, name)
-    return text_pages.find_page(service.store, name, newest, asked)
+    return paging.find_page(service.store, name, newest, asked)
 
 
 @router.patch("/{project}/texts", status_code=204, tags=["Texts"])
@@ -89,7 +91,7 @@ def export(service: Served, name: Existing, format: bodies.Format = "csv") -> Fi
     store = service.store
 
     def write(path: Path, notes: Path) -> None:
-        texts = text_pages.all_texts(store, name, trained.newest_number(store, name))
+        texts = paging.all_texts(store, name, trained.newest_number(store, name))
         columns = projects.extra_columns(store, name)
         output.write_texts(
             path, texts, columns, force=False, ledger=notes, answer_of=ListedText.prediction

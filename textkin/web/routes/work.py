@@ -5,19 +5,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 
-from textkin.readers.table import open_table
-from textkin.schema.caution import Caution
-from textkin.schema.options import TrainOptions
-from textkin.schema.rows import ReadOptions, StoredText
+from textkin.client import verbs
+from textkin.client.preview import preview
+from textkin.client.requests import TrainRequest
+from textkin.files.table import open_table
 from textkin.stored_project import checked_project_name
 from textkin.web import bodies
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import StrictRoute, without_paths
 from textkin.web.files import collected_warnings, uploaded
 from textkin.web.service import Existing, Name, Served
-from textkin.workers import verbs
-from textkin.workers.preview import preview
-from textkin.workers.requests import TrainRequest
+from textkin_schema.options.abstain import AbstainOptions
+from textkin_schema.options.training import TrainOptions
+from textkin_schema.rows import ReadOptions, StoredText
 
 _ROWS_PREVIEWED, _ROWS_LOOKED_AT = 6, 500
 
@@ -76,7 +76,7 @@ def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> J
 @router.post("/projects/{project}/evaluate", status_code=202, tags=["Models"])
 def evaluate(service: Served, name: Existing, body: bodies.Evaluate = _PLAIN) -> JobStatus:
     """Cross-validate a model's settings on the labels as they are now."""
-    caution = Caution(min_score=body.min_score, target_precision=body.target_precision)
+    caution = AbstainOptions(min_score=body.min_score, target_precision=body.target_precision)
     return service.submit(verbs.cross_validate(service.store, name, body.model, caution))
 
 

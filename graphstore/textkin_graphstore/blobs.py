@@ -1,0 +1,99 @@
+"""Named byte strings and arrays that belong to a node, kept in chunks."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from neo4j import ManagedTransaction
+from numpy.typing import NDArray
+
+from textkin_graphstore.connection import Store
+from textkin_schema.errors import TextkinError
+from textkin_schema.keys import uid
+
+_CHUNK_BYTES = 4 << 20
+
+_WRITE = """
+MATCH (owner:Textkin {uid: $owner})
+MERGE (c:Textkin {uid: $uid})
+SET c:Chunk, c.name = $name, c.number = $number, c.chunks = $chunks, c.data = $data
+MERGE (owner)-[:STORED_IN]->(c)
+"""
+_READ = "MATCH (c:Textkin {uid: $uid}) RETURN c.data AS data, c.chunks AS chunks"
+_EXISTS = "MATCH (c:Textkin {uid: $uid}) RETURN c.uid"
+_DELETE_CHUNKS = """
+MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin)
+WITH c LIMIT 8
+DETACH DELETE c
+RETURN count(*)
+"""
+_DELETE_SURPLUS = """
+MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin {name: $name}) WHERE c.number >= $chunks
+DETACH DELETE c
+"""
+_DELETE_OWNER = "MATCH (owner:Textkin {uid: $owner}) DETACH DELETE owner"
+
+
+def write_blob(store: Store, owner: int, name: str, data: bytes) -> None:
+    for chunk in _chunks(owner, name, data):
+        store.write(_WRITE, **chunk)
+
+
+def read_blob(store: Store, owner: int, name: str) -> bytes:
+    pieces: list[bytes] = []
+    while found := store.read(_READ, uid=uid("chunk", owner, name, len(pieces))):
+        pieces.append(found[0]["data"])
+        if len(pieces) == found[0]["chunks"]:
+            return b"".join(pieces)
+    raise TextkinError(
+        f"Part of a model ({name}) is no longer in the store. Use a newer model, or train again."
+    )
+
+
+def has_blob(store: Store, owner: int, name: str) -> bool:
+    return bool(store.read(_EXISTS, uid=uid("chunk", owner, name, 0)))
+
+
+def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
+    write_blob(store, owner, name, _packed(arrays))
+
+
+def replace_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
+    """In one transaction, so that an interruption leaves the old arrays whole."""
+    chunks = list(_chunks(owner, name, _packed(arrays)))
+
+    def replace(tx: ManagedTransaction) -> None:
+        for chunk in chunks:
+            tx.run(_WRITE, chunk).consume()
+        tx.run(_DELETE_SURPLUS, owner=owner, name=name, chunks=len(chunks)).consume()
+
+    store.transact(replace)
+
+
+def read_arrays(store: Store, owner: int, name: str) -> dict[str, NDArray[Any]]:
+    return safetensors.numpy.load(read_blob(store, owner, name))
+
+
+def delete_owner(store: Store, owner: int) -> None:
+    """Delete a node and its blobs."""
+    while store.write(_DELETE_CHUNKS, owner=owner)[0][0]:
+        pass
+    store.write(_DELETE_OWNER, owner=owner)
+
+
+def _packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    return safetensors.numpy.save({k: np.ascontiguousarray(array) for k, array in arrays.items()})
+
+
+def _chunks(owner: int, name: str, data: bytes) -> Iterator[dict[str, Any]]:
+    starts = range(0, max(len(data), 1), _CHUNK_BYTES)
+    for number, start in enumerate(starts):
+        yield {
+            "owner": owner,
+            "uid": uid("chunk", owner, name, number),
+            "name": name,
+            "number": number,
+            "chunks": len(starts),
+            "data": data[start : start + _CHUNK_BYTES],
+        }

@@ -1,0 +1,1 @@
+"""Cypher for a project's texts, with their labels, vectors and annotations."""

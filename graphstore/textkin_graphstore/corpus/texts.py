@@ -1,0 +1,150 @@
+"""Reads Text nodes.
+
+A text has two keys. `key` stands for its id, and moves to a new node when the body changes. `uid`
+stands for the id and the body together, and is what graphs refer to.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from textkin_graphstore.connection import Store
+from textkin_schema.arrays import Ints
+from textkin_schema.examples import Text, attributes_in
+from textkin_schema.keys import normalise, uid
+from textkin_schema.payloads import Question
+from textkin_schema.rows import StoredText
+
+PAGE = 5000
+
+# Two ingests that run at once can give out the same position, so the uid breaks ties.
+_PAGE = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= $position
+  AND (t.position > $position OR t.uid > $uid)
+WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
+RETURN collect([t.position, t.uid, t.digest, t:Text,
+                COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name }]) AS page
+"""
+_BODIES = """
+UNWIND $uids AS uid
+MATCH (t:Textkin {uid: uid})
+RETURN collect([uid, t.id, t.body, t.extra]) AS page
+"""
+_BY_KEY = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) RETURN t.id, t.body"
+_COUNTS = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= 0 AND t:Text
+RETURN count(t) AS texts, count(CASE WHEN EXISTS { (t)-[:LABELED]->() } THEN 1 END) AS labelled
+"""
+_LAST_POSITION = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= 0
+RETURN t.position ORDER BY t.project DESC, t.position DESC LIMIT 1
+"""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Texts without their bodies, in the order they were first ingested."""
+
+    uids: Ints
+    digests: Ints
+    #: By uid, for the texts that have any.
+    labels: dict[int, list[str]]
+
+    def unlabelled_sample(self, count: int) -> list[int]:
+        """Uids, for each body once, in the order of their hashes: fair, and the same each time."""
+        order = np.lexsort((self.uids, self.digests))
+        digests, first = np.unique(self.digests[order], return_index=True)
+        labelled = self.digests[np.isin(self.uids, np.array(list(self.labels), np.int64))]
+        return list(self.uids[order[first]][~np.isin(digests, labelled)][:count].tolist())
+
+
+def text_key(project: str, text_id: str) -> int:
+    return uid("id", project, text_id)
+
+
+def text_uid(project: str, text_id: str, body: str) -> int:
+    return uid("text", project, len(text_id), text_id, body)
+
+
+def listing_pages(store: Store, project: str, *, retired: bool = False) -> Iterator[Listing]:
+    """The project's texts, or else its retired ones, a page at a time."""
+    position, after = -1, 0
+    while page := store.read(_PAGE, project=project, position=position, uid=after, limit=PAGE)[0][
+        0
+    ]:
+        position, after = page[-1][:2]
+        rows = [row for row in page if row[3] != retired]
+        yield Listing(
+            np.array([row[1] for row in rows], np.int64),
+            np.array([row[2] for row in rows], np.int64),
+            {row[1]: sorted(row[4]) for row in rows if row[4]},
+        )
+
+
+def list_texts(store: Store, project: str, *, retired: bool = False) -> Listing:
+    pages = list(listing_pages(store, project, retired=retired))
+    nothing = np.empty(0, np.int64)
+    return Listing(
+        np.concatenate([nothing, *(page.uids for page in pages)]),
+        np.concatenate([nothing, *(page.digests for page in pages)]),
+        {text: names for page in pages for text, names in page.labels.items()},
+    )
+
+
+def read_texts(store: Store, uids: Ints | Sequence[int]) -> Iterator[tuple[str, str]]:
+    """The id and body of each of these texts, in order."""
+    return ((text_id, body) for _, text_id, body, _ in _read(store, uids))
+
+
+def load_with_attributes(
+    store: Store, uids: Ints | Sequence[int], columns: Sequence[str]
+) -> Iterator[tuple[int, Text]]:
+    """The uid of each of these texts, and what a model that links `columns` sees of it."""
+    for text, _, body, extra in _read(store, uids):
+        attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
+        yield text, Text(normalise(body), attributes)
+
+
+def questions(store: Store, uids: Sequence[int], columns: Sequence[str]) -> list[Question]:
+    return [
+        Question(text_id, body, None, attributes_in(json.loads(extra or "{}"), columns))
+        for _, text_id, body, extra in _read(store, uids)
+    ]
+
+
+def bodies_by_id(store: Store, project: str, ids: Sequence[str]) -> dict[str, str]:
+    found = store.read(_BY_KEY, keys=[text_key(project, text_id) for text_id in ids])
+    return {record[0]: record[1] for record in found}
+
+
+def stored_texts(store: Store, project: str) -> Iterator[StoredText]:
+    for page in listing_pages(store, project):
+        for text, text_id, body, extra in _read(store, page.uids):
+            labels = page.labels.get(text, [])
+            yield StoredText(id=text_id, text=body, labels=labels, extra=json.loads(extra or "{}"))
+
+
+def count_texts(store: Store, project: str) -> tuple[int, int]:
+    """How many texts there are, and how many of them are labelled."""
+    counts = store.read(_COUNTS, project=project)[0]
+    return counts["texts"], counts["labelled"]
+
+
+def next_position(store: Store, project: str) -> int:
+    return max((found[0] + 1 for found in store.read(_LAST_POSITION, project=project)), default=0)
+
+
+def _read(store: Store, uids: Ints | Sequence[int]) -> Iterator[list[Any]]:
+    for start in range(0, len(uids), PAGE):
+        wanted = np.asarray(uids[start : start + PAGE]).tolist()
+        found = {row[0]: row for row in store.read(_BODIES, uids=wanted)[0][0]}
+        yield from (found[text] for text in wanted if text in found)

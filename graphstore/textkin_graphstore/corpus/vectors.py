@@ -1,0 +1,93 @@
+"""Vector nodes: one for each distinct body of a project and each encoder."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.texts import PAGE
+from textkin_graphstore.projects import project_uid
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.errors import TextkinError
+from textkin_schema.keys import uid
+
+_NOTE_ENCODER = """
+MATCH (p:Textkin {uid: $project}) WHERE NOT $encoder IN p.encoders
+SET p.encoders = p.encoders + $encoder
+"""
+_FORGET_ENCODER = """
+MATCH (p:Textkin {uid: $project})
+SET p.encoders = [encoder IN p.encoders WHERE encoder <> $encoder]
+"""
+_ENCODERS = "MATCH (p:Textkin {uid: $project}) UNWIND p.encoders AS encoder RETURN encoder"
+_WRITE = """
+UNWIND $vectors AS vector
+MERGE (v:Textkin {uid: vector[0]})
+ON CREATE SET v:Vector, v.project = $project, v.data = vector[1], v.cut = vector[2],
+              v.encoder = $encoder
+"""
+_PRESENT = "UNWIND $uids AS uid MATCH (:Textkin {uid: uid}) RETURN collect(uid)"
+_READ = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) RETURN collect([uid, v.data, v.cut])"
+_ALL = "MATCH (v:Vector:Textkin {project: $project, encoder: $encoder}) RETURN collect(v.uid)"
+_DELETE = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) DETACH DELETE v"
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """One encoder's vectors, found by their bodies' digests."""
+
+    store: Store
+    project: str
+    encoder: str
+
+    def present(self, digests: Ints) -> NDArray[np.bool_]:
+        found = [self.store.read(_PRESENT, uids=page)[0][0] for page in self._pages(digests)]
+        return np.isin(self._uids(digests), np.array([u for page in found for u in page], np.int64))
+
+    def write(self, digests: Ints, vectors: Floats, cut: NDArray[np.bool_]) -> None:
+        self.store.write(_NOTE_ENCODER, project=project_uid(self.project), encoder=self.encoder)
+        data = (vector.tobytes() for vector in vectors.astype("<f4"))
+        rows = sorted(zip(self._uids(digests).tolist(), data, cut.tolist(), strict=True))
+        self.store.write(_WRITE, project=self.project, encoder=uid(self.encoder), vectors=rows)
+
+    def read(self, digests: Ints) -> tuple[Floats, NDArray[np.bool_]]:
+        """The vectors of one or more bodies, and whether the encoder cut each body short."""
+        vectors, cut = np.empty((0, 0), np.float32), np.empty(len(digests), bool)
+        for number, page in enumerate(self._pages(digests)):
+            found = {row[0]: row for row in self.store.read(_READ, uids=page)[0][0]}
+            if len(found) < len(set(page)):
+                raise TextkinError(
+                    f"Some vectors of project {self.project!r} have been deleted from the store. "
+                    "Run `textkin train` to make them again."
+                )
+            rows = np.frombuffer(b"".join(found[key][1] for key in page), "<f4")
+            if not number:
+                vectors = np.empty((len(digests), len(rows) // len(page)), np.float32)
+            place = slice(number * PAGE, number * PAGE + len(page))
+            vectors[place] = rows.reshape(len(page), -1)
+            cut[place] = [found[key][2] for key in page]
+        return vectors, cut
+
+    def delete(self, digests: Ints) -> None:
+        for page in self._pages(digests):
+            self.store.write(_DELETE, uids=page)
+
+    def forget(self) -> None:
+        """Delete all of this encoder's vectors."""
+        found = self.store.read(_ALL, project=self.project, encoder=uid(self.encoder))[0][0]
+        self.delete(self._uids(np.array(found, np.int64)))
+        self.store.write(_FORGET_ENCODER, project=project_uid(self.project), encoder=self.encoder)
+
+    def _uids(self, digests: Ints) -> Ints:
+        """Given uids, this gives their digests back."""
+        return digests ^ np.int64(uid("vector", self.project, self.encoder))
+
+    def _pages(self, digests: Ints) -> list[list[int]]:
+        uids = self._uids(digests)
+        return [uids[start : start + PAGE].tolist() for start in range(0, len(uids), PAGE)]
+
+
+def all_vectors(store: Store, project: str) -> list[Vectors]:
+    encoders = store.read(_ENCODERS, project=project_uid(project))
+    return [Vectors(store, project, found["encoder"]) for found in encoders]

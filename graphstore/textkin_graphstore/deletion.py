@@ -1,0 +1,63 @@
+"""Deletes nodes of any kind in small transactions, however many edges or chunks they have."""
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.members import in_pages
+from textkin_schema.arrays import Ints
+from textkin_schema.progress import report_progress
+
+_NODES_PER_WRITE = 2000
+_EDGES_PER_WRITE = 20_000
+_ATTACHED_PER_WRITE = 8
+
+_DELETE_ATTACHED = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[:STORED_IN|HAS_PART]->(attached:Textkin)
+WITH attached LIMIT $limit
+DETACH DELETE attached
+RETURN count(*)
+"""
+_DELETE_EDGES = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[r]-()
+WITH DISTINCT r LIMIT $limit
+DELETE r
+RETURN count(*)
+"""
+_DELETE_NODES = "UNWIND $uids AS uid MATCH (n:Textkin {uid: uid}) DETACH DELETE n"
+_DELETE_COUNTED = """
+UNWIND $uids AS uid
+MATCH (n:Textkin {uid: uid})
+WITH n, CASE WHEN n:Text THEN n.project END AS project
+DETACH DELETE n
+WITH project, count(*) AS deleted
+MATCH (p:Project:Textkin {name: project})
+SET p.texts = p.texts - deleted
+"""
+
+
+def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
+    """A node goes after its chunks and its edges, so an interrupted call can be repeated."""
+    for number, page in enumerate(in_pages(uids, _NODES_PER_WRITE)):
+        if stage:
+            report_progress(stage, number * _NODES_PER_WRITE, len(uids))
+        _detach(store, page)
+        store.write(_DELETE_NODES, uids=page)
+
+
+def delete_together(store: Store, uids: Ints) -> None:
+    """As `delete_nodes`, but after an interruption the bare nodes are all there, or none is.
+
+    Texts among them are taken off their project's count.
+    """
+    for page in in_pages(uids, _NODES_PER_WRITE):
+        _detach(store, page)
+    store.write(_DELETE_COUNTED, uids=uids.tolist())
+
+
+def _detach(store: Store, uids: list[int]) -> None:
+    for query, limit in (
+        (_DELETE_ATTACHED, _ATTACHED_PER_WRITE),
+        (_DELETE_EDGES, _EDGES_PER_WRITE),
+    ):
+        while store.write(query, uids=uids, limit=limit)[0][0] == limit:
+            pass

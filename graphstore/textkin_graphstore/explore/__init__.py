@@ -1,0 +1,1 @@
+"""Read-only access for people: the console, its examples, and notebooks."""

@@ -1,0 +1,54 @@
+"""Reads the nodes that an explanation names, and writes the queries that it hands out.
+
+Those hold only numbers and a graph's id, so no user's text can act in them.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from textkin_graphstore.connection import Store
+
+_DESCRIBE = """
+UNWIND $uids AS uid
+MATCH (n:Textkin {uid: uid})
+RETURN collect([uid, coalesce(n.body, n.name, n.kind + ': ' + n.value), n.id,
+                COLLECT { MATCH (n)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name }])
+"""
+_OF_STORED_TEXT = """\
+UNWIND {uids} AS uid
+MATCH (text:Textkin {{uid: {text}}})-[link {{graph: '{graph}'}}]->(evidence:Textkin {{uid: uid}})
+OPTIONAL MATCH (evidence)-[labelled:LABELED]->(label)
+RETURN text, link, evidence, labelled, label"""
+_OF_NEW_TEXT = """\
+UNWIND {uids} AS uid
+MATCH (evidence:Textkin {{uid: uid}})
+OPTIONAL MATCH (evidence)-[labelled:LABELED]->(label)
+RETURN evidence, labelled, label"""
+_OF_PATH = """\
+UNWIND {pairs} AS pair
+MATCH (word:Textkin {{uid: pair[0]}})-[link:NEXT]->(next:Textkin {{uid: pair[1]}})
+RETURN word, link, next"""
+
+
+class Described(NamedTuple):
+    name: str
+    id: str | None
+    labels: list[str]
+
+
+def describe(store: Store, uids: Iterable[int]) -> dict[int, Described]:
+    return {row[0]: Described(*row[1:]) for row in store.read(_DESCRIBE, uids=list(uids))[0][0]}
+
+
+def links_query(graph: str, text: int | None, uids: Iterable[int]) -> str:
+    """`text` is the uid of a text that the graph holds."""
+    assert graph.isalnum()
+    listed = [int(uid) for uid in uids]
+    if text is None:
+        return _OF_NEW_TEXT.format(uids=listed)
+    return _OF_STORED_TEXT.format(uids=listed, text=int(text), graph=graph)
+
+
+def path_query(pairs: Iterable[tuple[int, int]]) -> str:
+    """Pairs of tokens' uids."""
+    return _OF_PATH.format(pairs=[[int(a), int(b)] for a, b in dict.fromkeys(pairs)])

@@ -1,0 +1,165 @@
+"""The nodes and edges of a heterogeneous graph, and the k-hop expansion over them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.texts import PAGE
+from textkin_schema.arrays import Floats, Ints
+
+#: The relationship that leads from a text to nodes of each label.
+RELATIONSHIPS = {
+    "Text": "SIMILAR_TO",
+    "Word": "USES",
+    "Topic": "ABOUT",
+    "Entity": "MENTIONS",
+    "Attribute": "HAS",
+}
+#: Between two entities, once in each direction.
+RELATED_TO = "RELATED_TO"
+#: The nodes that edges leave.
+SOURCES = ("Text", "Entity")
+
+_ALL = [*RELATIONSHIPS.values(), RELATED_TO]
+_LINK = f"-[r:{'|'.join(_ALL)} {{graph: $graph}}]-"
+
+_EDGES_PER_WRITE = 30_000
+
+# Labels and types cannot be parameters before Neo4j 5.26, so they are filled in from the above.
+_CREATE_NODES = """
+UNWIND $nodes AS node
+MERGE (n:Textkin {{uid: node.uid}})
+SET n:{label}, n += node, n.graph = $graph
+"""
+# The check makes a repeat harmless, and costs far less than a MERGE of every edge.
+_CREATE_EDGES = """
+UNWIND $rows AS row
+MATCH (t:Textkin {{uid: row[0]}})
+WHERE NOT EXISTS {{ (t)-[:{type} {{graph: $graph}}]->() }}
+UNWIND range(0, size(row[1]) - 1) AS i
+MATCH (n:Textkin {{uid: row[1][i]}})
+CREATE (t)-[:{type} {{graph: $graph, weight: row[2][i]}}]->(n)
+"""
+_CREATE_NODES_BY_TYPE = {kind: _CREATE_NODES.format(label=kind) for kind in RELATIONSHIPS}
+_CREATE_EDGES_BY_TYPE = {kind: _CREATE_EDGES.format(type=kind) for kind in _ALL}
+
+# Each round of the reduce adds one hop to a set of distinct nodes. A variable-length pattern
+# would visit every path instead, and their number grows with the power of the hops.
+_REACH = """
+UNWIND $seeds AS uid
+MATCH (seed:Textkin {uid: uid})
+WITH collect(seed) AS seeds
+UNWIND reduce(reached = seeds, hop IN range(1, $hops) | COLLECT {
+    UNWIND reached AS node
+    UNWIND [node] + [(node)-LINK-(next) | next] AS found
+    RETURN DISTINCT found
+}) AS node
+RETURN collect(node.uid)
+"""
+_EDGES = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-LINK-(next)
+RETURN collect(uid), collect(next.uid), collect(r.weight)
+"""
+# Edges are read from the end that they leave, which is never a hub.
+_EDGES_AMONG = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-LINK-(next)
+WHERE next.uid IN $members
+RETURN collect(uid), collect(next.uid), collect(r.weight)
+"""
+_CLOSE_TEXTS = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[r:SIMILAR_TO {graph: $graph}]->(next)
+WHERE r.weight >= $least
+RETURN collect(uid), collect(next.uid), collect(r.weight)
+"""
+_LINKED_ONLY_BY = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-->(next:Textkin {graph: $graph})
+WITH DISTINCT next
+WHERE NOT EXISTS { (next)<--(other:Text|RetiredText) WHERE NOT other.uid IN $uids }
+RETURN collect(next.uid)
+"""
+
+
+@dataclass(frozen=True)
+class Edges:
+    """Parallel arrays. A source receives messages from its targets."""
+
+    sources: Ints
+    targets: Ints
+    weights: Floats
+
+
+def write_nodes(store: Store, graph: str, label: str, nodes: Sequence[dict[str, Any]]) -> None:
+    """Create nodes from their properties, one of which is `uid`."""
+    for start in range(0, len(nodes), PAGE):
+        store.write(_CREATE_NODES_BY_TYPE[label], graph=graph, nodes=nodes[start : start + PAGE])
+
+
+def write_edges(
+    store: Store, graph: str, relationship: str, sources: Ints, targets: Ints, links: csr_array
+) -> Iterator[int]:
+    """Write a matrix whose rows are `sources` and whose columns are `targets`.
+
+    Yields the number of edges in each transaction, as it is committed.
+    """
+    rows: list[tuple[int, list[int], list[float]]] = []
+    written = 0
+    ends = links.indptr.tolist()
+    for source, start, end in zip(sources.tolist(), ends, ends[1:], strict=False):
+        if start < end:
+            linked = targets[links.indices[start:end]]
+            rows.append((source, linked.tolist(), links.data[start:end].tolist()))
+        if rows and (end - written >= _EDGES_PER_WRITE or end == links.nnz):
+            store.write(_CREATE_EDGES_BY_TYPE[relationship], graph=graph, rows=rows)
+            yield end - written
+            rows, written = [], end
+
+
+def reach(store: Store, graph: str, seeds: Ints, hops: int, both_ways: bool = False) -> Ints:
+    """The uids of all nodes within `hops` steps of the seeds, in rising order."""
+    pages = (seeds[start : start + PAGE].tolist() for start in range(0, len(seeds), PAGE))
+    query = _directed(_REACH, both_ways)
+    found = (store.read(query, graph=graph, seeds=page, hops=hops)[0][0] for page in pages)
+    return np.unique(np.concatenate([seeds[:0], *(np.array(uids, np.int64) for uids in found)]))
+
+
+def edges_from(store: Store, graph: str, uids: Ints, both_ways: bool = False) -> Edges:
+    """All edges that leave these nodes, or else touch them. Ask for a page at a time."""
+    return _edges(store.read(_directed(_EDGES, both_ways), graph=graph, uids=uids.tolist()))
+
+
+def edges_among(store: Store, graph: str, uids: Ints) -> Edges:
+    """All edges with both ends among these nodes."""
+    query, members = _directed(_EDGES_AMONG, both_ways=False), uids.tolist()
+    pages = (members[start : start + PAGE] for start in range(0, len(members), PAGE))
+    return _edges([store.read(query, graph=graph, uids=p, members=members)[0] for p in pages])
+
+
+def close_texts(store: Store, graph: str, uids: Ints, least: float) -> Edges:
+    """The SIMILAR_TO edges of these texts that have at least this cosine."""
+    pages = (uids[start : start + PAGE].tolist() for start in range(0, len(uids), PAGE))
+    return _edges([store.read(_CLOSE_TEXTS, graph=graph, uids=p, least=least)[0] for p in pages])
+
+
+def linked_only_by(store: Store, graph: str, texts: Ints) -> Ints:
+    """The graph's words, topics, entities and attributes that no other text has an edge to."""
+    return np.array(store.read(_LINKED_ONLY_BY, graph=graph, uids=texts.tolist())[0][0], np.int64)
+
+
+def _directed(query: str, both_ways: bool) -> str:
+    return query.replace("-LINK-", _LINK if both_ways else f"{_LINK}>")
+
+
+def _edges(pages: Sequence[Sequence[list[Any]]]) -> Edges:
+    sources, targets, weights = (list(chain(*(page[n] for page in pages))) for n in range(3))
+    return Edges(
+        np.array(sources, np.int64), np.array(targets, np.int64), np.array(weights, np.float32)
+    )

@@ -1,0 +1,77 @@
+"""The store's indexes and its format version.
+
+Each of our nodes has the label `Textkin`, and every query and index of nodes is tied to that label.
+So a database can be shared with nodes that are not ours, even ones labelled `Text` or `Job`.
+"""
+
+from collections.abc import Callable
+from weakref import WeakSet
+
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store, connect
+from textkin_schema.errors import TextkinError
+from textkin_schema.keys import uid
+from textkin_schema.settings import Settings
+
+#: Each takes one project from a format to the next, the first from format 1, and can be repeated.
+#: A store and a restored backup go through the same ones. docs/store.md says how to add one.
+MIGRATIONS: list[Callable[[Store, str], None]] = []
+
+_STATEMENTS = (
+    "CREATE CONSTRAINT textkin_uid IF NOT EXISTS FOR (n:Textkin) REQUIRE n.uid IS UNIQUE",
+    "CREATE CONSTRAINT textkin_key IF NOT EXISTS FOR (n:Textkin) REQUIRE n.key IS UNIQUE",
+    "CREATE INDEX textkin_position IF NOT EXISTS FOR (n:Textkin) ON (n.project, n.position)",
+    "CREATE INDEX textkin_graph IF NOT EXISTS FOR (n:Textkin) ON (n.graph)",
+    "CREATE INDEX textkin_ranking IF NOT EXISTS FOR ()-[r:PREDICTED]-() ON (r.ranking, r.score)",
+    "CREATE FULLTEXT INDEX textkin_body IF NOT EXISTS FOR (n:Textkin) ON EACH [n.body]",
+)
+INDEXES = {statement.partition(" IF ")[0].split()[-1]: statement for statement in _STATEMENTS}
+_AWAIT_INDEXES = "UNWIND $names AS name CALL db.awaitIndex(name, 300)"
+_VERSION = "MATCH (f:Textkin {uid: $uid}) RETURN f.version AS version"
+_STAMP = """
+MERGE (f:Textkin {uid: $uid})
+ON CREATE SET f:StoreFormat, f.version = $version
+WITH f WHERE f.version < $version
+SET f.version = $version
+"""
+_FORMAT_UID = uid("format")
+
+_checked: WeakSet[Store] = WeakSet()
+
+
+def open_store(settings: Settings) -> Store:
+    """Connect, setting up a new store, migrating an older one and refusing a later one."""
+    store = connect(settings)
+    if store not in _checked:
+        check_format(store)
+        _checked.add(store)
+    return store
+
+
+def format_version() -> int:
+    return 1 + len(MIGRATIONS)
+
+
+def check_format(store: Store) -> None:
+    found = store.read(_VERSION, uid=_FORMAT_UID)
+    stored, ours = found[0]["version"] if found else None, format_version()
+    if stored == ours:
+        return
+    if stored and stored > ours:
+        raise TextkinError(
+            f"This store has format {stored}, and this textkin reads formats up to "
+            f"{ours}. Upgrade textkin. Nothing was changed."
+        )
+    for statement in INDEXES.values():
+        store.write(statement)
+    store.write(_AWAIT_INDEXES, names=list(INDEXES))
+    if stored:
+        # A half-restored project is migrated when its restore ends.
+        for project in projects.project_names(store):
+            migrate_project(store, project, stored)
+    store.write(_STAMP, uid=_FORMAT_UID, version=ours)
+
+
+def migrate_project(store: Store, project: str, stored_format: int) -> None:
+    for migration in MIGRATIONS[stored_format - 1 :]:
+        migration(store, project)

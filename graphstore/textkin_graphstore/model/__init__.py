@@ -1,0 +1,1 @@
+"""Cypher for trained models, and for the files and checkpoints that they need."""

@@ -1,0 +1,56 @@
+"""Reads how a project stands from its stored counts, in a time that no number of texts changes."""
+
+import json
+
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.model import trained
+from textkin_schema.records.overview import Overview, ProjectSize, TrainingPoint
+
+_SIZES = """
+MATCH (p:Project:Textkin) WHERE p.unfinished IS NULL AND NOT p.name STARTS WITH $scratch
+RETURN p.name AS name, coalesce(p.texts, 0) AS texts ORDER BY name
+"""
+_EXISTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"
+_PROJECT = """
+MATCH (p:Textkin {uid: $uid})
+RETURN coalesce(p.texts, 0), p.last_model, coalesce(p.trainings, []), p.classified_by
+"""
+# The write that adds a text removes this mark.
+_CLASSIFIED = """
+MATCH (p:Textkin {uid: $uid})
+SET p.texts = p.texts
+WITH p WHERE p.texts <= $answered AND coalesce(p.classified_by, 0) < $model
+SET p.classified_by = $model
+"""
+
+
+def project_sizes(store: Store) -> list[ProjectSize]:
+    return [ProjectSize(**found.data()) for found in store.read(_SIZES, scratch=projects.SCRATCH)]
+
+
+def is_usable(store: Store, project: str) -> bool:
+    return [found[0] for found in store.read(_EXISTS, uid=projects.project_uid(project))] == [None]
+
+
+def note_classified(store: Store, project: str, model: int, answered: int) -> None:
+    """A job has answered for so many stored texts. That is remembered if they were all."""
+    store.write(_CLASSIFIED, uid=projects.project_uid(project), model=model, answered=answered)
+
+
+def overview(store: Store, project: str) -> Overview:
+    found = store.read(_PROJECT, uid=projects.project_uid(project))
+    texts, last_model, trainings, classified_by = found[0] if found else (0, 0, [], None)
+    model = next(reversed(trained.list_models(store, project)), None)
+    return Overview(
+        name=project,
+        texts=texts,
+        labels=projects.label_counts(store, project),
+        model=model,
+        classified=model is not None and model.number == classified_by,
+        # Each model adds one entry as it takes its number.
+        trainings=[
+            TrainingPoint(model=number, **json.loads(point))
+            for number, point in enumerate(trainings, last_model - len(trainings) + 1)
+        ],
+    )

@@ -1,0 +1,78 @@
+"""Tells whether a model is behind its project, by sums over what it was trained on.
+
+The sums depend on the texts and labels alone, so a change that is undone leaves no trace.
+"""
+
+import json
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.texts import Listing
+from textkin_graphstore.projects import label_uid
+from textkin_schema.records.status import KeptModel
+
+# Small enough that no product or sum overflows, which Cypher would refuse.
+_PRIME = 2**31 - 1
+_RENAMES_NAMED = 5
+
+_NOW = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= 0 AND t:Text
+WITH abs(t.uid % $prime) AS text, [(t)-[:LABELED]->(l:Textkin) | abs(l.uid % $prime)] AS labels
+RETURN count(*), sum(text), sum(sign(size(labels))),
+       sum(reduce(total = 0, label IN labels | total + text * label % $prime))
+"""
+_MODELS = """
+MATCH (m:Model:Textkin {project: $project})
+RETURN m.number AS number, m.info, coalesce(m.pinned, false), m.tally, m.renamed ORDER BY number
+"""
+
+
+class Tally(NamedTuple):
+    texts: int
+    text_sum: int
+    labelled: int
+    label_sum: int
+
+    @classmethod
+    def of(cls, project: str, listing: Listing) -> Self:
+        names = {name for names in listing.labels.values() for name in names}
+        number = {name: abs(label_uid(project, name)) % _PRIME for name in names}
+        pairs = ((text, name) for text, names in listing.labels.items() for name in names)
+        return cls(
+            len(listing.uids),
+            int(np.abs(np.fmod(listing.uids, _PRIME)).sum()),
+            len(listing.labels),
+            sum(abs(text) % _PRIME * number[name] % _PRIME for text, name in pairs),
+        )
+
+
+def tally_now(store: Store, project: str) -> Tally:
+    return Tally(*store.read(_NOW, project=project, prime=_PRIME)[0])
+
+
+def kept_models(store: Store, project: str, now: Tally) -> list[KeptModel]:
+    """The oldest first."""
+    models = []
+    for number, info, pinned, then, renamed in store.read(_MODELS, project=project):
+        behind = _changes(Tally(*then), now, json.loads(renamed or "{}")) if then else []
+        kept = {"number": number, "pinned": pinned, "behind": behind}
+        models.append(KeptModel.model_validate(json.loads(info) | kept))
+    return models
+
+
+def _changes(then: Tally, now: Tally, renamed: dict[str, str | None]) -> list[str]:
+    changes = []
+    if (then.texts, then.text_sum) != (now.texts, now.text_sum):
+        changes.append(f"the texts have changed{_counts(then.texts, now.texts)}")
+    if (then.labelled, then.label_sum) != (now.labelled, now.label_sum):
+        changes.append(f"the labels have changed{_counts(then.labelled, now.labelled)}")
+    moves = [f"{old!r} is now {new!r}" for old, new in renamed.items() if new is not None]
+    return changes + moves[:_RENAMES_NAMED]
+
+
+def _counts(then: int, now: int) -> str:
+    return "" if then == now else f" ({then:,} texts then, {now:,} now)"

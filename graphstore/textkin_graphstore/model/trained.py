@@ -1,0 +1,232 @@
+"""Model nodes, and the PREDICTED edges that they leave."""
+
+import json
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from textkin_graphstore.blobs import delete_owner, read_arrays, write_arrays
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.relabelling import current_names
+from textkin_graphstore.corpus.texts import Listing, text_uid
+from textkin_graphstore.graph.graphs import graph_uid
+from textkin_graphstore.model.staleness import Tally
+from textkin_graphstore.projects import label_uid, project_uid
+from textkin_graphstore.work.jobs import job_uid
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.keys import uid
+from textkin_schema.records.overview import TrainingPoint
+from textkin_schema.records.reports import ModelInfo
+from textkin_schema.rows import Prediction
+
+_BEGIN = "MERGE (m:Textkin {uid: $uid}) SET m:DraftModel, m.project = $project, m.job = $job"
+# The first SET locks the job, so of two attempts at one job only the first publishes.
+_PUBLISH = """
+MATCH (j:Textkin {uid: $job})
+SET j.state = j.state
+WITH j WHERE j.model IS NULL AND j.state = 'running' AND NOT j.cancel
+MATCH (p:Textkin {uid: $project}), (m:DraftModel:Textkin {uid: $uid}), (g:Textkin {uid: $graph})
+SET p.last_model = p.last_model + 1, p.trainings = (p.trainings + $training)[-200..]
+REMOVE m:DraftModel
+SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, m.tally = $tally,
+    j.model = p.last_model
+CREATE (m)-[:TRAINED_ON]->(g)
+"""
+_OF_JOB = "MATCH (j:Textkin {uid: $job}) WHERE j.model IS NOT NULL RETURN j.model"
+# The model has been found to fit the project, whatever has been changed and changed back.
+_USE = """
+MATCH (j:Textkin {uid: $job})
+SET j.model = $number
+WITH j
+MATCH (m:Model:Textkin {project: j.project, number: $number})
+REMOVE m.renamed
+"""
+_LIST = """
+MATCH (m:Model:Textkin {project: $project})
+RETURN m.number AS number, m.info AS info ORDER BY number
+"""
+_COUNT = "MATCH (m:Model:Textkin {project: $project}) RETURN count(m)"
+_UID = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.uid"
+_VERSION = """
+MATCH (m:Model:Textkin {project: $project})-[:TRAINED_ON]->(g)
+WHERE $number IS NULL OR m.number = $number
+RETURN m.number AS number, m.uid, coalesce(g.erasures, 0) ORDER BY number DESC LIMIT 1
+"""
+_PIN = """
+MATCH (m:Model:Textkin {project: $project, number: $number})
+SET m.pinned = $pinned
+RETURN m:Model
+"""
+# The first SET locks the model, so that one which is pinned meanwhile is seen to be.
+_WITHDRAW = """
+MATCH (m:Model:Textkin {project: $project})
+WITH m ORDER BY m.number DESC SKIP $keep
+WHERE $numbers IS NULL OR m.number IN $numbers
+SET m.number = m.number
+WITH m
+WHERE NOT coalesce(m.pinned, false)
+  AND NOT EXISTS { MATCH (j:Job:Textkin {project: $project, model: m.number})
+                   WHERE j.state IN ['queued', 'running'] }
+REMOVE m:Model, m.job
+SET m:DraftModel
+FOREACH (link IN [(m)-[r:TRAINED_ON]->() | r] | DELETE link)
+"""
+_ABANDONED = """
+MATCH (m:DraftModel:Textkin {project: $project})
+WHERE NOT EXISTS { MATCH (j:Job:Textkin {id: m.job}) WHERE j.state IN ['queued', 'running'] }
+RETURN m.uid AS uid, m.number AS number
+"""
+_DELETE_PREDICTIONS = """
+MATCH (:Label:Textkin {project: $project})<-[r:PREDICTED {model: $number}]-(:Textkin)
+WITH r LIMIT 50000
+DELETE r
+RETURN count(*)
+"""
+_PREDICT = """
+UNWIND $rows AS row
+MATCH (t:Textkin {uid: row[0]}) WHERE t:Text
+FOREACH (earlier IN [(t)-[r:PREDICTED {model: $model}]->() | r] | DELETE earlier)
+WITH t, row
+UNWIND row[1] AS answer
+MATCH (l:Textkin {uid: answer[0]})
+MERGE (t)-[r:PREDICTED {model: $model}]->(l)
+SET r.score = answer[1], r.ranking = $ranking
+"""
+
+
+def save_model(
+    store: Store,
+    project: str,
+    job: str,
+    info: ModelInfo,
+    arrays: Mapping[str, NDArray[Any]],
+    listing: Listing,
+) -> int:
+    """Store a job's model and give it the next number. A job never gets a second model.
+
+    `listing` has the texts and labels that it was trained on.
+    """
+    draft = uid("model", secrets.token_hex())
+    store.write(_BEGIN, uid=draft, project=project, job=job)
+    write_arrays(store, draft, "arrays", arrays)
+    store.write(
+        _PUBLISH,
+        job=job_uid(job),
+        project=project_uid(project),
+        uid=draft,
+        graph=graph_uid(info.graph.id),
+        method=info.method,
+        training=TrainingPoint.of(info).model_dump_json(exclude={"model"}),
+        tally=list(Tally.of(project, listing)),
+        info=info.model_dump_json(exclude={"number"}),
+    )
+    found = store.write(_OF_JOB, job=job_uid(job))
+    if not found:
+        raise TextkinError("The job was stopped, so its model was not kept.")
+    return int(found[0][0])
+
+
+def use_model(store: Store, job: str, number: int) -> None:
+    """Let a job go on with a model that is already there, in place of training one."""
+    store.write(_USE, job=job_uid(job), number=number)
+
+
+def list_models(store: Store, project: str) -> list[ModelInfo]:
+    """The oldest first."""
+    return [
+        ModelInfo.model_validate({**json.loads(found["info"]), "number": found["number"]})
+        for found in store.read(_LIST, project=project)
+    ]
+
+
+def count_models(store: Store, project: str) -> int:
+    return int(store.read(_COUNT, project=project)[0][0])
+
+
+def newest_number(store: Store, project: str) -> int | None:
+    return next((found[0] for found in store.read(_VERSION, project=project, number=None)), None)
+
+
+def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
+    """The model with this number, or else the newest."""
+    models = {model.number: model for model in list_models(store, project)}
+    if not models:
+        raise InputError(f"Project {project!r} has no model yet. Run `textkin train` first.")
+    if number is not None and number not in models:
+        kept = ", ".join(map(str, models))
+        raise InputError(f"Project {project!r} has no model {number}. It has: {kept}.")
+    return models[max(models) if number is None else number]
+
+
+def model_version(store: Store, project: str, number: int | None) -> tuple[int, tuple[int, int]]:
+    """In one round trip: the model's number, and what changes if a loaded copy of it goes stale."""
+    if number is None or abs(number) < 2**63:
+        for found, node, erasures in store.read(_VERSION, project=project, number=number):
+            return found, (node, erasures)
+    # This says what is missing, unless the model has come in the meantime.
+    found = find_model(store, project, number)
+    return found.number, (model_uid(store, project, found.number), 0)
+
+
+def model_arrays(store: Store, project: str, number: int) -> dict[str, NDArray[Any]]:
+    return read_arrays(store, model_uid(store, project, number), "arrays")
+
+
+def model_uid(store: Store, project: str, number: int) -> int:
+    found = store.read(_UID, project=project, number=number)
+    if not found:
+        raise InputError(f"Model {number} of project {project!r} has been deleted.")
+    return int(found[0][0])
+
+
+def pin_model(store: Store, project: str, number: int, pinned: bool) -> None:
+    found = store.write(_PIN, project=project, number=number, pinned=pinned or None)
+    if not (found and found[0][0]):
+        raise InputError(f"Model {number} of project {project!r} has been deleted.")
+
+
+def withdraw_models(
+    store: Store, project: str, numbers: Sequence[int] | None = None, keep: int = 0
+) -> None:
+    """Make drafts of these models, or of all but the newest. Pinned ones and those in use stay."""
+    store.write(_WITHDRAW, project=project, numbers=numbers, keep=keep)
+
+
+def half_deleted(store: Store, project: str) -> list[int]:
+    drafts = store.read(_ABANDONED, project=project)
+    return [draft["number"] for draft in drafts if draft["number"] is not None]
+
+
+def delete_drafts(store: Store, project: str) -> None:
+    """Delete withdrawn models, and what interrupted saves left."""
+    for draft in store.read(_ABANDONED, project=project):
+        while store.write(_DELETE_PREDICTIONS, project=project, number=draft["number"])[0][0]:
+            pass
+        delete_owner(store, draft["uid"])
+
+
+def ranking_of(project: str, model: int) -> int:
+    """A key on a model's PREDICTED edges, by which an index lists them in order of score."""
+    return uid("ranking", project, model)
+
+
+def write_predictions(
+    store: Store, project: str, model: int, predictions: Sequence[Prediction]
+) -> None:
+    """Record the answers for texts that the project holds under the same id and body.
+
+    An edge follows its label through renames and merges. A deleted label gets none.
+    """
+    renamed = current_names(store, project, model)
+    rows = []
+    for answer in predictions:
+        # Of two labels that have been merged, the later and so the higher score stays.
+        scores = {
+            label_uid(project, now): answer.scores[name]
+            for name in sorted(answer.labels, key=answer.scores.__getitem__)
+            if (now := renamed.get(name, name)) is not None
+        }
+        rows.append((text_uid(project, answer.id, answer.text), sorted(scores.items())))
+    store.write(_PREDICT, rows=sorted(rows), model=model, ranking=ranking_of(project, model))

@@ -1,0 +1,143 @@
+"""Project and Label nodes."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Literal
+
+from textkin_graphstore.connection import Store
+from textkin_schema.errors import InputError
+from textkin_schema.keys import label_key, uid
+
+#: How the names of an estimator's projects begin.
+SCRATCH = "textkin-scratch-"
+
+_CREATE = """
+MERGE (p:Textkin {uid: $uid})
+ON CREATE SET p:Project, p.name = $name, p.columns = [], p.text_columns = [],
+              p.encoders = [], p.last_model = 0, p.texts = 0, p.trainings = []
+"""
+_STATES = "MATCH (p:Project:Textkin) RETURN p.name AS name, p.unfinished ORDER BY name"
+_STATE = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"
+_BEGIN_DELETION = """
+MATCH (p:Textkin {uid: $uid})
+SET p.unfinished = 'deletion'
+REMOVE p.backup, p.pages_restored
+"""
+_CLAIM = "MATCH (p:Textkin {uid: $uid}) SET p.owner = $owner"
+_CLAIMED = """
+MATCH (p:Project:Textkin) WHERE p.name STARTS WITH $prefix AND p.owner IS NOT NULL
+RETURN p.name, p.owner
+"""
+_COLUMNS = "MATCH (p:Textkin {uid: $uid}) RETURN p.columns, p.text_columns"
+_ADD_COLUMNS = """
+MATCH (p:Textkin {uid: $uid})
+SET p.columns = p.columns + [name IN $names WHERE NOT name IN p.columns],
+    p.text_columns = p.text_columns + [name IN $texts WHERE NOT name IN p.text_columns]
+"""
+_CREATE_LABELS = """
+UNWIND $labels AS label
+MERGE (l:Textkin {uid: label.uid})
+ON CREATE SET l:Label, l.project = $project, l.name = label.name
+"""
+_DESCRIBE_LABELS = """
+UNWIND $labels AS label
+MATCH (l:Textkin {uid: label[0]})
+SET l.description = coalesce(label[1], l.description, '')
+"""
+_DESCRIPTIONS = """
+MATCH (l:Label:Textkin {project: $project}) WHERE l.description IS NOT NULL
+RETURN l.name AS name, l.description ORDER BY name
+"""
+_LABELS = """
+MATCH (l:Label:Textkin {project: $project})
+RETURN l.name AS name, COUNT { (l)<-[:LABELED]-() } AS texts ORDER BY name
+"""
+
+
+def project_uid(project: str) -> int:
+    return uid("project", project)
+
+
+def label_uid(project: str, name: str) -> int:
+    return uid("label", project, label_key(name))
+
+
+def create_project(store: Store, project: str) -> None:
+    store.write(_CREATE, uid=project_uid(project), name=project)
+
+
+def claim_project(store: Store, project: str, owner: str) -> None:
+    """Say which process a scratch project belongs to."""
+    create_project(store, project)
+    store.write(_CLAIM, uid=project_uid(project), owner=owner)
+
+
+def claimed_projects(store: Store) -> dict[str, str]:
+    return {record[0]: record[1] for record in store.read(_CLAIMED, prefix=SCRATCH)}
+
+
+def project_names(store: Store) -> list[str]:
+    """Those that can be used."""
+    return [name for name, unfinished in project_states(store).items() if not unfinished]
+
+
+def own_project_names(store: Store) -> list[str]:
+    """Those that a person has made, and so may mean without naming one."""
+    return [name for name in project_names(store) if not name.startswith(SCRATCH)]
+
+
+def project_states(store: Store) -> dict[str, Literal["deletion", "restore"] | None]:
+    """All projects, each with what has been begun on it and has not ended."""
+    return {record[0]: record[1] for record in store.read(_STATES)}
+
+
+def require_usable(store: Store, project: str) -> None:
+    """Refuse a project that is half deleted or half restored. One that is not there passes."""
+    delete = f"`textkin projects delete {shlex.quote(project)}`"
+    for (unfinished,) in store.read(_STATE, uid=project_uid(project)):
+        if unfinished == "deletion":
+            raise InputError(f"Project {project!r} is partly deleted. {delete} removes the rest.")
+        if unfinished == "restore":
+            raise InputError(
+                f"Project {project!r} is partly restored. Repeat `textkin restore` to go on, "
+                f"or remove it with {delete}."
+            )
+
+
+def begin_deletion(store: Store, project: str) -> None:
+    store.write(_BEGIN_DELETION, uid=project_uid(project))
+
+
+def extra_columns(store: Store, project: str) -> list[str]:
+    """The names of the files' other columns, in the order they were first seen."""
+    return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[0]]
+
+
+def text_columns(store: Store, project: str) -> list[str]:
+    """The names of the columns that its texts have come from."""
+    return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[1]]
+
+
+def add_columns(store: Store, project: str, extra: list[str], text: str | None) -> None:
+    store.write(_ADD_COLUMNS, uid=project_uid(project), names=extra, texts=[text] if text else [])
+
+
+def create_labels(store: Store, project: str, names: Iterable[str]) -> None:
+    labels = [{"uid": label_uid(project, name), "name": name} for name in sorted(names)]
+    store.write(_CREATE_LABELS, project=project, labels=labels)
+
+
+def describe_labels(store: Store, project: str, descriptions: Mapping[str, str | None]) -> None:
+    """Mark labels as added by name. None leaves an earlier description as it is."""
+    labels = sorted((label_uid(project, name), said) for name, said in descriptions.items())
+    store.write(_DESCRIBE_LABELS, labels=labels)
+
+
+def label_descriptions(store: Store, project: str) -> dict[str, str]:
+    """Of the labels that were added by name. A description may be empty."""
+    return {record[0]: record[1] for record in store.read(_DESCRIPTIONS, project=project)}
+
+
+def label_counts(store: Store, project: str) -> dict[str, int]:
+    """Texts by label, with 0 for a label that no text has any more."""
+    return {record["name"]: record["texts"] for record in store.read(_LABELS, project=project)}

@@ -1,0 +1,1 @@
+"""The managed Neo4j server: its download, its configuration and its process."""

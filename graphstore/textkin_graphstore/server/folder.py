@@ -1,0 +1,167 @@
+"""The files through which commands and the supervisor find the managed server and each other.
+
+The supervisor imports this module, so it must stay light.
+"""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import psutil
+
+SUPERVISOR_MODULE = "textkin_graphstore.server.supervisor"
+MAIN_CLASS = "org.neo4j.server.CommunityEntryPoint"
+
+
+class ProcessId(NamedTuple):
+    """A pid with its process's start time, since pids are reused."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, process: psutil.Process) -> Self:
+        # On Linux the creation time moves whenever the clock is set; the time since boot does not.
+        origin = psutil.boot_time() if psutil.LINUX else 0.0
+        return cls(process.pid, round(process.create_time() - origin, 2))
+
+    def is_alive(self) -> bool:
+        try:
+            process = psutil.Process(self.pid)
+            return self == self.of(process) and is_alive(process)
+        except psutil.Error:
+            return False
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        if process.status() == psutil.STATUS_ZOMBIE:
+            # A dying JVM shows as a zombie while its other threads still hold the store's lock.
+            return psutil.LINUX and process.num_threads() > 1
+        return process.is_running()
+    except psutil.Error:
+        return False
+
+
+class ServerState(NamedTuple):
+    """What the supervisor publishes. There is a port only while the server takes new work."""
+
+    supervisor: ProcessId
+    idle_minutes: float
+    java: ProcessId | None = None
+    port: int | None = None
+
+    @property
+    def uri(self) -> str:
+        return f"bolt://127.0.0.1:{self.port}"
+
+    def is_serving(self) -> bool:
+        return bool(self.port and self.java and self.java.is_alive() and self.supervisor.is_alive())
+
+
+@dataclass(frozen=True)
+class ServerFolder:
+    """Neo4j's home folder, with our own files beside its own."""
+
+    path: Path
+
+    @classmethod
+    def inside(cls, home: Path) -> Self:
+        # Processes are recognised by this path, so it must have one spelling.
+        return cls((home / "neo4j").resolve())
+
+    @property
+    def log(self) -> Path:
+        return self.path / "server.log"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "supervisor.lock"
+
+    @property
+    def password(self) -> Path:
+        return self.path / "password"
+
+    @property
+    def state(self) -> Path:
+        return self.path / "state.json"
+
+    @property
+    def leases(self) -> Path:
+        return self.path / "leases"
+
+    @property
+    def argument(self) -> str:
+        """Marks the command lines of this folder's supervisor and JVM."""
+        return f"--home-dir={self.path}"
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.leases.mkdir(exist_ok=True)
+
+    def publish(self, state: ServerState) -> None:
+        write_private(self.state, json.dumps(state._asdict()))
+
+    def read_state(self) -> ServerState | None:
+        try:
+            saved = json.loads(self.state.read_bytes())
+            java = saved["java"] and ProcessId(*saved["java"])
+            supervisor = ProcessId(*saved["supervisor"])
+            return ServerState(supervisor, saved["idle_minutes"], java, saved["port"])
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
+
+    def processes(self, entry_point: str) -> list[psutil.Process]:
+        """Find our supervisors or JVMs by command line, which no stale file can falsify."""
+        found = []
+        for pid in psutil.pids():
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                if {entry_point, self.argument} <= set(process.cmdline()):
+                    found.append(process)
+        return found
+
+    @contextmanager
+    def lease(self) -> Iterator[None]:
+        """Keep the server from stopping for idleness, for as long as this process lives."""
+        holder = ProcessId.of(psutil.Process())
+        lease = self.leases / f"{holder.pid}_{holder.started}_{uuid.uuid4().hex}"
+        # On a full disk the data can still be read, and a start reports an unwritable folder.
+        with suppress(OSError):
+            self.create()
+            lease.touch()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                lease.unlink()
+
+    def last_use(self) -> int:
+        """A number that changes whenever a lease is taken or returned."""
+        return self.leases.stat().st_mtime_ns
+
+    def is_leased(self) -> bool:
+        """Whether a living process holds a lease. Those of the dead are removed."""
+        for lease in self.leases.glob("[0-9]*_*_*"):
+            pid, started, _ = lease.name.split("_")
+            if ProcessId(int(pid), float(started)).is_alive():
+                return True
+            lease.unlink(missing_ok=True)
+        return False
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file in one step with one that only its owner can read."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.new")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(descriptor)
+    draft.replace(path)

@@ -1,0 +1,215 @@
+"""Starts, stops and describes the managed Neo4j server."""
+
+import logging
+import re
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+from pydantic import SecretStr
+
+from textkin_graphstore.server.config import DATABASE, USER, read_password
+from textkin_graphstore.server.folder import (
+    MAIN_CLASS,
+    SUPERVISOR_MODULE,
+    ServerFolder,
+    ServerState,
+)
+from textkin_graphstore.server.supervisor import STOP_SECONDS, end_processes
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.progress import report_progress
+from textkin_schema.records.server import Credentials, ServerStatus
+from textkin_schema.settings import Settings
+
+logger = logging.getLogger("textkin.graphstore")
+
+# Recovery after a crash, on a busy machine, can take minutes.
+START_SECONDS = 300
+START_ATTEMPTS = 2
+
+URI = re.compile(
+    r"(?P<address>(bolt|neo4j)(\+s|\+ssc)?://([\w.-]+|\[[\da-f:.]+\])(:(?P<port>\d{1,5}))?)"
+    r"/?(\?.*)?",
+    re.IGNORECASE,
+)
+
+# Supervisors that this process began, kept so that they are reaped when they end.
+_launched: dict[ServerFolder, subprocess.Popen[bytes]] = {}
+
+
+def launch(settings: Settings) -> None:
+    """Begin a start and return. This waits only for the download at first use."""
+    folder = ServerFolder.inside(settings.home)
+    if settings.neo4j_uri is None and not _is_supervised(folder):
+        _spawn_supervisor(folder, settings)
+
+
+def stop(settings: Settings) -> ServerStatus:
+    """Stop the server if it is running, and wait until it has gone."""
+    require_managed(settings, "stop")
+    folder = ServerFolder.inside(settings.home)
+    # A supervisor stops its own JVM. Any JVM that remains had lost its supervisor.
+    orphans = folder.processes(MAIN_CLASS)
+    end_processes(folder.processes(SUPERVISOR_MODULE), patience=STOP_SECONDS + 10)
+    end_processes(orphans)
+    if supervisor := _launched.get(folder):
+        supervisor.poll()
+    return status(settings)
+
+
+def status(settings: Settings) -> ServerStatus:
+    """Describe the server without starting it, contacting it or putting off its idle stop."""
+    if settings.neo4j_uri is not None:
+        return ServerStatus(state="external", uri=public_address(settings.neo4j_uri))
+    folder = ServerFolder.inside(settings.home)
+    stopped = ServerStatus(state="stopped", folder=folder.path, log=folder.log)
+    state = folder.read_state()
+    if state and state.port and state.java and state.java.is_alive():
+        with suppress(psutil.Error):
+            running = {
+                "state": "running",
+                "uri": state.uri,
+                "pid": state.java.pid,
+                "memory_bytes": psutil.Process(state.java.pid).memory_info().rss,
+                "idle_minutes": state.idle_minutes,
+            }
+            return stopped.model_copy(update=running)
+    if folder.processes(SUPERVISOR_MODULE) or folder.processes(MAIN_CLASS):
+        return stopped.model_copy(update={"state": "starting"})
+    return stopped
+
+
+def credentials(settings: Settings) -> Credentials:
+    """Say how to connect. The managed server is started, since only then has it a port."""
+    if settings.neo4j_uri is not None:
+        public_address(settings.neo4j_uri)
+        return Credentials(
+            uri=settings.neo4j_uri.strip(),
+            user=settings.neo4j_user,
+            password=settings.neo4j_password,
+            database=settings.neo4j_database,
+        )
+    folder = ServerFolder.inside(settings.home)
+    state = folder.read_state()
+    if state is None or not state.is_serving():
+        state = _wait_until_serving(folder, settings)
+    try:
+        password = SecretStr(read_password(folder))
+    except OSError as error:
+        raise TextkinError(
+            f"Cannot read the managed Neo4j's password from {folder.password}: {error.strerror}. "
+            "Run `textkin db stop` and try again."
+        ) from error
+    return Credentials(uri=state.uri, user=USER, password=password, database=DATABASE)
+
+
+def public_address(uri: str) -> str:
+    """Check a user's URI, and return the part that is safe to show."""
+    if "@" in uri:
+        raise InputError(
+            "TEXTKIN_NEO4J_URI must not hold a user name or a password. "
+            "Put them in TEXTKIN_NEO4J_USER and TEXTKIN_NEO4J_PASSWORD."
+        )
+    parts = URI.fullmatch(uri.strip())
+    if parts is None or int(parts["port"] or 0) > 65535:
+        raise InputError(
+            "TEXTKIN_NEO4J_URI is not a Bolt address. Write it as bolt://HOST:7687, "
+            "or neo4j+s://HOST for a cluster with TLS. Unset it to use the managed server."
+        )
+    return parts["address"]
+
+
+def require_managed(settings: Settings, verb: str) -> None:
+    if settings.neo4j_uri is not None:
+        raise InputError(
+            f"TEXTKIN_NEO4J_URI names a server of your own, which textkin does not {verb}. "
+            f"Unset it to {verb} the managed server."
+        )
+
+
+def _is_supervised(folder: ServerFolder) -> bool:
+    ours = _launched.get(folder)
+    if ours is not None and ours.poll() is None:
+        return True
+    state = folder.read_state()
+    return state is not None and state.supervisor.is_alive()
+
+
+def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState:
+    failures, supervisor, announced = 0, None, False
+    deadline = time.monotonic() + START_SECONDS
+    with folder.lease():
+        while (state := folder.read_state()) is None or not state.is_serving():
+            if time.monotonic() > deadline:
+                raise TextkinError(
+                    f"The managed Neo4j did not start within {START_SECONDS} seconds. "
+                    f"See {folder.log}, then run `textkin db stop` and try again."
+                )
+            if not _is_supervised(folder):
+                failures += supervisor is not None and supervisor.poll() != 0
+                if failures == START_ATTEMPTS:
+                    raise _start_failure(folder)
+                supervisor = _spawn_supervisor(folder, settings)
+                if not announced:
+                    deadline = time.monotonic() + START_SECONDS  # The download does not count.
+            if not announced:
+                report_progress("Starting Neo4j")
+                announced = True
+            time.sleep(0.05)
+    return state
+
+
+def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> subprocess.Popen[bytes]:
+    # httpx is slow to import, and most commands find the server running.
+    from textkin_graphstore.server.jars import neo4j_jars
+
+    command = [
+        sys.executable,
+        "-P",  # No module in the working folder can stand in for one of ours.
+        "-m",
+        SUPERVISOR_MODULE,
+        folder.argument,
+        f"--jars={neo4j_jars(settings)}",
+        f"--heap={settings.neo4j_heap}",
+        f"--page-cache={settings.neo4j_page_cache}",
+        f"--idle-minutes={settings.neo4j_idle_minutes}",
+    ]
+    # Ctrl-C and a closed terminal must not reach it, nor may it hold the caller's pipes open.
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    try:
+        folder.create()
+        with folder.log.open("ab") as log:
+            _launched[folder] = supervisor = subprocess.Popen(
+                command,
+                cwd=folder.path,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                creationflags=flags,
+            )
+    except OSError as error:
+        raise TextkinError(
+            f"Could not start the managed Neo4j in {folder.path}: {error.strerror or error}. "
+            "Make room there, or set TEXTKIN_HOME to a folder that you can write to."
+        ) from error
+    logger.debug("Starting Neo4j in %s", folder.path)
+    return supervisor
+
+
+def _start_failure(folder: ServerFolder) -> TextkinError:
+    lines = []
+    with suppress(OSError):
+        lines = folder.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    # Java gives the first fault as the last cause. The JVM and Python give it on the last line.
+    causes = [line for line in lines if line.startswith("Caused by")]
+    causes = causes or [line for line in lines if line[:1].strip()] or ["it left no message"]
+    return TextkinError(
+        f"The managed Neo4j could not start: {causes[-1][:300].rstrip('.')}. "
+        "Check TEXTKIN_NEO4J_HEAP, TEXTKIN_NEO4J_PAGE_CACHE and the free disk space. "
+        f"The whole log is {folder.log}."
+    )

@@ -1,0 +1,1 @@
+"""Cypher for backing up, restoring and erasing."""

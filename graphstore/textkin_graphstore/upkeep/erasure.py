@@ -1,0 +1,69 @@
+"""Finds and deletes what a text leaves in the store beside its own node."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.deletion import delete_nodes
+from textkin_graphstore.work.jobs import job_uid
+from textkin_schema.arrays import Ints
+from textkin_schema.keys import uid
+
+_VERSIONS = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= 0 AND t.id IN $ids
+RETURN t.uid, t.id, t.body
+"""
+_STILL_HELD = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= 0 AND t.digest IN $digests AND NOT t.id IN $ids
+RETURN collect(DISTINCT t.digest)
+"""
+_JOBS_WITH_PARTS = """
+MATCH (j:Job:Textkin {project: $project})
+WHERE NOT j.state IN ['queued', 'running'] AND EXISTS { (j)-[:HAS_PART]->() }
+RETURN j.id
+"""
+_FINDINGS = """
+MATCH (j:Job:Textkin {project: $project})
+WHERE j.kind IN ['suggest', 'audit'] AND j.result IS NOT NULL
+RETURN j.id, j.result
+"""
+_PARTS = "MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p:Textkin) RETURN p.uid"
+_CONTENTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.payload, p.output"
+
+
+def versions(store: Store, project: str, ids: Sequence[str]) -> list[tuple[int, str, str]]:
+    """The uid, id and body of every node with one of these ids, the retired ones included."""
+    return [(t[0], t[1], t[2]) for t in store.read(_VERSIONS, project=project, ids=ids)]
+
+
+def held_by_no_other(store: Store, project: str, digests: Ints, ids: Sequence[str]) -> Ints:
+    """Those of the bodies that only texts with these ids have."""
+    held = store.read(_STILL_HELD, project=project, digests=digests.tolist(), ids=ids)[0][0]
+    return np.setdiff1d(digests, np.array(held, np.int64))
+
+
+def delete_annotations(store: Store, project: str, digests: Ints) -> None:
+    uids = [uid("annotation", project, digest) for digest in digests.tolist()]
+    delete_nodes(store, np.array(uids, np.int64))
+
+
+def ended_jobs_with_parts(store: Store, project: str) -> list[str]:
+    return [found[0] for found in store.read(_JOBS_WITH_PARTS, project=project)]
+
+
+def job_findings(store: Store, project: str) -> dict[str, str]:
+    """By job, the results that quote texts, as JSON."""
+    return {found[0]: found[1] for found in store.read(_FINDINGS, project=project)}
+
+
+def job_contents(store: Store, job: str) -> Iterator[bytes]:
+    """The inputs and outputs that a job's parts still hold, one at a time."""
+    for (part,) in store.read(_PARTS, job=job_uid(job)):
+        for found in store.read(_CONTENTS, uid=part):
+            yield from filter(None, map(zlib.decompress, filter(None, found)))

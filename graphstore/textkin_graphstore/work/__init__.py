@@ -1,0 +1,1 @@
+"""Cypher for jobs, their parts, and the holds that keep them apart."""

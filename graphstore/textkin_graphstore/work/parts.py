@@ -1,0 +1,280 @@
+"""Part nodes: held until their step begins, then waiting, running under a lease, and done.
+
+Every change locks the job first and the part second, so changes to one job happen one at a time.
+All times are the server's, so workers' clocks need not agree.
+"""
+
+import json
+import secrets
+import zlib
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from neo4j import ManagedTransaction
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.work.jobs import fail_job, job_uid, lease_ms
+from textkin_schema.jobs import MAX_ATTEMPTS, SINGLE_STEPS, STEPS, Claim, Outcome, PartName, Step
+from textkin_schema.keys import uid
+from textkin_schema.progress import Progress
+from textkin_schema.records.ingest import IngestReport
+
+_LOCK = "MATCH (j:Textkin {uid: $job}) SET j.state = j.state RETURN j.kind AS kind, j.step AS step"
+_ADD = """
+MATCH (j:Textkin {uid: $job})
+MERGE (p:Textkin {uid: $uid})
+ON CREATE SET p:Part, p.step = $step, p.number = $number
+MERGE (j)-[:HAS_PART]->(p)
+WITH p WHERE NOT (coalesce(p.checksum = $checksum, false) AND p.state = 'done')
+SET p.state = 'held', p.attempts = 0, p.checksum = $checksum, p.payload = $payload
+"""
+_DROP_UNSENT = """
+MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p) WHERE p.number >= coalesce($counts[p.step], 0)
+DETACH DELETE p
+"""
+_SENT = "MATCH (j:Textkin {uid: $job}) SET j.sent = $sent"
+_BEGIN_STEP = """
+MATCH (j:Textkin {uid: $job})
+WITH j, [(j)-[:HAS_PART]->(p {step: $step}) | p] AS parts
+WITH j, parts, [p IN parts WHERE p.state <> 'done'] AS open
+SET j.step = $step, j.parts = size(parts), j.parts_done = size(parts) - size(open),
+    j.progress = null
+FOREACH (p IN open | SET p.state = 'waiting')
+RETURN [p IN open | p.number]
+"""
+_END_JOB = """
+MATCH (j:Textkin {uid: $job})
+SET j.state = 'done', j.result = $result, j.ended = datetime()
+WITH j
+MATCH (j)-[:HAS_PART]->(p {step: 'finish'})
+DETACH DELETE p
+"""
+# Workers take a project's jobs in any order, except that none overtakes the writing of texts.
+_MAY_START = """
+NOT EXISTS { MATCH (earlier:Job:Textkin {project: j.project, step: 'write', local: false})
+             WHERE earlier.created < j.created AND earlier.state IN ['queued', 'running']
+               AND NOT j.local }
+"""
+_CLAIM = """
+MATCH (j:Textkin {uid: $job})
+SET j.state = j.state
+WITH j WHERE j.state IN ['queued', 'running'] AND MAY_START
+MATCH (p:Textkin {uid: $uid})
+WHERE (p.state = 'waiting' AND coalesce(p.not_before, 0) <= timestamp()) OR p.token = $token
+SET p.attempts = p.attempts + CASE p.state WHEN 'waiting' THEN 1 ELSE 0 END
+SET p.state = 'running', p.token = $token, p.lease_until = timestamp() + $lease,
+    j.state = 'running',
+    j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END
+RETURN p.payload
+""".replace("MAY_START", _MAY_START)
+_RENEW = """
+MATCH (j:Textkin {uid: $job})
+SET j.state = j.state
+WITH j WHERE j.state = 'running'
+MATCH (p:Textkin {uid: $uid, token: $token})
+SET p.lease_until = timestamp() + $lease, j.progress = coalesce($progress, j.progress)
+RETURN p.number
+"""
+_FINISH = """
+MATCH (j:Textkin {uid: $job, state: 'running'}), (p:Textkin {uid: $uid, token: $token})
+SET p.state = 'done', p.result = $result, p.output = $output, j.parts_done = j.parts_done + 1
+REMOVE p.payload, p.token
+RETURN j.parts_done = j.parts
+"""
+_RELEASE = """
+MATCH (j:Textkin {uid: $job})
+SET j.state = j.state
+WITH j
+MATCH (p:Textkin {uid: $uid, token: $token})
+WHERE NOT $only_expired OR p.lease_until < timestamp()
+SET p.state = CASE WHEN p.attempts < $most THEN 'waiting' ELSE 'spent' END,
+    p.not_before = timestamp() + p.attempts * $pause
+REMOVE p.token
+WITH j, p
+SET j.state = CASE WHEN j.state <> 'running' THEN j.state
+                   WHEN EXISTS { (j)-[:HAS_PART]->({state: 'running'}) } THEN 'running'
+                   ELSE 'queued' END
+RETURN p.state
+"""
+_IN_STATE = """
+MATCH (j:Job:Textkin) WHERE j.state IN ['queued', 'running']
+  AND CASE WHEN $job IS NULL THEN NOT j.local ELSE j.id = $job END
+  AND ($states <> ['waiting'] OR MAY_START)
+MATCH (j)-[:HAS_PART]->(p)
+WHERE p.state IN $states AND ($steps IS NULL OR p.step IN $steps)
+  AND (p.state <> 'running' OR p.lease_until < timestamp())
+  AND coalesce(p.not_before, 0) <= timestamp()
+RETURN j.id AS job, p.step AS step, p.number AS number, p.token AS token
+ORDER BY j.created, p.number LIMIT $limit
+""".replace("MAY_START", _MAY_START)
+_WORKED_ON = """
+RETURN EXISTS { (:Textkin {uid: $job})-[:HAS_PART]->({state: 'running'}) }
+"""
+_RESULT = "MATCH (p:Textkin {uid: $uid, state: 'done'}) RETURN p.result"
+_OUTPUT = "MATCH (p:Textkin {uid: $uid}) RETURN CASE p.state WHEN 'done' THEN p.output END"
+_RETRY = """
+MATCH (j:Textkin {uid: $job})
+SET j.state = j.state
+WITH j WHERE j.state IN ['failed', 'cancelled'] AND j.step IS NOT NULL
+WITH j, [(j)-[:HAS_PART]->(p {step: j.step}) WHERE p.state <> 'done' | p] AS open
+WHERE size(open) > 0
+SET j.state = 'queued', j.cancel = false, j.attempts = 0, j.local = $local, j.owner = $owner,
+    j.lease_until = timestamp() + $lease
+REMOVE j.error, j.error_is_input, j.ended
+FOREACH (p IN open | SET p.state = 'waiting', p.attempts = 0, p.token = null, p.not_before = 0)
+RETURN j.id
+"""
+
+
+def add_part(store: Store, part: PartName, payload: bytes) -> None:
+    """A part that is done already, with the same payload, stays done."""
+    store.write(_ADD, **_addition(part, payload))
+
+
+def seal_job(
+    store: Store, job: str, counts: dict[Step, int], sent: IngestReport | None
+) -> list[PartName]:
+    """All input is there, with this many parts for each step. Returns the parts that can start."""
+
+    def seal(tx: ManagedTransaction) -> list[PartName]:
+        locked = tx.run(_LOCK, job=job_uid(job)).single(strict=True)
+        if locked["step"]:
+            return []
+        tx.run(_DROP_UNSENT, job=job_uid(job), counts=counts)
+        tx.run(_SENT, job=job_uid(job), sent=sent and sent.model_dump_json())
+        return _begin_first_with_work(tx, job, STEPS[locked["kind"]])
+
+    return store.transact(seal)
+
+
+def claim_part(store: Store, part: PartName) -> Claim | None:
+    """None if the part is not there to be taken, as when its message comes a second time."""
+    token = secrets.token_hex(8)
+    found = store.write(_CLAIM, **_keys(part), token=token, lease=lease_ms(store))
+    return Claim(part, token, zlib.decompress(found[0][0])) if found else None
+
+
+def renew_part(store: Store, claim: Claim, progress: Progress | None) -> bool:
+    """False once the attempt should stop: the job has ended, or the part was given to another."""
+    lease, shown = lease_ms(store), progress and json.dumps(progress)
+    keys = _keys(claim.part)
+    return bool(store.write(_RENEW, **keys, token=claim.token, lease=lease, progress=shown))
+
+
+def finish_part(store: Store, claim: Claim, outcome: Outcome) -> list[PartName]:
+    """Record the result. The last part of a step begins the next one, whose parts are returned."""
+    part = claim.part
+    results = {"result": outcome.result, "output": zlib.compress(outcome.output, 1)}
+
+    def finish(tx: ManagedTransaction) -> list[PartName]:
+        steps = STEPS[tx.run(_LOCK, job=job_uid(part.job)).single(strict=True)["kind"]]
+        later = steps[steps.index(part.step) + 1 :]
+        last = tx.run(_FINISH, _keys(part) | results, token=claim.token).value()
+        if last != [True]:
+            return []
+        if not later:
+            tx.run(_END_JOB, job=job_uid(part.job), result=outcome.result.decode())
+            return []
+        for number, payload in enumerate(outcome.next_parts):
+            tx.run(_ADD, _addition(PartName(part.job, later[0], number), payload))
+        return _begin_first_with_work(tx, part.job, later)
+
+    return store.transact(finish)
+
+
+def release_part(store: Store, claim: Claim, cause: str, *, only_expired: bool = False) -> bool:
+    """End an attempt that went wrong. True if the part may be tried again; else the job fails."""
+    keys = _keys(claim.part) | {"token": claim.token}
+    # A pause gives a passing fault time to pass. A lease that has run out was pause enough.
+    pause = 0 if only_expired else lease_ms(store) // 6
+    found = store.write(_RELEASE, **keys, most=MAX_ATTEMPTS, only_expired=only_expired, pause=pause)
+    states = [record[0] for record in found]
+    if states == ["spent"]:
+        _give_up(store, claim.part, cause)
+    return states == ["waiting"]
+
+
+def release_expired(store: Store) -> list[PartName]:
+    """Take parts back from workers that have gone silent. Returns those to be sent again."""
+    cause = "its worker stopped answering, as when it is killed or runs out of memory"
+    again = []
+    for part, token in _in_state(store, None, ["running", "spent"], 1000):
+        if token is None:
+            # Whoever released it died before it could fail the job.
+            _give_up(store, part, cause)
+        elif release_part(store, Claim(part, token, b""), cause, only_expired=True):
+            again.append(part)
+    return again
+
+
+def waiting_parts(store: Store, job: str, limit: int = 2**31 - 1) -> list[PartName]:
+    return [part for part, _ in _in_state(store, job, ["waiting"], limit)]
+
+
+def waiting_for_workers(store: Store, steps: list[Step], limit: int) -> list[PartName]:
+    """The oldest first."""
+    return [part for part, _ in _in_state(store, None, ["waiting"], limit, steps)]
+
+
+def is_being_worked_on(store: Store, job: str) -> bool:
+    return bool(store.read(_WORKED_ON, job=job_uid(job))[0][0])
+
+
+def part_output(store: Store, part: PartName) -> tuple[bool, bytes | None]:
+    """Whether the part exists, and its output if it is done."""
+    found = store.read(_OUTPUT, uid=_keys(part)["uid"])
+    return bool(found), zlib.decompress(found[0][0]) if found and found[0][0] else None
+
+
+def step_results(store: Store, job: str, step: Step) -> Iterator[bytes]:
+    """The results of a step that is over, in order."""
+    number = 0
+    while found := store.read(_RESULT, uid=_keys(PartName(job, step, number))["uid"]):
+        yield found[0][0]
+        number += 1
+
+
+def retry_job(store: Store, job: str, local: bool, owner: str) -> bool:
+    """Let a failed or cancelled job go on from where it stopped. False if it cannot."""
+    return bool(
+        store.write(_RETRY, job=job_uid(job), local=local, owner=owner, lease=lease_ms(store))
+    )
+
+
+def _give_up(store: Store, part: PartName, cause: str) -> None:
+    fail_job(
+        store,
+        part.job,
+        f"Gave up on {part} after {MAX_ATTEMPTS} attempts. The last one failed thus: "
+        f"{cause.rstrip('.')}. Once that is mended, run `textkin jobs retry {part.job}`.",
+    )
+
+
+def _begin_first_with_work(tx: ManagedTransaction, job: str, steps: list[Step]) -> list[PartName]:
+    for step in steps:
+        if step in SINGLE_STEPS:
+            tx.run(_ADD, _addition(PartName(job, step, 0), b""))
+        if numbers := tx.run(_BEGIN_STEP, job=job_uid(job), step=step).single(strict=True)[0]:
+            return [PartName(job, step, number) for number in sorted(numbers)]
+    return []
+
+
+def _in_state(
+    store: Store, job: str | None, states: list[str], limit: int, steps: list[Step] | None = None
+) -> list[tuple[PartName, str | None]]:
+    found = store.read(_IN_STATE, job=job, states=states, steps=steps, limit=limit)
+    return [(PartName(r["job"], r["step"], r["number"]), r["token"]) for r in found]
+
+
+def _keys(part: PartName) -> dict[str, Any]:
+    return {"job": job_uid(part.job), "uid": uid("part", part.job, part.step, part.number)}
+
+
+def _addition(part: PartName, payload: bytes) -> dict[str, Any]:
+    return _keys(part) | {
+        "step": part.step,
+        "number": part.number,
+        "checksum": sha256(payload).hexdigest(),
+        "payload": zlib.compress(payload, 1),
+    }

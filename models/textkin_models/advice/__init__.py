@@ -1,0 +1,1 @@
+"""The maths behind suggestions, audits and the map."""

@@ -1,0 +1,182 @@
+"""Turn texts into vectors with a sentence-transformers model."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from textkin_models.encoder import bfloat16
+from textkin_models.encoder.files import check_folder, silenced
+from textkin_models.encoder.lanes import in_lanes
+from textkin_schema.errors import InputError, TextkinError
+
+if TYPE_CHECKING:
+    from sentence_transformers import SentenceTransformer
+
+logger = logging.getLogger("textkin.models")
+
+# Tokens in one batch. A CPU is fastest while a layer's activations fit its cache.
+_CPU_BATCH_TOKENS = 512
+_GPU_BATCH_TOKENS = 32_768
+# With more, they would wait for the interpreter.
+_MOST_LANES = 4
+#: The limit given to a model that has none of its own.
+_MAX_TOKENS = 32_768
+#: Far more than tokens average, so that clipping a text spares work and loses no token in use.
+_CHARACTERS_PER_TOKEN = 64
+_UNPADDED = {"text": {"padding": False}, "common": {"return_tensors": None}}
+
+
+class Encoded(NamedTuple):
+    #: Unit length, or zero where a model makes no token at all of a text. [texts, width]
+    vectors: NDArray[np.float32]
+    #: True where the encoder read only a part of the text. [texts]
+    cut: NDArray[np.bool_]
+
+
+class Encoder:
+    """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
+
+    def __init__(self, folder: Path, device: str, precision: str = "auto") -> None:
+        self._model = load_model(folder).to(device)
+        self._device = torch.device(device)
+        self._batch_tokens = _CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS
+        self._prompt = self._model.prompts.get(self._model.default_prompt_name or "")
+        self.width: int = self._model.get_embedding_dimension() or 0
+        self.max_tokens: int = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        if not self.width:
+            raise InputError(
+                f"The model in {folder} gives no sentence vector. Choose a sentence encoder."
+            )
+        if bfloat16.suits(device, precision):
+            bfloat16.speed_up(self._model)
+
+    def encode(self, texts: Sequence[str]) -> Encoded:
+        """Encode texts, in batches of equal token length so that no work goes on padding."""
+        vectors = np.zeros((len(texts), self.width), np.float32)
+        limit = self.max_tokens * _CHARACTERS_PER_TOKEN
+        cut = np.array([len(text) > limit for text in texts], dtype=np.bool_)
+        if not len(texts):
+            return Encoded(vectors, cut)
+        # The tokenizer refuses half of a surrogate pair, which JSON can carry.
+        clipped = [text[:limit].encode(errors="replace").decode() for text in texts]
+        if self._model.transformers_model is None:
+            # Static embeddings are a table look-up, with no padding to save.
+            vectors[:] = self._model.encode(
+                clipped, batch_size=1024, normalize_embeddings=True, show_progress_bar=False
+            )
+            return Encoded(vectors, cut)
+
+        tokenized: Any = self._model.preprocess(
+            clipped, prompt=self._prompt, processing_kwargs=_UNPADDED
+        )
+        lengths = np.array([len(ids) for ids in tokenized["input_ids"]])
+        if tokenized.encodings:
+            cut |= [bool(encoding.overflowing) for encoding in tokenized.encodings]
+        else:
+            # A tokenizer written in Python does not say what it dropped.
+            cut |= lengths >= self.max_tokens
+        batches = [
+            batch
+            for length in np.unique(lengths[lengths > 0])[::-1]
+            for batch in self._batches(np.flatnonzero(lengths == length), int(length))
+        ]
+
+        def fill(rows: NDArray[np.intp]) -> None:
+            vectors[rows] = self._encode_equal(tokenized, rows, int(lengths[rows[0]]))
+
+        with without_onednn():
+            side_by_side = self._device.type == "cpu" and lengths.sum() > 2 * _CPU_BATCH_TOKENS
+            in_lanes(fill, batches, _MOST_LANES if side_by_side else 1)
+        return Encoded(vectors, cut)
+
+    def _batches(self, rows: NDArray[np.intp], length: int) -> list[NDArray[np.intp]]:
+        return np.array_split(rows, -(-len(rows) // max(1, self._batch_tokens // length)))
+
+    def _encode_equal(
+        self, tokenized: Mapping[str, Any], rows: NDArray[np.intp], length: int
+    ) -> NDArray[np.float32]:
+        """Encode the rows that have `length` tokens, halving the batch when memory runs out."""
+        batches = []
+        while len(rows):
+            batch = self._batches(rows, length)[0]
+            try:
+                batches.append(self._forward(tokenized, batch))
+                rows = rows[len(batch) :]
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise TextkinError(
+                        f"The encoder ran out of memory on {self._device} with a single text. "
+                        "Free some, choose a smaller encoder, or set TEXTKIN_DEVICE=cpu."
+                    ) from None
+                self._batch_tokens = len(batch) // 2 * length
+                logger.info("Out of memory: now encoding %d tokens at a time.", self._batch_tokens)
+        return np.concatenate(batches)
+
+    @torch.inference_mode()
+    def _forward(self, tokenized: Mapping[str, Any], rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        # Lists have an entry for each text. The rest, such as the prompt's length, is shared.
+        features = {
+            name: torch.tensor([value[row] for row in rows], device=self._device)
+            if isinstance(value, list)
+            else value
+            for name, value in tokenized.items()
+        }
+        vectors = self._model(features)["sentence_embedding"][:, : self.width]
+        return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
+
+
+@contextmanager
+def without_onednn() -> Iterator[None]:
+    """It keeps a kernel for each shape of batch, so memory creeps up. With MKL it gains nothing."""
+    backend: Any = torch.backends.mkldnn
+    before = backend.enabled
+    backend.enabled = before and not torch.backends.mkl.is_available()  # type: ignore[no-untyped-call]
+    try:
+        yield
+    finally:
+        backend.enabled = before
+
+
+def load_model(folder: Path) -> "SentenceTransformer":
+    check_folder(folder)
+    # This takes seconds, which a job with nothing new to encode should not pay.
+    from sentence_transformers import SentenceTransformer
+
+    try:
+        with quietly():
+            model = SentenceTransformer(
+                str(folder),
+                device="cpu",
+                local_files_only=True,
+                trust_remote_code=False,
+                # Wholly in half precision, a vector would depend on its batch.
+                model_kwargs={"use_safetensors": True, "dtype": torch.float32},
+            )
+    # Each of the libraries underneath has its own errors for a damaged file.
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"The encoder in {folder} cannot be loaded ({cause}). "
+            "Save or download it again, or choose another encoder."
+        ) from error
+    return model.float().eval()
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    from transformers.utils.logging import set_tqdm_hook
+
+    previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))
+    try:
+        with silenced("transformers", "sentence_transformers"), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        set_tqdm_hook(previous)

@@ -1,0 +1,119 @@
+"""Tunes a sentence encoder, so that texts of one class come to lie together."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
+
+from textkin_models.encoder import bfloat16
+from textkin_models.encoder.encoder import load_model, quietly, without_onednn
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.progress import report_progress
+
+_BATCH = 16
+# Batches are cut from this many batches' texts in order of length, so little goes on padding.
+_BATCHES_SORTED = 8
+_MOST_CHARACTERS = 600
+_MULTI_LABEL_SCALE = 10.0
+_WARM_UP = 0.1
+_HEAD_RATE = 1e-3
+#: The weight of staying near a text's untuned vector, which keeps the graph's neighbours apt.
+_ANCHORING = 0.3
+
+
+class TuningExamples(NamedTuple):
+    bodies: Sequence[str]
+    #: [texts, classes], from 0 to 1.
+    targets: Floats
+    #: The untuned encoder's.
+    vectors: Floats
+    #: The texts to learn, in any order. One may come several times.
+    draws: Ints
+    multi_label: bool
+
+
+def tune(
+    folder: Path,
+    out: Path,
+    lessons: TuningExamples,
+    rate: float,
+    seed: int,
+    device: str,
+    precision: str,
+    title: str,
+) -> None:
+    """Save the tuned encoder to `out`."""
+    model = load_model(folder).to(device).train()
+    if model.transformers_model is not None:
+        # Few rows of these tables would be learnt, and the optimiser would go through them all.
+        for module in model.modules():
+            if isinstance(module, nn.Embedding):
+                module.requires_grad_(False)
+    targets, anchors = (torch.as_tensor(a, device=device).float() for a in lessons[1:3])
+    head = _Head(anchors, targets, lessons.multi_label)
+    tuned = [weights for weights in model.parameters() if weights.requires_grad]
+    groups = [{"params": tuned, "lr": rate}, {"params": head.parameters(), "lr": _HEAD_RATE}]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    batches = list(_batches(lessons, np.random.default_rng(seed)))
+    rising = math.ceil(_WARM_UP * len(batches))
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
+    )
+    prompt = model.prompts.get(model.default_prompt_name or "")
+    halved = bfloat16.suits(device, precision)
+    with (
+        # Dropout draws from torch's global state, which is the caller's again afterwards.
+        torch.random.fork_rng([device] if device.startswith("cuda") else []),
+        nullcontext() if halved else without_onednn(),
+    ):
+        torch.manual_seed(seed)
+        for done, rows in enumerate(batches):
+            report_progress(title, done, len(batches))
+            bodies = [lessons.bodies[row][:_MOST_CHARACTERS] for row in rows]
+            features = {
+                name: value.to(device) if isinstance(value, Tensor) else value
+                for name, value in model.preprocess(bodies, prompt=prompt).items()
+            }
+            with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+                pooled = model(features)["sentence_embedding"]
+            vectors = normalize(pooled[:, : anchors.shape[1]].float())
+            drift = 1 - (vectors * anchors[rows]).sum(1).mean()
+            optimiser.zero_grad()
+            torch.autograd.backward(head.loss(vectors, targets[rows]) + _ANCHORING * drift)
+            nn.utils.clip_grad_norm_(tuned, 1.0)
+            optimiser.step()
+            schedule.step()
+    with quietly():
+        model.cpu().save(str(out), create_model_card=False)
+
+
+class _Head(nn.Module):
+    """Scores a vector by its cosine to each class's direction, which starts at the class's mean."""
+
+    def __init__(self, vectors: Tensor, targets: Tensor, multi_label: bool) -> None:
+        super().__init__()
+        self._centre, self._multi_label = vectors.mean(0), multi_label
+        self.directions = nn.Parameter(normalize(targets.T @ (vectors - self._centre)))
+        self.bias = nn.Parameter(targets.mean(0).logit(1e-3) * multi_label)
+        # With few classes a large scale is soon content, and then learns only the wrong guesses.
+        self._scale = _MULTI_LABEL_SCALE if multi_label else 2 * math.log2(targets.shape[1])
+
+    def loss(self, vectors: Tensor, targets: Tensor) -> Tensor:
+        logits = self._scale * (vectors - self._centre) @ normalize(self.directions).T + self.bias
+        if self._multi_label:
+            return binary_cross_entropy_with_logits(logits, targets, reduction="none").sum(1).mean()
+        return cross_entropy(logits, targets)
+
+
+def _batches(lessons: TuningExamples, random: np.random.Generator) -> Iterator[list[int]]:
+    draws, size = random.permutation(lessons.draws).tolist(), _BATCH * _BATCHES_SORTED
+    for start in range(0, len(draws), size):
+        rows = sorted(draws[start : start + size], key=lambda row: len(lessons.bodies[row]))
+        for first in random.permutation(np.arange(0, len(rows), _BATCH)):
+            yield rows[first : first + _BATCH]

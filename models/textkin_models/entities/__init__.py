@@ -1,0 +1,1 @@
+"""Entity linking from WordNet, mined phrases, a user's list or TAGME."""

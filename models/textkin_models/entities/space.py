@@ -1,0 +1,86 @@
+"""A graph's entities: which they are, and what gives them and newcomers their features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from textkin_models.entities.entity import Entity
+from textkin_models.hin.analyser import unit_rows
+from textkin_models.text.tokens import tokenize
+from textkin_models.text.vocabulary import Vocabulary, content_words
+from textkin_schema.arrays import Floats, pack_strings, unpack_strings
+
+#: The paper's δ.
+RELATED_ABOVE = 0.5
+#: The width of the paper's word vectors. Wider ones are cut to their main directions.
+PAPER_WIDTH = 100
+_MIN_DESCRIPTIONS = 3
+# Beside a description of length 1, which is more often of the wrong sense.
+_VECTOR_LENGTH = 2
+
+
+@dataclass(frozen=True, eq=False)
+class EntitySpace:
+    #: In the order of the nodes.
+    ids: list[str]
+    #: [entities, width], of unit length or zero.
+    vectors: Floats
+    #: The words of the descriptions, and [width, PAPER_WIDTH]. Only the paper's features use them.
+    glossary: Vocabulary
+    directions: Floats
+
+    @classmethod
+    def fit(cls, entities: Sequence[Entity], vectors: Floats, as_paper: bool) -> Self:
+        described = (content_words(entity.description) for entity in entities if as_paper)
+        directions = np.zeros((vectors.shape[1], PAPER_WIDTH * as_paper), np.float32)
+        if as_paper and len(entities):
+            centred = vectors - vectors.mean(axis=0)
+            main = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :PAPER_WIDTH]
+            directions[:, : main.shape[1]] = main
+        glossary = Vocabulary.fit(described, _MIN_DESCRIPTIONS)
+        return cls([entity.id for entity in entities], vectors, glossary, directions)
+
+    def mentions(self, found: Sequence[Sequence[Entity]]) -> tuple[csr_array, list[Entity]]:
+        """[texts, the graph's entities and then the others], and those others."""
+        others = {e.id: e for text in found for e in text if e.id not in self._number}
+        later = {name: len(self.ids) + place for place, name in enumerate(others)}
+        columns = [self._number.get(e.id, later.get(e.id)) for text in found for e in text]
+        starts = np.cumsum([0, *map(len, found)])
+        matrix = csr_array(
+            (np.ones(len(columns), np.float32), np.array(columns, np.int64), starts),
+            (len(found), len(self.ids) + len(others)),
+        )
+        return matrix, list(others.values())
+
+    def centred(self, vectors: Floats) -> Floats:
+        """A zero row, which stands for no vector, stays zero."""
+        return unit_rows((vectors - self._centre) * vectors.any(axis=1, keepdims=True))
+
+    def paper_features(self, entities: Sequence[Entity], vectors: Floats) -> csr_array:
+        """Each entity's vector, joined to the TF-IDF of its description."""
+        counts = self.glossary.counts(tokenize(entity.description) for entity in entities)
+        narrow = csr_array(_VECTOR_LENGTH * unit_rows(self.centred(vectors) @ self.directions))
+        return hstack([narrow, unit_rows(self.glossary.weights(counts))], format="csr")
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = {"vectors": self.vectors, "directions": self.directions}
+        return arrays | {"ids": pack_strings(self.ids)} | self.glossary.to_arrays()
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        ids, glossary = unpack_strings(arrays["ids"]), Vocabulary.from_arrays(arrays)
+        return cls(ids, arrays["vectors"], glossary, arrays["directions"])
+
+    @cached_property
+    def _number(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.ids)}
+
+    @cached_property
+    def _centre(self) -> Floats:
+        centre: Floats = self.vectors.sum(axis=0) / np.float32(max(len(self.ids), 1))
+        return centre

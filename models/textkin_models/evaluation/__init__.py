@@ -1,0 +1,1 @@
+"""Cross-validation, metrics, calibration, and the step from scores to predictions."""

@@ -1,0 +1,136 @@
+"""Turns a model's raw scores into predictions. It needs no store, so exported models share it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_models.evaluation.calibrating import line_for
+from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.multilabel import decide
+from textkin_models.text.tokens import has_content
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Scored, Text
+from textkin_schema.keys import normalise
+from textkin_schema.options.abstain import (
+    FAR,
+    FAR_ABOVE,
+    LOW_SCORE,
+    NO_CONTENT,
+    NO_KNOWN_WORD,
+    AbstainOptions,
+)
+from textkin_schema.payloads import Question
+from textkin_schema.records.reports import Calibration, ClassifyReport
+from textkin_schema.rows import Prediction
+
+NO_LABEL = "no label passed its threshold"
+
+_UNREADABLE = "unreadable row"
+
+#: The fields of a prediction that the model fills in.
+_Answer = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Answering:
+    names: list[str]
+    calibration: Calibration | None
+    thresholds: list[float] | None
+    #: As `precision_by_line` gives them.
+    lines: Floats
+
+    def line(self, caution: AbstainOptions) -> float | None:
+        return line_for(caution, self.lines)
+
+    def calibrated(self, scores: Floats) -> Floats:
+        return calibrated(scores, self.calibration, self.thresholds is not None)
+
+    def chosen(self, scores: Floats, at_least_one: bool) -> NDArray[np.bool_]:
+        thresholds = None if self.thresholds is None else np.array(self.thresholds)
+        return decide(scores, thresholds, at_least_one)
+
+    def predictions(
+        self,
+        questions: Sequence[Question],
+        score: Callable[[list[Text]], Scored],
+        at_least_one: bool,
+        caution: AbstainOptions,
+    ) -> list[Prediction]:
+        """One for each question. `score` is asked once for each distinct text that has content."""
+        line = self.line(caution)
+        reasons = [q.fault or (None if has_content(q.text) else NO_CONTENT) for q in questions]
+        texts = list(map(text_of, questions))
+        asked = list({text: None for text, why in zip(texts, reasons, strict=True) if not why})
+        found = self._answers(score(asked), at_least_one, caution, line) if asked else []
+        answers = dict(zip(asked, found, strict=True))
+        return [
+            Prediction.model_validate(
+                {"id": question.id, "text": question.text}
+                | ({"labels": [], "scores": {}, "abstained": reason} if reason else answers[text])
+            )
+            for question, text, reason in zip(questions, texts, reasons, strict=True)
+        ]
+
+    def _answers(
+        self, scored: Scored, at_least_one: bool, caution: AbstainOptions, line: float | None
+    ) -> list[_Answer]:
+        raw, flags, novelty = scored
+        scores, names = self.calibrated(raw), self.names
+        chosen = self.chosen(scores, at_least_one)
+        far = flags[NO_KNOWN_WORD] if novelty is None else novelty > FAR_ABOVE
+        flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0} | (
+            {} if novelty is None else {FAR: far}
+        )
+        given = chosen & (scores >= (line or 0)) & ~(far & caution.abstain_far)[:, None]
+        withheld = (chosen.sum(axis=1) > 0) & (given.sum(axis=1) == 0)
+        ranks = np.argsort(-scores, axis=1, kind="stable").tolist()
+        answers: list[_Answer] = []
+        for row, (ranked, own, takes) in enumerate(
+            zip(ranks, scores.tolist(), given.tolist(), strict=True)
+        ):
+            reason = LOW_SCORE if withheld[row] else None
+            answers.append(
+                {
+                    "labels": [names[c] for c in ranked if takes[c]],
+                    "scores": {names[c]: own[c] for c in ranked},
+                    "abstained": FAR if far[row] and caution.abstain_far else reason,
+                    "flags": [flag for flag, holds in flags.items() if holds[row]],
+                    "runners_up": [names[c] for c in ranked if not takes[c]][: caution.top - 1],
+                    "novelty": None if novelty is None else novelty[row],
+                }
+            )
+        return answers
+
+
+def text_of(question: Question) -> Text:
+    return Text(normalise(question.text), question.attributes)
+
+
+def tally(
+    model: int, questions: Sequence[Question], answers: Sequence[Prediction], line: float | None
+) -> ClassifyReport:
+    return ClassifyReport(
+        model=model,
+        texts=len(answers),
+        abstained=sum(answer.abstained is not None for answer in answers),
+        reasons=Counter(
+            _UNREADABLE if question.fault else answer.abstained
+            for question, answer in zip(questions, answers, strict=True)
+            if answer.abstained
+        ),
+        min_score=line,
+        labels=Counter(name for answer in answers for name in answer.labels),
+        flags=Counter(flag for answer in answers for flag in answer.flags),
+    )
+
+
+def add_tally(total: ClassifyReport, part: ClassifyReport) -> None:
+    total.texts += part.texts
+    total.abstained += part.abstained
+    total.min_score = part.min_score
+    for name in ("labels", "flags", "reasons"):
+        counts = Counter(getattr(total, name)) + Counter(getattr(part, name))
+        setattr(total, name, dict(sorted(counts.items())))

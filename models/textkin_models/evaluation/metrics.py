@@ -1,0 +1,117 @@
+"""Accuracy and its kin, with 95% intervals."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+from scipy.stats import binomtest
+
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.records.reports import (
+    ClassFigures,
+    Confusion,
+    Estimate,
+    Evaluation,
+    MultiLabelFigures,
+)
+
+Labels = tuple[str, ...]
+#: Texts by their labels and the predicted ones, both in order. An abstention predicts none.
+Outcomes = Mapping[tuple[Labels, Labels], int]
+
+_ROUNDS, _RESAMPLES_PER_ROUND = 10, 100
+
+
+def count_outcomes(
+    classes: NDArray[np.bool_], chosen: NDArray[np.bool_], names: Sequence[str]
+) -> Outcomes:
+    rows = zip(classes, chosen, strict=True)
+    return Counter((tuple(compress(names, a)), tuple(compress(names, b))) for a, b in rows)
+
+
+def evaluate(outcomes: Outcomes, multi_label: bool = False) -> Evaluation:
+    """A text is right if all its labels are. Macro figures cover the labels that texts have."""
+    pairs = sorted(outcomes)
+    names = sorted({name for labels, _ in pairs for name in labels})
+    counts = np.array([outcomes[pair] for pair in pairs])
+    labelled = _indicator((labels for labels, _ in pairs), names)
+    predicted = _indicator((guesses for _, guesses in pairs), names)
+    right = labelled.multiply(predicted)
+    # These count predicted labels that no text has, too.
+    guessed = np.array([len(guesses) for _, guesses in pairs])
+
+    def f1(weights: Ints) -> Floats:
+        """[2, samples]: macro and micro. A resample may have missed a class."""
+        hits, support, guesses = weights @ right, weights @ labelled, weights @ predicted
+        macro = np.nanmean(2 * hits / np.where(support > 0, support + guesses, np.nan), axis=1)
+        return np.array([macro, 2 * hits.sum(axis=1) / (support.sum(axis=1) + weights @ guessed)])
+
+    total, random = int(counts.sum()), np.random.default_rng(0)
+    draws = (
+        random.multinomial(total, counts / total, _RESAMPLES_PER_ROUND) for _ in range(_ROUNDS)
+    )
+    bounds = np.percentile(np.hstack([f1(weights) for weights in draws]), [2.5, 97.5], axis=1)
+    macro_f1, micro_f1 = (
+        Estimate(value=value, low=low, high=high)
+        for value, low, high in zip(f1(counts[None])[:, 0], *bounds, strict=True)
+    )
+    hits, support, guesses = counts @ right, counts @ labelled, counts @ predicted
+    classes = [
+        ClassFigures(
+            label=name,
+            texts=support[i],
+            precision=share(hits[i], guesses[i]),
+            recall=share(hits[i], support[i]),
+            f1=2 * hits[i] / (support[i] + guesses[i]),
+        )
+        for i, name in enumerate(names)
+    ]
+    several = MultiLabelFigures(
+        micro_precision=hits.sum() / max(counts @ guessed, 1),
+        micro_recall=hits.sum() / support.sum(),
+        micro_f1=micro_f1,
+        macro_precision=np.mean([figures.precision.value for figures in classes]),
+        macro_recall=np.mean([figures.recall.value for figures in classes]),
+        empty=counts @ (guessed == 0) / total,
+    )
+    return Evaluation(
+        texts=total,
+        accuracy=share(sum(outcomes[pair] for pair in pairs if pair[0] == pair[1]), total),
+        macro_f1=macro_f1,
+        classes=classes,
+        confusions=_confusions({pair: outcomes[pair] for pair in pairs}),
+        multi_label=several if multi_label else None,
+    )
+
+
+def share(hits: float, trials: float) -> Estimate:
+    """With Wilson's interval, which stays honest for few trials."""
+    if not trials:
+        return Estimate(value=0, low=0, high=1)
+    low, high = binomtest(int(hits), int(trials)).proportion_ci(method="wilson")
+    return Estimate(value=hits / trials, low=low, high=high)
+
+
+def _indicator(rows: Iterable[Labels], names: Sequence[str]) -> csr_array:
+    column = {name: place for place, name in enumerate(names)}
+    known = [[column[name] for name in row if name in column] for row in rows]
+    columns = np.array([place for row in known for place in row], np.int64)
+    starts = np.cumsum([0, *map(len, known)])
+    return csr_array((np.ones(len(columns)), columns, starts), (len(known), len(names)))
+
+
+def _confusions(outcomes: Outcomes) -> list[Confusion]:
+    """Each missed label, beside each label that was wrongly given in its place."""
+    mistakes: Counter[tuple[str, str | None]] = Counter()
+    for (labels, guesses), texts in outcomes.items():
+        wrong: list[str | None] = [guess for guess in guesses if guess not in labels]
+        for label in labels:
+            if label not in guesses:
+                mistakes.update({(label, guess): texts for guess in wrong or [None]})
+    return [
+        Confusion(label=label, predicted=guess, texts=texts)
+        for (label, guess), texts in mistakes.most_common()
+    ]

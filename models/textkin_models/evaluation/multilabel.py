@@ -1,0 +1,67 @@
+"""Several labels a text: the margin loss, and the step from scores to labels."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_schema.arrays import Floats
+
+# An exported model chooses its labels without torch.
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_HIGH_MARGIN, _LOW_MARGIN = 0.9, 0.1
+# The paper's Eq. 13 leaves this weight out, but its code has it: most classes are absent.
+_ABSENT_WEIGHT = 0.25
+_CANDIDATES = np.linspace(0.02, 0.98, 49)
+#: With this many examples, a class's own best threshold counts as much as the common one.
+_EXAMPLES_FOR_HALF_TRUST = 200
+
+
+def margin_loss(logits: Tensor, present: Tensor) -> Tensor:
+    """Eq. 11 and 13 of the HGAT paper, for each text. `present` is [texts, classes] of 0 or 1."""
+    scores = logits.sigmoid()
+    missed, stray = (_HIGH_MARGIN - scores).relu(), (scores - _LOW_MARGIN).relu()
+    return (present * missed.square() + _ABSENT_WEIGHT * (1 - present) * stray.square()).sum(1)
+
+
+def decide(scores: Floats, thresholds: Floats | None, at_least_one: bool) -> NDArray[np.bool_]:
+    """The classes of each text. With no thresholds, that is its top class."""
+    chosen = np.zeros(scores.shape, bool) if thresholds is None else scores >= thresholds
+    if at_least_one or thresholds is None:
+        empty = np.flatnonzero(~chosen.any(axis=1))
+        chosen[empty, scores[empty].argmax(axis=1)] = True
+    return chosen
+
+
+def micro_f1(chosen: NDArray[np.bool_], classes: NDArray[np.bool_]) -> float:
+    """With one label a text, this is the accuracy."""
+    return float(2 * (chosen & classes).sum() / max(chosen.sum() + classes.sum(), 1))
+
+
+def tune_thresholds(scores: Floats, classes: NDArray[np.bool_], at_least_one: bool) -> Floats:
+    """From texts that the scores' model has not learnt from.
+
+    A few examples cannot place a class's own threshold, so each starts at the one that is best for
+    all, and moves towards its own as its examples grow.
+    """
+    overall, by_class = [], []
+    for candidate in _CANDIDATES:
+        chosen = decide(scores, np.array(candidate), at_least_one)
+        overall.append(micro_f1(chosen, classes))
+        hits, sizes = (chosen & classes).sum(axis=0), chosen.sum(axis=0) + classes.sum(axis=0)
+        by_class.append(2 * hits / np.maximum(sizes, 1))
+    common, own = _middle_of_best(np.array(overall)), _middle_of_best(np.array(by_class))
+    examples = classes.sum(axis=0)
+    tuned: Floats = common + (own - common) * examples / (examples + _EXAMPLES_FOR_HALF_TRUST)
+    return tuned
+
+
+def _middle_of_best(f1: Floats) -> Floats:
+    """Well parted classes tie over a range of thresholds, and its middle is the safest."""
+    best = f1 == f1.max(axis=0)
+    middle: Floats = _CANDIDATES @ best / best.sum(axis=0)
+    return middle

@@ -1,0 +1,1 @@
+"""The student of `--method fast`, a linear model that needs neither an encoder nor torch."""

@@ -1,0 +1,1 @@
+"""HGAT: the network, its training and its answers."""

@@ -1,0 +1,176 @@
+"""Fits an HGAT to a few labels, and then to its own surest answers."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from textkin_models.device import flushing_denormals
+from textkin_models.evaluation.multilabel import decide, margin_loss
+from textkin_models.hgat.adam import Adam
+from textkin_models.hgat.blocks import Block, Inputs, block_for, inputs_for
+from textkin_models.hgat.network import Hgat
+from textkin_models.hgat.scoring import Scorer
+from textkin_models.hgat.stopping import BestStep
+from textkin_schema.arrays import Floats, Hin, Ints, Labelled
+from textkin_schema.errors import InputError
+from textkin_schema.progress import report_progress
+
+if TYPE_CHECKING:
+    from textkin_schema.options.hgat import HgatRecipe
+
+logger = logging.getLogger("textkin.models")
+
+# Each round of self-training trusts this much more of every predicted class.
+_SHARE_PER_ROUND = 0.2
+_GUESSES_PER_CLASS = 300
+_SMOOTHING_FOR_GUESSES = 0.5
+
+
+@dataclass(frozen=True)
+class _Batch:
+    inputs: Inputs
+    first: Block
+    second: Block
+    targets: Tensor  # [texts, classes], 0 or 1
+    weights: Tensor  # [texts], summing to 1
+
+
+class Trainer:
+    """Depends on its arguments alone: no global random state is read or changed."""
+
+    def __init__(
+        self,
+        graph: Hin,
+        labelled: Labelled,
+        recipe: HgatRecipe,
+        seed: int,
+        device: torch.device,
+        multi_label: bool = False,
+    ) -> None:
+        self._graph, self._labelled, self._options = graph, labelled, recipe.fit
+        self._random = np.random.default_rng(seed)
+        start = torch.Generator().manual_seed(seed)
+        classes = labelled.classes.shape[1]
+        self.network = Hgat(graph.node_types, classes, recipe.network, start, multi_label).to(
+            device
+        )
+        decay = self._options.weight_decay
+        self._optimiser = Adam(
+            self.network.parameters(),
+            self._options.learning_rate,
+            1 / len(labelled) if decay is None else decay,
+        )
+        self._batch_size = self._options.batch_size
+
+    @flushing_denormals()
+    def fit(self, unlabelled: Ints, stage: str = "Training", dev: Labelled | None = None) -> Hgat:
+        """Train on the labels. Self-training draws its guesses from `unlabelled`.
+
+        With `dev`, each stretch of training stops early, and goes back to its best step.
+        """
+        options, labelled = self._options, self._labelled
+        rounds = options.self_training_rounds if len(unlabelled) else 0
+        total = options.steps + rounds * options.self_training_steps
+        steps_done = count(1)
+        best = BestStep(self.network, self._graph, dev, options) if dev else None
+
+        def descend(texts: Labelled, weights: Floats, steps: int) -> None:
+            for step, loss in enumerate(self._descend(texts, weights, steps), 1):
+                report_progress(stage, next(steps_done), total)
+                if best and best.should_stop(step, steps, loss):
+                    break
+            if best:
+                best.restore()
+
+        descend(labelled, np.ones(len(labelled)), options.steps)
+        for done in range(rounds):
+            guessed = self._guess(unlabelled, (done + 1) * _SHARE_PER_ROUND)
+            both = Labelled(
+                np.concatenate([labelled.nodes, guessed.nodes]),
+                np.concatenate([labelled.classes, guessed.classes]),
+            )
+            # Together the guesses weigh no more than the real labels.
+            weights = np.ones(len(both))
+            weights[len(labelled) :] = min(1, len(labelled) / len(guessed))
+            descend(both, weights, options.self_training_steps)
+        return self.network
+
+    def _guess(self, unlabelled: Ints, share: float) -> Labelled:
+        scorer = Scorer(self.network, self._graph, _SMOOTHING_FOR_GUESSES)
+        scores = scorer.stored(unlabelled)
+        best, sureness = scores.argmax(1), scores.max(1)
+        picks = []
+        for predicted in range(scores.shape[1]):
+            members = np.flatnonzero(best == predicted)
+            surest = members[np.argsort(-sureness[members], kind="stable")]
+            surest = np.sort(surest[: math.ceil(share * len(members))])
+            picks.append(self._random.permutation(surest)[:_GUESSES_PER_CLASS])
+        picked = np.concatenate(picks)
+        threshold = None
+        if self.network.multi_label:
+            # The line above which labelled texts get as many labels as they really have.
+            known = scorer.stored(self._labelled.nodes)
+            threshold = np.quantile(known, 1 - self._labelled.classes.mean(), keepdims=True)
+        return Labelled(unlabelled[picked], decide(scores[picked], threshold, at_least_one=True))
+
+    def _descend(self, texts: Labelled, weights: Floats, steps: int) -> Iterator[float]:
+        """Yields each step's loss. Texts too many for one batch are sampled afresh each time."""
+        whole = None
+        while steps:
+            size = min(len(texts), self._batch_size or len(texts))
+            try:
+                if size == len(texts):
+                    whole = whole or self._batch(texts, weights)
+                    loss = self._step(whole)
+                else:
+                    # However few the steps, they draw as many texts as there are.
+                    for _ in range(math.ceil(len(texts) / (size * self._options.steps))):
+                        drawn = self._random.choice(len(texts), size, replace=False)
+                        loss = self._step(self._batch(texts.take(drawn), weights[drawn]))
+            except torch.OutOfMemoryError:
+                if size == 1:
+                    raise
+                whole, self._batch_size = None, size // 2
+                logger.info("Out of GPU memory: now training on %d texts at a time.", size // 2)
+                continue
+            steps -= 1
+            yield loss
+
+    def _batch(self, texts: Labelled, weights: Floats) -> _Batch:
+        device, self_channel = self.network.device, self.network.options.weigh_types
+        self._graph.expand(np.unique(texts.nodes), 2)
+        second = block_for(self._graph, texts.nodes, self_channel, device)
+        first = block_for(self._graph, second.nodes, self_channel, device)
+        return _Batch(
+            inputs_for(self._graph, first.nodes, device),
+            first,
+            second,
+            torch.as_tensor(texts.classes, dtype=torch.float32, device=device),
+            torch.as_tensor(weights / weights.sum(), dtype=torch.float32, device=device),
+        )
+
+    def _step(self, batch: _Batch) -> float:
+        logits = self.network(batch.inputs, batch.first, batch.second, self._random)
+        real = slice(self.network.classes)
+        if self.network.multi_label:
+            losses = margin_loss(logits[:, real], batch.targets)
+        else:
+            # Eq. 12. The orphan classes take part in the softmax, and are nobody's target.
+            losses = -(batch.targets * logits.log_softmax(1)[:, real]).sum(1)
+        loss = losses @ batch.weights
+        if not loss.isfinite():
+            raise InputError(
+                "Training diverged: the loss is not a number, so no model was saved. "
+                "Try a lower learning_rate."
+            )
+        self._optimiser.step(loss)
+        return loss.item()

@@ -1,0 +1,1 @@
+"""The heterogeneous information network (HIN) of texts, words, topics and entities."""

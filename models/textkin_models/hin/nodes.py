@@ -1,0 +1,81 @@
+"""How a stored graph numbers its nodes, and the features that it keeps for them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textkin_schema.arrays import Features, Ints, places_in
+
+ERASED = 0
+
+
+@dataclass(frozen=True)
+class NodeTable:
+    """Nodes are numbered type by type, texts first.
+
+    The first texts are the originals: one for each distinct body, in the order of their digests.
+    Copies follow. They have an original's edges, and no text is similar to them.
+    """
+
+    uids: Ints
+    #: Of the originals, rising.
+    digests: Ints
+    #: For each text, the number of its original.
+    original_of: Ints
+    #: For each text, the key of its body and attributes. That of an erased text is ERASED.
+    keys: Ints
+    #: Of every node, if the graph is undirected.
+    degrees: Ints
+
+    def numbers(self, uids: Ints) -> Ints:
+        """The number of each uid, or -1 where the graph has no such node."""
+        place = places_in(self._sorted_uids, uids)
+        return np.where(place < 0, -1, self._order[place])
+
+    def texts(self, keys: Ints) -> Ints:
+        """The number of the first text with each key, or -1 where there is none."""
+        place = places_in(self._sorted_keys, keys)
+        return np.where(place < 0, -1, self._key_order[place])
+
+    @cached_property
+    def bodies_left(self) -> NDArray[np.bool_]:
+        """For each original, whether it or a copy has not been erased."""
+        left = self.original_of[self.keys != ERASED]
+        return np.bincount(left, minlength=len(self.digests)) > 0
+
+    @cached_property
+    def _key_order(self) -> Ints:
+        return np.argsort(self.keys, kind="stable")
+
+    @cached_property
+    def _sorted_keys(self) -> Ints:
+        return self.keys[self._key_order]
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self.uids)
+
+    @cached_property
+    def _sorted_uids(self) -> Ints:
+        return self.uids[self._order]
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def pack_features(features: Features) -> dict[str, NDArray[Any]]:
+    if isinstance(features, np.ndarray):
+        return {"dense": features}
+    parts = {"data": features.data, "indices": features.indices, "indptr": features.indptr}
+    return parts | {"shape": np.array(features.shape)}
+
+
+def unpack_features(arrays: Mapping[str, NDArray[Any]]) -> Features:
+    if "dense" in arrays:
+        return arrays["dense"]
+    return csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), tuple(arrays["shape"]))

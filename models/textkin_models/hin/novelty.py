@@ -1,0 +1,186 @@
+"""How near a graph's texts lie to the labelled ones."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+
+from textkin_models.hin.analyser import unit_rows
+from textkin_schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled
+
+_SIMILAR_TEXTS_SHARE = 0.6
+# Even a text that is like nothing has nearest ones, so they can lift it only so far.
+_MOST_LIFT = 1.18
+# In standard deviations: how much of a doubt about a text's kin is forgiven.
+_KIN_ALLOWANCE = 0.3
+_LEAST_SPREAD = 0.03
+_QUANTILES = (np.arange(100) + 0.5) / 100
+# In standard deviations. It keeps texts in order past the farthest labelled one.
+_BLUR = 0.1
+# The cost of a text grows with these, and more would change little.
+_MOST_REFERENCES = 2000
+_FOLDS = 10
+_FEWEST_TO_JUDGE_BY = 10
+_TEXTS_AT_ONCE = 2048
+
+
+class ReferenceDistances(NamedTuple):
+    """What held-out labelled texts are like."""
+
+    #: Of their nearness. Empty if nothing can be judged.
+    percentiles: Floats
+    #: The offset and the slope that put `kinship` on the scale of nearness.
+    kin_line: Floats
+
+
+UNJUDGED = ReferenceDistances(np.empty(0), np.empty(0))
+
+
+class NoveltyDetector:
+    """Nearness is the cosine to the nearest labelled text plus that to the nearest class's mean.
+
+    A text's similar texts have the larger share of it, since one odd word can carry a short text
+    far off, but not all its kin. A text that is unlike even those counts as far too.
+    """
+
+    def __init__(
+        self,
+        graph: Hin,
+        centre: Floats,
+        labelled: Labelled,
+        usual: ReferenceDistances | None = None,
+    ) -> None:
+        """`labelled` are stored texts in no telling order. `centre` is the analyser's."""
+        self._graph, self._centre, self.labelled = graph, centre, labelled
+        step = math.ceil(len(labelled) / _MOST_REFERENCES) or 1
+        self._references = labelled.take(np.arange(0, len(labelled), step))
+        self._own = np.full(len(graph.type_of), np.nan, np.float32)
+        if usual is not None:
+            self.usual = usual
+
+    @cached_property
+    def usual(self) -> ReferenceDistances:
+        references = self._references
+        if len(references) < _FEWEST_TO_JUDGE_BY:
+            return UNJUDGED
+        folds, found = np.arange(len(references)) % _FOLDS, np.empty(len(references))
+        for held in (folds == fold for fold in range(_FOLDS)):
+            others = NoveltyDetector(self._graph, self._centre, references.take(~held))
+            found[held] = others.nearness(self._graph, references.nodes[held])
+        return self._usual_for(references.nodes, found)
+
+    def judge_by(self, unlabelled: Ints) -> None:
+        """In place of the labelled texts, which an encoder tuned on them has drawn together."""
+        texts = unlabelled[:_MOST_REFERENCES]
+        enough = min(len(texts), len(self.labelled)) >= _FEWEST_TO_JUDGE_BY
+        self.usual = (
+            self._usual_for(texts, self.nearness(self._graph, texts)) if enough else UNJUDGED
+        )
+
+    def _usual_for(self, texts: Ints, found: Floats) -> ReferenceDistances:
+        kin = self._kinship(self._graph, texts)
+        slope = found.std() / max(kin.std(), _LEAST_SPREAD)
+        line = np.array([found.mean() + _KIN_ALLOWANCE * found.std() - slope * kin.mean(), slope])
+        if kin.min() > 1 - _LEAST_SPREAD:
+            # With no similar texts, each is its own kin, which says nothing.
+            line = np.array([np.inf, 0])
+        return ReferenceDistances(
+            np.quantile(np.minimum(found, line[0] + line[1] * kin), _QUANTILES), line
+        )
+
+    def novelty(self, graph: Hin, texts: Ints) -> Floats | None:
+        """From 0 to 1. `graph` is the stored one, or that with newcomers."""
+        percentiles, line = self.usual
+        if not len(percentiles):
+            return None
+        near = np.minimum(
+            self.nearness(graph, texts), line[0] + line[1] * self._kinship(graph, texts)
+        )
+        gaps = (percentiles - near[:, None]) / max(percentiles.std(), 0.1)
+        nearer: Floats = (1 + np.tanh(gaps / _BLUR / 2)).mean(axis=1) / 2
+        return nearer
+
+    def nearness(self, graph: Hin, texts: Ints) -> Floats:
+        nodes, mix = with_similar(graph, texts)
+        stored = nodes[nodes < len(self._own)]
+        missing = stored[np.isnan(self._own[stored])]
+        self._own[missing] = self._alone(graph, missing)
+        own = np.concatenate([self._own[stored], self._alone(graph, nodes[len(stored) :])])
+        mixed: Floats = np.minimum(mix @ own, _MOST_LIFT * own[np.searchsorted(nodes, texts)])
+        return mixed
+
+    def cosines(self, graph: Hin, text: int) -> Floats:
+        """Of one text to each labelled one."""
+        return _cosines(_features(graph, np.array([text])), self._all_features).ravel()
+
+    def _kinship(self, graph: Hin, texts: Ints) -> Floats:
+        """The mean cosine to a text's similar texts, by the encoder's own vectors.
+
+        Features lack what the whole corpus shares, and so hide that a text is foreign to it.
+        """
+        found = np.ones(len(texts), np.float32)
+        for start in range(0, len(texts) if len(self._centre) else 0, _TEXTS_AT_ONCE):
+            batch = texts[start : start + _TEXTS_AT_ONCE]
+            nodes, mix = with_similar(graph, batch, share=1)
+            vectors = _uncentred(graph.features(TEXT, nodes), self._centre)
+            own = vectors[np.searchsorted(nodes, batch)]
+            found[start : start + len(batch)] = np.einsum("ij,ij->i", mix @ vectors, own)
+        return found
+
+    def _alone(self, graph: Hin, texts: Ints) -> Floats:
+        found, count = np.empty(len(texts), np.float32), len(self._references)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            batch = slice(start, start + _TEXTS_AT_ONCE)
+            cosines = _cosines(_features(graph, texts[batch]), self._landmarks)
+            found[batch] = cosines[:, :count].max(axis=1) + cosines[:, count:].max(axis=1)
+        return found
+
+    @cached_property
+    def _landmarks(self) -> Features:
+        """The references, and then their classes' means."""
+        own, classes = _features(self._graph, self._references.nodes), self._references.classes
+        means = unit_rows(csr_array(classes.T[classes.any(axis=0)], dtype=np.float32) @ own)
+        return vstack([own, means], format="csr") if issparse(own) else np.vstack([own, means])
+
+    @cached_property
+    def _all_features(self) -> Features:
+        return _features(self._graph, self.labelled.nodes)
+
+
+def with_similar(
+    graph: Hin, texts: Ints, share: float = _SIMILAR_TEXTS_SHARE
+) -> tuple[Ints, csr_array]:
+    """These texts and their similar ones, rising; and how much of each goes into each text."""
+    graph.expand(texts, 1)
+    edges, own = graph.edges(texts).tocoo(), np.arange(len(texts))
+    similar = (graph.type_of[edges.col] == TEXT) & (edges.col != texts[edges.row])
+    rows, weights = edges.row[similar], share * edges.data[similar]
+    nodes, columns = np.unique(np.append(edges.col[similar], texts), return_inverse=True)
+    weights = np.append(weights, 1 - np.bincount(rows, weights, len(texts))).astype(np.float32)
+    return nodes, csr_array((weights, (np.append(rows, own), columns)), (len(texts), len(nodes)))
+
+
+def blended(graph: Hin, texts: Ints) -> Features:
+    """Each text's features mixed with those of its similar texts, at unit length."""
+    nodes, mix = with_similar(graph, texts)
+    return unit_rows(mix @ graph.features(TEXT, nodes))
+
+
+def _uncentred(features: Floats, centre: Floats) -> Floats:
+    """Undo `Analyser.dense_features`, knowing that a vector had length 1."""
+    along = features @ centre
+    lengths = np.sqrt(np.maximum(along**2 + 1 - centre @ centre, 0)) - along
+    vectors: Floats = centre + lengths[:, None] * features
+    return vectors
+
+
+def _features(graph: Hin, texts: Ints) -> Features:
+    return unit_rows(graph.features(TEXT, texts))
+
+
+def _cosines(first: Features, second: Features) -> Floats:
+    product = first @ second.T
+    cosines: Floats = product if isinstance(product, np.ndarray) else product.toarray()
+    return cosines

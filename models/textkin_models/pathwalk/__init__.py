@@ -1,0 +1,1 @@
+"""PathWalk: the word digraph, the network, its training and its answers."""

@@ -1,0 +1,71 @@
+"""Texts as paths in the word digraph, and the keys that name pairs of words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from textkin_schema.arrays import Ints
+
+#: The number of every rare or unseen word, and the row of every rare or unseen edge.
+UNKNOWN = 0
+#: In place of a pair's first word: a 1-simplex starts nowhere.
+NOWHERE = -1
+
+
+def pair_keys(firsts: Ints, seconds: Ints) -> Ints:
+    """One integer for each ordered pair of words. Pairs that start `NOWHERE` are negative."""
+    return (firsts.astype(np.int64) << 32) + seconds
+
+
+def pair_words(keys: Ints) -> tuple[Ints, Ints]:
+    return keys >> 32, keys & 0xFFFFFFFF
+
+
+def ranks(counts: Ints) -> Ints:
+    """0 up to each count in turn: [2, 3] gives [0, 1, 0, 1, 2]."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Texts laid end to end. Each has at least one word."""
+
+    words: Ints  # [positions]
+    lengths: Ints  # [texts]
+
+    @classmethod
+    def of(cls, texts: Sequence[Sequence[int]]) -> Paths:
+        words = np.array([word for text in texts for word in text], np.int64)
+        return cls(words, np.array([len(text) for text in texts], np.int64))
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @cached_property
+    def text_of(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @cached_property
+    def place(self) -> Ints:
+        """Of each position within its text."""
+        return ranks(self.lengths)
+
+    @cached_property
+    def continued(self) -> Ints:
+        """The positions that an edge of the text leaves: all but each text's last."""
+        return np.flatnonzero(self.place < self.lengths[self.text_of] - 1)
+
+    def edges(self) -> Ints:
+        return pair_keys(self.words[self.continued], self.words[self.continued + 1])
+
+    def take(self, texts: Ints) -> Paths:
+        lengths = self.lengths[texts]
+        return Paths(self.words[np.repeat(self.starts[texts], lengths) + ranks(lengths)], lengths)

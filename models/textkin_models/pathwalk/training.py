@@ -1,0 +1,268 @@
+"""Fits a PathWalk, an epoch at a time, and keeps the weights that did best on the dev texts."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from textkin_models.device import flushing_denormals
+from textkin_models.evaluation.multilabel import decide, margin_loss, micro_f1
+from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
+from textkin_models.pathwalk.counts import LabelCounts
+from textkin_models.pathwalk.network import Dropout, PathWalk
+from textkin_models.pathwalk.optimiser import RowAdam
+from textkin_models.pathwalk.paths import UNKNOWN, Paths
+from textkin_models.pathwalk.sampling import Sampler
+from textkin_models.pathwalk.scoring import WalkScorer
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.errors import InputError
+from textkin_schema.progress import report_progress
+
+if TYPE_CHECKING:
+    from textkin_schema.options.pathwalk import WalkNetworkOptions, WalkRecipe
+
+logger = logging.getLogger("textkin.models")
+
+Arrays = dict[str, NDArray[Any]]
+
+# Texts are sorted by length within this many batches, which saves padding and keeps them mixed.
+_BATCHES_PER_POOL = 16
+_AVERAGINGS_PER_EPOCH = 16
+#: What the label counts' own vote may weigh beside the network's. The first wins ties. A narrow
+#: network cannot pass on what the counts say of many classes, so there they must speak directly.
+_VOTES = (0.2, 0.1, 0.4, 0, 0.8)
+_SCALES = (1, 0.8, 0.6, 0.45, 0.3)
+# A model's real thresholds are tuned later. These only have to be fair to every epoch.
+_LOGIT_THRESHOLDS = np.linspace(-2, 3, 11)
+
+
+@dataclass(frozen=True)
+class LabelledPaths:
+    paths: Paths
+    classes: NDArray[np.bool_]  # [texts, classes]
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """What gets an embedding of its own."""
+
+    words: int
+    #: In rising order.
+    edge_keys: Ints
+    #: To start from: [words, width], of about unit variance.
+    word_vectors: Floats | None = None
+
+
+def scorer_of(
+    arrays: Mapping[str, NDArray[Any]],
+    options: WalkNetworkOptions,
+    sampler: Sampler,
+    device: torch.device,
+) -> WalkScorer:
+    """From the arrays that a training gave."""
+    network = PathWalk(len(arrays["classifier.bias"]), options, torch.Generator())
+    network.load_arrays(arrays)
+    words, edges = (torch.tensor(arrays[name], device=device) for name in ("words", "edges"))
+    tables = Embeddings(words, edges, arrays["edge_keys"])
+    counts = LabelCounts.from_arrays(arrays) if options.label_counts else None
+    return WalkScorer(network.to(device), tables, counts, arrays["blend"], sampler)
+
+
+class WalkTrainer:
+    """Depends on its arguments alone: no global random state is read or changed."""
+
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        sampler: Sampler,
+        train: LabelledPaths,
+        recipe: WalkRecipe,
+        seed: int,
+        device: torch.device,
+        multi_label: bool = False,
+    ) -> None:
+        self._lexicon, self._sampler, self._options = lexicon, sampler, recipe.fit
+        self._seed, self._multi_label = seed, multi_label
+        self._train, self._counts = train, None
+        if recipe.network.label_counts:
+            self._counts = LabelCounts.of(train.paths, train.classes, recipe.network.text_edges)
+        self._blend: Floats = np.array([1, _VOTES[0]], np.float32)
+        start, width = torch.Generator().manual_seed(seed), recipe.network.width
+        self.network = PathWalk(train.classes.shape[1], recipe.network, start).to(device)
+        words, edges = (
+            torch.randn(rows, width, generator=start)
+            for rows in (lexicon.words, 1 + len(lexicon.edge_keys))
+        )
+        if lexicon.word_vectors is not None:
+            words = torch.tensor(lexicon.word_vectors, dtype=torch.float32)
+        words, edges = (table.mul_(recipe.fit.start_scale).to(device) for table in (words, edges))
+        self._tables = Embeddings(words, edges, lexicon.edge_keys)
+        self._weights = {**dict(self.network.named_parameters()), "words": words, "edges": edges}
+        self._optimiser = RowAdam(self._weights, recipe.fit.learning_rate, recipe.fit.clip)
+        averaged = self._weights if recipe.fit.averaging else {}
+        self._average = {name: weight.detach().clone() for name, weight in averaged.items()}
+        #: How well each epoch's weights did on the dev texts.
+        self.merits: list[float] = []
+        self.best: Arrays = {}
+
+    def epochs(self, dev: LabelledPaths | None, title: str) -> Iterator[None]:
+        """Yields after each epoch, when `state` is ready. With no `dev`, the last is best."""
+        with flushing_denormals():
+            yield from self._epochs(dev, title)
+
+    def _epochs(self, dev: LabelledPaths | None, title: str) -> Iterator[None]:
+        options = self._options
+        while (epoch := self.epoch) < options.epochs and self.stale < (options.patience or 1):
+            random = np.random.default_rng([self._seed, epoch])
+            batches = self.batches(random)
+            every = math.ceil(len(batches) / _AVERAGINGS_PER_EPOCH)
+            stage = f"{title}, epoch {epoch + 1}"
+            for done, texts in enumerate(batches):
+                report_progress(stage, done, len(batches))
+                self.step(texts, random)
+                if self._average and (len(batches) - 1 - done) % every == 0:
+                    self._update_average(epoch + (done + 1) / len(batches), every / len(batches))
+            self.merits.append(self._judge(dev, stage) if dev else epoch)
+            logger.debug("%s: %.4f on the dev texts", stage, self.merits[-1])
+            if not self.stale:
+                self.best = self.arrays()
+            yield
+
+    @property
+    def epoch(self) -> int:
+        """How many are done."""
+        return len(self.merits)
+
+    @property
+    def stale(self) -> int:
+        """Epochs since the best one. The earliest wins a tie."""
+        return len(self.merits) - 1 - int(np.argmax(self.merits)) if self.merits else 0
+
+    def batches(self, random: np.random.Generator) -> list[Ints]:
+        lengths = self._train.paths.lengths
+        size, batches = self._options.batch_size, list[Ints]()
+        while len(batches) < self._options.least_steps:
+            order = random.permutation(len(lengths))
+            for start in range(0, len(order), size * _BATCHES_PER_POOL):
+                pool = order[start : start + size * _BATCHES_PER_POOL]
+                pool = pool[np.argsort(lengths[pool], kind="stable")]
+                batches += np.array_split(pool, math.ceil(len(pool) / size))
+        return [batches[number] for number in random.permutation(len(batches))]
+
+    def step(self, texts: Ints, random: np.random.Generator) -> None:
+        paths, classes = self._train.paths.take(texts), self._train.classes[texts]
+        network, options = self.network, self._options
+        salt = int(random.integers(2**62))
+        neighbours = self._sampler.sample(paths, network.options.neighbours, salt)
+        # Passing some words and edges off as unseen is what trains the vectors for unseen ones.
+        unseen = random.random(len(paths.words)) < options.word_dropout
+        batch = Batch(Paths(np.where(unseen, UNKNOWN, paths.words), paths.lengths), neighbours)
+        hidden = np.flatnonzero(random.random(len(batch.edge_keys)) < options.edge_dropout)
+        lookup = Lookup(self._tables, batch.edge_keys, batch.paths.words, hidden)
+        leanings = self._counts.leanings(paths, classes) if self._counts else None
+        logits = batch.logits(network, lookup, leanings, _dropout(network.options.dropout, random))
+        loss = self._loss(logits, classes)
+        if not loss.isfinite():
+            raise InputError(
+                "Training diverged: the loss is not a number, so no model was saved. "
+                "Try a lower learning_rate."
+            )
+        leaves = self._weights | {"words": lookup.words, "edges": lookup.own}
+        gradients = torch.autograd.grad(loss, list(leaves.values()), materialize_grads=True)
+        rows = {"words": lookup.word_rows, "edges": lookup.edge_rows}
+        self._optimiser.step(dict(zip(leaves, gradients, strict=True)), rows)
+
+    def arrays(self) -> Arrays:
+        """The model as it stands. Words and edges that no step has reached count as unseen."""
+        arrays = _to_arrays(self._average or self._weights)
+        words, edges = (
+            self._optimiser.squares[name].any(dim=1).cpu().numpy() for name in ("words", "edges")
+        )
+        if self._lexicon.word_vectors is None:
+            arrays["words"][~words] = arrays["words"][UNKNOWN]
+        if self._counts:
+            arrays |= self._counts.to_arrays()
+        edges[UNKNOWN] = True
+        keys = self._lexicon.edge_keys[edges[1:]]
+        return arrays | {"edges": arrays["edges"][edges], "edge_keys": keys, "blend": self._blend}
+
+    def state(self) -> Arrays:
+        """All that the later epochs and the result depend on."""
+        best = {f"best/{name}": array for name, array in self.best.items() if self.stale}
+        counts = {"merits": np.array(self.merits), "steps": np.array([self._optimiser.steps])}
+        return _to_arrays(self._tensors()) | counts | best | {"blend": self._blend}
+
+    @torch.no_grad()
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.tensor(state[name]))
+        self.merits, self._optimiser.steps = state["merits"].tolist(), int(state["steps"][0])
+        self._blend = state["blend"]
+        best = {name[5:]: array for name, array in state.items() if name.startswith("best/")}
+        self.best = best or self.arrays()
+
+    def _tensors(self) -> dict[str, Tensor]:
+        groups = {"weight": self._weights, "average": self._average}
+        groups |= {"mean": self._optimiser.means, "square": self._optimiser.squares}
+        return {f"{g}/{name}": t for g, group in groups.items() for name, t in group.items()}
+
+    @torch.no_grad()
+    def _update_average(self, epochs: float, since_last: float) -> None:
+        """A moving average, corrected as Adam's are so that it forgets its start at once."""
+        kept = self._options.averaging
+        share = min(1, (1 - kept**since_last) / (1 - kept**epochs))
+        for name, average in self._average.items():
+            average.lerp_(self._weights[name], share)
+
+    def _loss(self, logits: Tensor, classes: NDArray[np.bool_]) -> Tensor:
+        targets = torch.as_tensor(classes, dtype=logits.dtype, device=logits.device)
+        if self._multi_label:
+            return margin_loss(logits, targets).mean()
+        return torch.nn.functional.cross_entropy(logits, targets)
+
+    def _judge(self, dev: LabelledPaths, stage: str) -> float:
+        """Settle the blend, and give the accuracy, or with several labels the micro-F1."""
+        scorer = scorer_of(self.arrays(), self.network.options, self._sampler, self.network.device)
+        parts = scorer.parts(dev.paths, lambda: report_progress(stage, 1, 1))
+
+        def merit(blend: Floats) -> float:
+            cuts = _LOGIT_THRESHOLDS if self._multi_label else [None]
+            return max(micro_f1(decide(parts @ blend, cut, True), dev.classes) for cut in cuts)
+
+        def loss(blend: Floats) -> float:
+            return float(self._loss(torch.from_numpy(parts @ blend), dev.classes))
+
+        if self._counts:
+            blend = max((np.array([1, vote], np.float32) for vote in _VOTES), key=merit)
+            # Two opinions that mostly agree would add up to too sure an answer.
+            self._blend = min((blend * scale for scale in _SCALES), key=loss)
+        reached, answers = merit(self._blend), (parts @ self._blend).argmax(axis=1)
+        if reached < 1 and (answers == answers[0]).all():
+            # At first it may give every text the commonest class. That must not use up its
+            # patience, so such an epoch ranks above the ones before it and below any real one.
+            return -1 / (self.epoch + 1)
+        return reached
+
+
+def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def _dropout(rate: float, noise: np.random.Generator) -> Dropout:
+    dropped = min(round(rate * 256), 255)
+
+    def drop(values: Tensor) -> Tensor:
+        # numpy's bytes are the same on every device, and far quicker to draw than torch's mask.
+        draws = np.frombuffer(noise.bytes(values.numel()), np.uint8).reshape(values.shape)
+        mask = (draws >= dropped) * np.float32(256 / (256 - dropped))
+        return values * torch.as_tensor(mask, device=values.device)
+
+    return drop

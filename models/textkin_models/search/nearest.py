@@ -1,0 +1,42 @@
+"""Finds the stored texts that are nearest to a text."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from textkin_schema.arrays import Floats, Ints
+
+#: Given queries and a count: the rows of that many candidates for each.
+Search = Callable[[Floats, int], Ints]
+
+# Candidates beyond those wanted, so that rounding in the search cannot decide a tie.
+_SPARE = 5
+_QUERIES_AT_ONCE = 512
+
+
+def nearest(
+    search: Search,
+    vectors: Floats,
+    queries: Floats,
+    count: int,
+    own: Ints | None = None,
+) -> csr_array:
+    """Cosines of each query to its `count` nearest `vectors`: [queries, vectors].
+
+    All are of unit length. `own` is each query's row in `vectors`, which is passed over. Ties go
+    to the earlier row, and a cosine of 0 or less makes no link.
+    """
+    candidates = np.sort(search(queries, count + 1 + _SPARE), axis=1)
+    cosines = np.empty(candidates.shape, np.float32)
+    for start in range(0, len(queries), _QUERIES_AT_ONCE):
+        batch = slice(start, start + _QUERIES_AT_ONCE)
+        cosines[batch] = np.einsum("qcw,qw->qc", vectors[candidates[batch]], queries[batch])
+    # An approximate search fills the places that it has nothing for with -1.
+    cosines[candidates < 0] = 0
+    if own is not None:
+        cosines[candidates == own[:, None]] = 0
+    np.put_along_axis(cosines, np.argsort(-cosines, axis=1, kind="stable")[:, count:], 0, axis=1)
+    linked = cosines > 0
+    starts = np.concatenate([[0], linked.sum(axis=1).cumsum()])
+    return csr_array((cosines[linked], candidates[linked], starts), (len(queries), len(vectors)))

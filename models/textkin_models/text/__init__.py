@@ -1,0 +1,1 @@
+"""Tokens, vocabularies, topics and language detection."""

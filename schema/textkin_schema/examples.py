@@ -1,0 +1,86 @@
+"""Texts as every method sees them, with and without their classes."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.keys import label_key, normalise, uid
+from textkin_schema.limits import MAX_LABEL_CHARS
+
+#: Pairs of a linked column and one of its values, in order.
+Attributes = tuple[tuple[str, str], ...]
+
+
+class Text(NamedTuple):
+    """All that an answer may depend on. The body is normalised."""
+
+    body: str
+    attributes: Attributes = ()
+
+    @property
+    def key(self) -> int:
+        """With no attributes, this is the body's digest."""
+        pairs = sorted({(column, label_key(value)) for column, value in self.attributes})
+        return uid(self.body, *(part for pair in pairs for part in pair))
+
+
+def attributes_in(cells: Mapping[str, object], columns: Iterable[str]) -> Attributes:
+    """A column's name matches in any case. A list gives several values."""
+    found = {
+        (column, normalise(str(value))[:MAX_LABEL_CHARS])
+        for column in columns
+        for name, cell in cells.items()
+        if label_key(name) == label_key(column)
+        for value in _values_in(cell)
+        if value is not None
+    }
+    return tuple(sorted(pair for pair in found if pair[1]))
+
+
+def _values_in(cell: object) -> list[object]:
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            cell = json.loads(cell)
+    return cell if isinstance(cell, list) else [cell]
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: Sequence[Text]
+    classes: NDArray[np.bool_]  # [texts, classes]
+
+    @classmethod
+    def of(cls, labelled: Iterable[tuple[Text, Sequence[str]]], names: Sequence[str]) -> Self:
+        """In an order of their own, so that a model does not depend on the order of a file."""
+        pairs = sorted(labelled, key=lambda pair: (pair[0].key, sorted(pair[1])))
+        column = {name: place for place, name in enumerate(names)}
+        classes = np.zeros((len(pairs), len(names)), bool)
+        for row, (_, labels) in enumerate(pairs):
+            classes[row, [column[name] for name in labels]] = True
+        return cls([text for text, _ in pairs], classes)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def digests(self) -> Ints:
+        return np.array([uid(text.body) for text in self.texts], np.int64)
+
+    def take(self, which: NDArray[np.bool_]) -> Self:
+        return type(self)(list(compress(self.texts, which)), self.classes[which])
+
+
+class Scored(NamedTuple):
+    #: [texts, classes]: a softmax, or for a multi-label model a sigmoid for each class.
+    scores: Floats
+    #: For each reason to doubt an answer, the texts that it holds for.
+    flags: Mapping[str, NDArray[np.bool_]]
+    #: From 0 to 1, if the method can tell how far a text is from the labelled ones.
+    novelty: Floats | None = None

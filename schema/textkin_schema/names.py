@@ -1,0 +1,64 @@
+"""Checks the labels and texts that a person has typed."""
+
+from collections.abc import Iterable, Mapping
+
+from textkin_schema.errors import InputError
+from textkin_schema.keys import label_key
+from textkin_schema.limits import MAX_LABEL_CHARS, MAX_TEXT_CHARS
+
+_NAMED_AT_MOST = 20
+
+
+def names_today(
+    learnt: Iterable[str], renamed: Mapping[str, str | None], texts: Mapping[str, int]
+) -> dict[str, str]:
+    """By its key, what a file's label stands for. The file may be older than a rename, or newer.
+
+    An old name that has come into use again, as `texts` by label shows, has its new meaning.
+    """
+    today = {name: renamed.get(name) or name for name in learnt}
+    older = {label_key(then): now for then, now in today.items()}
+    again = {label_key(name): name for name in texts if texts[name] and label_key(name) in older}
+    return older | again | {label_key(now): now for now in today.values()}
+
+
+def learnt_name(name: str, learnt: Iterable[str], renamed: Mapping[str, str | None]) -> str:
+    """A model's own name for a label, which may have been renamed since."""
+    then = {label_key(now): old for old, now in renamed.items() if now}
+    own = {label_key(one) for one in learnt}
+    key = label_key(checked_name(name))
+    return name if key in own else then.get(key, name)
+
+
+def checked_name(name: str) -> str:
+    """As a file's cell would be read."""
+    if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_LABEL_CHARS:
+        raise InputError(f"A label's name must be a text of 1 to {MAX_LABEL_CHARS} characters.")
+    return storable(name).strip()
+
+
+def checked_text(text: object) -> str:
+    if not isinstance(text, str) or len(text) > MAX_TEXT_CHARS:
+        raise InputError(f"A text must be a string of at most {MAX_TEXT_CHARS:,} characters.")
+    return storable(text)
+
+
+def storable(text: str) -> str:
+    """A terminal in another encoding sends bytes that Python turns into lone surrogates."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{text!r} is not valid Unicode. Set the terminal to UTF-8.") from None
+    return text
+
+
+def stored_name(name: str, known: Iterable[str], holder: str = "project") -> str:
+    """The spelling that the project or the model has."""
+    key = label_key(checked_name(name))
+    names = {label_key(one): one for one in known}
+    if key not in names:
+        listed = [*names.values()][:_NAMED_AT_MOST] + ["..."] * (len(names) > _NAMED_AT_MOST)
+        raise InputError(
+            f"There is no label {name!r}. The {holder} has: {', '.join(listed) or 'none'}."
+        )
+    return names[key]

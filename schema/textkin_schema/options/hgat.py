@@ -1,0 +1,194 @@
+"""HGAT's settings. docs/methods.md explains each."""
+
+import os
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from textkin_schema.options.groups import AnswerOptions, BaseRecipe, Options, Stopping
+
+#: Any other source of entities is a file.
+ENTITY_SOURCES = ("auto", "wordnet", "phrases", "tagme", "none")
+#: As a linked column, this also stands for the hashtags in a text.
+HASHTAGS = "hashtags"
+
+
+def _path_as_text(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+Name = Annotated[str, BeforeValidator(_path_as_text), Field(min_length=1)]
+Names = Annotated[
+    tuple[Name, ...],
+    BeforeValidator(lambda one: (one,) if isinstance(one, str | os.PathLike) else one),
+    AfterValidator(lambda names: tuple(dict.fromkeys(names))),
+]
+Rates = Annotated[
+    tuple[Annotated[float, Field(gt=0, le=1)], ...],
+    BeforeValidator(
+        lambda rates: rates if isinstance(rates, list | tuple) else str(rates).split(",")
+    ),
+]
+Variant = Literal["hgat", "type-only", "node-only", "no-attention", "gcn-hin", "gat-hin"]
+
+
+class GraphOptions(Options):
+    """These shape the graph, so changing one builds a new graph."""
+
+    #: The paper's features, and its undirected, unweighted, symmetrically normalised edges.
+    as_paper: bool = False
+    neighbours: int = Field(15, ge=0, le=100)
+    topics: int = Field(20, ge=0, le=500)
+    topics_per_text: int = Field(2, ge=1, le=20)
+    words: bool = True
+    #: A word in fewer texts than this is ignored.
+    min_texts: int = Field(2, ge=1)
+    #: Columns whose values become Attribute nodes.
+    link: Names = Field((), max_length=20)
+    #: A file stands here as NAME#DIGEST once it has been read, as does `entity_vectors`.
+    entities: Names = ("auto",)
+    entity_vectors: Name | None = None
+    #: Whether WordNet's single common nouns are entities too.
+    common_nouns: bool = False
+    #: The most entities that one is related to.
+    related: int = Field(5, ge=0, le=100)
+    #: With more distinct texts than this, the nearest are found approximately.
+    exact_up_to: int = Field(50_000, ge=0)
+
+    @property
+    def has_entities(self) -> bool:
+        return self.entities not in ((), ("none",))
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.as_paper and self.neighbours:
+            raise ValueError("the paper's graph has no similar texts, so neighbours must be 0")
+        if "none" in self.entities and len(self.entities) > 1:
+            raise ValueError("entities=none cannot go with another source")
+        return self
+
+
+class NetworkOptions(Options):
+    """The defaults depart from the paper's Eq. 2-9 in the last two options."""
+
+    variant: Variant = "hgat"
+    hidden: int = Field(64, ge=1, le=4096)
+    dropout: float = Field(0.5, ge=0, lt=1)
+    #: λ of Eq. 8: how far node attention may move the graph's own weights.
+    fusion: float = Field(0.4, ge=0, le=1)
+    orphans: bool = True
+    input_scale: float = Field(4.0, gt=0, le=1000)
+    #: One transform for all node types, which must then share a feature space.
+    shared_projection: bool = True
+    #: Scale each type's message by its attention, and count the self-loop as a type of its own.
+    weigh_types: bool = True
+
+
+class FitOptions(Stopping):
+    learning_rate: float = Field(0.01, gt=0, le=10)
+    #: None means 1 / labels.
+    weight_decay: float | None = Field(None, ge=0, le=1000)
+    steps: int = Field(60, ge=1, le=100_000)
+    #: Texts in one step. None means all of them, or as many as memory allows.
+    batch_size: int | None = Field(None, ge=1)
+    self_training_rounds: int = Field(3, ge=0, le=5)
+    self_training_steps: int = Field(25, ge=1, le=100_000)
+    #: The share of an answer that comes from the similar texts' answers.
+    smoothing: float = Field(0.4, ge=0, le=1)
+    #: The share of an answer's logits that comes from the answers of texts with its words.
+    word_smoothing: float = Field(0.6, ge=0, le=1)
+    #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
+    class_shares: bool = True
+    #: High tunes the encoder too.
+    effort: Literal["normal", "high"] = "normal"
+    #: The encoder's learning rates, tried in turn until one does better than no tuning.
+    tuning_rates: Rates = Field((1e-4, 3e-5), min_length=1, max_length=10)
+    #: Whether a student with no encoder learns from the network, and answers in its place.
+    student: bool = False
+
+
+class ExpansionOptions(AnswerOptions):
+    """The paper's Algorithm 1, by which new texts reach into the stored graph."""
+
+    hops: int = Field(2, ge=0)
+    sampling: Literal["none", "random", "top-k", "weighted"] = "none"
+    sample_size: int = Field(10, ge=1)
+    #: One graph for a whole batch, whose texts then affect each other's answers.
+    joint: bool = False
+    #: A text that the student is less sure of goes to its teacher.
+    cascade: float = Field(0, ge=0, le=1)
+
+
+class HgatRecipe(BaseRecipe):
+    family: Literal["hgat"] = "hgat"
+    graph: GraphOptions = GraphOptions()
+    network: NetworkOptions = NetworkOptions()
+    fit: FitOptions = FitOptions()
+    answer: ExpansionOptions = ExpansionOptions()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.answer.joint and not self.graph.as_paper:
+            raise ValueError("joint=true is for hgat-paper, whose edges lead both ways")
+        if self.answer.cascade and not self.fit.student:
+            raise ValueError("cascade is for --method fast")
+        return self
+
+    @property
+    def linked_columns(self) -> tuple[str, ...]:
+        return self.graph.link
+
+    @property
+    def needs_encoder(self) -> bool:
+        return True
+
+    @property
+    def encodes_texts(self) -> bool:
+        return not self.graph.as_paper
+
+    @property
+    def tunes(self) -> bool:
+        return self.fit.effort == "high"
+
+    @property
+    def corrects_shares(self) -> bool:
+        return self.fit.class_shares
+
+    @property
+    def exportable(self) -> bool:
+        return self.fit.student
+
+
+HGAT_PRESETS = {
+    "hgat": HgatRecipe(),
+    "fast": HgatRecipe(fit=FitOptions(student=True)),
+    "hgat-paper": HgatRecipe(
+        graph=GraphOptions(
+            as_paper=True,
+            neighbours=0,
+            topics=15,
+            words=False,
+            min_texts=5,
+            common_nouns=True,
+            related=20,
+        ),
+        network=NetworkOptions(
+            hidden=512,
+            dropout=0.8,
+            fusion=0.1,
+            input_scale=1,
+            shared_projection=False,
+            weigh_types=False,
+        ),
+        fit=FitOptions(
+            learning_rate=0.005,
+            weight_decay=5e-8,
+            steps=300,
+            patience=20,
+            self_training_rounds=0,
+            smoothing=0,
+            word_smoothing=0,
+            class_shares=False,
+        ),
+    ),
+}

@@ -1,0 +1,66 @@
+"""What a training can be told."""
+
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+from pydantic import Field
+
+from textkin_schema.errors import InputError
+from textkin_schema.options.groups import AnswerOptions, Options
+from textkin_schema.options.hgat import HGAT_PRESETS, HgatRecipe
+from textkin_schema.options.pathwalk import WALK_PRESETS, WalkRecipe
+
+#: In place of an encoder's name: use none.
+NO_ENCODER = "none"
+
+Recipe = Annotated[HgatRecipe | WalkRecipe, Field(discriminator="family")]
+PRESETS: dict[str, Recipe] = {**HGAT_PRESETS, **WALK_PRESETS}
+
+
+_NOTHING_TO_TUNE = "--effort high tunes the encoder, so it needs one, and --method hgat or fast."
+
+
+class TrainOptions(Options):
+    method: str = "hgat"
+    #: None means one that suits the texts' language.
+    encoder: str | None = None
+    seed: int = Field(0, ge=0, lt=2**32)
+    recipe: Recipe = HgatRecipe()
+    evaluate: bool = True
+    #: The upload that holds the dev texts.
+    dev: str | None = None
+
+    @property
+    def encodes_texts(self) -> bool:
+        return self.recipe.encodes_texts and self.encoder != NO_ENCODER
+
+    @classmethod
+    def of(
+        cls,
+        method: str = "hgat",
+        encoder: str | None = None,
+        seed: int = 0,
+        options: Mapping[str, object] | None = None,
+        evaluate: bool = True,
+    ) -> Self:
+        """Check what a user has asked for."""
+        if method not in PRESETS:
+            raise InputError(f"There is no method {method!r}. Choose from: {', '.join(PRESETS)}.")
+        if "effort" in (options or {}) and "effort" not in PRESETS[method].settings():
+            raise InputError(_NOTHING_TO_TUNE)
+        recipe = PRESETS[method].changed(options or {})
+        asked = {"method": method, "encoder": encoder, "seed": seed, "evaluate": evaluate}
+        checked = cls.checked(asked | {"recipe": recipe})
+        if recipe.tunes and not checked.encodes_texts:
+            raise InputError(_NOTHING_TO_TUNE)
+        return checked
+
+
+def answering(recipe: Recipe, settings: Mapping[str, object]) -> AnswerOptions:
+    """A trained model's way to answer, with some of it changed."""
+    if fixed := sorted(set(settings) - set(type(recipe.answer).model_fields)):
+        raise InputError(
+            f"Only training can take {', '.join(fixed)}, if it is a setting at all. "
+            f"Classifying takes: {', '.join(type(recipe.answer).model_fields)}."
+        )
+    return recipe.changed(settings).answer if settings else recipe.answer

@@ -1,0 +1,1 @@
+"""The pydantic records that textkin stores and returns."""

@@ -1,0 +1,56 @@
+"""Why a model gave a text its label."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from textkin_schema.rows import Prediction
+
+EvidenceKind = Literal["text", "word", "topic", "entity", "attribute", "neighbor"]
+
+
+class Evidence(BaseModel):
+    """A node that the text is linked to; for PathWalk, one of its words or a word's neighbour."""
+
+    kind: EvidenceKind
+    #: A word, a name, "column: value", or a similar text's body.
+    name: str
+    #: How far the label's score falls without it. Below 0, it speaks against the label.
+    effect: float
+    #: Its share of the text's attention, or for a neighbour of its word's. None for a path's word.
+    attention: float | None = None
+    #: Its node's uid, as a string since JSON's numbers are too short. A new entity has none.
+    node: str | None = None
+    #: Of a similar text: its id, and the labels that people have given it.
+    id: str | None = None
+    labels: list[str] = []
+    #: For PathWalk: the word's place among the tokens, or the place where a detour ends.
+    position: int | None = None
+    #: A neighbour's detour leaves the text `simplex - 1` tokens earlier. At 1 it only arrives.
+    simplex: int | None = None
+
+
+class LabelledText(BaseModel):
+    id: str
+    text: str
+    #: As the model learnt them.
+    labels: list[str]
+    #: A cosine.
+    similarity: float
+
+
+class Explanation(BaseModel):
+    model: int
+    method: str
+    prediction: Prediction
+    #: The label that the effects are about. None if the text has no content.
+    label: str | None = None
+    #: The largest effect first.
+    evidence: list[Evidence] = []
+    #: For HGAT: the first layer's attention to each type of node, and to the text "itself".
+    type_attention: dict[str, float] = {}
+    nearest_labelled: list[LabelledText] = []
+    #: For PathWalk: the text as the model reads it.
+    tokens: list[str] = []
+    #: Returns the evidence that is in the graph. It needs no parameters, and holds no user's text.
+    cypher: str | None = None

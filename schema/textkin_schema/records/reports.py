@@ -1,0 +1,187 @@
+"""What each verb tells its caller."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationInfo, field_validator
+
+from textkin_schema.options.hgat import GraphOptions
+from textkin_schema.options.pathwalk import DigraphOptions
+from textkin_schema.options.training import Recipe
+from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.records.findings import Audit, Suggestions
+from textkin_schema.records.ingest import IngestReport
+
+
+class Estimate(BaseModel):
+    """A share between 0 and 1, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class ClassFigures(BaseModel):
+    label: str
+    texts: int
+    precision: Estimate
+    recall: Estimate
+    f1: float
+
+
+class Confusion(BaseModel):
+    label: str
+    #: None if no other label was given in its place.
+    predicted: str | None
+    texts: int
+
+
+class MultiLabelFigures(BaseModel):
+    micro_precision: float
+    micro_recall: float
+    micro_f1: Estimate
+    macro_precision: float
+    macro_recall: float
+    #: The share of texts that got no label.
+    empty: float
+    #: Set by cross-validation: encoder + one logistic regression a class, with tuned thresholds.
+    baseline_micro_f1: Estimate | None = None
+
+
+class CoveragePoint(BaseModel):
+    """What is left if labels with a lower score are not given."""
+
+    min_score: float
+    #: The share of the labels that are still given, and of those the share that are right.
+    coverage: float
+    accuracy: Estimate
+
+
+class Evaluation(BaseModel):
+    texts: int
+    #: With several labels a text, this is the share that match exactly.
+    accuracy: Estimate
+    macro_f1: Estimate
+    classes: list[ClassFigures]
+    #: Every mistake that was made, the commonest first.
+    confusions: list[Confusion]
+    multi_label: MultiLabelFigures | None = None
+    #: Set by cross-validation: its folds, and encoder + logistic regression on the same ones.
+    folds: int | None = None
+    baseline_accuracy: Estimate | None = None
+    #: Texts of a test file whose labels the model was trained on.
+    seen_in_training: int = 0
+    #: From the highest coverage to the lowest.
+    coverage: list[CoveragePoint] = []
+    #: At the line that `min_score` or `target_precision` has set.
+    at_line: CoveragePoint | None = None
+    #: The mean gap between a label's score and how often such labels are right.
+    calibration_error: float | None = None
+
+
+class Calibration(BaseModel):
+    """A model's scores are those of `scale * (logit + offset)`."""
+
+    scale: float = 1
+    offsets: list[float]
+    #: How many labelled texts the scale was fitted on. With 0, scores are not calibrated.
+    texts: int = 0
+    #: Of each label among the unlabelled texts, as estimated. The offsets correct for them.
+    shares: dict[str, float] | None = None
+
+
+class GraphInfo(BaseModel):
+    id: str
+    family: Literal["hgat", "pathwalk"] = "hgat"
+    options: GraphOptions | DigraphOptions
+    encoder: EncoderRef | None
+    entity_sources: list[str] = []
+    nodes: dict[str, int]
+    edges: dict[str, int]
+    #: Of each node type's features.
+    widths: dict[str, int]
+    #: Texts longer than the encoder reads.
+    cut_short: int
+
+    @field_validator("options", mode="before")
+    @classmethod
+    def _of_its_family(cls, options: Any, info: ValidationInfo) -> Any:
+        kind = DigraphOptions if info.data.get("family") == "pathwalk" else GraphOptions
+        return kind.model_validate(options)
+
+
+class Trial(BaseModel):
+    """One cross-validation, on a sample of the unlabelled texts."""
+
+    #: The encoder's learning rate. None is no tuning.
+    rate: float | None
+    #: With one label a text, this is the accuracy.
+    f1: float
+    #: The mean squared error of the calibrated scores, by which trials are judged.
+    brier: float
+
+
+class Tuning(BaseModel):
+    #: Before tuning.
+    encoder: EncoderRef
+    #: None if the untuned model was kept.
+    rate: float | None = None
+    #: Empty if too few texts are labelled to cross-validate.
+    trials: list[Trial] = []
+
+
+class ModelInfo(BaseModel):
+    number: int
+    method: str
+    created: datetime
+    seed: int
+    recipe: Recipe
+    #: The upload that holds its dev texts.
+    dev: str | None = None
+    device: str
+    graph: GraphInfo
+    #: How many labelled texts it was given.
+    labelled: int
+    #: Those texts by label, in the order of the network's outputs.
+    labels: dict[str, int]
+    #: For a multi-label model: the score that each label needs.
+    thresholds: list[float] | None = None
+    calibration: Calibration | None = None
+    #: The labels that were started from their names, with their descriptions.
+    label_names: dict[str, str] = {}
+    #: Equal for two models of the same graph, labels, settings and seed.
+    fingerprint: str
+    warnings: list[str] = []
+    evaluation: Evaluation | None = None
+    #: Set by `--effort high`.
+    tuning: Tuning | None = None
+
+    @property
+    def encoder(self) -> EncoderRef | None:
+        """The one that its training began with."""
+        return self.tuning.encoder if self.tuning else self.graph.encoder
+
+
+class ClassifyReport(BaseModel):
+    model: int
+    texts: int = 0
+    abstained: int = 0
+    #: Those texts by the reason.
+    reasons: dict[str, int] = {}
+    #: The score below which no label was given.
+    min_score: float | None = None
+    labels: dict[str, int] = {}
+    #: Texts by the reason to doubt their answer.
+    flags: dict[str, int] = {}
+    output: str | None = None
+
+
+class RunReport(BaseModel):
+    """What a job has to say: a part for each verb that it carried out."""
+
+    ingest: IngestReport | None = None
+    model: ModelInfo | None = None
+    evaluation: Evaluation | None = None
+    classify: ClassifyReport | None = None
+    suggestions: Suggestions | None = None
+    audit: Audit | None = None

@@ -1,0 +1,85 @@
+"""Settings, read from TEXTKIN_* environment variables."""
+
+import re
+from pathlib import Path
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from textkin_schema.errors import InputError
+
+# Checked here, since a URL parser's errors would quote the password.
+_REDIS_URL = re.compile(
+    r"rediss?://([^@/?#\[\]\s]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:[1-5]?\d{1,4}|:6[0-5]\d{3})?(/\d*)?"
+    r"(\?ssl_\w+=[^&\s]*(&ssl_\w+=[^&\s]*)*)?"
+)
+
+
+class Settings(BaseSettings):
+    """Where textkin keeps its data and does its work. docs/commands.md lists the variables."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="TEXTKIN_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("textkin", False))
+    cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("textkin", False))
+    project: str | None = None
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    #: `auto` lets an encoder multiply in bfloat16, on a CPU that has it.
+    precision: str = Field("auto", pattern=r"^(auto|float32)$")
+
+    neo4j_uri: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: SecretStr | None = None
+    neo4j_database: str = "neo4j"
+
+    broker_url: SecretStr | None = None
+    memory_gb: float | None = Field(None, gt=0)
+    #: A process that holds a job and stays silent this long is taken for dead.
+    lease_seconds: float = Field(60, ge=1)
+
+    #: What every request to `textkin serve` must carry.
+    token: SecretStr | None = None
+    upload_mb: float = Field(200, gt=0)
+
+    tagme_url: str = Field("https://tagme.d4science.org/tagme/tag", pattern=r"^https?://")
+    tagme_token: SecretStr | None = None
+
+    # These concern only the managed server.
+    neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
+    neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")
+    neo4j_idle_minutes: float = Field(30, gt=0)
+    neo4j_jars: Path | None = None
+    maven_mirror: str | None = None
+
+    @property
+    def ledger(self) -> Path:
+        """Where the checksums of textkin's own outputs are noted."""
+        return self.home / "outputs"
+
+    @field_validator("broker_url")
+    @classmethod
+    def _redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not _REDIS_URL.fullmatch(url.get_secret_value()):
+            raise ValueError(
+                "expected redis://:PASSWORD@HOST:PORT/0 or rediss://...?ssl_OPTION=VALUE, "
+                "with any of @ / ? # [ ] in the password percent-encoded"
+            )
+        return url
+
+    @field_validator("home", "cache", "neo4j_jars")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        # The server outlives the command, and does not share its working folder.
+        return path and path.expanduser().absolute()
+
+
+def load_settings() -> Settings:
+    """Read the environment, naming the variable if one is wrong."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"TEXTKIN_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise InputError(f"A setting is wrong. {'; '.join(faults)}.") from None

@@ -1,0 +1,152 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+from tokenizers import Tokenizer
+
+from tests.corpus import made_up
+from textkin_models.encoder import bfloat16
+from textkin_models.encoder.encoder import Encoder
+from textkin_models.encoder.files import locate, pack, resolve, unpack
+from textkin_schema.errors import InputError, TextkinError
+
+TEXTS = ["reset my password", "", " Où est ma commande ? ", "card was declined", "late " * 300]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return locate(resolve("all-MiniLM-L6-v2"), tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def encoder(folder):
+    return Encoder(folder, "cpu", "float32")
+
+
+@pytest.fixture
+def copy(folder, tmp_path):
+    return shutil.copytree(folder, tmp_path / "copy")
+
+
+def plain_vectors(folder):
+    return SentenceTransformer(str(folder), device="cpu").encode(TEXTS, normalize_embeddings=True)
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def limit_memory(monkeypatch, most_texts):
+    forward = SentenceTransformer.forward
+    sizes = []
+
+    def limited(model, features):
+        sizes.append(len(features["input_ids"]))
+        if sizes[-1] > most_texts:
+            raise torch.OutOfMemoryError
+        return forward(model, features)
+
+    monkeypatch.setattr(SentenceTransformer, "forward", limited)
+    return sizes
+
+
+def test_vectors_equal_those_of_sentence_transformers(encoder, folder):
+    vectors = encoder.encode(TEXTS).vectors
+    assert (vectors.dtype, encoder.width, encoder.max_tokens) == (np.float32, 384, 256)
+    np.testing.assert_allclose(vectors, plain_vectors(folder), atol=1e-5)
+    assert encoder.encode([]).vectors.shape == (0, 384)
+
+
+@seed(0)
+@settings(deadline=None, max_examples=10)
+@given(st.lists(st.text(st.characters(), max_size=30), min_size=1, max_size=4))
+def test_a_vector_does_not_depend_on_its_batch(encoder, texts):
+    together = encoder.encode([*texts, *TEXTS[:4], *texts]).vectors[: len(texts)]
+    alone = np.vstack([encoder.encode([text]).vectors for text in texts])
+    np.testing.assert_allclose(together, alone, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(alone, axis=1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+def test_many_texts_side_by_side_get_the_vectors_that_they_get_alone(encoder, folder, precision):
+    texts, threads = [record["text"] for record in made_up(300)] + TEXTS, torch.get_num_threads()
+    tried = Encoder(folder, "cpu", precision)
+    torch.set_num_threads(2)
+    try:
+        together = tried.encode(texts).vectors[-20:]
+        assert torch.get_num_threads() == 2
+        alone = np.vstack([tried.encode([text]).vectors for text in texts[-20:]])
+    finally:
+        torch.set_num_threads(threads)
+    np.testing.assert_allclose(together, alone, atol=1e-6)
+    assert (together * encoder.encode(texts[-20:]).vectors).sum(axis=1).min() > 0.9999
+
+
+@pytest.mark.parametrize("fault", ["depends on the batch", "is missing"])
+def test_a_product_that_cannot_be_trusted_leaves_float32(encoder, folder, monkeypatch, fault):
+    def multiply(weights, bias, inputs):
+        if fault == "is missing":
+            raise AttributeError
+        return inputs + len(inputs)
+
+    monkeypatch.setattr(bfloat16, "_is_native", lambda: True)
+    monkeypatch.setattr(bfloat16, "_multiply", multiply)
+    vectors = Encoder(folder, "cpu").encode(TEXTS).vectors
+    np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
+
+
+def test_cut_marks_exactly_the_texts_that_do_not_fit(encoder):
+    texts = ["a " * 254, "a " * 255, "x" * 100_000, "half a pair \ud83d"]
+    assert encoder.encode(texts).cut.tolist() == [False, True, True, False]
+
+
+def test_a_default_prompt_is_honoured_and_left_out_of_pooling(encoder, copy):
+    prompt = {"prompts": {"query": "classify this: "}, "default_prompt_name": "query"}
+    edit_json(copy / "config_sentence_transformers.json", **prompt)
+    edit_json(copy / "1_Pooling/config.json", include_prompt=False)
+    vectors = Encoder(copy, "cpu", "float32").encode(TEXTS).vectors
+    np.testing.assert_allclose(vectors, plain_vectors(copy), atol=1e-5)
+    assert not np.allclose(vectors[0], encoder.encode(TEXTS[:1]).vectors, atol=1e-3)
+
+
+def test_static_embeddings_work(folder, tmp_path):
+    table = StaticEmbedding(Tokenizer.from_file(str(folder / "tokenizer.json")), embedding_dim=8)
+    SentenceTransformer(modules=[table], device="cpu").save(str(tmp_path), create_model_card=False)
+    vectors = Encoder(tmp_path, "cpu").encode(TEXTS).vectors
+    np.testing.assert_allclose(vectors, plain_vectors(tmp_path), atol=1e-5)
+
+
+def test_a_packed_encoder_outlives_its_folder_and_loads_quietly(encoder, copy, tmp_path, capfd):
+    ref, files = resolve(str(copy)), pack(str(copy))
+    shutil.rmtree(copy)
+    vectors = Encoder(unpack(ref, files, tmp_path), "cpu", "float32").encode(TEXTS).vectors
+    assert capfd.readouterr() == ("", "")
+    np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
+
+
+def test_damaged_weights_give_a_clear_error(copy):
+    (copy / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="cannot be loaded"):
+        Encoder(copy, "cpu")
+
+
+def test_a_batch_is_halved_until_it_fits(encoder, folder, monkeypatch):
+    texts = [f"order {number}" for number in range(16)]
+    expected = encoder.encode(texts).vectors
+    sizes = limit_memory(monkeypatch, most_texts=5)
+    np.testing.assert_allclose(
+        Encoder(folder, "cpu", "float32").encode(texts).vectors, expected, atol=1e-6
+    )
+    assert sizes == [16, 8, 4, 4, 4, 4]
+
+
+def test_no_room_for_one_text_is_an_error(folder, monkeypatch):
+    limit_memory(monkeypatch, most_texts=0)
+    with pytest.raises(TextkinError, match="out of memory"):
+        Encoder(folder, "cpu", "float32").encode(TEXTS)

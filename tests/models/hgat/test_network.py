@@ -1,0 +1,175 @@
+"""The sparse network against a slow, dense transcription of the paper's equations."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+import pytest
+import torch
+from scipy.sparse import csr_array, issparse
+from torch.nn.functional import leaky_relu
+
+from tests.graphs import mixed_graph
+from textkin_models.hgat.blocks import block_for, inputs_for
+from textkin_models.hgat.network import Hgat
+from textkin_models.hgat.scoring import Scorer
+from textkin_models.hin.joined import JoinedHin
+from textkin_schema.arrays import ArrayHin
+from textkin_schema.errors import InputError
+from textkin_schema.options.hgat import NetworkOptions, Variant
+
+CPU = torch.device("cpu")
+AS_PRINTED = NetworkOptions(hidden=5, input_scale=1, shared_projection=False, weigh_types=False)
+DEFAULT = NetworkOptions(hidden=5)
+PRESETS = pytest.mark.parametrize("options", [AS_PRINTED, DEFAULT], ids=["as printed", "default"])
+
+
+def random_network(graph, options, seed):
+    generator = torch.Generator().manual_seed(seed)
+    network = Hgat(graph.node_types, 3, options, generator)
+    for parameter in network.parameters():
+        parameter.data = torch.randn(parameter.shape, generator=generator) / 2
+    return network
+
+
+def dense_layer(attention, h, adjacency, types, options):
+    """Eq. 3-9 for one node at a time. `h` is already H_τ W_τ."""
+    result, by_type = [], options.variant in ("hgat", "type-only")
+    for v in range(len(h)):
+        neighbours = [u for u in range(len(h)) if adjacency[v, u]]
+        groups = [[u for u in neighbours if types[u] == kind] for kind in range(4)]
+        if options.weigh_types:
+            groups = [[u for u in group if u != v] for group in groups] + [[v]]
+        a = []
+        for kind, group in enumerate(groups):
+            h_type = sum((adjacency[v, u] * h[u] for u in group), torch.zeros_like(h[v]))
+            mu = attention.mu[:, :, kind].flatten()
+            a.append(leaky_relu(mu @ torch.cat([h[v], h_type]), 0.2))  # Eq. 3
+        powers = (torch.stack(a) * by_type).exp()
+        if options.weigh_types:
+            present = torch.tensor([bool(group) for group in groups])
+            powers = powers * (attention.prior + attention.shift * by_type).exp() * present
+        alpha = powers / powers.sum()  # Eq. 4
+        total, fusion, nu = torch.zeros_like(h[v]), options.fusion, attention.nu.flatten()
+        for kind, group in enumerate(groups):
+            rivals = neighbours if options.variant == "gat-hin" else group
+            scale = alpha[kind] if by_type or options.weigh_types else 1
+            scale = 1 if options.variant == "gat-hin" else scale
+            b = {
+                u: leaky_relu(nu @ (scale * torch.cat([h[v], h[u]])), 0.2) for u in rivals
+            }  # Eq. 5
+            row_sum = sum(adjacency[v, u] for u in group)
+            for u in group:
+                beta = b[u].exp() / sum(other.exp() for other in b.values())  # Eq. 6
+                f = adjacency[v, u]
+                if options.variant in ("hgat", "node-only"):
+                    f = (1 - fusion) * f + fusion * row_sum * beta  # Eq. 8
+                elif options.variant == "type-only" and not options.weigh_types:
+                    f = (1 - fusion) * f + fusion * 4 * alpha[kind] * f
+                f = f * (alpha[kind] if options.weigh_types else 1)
+                total = total + h[u] * (beta if options.variant == "gat-hin" else f)  # Eq. 9
+        result.append(total)
+    return torch.stack(result)
+
+
+def dense_logits(network, graph):
+    options, types = network.options, graph.type_of.tolist()
+    adjacency = torch.tensor(graph.adjacency.toarray())
+    rows = [row for f in graph.features_by_type for row in (f.toarray() if issparse(f) else f)]
+
+    def project(projection, vectors):
+        matrices = [projection.matrices[0 if projection.shared else t] for t in types]
+        return torch.stack([torch.as_tensor(x) @ w for x, w in zip(vectors, matrices, strict=True)])
+
+    h = options.input_scale * project(network.project1, rows)
+    h = (dense_layer(network.attend1, h, adjacency, types, options) + network.bias1).relu()
+    h = project(network.project2, h)
+    return dense_layer(network.attend2, h, adjacency, types, options) + network.bias2
+
+
+def sparse_logits(network, graph, nodes):
+    second = block_for(graph, nodes, network.options.weigh_types, CPU)
+    first = block_for(graph, second.nodes, network.options.weigh_types, CPU)
+    return network(inputs_for(graph, first.nodes, CPU), first, second)
+
+
+@PRESETS
+@pytest.mark.parametrize(("seed", "variant"), list(enumerate(["hgat"] * 3 + [*get_args(Variant)])))
+def test_logits_and_gradients_equal_the_equations(options, seed, variant):
+    options = options.model_copy(update={"variant": variant})
+    graph = mixed_graph(seed, one_width=options.shared_projection)
+    network = random_network(graph, options, seed)
+    nodes = np.array([5, 0, 2])
+    expected, actual = dense_logits(network, graph)[nodes], sparse_logits(network, graph, nodes)
+    torch.testing.assert_close(actual, expected, atol=1e-4, rtol=1e-4)
+
+    parameters = list(network.parameters())
+    gradients = [
+        torch.autograd.grad(logits.sin().sum(), parameters, materialize_grads=True)
+        for logits in (actual, expected)
+    ]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+@PRESETS
+def test_orphan_classes_are_outputs_but_not_answers(options):
+    graph = mixed_graph(0, one_width=options.shared_projection)
+    network = random_network(graph, options, 0)
+    logits = dense_logits(network, graph)[:7].detach()
+    assert logits.shape[1] == 3 + 3
+    scores = Scorer(network, graph, smoothing=0).stored(np.arange(7))
+    np.testing.assert_allclose(scores, logits[:, :3].softmax(1), atol=1e-5)
+
+
+def test_smoothing_mixes_in_the_similar_texts_scores():
+    graph = mixed_graph(1, one_width=True)
+    network = random_network(graph, DEFAULT, 1)
+    own = Scorer(network, graph, smoothing=0).stored(np.arange(7))
+    similar = graph.adjacency.toarray()[:7, :7] * (1 - np.eye(7))
+    expected = [
+        0.6 * own[v] + 0.4 * row @ own / row.sum() if row.any() else own[v]
+        for v, row in enumerate(similar)
+    ]
+    np.testing.assert_allclose(
+        Scorer(network, graph, 0.4).stored(np.arange(7)), expected, atol=1e-5
+    )
+
+
+@PRESETS
+def test_a_newcomer_with_a_stored_texts_edges_gets_its_scores(options):
+    graph = mixed_graph(2, one_width=options.shared_projection)
+    dense = graph.adjacency.toarray()
+    scorer = Scorer(random_network(graph, options, 2), graph, 0.4)
+    # The second call must not see what the first computed for its own newcomer.
+    for text in (3, 4):
+        row = np.append(dense[text], dense[text, text])
+        row[text] = 0
+        features = [
+            f[text : text + 1] if k == 0 else f[:0] for k, f in enumerate(graph.features_by_type)
+        ]
+        newcomer = ArrayHin(graph.node_types, features, csr_array(row[None]), first=len(dense))
+        np.testing.assert_allclose(
+            scorer.new(JoinedHin(graph, newcomer)), scorer.stored(np.array([text])), atol=1e-5
+        )
+
+
+def test_one_projection_is_refused_for_types_of_different_widths():
+    with pytest.raises(InputError, match="shared_projection"):
+        Hgat(mixed_graph(0).node_types, 3, DEFAULT, torch.Generator())
+
+
+def test_the_variants_for_homogeneous_graphs_share_the_second_layer_and_have_no_orphans():
+    shapes = {}
+    for variant in ("gcn-hin", "gat-hin", "no-attention"):
+        options = AS_PRINTED.model_copy(update={"variant": variant})
+        network = Hgat(mixed_graph(0).node_types, 3, options, torch.Generator())
+        shapes[variant] = len(network.project2.matrices), network.outputs
+    assert shapes == {"gcn-hin": (1, 3), "gat-hin": (1, 3), "no-attention": (4, 6)}
+
+
+def test_a_dense_block_of_sparse_features_changes_nothing():
+    graph = mixed_graph(0)
+    types = [replace(kind, dense=4 * (kind.name == "Word")) for kind in graph.node_types]
+    network, nodes = random_network(graph, AS_PRINTED, 0), np.arange(7)
+    split = sparse_logits(network, replace(graph, node_types=types), nodes)
+    torch.testing.assert_close(split, sparse_logits(network, graph, nodes))

@@ -1,0 +1,97 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from tests.models.pathwalk.walks import fetch_from, ordered_corpus, plain_recipe
+from textkin_models.pathwalk.optimiser import RowAdam
+from textkin_models.pathwalk.paths import UNKNOWN, Paths
+from textkin_models.pathwalk.sampling import Sampler
+from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_schema.errors import InputError
+
+CPU = torch.device("cpu")
+TEXTS, CLASSES = ordered_corpus()
+TRAIN = LabelledPaths(Paths.of(TEXTS[:160]), CLASSES[:160])
+DEV = LabelledPaths(Paths.of(TEXTS[160:]), CLASSES[160:])
+# Word 12 and its edge are in no labelled text.
+LEXICON = Lexicon(13, np.unique(Paths.of([*TEXTS, [12, 12]]).edges()))
+SAMPLER = Sampler(fetch_from(TEXTS), (1, 2, 3, 4))
+
+
+def trainer(seed=0, **changes):
+    return WalkTrainer(LEXICON, SAMPLER, TRAIN, plain_recipe(**changes), seed, CPU)
+
+
+def fitted(dev=None, seed=0, **changes):
+    training = trainer(seed, **changes)
+    list(training.epochs(dev, "Training"))
+    return training
+
+
+def assert_same(first, second):
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], name)
+
+
+@pytest.mark.parametrize("pooling", ["last", "max"])
+def test_it_learns_word_order_and_a_vector_for_the_unseen(pooling):
+    settings = {"pooling": pooling, "label_counts": False, "epochs": 6}
+    start, training = trainer(**settings).state(), fitted(**settings)
+    model = training.best
+    logits = scorer_of(model, training.network.options, SAMPLER, CPU).logits(DEV.paths)
+    assert (logits.argmax(axis=1) == DEV.classes.argmax(axis=1)).mean() > 0.9
+    for table in ("words", "edges"):
+        assert np.abs(model[table][UNKNOWN] - start[f"weight/{table}"][UNKNOWN]).max() > 0.01
+    np.testing.assert_array_equal(model["words"][12], model["words"][UNKNOWN])
+    assert LEXICON.edge_keys[-1] not in model["edge_keys"]
+
+
+def test_a_seed_fixes_the_model_and_global_random_state_is_left_alone():
+    def states():
+        return torch.get_rng_state().tolist(), np.random.get_state()[1].tolist(), random.getstate()
+
+    before, first = states(), fitted(DEV, epochs=1).best
+    assert states() == before
+    assert_same(first, fitted(DEV, epochs=1).best)
+    assert (first["words"] != fitted(DEV, seed=1, epochs=1).best["words"]).any()
+
+
+def test_it_stops_when_patience_runs_out_and_resumes_from_any_epoch():
+    # The better it learns, the worse it does on these.
+    contrary = LabelledPaths(DEV.paths, ~DEV.classes)
+    whole = trainer(epochs=20, patience=2)
+    states = [(whole.state(), whole.arrays()) for _ in whole.epochs(contrary, "Training")]
+    assert len(states) < 20
+    assert_same(whole.best, states[-3][1])
+    for state, _ in states:
+        resumed = trainer(epochs=20, patience=2)
+        resumed.restore(state)
+        list(resumed.epochs(contrary, "Training"))
+        assert_same(resumed.state(), whole.state())
+        assert_same(resumed.best, whole.best)
+
+
+def test_epochs_that_give_every_text_one_class_use_up_no_patience():
+    stuck = trainer(label_counts=False, learning_rate=1e-9, epochs=4, patience=1)
+    stuck.network.classifier.bias.data[0] = 10
+    assert len(list(stuck.epochs(DEV, "Training"))) == 4
+
+
+def test_a_loss_that_is_not_a_number_is_an_error():
+    with pytest.raises(InputError, match="diverged"):
+        fitted(start_scale=float("inf"))
+
+
+def test_the_optimiser_is_sparse_adam():
+    start = torch.randn(6, 3, generator=torch.Generator().manual_seed(0))
+    ours, theirs = start.clone(), start.clone().requires_grad_()
+    optimiser, reference = RowAdam({"w": ours}, 0.1, 100), torch.optim.SparseAdam([theirs], 0.1)
+    for rows in map(np.array, ([0, 2], [2, 3, 5], [0])):
+        optimiser.step({"w": 2 * ours[rows]}, {"w": rows})
+        reference.zero_grad()
+        torch.embedding(theirs, torch.tensor(rows), sparse=True).square().sum().backward()
+        reference.step()
+    torch.testing.assert_close(ours, theirs.detach())

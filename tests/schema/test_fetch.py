@@ -1,0 +1,209 @@
+"""Downloads, against a repository on loopback."""
+
+import hashlib
+import logging
+import socket
+import threading
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from textkin_graphstore.server import jars as neo4j_jars
+from textkin_schema import fetch as maven
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.fetch import Artefact, fetch
+from textkin_schema.progress import progress_of
+from textkin_schema.settings import Settings
+
+
+def content_of(coordinates):
+    return coordinates.encode() * 100
+
+
+def artefact(coordinates):
+    content = content_of(coordinates)
+    return Artefact(coordinates, len(content), hashlib.sha256(content).hexdigest())
+
+
+JARS = [artefact(f"org.example:part{number}:1.0") for number in range(8)]
+LAST = JARS[-1].filename
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        repository = self.server
+        *group, name, version, filename = self.path.partition("/maven/")[2].split("/")
+        content = content_of(f"{'.'.join(group)}:{name}:{version}")
+        with repository.lock:
+            repository.requests.append(filename)
+            repository.busy += 1
+            repository.busiest = max(repository.busiest, repository.busy)
+        time.sleep(repository.delay)
+        with repository.lock:
+            repository.busy -= 1
+        fault = repository.faults[filename].pop(0) if repository.faults[filename] else None
+        self.send_response(fault if isinstance(fault, int) else 200)
+        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Retry-After", repository.retry_after)
+        self.end_headers()
+        self.wfile.write({"cut": content[:10], "altered": content.upper()}.get(fault, content))
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def direct_and_impatient(monkeypatch):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    monkeypatch.setattr(maven, "PAUSES", (0.01, 0.01, 0.01))
+
+
+@pytest.fixture
+def repository():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.lock, server.requests, server.faults = threading.Lock(), [], defaultdict(list)
+        server.busy = server.busiest = server.delay = 0
+        server.retry_after = "0"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def mirrored(repository, tmp_path):
+    mirror = f"http://me:hunter2@127.0.0.1:{repository.server_port}/maven"
+    return Settings(cache=tmp_path / "cache", maven_mirror=mirror, neo4j_jars=None)
+
+
+@pytest.fixture
+def dead_address():
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{bound.getsockname()[1]}"
+
+
+def fetch_parts(settings):
+    return fetch(JARS, "parts", settings, title="Parts", licence="MIT", offline_remedy="Copy it.")
+
+
+def assert_whole(folder):
+    expected = {jar.filename: content_of(jar.coordinates) for jar in JARS}
+    assert {file.name: file.read_bytes() for file in folder.iterdir()} == expected
+
+
+def test_a_classifier_ends_the_file_name():
+    jar = artefact("io.netty:epoll:4.1:linux-x86_64")
+    assert jar.repository_path == "io/netty/epoll/4.1/epoll-4.1-linux-x86_64.jar"
+
+
+def test_a_download_is_announced_and_happens_once(repository, mirrored, caplog):
+    caplog.set_level(logging.DEBUG, "textkin")
+    assert_whole(fetch_parts(mirrored))
+    fetch_parts(mirrored)
+    assert len(repository.requests) == len(JARS)
+    assert caplog.text.count("licence: MIT") == 1
+    size = sum(jar.size for jar in JARS)
+    assert list(filter(None, map(progress_of, caplog.records)))[-1][1:] == (size, size)
+
+
+def test_callers_share_one_download_of_four_files_at_a_time(repository, mirrored):
+    repository.delay = 0.3
+    with ThreadPoolExecutor(2) as pool:
+        for folder in pool.map(fetch_parts, [mirrored] * 2):
+            assert_whole(folder)
+    assert len(repository.requests) == len(JARS)
+    assert repository.busiest == 4
+
+
+def test_passing_faults_are_ridden_out(repository, mirrored):
+    repository.faults[LAST] = [429, 503, "cut"]
+    assert_whole(fetch_parts(mirrored))
+
+
+def test_the_repository_sets_the_pause(repository, mirrored):
+    repository.faults[LAST], repository.retry_after = [429], "1"
+    began = time.monotonic()
+    fetch_parts(mirrored)
+    assert time.monotonic() - began >= 1
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [([503] * 4, "HTTP 503. Try again later"), ([404], "HTTP 404"), (["altered"], "checksum")],
+)
+def test_a_lasting_fault_leaves_no_folder(repository, mirrored, faults, message):
+    repository.faults[LAST] = list(faults)
+    with pytest.raises(TextkinError, match=message) as raised:
+        fetch_parts(mirrored)
+    assert "hunter2" not in str(raised.value)
+    assert not (mirrored.cache / "parts").exists()
+    assert_whole(fetch_parts(mirrored))
+
+
+def test_an_interrupted_download_keeps_only_true_copies(repository, mirrored):
+    partial = mirrored.cache / "parts.partial"
+    partial.mkdir(parents=True)
+    for jar in JARS:
+        (partial / jar.filename).write_bytes(content_of(jar.coordinates))
+    (partial / LAST).write_bytes(bytes(JARS[-1].size))
+    assert_whole(fetch_parts(mirrored))
+    assert repository.requests == [LAST]
+
+
+def test_a_file_lost_from_the_cache_is_fetched_again(repository, mirrored):
+    (fetch_parts(mirrored) / LAST).unlink()
+    assert_whole(fetch_parts(mirrored))
+    assert repository.requests[len(JARS) :] == [LAST]
+
+
+def test_no_network_fails_without_retries(tmp_path, dead_address, monkeypatch):
+    monkeypatch.setattr(maven, "PAUSES", (30,))
+    began = time.monotonic()
+    with pytest.raises(TextkinError, match=r"Check the network.*Copy it\."):
+        fetch_parts(Settings(cache=tmp_path, maven_mirror=f"http://{dead_address}"))
+    assert time.monotonic() - began < 15
+
+
+def test_a_proxy_is_used(repository, tmp_path, dead_address, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{repository.server_port}")
+    assert_whole(fetch_parts(Settings(cache=tmp_path, maven_mirror=f"http://{dead_address}/maven")))
+
+
+def test_a_missing_certificate_file_is_named(mirrored, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(TextkinError, match="Check SSL_CERT_FILE"):
+        fetch_parts(mirrored)
+
+
+def test_a_mirror_must_be_a_web_address(tmp_path):
+    with pytest.raises(InputError, match="TEXTKIN_MAVEN_MIRROR"):
+        fetch_parts(Settings(cache=tmp_path, maven_mirror="/srv/maven"))
+
+
+def test_an_unwritable_cache_is_named(mirrored):
+    mirrored.cache.touch()
+    with pytest.raises(TextkinError, match="TEXTKIN_CACHE"):
+        fetch_parts(mirrored)
+
+
+def test_no_two_locked_jars_share_a_file_name():
+    jars = neo4j_jars.locked_jars()
+    assert len({jar.filename for jar in jars}) == len(jars) > 100
+
+
+def test_an_offline_folder_is_checked_and_nothing_is_fetched(repository, mirrored, monkeypatch):
+    monkeypatch.setattr(neo4j_jars, "locked_jars", lambda: [artefact("org.neo4j:neo4j:5"), *JARS])
+    folder = neo4j_jars.neo4j_jars(mirrored).rename(mirrored.cache.parent / "carried")
+    repository.requests.clear()
+    offline = mirrored.model_copy(update={"neo4j_jars": folder})
+    assert neo4j_jars.neo4j_jars(offline) == folder
+
+    (folder / LAST).write_bytes(bytes(JARS[-1].size))
+    with pytest.raises(InputError, match=f"1 of the 9 jars .* {LAST}"):
+        neo4j_jars.neo4j_jars(offline)
+    assert repository.requests == []

@@ -1,0 +1,42 @@
+import pytest
+
+from tests.corpus import QUICK, made_up, new_project
+from tests.models.pathwalk.walks import quick
+from tests.textkin.web.client import Api, running
+from textkin.web.app import create_app
+
+
+@pytest.fixture(scope="package")
+def app(settings, store):
+    return create_app(settings)
+
+
+@pytest.fixture(scope="package")
+def address(app):
+    with running(app) as address:
+        yield address
+
+
+@pytest.fixture(scope="package")
+def api(address):
+    with Api(address) as api:
+        yield api
+
+
+def _trained(api, records, training):
+    project = new_project(records)
+    body = training | {"evaluate": True, "classify": True}
+    api.finish(api.post(f"/api/projects/{project.name}/train", json=body))
+    return project
+
+
+@pytest.fixture(scope="package")
+def trained(api):
+    """Cross-validated, with a prediction for each text. Tests leave its texts and labels alone."""
+    return _trained(api, made_up(), QUICK)
+
+
+@pytest.fixture(scope="package")
+def walked(api):
+    """The same, by PathWalk."""
+    return _trained(api, made_up(90, 60), quick())

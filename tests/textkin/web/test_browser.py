@@ -1,0 +1,266 @@
+"""The pages in a real Chromium."""
+
+import re
+import secrets
+import shutil
+import subprocess
+import sys
+from urllib.parse import quote
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
+from tests.team import wait_until
+from tests.textkin.web.client import running
+from textkin import Project, Settings
+from textkin.web.app import create_app
+
+MARKUP = "<img src=x onerror=alert(1)>"
+PAGES = ["start", "label", "results", "results&tab=figures", "why&id=n30", "map", "explore"]
+PATIENCE_MS = 180_000
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+@pytest.fixture(scope="module")
+def browser(require):
+    require("chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def bare_page(browser):
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.new_page()
+
+
+@pytest.fixture
+def page(bare_page, address):
+    """It fails its test if a script throws, the policy is broken or another host is asked."""
+    page, faults = bare_page, []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on(
+        "console",
+        lambda line: (
+            line.type == "error"
+            and "Failed to load resource" not in line.text
+            and faults.append(line.text)
+        ),
+    )
+    page.on("request", lambda r: r.url.startswith((address, "data:")) or faults.append(r.url))
+    yield page
+    assert faults == []
+
+
+def visit(page, address, project, where):
+    name, _, params = where.partition("&")
+    page.goto(f"{address}#/{name}?project={quote(project.name)}&{params}")
+    expect(page.locator("nav [aria-current]")).to_have_text(name.title())
+    settle(page)
+
+
+def settle(page):
+    expect(page.locator("main h1, main h2").first).to_be_visible()
+    expect(page.locator(".loading, progress")).to_have_count(0)
+    assert page.get_by_role("alert").all_inner_texts() == []
+    assert page.locator("main img").count() == 0
+
+
+def open_tab(page, name):
+    page.get_by_role("navigation").get_by_role("link", name=name).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(name)
+    settle(page)
+
+
+def graph_size(page):
+    expect(page.locator(".drawing canvas").first).to_be_visible()
+    return page.locator(".drawing").evaluate("element => element._cyreg.cy.nodes().length")
+
+
+def test_from_a_file_to_its_download(page, address, tmp_path):
+    name, odd = f"web {secrets.token_hex(4)}", f"birds{MARKUP}"
+    records = [
+        {"id": one["id"], "words": f"{one['text']} {MARKUP}", "kind": one["label"]}
+        for one in made_up(60, 12)
+    ]
+    records = [one | {"kind": one["kind"].replace("birds", odd)} for one in records]
+    page.goto(f"{address}#/start?new=1")
+    page.locator("input[type=file]").set_input_files(write_csv(tmp_path / f"{name}.csv", records))
+    page.get_by_label("Texts are in").select_option("words")
+    page.get_by_label("Labels are in").select_option("kind")
+    expect(page.get_by_text("60 rows, with 12 labels given.")).to_be_visible()
+    expect(page.get_by_role("cell", name=odd).first).to_be_visible()
+    page.get_by_text("Settings", exact=True).click()
+    page.get_by_label("Encoder").select_option("none")
+    page.get_by_label("Options").fill(" ".join(f"{k}={v}" for k, v in QUICK["options"].items()))
+    page.get_by_role("button", name="Store and train").click()
+    expect(page.get_by_role("link", name="Look through the results")).to_be_visible()
+    settle(page)
+
+    project, given = Project(name), {}
+    open_tab(page, "Label")
+
+    def label_by(keys, labels):
+        subject = page.locator("p.subject")
+        expect(subject).to_contain_text(MARKUP)
+        text = subject.inner_text()
+        for key in keys:
+            page.keyboard.press(key) if key == "Enter" else page.keyboard.type(key)
+        expect(subject).not_to_have_text(text)
+        given[text] = labels
+        return text
+
+    label_by("1", [odd])
+    undone = label_by("2", ["fruit"])
+    page.keyboard.press("u")
+    expect(page.locator("p.subject")).to_have_text(undone)
+    label_by("s", [])
+    label_by(["/", "<b>new</b>", "Enter"], ["<b>new</b>"])
+    label_by(["m23", "Enter"], ["fruit", "tools"])
+    page.keyboard.press("r")
+    expect(page.get_by_role("img", name=re.compile("with 15 labelled texts"))).to_be_visible()
+    settle(page)
+    labels = dict(stored(project).values())
+    assert {text: labels[text] for text in given} == given
+
+    open_tab(page, "Results")
+    page.get_by_label("Search").fill("mango")
+    mangoes = sum("mango" in one["words"] for one in records)
+    expect(page.locator("tbody tr")).to_have_count(mangoes)
+    page.get_by_role("link", name="Why").last.click()
+    expect(page.get_by_role("heading", name="Evidence on")).to_be_visible()
+    assert graph_size(page) > 3
+    page.get_by_label("Text to explain").fill(f"an owl, a wren and a gull {MARKUP}")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Evidence on")).to_contain_text(odd)
+    settle(page)
+
+    open_tab(page, "Explore")
+    before = graph_size(page)
+    place = page.locator(".drawing").evaluate("e => e._cyreg.cy.nodes()[0].renderedPosition()")
+    page.locator(".drawing").click(position=place)
+    wait_until(lambda: graph_size(page) > before)
+    query = page.get_by_label("Cypher query")
+    query.fill("MATCH (t:Text) DETACH DELETE t")
+    query.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("only reading")
+    query.fill("MATCH (t:Text {project: $project, id: 'n2'})-[:LABELED]->(l) RETURN l.name")
+    query.press("Control+Enter")
+    expect(page.get_by_role("cell")).to_have_text([odd])
+    settle(page)
+
+    page.get_by_role("link", name="Start").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download", exact=True).click()
+    rows = read_csv(download.value.path())
+    assert [row["text"] for row in rows] == [one["words"] for one in records]
+    assert sum(bool(row["labels"]) for row in rows) == 15
+    assert all(row["predicted_label"] for row in rows)
+
+
+def test_texts_that_run_out_during_a_refill_share_it(page, address):
+    project = new_project(made_up(60, 9))
+    project.train(**QUICK)
+    project.suggest(count=1)
+    visit(page, address, project, "start")
+    page.get_by_role("button", name="Classify them").click()
+    expect(page.get_by_role("link", name="Look through the results")).to_be_visible()
+
+    open_tab(page, "Label")
+    held = []
+    page.route("**/suggest", lambda route: held.append(route))
+    with page.expect_request("**/suggest"):
+        page.keyboard.press("r")
+    # The second key finds no text on screen.
+    page.keyboard.type("s1")
+    expect(page.locator("p.subject")).to_have_count(0)
+    wait_until(lambda: page.title() and held)
+    held[0].continue_()
+    text = page.locator("p.subject").inner_text()
+    with page.expect_response(lambda response: response.request.method == "PATCH"):
+        page.keyboard.press("1")
+    given = [one for id, one in stored(project).items() if one[1] and int(id[1:]) >= 9]
+    assert (given, len(held)) == ([(text, ["birds"])], 1)
+
+
+def test_every_page_fits_a_narrow_window(page, address, trained, walked):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for project, where in [*((trained, where) for where in PAGES), (walked, "why&id=n3")]:
+        visit(page, address, project, where)
+        if where.startswith("why"):
+            assert graph_size(page) > 3
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, where
+
+
+def test_the_map_the_audit_and_a_correction_work_by_keyboard(page, address, trained):
+    visit(page, address, trained, "map")
+    page.get_by_role("application").press("ArrowLeft")
+    expect(page.get_by_role("link", name="See why")).to_be_visible()
+    visit(page, address, trained, "results&tab=audit")
+    page.get_by_role("button", name="Run the audit").press("Enter")
+    expect(page.get_by_role("heading", name="Doubtful labels")).to_be_visible()
+    settle(page)
+
+    project = new_project(made_up(6, 3))
+    visit(page, address, project, "results")
+    page.get_by_label("Label of n4").press("ArrowDown")
+    wait_until(lambda: stored(project)["n4"][1] == ["birds"])
+
+
+def test_pages_say_what_is_missing_and_what_has_failed(page, address, trained):
+    bare = new_project(["one text"])
+    for where in ("results&tab=figures", "why", "map"):
+        visit(page, address, bare, where)
+        expect(page.get_by_role("heading", name="No model yet")).to_be_visible()
+    visit(page, address, bare, "start")
+    page.get_by_role("button", name="Train").click()
+    expect(page.get_by_role("alert")).to_contain_text("two different labels")
+    page.goto(f"{address}#/label?project=absent")
+    expect(page.get_by_role("heading", name="There is no project")).to_be_visible()
+
+    visit(page, address, trained, "label")
+    text = page.locator("p.subject").inner_text()
+    page.route("**/api/**", lambda route: route.abort())
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("not stored")
+    expect(page.locator("p.subject")).to_have_text(text)
+    page.get_by_role("link", name="Results").click()
+    expect(page.get_by_role("button", name="Try again")).to_be_visible()
+    page.unroute("**/api/**")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("tbody tr")).to_have_count(50)
+
+
+def test_a_browser_gives_the_token_as_a_password(browser, trained):
+    login = {"username": "", "password": "a-long-enough-token"}
+    with (
+        running(create_app(Settings(token=login["password"]))) as address,
+        browser.new_context(http_credentials=login) as context,
+    ):
+        visit(page := context.new_page(), address, trained, "explore")
+        assert graph_size(page) > 3
+
+
+def test_the_api_page_needs_no_other_host(page, address):
+    page.goto(f"{address}docs")
+    expect(page.locator("[data-path='/api/projects/{project}/classify']")).to_be_visible()
+
+
+def test_neo4j_browser_signs_in_to_the_managed_store(bare_page, store):
+    page, command = bare_page, [sys.executable, "-m", "textkin", "db", "browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address, password = (server.stdout.readline().split()[-1] for _ in range(2))
+            page.goto(address)
+            page.get_by_test_id("password").fill(password)
+            page.get_by_test_id("connect").click()
+            expect(page.get_by_text("You are connected")).to_be_visible()
+        finally:
+            server.terminate()
+    assert server.returncode == 0

@@ -1,0 +1,199 @@
+"""The default model, with its real encoder, on the example tickets."""
+
+import shutil
+
+import pytest
+
+from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows
+from tests.rounding import about
+from textkin import InputError
+from textkin_graphstore.model import trained
+from textkin_models.encoder import files
+from textkin_models.encoder.encoder import Encoder
+from textkin_schema.options.abstain import FAR
+from textkin_schema.payloads import Question
+from textkin_workers.classifier import Classifier
+
+TICKETS = read_csv(EXAMPLES / "tickets.csv")
+SHORT = {"steps": 20, "self_training_rounds": 0}
+
+
+@pytest.fixture(scope="module")
+def project():
+    project = new_project(EXAMPLES / "tickets.csv")
+    copies = [{"id": f"copy{n}", "text": TICKETS[0]["text"]} for n in range(20)]
+    project.ingest([*copies, {"id": "long", "text": "my parcel is late " * 100}])
+    project.train(evaluate=False)
+    return project
+
+
+def cold_scores(store, project, text):
+    classifier = Classifier(store, project.name, trained.find_model(store, project.name, 1))
+    return classifier.answer([Question("", text)])[0].scores
+
+
+def test_the_example_is_learnt(project):
+    figures = project.evaluate(EXAMPLES / "tickets-answers.csv", model=1)
+    assert figures.texts == 420
+    assert figures.accuracy.value > 0.75
+    assert figures.seen_in_training == 0
+    assert project.evaluate(EXAMPLES / "tickets.csv", model=1).seen_in_training == 60
+
+
+def test_the_graph_reads_as_described(project):
+    graph = project.status().models[0].graph
+    assert graph.encoder.name == "sentence-transformers/all-MiniLM-L6-v2"
+    assert graph.cut_short == 1
+    degrees = """
+    MATCH (t:Text {project: $project})
+    RETURN max(COUNT { (t)-[:ABOUT]->(:Topic {graph: $graph}) }),
+           collect(DISTINCT COUNT { (t)-[:SIMILAR_TO {graph: $graph}]->(:Text) })
+    """
+    assert rows(project, degrees) == [[2, [15]]]
+    crowded = """
+    MATCH (t:Text {project: $project})-[:SIMILAR_TO]->(other)
+    WITH t, other.body AS body, count(*) AS copies WHERE copies > 1 OR body = t.body RETURN t.id
+    """
+    assert rows(project, crowded) == []
+    assert rows(project, "MATCH (v:Vector {project: $project}) RETURN count(v)") == [[481]]
+
+
+def test_stored_texts_get_edges_and_keep_their_labels(project):
+    for _ in range(2):
+        predictions = project.classify(model=1)
+    query = """
+    MATCH (t:Text {project: $project})-[r:PREDICTED {model: 1}]->(l) RETURN t.id, l.name, r.score
+    """
+    expected = [[p.id, p.labels[0], p.scores[p.labels[0]]] for p in predictions]
+    assert sorted(rows(project, query)) == sorted(expected)
+    assert (len(predictions), project.status().labelled) == (441, 60)
+
+
+def test_texts_without_content_abstain(project):
+    texts = ["", "   ", "?!", "zzqx vrrp", "card was declined", "refund " * 400]
+    predictions = project.classify(
+        [{"id": str(n), "text": t} for n, t in enumerate(texts)], model=1
+    )
+    assert [(p.id, p.text) for p in predictions] == [(str(n), t) for n, t in enumerate(texts)]
+    assert [p.abstained for p in predictions] == ["no letters, digits or emoji"] * 3 + [None] * 3
+    assert [(p.labels, p.scores) for p in predictions[:3]] == [([], {})] * 3
+    assert [[flag for flag in p.flags if flag != FAR] for p in predictions[3:]] == [
+        ["no known word"],
+        [],
+        ["cut short by the encoder"],
+    ]
+    assert predictions[4].labels == ["billing"]
+    assert sum(predictions[3].scores.values()) == pytest.approx(1, abs=1e-5)
+
+
+def test_an_answer_does_not_depend_on_its_batch(project):
+    text = "reset my password"
+    others = [f"{record['text']} {n}" for n, record in enumerate(made_up(1000))]
+    alone, again = (project.classify([text], model=1)[0] for _ in range(2))
+    among = project.classify([*others[:500], text, *others[500:]], model=1)[500]
+    assert alone == about(again)
+    assert alone.labels == among.labels == ["account"]
+    assert among.scores == pytest.approx(alone.scores, abs=1e-5)
+
+
+def test_a_stored_text_gets_its_answer_when_it_is_linked_as_new(store, project, monkeypatch):
+    text = TICKETS[5]["text"]
+    expected = cold_scores(store, project, text)
+    # Hidden from the look-up by body, and kept from being its own neighbour, it is a new text.
+    from textkin_models.hgat.word_smoothing import WordSmoothing
+    from textkin_models.hin.nodes import NodeTable
+    from textkin_models.search.nearest import nearest
+    from textkin_workers.hgat import new_texts
+
+    def not_itself(search, vectors, queries, count):
+        return nearest(search, vectors, queries, count, (queries @ vectors.T).argmax(1))
+
+    monkeypatch.setattr(NodeTable, "texts", lambda self, keys: keys * 0 - 1)
+    monkeypatch.setattr(new_texts, "nearest", not_itself)
+    # It has had its say in its words' votes already, which a new text would have now.
+    smoothed = WordSmoothing.smoothed
+    monkeypatch.setattr(
+        WordSmoothing,
+        "smoothed",
+        lambda self, links, scores, fitted, *rest: smoothed(self, links, scores, ~fitted, *rest),
+    )
+    assert cold_scores(store, project, text) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["SIMILAR_TO", "USES", "ABOUT", "MENTIONS"])
+def test_with_a_cold_cache_removing_an_edge_changes_the_scores(store, project, kind):
+    # Only the expansion can find this edge: it leaves a neighbour of the new text.
+    having = f"MATCH (t:Text {{project: $project}})-[:{kind}]->() RETURN t.id, t.body ORDER BY t.id"
+    text_id, body = rows(project, having)[-1]
+    text = body + " Thanks."
+    before = cold_scores(store, project, text)
+    remove = f"""
+    MATCH (t:Text {{project: $name, id: $id}})-[r:{kind}]->(n)
+    WITH t, r, n, properties(r) AS kept ORDER BY r.weight DESC LIMIT 1
+    DELETE r RETURN t.uid AS source, n.uid AS target, kept
+    """
+    (edge,) = store.write(remove, name=project.name, id=text_id)
+    try:
+        assert cold_scores(store, project, text) != pytest.approx(before, abs=1e-6)
+    finally:
+        restore = f"""
+        MATCH (t:Textkin {{uid: $source}}), (n:Textkin {{uid: $target}})
+        CREATE (t)-[:{kind} $kept]->(n)
+        """
+        store.write(restore, **edge.data())
+    assert cold_scores(store, project, text) == about(before)
+
+
+def test_retraining_encodes_nothing_and_cross_validates(project, monkeypatch):
+    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("a body was encoded again"))
+    model = project.train(options=SHORT)
+    assert model.graph.id == project.status().models[0].graph.id
+    assert (model.evaluation.texts, model.evaluation.folds) == (60, 3)
+    assert 0.5 < model.evaluation.baseline_accuracy.value < 1
+    assert 0.5 < model.evaluation.accuracy.value < 1
+    assert project.evaluate() == model.evaluation
+
+
+def test_an_encoder_from_a_folder_lives_on_in_the_store(settings, tmp_path, monkeypatch):
+    hub = files.locate(files.resolve("all-MiniLM-L6-v2"), settings.cache)
+    folder = shutil.copytree(hub, tmp_path / "encoder")
+    project = new_project(made_up(12, labelled=6))
+    project.train(encoder=str(folder), options=SHORT, evaluate=False)
+    shutil.rmtree(folder)
+    with pytest.raises(InputError, match="no encoder folder"):
+        project.train(encoder=str(folder))
+    elsewhere = settings.model_copy(update={"cache": tmp_path / "cache", "neo4j_jars": None})
+    moved = type(project)(project.name, settings=elsewhere)
+    assert moved.classify(["a ripe peach"])[0].labels == ["fruit"]
+
+
+def test_a_graph_above_the_exact_limit_stores_an_index_for_new_texts():
+    project = new_project(made_up(40))
+    asked = ["a ripe peach", "a rusty screwdriver"]
+    answers = []
+    for limit in (1000, 10):
+        project.train(options=SHORT | {"exact_up_to": limit}, evaluate=False)
+        answers.append([prediction.scores for prediction in project.classify(asked)])
+    indexed = "MATCH (g:Graph {project: $project})-->({name: 'index'}) RETURN g.id = $graph"
+    assert rows(project, indexed) == [[True]]
+    for exact, approximate in zip(*answers, strict=True):
+        assert approximate == pytest.approx(exact, abs=1e-5)
+
+
+def test_several_labels_are_cross_validated_beside_the_baseline():
+    records = made_up(45, labelled=30)
+    for record in records[:30]:
+        record["label"] += "|worn" * ("old" in record["text"].split())
+    several = new_project(records).train(options=SHORT).evaluation.multi_label
+    assert 0.7 < several.micro_f1.value <= 1
+    assert 0.7 < several.baseline_micro_f1.value <= 1
+
+
+def test_two_hops_are_all_that_an_answer_reads(project):
+    text = ["my parcel from New York is late"]
+    by_hops = [
+        project.classify(text, model=1, options={"hops": n, "sampling": "top-k", "sample_size": 99})
+        for n in range(3)
+    ]
+    whole = pytest.approx(project.classify(text, model=1)[0].scores, abs=1e-5)
+    assert [answers[0].scores == whole for answers in by_hops] == [False, False, True]

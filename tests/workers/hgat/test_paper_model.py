@@ -1,0 +1,174 @@
+"""`hgat-paper` and its Algorithm 1, with no encoder."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from tests.corpus import SUBJECTS, made_up, new_project, rows, write_csv
+from textkin import InputError
+from textkin_graphstore.model import trained
+from textkin_models.encoder.encoder import Encoder
+from textkin_models.hgat.scoring import Scorer
+from textkin_models.hgat.stopping import BestStep
+from textkin_models.hgat.training import Trainer
+from textkin_schema.examples import Text
+from textkin_schema.options.training import PRESETS
+from textkin_schema.payloads import Question
+from textkin_workers.classifier import Classifier
+from textkin_workers.hgat.graph import StoredHin
+from textkin_workers.hgat.new_texts import InductiveLinker
+
+SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60}
+NEW = made_up(30, seed=9)
+SAMPLED = [{"sampling": how, "sample_size": 2} for how in ("random", "top-k", "weighted")]
+
+
+@pytest.fixture(scope="module")
+def how(tmp_path_factory):
+    """The list has a peach, which no stored text mentions."""
+    names = [(word, name) for name, words in SUBJECTS.items() for word in words]
+    listed = [{"name": word, "description": f"one of the {name}"} for word, name in names]
+    listed.append({"name": "peach", "description": "one of the fruit"})
+    path = write_csv(tmp_path_factory.mktemp("paper") / "things.csv", listed)
+    return {"method": "hgat-paper", "encoder": "none", "entities": path, "evaluate": False}
+
+
+@pytest.fixture(scope="module")
+def project(how):
+    project = new_project(made_up(150, labelled=60))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Encoder, "__init__", lambda *_: pytest.fail("an encoder was loaded"))
+        patch.setattr(Trainer, "_guess", lambda *_: pytest.fail("it trained on its own guesses"))
+        project.train(**how, options=SMALL)
+    return project
+
+
+@pytest.fixture(scope="module")
+def graph(store, project):
+    return StoredHin(store, project.name, project.status().models[0].graph)
+
+
+def scores(project, records, **options):
+    answers = project.classify([record["text"] for record in records], model=1, options=options)
+    return np.array([[answer.scores[name] for name in SUBJECTS] for answer in answers])
+
+
+def test_it_has_only_the_papers_parts(project):
+    model = project.status().models[0]
+    assert list(model.graph.nodes) == ["Text", "Topic", "Entity"]
+    assert (model.graph.encoder, model.graph.entity_sources) == (None, ["things.csv"])
+    edges = "MATCH ()-[r {graph: $graph}]->() RETURN type(r), count(*)"
+    assert dict(rows(project, edges)) == {k: n for k, n in model.graph.edges.items() if n}
+    assert set(model.graph.edges) == {"ABOUT", "MENTIONS", "RELATED_TO"}
+    fit, network = PRESETS["hgat-paper"].fit, PRESETS["hgat-paper"].network
+    assert (fit.self_training_rounds, fit.smoothing) == (0, 0)
+    assert (fit.learning_rate, fit.weight_decay) == (0.005, 5e-8)
+    assert (network.hidden, network.dropout, network.shared_projection) == (512, 0.8, False)
+
+
+def test_the_adjacency_is_the_papers(project, graph):
+    nodes = np.arange(len(graph.type_of))
+    query = "MATCH (a)-[r {graph: $graph}]->(b) RETURN a.uid, b.uid"
+    sources, targets = map(graph.nodes.numbers, np.transpose(rows(project, query)))
+    linked = np.eye(len(nodes))
+    linked[sources, targets] = linked[targets, sources] = 1
+    scale = linked.sum(axis=1) ** -0.5
+    graph.expand(nodes, 1)
+    np.testing.assert_allclose(
+        graph.edges(nodes).toarray(), scale[:, None] * linked * scale, atol=1e-6
+    )
+    topics = graph.features(1, nodes[graph.type_of == 1])
+    np.testing.assert_allclose(topics.sum(axis=1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"hops": 50}, *SAMPLED, {"joint": True}, {"joint": True, **SAMPLED[2]}],
+    ids=str,
+)
+def test_every_expansion_classifies_new_texts(project, options):
+    guesses = np.array(list(SUBJECTS))[scores(project, NEW, **options).argmax(axis=1)]
+    assert (guesses == [record["truth"] for record in NEW]).mean() > 0.9
+
+
+@pytest.mark.parametrize("options", [{}, {"hops": 0}, *SAMPLED], ids=str)
+def test_alone_an_answer_depends_on_neither_its_batch_nor_what_is_cached(store, project, options):
+    batch = [*NEW, {"text": "my peach"}, {"text": "a peach and an owl"}]
+    cold = Classifier(store, project.name, trained.find_model(store, project.name, 1))
+    alone = cold.answer([Question("", batch[-1]["text"])], options)[0].scores
+    among = scores(project, batch, **options)[-1]
+    np.testing.assert_allclose(among, [alone[name] for name in SUBJECTS], atol=1e-5)
+
+
+def test_hops_samples_and_a_joint_batch_each_change_the_answer(project):
+    ways = [{}, {"hops": 0}, *SAMPLED, {"joint": True}]
+    answers = [scores(project, NEW, **options)[:10] for options in ways]
+    answers.append(scores(project, NEW[:10], joint=True))
+    # Scores this near to 0 and 1 differ only in their logarithms.
+    for one, other in combinations(np.log(answers), 2):
+        assert np.abs(one - other).max() > 1e-3
+
+
+@pytest.mark.parametrize("hops", [1, 3])
+def test_a_sample_of_everything_equals_the_memoised_answer(project, hops):
+    """The first builds each text's own subgraph, and the second never does."""
+    batch = [*NEW, {"text": "my peach"}]
+    literal = scores(project, batch, hops=hops, sampling="random", sample_size=1000)
+    np.testing.assert_allclose(literal, scores(project, batch), atol=1e-5)
+
+
+def test_an_unseen_entity_is_a_temporary_node_with_features_and_edges(store, project, graph):
+    joined, (text,), *_ = InductiveLinker(store, project.name, graph).place([Text("my peach")])
+    peach = np.array([text + 1])
+    assert joined.type_of[text:].tolist() == [0, 2]
+    assert peach in joined.edges(np.array([text])).indices
+    assert joined.features(2, peach).nnz
+    assert project.classify(["my peach"], model=1)[0].labels == ["fruit"]
+    assert rows(project, "MATCH (e:Entity {graph: $graph, name: 'peach'}) RETURN e") == []
+
+
+def test_training_goes_back_to_the_step_that_was_best_for_the_dev_file(project, how, monkeypatch):
+    looks, stored = [], Scorer.stored
+
+    def noted(scorer, nodes):
+        looks.append(stored(scorer, nodes))
+        return looks[-1]
+
+    def last(best):
+        # Calibration looks at scores too, once training is over.
+        patch.undo()
+        best.restore()
+
+    # These labels are all wrong, so every step makes the dev texts' scores worse.
+    wrong = [NEW[0] | {"label": "birds"}]
+    with monkeypatch.context() as patch:
+        patch.setattr(Scorer, "stored", noted)
+        patch.setattr(BestStep, "restore", last)
+        model = project.train(**how, options=SMALL | {"patience": 10}, dev=wrong)
+    assert len(looks) == 3
+    answer = project.classify([wrong[0]["text"]])[0].scores
+    assert [answer[name] for name in model.labels] == pytest.approx(looks[0][0], abs=1e-5)
+    assert project.evaluate(wrong).seen_in_training == 1
+
+
+@pytest.mark.parametrize(
+    ("dev", "message"),
+    [
+        (["no label here"], "No row of the dev file"),
+        ([{"text": "a", "label": "fish"}], r"\(fish\) are not the project's"),
+        (made_up(60, labelled=60), "own labelled texts"),
+    ],
+)
+def test_a_useless_dev_file_is_refused(project, how, dev, message):
+    with pytest.raises(InputError, match=message):
+        project.train(**how, options=SMALL, dev=dev)
+
+
+def test_classify_refuses_settings_that_need_training(project):
+    with pytest.raises(InputError, match="Only training can take topics"):
+        scores(project, NEW, topics=5)
+    with pytest.raises(InputError, match="hops=-1"):
+        scores(project, NEW, hops=-1)
+    with pytest.raises(InputError, match="is for hgat-paper"):
+        project.train(options={"joint": True})

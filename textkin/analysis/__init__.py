@@ -1,1 +1,0 @@
-"""Turns a text into tokens, a vector and topics."""

@@ -1,1 +1,0 @@
-"""Finds the entities that a text mentions, and gives them vectors."""

@@ -1,0 +1,1 @@
+"""The caller's side of a job: it sends the input and writes the results."""

@@ -1,0 +1,75 @@
+"""Scores a model's predictions against a file's labels."""
+
+import logging
+from array import array
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.relabelling import current_names
+from textkin_graphstore.model import trained
+from textkin_graphstore.projects import label_counts
+from textkin_models.evaluation import metrics
+from textkin_models.evaluation.calibrating import line_for
+from textkin_models.evaluation.coverage import add_coverage
+from textkin_schema.errors import InputError
+from textkin_schema.keys import body_digest, label_key
+from textkin_schema.names import names_today
+from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
+from textkin_schema.records.reports import Evaluation, ModelInfo
+from textkin_schema.rows import Prediction, Row
+
+logger = logging.getLogger(__name__)
+
+
+def scorable(rows: Iterable[Row]) -> Iterable[Row]:
+    return (row for row in rows if row.labels and not row.fault)
+
+
+def score(
+    store: Store,
+    project: str,
+    model: ModelInfo,
+    rows: Iterable[Row],
+    predictions: Iterable[Prediction],
+    caution: AbstainOptions = NO_ABSTAINING,
+) -> Evaluation:
+    """`predictions` has one answer for each of the scorable rows, given without caution."""
+    arrays = trained.model_arrays(store, project, model.number)
+    trained_on, line = set(arrays["trained_on"].tolist()), line_for(caution, arrays["lines"])
+    scores, right = array("d"), bytearray()
+    renamed = current_names(store, project, model.number)
+    names = names_today(model.labels, renamed, label_counts(store, project))
+    known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
+    outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
+    seen = 0
+    for row, prediction in zip(scorable(rows), predictions, strict=True):
+        labels = {names.setdefault(label_key(name), name) for name in row.labels}
+        answer = [names[label_key(renamed.get(name) or name)] for name in prediction.labels]
+        outcomes[tuple(sorted(labels)), tuple(sorted(set(answer)))] += 1
+        scores.extend(prediction.scores[name] for name in prediction.labels)
+        right.extend(name in labels for name in answer)
+        seen += body_digest(prediction.text) in trained_on
+    if not outcomes:
+        raise InputError(
+            "No row of the file has a label to compare with. Name the column with --label-column."
+        )
+    if seen:
+        logger.warning(
+            "The model was trained on %d of these %d texts, which flatters its figures.",
+            seen,
+            outcomes.total(),
+        )
+    if unknown := sorted(set(names.values()) - known):
+        logger.warning(
+            "The model cannot give these labels of the file: %s.", ", ".join(unknown[:20])
+        )
+    several = any(len(labels) > 1 for labels, _ in outcomes)
+    if several and model.thresholds is None:
+        logger.warning("Some rows have several labels, and this model gives a text only one.")
+    figures = metrics.evaluate(outcomes, several or model.thresholds is not None)
+    figures.seen_in_training = seen
+    add_coverage(figures, np.array(scores), np.array(right, bool), line)
+    return figures

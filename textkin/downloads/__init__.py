@@ -1,1 +1,0 @@
-"""Fetches and checks what is too large, or not ours, to ship."""

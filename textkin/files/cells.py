@@ -1,0 +1,119 @@
+"""How values are spelled in cells and names. Each rule sits beside its inverse."""
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from textkin_schema import limits
+
+PREDICTED_LABEL = "predicted_label"
+PREDICTED_SCORE = "predicted_score"
+PREDICTED_ABSTAINED = "predicted_abstained"
+LABEL_SEPARATOR = "|"
+EXPORT_COLUMNS = ["id", "text", "labels"]
+#: The score of a refused row in a table, and its key in JSON Lines. Writing makes the row
+#: well-formed, so without a mark its shifted cells would be believed the next time.
+NOT_READ = "not_read"
+FLAGS_FAULT = "the labels are a list of 0s and 1s; list the names or numbers of those that apply"
+
+_FORMULA = re.compile(r"""'*(?:[\t\r]|["\s]*[=+\-@])""")
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+_LIST = re.compile(r"""\[(?:["'].*["']|[\d, ]*)\]""", re.DOTALL)
+_TUPLE_OR_SET = re.compile(r"\('.*',?\)|\{'.*'\}", re.DOTALL)
+_FLAGS = re.compile(r"\[[01](?:\.0?)?(?:[,\s]++[01](?:\.0?)?){2,}+\]")
+_ASIDE = " (source)"
+_RESERVED = re.compile(
+    rf"(?:id|text|labels?|scores|abstained|flags|runners_up|novelty|{NOT_READ})"
+    rf"(?:{re.escape(_ASIDE)})*",
+    re.IGNORECASE,
+)
+# Only the ranks of `--top`, so that a user's own `predicted_label_2024` is kept.
+_RANK = r"_(?:[2-9]|[1-9][0-9]|100)"
+_ADDED = re.compile(rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:{_RANK})?|{PREDICTED_ABSTAINED}")
+
+
+def fold(name: str) -> str:
+    """A column's name without case, stray spaces or the choice between space, - and _."""
+    return re.sub(r"[\s\-_]+", "_", name.replace("\ufeff", "").strip().casefold())
+
+
+def is_added(name: str) -> bool:
+    return bool(_ADDED.fullmatch(fold(name)))
+
+
+def guard_formula(cell: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def unguard_formula(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and guard_formula(cell[1:]) == cell else cell
+
+
+def set_aside(name: str) -> str:
+    """Rename a further column that would clash with a field of ours."""
+    return name + _ASIDE if _RESERVED.fullmatch(name) else name
+
+
+def take_back(name: str) -> str:
+    return name.removesuffix(_ASIDE) if _RESERVED.fullmatch(name) else name
+
+
+def join_labels(labels: Sequence[str], separator: str) -> str:
+    """Join labels, as a JSON list if the separator would not give them back."""
+    cell = (separator or LABEL_SEPARATOR).join(labels)
+    if not separator or split_labels(cell, separator) == tuple(labels):
+        return cell
+    return json.dumps(list(labels), ensure_ascii=False)
+
+
+def split_labels(cell: str, separator: str) -> tuple[str, ...]:
+    if not separator:
+        return tidy_labels([cell])
+    listed = None
+    if _LIST.fullmatch(cell) or _TUPLE_OR_SET.fullmatch(cell):
+        listed = _as_list(f"[{cell[1:-1]}]")
+    return tidy_labels(cell.split(separator) if listed is None else listed)
+
+
+def are_flags(cell: str) -> bool:
+    """As in [0, 1, 0], which would give every text the two labels 0 and 1."""
+    return _FLAGS.fullmatch(cell) is not None
+
+
+def _as_list(cell: str) -> list[str] | None:
+    """A list of labels as JSON spells it, or as pandas does."""
+    if cell.count(",") > 10 * limits.MAX_LABELS_PER_TEXT:
+        return None
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            if parse is ast.literal_eval:
+                cell = re.sub(r"'\s+'", "', '", cell)  # NumPy leaves the commas out.
+            listed = parse(cell)
+            if type(listed) is list and all(type(label) in (str, int) for label in listed):
+                return [encodable(str(label)) for label in listed]
+    return None
+
+
+def tidy_labels(labels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(str.strip, labels))))
+
+
+def encodable(text: str) -> str:
+    """Replace half a surrogate pair, as a tool that cuts an emoji in two leaves it."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def past_limit(text: str | None, id_: str | None, labels: Sequence[str]) -> str | None:
+    """The fault of a row whose values are too long to store."""
+    if text and len(text) > limits.MAX_TEXT_CHARS:
+        return f"the text is longer than {limits.MAX_TEXT_CHARS:,} characters"
+    if id_ and len(id_) > limits.MAX_ID_CHARS:
+        return f"the id is longer than {limits.MAX_ID_CHARS:,} characters"
+    if len(labels) > limits.MAX_LABELS_PER_TEXT:
+        return f"the row has more than {limits.MAX_LABELS_PER_TEXT:,} labels"
+    if labels and max(map(len, labels)) > limits.MAX_LABEL_CHARS:
+        return f"a label is longer than {limits.MAX_LABEL_CHARS:,} characters"
+    return None

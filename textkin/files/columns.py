@@ -1,0 +1,247 @@
+"""Decides which columns hold the text, the labels and the id."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count, takewhile
+
+from textkin.files.cells import PREDICTED_LABEL, PREDICTED_SCORE, fold, is_added, take_back
+from textkin_schema import limits
+from textkin_schema.errors import InputError
+from textkin_schema.rows import Layout, ReadOptions
+
+_BODY_NAMES = {
+    *("texts", "sentence", "message", "body", "content", "review", "tweet", "comment", "comments"),
+    *("utterance", "query", "question", "description", "document", "snippet", "feedback", "post"),
+}
+_HEADING_NAMES = {"title", "headline", "subject", "summary"}
+# The second set of each pair counts only where the first finds nothing.
+_LABEL_NAMES = (
+    {"label", "labels"},
+    {"class", "classes", "category", "categories", "intent", "sentiment", "target", "topic"},
+)
+#: These count only for the one column that is left.
+_VAGUE_LABEL_NAMES = {"flag", "tag", "tags", "y", "type", "kind", "polarity", "emotion"}
+_ID_NAMES = ({"id"}, {"_id", "uuid", "text_id", "row_id", "doc_id"})
+_USUAL_NAMES = {"text", PREDICTED_LABEL, PREDICTED_SCORE}.union(
+    _BODY_NAMES, _HEADING_NAMES, *_LABEL_NAMES, *_ID_NAMES
+)
+_INDEX_NAMES = ("", "unnamed:_0", "_index_level_0_")
+_POSITION = re.compile(r"(?:column[ _])?([1-9][0-9]{0,3})", re.IGNORECASE)
+# A word, or one character of a script that has no spaces.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|\S*?[^\W\d_][^\s\u0e00-\u0eff\u3040-\u9fff]*")
+_NAMES_SHOWN = 30
+
+Sample = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A file's columns, and the positions of those with a part to play."""
+
+    #: Trimmed, distinct and never empty.
+    names: list[str]
+    #: Several are joined. There are none in a file that only labels texts by id.
+    texts: tuple[int, ...]
+    label: int | None
+    id: int | None
+    extra: dict[str, int]
+    #: The label column, when the user asked for no labels.
+    unread_label: int | None
+    #: The first column only numbers the rows, as pandas and R write it.
+    has_index: bool
+
+    @property
+    def text(self) -> int | None:
+        return self.texts[0] if self.texts else None
+
+    @property
+    def any_label(self) -> int | None:
+        return self.unread_label if self.label is None else self.label
+
+    def added_to(self, layout: Layout) -> Layout:
+        found = {
+            "columns": self.names,
+            "text_column": " + ".join(self.names[at] for at in self.texts) or None,
+            "label_column": None if self.label is None else self.names[self.label],
+            "id_column": None if self.id is None else self.names[self.id],
+        }
+        return layout.model_copy(update=found)
+
+
+def text_part_name(part: int) -> str:
+    """Columns of these names are joined unasked."""
+    return "text" if part == 1 else f"text (part {part})"
+
+
+def join_text(parts: Iterable[str]) -> str:
+    return " ".join(filter(None, map(str.strip, parts)))
+
+
+def position_of(reference: str | None) -> int | None:
+    """The position that "2" or "column 2" stands for."""
+    number = _POSITION.fullmatch(reference.strip()) if reference else None
+    return int(number[1]) - 1 if number else None
+
+
+def count_known_names(cells: Sequence[str], options: ReadOptions) -> int:
+    """How strongly a row looks like the header. A name that the user gave counts double."""
+    references = (*options.text_columns, options.label_column, options.id_column)
+    given = {fold(name) for name in references if name and position_of(name) is None}
+    found = {fold(cell) for cell in cells if len(cell) < 1_000}
+    return len(found & _USUAL_NAMES) + 2 * len(found & given)
+
+
+def count_words(cell: str) -> int:
+    return len(_WORD.findall(cell[:200]))
+
+
+def choose_columns(
+    file: str,
+    header: Sequence[str],
+    sample: Sample,
+    options: ReadOptions,
+    *,
+    need_text: bool,
+    exported: bool,
+) -> Columns:
+    """`sample` holds rows as wide as the header. `exported`: it starts as our exports do."""
+    require_few_columns(file, len(header))
+    chooser = _Chooser(file, header, sample)
+    texts = [chooser.given(name, "--text-column") for name in options.text_columns]
+    label = id_ = None
+    if options.label_column is not None:
+        label = chooser.given(options.label_column, "--label-column")
+    if options.id_column is not None:
+        id_ = chooser.given(options.id_column, "--id-column")
+    if label is None:
+        label = chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
+    if id_ is None:
+        id_ = chooser.usual(_ID_NAMES, "--id-column")
+    if not texts and (named := chooser.text_by_name()) is not None:
+        texts = [named, *chooser.further_text_parts()]
+    if not texts and (need_text or id_ is None or label is None):
+        texts = [chooser.text_by_contents()]
+
+    indexes = [at for at, name in chooser.free.items() if name in _INDEX_NAMES and (name or not at)]
+    for at in indexes:
+        del chooser.free[at]
+    if label is None and len(chooser.free) == 1:
+        label = chooser.usual([_VAGUE_LABEL_NAMES], "--label-column")
+    names = [take_back(name) for name in chooser.names] if exported else chooser.names
+    extra = {names[at]: at for at in chooser.free}
+    label, unread = (None, label) if options.no_labels else (label, None)
+    return Columns(chooser.names, tuple(texts), label, id_, extra, unread, 0 in indexes)
+
+
+def require_few_columns(file: str, columns: int) -> None:
+    if columns > limits.MAX_COLUMNS:
+        raise InputError(
+            f"{file} has more than {limits.MAX_COLUMNS:,} columns. Remove those you do not need."
+        )
+
+
+class _Chooser:
+    """Hands out each column once."""
+
+    def __init__(self, file: str, header: Sequence[str], sample: Sample) -> None:
+        self.file = file
+        self.sample = sample
+        self.names = distinct_names(header)
+        #: The folded names of the columns that have no part yet.
+        self.free = {at: fold(name) for at, name in enumerate(header) if not is_added(name)}
+
+    def given(self, name: str, flag: str) -> int:
+        if is_added(name):
+            raise InputError(
+                f"{flag} {name!r} names textkin's own guesses, which are never read back. "
+                "Copy those you agree with into the label column."
+            )
+        found = [at for at in self.free if self.names[at] == name.strip()]
+        found = found or [at for at in self.free if self.free[at] == fold(name)]
+        taken = fold(name) in map(fold, self.names)
+        if not found and not taken and (at := position_of(name)) is not None:
+            found, taken = [at] * (at in self.free), at < len(self.names)
+        if not found and taken:
+            raise InputError(f"{name!r} is named for two purposes. Give {flag} another column.")
+        if not found:
+            raise self._error(f"has no column {name!r}", flag)
+        return self._take(found, flag)
+
+    def usual(self, tiers: Sequence[set[str]], flag: str, *, lenient: bool = False) -> int | None:
+        for names in tiers:
+            found = [at for at, name in self.free.items() if name in names]
+            if found:
+                return self._take(found[:1] if lenient else found, flag)
+        return None
+
+    def text_by_name(self) -> int | None:
+        if (found := self.usual([{"text"}], "--text-column")) is not None:
+            return found
+        bodies = [at for at, n in self.free.items() if n in _BODY_NAMES or n.endswith("_text")]
+        headings = [at for at, name in self.free.items() if name in _HEADING_NAMES]
+        named = bodies + headings
+        if len(self.free) > 1:
+            # A "review" may be a number of stars, and a "comment" a rare note in the margin.
+            most = max(map(self._mean_words, self.free))
+            named = [
+                at
+                for at in named
+                if self._could_be_text(at) and self._mean_words(at) >= min(2, most / 4)
+            ]
+        if len(named) > 1 and (wordiest := self._wordiest(named, 1.5)) is not None:
+            named = [wordiest]
+        return self._take(named, "--text-column") if named else None
+
+    def further_text_parts(self) -> list[int]:
+        by_name = {name: at for at, name in self.free.items()}
+        names = (fold(text_part_name(part)) for part in count(2))
+        parts = [by_name[name] for name in takewhile(by_name.__contains__, names)]
+        return [self._take([at], "--text-column") for at in parts]
+
+    def text_by_contents(self) -> int:
+        wordiest = self._wordiest([at for at in self.free if self._could_be_text(at)], 2)
+        if wordiest is None or (self._mean_words(wordiest) < 2.5 and len(self.names) > 1):
+            raise self._error("has no column that is clearly the text", "--text-column")
+        return self._take([wordiest], "--text-column")
+
+    def _could_be_text(self, at: int) -> bool:
+        worded = [row[at] for row in self.sample if count_words(row[at])]
+        repetitive = len(worded) >= 20 and len(set(worded)) * 4 < len(worded)
+        return len(worded) * 2 >= len(self.sample) and not (repetitive and self._mean_words(at) < 3)
+
+    def _mean_words(self, at: int) -> float:
+        return sum(count_words(row[at]) for row in self.sample) / max(1, len(self.sample))
+
+    def _wordiest(self, among: list[int], lead: float) -> int | None:
+        ranked = sorted(((self._mean_words(at), at) for at in among), reverse=True)
+        if not ranked or (len(ranked) > 1 and ranked[0][0] <= lead * ranked[1][0]):
+            return None
+        return ranked[0][1]
+
+    def _take(self, found: list[int], flag: str) -> int:
+        if len(found) > 1:
+            rivals = " or ".join(repr(self.names[at][:60]) for at in found[:5])
+            part = flag.removeprefix("--").removesuffix("-column")
+            raise self._error(f"may have its {part} in {rivals}", flag)
+        del self.free[found[0]]
+        return found[0]
+
+    def _error(self, cause: str, flag: str) -> InputError:
+        shown = ", ".join(repr(name[:60]) for name in self.names[:_NAMES_SHOWN]) or "none"
+        if len(self.names) > _NAMES_SHOWN:
+            shown += f" and {len(self.names) - _NAMES_SHOWN:,} more"
+        remedy = f"Name the right one with {flag}."
+        if len(self.names) == 1:
+            remedy += " If that should be several columns, give --delimiter or --format."
+        return InputError(f"{self.file} {cause}. Its columns are: {shown}. {remedy}")
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    names: dict[str, None] = {}
+    for position, cell in enumerate(header, 1):
+        name = cell.replace("\ufeff", "").strip() or f"column {position}"
+        while name in names:
+            name = f"{name} ({position})"
+        names[name] = None
+    return list(names)

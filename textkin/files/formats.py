@@ -1,0 +1,98 @@
+"""Tells formats apart, by the user's word, the first bytes and the file's ending."""
+
+import json
+import re
+from pathlib import PurePath
+
+from textkin.files.source import Encoding, Source
+from textkin_schema.errors import InputError
+
+_TABLES = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
+FORMATS = (*_TABLES, "lines", "fasttext")
+_ALIASES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
+_SAVE_AS = "Save it as xlsx, CSV or JSON Lines."
+_UNPACK = "Unpack it first, or pack it with gzip."
+
+_BINARY = {rb"PK\x03\x04": "xlsx", rb"PAR1[\x00-\x1f]": "parquet"}
+# Formats that are recognised but have no reader: what each is, and what to do instead.
+_REFUSED = {
+    rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", _SAVE_AS),
+    rb"ARROW1\x00|\xff\xff\xff\xff..\x00\x00": ("an Arrow file", "Save it as Parquet."),
+    rb"SQLite format 3\x00": ("an SQLite database", _SAVE_AS),
+    rb"\x80[\x02-\x05][\x95\]}(c]": ("a pickle", _SAVE_AS),
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|{\\rtf": ("a document or an image", _SAVE_AS),
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": ("an archive", _UNPACK),
+    rb".{257}ustar[\x00 ]": ("a tar archive", "Unpack it, and name a file in it."),
+}
+_MARKUP = re.compile(r"<\?xml|<!doctype html|<html", re.IGNORECASE)
+_JSON_LIST = re.compile(r'\[\s*(?:\]\s*$|\{\s*["}]|\[\s*["\d]|"(?:[^"\\]|\\.)*+"\s*(?:,|\]\s*$))')
+_JSON_OBJECT = re.compile(r'\{\s*["}]')
+_FASTTEXT = re.compile(r"(?:^|\s)__label__\S")
+_HEADER = re.compile(r'(?:^|[,;|\t])[" ]*(?:text|label)[" ]*(?:$|[,;|\t])', re.IGNORECASE)
+_HEAD_LINES = 200
+
+
+def format_of_ending(path: str | PurePath) -> str | None:
+    ending = PurePath(str(path).lower().removesuffix(".gz")).suffix[1:]
+    format_ = _ALIASES.get(ending, ending)
+    return format_ if format_ in _TABLES else None
+
+
+def require_known_format(given: str) -> str:
+    name = given.lower().lstrip(".")
+    format_ = "lines" if name in ("txt", "text") else _ALIASES.get(name, name)
+    if format_ not in FORMATS:
+        raise InputError(f"--format {given!r} is not known. Choose from: {', '.join(FORMATS)}.")
+    return format_
+
+
+def is_binary(source: Source) -> bool:
+    head = source.head()
+    return any(re.match(signature, head, re.DOTALL) for signature in (*_BINARY, *_REFUSED))
+
+
+def binary_format(source: Source, given: str | None) -> str | None:
+    """The format of a file that is not text, which its first bytes settle."""
+    head = source.head()
+    for signature, (kind, remedy) in _REFUSED.items():
+        if re.match(signature, head, re.DOTALL):
+            raise _unsupported(source, kind, remedy)
+    found = next((name for signature, name in _BINARY.items() if re.match(signature, head)), None)
+    if given not in (None, found) and (found or given in _BINARY.values()):
+        raise InputError(f"{source.name} is not {given}. Leave out --format to have it detected.")
+    return found
+
+
+def text_format(source: Source, encoding: Encoding) -> str | None:
+    """None if neither the content nor the ending says: a table, or lines of texts."""
+    start = source.head().decode(encoding.name, "ignore").lstrip("\ufeff \t\r\n")
+    if _MARKUP.match(start):
+        raise _unsupported(source, "XML or HTML", _SAVE_AS)
+    ending = format_of_ending(source.name)
+    lines = [line.strip() for line in re.split(r"[\r\n]+", start, maxsplit=_HEAD_LINES)]
+    lines = [line for line in lines[:_HEAD_LINES] if line]
+    code = [line for line in lines if not line.startswith(("#", "//", "```"))]
+    top = "\n".join(code)
+    if ending in ("json", "jsonl") or _JSON_OBJECT.match(top) or _JSON_LIST.match(top):
+        return "jsonl" if _is_json_lines(code, ending) else "json"
+    labelled = any(map(_FASTTEXT.search, lines))
+    if labelled and (_FASTTEXT.search(lines[0]) or not (ending or _HEADER.search(lines[0]))):
+        return "fasttext"
+    return ending if ending in ("csv", "tsv") else None
+
+
+def _is_json_lines(lines: list[str], ending: str | None) -> bool:
+    """A document's first line leaves a bracket open. One object alone may hold a whole table."""
+    if not lines or lines[0].startswith("[") or lines[0] == "{":
+        return not lines
+    if ending == "jsonl" or len(lines) == 1:
+        return ending == "jsonl"
+    try:
+        json.loads(lines[0].removesuffix(","), strict=False)
+    except (ValueError, RecursionError):
+        return not lines[0].endswith(("[", "{", ","))
+    return True
+
+
+def _unsupported(source: Source, kind: str, remedy: str) -> InputError:
+    return InputError(f"{source.name} is {kind}, which textkin does not read. {remedy}")

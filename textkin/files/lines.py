@@ -1,0 +1,193 @@
+"""Files of one text a line: bare, in fastText's format, or with a label word at one end."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import zip_longest
+
+from textkin.files.cells import LABEL_SEPARATOR, join_labels, tidy_labels
+from textkin.files.columns import position_of
+from textkin.files.companions import class_in_ending, with_class_names
+from textkin.files.encoding import find_encoding
+from textkin.files.grid import GridTable, Records
+from textkin.files.headerless import spread
+from textkin.files.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
+from textkin.files.sniffing import given_delimiter
+from textkin.files.source import LINE_TOO_LONG, Encoding, Source
+from textkin_schema.errors import InputError
+from textkin_schema.rows import Layout, ReadOptions
+
+logger = logging.getLogger(__name__)
+
+# A comma ends a label, unless an underscore follows it, as in Food,_Drink.
+_FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:[^\s,]|,(?=_(?!_label__)))+),?\s*")
+# 1, -1 or DESC:manner: no sentence starts so.
+_CODE = re.compile(r"[+-]?\d{1,3}|[A-Z]+:[a-z]+")
+_NAME = re.compile(r"[^\W\d_](?:[\w&/:+-]*\w|\w*_\w+\?)?")
+# Short texts can all start or end with a few of these, and still have no labels.
+_COMMON_WORD = re.compile(
+    "a|an|the|this|that|my|our|your|i|we|you|he|she|it|they|me|please|hi|hello|hey|dear|thanks|"
+    "what|when|where|which|who|why|how|is|are|was|can|could|do|does|did|will|would|should|rt|"
+    "set|play|show|tell|turn|find|add|get|today|now|again",
+    re.IGNORECASE,
+)
+
+
+def read_lines(source: Source, encoding: Encoding) -> Iterator[Record]:
+    """Each line as a record of one cell, blank ones too."""
+    number = 0
+    for block in source.blocks(encoding):
+        for line in block.lines:
+            number += 1
+            yield number, [line.rstrip("\r\n")], None
+        if block.cut is not None:
+            number += 1
+            yield number, [block.cut], LINE_TOO_LONG
+
+
+def fasttext_table(source: Source, encoding: Encoding, options: ReadOptions) -> GridTable:
+    def split(line: str) -> list[str]:
+        labels = join_labels(tidy_labels(_FASTTEXT_LABEL.findall(line)), LABEL_SEPARATOR)
+        return [labels, _FASTTEXT_LABEL.sub("", line).strip()]
+
+    records = _splitting(lambda: read_lines(source, encoding), split)
+    options = options.model_copy(update={"label_separator": LABEL_SEPARATOR})
+    return _table(source, encoding, "fasttext", ["label", "text"], records, options)
+
+
+def parallel_table(
+    source: Source, encoding: Encoding, labels: Source, options: ReadOptions
+) -> GridTable:
+    labels_encoding = find_encoding(labels, options.encoding)
+
+    def records() -> Iterator[Record]:
+        pairs = zip_longest(read_lines(source, encoding), read_lines(labels, labels_encoding))
+        for text, label in pairs:
+            if text and label:
+                yield text[0], [text[1][0].strip(), *label[1]], text[2] or label[2]
+            elif not is_empty((text or label)[1]):
+                raise InputError(
+                    f"{source.name} and {labels.name} differ in length from line "
+                    f"{(text or label)[0]:,}, so labels would land on the wrong texts. "
+                    "Mend them, or pass --no-labels."
+                )
+
+    for _ in records():  # Before any row is believed.
+        pass
+    logger.info("The labels of %s are the lines of %s.", source.name, labels.name)
+    return _table(source, encoding, "lines", ["text", "label"], records, options)
+
+
+def lines_table(
+    source: Source, encoding: Encoding, options: ReadOptions, format_: str | None
+) -> GridTable:
+    """`format_` is "lines" if the user says that they hold nothing but texts."""
+
+    def untrimmed() -> Iterator[Record]:
+        if options.quoted or (format_ == "csv" and options.quoted is None):
+            return read_records(source.name, source.blocks(encoding), Dialect(NO_DELIMITER))
+        return read_lines(source, encoding)
+
+    records = _splitting(untrimmed, lambda line: [line.strip()])
+    if source.place and (label := class_in_ending(source.place)):
+        logger.info("The texts of %s have its ending, %r, as their label.", source.name, label)
+        labelled = _splitting(records, lambda line: [line, label])
+        return _table(source, encoding, "lines", ["text", "label"], labelled, options)
+    if format_ == "lines":
+        return _table(source, encoding, "lines", ["text"], records, options)
+
+    lines = spread(
+        cells[0] if len(cells[0]) < 500 else f"{cells[0][:200]} {cells[0][-200:]}"
+        for _, cells, fault in records()
+        if not fault
+    )
+    first = _label_is_first(source.name, lines, options)
+    if first is None:
+        return _table(source, encoding, "lines", ["text"], records, options)
+    header, split = (["label", "text"], _first_word) if first else (["text", "label"], _last_word)
+    sample = list(map(split, lines))
+    labelled, at = _splitting(records, split), header.index("label")
+    if _are_codes([cells[at] for cells in sample]):
+        labelled = _refusing_other_words(labelled, at)
+        sample = [cells for cells in sample if _CODE.fullmatch(cells[at])]
+    named = with_class_names(source, header, sample, labelled)
+    return _table(source, encoding, "lines", header, named, options)
+
+
+def _label_is_first(file: str, lines: list[str], options: ReadOptions) -> bool | None:
+    """False if it is the last word, and None if there is no label."""
+    label, texts = position_of(options.label_column), list(map(position_of, options.text_columns))
+    if label is not None or texts == [1]:
+        return label != 1
+    told = given_delimiter(options) == " "
+    for first, words in (
+        (True, [_first_word(line)[0] for line in lines]),
+        (False, [_last_word(line)[1] for line in lines]),
+    ):
+        if _are_labels(words, lines):
+            if not told:
+                logger.warning(
+                    "The %s word of each line of %s was taken as its label. "
+                    "If it belongs to the text, pass --format lines.",
+                    "first" if first else "last",
+                    file,
+                )
+            return first
+    return True if told else None
+
+
+def _are_labels(words: list[str], lines: list[str]) -> bool:
+    """Labels come from a short list, while a sentence's first or last word is often a new one."""
+    counts = Counter(dict(zip(lines, words, strict=True)).values())  # Copies prove nothing.
+    total, once = counts.total(), sum(count == 1 for count in counts.values())
+    if sum(len(line.split(None, 1)) > 1 for line in lines) <= 0.8 * len(lines):
+        return False
+    if _are_codes(words):
+        # Numbers that never repeat only count the lines.
+        return len(counts) <= 0.8 * total or not any(map(str.isdecimal, counts)) or "0" in counts
+    return (
+        all(_NAME.fullmatch(word) and not _COMMON_WORD.fullmatch(word) for word in counts)
+        and 1 < len(counts) <= total / 2
+        and once <= total / 20
+    )
+
+
+def _are_codes(words: list[str]) -> bool:
+    return sum(bool(_CODE.fullmatch(word)) for word in words) > 0.8 * len(words)
+
+
+def _refusing_other_words(read: Records, at: int) -> Records:
+    odd = "the line has no label like those of the others"
+    return lambda: (
+        (line, cells, fault or (None if _CODE.fullmatch(cells[at]) else odd))
+        for line, cells, fault in read()
+    )
+
+
+def _first_word(line: str) -> list[str]:
+    return [*line.split(None, 1), "", ""][:2]
+
+
+def _last_word(line: str) -> list[str]:
+    return ["", "", *line.rsplit(None, 1)][-2:]
+
+
+def _splitting(read: Records, split: Callable[[str], list[str]]) -> Records:
+    return lambda: (
+        (line, split(cells[0]), fault)
+        for line, cells, fault in read()
+        if fault or not is_empty(cells)
+    )
+
+
+def _table(
+    source: Source,
+    encoding: Encoding,
+    format_: str,
+    header: list[str],
+    records: Records,
+    options: ReadOptions,
+) -> GridTable:
+    layout = Layout(name=source.name, format=format_, encoding=encoding.name, has_header=False)
+    return GridTable(layout, header, records, options, need_text=True)

@@ -1,0 +1,39 @@
+"""Parts a CSV file that a spreadsheet opened with the wrong delimiter and saved as one column."""
+
+import csv
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from textkin.files.columns import count_known_names
+from textkin.files.records import BAD_QUOTE, Dialect, Record
+from textkin_schema.rows import ReadOptions
+
+logger = logging.getLogger(__name__)
+
+
+def parted(
+    file: str, header: list[str], records: Callable[[], Iterator[Record]], options: ReadOptions
+) -> tuple[list[str], Callable[[], Iterator[Record]]]:
+    """Any other table comes back as it is."""
+    if len(header) == 1 and not count_known_names(header, options):
+        for dialect in map(Dialect, ",;\t"):
+            _, names, fault = _split((0, header, None), dialect)
+            if not fault and count_known_names(names, options) > 1:
+                logger.info("The one column of %s was split at %r.", file, dialect.delimiter)
+                return names, partial(_all_split, records, dialect)
+    return header, records
+
+
+def _all_split(records: Callable[[], Iterator[Record]], dialect: Dialect) -> Iterator[Record]:
+    return (_split(record, dialect) for record in records())
+
+
+def _split(record: Record, dialect: Dialect) -> Record:
+    line, cells, fault = record
+    if len(cells) != 1:
+        return record
+    try:
+        return line, next(dialect.reader(cells)), fault
+    except csv.Error:
+        return line, dialect.split_plainly(cells[0]), fault or BAD_QUOTE

@@ -1,0 +1,93 @@
+"""Judges whether the quotes in a TSV file enclose cells, or belong to its texts."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+
+from textkin.files.records import Dialect
+from textkin.files.source import Block
+from textkin_schema import limits
+
+logger = logging.getLogger(__name__)
+
+_ENOUGH_VOTES = 1_000
+#: Quotes on fewer lines than one in this many may have come with the texts, from an earlier file.
+_RARE = 500
+#: As in "#39;" and "quot;": whatever copied these texts from an earlier file did not decode them.
+_HALF_DECODED = re.compile(r"(?<![&\w])(?:#\d{2,4}|quot);")
+
+
+def is_quoted(file: str, blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:
+    """Weigh the lines that hold a quote: would a program that quotes have written them so?"""
+    votes = _count_votes(blocks, dialect, width)
+    quoteless = votes.pop("quoteless", 0)
+    undecoded = votes.pop("undecoded", 0)
+    if votes["bare"] or votes["needed"]:
+        return votes["needed"] + votes["doubled"] > votes["bare"]
+    if undecoded and 0 < votes.total() * _RARE < quoteless and votes["doubled"] == votes.total():
+        # The bytes fit both readings, and this one drops no character.
+        logger.warning(
+            '%s has %d line(s) with quotes like "a ""b""", which no cell needs. They were kept '
+            "as typed. Pass --quoted to take them off, or --unquoted if they belong to the texts.",
+            file,
+            votes.total(),
+        )
+        return False
+    # Excel encloses the cells that hold a comma. Other programs enclose every text.
+    return votes["doubled"] > 0 or votes["enclosed"] == 0 or votes.total() > 2 * quoteless
+
+
+def _count_votes(blocks: Iterable[Block], dialect: Dialect, width: int) -> Counter[str]:
+    delimiter = re.escape(dialect.delimiter) + (" *" if dialect.spaced else "")
+    enclosed = r'"(?:[^"]|"")*+"'
+    cell = rf'(?:{enclosed}|[^"{re.escape(dialect.delimiter)}]*+)'
+    well_formed = re.compile(rf"{cell}(?:{delimiter}{cell})*+")
+    all_enclosed = re.compile(rf"{enclosed}(?:{delimiter}{enclosed})++")
+    opens = re.compile(rf'(?:{cell}{delimiter})*+"(?:[^"]|"")*+')
+    doubled = re.compile(r'"[^"]++""|"""')
+
+    votes: Counter[str] = Counter()
+    quoteless = undecoded = 0
+    lines = (line for block in blocks for line in block.lines)
+    for line in lines:
+        if ";" in line and not undecoded:
+            undecoded = len(_HALF_DECODED.findall(line))
+        if '"' not in line:
+            quoteless += not line.isspace()
+            continue
+        record = [line]
+        if opens.fullmatch(line):
+            record += _until_quote_closes(lines)
+        text = "".join(record).rstrip("\r\n")
+        if not well_formed.fullmatch(text):
+            votes["bare"] += 1
+        elif (
+            all_enclosed.fullmatch(text)
+            or any(len(dialect.split_plainly(part)) != width for part in record)
+            or (width == 1 and (len(record) > 1 or "\t" in text))
+        ):
+            votes["needed"] += 1
+        elif doubled.search(text):
+            # Only Excel and Python's csv module end lines in CRLF unasked, and both quote.
+            votes["needed" if len(record) > 1 or line.endswith("\r\n") else "doubled"] += 1
+        elif len(record) > 1:  # Whole rows between two stray quotes.
+            votes["bare"] += 1
+        else:
+            votes["enclosed with a comma" if "," in text else "enclosed"] += 1
+        if votes.total() == _ENOUGH_VOTES:
+            break
+    votes["quoteless"], votes["undecoded"] = quoteless, undecoded
+    return votes
+
+
+def _until_quote_closes(lines: Iterable[str]) -> list[str]:
+    taken, quotes, size = [], 1, 0
+    for line in islice(lines, 10_000):
+        taken.append(line)
+        quotes += line.count('"')
+        size += len(line)
+        if quotes % 2 == 0 or size > limits.MAX_LINE_CHARS:
+            break
+    return taken

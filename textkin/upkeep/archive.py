@@ -1,0 +1,187 @@
+"""The backup file: a zip of numbered pages, sealed with a checksum. docs/backup.md describes it."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from textkin_graphstore import layout
+from textkin_graphstore.upkeep import property_values
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.records.backup import Page
+from textkin_schema.records.upkeep import BackupInfo
+
+FORMAT_VERSION = 1
+
+_MANIFEST = "manifest.json"
+_SEAL = b"textkin backup sha256:"
+_DIGEST_CHARS = 64
+#: Well above what a page of 8 MB takes, even if all of its text needs escapes.
+_LARGEST_MEMBER = 128 << 20
+_PAGE: TypeAdapter[Page] = TypeAdapter(Page)
+_MALFORMED = (
+    *(ValueError, KeyError, TypeError, RecursionError, EOFError, NotImplementedError),
+    *(zipfile.BadZipFile, zlib.error),
+)
+
+
+class ArchiveWriter:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._zip = archive
+        self.pages = 0
+
+    def add(self, page: Page) -> None:
+        attachment = bytearray()
+        spelt = [
+            {name: property_values.spell(value, attachment) for name, value in one.items()}
+            for one in page.properties
+        ]
+        text = page.model_copy(update={"properties": spelt}).model_dump_json()
+        self._zip.writestr(_member(self.pages, "json"), text)
+        if attachment:
+            # Vectors and weights, which would hardly shrink.
+            self._zip.writestr(_member(self.pages, "bin"), attachment, zipfile.ZIP_STORED)
+        self.pages += 1
+
+    def describe(self, info: BackupInfo) -> None:
+        self._zip.writestr(_MANIFEST, info.model_dump_json(indent=2))
+
+
+@contextmanager
+def writing(file: IO[bytes]) -> Iterator[ArchiveWriter]:
+    """`file` is new, empty and has a name."""
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        # A zip's comment is the last thing in the file.
+        archive.comment = _SEAL + bytes(_DIGEST_CHARS)
+        yield ArchiveWriter(archive)
+    file.flush()
+    with Path(file.name).open("rb") as written:
+        digest = _digest(written)
+    file.seek(-_DIGEST_CHARS, os.SEEK_END)
+    file.write(digest)
+
+
+class Archive:
+    """A backup whose checksum is right. Members are asked for by number, and never unpacked."""
+
+    def __init__(self, path: Path, file: IO[bytes]) -> None:
+        self._path = path
+        self.checksum = self._checked_seal(file)
+        with self.checking():
+            self._zip = zipfile.ZipFile(file)
+            self._members = {member.filename: member for member in self._zip.infolist()}
+            manifest = json.loads(self._read(_MANIFEST))
+            if (
+                manifest["format"] > FORMAT_VERSION
+                or manifest["store_format"] > layout.format_version()
+            ):
+                raise TextkinError(
+                    f"{path} was written by textkin {manifest['release']}, in a format that this "
+                    "release cannot read. Upgrade textkin. Nothing was changed."
+                )
+            self.info = BackupInfo.model_validate(manifest)
+
+    def page(self, number: int) -> Page:
+        with self.checking():
+            page = _PAGE.validate_json(self._read(_member(number, "json")))
+            attached = _member(number, "bin")
+            attachment = self._read(attached) if attached in self._members else b""
+            for one in page.properties:
+                for name, spelt in one.items():
+                    one[_checked_key(name)] = property_values.read(spelt, attachment)
+            return page
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """A ValueError in the block is a fault of the file."""
+        try:
+            yield
+        except OSError as error:
+            raise _unreadable(self._path, error) from None
+        except InputError:
+            raise
+        except _MALFORMED as error:
+            raise InputError(
+                f"{self._path} is not a backup as textkin writes them: {_cause(error)}. "
+                "Nothing was changed. Use another backup."
+            ) from None
+
+    def _checked_seal(self, file: IO[bytes]) -> str:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(size - len(_SEAL) - _DIGEST_CHARS, 0))
+        seal = file.read()
+        if not seal.startswith(_SEAL):
+            fault = "is not a textkin backup, or has been cut short"
+        elif seal != _SEAL + _digest(file):
+            fault = "is damaged: it does not match its checksum"
+        else:
+            return seal.removeprefix(_SEAL).decode()
+        raise InputError(f"{self._path} {fault}. Nothing was changed. Use another copy.")
+
+    def _read(self, name: str) -> bytes:
+        member = self._members.get(name)
+        if member is None:
+            raise ValueError(f"it has no {name}")
+        if member.file_size > _LARGEST_MEMBER:
+            raise ValueError(f"{name} is too large")
+        if member.flag_bits & 1 or member.compress_type > zipfile.ZIP_DEFLATED:
+            raise ValueError(f"{name} is packed in another way")
+        with self._zip.open(member) as content:
+            return content.read(member.file_size)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Archive]:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file. Name one that `textkin backup` wrote.")
+    with _opened(path) as file:
+        try:
+            archive = Archive(path, file)
+        except OSError as error:
+            raise _unreadable(path, error) from None
+        yield archive
+
+
+def _opened(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot read {path}: {error.strerror or error}.")
+
+
+def _member(number: int, ending: str) -> str:
+    return f"pages/{number:06d}.{ending}"
+
+
+def _checked_key(name: str) -> str:
+    if not name or "\0" in name or len(name) > 1000:
+        raise ValueError(f"{name!r:.60} is no name for a property")
+    return name
+
+
+def _digest(file: IO[bytes]) -> bytes:
+    """Of all but the digest's own place at the end."""
+    left, digest = file.seek(0, os.SEEK_END) - _DIGEST_CHARS, hashlib.sha256()
+    file.seek(0)
+    while left > 0 and (piece := file.read(min(left, 1 << 20))):
+        digest.update(piece)
+        left -= len(piece)
+    return digest.hexdigest().encode()
+
+
+def _cause(error: Any) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"[:200]
+    return str(error)[:200]

@@ -1,0 +1,70 @@
+"""Erases texts from a project, from every graph, and from whatever else has a copy."""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.vectors import all_vectors
+from textkin_graphstore.deletion import delete_together
+from textkin_graphstore.graph import graphs
+from textkin_graphstore.upkeep import erasure
+from textkin_graphstore.work import jobs
+from textkin_schema.keys import body_digest
+from textkin_workers.methods import family_of
+
+logger = logging.getLogger(__name__)
+
+
+def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[int, str]) -> None:
+    """`bodies` has all nodes of these ids, by uid. No job may be at work.
+
+    The nodes go last, so after an interruption the texts are still there to be deleted again.
+    """
+    # Half-built graphs have the texts' words too.
+    for graph in graphs.list_graphs(store, project):
+        if not graph.published:
+            graphs.delete_graph(store, project, graph.id)
+    published = graphs.published_graphs(store, project)
+    digests = np.unique(np.array([body_digest(body) for body in bodies.values()], np.int64))
+    last_copies = erasure.held_by_no_other(store, project, digests, ids)
+    _empty_jobs(store, project, set(digests.tolist()))
+    for info in published:
+        family_of(info).erase(store, project, info, bodies)
+        graphs.note_erasure(store, info.id)
+    for vectors in all_vectors(store, project):
+        vectors.delete(last_copies)
+    erasure.delete_annotations(store, project, last_copies)
+    delete_together(store, np.array(sorted(bodies), np.int64))
+    for info in published:
+        # A model that was loaded in the meantime has seen the edges.
+        graphs.note_erasure(store, info.id)
+
+
+def _empty_jobs(store: Store, project: str, digests: set[int]) -> None:
+    """An ended job keeps its input for a retry, and its predictions until they are fetched."""
+
+    def quotes(document: str | bytes) -> bool:
+        return any(body_digest(text) in digests for text in _strings(json.loads(document)))
+
+    for job, findings in erasure.job_findings(store, project).items():
+        if quotes(findings):
+            jobs.delete_job(store, job)
+    for job in erasure.ended_jobs_with_parts(store, project):
+        if any(map(quotes, erasure.job_contents(store, job))):
+            jobs.mark_collected(store, job)
+            logger.warning(
+                "Job %s had a copy of a deleted text, so its input and predictions were dropped. "
+                "If they are still wanted, repeat its command.",
+                job,
+            )
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,1 @@
+"""HGAT on a graph in Neo4j."""

@@ -1,0 +1,119 @@
+"""Why an HGAT gave its answer: what it attended to, and what each of the text's edges did."""
+
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import cast
+
+import numpy as np
+
+from textkin_graphstore.graph import evidence
+from textkin_graphstore.graph.evidence import Described
+from textkin_models.hgat.occlusion import copies_without
+from textkin_models.hgat.scoring import Scorer
+from textkin_models.hin.joined import JoinedHin
+from textkin_models.hin.novelty import NoveltyDetector
+from textkin_schema.arrays import Floats
+from textkin_schema.records.explanation import Evidence, EvidenceKind, LabelledText
+from textkin_workers.hgat.graph import StoredHin
+from textkin_workers.hgat.new_texts import Placed
+from textkin_workers.methods import EffectsOf, Reasons
+
+ITSELF = "itself"
+
+#: Given a graph that ends in copies of a text, that text and their number: their scores.
+ScoreCopies = Callable[[JoinedHin, int, int], Floats]
+
+_NEAREST_LABELLED = 5
+# A long text has hundreds of words, and each costs a copy of the text.
+_MOST_EVIDENCE = 100
+_MOST_COPIES = 1000
+_NOBODY = Described("", None, [])
+
+
+class HgatExplainer:
+    def __init__(self, stored: StoredHin, scorer: Scorer, familiarity: NoveltyDetector) -> None:
+        self._stored, self._scorer, self._familiarity = stored, scorer, familiarity
+
+    def reasons(
+        self, placed: Placed, score: ScoreCopies, effects_of: EffectsOf, names: Sequence[str]
+    ) -> Reasons:
+        """`placed` has one text."""
+        stored, graph, text = self._stored, placed.graph, int(placed.nodes[0])
+        graph.expand(placed.nodes, 1)
+        row = graph.edges(placed.nodes)
+        linked = row.indices[np.argsort(-row.data, kind="stable")]
+        linked = linked[linked != text][:_MOST_EVIDENCE]
+        copies = copies_without(
+            graph, text, [linked[:0], *linked[:, None]], not stored.options.as_paper
+        )
+        effects = effects_of(score(copies, text, len(linked) + 1))
+        whole = np.array([len(graph.type_of)])
+        attention = self._scorer.attention(whole, copies)
+        shares = dict(
+            zip(attention.indices.tolist(), attention.data / attention.sum(), strict=True)
+        )
+
+        labelled = self._familiarity.labelled
+        cosines = self._familiarity.cosines(graph, text) if labelled else np.empty(0)
+        ranked = np.argsort(-cosines, kind="stable")
+        ranked = ranked[(labelled.nodes[ranked] != text) & (cosines[ranked] > 0)][
+            :_NEAREST_LABELLED
+        ]
+        described = self._described([*linked.tolist(), *labelled.nodes[ranked].tolist()], placed)
+
+        found, size = [], len(stored.type_of)
+        for place in np.argsort(-effects, kind="stable").tolist():
+            node = int(linked[place])
+            kind = cast(EvidenceKind, graph.node_types[graph.type_of[node]].label.lower())
+            name, text_id, labels = described[node]
+            found.append(
+                Evidence(
+                    kind=kind,
+                    name=name,
+                    effect=effects[place],
+                    attention=shares[node],
+                    node=str(stored.nodes.uids[node]) if node < size else None,
+                    id=text_id if kind == "text" else None,
+                    labels=labels,
+                )
+            )
+        nearest = [
+            LabelledText(
+                id=one.id or "",
+                text=one.name,
+                labels=list(compress(names, labelled.classes[place])),
+                similarity=cosines[place],
+            )
+            for place in ranked
+            if (one := described.get(int(labelled.nodes[place])))
+        ]
+        channels = [*(kind.name for kind in graph.node_types), ITSELF]
+        by_type = zip(
+            channels, self._scorer.type_attention(whole, copies)[0].tolist(), strict=False
+        )
+        own = int(stored.nodes.uids[text]) if text < size else None
+        query = evidence.links_query(stored.info.id, own, (int(e.node) for e in found if e.node))
+        return Reasons(found, query, dict(by_type), nearest)
+
+    def _described(self, nodes: list[int], placed: Placed) -> dict[int, Described]:
+        uids = self._stored.nodes.uids
+        kept = {node: int(uids[node]) for node in nodes if node < len(uids)}
+        copies = self._copies(nodes)
+        found = evidence.describe(self._stored.store, {*kept.values(), *copies})
+        # A body's node is that of its first copy, and a person may have labelled another.
+        for copy, original in copies.items():
+            if copy in found and found[copy].labels and not found.get(original, _NOBODY).labels:
+                found[original] = found[copy]
+        # The text's own node comes before those of its new entities.
+        new = enumerate(placed.new_entities, len(uids) + 1)
+        return {node: found[uid] for node, uid in kept.items() if uid in found} | {
+            node: Described(entity.name, None, []) for node, entity in new
+        }
+
+    def _copies(self, nodes: list[int]) -> dict[int, int]:
+        """The uids of these nodes' copies, each with that of its original."""
+        table = self._stored.nodes
+        bodies = len(table.digests)
+        copies = bodies + np.flatnonzero(np.isin(table.original_of[bodies:], nodes))[:_MOST_COPIES]
+        originals = table.uids[table.original_of[copies]]
+        return dict(zip(table.uids[copies].tolist(), originals.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""PathWalk on a word digraph in Neo4j."""

@@ -1,0 +1,70 @@
+"""Shows the simplices that a PathWalk model finds for a text, and the queries that find them."""
+
+from collections import defaultdict
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.graph.simplices import neighbour_queries
+from textkin_graphstore.model import trained
+from textkin_models.pathwalk.sampling import Neighbours
+from textkin_models.text.tokens import has_content
+from textkin_schema.errors import InputError
+from textkin_schema.options.pathwalk import WalkRecipe
+from textkin_schema.records.neighbors import Neighborhood, NeighborQuery, Simplices
+from textkin_schema.records.reports import ModelInfo
+from textkin_workers.pathwalk.graph import StoredDigraph
+
+
+def neighbors(store: Store, project: str, text: str, model: int | None = None) -> Neighborhood:
+    """With no `model`, the project's newest PathWalk is used."""
+    if not has_content(text):
+        raise InputError("The text has no letters, digits or emoji, so it has no neighbours.")
+    info = _walk_model(store, project, model)
+    assert isinstance(info.recipe, WalkRecipe)
+    graph = StoredDigraph(store, info.graph, info.recipe.network)
+    words, sampler = graph.tokens.words, graph.sampler
+    paths, lengths = graph.paths([text])
+    tokens = [words[number] for number in paths.words.tolist()]
+    found = _by_pattern(sampler.sample(paths, 4 * len(words)), words)
+    sampled = _by_pattern(sampler.sample(paths, info.recipe.network.neighbours), words)
+    return Neighborhood(
+        model=info.number,
+        graph=info.graph.id,
+        tokens=tokens,
+        tokens_cut=int(lengths[0]) - len(tokens),
+        patterns=[
+            Simplices(
+                simplex=simplex,
+                position=end,
+                start=tokens[end - simplex + 1] if simplex > 1 else None,
+                end=tokens[end],
+                neighbors=outside,
+                sampled=sampled[end, simplex],
+            )
+            for (end, simplex), outside in found.items()
+        ],
+        queries=[
+            NeighborQuery(cypher=query.strip(), parameters=parameters)
+            for _, query, parameters in neighbour_queries(graph.tokens, *sampler.pairs(paths))
+        ],
+    )
+
+
+def _walk_model(store: Store, project: str, number: int | None) -> ModelInfo:
+    if number is None:
+        models = trained.list_models(store, project)
+        fault = f"Project {project!r} has no PathWalk model."
+    else:
+        models = [trained.find_model(store, project, number)]
+        fault = f"Model {number} is {models[0].method}, and only PathWalk has word neighbours."
+    for info in reversed(models):
+        if isinstance(info.recipe, WalkRecipe):
+            return info
+    raise InputError(f"{fault} Run `textkin train --method pathwalk` first.")
+
+
+def _by_pattern(found: Neighbours, words: dict[int, str]) -> dict[tuple[int, int], list[str]]:
+    grouped = defaultdict(list)
+    rows = zip(found.ends.tolist(), found.simplices.tolist(), found.words.tolist(), strict=True)
+    for end, simplex, word in sorted(rows):
+        grouped[end, simplex].append(words[word])
+    return grouped

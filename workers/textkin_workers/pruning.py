@@ -1,0 +1,59 @@
+"""Deletes the models, graphs and retired texts that nothing needs any more."""
+
+import numpy as np
+
+from textkin_graphstore.blobs import read_arrays
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import ingestion, texts
+from textkin_graphstore.corpus.vectors import all_vectors
+from textkin_graphstore.graph import graphs
+from textkin_graphstore.model import checkpoints, trained
+from textkin_graphstore.upkeep import erasure
+from textkin_graphstore.work import jobs
+from textkin_schema.jobs import STEPS, Job
+from textkin_workers import tuned_encoders
+
+MODELS_KEPT = 3
+_JOBS_LOOKED_AT = 1000
+
+
+def prune(store: Store, job: Job) -> None:
+    trained.withdraw_models(store, job.project, keep=MODELS_KEPT)
+    checkpoints.prune_checkpoints(store, job.project, finished=job.id)
+    delete_unused(store, job.project, job.id)
+
+
+def delete_unused(store: Store, project: str, job: str | None = None) -> None:
+    """`job` is the one that calls this, if any."""
+    found = graphs.list_graphs(store, project)
+    # The next training starts from the untuned encoder again.
+    tuned = tuned_encoders.tuned_graphs(store, project)
+    newest = next((graph for graph in found if graph.published and graph.id not in tuned), None)
+    for graph in found:
+        if not (graph is newest or graph.used or graph.held):
+            graphs.delete_graph(store, project, graph.id)
+    # Another training may be building a graph, from texts that it listed before they retired or
+    # with an encoder that it has just tuned.
+    others = (one for one in jobs.list_jobs(store, project, _JOBS_LOOKED_AT) if one.id != job)
+    if not any("plan" in STEPS[other.kind] and not other.ended for other in others):
+        _delete_unused_texts(store, project)
+        tuned_encoders.delete_unused(store, project)
+    # Last, since a draft is what shows that a deletion has not ended.
+    trained.delete_drafts(store, project)
+
+
+def _delete_unused_texts(store: Store, project: str) -> None:
+    retired = texts.list_texts(store, project, retired=True)
+    if not len(retired.uids):
+        return
+    unused = np.ones(len(retired.uids), bool)
+    for graph in graphs.list_graphs(store, project):
+        if graph.published:
+            members = read_arrays(store, graphs.graph_uid(graph.id), "nodes")["uids"]
+            unused &= ~np.isin(retired.uids, members)
+    needed = np.union1d(texts.list_texts(store, project).digests, retired.digests[~unused])
+    gone = np.setdiff1d(retired.digests, needed)
+    for vectors in all_vectors(store, project):
+        vectors.delete(gone)
+    erasure.delete_annotations(store, project, gone)
+    ingestion.delete_retired(store, retired.uids[unused])

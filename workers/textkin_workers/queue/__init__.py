@@ -1,0 +1,1 @@
+"""The Celery queue. No other package imports Celery."""

@@ -1,0 +1,34 @@
+"""The steps that classify."""
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import texts
+from textkin_graphstore.model import trained
+from textkin_models.evaluation.answering import tally
+from textkin_schema.jobs import STEPS, TEXTS_PER_PART, Job, Outcome
+from textkin_schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS
+from textkin_workers.classifier import load_classifier
+
+
+def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
+    """The unlabelled texts; on request or after a training, the labelled ones too."""
+    listing = texts.list_texts(store, job.project)
+    every = job.kind == "run-stored" or job.options.labelled_too
+    uids = [text for text in listing.uids.tolist() if every or text not in listing.labels]
+    starts = range(0, len(uids), TEXTS_PER_PART)
+    return Outcome(next_parts=tuple(UIDS.dump(uids[at : at + TEXTS_PER_PART]) for at in starts))
+
+
+def classify(store: Store, job: Job, payload: bytes) -> Outcome:
+    classifier = load_classifier(store, job.project, job.model)
+    if "list" in STEPS[job.kind]:
+        columns = classifier.info.recipe.linked_columns
+        questions = texts.questions(store, UIDS.load(payload), columns)
+    else:
+        questions = QUESTIONS.load(payload)
+    number, stored = classifier.info.number, job.kind != "classify"
+    predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
+    if stored:
+        trained.write_predictions(store, job.project, number, predictions)
+    counted = tally(number, questions, predictions, classifier.line(job.options.caution))
+    output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
+    return Outcome(TALLY.dump(counted), output=output)

@@ -1,0 +1,90 @@
+"""The step that picks the texts to label next."""
+
+import logging
+from collections.abc import Mapping
+
+import numpy as np
+
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import texts
+from textkin_graphstore.corpus.relabelling import current_names
+from textkin_models.advice import suggesting
+from textkin_models.text.tokens import has_content
+from textkin_schema.jobs import Job, Outcome
+from textkin_schema.keys import label_key
+from textkin_schema.payloads import REPORT
+from textkin_schema.progress import report_progress
+from textkin_schema.records.findings import Suggestion, Suggestions
+from textkin_schema.records.reports import ModelInfo, RunReport
+from textkin_schema.rows import Prediction
+from textkin_workers.classifier import load_classifier
+from textkin_workers.steps.survey import Survey
+
+logger = logging.getLogger("textkin.workers")
+
+
+def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
+    survey, count = (
+        Survey(store, job, texts.list_texts(store, job.project)),
+        job.options.asked.count,
+    )
+    report_progress("Choosing texts")
+    columns = job.options.train.recipe.linked_columns
+    questions = texts.questions(store, survey.uids(survey.sample), columns)
+    rows = [row for row, question in enumerate(questions) if has_content(question.text)]
+    questions = [questions[row] for row in rows]
+    if len(rows) < count:
+        logger.warning(
+            "%s distinct text(s) are left to label, not the %s asked for.",
+            f"{len(rows):,}",
+            f"{count:,}",
+        )
+    found = Suggestions(model=job.model, texts=[])
+    if rows:
+        answers: list[Prediction] = []
+        doubt = None
+        if job.model is not None:
+            classifier = load_classifier(store, job.project, job.model)
+            answers, info = classifier.answer(questions, stored=True), classifier.info
+            scores = np.array([[answer.scores[name] for name in info.labels] for answer in answers])
+            thresholds = None if info.thresholds is None else np.array(info.thresholds)
+            doubt = suggesting.doubts(scores, thresholds)
+            today = _names_today(store, job.project, info)
+            answers = [_renamed(answer, today) for answer in answers]
+        sample, labelled = survey.points
+        found.texts = [
+            Suggestion(
+                id=questions[row].id,
+                text=questions[row].text,
+                stands_for=survey.scaled_up(size),
+                prediction=answers[row] if answers else None,
+            )
+            for row, size in zip(
+                *suggesting.pick(sample[rows], labelled, doubt, count), strict=True
+            )
+        ]
+    return Outcome(REPORT.dump(RunReport(suggestions=found)))
+
+
+def _names_today(store: Store, project: str, model: ModelInfo) -> dict[str, str]:
+    """The project's name for each of the model's labels that it still has."""
+    renamed = current_names(store, project, model.number)
+    stored = {label_key(name): name for name in projects.label_counts(store, project)}
+    moved = {name: renamed.get(name, name) for name in model.labels}
+    return {
+        name: stored[label_key(now)]
+        for name, now in moved.items()
+        if now and label_key(now) in stored
+    }
+
+
+def _renamed(answer: Prediction, today: Mapping[str, str]) -> Prediction:
+    """A guess can be accepted as a label, so it must not bring back one that has gone."""
+    scores: dict[str, float] = {}
+    for name, score in answer.scores.items():
+        if name in today:
+            # The highest comes first, and so stands for labels that have been merged.
+            scores.setdefault(today[name], score)
+    labels = list(dict.fromkeys(today[name] for name in answer.labels if name in today))
+    return answer.model_copy(update={"labels": labels, "scores": scores})

@@ -1,0 +1,198 @@
+"""The caller's side of a job: sends its input, sees it through and collects its results."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from itertools import count
+from typing import TypeVar
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.work import jobs, parts
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.jobs import QUEUE_OF, STEPS, Job, JobOptions, Kind, PartName, Step
+from textkin_schema.payloads import PREDICTIONS
+from textkin_schema.progress import Progress, report_progress
+from textkin_schema.records.ingest import IngestReport
+from textkin_schema.records.reports import RunReport
+from textkin_schema.rows import Prediction
+from textkin_workers.runner.execution import run_part
+from textkin_workers.runner.ownership import await_hold, owning, release_abandoned, this_process
+
+logger = logging.getLogger("textkin.workers")
+
+T = TypeVar("T")
+
+_TITLES: dict[Step | None, str] = {
+    "write": "Storing texts",
+    "encode": "Encoding texts",
+    "classify": "Classifying",
+}
+_POLL_SECONDS = 0.3
+
+
+@contextmanager
+def new_job(store: Store, project: str, kind: Kind, options: JobOptions) -> Iterator["OpenJob"]:
+    """With a broker, the job outlives the block once its input is sent. Without, it runs in it."""
+    local = store.settings.broker_url is None
+    if not local:
+        # Celery is imported only by those who use it.
+        from textkin_workers.queue import broker
+
+        broker.check(store.settings)
+    release_abandoned(store)
+    owner = this_process()
+    # Other kinds resume by themselves, since texts and vectors are stored part by part.
+    resumes = local and kind == "classify" and options.resumable
+    resumed = resumes and jobs.adopt_job(store, project, kind, options, owner)
+    job = resumed or jobs.create_job(store, project, kind, options, local, owner)
+    with owning(store, job, owner):
+        yield OpenJob(store, job, runs_here=local)
+
+
+@contextmanager
+def reopened_job(store: Store, found: Job) -> Iterator["OpenJob"]:
+    """As `new_job`, for a failed or cancelled job that is to go on."""
+    local, owner = store.settings.broker_url is None, this_process()
+    if found.state not in ("failed", "cancelled"):
+        raise InputError(
+            f"Job {found.id} is {found.state}. Only a failed or cancelled job is retried."
+        )
+    # Workers would take its parts up at once.
+    await_hold(store, found.project, found.kind)
+    if not parts.retry_job(store, found.id, local, owner):
+        raise InputError(f"Job {found.id} has no input left to go on with. Repeat its command.")
+    with owning(store, found.id, owner):
+        opened = OpenJob(store, found.id, runs_here=local)
+        opened.dispatch(parts.waiting_parts(store, found.id))
+        yield opened
+
+
+def progress_in(job: Job) -> Progress | None:
+    """By parts done, or else as the step's one part has last reported."""
+    if job.step in _TITLES:
+        return Progress(_TITLES[job.step], job.parts_done, job.parts)
+    return Progress(*job.progress) if job.progress else None
+
+
+def no_worker_for(queues: Iterable[str], job: str) -> str:
+    return (
+        f"No worker is listening for {' or '.join(sorted(queues))} work, so {job} waits. "
+        "Start one with `textkin worker`."
+    )
+
+
+def required(part: T | None) -> T:
+    assert part is not None, "A job reports on each verb that it has carried out."
+    return part
+
+
+class OpenJob:
+    def __init__(self, store: Store, job: str, runs_here: bool) -> None:
+        self._store, self.id, self._runs_here = store, job, runs_here
+        self._sent: Counter[Step] = Counter()
+        self._notices_shown = 0
+        self._last_sweep = time.monotonic()
+        self._warned: set[str] = set()
+
+    def send(self, inputs: Mapping[Step, Iterable[bytes]]) -> None:
+        """Nothing starts before all input is there, so a fault late in a file changes no text."""
+        for step, payloads in inputs.items():
+            for payload in payloads:
+                report_progress("Reading")
+                parts.add_part(self._store, PartName(self.id, step, self._sent[step]), payload)
+                self._sent[step] += 1
+
+    def start(self, read: IngestReport | None = None) -> None:
+        self.dispatch(parts.seal_job(self._store, self.id, dict(self._sent), read))
+
+    def dispatch(self, ready: list[PartName]) -> None:
+        if not self._runs_here:
+            from textkin_workers.queue import broker
+
+            broker.send(self._store.settings, ready)
+            logger.info("Job %s is with the workers. It goes on if this command ends.", self.id)
+
+    def stored(self) -> Job:
+        return jobs.get_job(self._store, self.id)
+
+    def detach(self) -> Job:
+        job = self.stored()
+        self._warn_of_missing_workers(STEPS[job.kind])
+        return job
+
+    def wait(self) -> RunReport:
+        while (result := (job := self._look()).result) is None:
+            self._advance(job)
+        return result
+
+    def predictions(self) -> Iterator[Prediction]:
+        """Each part's answers as soon as it is done, in the order of the input."""
+        for number in count():
+            part = PartName(self.id, "classify", number)
+            while True:
+                # The job is read first: a part that is missing after its step began never comes.
+                job = self._look()
+                exists, output = parts.part_output(self._store, part)
+                if output is not None:
+                    yield from PREDICTIONS.load(output)
+                    break
+                if not exists and jobs.get_job(self._store, self.id).collected:
+                    raise InputError(f"The predictions of job {job.id} have been fetched already.")
+                if not exists and job.step in ("classify", "finish"):
+                    return
+                self._advance(job)
+
+    def collected(self) -> None:
+        """The results are safe with the caller, so the store can let go of them."""
+        jobs.mark_collected(self._store, self.id)
+
+    def _look(self) -> Job:
+        job = jobs.get_job(self._store, self.id)
+        if not self._runs_here:
+            for level, message in job.notices[self._notices_shown :]:
+                logger.log(level, "%s", message)
+            self._notices_shown = len(job.notices)
+        if job.state == "cancelled":
+            raise TextkinError(f"Job {job.id} was cancelled.")
+        if job.state == "failed":
+            raise (InputError if job.error_is_input else TextkinError)(job.error)
+        if (at := progress_in(job)) and (job.step in _TITLES or not self._runs_here):
+            report_progress(*at)
+        return job
+
+    def _advance(self, job: Job) -> None:
+        if self._runs_here:
+            for part in parts.waiting_parts(self._store, self.id, 1):
+                if claim := parts.claim_part(self._store, part):
+                    run_part(self._store, claim)
+                    return
+        time.sleep(_POLL_SECONDS)
+        if job.local:
+            release_abandoned(self._store)
+        else:
+            self._look_after(job)
+
+    def _look_after(self, job: Job) -> None:
+        from textkin_workers.queue import sweeper
+
+        if time.monotonic() - self._last_sweep > sweeper.pause_seconds(self._store):
+            try:
+                sweeper.sweep(self._store)
+                if job.step and not parts.is_being_worked_on(self._store, job.id):
+                    self._warn_of_missing_workers([job.step])
+            except TextkinError as error:
+                self._warn_once(str(error))
+            self._last_sweep = time.monotonic()
+
+    def _warn_of_missing_workers(self, steps: list[Step]) -> None:
+        from textkin_workers.queue import broker
+
+        if missing := {QUEUE_OF[step] for step in steps} - broker.listening(self._store.settings):
+            self._warn_once(no_worker_for(missing, f"job {self.id}"))
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            logger.warning("%s", message)
