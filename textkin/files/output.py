@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from textkin.files.answer_columns import AnswerColumns, Kind
 from textkin.files.cells import EXPORT_COLUMNS, LABEL_SEPARATOR, NOT_READ, join_labels, set_aside
-from textkin.files.columns import distinct_names
-from textkin.files.delimited import DelimitedTable
 from textkin.files.destination import require_writable
 from textkin.files.formats import format_of_ending
-from textkin.files.labelled import LabelledCells, labelled_record
-from textkin.files.table import Table
+from textkin.files.formats.delimited import DelimitedTable
+from textkin.files.guess.columns import distinct_names
+from textkin.files.read.table import Table
 from textkin.files.typed import as_cell
-from textkin.files.writers import (
+from textkin.files.write.answer_columns import AnswerColumns, Kind
+from textkin.files.write.labelled import LabelledCells, labelled_record
+from textkin.files.write.sink import (
     STANDARD_OUTPUT,
     Style,
     json_lines,
@@ -170,7 +170,7 @@ class _Output:
         self, header: Sequence[str], rows: Iterable[Sequence[str]], source: Table | None = None
     ) -> None:
         if self.format == "xlsx":
-            from textkin.files.workbook_writer import write_workbook
+            from textkin.files.formats.workbook_writer import write_workbook
 
             with writing(self.path, force=self.force, ledger=self.ledger) as file:
                 write_workbook(file, header, rows, source.layout.sheet if source else None)
@@ -180,7 +180,7 @@ class _Output:
         write_lines(self.path, lines, style, force=self.force, ledger=self.ledger)
 
     def values(self, columns: Mapping[str, Kind], rows: Iterable[Sequence[object]]) -> None:
-        from textkin.files.parquet_writer import write_parquet
+        from textkin.files.formats.parquet_writer import write_parquet
 
         with writing(self.path, force=self.force, ledger=self.ledger) as file:
             write_parquet(file, columns, rows)
@@ -189,8 +189,8 @@ class _Output:
 def _write_labelled_parquet(
     out: _Output, table: Table, answers: AnswerColumns, answered: Answered
 ) -> None:
-    from textkin.files.parquet import ParquetTable
-    from textkin.files.parquet_writer import write_parquet_back
+    from textkin.files.formats.parquet import ParquetTable
+    from textkin.files.formats.parquet_writer import write_parquet_back
 
     if isinstance(table, ParquetTable):
         rows = (answers.values(answer, table.label_separator) for _, _, answer in answered)

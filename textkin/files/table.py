@@ -2,43 +2,28 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Protocol
 
-from textkin.files.columns import Columns
-from textkin.files.companions import parallel_labels
-from textkin.files.delimited import DelimitedTable
-from textkin.files.encoding import find_encoding
-from textkin.files.folder import folder_table
-from textkin.files.formats import binary_format, require_known_format, text_format
-from textkin.files.in_memory import table_of_values
-from textkin.files.json_document import json_table
-from textkin.files.jsonlines import read_json_lines
-from textkin.files.keyed import KeyedTable
-from textkin.files.lines import fasttext_table, lines_table, parallel_table
-from textkin.files.sniffing import find_heading
-from textkin.files.source import Source, open_source
-from textkin_schema.rows import Layout, ReadOptions, Row
+from textkin.files.formats.companions import parallel_labels
+from textkin.files.formats.delimited import DelimitedTable
+from textkin.files.formats.detection import binary_format, require_known_format, text_format
+from textkin.files.formats.folder import folder_table
+from textkin.files.formats.in_memory import table_of_values
+from textkin.files.formats.json_document import json_table
+from textkin.files.formats.jsonlines import read_json_lines
+from textkin.files.formats.lines import fasttext_table, lines_table, parallel_table
+from textkin.files.guess.dialect import find_heading
+from textkin.files.raw.charsets import find_charset
+from textkin.files.raw.input_file import InputFile, open_input
+from textkin.files.read.keyed import KeyedTable
+from textkin.files.read.table import Table
+from textkin_schema.rows import Layout, ReadOptions
+
+__all__ = ["Table", "open_table"]
 
 logger = logging.getLogger(__name__)
-
-
-class Table(Protocol):
-    """What the reader of each format provides."""
-
-    layout: Layout
-    columns: Columns
-    #: The columns' names as the file spells them.
-    header: list[str]
-    label_separator: str
-
-    def rows(self) -> Iterator[Row]:
-        """Stream the rows from the start. Several iterators may run at once."""
-
-    def rows_with_cells(self) -> Iterator[tuple[Row, Sequence[object]]]:
-        """The same rows, each with its cells. A faulty row may have too few or too many."""
 
 
 @contextmanager
@@ -58,27 +43,29 @@ def open_table(
         elif os.fspath(source) != "-" and os.path.isdir(source):  # noqa: PTH112 - Never raises.
             yield folder_table(Path(source), options, stack)
         else:
-            file = open_source(source, stack)
+            file = open_input(source, stack)
             file.most_bytes = most_bytes
             yield _file_table(file, options, need_text, stack)
 
 
-def _file_table(source: Source, options: ReadOptions, need_text: bool, stack: ExitStack) -> Table:
+def _file_table(
+    source: InputFile, options: ReadOptions, need_text: bool, stack: ExitStack
+) -> Table:
     # Their libraries are slow to import.
     match binary_format(source, options.format):
         case "xlsx":
-            from textkin.files.workbook import workbook_table
+            from textkin.files.formats.workbook import workbook_table
 
             return workbook_table(source, options, need_text, stack)
         case "parquet":
-            from textkin.files.parquet import ParquetTable
+            from textkin.files.formats.parquet import ParquetTable
 
             return ParquetTable(source, options, need_text, stack)
     return _text_table(source, options, need_text)
 
 
-def _text_table(source: Source, options: ReadOptions, need_text: bool) -> Table:
-    encoding = find_encoding(source, options.encoding)
+def _text_table(source: InputFile, options: ReadOptions, need_text: bool) -> Table:
+    encoding = find_charset(source, options.encoding)
     if encoding.doubt:
         logger.warning("%s %s", source.name, encoding.doubt)
     if options.format in (None, "lines") and (labels := parallel_labels(source)):

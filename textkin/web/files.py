@@ -14,7 +14,7 @@ from fastapi import HTTPException, UploadFile
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from textkin.files.source import TooLargeError
+from textkin.files.raw.input_file import TooLargeError
 from textkin.files.table import Table, open_table
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions

@@ -70,7 +70,7 @@ def test_line_numbers_count_quoted_line_ends_across_blocks(read):
 
 
 def test_endless_unclosed_quotes_are_refused_rather_than_reread_for_ever(read, monkeypatch):
-    monkeypatch.setattr("textkin.files.records._MAX_REREAD_CHARS", 1_000_000)
+    monkeypatch.setattr("textkin.files.raw.records._MAX_REREAD_CHARS", 1_000_000)
     with pytest.raises(InputError, match="unclosed quotes"):
         read("text,label\n" + 'x","y\n' * 20_000)
 

@@ -86,7 +86,7 @@ def test_a_formula_reads_as_its_result_unless_it_was_meant_as_a_text(workbook, r
 def test_a_workbook_past_a_limit_is_refused(workbook, read, monkeypatch):
     with pytest.raises(InputError, match="more than 5,000 columns"):
         read(workbook(s=[{"A": "text", "XFD": "far"}]))
-    monkeypatch.setattr("textkin.files.workbook.MAX_SHEET_ROWS", 100)
+    monkeypatch.setattr("textkin.files.formats.workbook.MAX_SHEET_ROWS", 100)
     with pytest.raises(InputError, match="more rows than"):
         read(workbook(lambda xml: xml.replace('<row r="3"', '<row r="99999999999"'), s=TABLE))
     monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 10_000)

@@ -9,15 +9,16 @@ from itertools import islice, takewhile
 from pathlib import Path, PurePath
 
 from textkin.files.cells import LABEL_SEPARATOR, encodable, join_labels
-from textkin.files.companions import class_in_ending
-from textkin.files.encoding import find_encoding
-from textkin.files.formats import format_of_ending, is_binary
-from textkin.files.grid import GridTable
-from textkin.files.headerless import SPLIT_NAMES
-from textkin.files.lines import read_lines
-from textkin.files.records import Record, is_empty
-from textkin.files.source import Encoding, Source, unreadable
-from textkin.files.spooled import spool_records
+from textkin.files.formats import format_of_ending
+from textkin.files.formats.companions import class_in_ending
+from textkin.files.formats.detection import is_binary
+from textkin.files.formats.lines import read_lines
+from textkin.files.guess.headerless import SPLIT_NAMES
+from textkin.files.raw.charsets import find_charset
+from textkin.files.raw.input_file import Charset, InputFile, unreadable
+from textkin.files.raw.records import Record, is_empty
+from textkin.files.read.grid import GridTable
+from textkin.files.read.spooled import spool_records
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
@@ -160,11 +161,11 @@ class _Folder:
         lines = read_lines(*self._open(file))
         return next(islice(lines, _MOST_LINES_OF_A_TEXT, None), None) is not None
 
-    def _open(self, file: PurePath) -> tuple[Source, Encoding]:
-        source = Source(str(self._root / file), self._root / file)
+    def _open(self, file: PurePath) -> tuple[InputFile, Charset]:
+        source = InputFile(str(self._root / file), self._root / file)
         if is_binary(source):
             raise InputError(f"{source.name} is not a text file.")
-        encoding = find_encoding(source, self._options.encoding)
+        encoding = find_charset(source, self._options.encoding)
         if encoding.doubt:
             self.doubts.append(f"{source.name} {encoding.doubt}")
         return source, encoding

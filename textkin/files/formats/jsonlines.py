@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from textkin.files.cells import NOT_READ, encodable
-from textkin.files.keyed import Keyed
-from textkin.files.source import LINE_TOO_LONG, Encoding, Source
+from textkin.files.raw.input_file import LINE_TOO_LONG, Charset, InputFile
+from textkin.files.read.keyed import Keyed
 from textkin.files.typed import TypedFloat
 from textkin_schema import limits
 
@@ -47,7 +47,7 @@ DECODER = json.JSONDecoder(
 )
 
 
-def read_json_lines(source: Source, encoding: Encoding) -> Iterator[Keyed]:
+def read_json_lines(source: InputFile, encoding: Charset) -> Iterator[Keyed]:
     number = 0
     for block in source.blocks(encoding):
         for line in block.lines:

@@ -5,8 +5,8 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from textkin.files.columns import count_known_names
-from textkin.files.records import BAD_QUOTE, Dialect, Record
+from textkin.files.guess.columns import count_known_names
+from textkin.files.raw.records import BAD_QUOTE, Dialect, Record
 from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)

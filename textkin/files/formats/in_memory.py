@@ -7,12 +7,12 @@ from itertools import chain, islice
 from typing import Any
 
 from textkin.files.cells import encodable
-from textkin.files.columns import distinct_names
-from textkin.files.grid import GridTable, table_of_rows
-from textkin.files.jsonlines import TOO_DEEP, read_json_lines
-from textkin.files.keyed import KeyedTable
-from textkin.files.source import Encoding, Source, spool
-from textkin.files.spooled import spool_records
+from textkin.files.formats.jsonlines import TOO_DEEP, read_json_lines
+from textkin.files.guess.columns import distinct_names
+from textkin.files.raw.input_file import Charset, InputFile, spool
+from textkin.files.read.grid import GridTable, table_of_rows
+from textkin.files.read.keyed import KeyedTable
+from textkin.files.read.spooled import spool_records
 from textkin.files.typed import as_cell, plain, with_names
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
@@ -32,9 +32,9 @@ def table_of_values(
         rows = ((number, _cells(item), None) for number, item in enumerate(items, 1))
         return table_of_rows(layout, spool_records(layout.name, rows, stack), options, need_text)
     path = spool(layout.name, map(_json_line, items), stack)
-    source = Source(layout.name, path, is_copy=True)
+    source = InputFile(layout.name, path, is_copy=True)
     return KeyedTable(
-        layout, lambda: read_json_lines(source, Encoding("ascii")), options, need_text, header
+        layout, lambda: read_json_lines(source, Charset("ascii")), options, need_text, header
     )
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from textkin.files.cells import fold
-from textkin.files.columns import Sample, count_known_names, count_words
+from textkin.files.guess.columns import Sample, count_known_names, count_words
 from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)

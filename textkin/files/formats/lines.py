@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from itertools import zip_longest
 
 from textkin.files.cells import LABEL_SEPARATOR, join_labels, tidy_labels
-from textkin.files.columns import position_of
-from textkin.files.companions import class_in_ending, with_class_names
-from textkin.files.encoding import find_encoding
-from textkin.files.grid import GridTable, Records
-from textkin.files.headerless import spread
-from textkin.files.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
-from textkin.files.sniffing import given_delimiter
-from textkin.files.source import LINE_TOO_LONG, Encoding, Source
+from textkin.files.formats.companions import class_in_ending, with_class_names
+from textkin.files.guess.columns import position_of
+from textkin.files.guess.dialect import given_delimiter
+from textkin.files.guess.headerless import spread
+from textkin.files.raw.charsets import find_charset
+from textkin.files.raw.input_file import LINE_TOO_LONG, Charset, InputFile
+from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
+from textkin.files.read.grid import GridTable, Records
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
 
@@ -34,7 +34,7 @@ _COMMON_WORD = re.compile(
 )
 
 
-def read_lines(source: Source, encoding: Encoding) -> Iterator[Record]:
+def read_lines(source: InputFile, encoding: Charset) -> Iterator[Record]:
     """Each line as a record of one cell, blank ones too."""
     number = 0
     for block in source.blocks(encoding):
@@ -46,7 +46,7 @@ def read_lines(source: Source, encoding: Encoding) -> Iterator[Record]:
             yield number, [block.cut], LINE_TOO_LONG
 
 
-def fasttext_table(source: Source, encoding: Encoding, options: ReadOptions) -> GridTable:
+def fasttext_table(source: InputFile, encoding: Charset, options: ReadOptions) -> GridTable:
     def split(line: str) -> list[str]:
         labels = join_labels(tidy_labels(_FASTTEXT_LABEL.findall(line)), LABEL_SEPARATOR)
         return [labels, _FASTTEXT_LABEL.sub("", line).strip()]
@@ -57,9 +57,9 @@ def fasttext_table(source: Source, encoding: Encoding, options: ReadOptions) -> 
 
 
 def parallel_table(
-    source: Source, encoding: Encoding, labels: Source, options: ReadOptions
+    source: InputFile, encoding: Charset, labels: InputFile, options: ReadOptions
 ) -> GridTable:
-    labels_encoding = find_encoding(labels, options.encoding)
+    labels_encoding = find_charset(labels, options.encoding)
 
     def records() -> Iterator[Record]:
         pairs = zip_longest(read_lines(source, encoding), read_lines(labels, labels_encoding))
@@ -80,7 +80,7 @@ def parallel_table(
 
 
 def lines_table(
-    source: Source, encoding: Encoding, options: ReadOptions, format_: str | None
+    source: InputFile, encoding: Charset, options: ReadOptions, format_: str | None
 ) -> GridTable:
     """`format_` is "lines" if the user says that they hold nothing but texts."""
 
@@ -182,8 +182,8 @@ def _splitting(read: Records, split: Callable[[str], list[str]]) -> Records:
 
 
 def _table(
-    source: Source,
-    encoding: Encoding,
+    source: InputFile,
+    encoding: Charset,
     format_: str,
     header: list[str],
     records: Records,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from textkin.files.answer_columns import AnswerColumns
 from textkin.files.cells import (
     LABEL_SEPARATOR,
     NOT_READ,
@@ -13,9 +12,10 @@ from textkin.files.cells import (
     set_aside,
     split_labels,
 )
-from textkin.files.keyed import KeyedTable
-from textkin.files.table import Table
+from textkin.files.read.keyed import KeyedTable
+from textkin.files.read.table import Table
 from textkin.files.typed import SheetCell, as_cell, spell
+from textkin.files.write.answer_columns import AnswerColumns
 from textkin_schema.rows import Prediction, Row
 
 # Excel shows a longer number with an exponent, and rounds it past 15 digits.

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from textkin.files.source import Encoding, Source
+from textkin.files.raw.input_file import Charset, InputFile
 from textkin_schema.errors import InputError
 
 _SAMPLE_BYTES = 2**16
@@ -39,7 +39,7 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error(_STRAY_BYTES, _as_windows_1252)
 
 
-def find_encoding(source: Source, given: str | None) -> Encoding:
+def find_charset(source: InputFile, given: str | None) -> Charset:
     """An encoding that decodes the whole file."""
     head = source.head()
     marked = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
@@ -51,19 +51,19 @@ def find_encoding(source: Source, given: str | None) -> Encoding:
     if not name.startswith("utf-8"):
         return _verified(source, name)
     if (bad := _first_bad_line(source, name)) is None:
-        return Encoding(name)
+        return Charset(name)
 
     sample = _sample_beyond_ascii(source)
     if marked or _mostly_utf8(sample):
         doubt = f"is UTF-8 with stray bytes, first on line {bad}. They were read as Windows-1252."
-        return Encoding(name, _STRAY_BYTES, doubt)
+        return Charset(name, _STRAY_BYTES, doubt)
     guess = _guess_legacy(sample)
     if guess is None:
         raise InputError(
             f"{source.name} is not UTF-8, and its encoding is unclear. "
             "Name it with --encoding, or save the file as UTF-8."
         )
-    found = Encoding(guess, _STRAY_BYTES) if guess == "cp1252" else _verified(source, guess)
+    found = Charset(guess, _STRAY_BYTES) if guess == "cp1252" else _verified(source, guess)
     doubt = f"is not UTF-8, and was read as {guess}. If that is wrong, use --encoding."
     return found._replace(doubt=doubt)
 
@@ -90,16 +90,16 @@ def _unmarked_utf16(head: bytes) -> str | None:
     return name if first_end is None or (re.search(r"[\r\n]", wide) and 0 in head[:40]) else None
 
 
-def _verified(source: Source, name: str) -> Encoding:
+def _verified(source: InputFile, name: str) -> Charset:
     if (line := _first_bad_line(source, name)) is not None:
         raise InputError(
             f"{source.name} is not valid {name} near line {line:,}. "
             "Name its encoding with --encoding, or save the file as UTF-8."
         )
-    return Encoding(name)
+    return Charset(name)
 
 
-def _first_bad_line(source: Source, name: str) -> int | None:
+def _first_bad_line(source: InputFile, name: str) -> int | None:
     decoder = codecs.getincrementaldecoder(name)()
     line = 1
     try:
@@ -116,7 +116,7 @@ def _first_bad_line(source: Source, name: str) -> int | None:
     return None
 
 
-def _sample_beyond_ascii(source: Source) -> bytes:
+def _sample_beyond_ascii(source: InputFile) -> bytes:
     """Lines that tell encodings apart, wherever in the file they are."""
     sample, unfinished = bytearray(), b""
     for chunk in source.chunks():

@@ -4,12 +4,12 @@ import logging
 import re
 from collections.abc import Iterator
 
-from textkin.files.companions import with_class_names
-from textkin.files.grid import GridTable, Records, sample_without_header
-from textkin.files.headerless import name_columns
-from textkin.files.records import NO_DELIMITER, Record, read_records
-from textkin.files.sniffing import Heading
-from textkin.files.source import Encoding, Source
+from textkin.files.formats.companions import with_class_names
+from textkin.files.guess.dialect import Heading
+from textkin.files.guess.headerless import name_columns
+from textkin.files.raw.input_file import Charset, InputFile
+from textkin.files.raw.records import NO_DELIMITER, Record, read_records
+from textkin.files.read.grid import GridTable, Records, sample_without_header
 from textkin_schema.rows import Layout, ReadOptions
 
 logger = logging.getLogger(__name__)
@@ -20,8 +20,8 @@ _MARKDOWN_RULE = re.compile(r":?-{3,}:?")
 class DelimitedTable(GridTable):
     def __init__(
         self,
-        source: Source,
-        encoding: Encoding,
+        source: InputFile,
+        encoding: Charset,
         heading: Heading,
         options: ReadOptions,
         need_text: bool,

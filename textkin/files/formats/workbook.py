@@ -16,12 +16,12 @@ from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
 
 from textkin.files.cells import encodable, fold
-from textkin.files.columns import count_known_names, require_few_columns
-from textkin.files.grid import GridTable, table_of_rows
-from textkin.files.header import MAX_TITLE_ROWS
-from textkin.files.records import Record, is_empty
-from textkin.files.source import Source
-from textkin.files.spooled import spool_records
+from textkin.files.guess.columns import count_known_names, require_few_columns
+from textkin.files.guess.header import MAX_TITLE_ROWS
+from textkin.files.raw.input_file import InputFile
+from textkin.files.raw.records import Record, is_empty
+from textkin.files.read.grid import GridTable, table_of_rows
+from textkin.files.read.spooled import spool_records
 from textkin.files.typed import SheetCell, as_cell, plain
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.rows import Layout, ReadOptions
@@ -33,7 +33,7 @@ _LEADING_ZEROS = re.compile(r"00+")
 
 
 def workbook_table(
-    source: Source, options: ReadOptions, need_text: bool, stack: ExitStack
+    source: InputFile, options: ReadOptions, need_text: bool, stack: ExitStack
 ) -> GridTable:
     with _reporting_damage(source.name), ExitStack() as opened:
         workbook = _Workbook(source, opened)
@@ -50,7 +50,7 @@ def workbook_table(
 
 
 class _Workbook:
-    def __init__(self, source: Source, stack: ExitStack) -> None:
+    def __init__(self, source: InputFile, stack: ExitStack) -> None:
         self._name, self._stack = source.name, stack
         self._file = stack.enter_context(source.unpacked(stack).open())
         with zipfile.ZipFile(self._file) as archive:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from textkin.files.grid import Records
-from textkin.files.records import Record
-from textkin.files.source import spool
+from textkin.files.raw.input_file import spool
+from textkin.files.raw.records import Record
+from textkin.files.read.grid import Records
 from textkin.files.typed import SheetCell
 
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from textkin.files.columns import Sample
-from textkin.files.encoding import find_encoding
-from textkin.files.grid import Records
-from textkin.files.headerless import SPLIT_NAMES
-from textkin.files.records import Record
-from textkin.files.source import Source
+from textkin.files.guess.columns import Sample
+from textkin.files.guess.headerless import SPLIT_NAMES
+from textkin.files.raw.charsets import find_charset
+from textkin.files.raw.input_file import InputFile
+from textkin.files.raw.records import Record
+from textkin.files.read.grid import Records
 from textkin_schema import limits
 
 logger = logging.getLogger(__name__)
@@ -26,7 +26,9 @@ _USUAL_ENDINGS = SPLIT_NAMES | {
 }
 
 
-def with_class_names(source: Source, header: list[str], sample: Sample, read: Records) -> Records:
+def with_class_names(
+    source: InputFile, header: list[str], sample: Sample, read: Records
+) -> Records:
     """Replace the numbers of classes with their names, if a file beside the source lists them."""
     if source.place is None or "label" not in header:
         return read
@@ -59,19 +61,19 @@ def _named(
 
 
 def _first_lines(path: Path) -> list[str]:
-    source = Source(str(path), path)
-    blocks = source.blocks(find_encoding(source, None))
+    source = InputFile(str(path), path)
+    blocks = source.blocks(find_charset(source, None))
     lines = (line.strip() for block in blocks for line in block.lines)
     return list(islice(filter(None, lines), limits.MAX_LABELS))
 
 
-def parallel_labels(source: Source) -> Source | None:
+def parallel_labels(source: InputFile) -> InputFile | None:
     """train_labels.txt, for train_text.txt."""
     if source.place and (name := _TEXT_FILE.fullmatch(source.place.name)):
         for word in ("labels", "label"):
             path = source.place.with_name(name[1] + word + (name[2] or "") + (name[3] or ""))
             if path.is_file():
-                return Source(str(Path(source.name).with_name(path.name)), path)
+                return InputFile(str(Path(source.name).with_name(path.name)), path)
     return None
 
 

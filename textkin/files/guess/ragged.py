@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from textkin.files.columns import Columns
+from textkin.files.guess.columns import Columns
 
 # From the narrowest to the widest: a whole number, something with a digit, one word.
 _SHAPES = [re.compile(r"\d*"), re.compile(r"|.*\d.*"), re.compile(r"\S*")]

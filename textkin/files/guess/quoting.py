@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from textkin.files.records import Dialect
-from textkin.files.source import Block
+from textkin.files.raw.input_file import Block
+from textkin.files.raw.records import Dialect
 from textkin_schema import limits
 
 logger = logging.getLogger(__name__)

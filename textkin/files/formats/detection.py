@@ -2,18 +2,15 @@
 
 import json
 import re
-from pathlib import PurePath
 
-from textkin.files.source import Encoding, Source
+from textkin.files.formats import FORMATS, format_of_ending
+from textkin.files.raw.input_file import Charset, InputFile
 from textkin_schema.errors import InputError
 
-_TABLES = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet")
-FORMATS = (*_TABLES, "lines", "fasttext")
-_ALIASES = {"tab": "tsv", "ndjson": "jsonl", "xlsm": "xlsx", "pq": "parquet"}
 _SAVE_AS = "Save it as xlsx, CSV or JSON Lines."
 _UNPACK = "Unpack it first, or pack it with gzip."
 
-_BINARY = {rb"PK\x03\x04": "xlsx", rb"PAR1[\x00-\x1f]": "parquet"}
+_BINARY = {each.signature: each.name for each in FORMATS.values() if each.signature}
 # Formats that are recognised but have no reader: what each is, and what to do instead.
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", _SAVE_AS),
@@ -32,26 +29,20 @@ _HEADER = re.compile(r'(?:^|[,;|\t])[" ]*(?:text|label)[" ]*(?:$|[,;|\t])', re.I
 _HEAD_LINES = 200
 
 
-def format_of_ending(path: str | PurePath) -> str | None:
-    ending = PurePath(str(path).lower().removesuffix(".gz")).suffix[1:]
-    format_ = _ALIASES.get(ending, ending)
-    return format_ if format_ in _TABLES else None
-
-
 def require_known_format(given: str) -> str:
     name = given.lower().lstrip(".")
-    format_ = "lines" if name in ("txt", "text") else _ALIASES.get(name, name)
+    format_ = "lines" if name in ("txt", "text") else format_of_ending(f"a.{name}") or name
     if format_ not in FORMATS:
         raise InputError(f"--format {given!r} is not known. Choose from: {', '.join(FORMATS)}.")
     return format_
 
 
-def is_binary(source: Source) -> bool:
+def is_binary(source: InputFile) -> bool:
     head = source.head()
     return any(re.match(signature, head, re.DOTALL) for signature in (*_BINARY, *_REFUSED))
 
 
-def binary_format(source: Source, given: str | None) -> str | None:
+def binary_format(source: InputFile, given: str | None) -> str | None:
     """The format of a file that is not text, which its first bytes settle."""
     head = source.head()
     for signature, (kind, remedy) in _REFUSED.items():
@@ -63,7 +54,7 @@ def binary_format(source: Source, given: str | None) -> str | None:
     return found
 
 
-def text_format(source: Source, encoding: Encoding) -> str | None:
+def text_format(source: InputFile, encoding: Charset) -> str | None:
     """None if neither the content nor the ending says: a table, or lines of texts."""
     start = source.head().decode(encoding.name, "ignore").lstrip("\ufeff \t\r\n")
     if _MARKUP.match(start):
@@ -94,5 +85,5 @@ def _is_json_lines(lines: list[str], ending: str | None) -> bool:
     return True
 
 
-def _unsupported(source: Source, kind: str, remedy: str) -> InputError:
+def _unsupported(source: InputFile, kind: str, remedy: str) -> InputError:
     return InputError(f"{source.name} is {kind}, which textkin does not read. {remedy}")

@@ -27,7 +27,7 @@ class TooLargeError(InputError):
     """Past the caller's own limit, so only the caller knows the remedy."""
 
 
-class Encoding(NamedTuple):
+class Charset(NamedTuple):
     name: str
     #: The codec's error handler.
     errors: str = "strict"
@@ -43,7 +43,7 @@ class Block(NamedTuple):
     cut: str | None = None
 
 
-class Source:
+class InputFile:
     """Each reading has its own handle, so several can run at once."""
 
     def __init__(self, name: str, path: Path, *, is_copy: bool = False) -> None:
@@ -80,15 +80,15 @@ class Source:
                 f"If it really holds that much text, {remedy}."
             )
 
-    def unpacked(self, stack: ExitStack) -> "Source":
+    def unpacked(self, stack: ExitStack) -> "InputFile":
         """The same bytes in a plain file, for formats that are not read from start to end."""
         if not self._gzipped:
             return self
-        copy = Source(self.name, spool(self.name, self.chunks(), stack), is_copy=True)
+        copy = InputFile(self.name, spool(self.name, self.chunks(), stack), is_copy=True)
         copy._gzipped = False
         return copy
 
-    def blocks(self, encoding: Encoding) -> Iterator[Block]:
+    def blocks(self, encoding: Charset) -> Iterator[Block]:
         """Split at LF, CRLF and CR only, never holding more of a line than the limit."""
         with self.open() as raw, io.TextIOWrapper(raw, *encoding[:2], newline="") as stream:
             while text := stream.read(_BLOCK_CHARS):
@@ -127,7 +127,7 @@ class Source:
             raise unreadable(self.name, error) from None
 
 
-def open_source(source: str | os.PathLike[str], stack: ExitStack) -> Source:
+def open_input(source: str | os.PathLike[str], stack: ExitStack) -> InputFile:
     """Open a path, or standard input for "-". What can be read only once is copied first."""
     name, path = os.fspath(source), Path(source)
     if name == "-":
@@ -136,15 +136,15 @@ def open_source(source: str | os.PathLike[str], stack: ExitStack) -> Source:
         return _copy_of("standard input", sys.stdin.buffer, stack)
     try:
         if stat.S_ISREG(path.stat().st_mode):
-            return Source(name, path.absolute())
+            return InputFile(name, path.absolute())
         return _copy_of(name, stack.enter_context(path.open("rb")), stack)
     except OSError as error:
         raise unreadable(name, error) from None
 
 
-def _copy_of(name: str, pipe: IO[bytes], stack: ExitStack) -> Source:
+def _copy_of(name: str, pipe: IO[bytes], stack: ExitStack) -> InputFile:
     chunks = iter(lambda: pipe.read(_CHUNK_BYTES), b"")
-    return Source(name, spool(name, chunks, stack), is_copy=True)
+    return InputFile(name, spool(name, chunks, stack), is_copy=True)
 
 
 def spool(name: str, chunks: Iterable[bytes], stack: ExitStack) -> Path:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from textkin.files.columns import (
+from textkin.files.guess.columns import (
     Sample,
     count_words,
     position_of,

@@ -13,8 +13,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.writer.excel import ExcelWriter
 
 from textkin.files.cells import encodable, guard_formula
+from textkin.files.formats.workbook import MAX_SHEET_ROWS
 from textkin.files.typed import SheetCell
-from textkin.files.workbook import MAX_SHEET_ROWS
 from textkin_schema.errors import InputError
 
 _MAX_CELL_CHARS = 32_767

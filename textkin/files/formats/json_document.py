@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from textkin.files.cells import NOT_READ, fold
-from textkin.files.columns import count_known_names
-from textkin.files.grid import GridTable, table_of_rows
-from textkin.files.headerless import SPLIT_NAMES
-from textkin.files.jsonlines import (
+from textkin.files.formats.jsonlines import (
     DECODER,
     SURROGATE_ESCAPE,
     TOO_DEEP,
@@ -20,8 +17,11 @@ from textkin.files.jsonlines import (
     strict_json,
     without_guesses,
 )
-from textkin.files.keyed import Keyed, KeyedTable
-from textkin.files.source import Encoding, Source
+from textkin.files.guess.columns import count_known_names
+from textkin.files.guess.headerless import SPLIT_NAMES
+from textkin.files.raw.input_file import Charset, InputFile
+from textkin.files.read.grid import GridTable, table_of_rows
+from textkin.files.read.keyed import Keyed, KeyedTable
 from textkin.files.typed import spell
 from textkin_schema import limits
 from textkin_schema.errors import InputError
@@ -34,7 +34,7 @@ _WRAPPERS = {"data", "rows", "records", "items", "results", "examples", "texts",
 
 
 def json_table(
-    source: Source, encoding: Encoding, options: ReadOptions, need_text: bool
+    source: InputFile, encoding: Charset, options: ReadOptions, need_text: bool
 ) -> KeyedTable | GridTable:
     layout = Layout(name=source.name, format="json", encoding=encoding.name, unit="record")
     items = _Shapes(layout.name, options).items_of(_parse(source, encoding))
@@ -56,7 +56,7 @@ def json_table(
     return KeyedTable(layout, records, options, need_text)
 
 
-def _parse(source: Source, encoding: Encoding) -> object:
+def _parse(source: InputFile, encoding: Charset) -> object:
     size = 0
     for chunk in source.chunks():
         size += len(chunk)

@@ -7,9 +7,9 @@ from typing import IO, Any
 import pyarrow
 import pyarrow.parquet
 
-from textkin.files.answer_columns import Kind
 from textkin.files.cells import is_added
-from textkin.files.parquet import ParquetTable
+from textkin.files.formats.parquet import ParquetTable
+from textkin.files.write.answer_columns import Kind
 
 _TYPES = {
     "text": pyarrow.string(),

@@ -19,12 +19,12 @@ from textkin.files.cells import (
     split_labels,
     unguard_formula,
 )
-from textkin.files.columns import Sample, choose_columns, join_text
-from textkin.files.header import find_header, is_header, warn_if_unsure
-from textkin.files.headerless import name_columns, spread
-from textkin.files.one_column import parted
-from textkin.files.ragged import RowPattern
-from textkin.files.records import Record, is_empty
+from textkin.files.guess.columns import Sample, choose_columns, join_text
+from textkin.files.guess.header import find_header, is_header, warn_if_unsure
+from textkin.files.guess.headerless import name_columns, spread
+from textkin.files.guess.one_column import parted
+from textkin.files.guess.ragged import RowPattern
+from textkin.files.raw.records import Record, is_empty
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions, Row

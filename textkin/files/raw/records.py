@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from textkin.files.source import LINE_TOO_LONG, Block
+from textkin.files.raw.input_file import LINE_TOO_LONG, Block
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 

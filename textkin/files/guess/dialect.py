@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from textkin.files.cells import fold
-from textkin.files.columns import Sample, count_known_names, count_words, require_few_columns
-from textkin.files.header import find_header, fit, is_header
-from textkin.files.headerless import columns_of
-from textkin.files.quoting import is_quoted
-from textkin.files.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
-from textkin.files.source import LINE_TOO_LONG, Block, Encoding, Source
+from textkin.files.guess.columns import Sample, count_known_names, count_words, require_few_columns
+from textkin.files.guess.header import find_header, fit, is_header
+from textkin.files.guess.headerless import columns_of
+from textkin.files.guess.quoting import is_quoted
+from textkin.files.raw.input_file import LINE_TOO_LONG, Block, Charset, InputFile
+from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
@@ -59,7 +59,7 @@ class _Reading(NamedTuple):
 
 
 def find_heading(
-    source: Source, encoding: Encoding, options: ReadOptions, format_: str | None
+    source: InputFile, encoding: Charset, options: ReadOptions, format_: str | None
 ) -> Heading | None:
     """None if the lines are not a table. `format_` is "csv" or "tsv", if the user said so."""
     lines = _head_lines(source, encoding)
@@ -113,7 +113,7 @@ def given_delimiter(options: ReadOptions) -> str | None:
     return delimiter
 
 
-def _head_lines(source: Source, encoding: Encoding) -> list[str]:
+def _head_lines(source: InputFile, encoding: Charset) -> list[str]:
     lines: list[str] = []
     filled = size = 0
     for block in source.blocks(encoding):

@@ -13,7 +13,7 @@ from textkin.files.cells import (
     split_labels,
     tidy_labels,
 )
-from textkin.files.columns import choose_columns, join_text
+from textkin.files.guess.columns import choose_columns, join_text
 from textkin.files.typed import spell
 from textkin_schema import limits
 from textkin_schema.errors import InputError

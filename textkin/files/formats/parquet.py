@@ -10,9 +10,9 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from textkin.files.columns import distinct_names, require_few_columns
-from textkin.files.keyed import Keyed, KeyedTable
-from textkin.files.source import Source
+from textkin.files.guess.columns import distinct_names, require_few_columns
+from textkin.files.raw.input_file import InputFile
+from textkin.files.read.keyed import Keyed, KeyedTable
 from textkin.files.typed import plain, with_names
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
@@ -24,7 +24,7 @@ _BUFFER_BYTES = 2**20
 
 class ParquetTable(KeyedTable):
     def __init__(
-        self, source: Source, options: ReadOptions, need_text: bool, stack: ExitStack
+        self, source: InputFile, options: ReadOptions, need_text: bool, stack: ExitStack
     ) -> None:
         self._source = source.unpacked(stack)
         with self._open() as file:

@@ -1,0 +1,1 @@
+"""Turns the records of any format into rows of texts and labels."""

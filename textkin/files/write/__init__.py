@@ -1,0 +1,1 @@
+"""Prepares rows for the writer of any format, and takes its bytes."""
