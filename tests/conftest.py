@@ -1,6 +1,7 @@
-"""One real Neo4j for the whole run, started by the first query.
+"""The whole suite runs in two processes, and each starts a real Neo4j at its first query.
 
-Set TEXTKIN_TEST_HOME to keep that server, and its data, between runs.
+Chosen files or tests run in one process unless -n says otherwise. Set TEXTKIN_TEST_HOME to keep
+the servers, and their data, between runs. The second process adds "-gw1" to that folder's name.
 """
 
 from __future__ import annotations
@@ -24,17 +25,50 @@ hypothesis.settings.load_profile("textkin")
 
 # These say only where downloads come from. Without them an offline machine could not test.
 DOWNLOAD_VARIABLES = {"TEXTKIN_CACHE", "TEXTKIN_MAVEN_MIRROR", "TEXTKIN_NEO4J_JARS"}
+# A test server does too little work to repay the optimising compiler or a heap that starts small.
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -Xmn256m"
+# The slowest folders go first, so that neither process is left with a long file at the end.
+ORDER = ("tests/workers/queue/", "tests/graphstore/", "tests/workers/", "tests/textkin/web/")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """These flags are not in addopts, since the GPU tests must run where xdist is missing."""
+    option = config.option
+    if config.pluginmanager.has_plugin("xdist") and not hasattr(config, "workerinput"):
+        if option.numprocesses is None and not option.file_or_dir:
+            option.numprocesses, option.maxprocesses = "auto", 2
+        if option.numprocesses and option.dist == "no":
+            option.dist, option.loadscopereorder = "loadfile", False
+    return (yield)
+
+
+def pytest_configure(config):
+    """Set the environment before any test imports numpy or starts a process."""
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ[name] = "1"
+    os.environ["PYTHONPATH"] = os.pathsep.join(map(str, config.getini("pythonpath")))
+    # Otherwise every process that a test starts would compile the same source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in ORDER])
 
 
 @pytest.fixture(scope="session", autouse=True)
 def settings(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Settings]:
-    """Settings that subprocesses share. Always in force, so no test can reach real data."""
+    """Subprocesses share these settings. They are always in force, so no test reaches real data."""
     kept_home = os.environ.get("TEXTKIN_TEST_HOME")
+    worker = os.environ.get("PYTEST_XDIST_WORKER", "gw0")
+    if kept_home and worker != "gw0":
+        kept_home = f"{kept_home.rstrip(os.sep)}-{worker}"
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.upper().startswith("TEXTKIN_") and name not in DOWNLOAD_VARIABLES:
                 patch.delenv(name)
         patch.setenv("TEXTKIN_HOME", kept_home or str(tmp_path_factory.mktemp("home")))
+        patch.setenv("TEXTKIN_NEO4J_JAVA_OPTIONS", JAVA_OPTIONS)
         settings = Settings()
         patch.setenv("TEXTKIN_HOME", str(settings.home))  # Now absolute.
         yield settings
@@ -45,10 +79,19 @@ def settings(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Settings]:
 @pytest.fixture(scope="session")
 def store(settings: Settings) -> Iterator[Store]:
     # Tests of pure code are spared the driver's slow import.
-    from textkin_graphstore.connection import connect, disconnect_all
+    from textkin_graphstore.connection import connect
 
-    yield connect(settings)
-    disconnect_all()
+    store = connect(settings)
+    yield store
+    store.close()
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """This names a folder. Its weights are random, so only shared words make texts similar."""
+    from tests.encoders import save_tiny_encoder
+
+    return save_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"))
 
 
 @pytest.fixture(scope="session")

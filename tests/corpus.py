@@ -14,11 +14,11 @@ SUBJECTS = {
     "birds": ["robin", "heron", "finch", "crow", "swift", "wren", "owl", "gull"],
 }
 FILLERS = ["the", "a", "my", "one", "old", "new", "big", "small"]
-#: Training that needs no encoder and takes a moment.
+#: This training takes a moment: it has no encoder, topics, entities, self-training or folds.
 QUICK = {
     "encoder": "none",
     "evaluate": False,
-    "options": {"steps": 30, "self_training_steps": 3, "entities": "none"},
+    "options": {"steps": 30, "topics": 0, "self_training_rounds": 0, "entities": "none"},
 }
 
 

@@ -173,6 +173,7 @@ def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> subprocess.Po
         folder.argument,
         f"--jars={neo4j_jars(settings)}",
         f"--heap={settings.neo4j_heap}",
+        f"--java-options={settings.neo4j_java_options}",
         f"--page-cache={settings.neo4j_page_cache}",
         f"--idle-minutes={settings.neo4j_idle_minutes}",
     ]

@@ -73,7 +73,7 @@ def _start_java(folder: ServerFolder, options: argparse.Namespace) -> psutil.Pro
     prepare(folder, options.page_cache)
     # The JVM shares this process's output, which is the log.
     return psutil.Popen(
-        java_command(folder, options.jars, options.heap),
+        java_command(folder, options.jars, options.heap, options.java_options),
         stdout=sys.stdout,
         stderr=subprocess.STDOUT,
         env=java_environment(),
@@ -107,6 +107,7 @@ def main() -> int:
     parser.add_argument("--home-dir", type=Path, required=True)
     parser.add_argument("--jars", type=Path, required=True)
     parser.add_argument("--heap", required=True)
+    parser.add_argument("--java-options", required=True)
     parser.add_argument("--page-cache", required=True)
     parser.add_argument("--idle-minutes", type=float, required=True)
     options = parser.parse_args()
