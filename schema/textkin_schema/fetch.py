@@ -1,27 +1,25 @@
-"""Fetches files from a Maven repository, keeping only those that match a known checksum."""
+"""Downloads jars from a Maven repository, and keeps only those that match a known checksum."""
 
-import hashlib
 import logging
-import threading
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
 import filelock
 import httpx
+from httpx_retries import retry_request
 
-from textkin_schema.errors import InputError, TextkinError
+from textkin_schema import network
+from textkin_schema.errors import TextkinError
 from textkin_schema.progress import report_progress
 from textkin_schema.settings import Settings
 
 logger = logging.getLogger("textkin.schema")
 
 PARALLEL_DOWNLOADS = 4
-PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
-LONGEST_PAUSE = 60.0
-TIMEOUT = httpx.Timeout(30, connect=8)
+_TRY_LATER = "Try again later; the files that arrived are kept."
+_CUT = (httpx.ReadError, httpx.RemoteProtocolError)
 
 
 @dataclass(frozen=True)
@@ -41,19 +39,11 @@ class Artefact:
         group, name, version = self.coordinates.split(":")[:3]
         return "/".join([*group.split("."), name, version, self.filename])
 
-    def is_in(self, folder: Path) -> bool:
-        """Whether the folder holds a true copy."""
-        try:
-            with (folder / self.filename).open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == self.sha256
-        except FileNotFoundError:
-            return False
 
-
-def parse_lock(text: str) -> list[Artefact]:
-    """Read lines of `coordinates size sha256`."""
-    rows = (line.split() for line in text.splitlines() if line and not line.startswith("#"))
-    return [Artefact(coordinates, int(size), sha256) for coordinates, size, sha256 in rows]
+def missing_from(folder: Path, artefacts: Sequence[Artefact]) -> list[Artefact]:
+    """List the artefacts that the folder lacks. Sizes will do, as only true copies get a name."""
+    sizes = {file.name: file.stat().st_size for file in folder.glob("*.jar") if file.is_file()}
+    return [artefact for artefact in artefacts if sizes.get(artefact.filename) != artefact.size]
 
 
 def fetch(
@@ -67,31 +57,25 @@ def fetch(
 ) -> Path:
     """Return the cache folder `name`, holding the artefacts, and download what it lacks.
 
-    The folder appears only when it is whole. `title` and `licence` are shown to the user, and
-    `offline_remedy` is a sentence to add when the repository is out of reach.
+    `title` and `licence` are shown to the user, and `offline_remedy` ends the message of a failure.
     """
     folder = settings.cache / name
-    if _is_whole(folder, artefacts):
-        return folder
-    partial = settings.cache / f"{name}.partial"
     try:
-        settings.cache.mkdir(parents=True, exist_ok=True)
-        with _locked(settings.cache / f"{name}.lock", title):
-            if _is_whole(folder, artefacts):
-                return folder
-            partial.mkdir(exist_ok=True)
-            if folder.exists():
-                # Cache cleaners remove single files. What they left need not be fetched again.
-                for file in folder.iterdir():
-                    file.replace(partial / file.name)
-                folder.rmdir()
-            missing = [artefact for artefact in artefacts if not artefact.is_in(partial)]
-            if missing:
+        if not missing_from(folder, artefacts):
+            return folder
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(settings.cache / f"{name}.lock")
+        try:
+            held = lock.acquire(timeout=0)
+        except filelock.Timeout:
+            logger.info("Waiting for another textkin process to download %s.", title)
+            held = lock.acquire()
+        with held:
+            if missing := missing_from(folder, artefacts):
                 megabytes = sum(artefact.size for artefact in missing) / 1e6
                 message = "Downloading %s (%.0f MB, licence: %s) to %s. This happens once."
                 logger.info(message, title, megabytes, licence, folder)
-                _Download(settings, partial, title, offline_remedy).run(missing)
-            partial.rename(folder)
+                _Download(_repository(settings), folder, title, offline_remedy).run(missing)
     except OSError as error:
         raise TextkinError(
             f"Could not save {title} in {settings.cache}: {error.strerror or error}. "
@@ -100,149 +84,80 @@ def fetch(
     return folder
 
 
-def _is_whole(folder: Path, artefacts: Sequence[Artefact]) -> bool:
-    # Checksums were checked on the way in. Sizes catch later losses at no cost.
-    try:
-        return all((folder / each.filename).stat().st_size == each.size for each in artefacts)
-    except OSError:
-        return False
-
-
-@contextmanager
-def _locked(path: Path, title: str) -> Iterator[None]:
-    lock = filelock.FileLock(path)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        logger.info("Waiting for another textkin process to download %s.", title)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def _repository(settings: Settings) -> httpx.URL:
-    if settings.maven_mirror is None:
-        from jgo.constants import MAVEN_CENTRAL_URL  # Slow to import, and seldom needed.
+    address = settings.maven_mirror
+    if address is None:
+        # jgo is a dependency for this constant alone, so that no registry's host is written in
+        # this repository. It is slow to import.
+        from jgo.constants import MAVEN_CENTRAL_URL
 
-        return httpx.URL(MAVEN_CENTRAL_URL)
-    try:
-        url = httpx.URL(settings.maven_mirror)
-    except httpx.InvalidURL:
-        url = httpx.URL()
-    if url.scheme not in ("http", "https") or not url.host:
-        raise InputError(
-            "TEXTKIN_MAVEN_MIRROR is not a web address. "
-            "Set it to the root of a Maven repository, as in https://HOST/PATH."
-        )
-    return url
+        address = MAVEN_CENTRAL_URL
+    remedy = "Set it to the root of a Maven repository, as in https://HOST/PATH."
+    return network.web_address(address, "TEXTKIN_MAVEN_MIRROR", remedy)
 
 
-class TransientError(Exception):
-    """A fault that another try may not meet."""
-
-    def __init__(self, cause: str, retry_after: str = "") -> None:
-        super().__init__(cause)
-        self.pause = min(int(retry_after), LONGEST_PAUSE) if retry_after.isdecimal() else 0
-
-
+@dataclass
 class _Download:
     """Artefacts on their way into one folder. The first lasting fault ends them all."""
 
-    def __init__(self, settings: Settings, folder: Path, title: str, offline_remedy: str) -> None:
-        self._repository = _repository(settings)
-        self._folder = folder
-        self._title = title
-        self._offline_remedy = offline_remedy
-        self._received: dict[Artefact, int] = {}
-        self._has_answered = False
-        self._abandoned = threading.Event()
+    repository: httpx.URL
+    folder: Path
+    title: str
+    offline_remedy: str
+    received: int = 0
 
     def run(self, artefacts: Sequence[Artefact]) -> None:
-        stage = f"Downloading {self._title}"
-        total = sum(artefact.size for artefact in artefacts)
-        self._received = dict.fromkeys(artefacts, 0)
-        with self._client() as client, ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
-            try:
-                pending = {pool.submit(self._persist, client, each) for each in artefacts}
-                while pending:
-                    done, pending = wait(pending, timeout=0.1, return_when=FIRST_EXCEPTION)
-                    for future in done:
-                        future.result()
-                    report_progress(stage, sum(self._received.values()), total)
-            finally:
-                self._abandoned.set()
+        stage, total = f"Downloading {self.title}", sum(artefact.size for artefact in artefacts)
+        report_progress(stage, 0, total)
+        client = network.open_client(self._failure, follow_redirects=True)
+        # The client closes before the pool is waited for, which ends the other downloads.
+        with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool, client:
+            for saved in as_completed(pool.submit(self._save, client, one) for one in artefacts):
+                self.received += saved.result()
+                report_progress(stage, self.received, total)
 
-    def _client(self) -> httpx.Client:
+    def _save(self, client: httpx.Client, artefact: Artefact) -> int:
+        import pooch  # Commands that find the cache full are spared this import.
+
+        # pooch's own downloader ignores SSL_CERT_FILE and Retry-After.
+        def download(url: str, draft: str, *_: object, **__: object) -> None:
+            Path(draft).unlink()  # Only its owner could read the file that pooch made.
+            Path(draft).write_bytes(self._get(client, url, artefact))
+
+        pooch.get_logger().setLevel(logging.WARNING)  # It would print a mirror's password.
+        url = f"{str(self.repository).rstrip('/')}/{artefact.repository_path}"
         try:
-            # httpx reads SSL_CERT_FILE and the proxy variables by itself.
-            return httpx.Client(base_url=self._repository, timeout=TIMEOUT, follow_redirects=True)
-        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-            # The error's own text may quote a proxy's password.
-            raise self._failure(
-                f"the certificate or proxy settings cannot be used ({type(error).__name__})",
-                "Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY.",
-            ) from None
+            pooch.retrieve(url, artefact.sha256, artefact.filename, self.folder, None, download)
+        except ValueError:
+            remedy = "A proxy, a sign-in page or the mirror may have replaced it."
+            cause = f"{artefact.filename} does not match its checksum"
+            raise self._failure(cause, remedy) from None
+        return artefact.size
 
-    def _persist(self, client: httpx.Client, artefact: Artefact) -> None:
-        pauses = iter(PAUSES)
-        while not self._abandoned.is_set():
-            try:
-                return self._save(client, artefact)
-            except TransientError as fault:
-                pause = next(pauses, None)
-                if pause is None:
-                    remedy = "Try again later; the files that arrived are kept."
-                    raise self._failure(str(fault), remedy) from None
-                self._abandoned.wait(max(pause, fault.pause))
-
-    def _save(self, client: httpx.Client, artefact: Artefact) -> None:
-        # A file cut short may stay under its own name: the next run checks all that it finds.
-        path = self._folder / artefact.filename
-        self._received[artefact] = 0
+    def _get(self, client: httpx.Client, url: str, artefact: Artefact) -> bytes:
+        # Until a file has arrived, a failure to connect means that there is no network.
+        retry = network.retry_policy(*([httpx.RequestError] if self.received else _CUT))
         try:
-            with client.stream("GET", artefact.repository_path) as response:
-                self._has_answered = True
-                self._check_status(response, artefact)
-                with path.open("wb") as file:
-                    for chunk in response.iter_bytes():
-                        file.write(chunk)
-                        self._received[artefact] += len(chunk)
-                        if self._abandoned.is_set():
-                            return
-                        if self._received[artefact] > artefact.size:
-                            break
+            response = retry_request(client, "GET", url, retry=retry)
         except httpx.RequestError as error:
-            raise self._connection_fault(error) from None
-        if not artefact.is_in(self._folder):
-            path.unlink()
-            raise self._failure(
-                f"{artefact.filename} does not match its checksum",
-                "A proxy, a sign-in page or the mirror may have replaced it.",
-            )
-
-    def _check_status(self, response: httpx.Response, artefact: Artefact) -> None:
-        cause = f"the answer for {artefact.filename} was HTTP {response.status_code}"
-        if response.status_code == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
-            raise TransientError(cause, response.headers.get("Retry-After", ""))
+            remedy = "Check the network, or set HTTPS_PROXY."
+            if network.is_untrusted(error):
+                remedy = network.CERTIFICATE_REMEDY
+            elif retry.is_retryable_exception(error):
+                remedy = _TRY_LATER
+            cause = f"the connection failed ({str(error) or type(error).__name__})"
+            raise self._failure(cause, remedy) from None
         if not response.is_success:
-            raise self._failure(cause, "Check the address, and that you may read from it.")
-
-    def _connection_fault(self, error: httpx.RequestError) -> Exception:
-        cause = f"the connection failed ({error or type(error).__name__})"
-        if "CERTIFICATE_VERIFY_FAILED" in cause:
-            return self._failure(cause, "Set SSL_CERT_FILE to your network's CA certificates.")
-        never_connected = isinstance(
-            error, httpx.ConnectError | httpx.TimeoutException | httpx.ProxyError
-        )
-        if never_connected and not self._has_answered:
-            return self._failure(cause, "Check the network, or set HTTPS_PROXY.")
-        return TransientError(cause)
+            may_pass = retry.is_retryable_status_code(response.status_code)
+            raise self._failure(
+                f"the answer for {artefact.filename} was HTTP {response.status_code}",
+                _TRY_LATER if may_pass else "Check the address, and that you may read from it.",
+            )
+        return response.content
 
     def _failure(self, cause: str, remedy: str) -> TextkinError:
         # The host alone is named, because a mirror's address may hold a password.
         return TextkinError(
-            f"Could not download {self._title} from {self._repository.host}: {cause}. {remedy} "
-            f"TEXTKIN_MAVEN_MIRROR chooses another repository. {self._offline_remedy}".strip()
+            f"Could not download {self.title} from {self.repository.host}: {cause}. {remedy} "
+            f"TEXTKIN_MAVEN_MIRROR chooses another repository. {self.offline_remedy}".strip()
         )

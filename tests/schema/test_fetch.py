@@ -4,15 +4,14 @@ import hashlib
 import logging
 import socket
 import threading
-import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from textkin_graphstore.server import jars as neo4j_jars
-from textkin_schema import fetch as maven
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.fetch import Artefact, fetch
 from textkin_schema.progress import progress_of
@@ -41,7 +40,8 @@ class Handler(BaseHTTPRequestHandler):
             repository.requests.append(filename)
             repository.busy += 1
             repository.busiest = max(repository.busiest, repository.busy)
-        time.sleep(repository.delay)
+        if repository.gate:
+            repository.gate.wait(60)
         with repository.lock:
             repository.busy -= 1
         fault = repository.faults[filename].pop(0) if repository.faults[filename] else None
@@ -56,18 +56,25 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture(autouse=True)
-def direct_and_impatient(monkeypatch):
+def direct(monkeypatch):
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    monkeypatch.setattr(maven, "PAUSES", (0.01, 0.01, 0.01))
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """Record the pauses between tries instead of waiting for them."""
+    asked = []
+    monkeypatch.setattr("httpx_retries.retry.time", SimpleNamespace(sleep=asked.append))
+    return asked
 
 
 @pytest.fixture
 def repository():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.lock, server.requests, server.faults = threading.Lock(), [], defaultdict(list)
-        server.busy = server.busiest = server.delay = 0
+        server.busy, server.busiest, server.gate = 0, 0, None
         server.retry_after = "0"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -91,8 +98,8 @@ def fetch_parts(settings):
     return fetch(JARS, "parts", settings, title="Parts", licence="MIT", offline_remedy="Copy it.")
 
 
-def assert_whole(folder):
-    expected = {jar.filename: content_of(jar.coordinates) for jar in JARS}
+def assert_whole(folder, jars=JARS):
+    expected = {jar.filename: content_of(jar.coordinates) for jar in jars}
     assert {file.name: file.read_bytes() for file in folder.iterdir()} == expected
 
 
@@ -101,7 +108,8 @@ def test_a_classifier_ends_the_file_name():
     assert jar.repository_path == "io/netty/epoll/4.1/epoll-4.1-linux-x86_64.jar"
 
 
-def test_a_download_is_announced_and_happens_once(repository, mirrored, caplog):
+def test_a_download_is_announced_and_happens_once(repository, mirrored, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("textkin.progress"), "handlers", [caplog.handler])
     caplog.set_level(logging.DEBUG, "textkin")
     assert_whole(fetch_parts(mirrored))
     fetch_parts(mirrored)
@@ -112,7 +120,7 @@ def test_a_download_is_announced_and_happens_once(repository, mirrored, caplog):
 
 
 def test_callers_share_one_download_of_four_files_at_a_time(repository, mirrored):
-    repository.delay = 0.3
+    repository.gate = threading.Barrier(4)
     with ThreadPoolExecutor(2) as pool:
         for folder in pool.map(fetch_parts, [mirrored] * 2):
             assert_whole(folder)
@@ -120,39 +128,59 @@ def test_callers_share_one_download_of_four_files_at_a_time(repository, mirrored
     assert repository.busiest == 4
 
 
-def test_passing_faults_are_ridden_out(repository, mirrored):
+def test_passing_faults_are_ridden_out_with_growing_pauses(repository, mirrored, pauses):
     repository.faults[LAST] = [429, 503, "cut"]
     assert_whole(fetch_parts(mirrored))
+    assert pauses == [0.5, 1, 2]
 
 
-def test_the_repository_sets_the_pause(repository, mirrored):
-    repository.faults[LAST], repository.retry_after = [429], "1"
-    began = time.monotonic()
+def test_the_repository_sets_the_pause(repository, mirrored, pauses):
+    repository.faults[LAST], repository.retry_after = [429], "7"
     fetch_parts(mirrored)
-    assert time.monotonic() - began >= 1
+    assert pauses == [7]
 
 
 @pytest.mark.parametrize(
     ("faults", "message"),
-    [([503] * 4, "HTTP 503. Try again later"), ([404], "HTTP 404"), (["altered"], "checksum")],
+    [
+        ([503] * 7, "HTTP 503. Try again later"),
+        (["cut"] * 7, "the connection failed .* Try again later"),
+        ([404], "HTTP 404. Check the address"),
+        (["altered"], "does not match its checksum"),
+    ],
 )
-def test_a_lasting_fault_leaves_no_folder(repository, mirrored, faults, message):
+def test_a_failed_download_of_neo4j_gives_one_message_and_is_not_trusted(
+    repository, mirrored, monkeypatch, capfd, faults, message
+):
+    jars = [artefact("org.neo4j:neo4j:5"), *JARS]
+    monkeypatch.setattr(neo4j_jars, "locked_jars", lambda: jars)
     repository.faults[LAST] = list(faults)
-    with pytest.raises(TextkinError, match=message) as raised:
-        fetch_parts(mirrored)
-    assert "hunter2" not in str(raised.value)
-    assert not (mirrored.cache / "parts").exists()
-    assert_whole(fetch_parts(mirrored))
+    with pytest.raises(TextkinError, match=f"^Could not download Neo4j.*{message}") as raised:
+        neo4j_jars.neo4j_jars(mirrored)
+    assert "TEXTKIN_NEO4J_JARS" in str(raised.value)
+    assert "hunter2" not in str(raised.value) + "".join(capfd.readouterr())
+    assert not neo4j_jars.jars_are_here(mirrored)
+    assert not list(mirrored.cache.rglob(LAST))
+
+    assert_whole(neo4j_jars.neo4j_jars(mirrored), jars)
+    assert neo4j_jars.jars_are_here(mirrored)
 
 
-def test_an_interrupted_download_keeps_only_true_copies(repository, mirrored):
-    partial = mirrored.cache / "parts.partial"
-    partial.mkdir(parents=True)
+def test_a_full_cache_is_used_as_it_is_and_a_short_file_is_fetched_again(repository, mirrored):
+    folder = mirrored.cache / "parts"
+    folder.mkdir(parents=True)
     for jar in JARS:
-        (partial / jar.filename).write_bytes(content_of(jar.coordinates))
-    (partial / LAST).write_bytes(bytes(JARS[-1].size))
+        (folder / jar.filename).write_bytes(content_of(jar.coordinates))
+    assert fetch_parts(mirrored) == folder
+    assert repository.requests == []
+    (folder / LAST).write_bytes(b"cut short")
     assert_whole(fetch_parts(mirrored))
     assert repository.requests == [LAST]
+
+
+def test_jars_are_as_readable_as_any_new_file(mirrored, tmp_path):
+    (tmp_path / "new").touch()
+    assert (fetch_parts(mirrored) / LAST).stat().st_mode == (tmp_path / "new").stat().st_mode
 
 
 def test_a_file_lost_from_the_cache_is_fetched_again(repository, mirrored):
@@ -161,12 +189,10 @@ def test_a_file_lost_from_the_cache_is_fetched_again(repository, mirrored):
     assert repository.requests[len(JARS) :] == [LAST]
 
 
-def test_no_network_fails_without_retries(tmp_path, dead_address, monkeypatch):
-    monkeypatch.setattr(maven, "PAUSES", (30,))
-    began = time.monotonic()
+def test_no_network_fails_without_retries(tmp_path, dead_address, pauses):
     with pytest.raises(TextkinError, match=r"Check the network.*Copy it\."):
         fetch_parts(Settings(cache=tmp_path, maven_mirror=f"http://{dead_address}"))
-    assert time.monotonic() - began < 15
+    assert pauses == []
 
 
 def test_a_proxy_is_used(repository, tmp_path, dead_address, monkeypatch):

@@ -5,13 +5,15 @@ from importlib.resources import files
 from pathlib import Path
 
 from textkin_schema.errors import InputError
-from textkin_schema.fetch import Artefact, fetch, parse_lock
+from textkin_schema.fetch import Artefact, fetch, missing_from
 from textkin_schema.settings import Settings
 
 
 def locked_jars() -> list[Artefact]:
-    """The list that scripts/lock_neo4j.py wrote."""
-    return parse_lock(files(__package__).joinpath("neo4j.lock").read_text("utf-8"))
+    """Read the lines of `coordinates size sha256` that scripts/lock_neo4j.py wrote."""
+    lines = files(__package__).joinpath("neo4j.lock").read_text("utf-8").splitlines()
+    rows = (line.split() for line in lines if line and not line.startswith("#"))
+    return [Artefact(coordinates, int(size), sha256) for coordinates, size, sha256 in rows]
 
 
 def neo4j_jars(settings: Settings) -> Path:
@@ -35,9 +37,9 @@ def neo4j_jars(settings: Settings) -> Path:
 
 
 def jars_are_here(settings: Settings) -> bool:
-    """Whether they have been downloaded, or the user has named a folder of them."""
-    downloaded = settings.cache / _folder_name(locked_jars())
-    return settings.neo4j_jars is not None or downloaded.is_dir()
+    """Say whether the jars have been downloaded, or the user has named a folder of them."""
+    jars = locked_jars()
+    return bool(settings.neo4j_jars) or not missing_from(settings.cache / _folder_name(jars), jars)
 
 
 def _version(jars: list[Artefact]) -> str:
@@ -51,12 +53,16 @@ def _folder_name(jars: list[Artefact]) -> str:
     return f"neo4j-{_version(jars)}-{fingerprint}"
 
 
+def _digest(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else None
+
+
 def _check_offline_folder(folder: Path, jars: list[Artefact], version: str) -> None:
     remedy = f"Copy the neo4j-{version}-* folder from textkin's cache on a machine with a network."
     if not folder.is_dir():
         raise InputError(f"TEXTKIN_NEO4J_JARS names {folder}, which is not a folder. {remedy}")
     try:
-        wrong = [jar.filename for jar in jars if not jar.is_in(folder)]
+        wrong = [jar.filename for jar in jars if _digest(folder / jar.filename) != jar.sha256]
     except OSError as error:
         raise InputError(f"TEXTKIN_NEO4J_JARS cannot be read: {error}. {remedy}") from error
     if wrong:

@@ -11,6 +11,7 @@ import pytest
 
 from textkin_models.entities import wordnet_files
 from textkin_models.entities.wordnet import wordnet_gazetteer
+from textkin_schema import network
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.fetch import Artefact
 from textkin_schema.settings import Settings
@@ -22,6 +23,16 @@ FILES = {
     "verb.exc": "flew fly\n",
     "cntlist.rev": "goose%1:05:00:: 1 3\n",
 }
+
+
+class Mirror(SimpleHTTPRequestHandler):
+    is_cutting = False
+
+    def copyfile(self, source, outputfile):
+        outputfile.write(source.read(100 if self.is_cutting else -1))
+
+    def log_message(self, *_):
+        pass
 
 
 def descriptions(settings):
@@ -41,7 +52,7 @@ def mirrored(tmp_path, monkeypatch):
     monkeypatch.setattr(
         wordnet_files, "JAR", Artefact(wordnet_files.JAR.coordinates, path.stat().st_size, digest)
     )
-    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "mirror")
+    handler = partial(Mirror, directory=tmp_path / "mirror")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield Settings(
@@ -82,6 +93,17 @@ def test_a_failed_download_names_the_ways_round(mirrored, tmp_path):
     shutil.rmtree(tmp_path / "mirror")
     with pytest.raises(TextkinError, match=r"Could not download.*WNSEARCHDIR.*--entities phrases"):
         descriptions(mirrored)
+
+
+def test_a_cut_download_gives_one_message_and_leaves_nothing(mirrored, monkeypatch, capfd):
+    monkeypatch.setattr(network, "FIRST_PAUSE", 0)
+    monkeypatch.setattr(Mirror, "is_cutting", True)
+    with pytest.raises(TextkinError, match=r"^Could not download WordNet.*Try again later"):
+        descriptions(mirrored)
+    assert capfd.readouterr().err == ""
+    assert [p for p in mirrored.cache.rglob("*") if p.is_file() and p.suffix != ".lock"] == []
+    monkeypatch.setattr(Mirror, "is_cutting", False)
+    assert descriptions(mirrored) == ["a loud bird"]
 
 
 def test_an_own_copy_is_read_again_when_it_changes(mirrored, own_copy):
