@@ -20,8 +20,8 @@ from textkin_schema.settings import Settings
 #: TAGME's confidence in a link must be above this, as in the code of the HGAT paper.
 MIN_RHO = 0.3
 PARALLEL_REQUESTS = 4
+SECONDS_BETWEEN_SAVES = 2.0
 
-_SECONDS_BETWEEN_SAVES = 2.0
 _ANNOTATIONS = TypeAdapter(list[Annotation])
 
 
@@ -75,16 +75,16 @@ class Tagme:
         waiting = iter(bodies.items())
         abandoned = threading.Event()
         saved_at = time.monotonic()
-        with self._service.client() as client, ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+        client = self._service.client(abandoned)
+        with client, ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             try:
                 while len(fetched) < len(bodies):
                     for digest, body in islice(waiting, PARALLEL_REQUESTS - len(pending)):
-                        request = pool.submit(self._service.tag, client, normalise(body), abandoned)
-                        pending[request] = digest
+                        pending[pool.submit(self._service.tag, client, normalise(body))] = digest
                     for request in wait(pending, timeout=1, return_when=FIRST_COMPLETED).done:
                         digest = pending.pop(request)
                         fetched[digest] = unsaved[digest] = _as_json(request.result())
-                    if unsaved and time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+                    if unsaved and time.monotonic() - saved_at > SECONDS_BETWEEN_SAVES:
                         self._cache.put(unsaved)
                         unsaved, saved_at = {}, time.monotonic()
                     report_progress("Linking with TAGME", len(fetched), len(bodies))

@@ -1,24 +1,21 @@
-"""One request to TAGME, repeated while its faults may pass."""
+"""Sends one text to TAGME, and tries again while a fault may pass."""
 
 import threading
-import time
-from email.utils import mktime_tz, parsedate_tz
 
 import httpx
+from httpx_retries import retry_request
 from pydantic import BaseModel, ValidationError
 
+from textkin_schema import network
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.settings import Settings
 
-PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
-LONGEST_PAUSE = 120.0
-TIMEOUT = httpx.Timeout(30, connect=8)
-
 _OTHER_SOURCE = "Or choose another source with --entities."
+_TRY_LATER = "Check the network and TEXTKIN_TAGME_URL, and try again later."
 
 
 class Annotation(BaseModel):
-    """A run of a text, and the page of Wikipedia that it mentions."""
+    """A span of a text, and the page of Wikipedia that it mentions."""
 
     id: int
     rho: float
@@ -32,14 +29,8 @@ class _Answer(BaseModel):
     annotations: list[Annotation]
 
 
-class TransientError(Exception):
-    def __init__(self, cause: str, pause: float = 0) -> None:
-        super().__init__(cause)
-        self.pause = pause
-
-
 class TagmeService:
-    """Its messages quote nothing that the service sent, which may repeat the token."""
+    """TAGME's web service. No error quotes its answers, since they may repeat the token."""
 
     def __init__(self, settings: Settings) -> None:
         if settings.tagme_token is None or not settings.tagme_token.get_secret_value().strip():
@@ -48,82 +39,58 @@ class TagmeService:
                 f"a D4Science account that has joined the TagMe group. {_OTHER_SOURCE}"
             )
         self._token = settings.tagme_token
-        try:
-            self._url = httpx.URL(settings.tagme_url)
-        except httpx.InvalidURL:
-            self._url = httpx.URL()
-        if self._url.scheme not in ("http", "https") or not self._url.host:
-            raise InputError(
-                "TEXTKIN_TAGME_URL is not a web address. "
-                "Set it to that of TAGME's tagging service, as in https://HOST/tagme/tag."
-            )
+        remedy = "Set it to that of TAGME's tagging service, as in https://HOST/tagme/tag."
+        self._url = network.web_address(settings.tagme_url, "TEXTKIN_TAGME_URL", remedy)
 
-    def client(self) -> httpx.Client:
-        try:
-            # Redirects are not followed: they would hand the token and the text to another host.
-            return httpx.Client(timeout=TIMEOUT)
-        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
-            raise self._failure(
-                f"the certificate or proxy settings cannot be used ({type(error).__name__})",
-                "Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY.",
-            ) from None
+    def client(self, abandoned: threading.Event) -> httpx.Client:
+        """Make a client that sends no more requests, nor retries, once `abandoned` is set."""
 
-    def tag(self, client: httpx.Client, text: str, abandoned: threading.Event) -> list[Annotation]:
-        """Setting `abandoned` ends the retries."""
-        pauses = iter(PAUSES)
-        while True:
-            try:
-                return self._ask(client, text)
-            except TransientError as fault:
-                pause = next(pauses, None)
-                if pause is None or abandoned.wait(min(max(pause, fault.pause), LONGEST_PAUSE)):
-                    remedy = "Check the network and TEXTKIN_TAGME_URL, and try again later."
-                    raise self._failure(str(fault), remedy) from None
+        def refuse_if_abandoned(_: httpx.Request) -> None:
+            if abandoned.is_set():
+                raise self._failure("the work was stopped", _TRY_LATER)
 
-    def _ask(self, client: httpx.Client, text: str) -> list[Annotation]:
+        # A redirect would hand the token and the text to another host.
+        client = network.open_client(self._failure, follow_redirects=False)
+        client.event_hooks = {"request": [refuse_if_abandoned]}
+        return client
+
+    def tag(self, client: httpx.Client, text: str) -> list[Annotation]:
         form = {
             "text": text.encode("utf-8", "replace").decode(),
             "lang": "en",
             "include_abstract": "true",
             "gcube-token": self._token.get_secret_value().strip(),
         }
+        retry = network.retry_policy(httpx.RequestError, ValidationError)
+        retry = retry.copy_with(validate_response=self._check)
         try:
-            response = client.post(self._url, data=form)
-        except httpx.TimeoutException:
-            raise TransientError("it did not answer in time") from None
-        except httpx.RequestError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                remedy = "Set SSL_CERT_FILE to your network's CA certificates."
-                raise self._failure("its certificate is not trusted", remedy) from None
-            raise TransientError(f"the connection failed ({type(error).__name__})") from None
-        self._check_status(response)
-        try:
-            return _Answer.model_validate_json(response.text).annotations
+            response = retry_request(client, "POST", self._url, data=form, retry=retry)
+            # The library returns the last try's answer unchecked.
+            if retry.is_retryable_status_code(response.status_code):
+                raise self._failure(f"its answer was HTTP {response.status_code}", _TRY_LATER)
+            self._check(response)
         except ValidationError:
-            raise TransientError("its answer is not a list of annotations") from None
+            raise self._failure("its answer is not a list of annotations", _TRY_LATER) from None
+        except httpx.TimeoutException:
+            raise self._failure("it did not answer in time", _TRY_LATER) from None
+        except httpx.RequestError as error:
+            cause, remedy = f"the connection failed ({type(error).__name__})", _TRY_LATER
+            if network.is_untrusted(error):
+                cause, remedy = "its certificate is not trusted", network.CERTIFICATE_REMEDY
+            raise self._failure(cause, remedy) from None
+        return _Answer.model_validate_json(response.text).annotations
 
-    def _check_status(self, response: httpx.Response) -> None:
+    def _check(self, response: httpx.Response) -> None:
         status = response.status_code
-        cause = f"its answer was HTTP {status}"
         if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
-            raise self._failure(
-                f"it refused the token (HTTP {status})", "Check TEXTKIN_TAGME_TOKEN."
-            )
-        if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
-            raise TransientError(cause, _seconds(response.headers.get("Retry-After", "")))
+            cause = f"it refused the token (HTTP {status})"
+            raise self._failure(cause, "Check TEXTKIN_TAGME_TOKEN.")
         if not response.is_success:
-            raise self._failure(cause, "Check TEXTKIN_TAGME_URL.")
+            raise self._failure(f"its answer was HTTP {status}", "Check TEXTKIN_TAGME_URL.")
+        _Answer.model_validate_json(response.text)
 
     def _failure(self, cause: str, remedy: str) -> TextkinError:
         return TextkinError(
             f"TAGME at {self._url.host} could not link the texts: {cause}. "
             f"The answers so far are kept. {remedy} {_OTHER_SOURCE}"
         )
-
-
-def _seconds(retry_after: str) -> float:
-    """The header holds a number of seconds or a date."""
-    if retry_after.isdecimal():
-        return float(retry_after)
-    date = parsedate_tz(retry_after)
-    return mktime_tz(date) - time.time() if date else 0

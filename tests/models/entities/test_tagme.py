@@ -1,17 +1,21 @@
 """The TAGME client, against a mock on loopback."""
 
 import logging
+import threading
 import time
 import traceback
 from email.utils import formatdate
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from tests.tagme_mock import TOKEN, tagme_mock
-from textkin_models.entities import tagme, tagme_service
+from textkin_models.entities import tagme
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.tagme import Tagme
+from textkin_models.entities.tagme_service import TagmeService
+from textkin_schema import network
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.keys import body_digest
 from textkin_schema.progress import progress_of
@@ -31,11 +35,18 @@ class Cache(dict):
 
 
 @pytest.fixture(autouse=True)
-def direct_and_impatient(monkeypatch):
+def direct(monkeypatch):
     for name in ("http_proxy", "https_proxy", "all_proxy"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
-    monkeypatch.setattr(tagme_service, "PAUSES", (0.01, 0.01))
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """Record the pauses between tries instead of waiting for them."""
+    asked = []
+    monkeypatch.setattr("httpx_retries.retry.time", SimpleNamespace(sleep=asked.append))
+    return asked
 
 
 @pytest.fixture
@@ -91,21 +102,19 @@ def test_a_passing_fault_is_retried(linker, mock, fault):
 
 
 @pytest.mark.parametrize("as_date", [False, True])
-def test_retry_after_is_obeyed_up_to_a_limit(linker, mock, monkeypatch, as_date):
-    monkeypatch.setattr(tagme_service, "LONGEST_PAUSE", 0.3)
+def test_retry_after_is_obeyed_up_to_a_limit(linker, mock, pauses, as_date):
     mock.faults = [429]
     mock.retry_after = formatdate(time.time() + 3600, usegmt=True) if as_date else "3600"
-    started = time.monotonic()
     assert linker.link(["Paris"]) == [[PARIS]]
-    assert time.monotonic() - started >= 0.3
+    assert pauses == [network.LONGEST_PAUSE]
 
 
 @pytest.mark.parametrize(
     ("fault", "cause", "tries"),
     [
-        (500, "HTTP 500", 3),
-        ("garbage", "not a list of annotations", 3),
-        ("drop", "connection failed", 3),
+        (500, "HTTP 500", 7),
+        ("garbage", "not a list of annotations", 7),
+        ("drop", "connection failed", 7),
         (401, "Check TEXTKIN_TAGME_TOKEN", 1),
         (404, "Check TEXTKIN_TAGME_URL", 1),
         (307, "HTTP 307", 1),
@@ -121,7 +130,7 @@ def test_a_lasting_fault_is_loud_and_hides_the_token(linker, mock, caplog, fault
 
 
 def test_a_silent_service_times_out(linker, mock, monkeypatch):
-    monkeypatch.setattr(tagme_service, "TIMEOUT", httpx.Timeout(0.05))
+    monkeypatch.setattr(network, "TIMEOUT", httpx.Timeout(0.05))
     mock.lasting_fault = "hang"
     with pytest.raises(TextkinError, match="did not answer in time"):
         linker.link(["Paris"])
@@ -138,8 +147,18 @@ def test_what_came_before_a_failure_is_kept_and_not_asked_again(linker, mock, ca
     assert sorted(mock.answered) == sorted(TEXTS)
 
 
+def test_no_retry_is_sent_once_the_work_is_abandoned(mock, monkeypatch):
+    abandoned, mock.lasting_fault = threading.Event(), 503
+    pause = SimpleNamespace(sleep=lambda seconds: abandoned.set())
+    monkeypatch.setattr("httpx_retries.retry.time", pause)
+    service = TagmeService(Settings(tagme_url=mock.url, tagme_token=TOKEN))
+    with service.client(abandoned) as client, pytest.raises(TextkinError, match="stopped"):
+        service.tag(client, "Paris")
+    assert mock.asked == ["Paris"]
+
+
 def test_answers_are_saved_while_the_work_goes_on(linker, cache, monkeypatch):
-    monkeypatch.setattr(tagme, "_SECONDS_BETWEEN_SAVES", -1)
+    monkeypatch.setattr(tagme, "SECONDS_BETWEEN_SAVES", -1)
     saves = []
     cache.put = lambda entries: saves.append(len(entries))
     linker.link(TEXTS)
