@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.gazetteer import Gazetteer
-from textkin_models.entities.word2vec_file import open_word2vec
 from textkin_models.text.stop_words import STOP_WORDS
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
@@ -101,19 +100,15 @@ def _cases(word: str) -> tuple[str, str]:
 
 
 def read_word2vec(path: str | os.PathLike[str], gazetteer: Gazetteer | None) -> NamedVectors:
-    """Read the keys that could serve the gazetteer's entities, or with None the first ones."""
-    wanted = None if gazetteer is None else _useful_keys(gazetteer)
-    kept: dict[str, None] = {}
-    values = bytearray()
-    with open_word2vec(Path(path)) as file:
-        for key, vector in file.vectors(
-            lambda k: k not in kept and (wanted is None or k in wanted)
-        ):
-            kept[key] = None
-            values += vector.tobytes()
-            if wanted is None and len(kept) == MAX_KEYS:
-                break
-    return NamedVectors(list(kept), np.frombuffer(values, np.float32).reshape(-1, file.width))
+    """Keep the keys that could serve the gazetteer's entities, or with None the first ones."""
+    from textkin_models.entities.word2vec_file import load_vectors  # gensim is slow to import.
+
+    row_of, matrix = load_vectors(Path(path), MAX_KEYS if gazetteer is None else None)
+    if gazetteer is None:
+        return NamedVectors(list(row_of), matrix[: len(row_of)])
+    useful = _useful_keys(gazetteer)
+    keys = [key for key in row_of if key in useful]
+    return NamedVectors(keys, matrix[[row_of[key] for key in keys]])
 
 
 def _useful_keys(gazetteer: Gazetteer) -> set[str]:

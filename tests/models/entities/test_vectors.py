@@ -12,7 +12,7 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textkin_models.entities import vectors, word2vec_file
+from textkin_models.entities import vectors
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.gazetteer import Gazetteer
 from textkin_models.entities.vectors import NamedVectors, read_word2vec, train_vectors
@@ -55,8 +55,7 @@ def test_vectors_survive_storage(keys):
 
 @pytest.mark.parametrize("suffix", ["", ".gz"])
 @pytest.mark.parametrize(("binary", "header"), [(True, True), (False, True), (False, False)])
-def test_files_that_gensim_writes_are_read(tmp_path, monkeypatch, binary, header, suffix):
-    monkeypatch.setattr(word2vec_file, "_BLOCK_BYTES", 11_000)
+def test_files_that_gensim_writes_are_read(tmp_path, binary, header, suffix):
     keys = ["café", "1984", *(f"w{number}" for number in range(1_000))]
     written = KeyedVectors(7)
     written.add_vectors(keys, np.random.default_rng(0).normal(size=(len(keys), 7)))
@@ -80,18 +79,18 @@ def test_binary_records_may_end_in_newlines_as_the_original_tool_writes_them(pat
     assert np.array_equal(read_word2vec(path, None).matrix, matrix)
 
 
-def test_untidy_text_is_read(path):
-    path.write_bytes("\ufeffa 1 2 \r\n\r\n. . . 3 4\r\na 9 9\r\nb\t5\t6e0".encode())
+def test_a_byte_order_mark_line_ends_and_repeated_keys_do_no_harm(path):
+    path.write_bytes("\ufeffa 1 2 \r\n.\xa0. 3 4\r\na 9 9\r\nb 5 6e0".encode())
     read = read_word2vec(path, None)
-    assert (read.keys, read.matrix.tolist()) == (["a", ". . .", "b"], [[1, 2], [3, 4], [5, 6]])
+    assert (read.keys, read.matrix.tolist()) == (["a", ".\xa0.", "b"], [[1, 2], [3, 4], [5, 6]])
 
 
 def test_only_useful_keys_or_the_first_are_kept(path, monkeypatch):
     keys = ["the", "ENTITY/Paris", "ENTITY/New_York", "York", "port", "west"]
     path.write_text("".join(f"{key} 1 2\n" for key in keys))
+    monkeypatch.setattr(vectors, "MAX_KEYS", 2)
     assert read_word2vec(path, Gazetteer([CITY])).keys == ["ENTITY/New_York", "York", "port"]
     assert read_word2vec(path, Gazetteer()).of([CITY]).tolist() == [[0, 0]]
-    monkeypatch.setattr(vectors, "MAX_KEYS", 2)
     assert read_word2vec(path, None).keys == keys[:2]
 
 
@@ -99,15 +98,16 @@ def test_only_useful_keys_or_the_first_are_kept(path, monkeypatch):
     ("content", "cause"),
     [
         (b"", "is empty"),
-        (b"name,text\n", "line 1: expected a key and"),
-        (b"just some prose\n", "line 1: expected a number, but found 'some'"),
-        (b"2 2\na 1 2\nb 1\n", "line 3: expected a key and 2 numbers, but found 1"),
-        (b"a 1 2\nb 1 2 3\n", "line 2: expected a key and 2 numbers, but found 3"),
-        (b"a 1 2\nb 1 0,5\n", "line 2: expected a number, but found '0,5'"),
-        (b"a 1 2\nb nan 1e99\n", "line 2: expected 2 finite numbers"),
-        (b"3 2\na 1 2\n", "promises 3 vectors, but has 1"),
-        (b"2 2\na " + bytes(8) + b"b " + bytes(5), "vector 2: it is cut short"),
-        (gzip.compress(b"a 1 2\n" * 50, mtime=0)[:-9], "damaged gzip file"),
+        (b"name,text\n", "vector 1 is not a key and some finite numbers"),
+        (b"just some prose\n", "could not convert.*'some'"),
+        (b"2 2\na 1 2\nb 1\n", "vector 2 is not a key and 2 finite numbers"),
+        (b"a 1 2\nb 1 2 3\n", "vector 2 is not a key and 2 finite numbers"),
+        (b"a 1 2\nb\t1\t2\n", "vector 2 .* with a space before each"),
+        (b"a 1 2\nb 1 0,5\n", "could not convert.*'0,5'"),
+        (b"a 1 2\nb nan 1e99\n", "vector 2 is not a key and 2 finite numbers"),
+        (b"3 2\na 1 2\n", "unexpected end of input"),
+        (b"2 2\na " + bytes(8) + b"b " + bytes(5), "unexpected end of input"),
+        (gzip.compress(b"a 1 2\n", mtime=0), "its name does not end in .gz"),
         (pickle.dumps({"a": [1, 2]}), "a pickle, which textkin never loads"),
     ],
 )
@@ -115,6 +115,12 @@ def test_a_damaged_file_is_refused(path, content, cause):
     path.write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_word2vec(path, None)
+
+
+def test_a_cut_gzip_file_is_refused(tmp_path):
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(b"a 1 2\n" * 50)[:-9])
+    with pytest.raises(InputError, match=r"Cannot read .*Compressed file ended"):
+        read_word2vec(tmp_path / "cut.gz", None)
 
 
 def test_a_missing_file_is_refused(tmp_path):
