@@ -13,7 +13,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
 from textkin_graphstore.server import config, launcher
 from textkin_graphstore.server.jars import jars_are_here
-from textkin_models.encoder import files
+from textkin_models.encoder import hub
 from textkin_schema.errors import TextkinError
 from textkin_schema.jobs import QUEUES
 from textkin_schema.progress import report_progress
@@ -131,7 +131,7 @@ class _Doctor:
         from textkin_models.text.language import ENGLISH_ENCODER
 
         wanted = self._encoders_in_use() or {(ENGLISH_ENCODER, "main")}
-        folders = {one[0]: files.cached_snapshot(*one) for one in sorted(wanted)}
+        folders = {one[0]: hub.cached_snapshot(*one) for one in sorted(wanted)}
         if missing := [name for name, folder in folders.items() if folder is None]:
             return _Finding(
                 "warning",

@@ -12,7 +12,8 @@ import torch
 from numpy.typing import NDArray
 
 from textkin_models.encoder import bfloat16
-from textkin_models.encoder.files import check_folder, silenced
+from textkin_models.encoder.folder import check_folder
+from textkin_models.encoder.hub import silenced
 from textkin_models.encoder.lanes import in_lanes
 from textkin_schema.errors import InputError, TextkinError
 

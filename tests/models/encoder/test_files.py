@@ -1,17 +1,19 @@
 import hashlib
 import json
-import os
+import logging
 import shutil
 import socket
-import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import close_session, constants
 
 from textkin_models.encoder.files import locate, pack, resolve, unpack
+from textkin_models.encoder.hub import cached_snapshot
 from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.progress import progress_of
+from textkin_schema.records.encoder import EncoderRef
 
 MODULES = [
     {"path": "", "type": "sentence_transformers.models.Transformer"},
@@ -26,23 +28,9 @@ PICKLED = {"config.json": b"{}", "tokenizer.json": b"[]", "pytorch_model.bin": b
 FIRST, SECOND = "1" * 40, "2" * 40
 NAME = "sentence-transformers/tiny"
 
-# huggingface_hub reads its address and its cache folder at import, so each call gets a process.
-PROGRAM = """
-import logging, sys
-from pathlib import Path
-from textkin_models.encoder.files import locate, resolve
-from textkin_schema.records.encoder import EncoderRef
-from textkin_schema.errors import TextkinError
-for source in ("textkin", "textkin.progress"):
-    logging.getLogger(source).addHandler(logging.StreamHandler(sys.stdout))
-logging.getLogger("textkin").setLevel("DEBUG")
-name, *pin = sys.argv[1:]
-try:
-    ref = EncoderRef(name=name, revision=pin[0], local=False) if pin else resolve(name)
-    print(ref.identity, locate(ref, Path("cache")).name)
-except TextkinError as error:
-    print(type(error).__name__, error)
-"""
+
+def etag(body):
+    return hashlib.sha1(body).hexdigest()
 
 
 class HubHandler(BaseHTTPRequestHandler):
@@ -54,6 +42,15 @@ class HubHandler(BaseHTTPRequestHandler):
             commit = path.rpartition("/")[2]
             siblings = [{"rfilename": file} for file in hub.files]
             self.reply(200, json.dumps({"id": NAME, "sha": commit, "siblings": siblings}).encode())
+            hub.main = hub.next_main or hub.main
+        elif path == f"/api/models/{NAME}":
+            self.reply(200, json.dumps({"id": NAME, "sha": hub.main}).encode())
+        elif path.startswith(f"/api/models/{NAME}/tree/"):
+            tree = [
+                {"type": "file", "path": file, "size": len(body), "oid": etag(body)}
+                for file, body in hub.files.items()
+            ]
+            self.reply(200, json.dumps(tree).encode())
         elif path.startswith(f"/{NAME}/resolve/"):
             commit, _, file = path.removeprefix(f"/{NAME}/resolve/").partition("/")
             if file == hub.broken:
@@ -71,43 +68,46 @@ class HubHandler(BaseHTTPRequestHandler):
     def reply(self, status, body, commit="", error=""):
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
-        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        self.send_header("ETag", etag(body))
         self.send_header("X-Repo-Commit", commit)
         self.send_header("X-Error-Code", error)
         self.end_headers()
-        if self.command == "GET":
+        if self.command == "GET" and not self.path.endswith(f"/{self.server.cut}"):
             self.wfile.write(body)
 
     def log_message(self, *_):
         pass
 
 
+def use_port(monkeypatch, port):
+    """Point huggingface_hub at a port. It read HF_ENDPOINT into these constants at import."""
+    address = f"http://127.0.0.1:{port}"
+    template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(constants, "ENDPOINT", address)
+
+
 @pytest.fixture
-def hub():
+def hub(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    close_session()  # A new session reads the proxy variables again.
     with ThreadingHTTPServer(("127.0.0.1", 0), HubHandler) as server:
-        server.requests, server.files, server.main, server.broken = [], NEEDED | SPARE, FIRST, None
-        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        server.requests, server.files, server.main = [], NEEDED | SPARE, FIRST
+        server.broken = server.cut = server.next_main = None
+        use_port(monkeypatch, server.server_port)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
+    close_session()
 
 
-@pytest.fixture
-def ask(hub, tmp_path):
-    def run(*arguments, port=hub.server_port):
-        environment = {k: v for k, v in os.environ.items() if not k.startswith("HF_")} | {
-            "HF_ENDPOINT": f"http://127.0.0.1:{port}",
-            "HF_HOME": str(tmp_path / "hub"),
-            "HF_HUB_DISABLE_TELEMETRY": "1",
-            "no_proxy": "127.0.0.1",
-        }
-        command = [sys.executable, "-c", PROGRAM, *arguments]
-        done = subprocess.run(
-            command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=60
-        )
-        assert done.stderr == ""
-        return done.stdout
-
-    return run
+def files_in(folder):
+    return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*.*")}
 
 
 def write(folder, files):
@@ -118,48 +118,72 @@ def write(folder, files):
 
 
 @pytest.mark.parametrize("needed", [NEEDED, PLAIN], ids=["with modules", "plain transformer"])
-def test_only_needed_files_are_downloaded_and_only_once(hub, ask, needed):
+def test_only_needed_files_are_downloaded_and_only_once(
+    hub, tmp_path, caplog, capfd, monkeypatch, needed
+):
+    caplog.set_level(logging.INFO, "textkin")
+    caplog.handler.setLevel(logging.DEBUG)
+    monkeypatch.setattr(logging.getLogger("textkin.progress"), "handlers", [caplog.handler])
     hub.files = needed | SPARE
-    output = ask("tiny")
-    assert f"Downloading the encoder {NAME}" in output
-    assert "3 of 3" in output
-    fetched = {path.split("/", 5)[5] for _, path in hub.requests if "/resolve/" in path}
-    assert fetched == {*needed, "modules.json"}
+    ref = resolve("tiny")
+    assert ref.identity == f"{NAME}@{FIRST}"
+    assert f"Downloading the encoder {NAME}" in caplog.text
+    assert list(filter(None, map(progress_of, caplog.records)))[-1][1:] == (3, 3)
+    assert capfd.readouterr() == ("", "")
     hub.requests.clear()
-    assert ask("tiny") == f"{NAME}@{FIRST} {FIRST}\n"
+    assert resolve("tiny") == ref
+    assert files_in(locate(ref, tmp_path)) == needed
     assert hub.requests == []
 
 
-def test_a_pinned_revision_is_fetched_after_main_moves(hub, ask):
+def test_a_pinned_revision_is_fetched_after_main_moves(hub, tmp_path):
     hub.main = SECOND
-    assert ask(NAME).endswith(f"@{SECOND} {SECOND}\n")
-    assert ask(NAME, FIRST).endswith(f"@{FIRST} {FIRST}\n")
+    assert resolve(NAME).revision == SECOND
+    assert locate(EncoderRef(name=NAME, revision=FIRST, local=False), tmp_path).name == FIRST
+    assert resolve(NAME).revision == SECOND
 
 
-def test_a_broken_download_is_finished_next_time(hub, ask):
-    hub.broken = "modules.json"
-    assert "TextkinError" in ask(NAME)
-    hub.broken = None
-    output = ask(NAME)
-    assert "Downloading" in output
-    assert output.endswith(f"{FIRST}\n")
+def test_files_of_two_commits_are_never_mixed(hub, tmp_path):
+    hub.next_main = SECOND
+    with pytest.raises(TextkinError, match="changed during the download"):
+        resolve(NAME)
+    folder = locate(resolve(NAME), tmp_path)
+    assert (folder.name, files_in(folder)) == (SECOND, NEEDED)
 
 
-def test_no_network_at_first_use(ask):
+@pytest.mark.parametrize("fault", ["broken", "cut"])
+@pytest.mark.parametrize("file", ["model.safetensors", "tokenizer_config.json", "modules.json"])
+def test_a_failed_download_gives_one_message_and_is_not_trusted(hub, tmp_path, capfd, fault, file):
+    hub.files = NEEDED | {"tokenizer_config.json": b"{  }"}
+    setattr(hub, fault, file)
+    with pytest.raises(TextkinError, match=r"^The encoder .* downloading it .* --encoder\.$"):
+        resolve(NAME)
+    assert capfd.readouterr() == ("", "")
+    assert cached_snapshot(NAME, "main") is cached_snapshot(NAME, FIRST) is None
+    setattr(hub, fault, None)
+    assert files_in(locate(resolve(NAME), tmp_path)) == hub.files
+
+
+def test_no_network_at_first_use(hub, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("time.sleep", pauses.append)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        output = ask("tiny", port=closed.getsockname()[1])
-    assert output.startswith("TextkinError")
-    assert "Connect to the network" in output
+        use_port(monkeypatch, closed.getsockname()[1])
+        with pytest.raises(TextkinError, match="Connect to the network"):
+            resolve("tiny")
+    assert pauses == []
 
 
-def test_an_unknown_name(ask):
-    assert ask("nonesuch").startswith("InputError The encoder 'nonesuch' is neither a folder")
+def test_an_unknown_name(hub):
+    with pytest.raises(InputError, match="The encoder 'nonesuch' is neither a folder"):
+        resolve("nonesuch")
 
 
-def test_pickled_weights_are_refused_before_any_download(hub, ask):
+def test_pickled_weights_are_refused_before_any_download(hub):
     hub.files = PICKLED
-    assert "only in pickled files" in ask(NAME)
+    with pytest.raises(InputError, match="only in pickled files"):
+        resolve(NAME)
     assert not any("/resolve/" in path for _, path in hub.requests)
 
 

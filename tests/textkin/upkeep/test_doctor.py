@@ -7,13 +7,13 @@ import pytest
 from textkin import Settings, diagnose
 from textkin_graphstore import health
 from textkin_graphstore.server import config
-from textkin_models.encoder import files
+from textkin_models.encoder import hub
 
 
 @pytest.fixture
 def checks(monkeypatch):
     """By name, as on a machine that has downloaded no encoder."""
-    monkeypatch.setattr(files, "cached_snapshot", lambda name, revision: None)
+    monkeypatch.setattr(hub, "cached_snapshot", lambda name, revision: None)
     return lambda **settings: {check.name: check for check in diagnose(Settings(**settings))}
 
 
