@@ -1,4 +1,4 @@
-"""How values are spelled in cells and names. Each rule sits beside its inverse."""
+"""Spells values in cells and names. Each rule sits beside its inverse."""
 
 import ast
 import json
@@ -13,7 +13,7 @@ PREDICTED_SCORE = "predicted_score"
 PREDICTED_ABSTAINED = "predicted_abstained"
 LABEL_SEPARATOR = "|"
 EXPORT_COLUMNS = ["id", "text", "labels"]
-#: The score of a refused row in a table, and its key in JSON Lines. Writing makes the row
+#: A refused row has this score in a table, and this key in JSON Lines. Writing makes the row
 #: well-formed, so without a mark its shifted cells would be believed the next time.
 NOT_READ = "not_read"
 FLAGS_FAULT = "the labels are a list of 0s and 1s; list the names or numbers of those that apply"
@@ -29,13 +29,13 @@ _RESERVED = re.compile(
     rf"(?:{re.escape(_ASIDE)})*",
     re.IGNORECASE,
 )
-# Only the ranks of `--top`, so that a user's own `predicted_label_2024` is kept.
+# Only the ranks of `--top` count, so that a user's own `predicted_label_2024` is kept.
 _RANK = r"_(?:[2-9]|[1-9][0-9]|100)"
 _ADDED = re.compile(rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:{_RANK})?|{PREDICTED_ABSTAINED}")
 
 
 def fold(name: str) -> str:
-    """A column's name without case, stray spaces or the choice between space, - and _."""
+    """Drop a name's case, its stray spaces and the choice between space, - and _."""
     return re.sub(r"[\s\-_]+", "_", name.replace("\ufeff", "").strip().casefold())
 
 
@@ -79,12 +79,12 @@ def split_labels(cell: str, separator: str) -> tuple[str, ...]:
 
 
 def are_flags(cell: str) -> bool:
-    """As in [0, 1, 0], which would give every text the two labels 0 and 1."""
+    """A one-hot list such as [0, 1, 0] would give every text the two labels 0 and 1."""
     return _FLAGS.fullmatch(cell) is not None
 
 
 def _as_list(cell: str) -> list[str] | None:
-    """A list of labels as JSON spells it, or as pandas does."""
+    """Parse a list of labels as JSON spells it, or as pandas does."""
     if cell.count(",") > 10 * limits.MAX_LABELS_PER_TEXT:
         return None
     for parse in (json.loads, ast.literal_eval):
@@ -107,7 +107,7 @@ def encodable(text: str) -> str:
 
 
 def past_limit(text: str | None, id_: str | None, labels: Sequence[str]) -> str | None:
-    """The fault of a row whose values are too long to store."""
+    """Return the fault of a row whose values are too long to store."""
     if text and len(text) > limits.MAX_TEXT_CHARS:
         return f"the text is longer than {limits.MAX_TEXT_CHARS:,} characters"
     if id_ and len(id_) > limits.MAX_ID_CHARS:

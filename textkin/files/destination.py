@@ -47,7 +47,7 @@ def _require_replaceable(path: Path, *, force: bool, inputs: Sequence[Path], led
 
 @contextmanager
 def replacing(path: Path, *, force: bool, ledger: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` if the block ends well."""
+    """Open a file that takes the place of `path` if the block ends well."""
     require_writable(path, force=force, inputs=(), ledger=ledger)
     target = Path(os.path.realpath(path))  # Write through a link, not over it.
     draft = target.with_name(f".textkin-{secrets.token_hex(8)}.tmp")
@@ -88,7 +88,7 @@ def _record(path: Path, digest: bytes, ledger: Path) -> None:
 
 
 def ledger_entry(path: Path, ledger: Path) -> Path:
-    # By path, so that a copy which a person has put aside is theirs.
+    # Entries go by path, so that a copy which a person has put aside is theirs.
     return ledger / hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()
 
 

@@ -14,13 +14,13 @@ _EXACT_BELOW = 2**53
 
 
 class TypedFloat(float):
-    """Remembers its spelling, so that the id 1.10 is not the id 1.1."""
+    """A typed float remembers its spelling, so that the id 1.10 is not the id 1.1."""
 
     typed: str
 
 
 class SheetCell(str):
-    """What a spreadsheet's number, date or truth value reads as, and how to write it back."""
+    """A sheet cell reads as a string, and keeps the number and the format to write back."""
 
     value: float
     number_format: str
@@ -33,7 +33,7 @@ class SheetCell(str):
 
 
 def spell(value: object) -> str:
-    """A JSON value as the string that a table would hold."""
+    """Turn a JSON value into the string that a table would hold."""
     return value.typed if isinstance(value, TypedFloat) else as_cell(value)
 
 
@@ -44,7 +44,7 @@ def as_cell(value: object) -> str:
 
 
 def plain(value: object, depth: int = 0) -> object:
-    """A value from Python, NumPy, Arrow or a spreadsheet, as one that JSON can hold."""
+    """Turn a value from Python, NumPy, Arrow or a spreadsheet into one that JSON can hold."""
     if value is None or isinstance(value, str | int) or depth > limits.MAX_JSON_DEPTH:
         return value
     if isinstance(value, Mapping):
@@ -76,7 +76,7 @@ def with_names(
 
 
 def _plain_scalar(value: object) -> object:
-    if type(value).__name__ in ("NAType", "NaTType"):  # The blanks of pandas.
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas has two blanks of its own.
         return None
     if isinstance(value, float):
         if not math.isfinite(value):
@@ -90,6 +90,6 @@ def _plain_scalar(value: object) -> object:
     if isinstance(value, bytes):
         try:
             return value.decode()
-        except UnicodeDecodeError:  # A picture or a sound.
+        except UnicodeDecodeError:  # The bytes are a picture or a sound.
             return None
     return str(value)

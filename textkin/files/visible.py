@@ -2,7 +2,7 @@
 
 import unicodedata
 
-# Controls, halves of surrogate pairs, and line and paragraph separators.
+# These categories are controls, halves of surrogate pairs, and line and paragraph separators.
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _REORDERING = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 

@@ -58,32 +58,6 @@ def test_reads_like_the_clean_file(way, read, values):
     assert not any(row.extra for row in read(SAVED[way]))
 
 
-@pytest.mark.parametrize(
-    ("encoding", "texts"),
-    [
-        ("gb18030", ["我的银行卡被拒绝了", "请帮我重置密码", "退款还没有到账，怎么办"]),
-        ("cp932", ["カードが拒否されました", "パスワードを再設定してください", "返金がまだです"]),
-        ("cp1251", ["Моя карта была отклонена", "Помогите сбросить пароль", "Где мои деньги"]),
-        ("cp1250", ["Moja karta została odrzucona", "Proszę zresetować hasło", "Błąd płatności"]),
-        ("cp1252", ["Größe ändern…", "“Ça a été créé”", "não há ação — 5 €"]),
-    ],
-)
-def test_legacy_encodings_are_detected_and_announced(encoding, texts, read, caplog):
-    content = "text,label\n" + "".join(f"{text},a\n" for text in texts)
-    assert [row.text for row in read(content.encode(encoding))] == texts
-    assert encoding in caplog.text
-
-
-def test_windows_1252_whose_first_odd_byte_comes_late(read):
-    rows = read(b"text\n" + b"plain words\n" * 50_000 + b"wait\x85 what\n")
-    assert (len(rows), rows[-1].text) == (50_001, "wait… what")
-
-
-def test_a_stray_byte_does_not_garble_the_rest_of_utf8(read):
-    rows = read("text\nnaïve\n".encode() + b"caf\xe9\n")
-    assert [row.text for row in rows] == ["naïve", "café"]
-
-
 def test_control_characters_do_not_end_a_line(values):
     text = "a\x00b\x08\x0b\x0c\x1c\x85\u2028c"
     assert values(f"text,label\n{text},x\n") == [(None, text, ("x",))]

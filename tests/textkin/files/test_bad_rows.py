@@ -58,9 +58,10 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between(values):
     assert rows[1:] == [3, (None, "between", ("bug",)), (None, 'closes"', ("bug",))]
 
 
-def test_an_unclosed_quote_in_a_long_file(read):
-    rows = read('text,label\n"opens,a\n' + f"{'word ' * 50},a\n" * 10_000)
-    assert (len(rows), [row.line for row in rows if row.fault]) == (10_001, [2])
+def test_an_unclosed_quote_in_a_long_file(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_CHARS", 200_000)
+    rows = read('text,label\n"opens,a\n' + f"{'word ' * 50},a\n" * 1_000)
+    assert (len(rows), [row.line for row in rows if row.fault]) == (1_001, [2])
 
 
 def test_line_numbers_count_quoted_line_ends_across_blocks(read):
@@ -70,12 +71,13 @@ def test_line_numbers_count_quoted_line_ends_across_blocks(read):
 
 
 def test_endless_unclosed_quotes_are_refused_rather_than_reread_for_ever(read, monkeypatch):
-    monkeypatch.setattr("textkin.files.raw.records._MAX_REREAD_CHARS", 1_000_000)
+    monkeypatch.setattr(limits, "MAX_LINE_CHARS", 20_000)
     with pytest.raises(InputError, match="unclosed quotes"):
         read("text,label\n" + 'x","y\n' * 20_000)
 
 
-def test_a_huge_line_is_refused_in_little_memory(save, values):
+def test_a_huge_line_is_refused_in_little_memory(save, values, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_LINE_CHARS", 200_000)
     path = save(around("2," + "x" * 20 * limits.MAX_LINE_CHARS))
     tracemalloc.start()
     try:

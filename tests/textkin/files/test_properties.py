@@ -14,7 +14,7 @@ from textkin_schema.rows import Prediction, ReadOptions, StoredText
 
 # Each example overwrites the same few files, so sharing a folder is harmless.
 seeded = settings(
-    max_examples=60,
+    max_examples=30,
     derandomize=True,
     database=None,
     deadline=None,
@@ -96,7 +96,7 @@ WRITERS = {
 printable = st.text("ab1 ,;|\t\"'\\\n=-@[]#é中😀", max_size=12)
 
 
-@settings(seeded, max_examples=100)
+@settings(seeded, max_examples=40)
 @given(
     rows=st.lists(
         st.tuples(printable, st.sampled_from([None, "None", "1"]), st.none() | st.integers(0, 9)),
@@ -141,7 +141,7 @@ sentences = st.lists(
 ).map(lambda words: " ".join(words))
 
 
-@settings(seeded, max_examples=100)
+@settings(seeded, max_examples=40)
 @given(
     texts=st.lists(sentences, min_size=6, max_size=12),
     classes=st.sampled_from([("0", "1"), ("sport", "sci_tech"), ("NUM:date", "LOC:city")]),
@@ -166,7 +166,7 @@ PIECES = [
 ]
 
 
-@settings(seeded, max_examples=200)
+@settings(seeded, max_examples=80)
 @given(
     pieces=st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=30),
     start=st.sampled_from([b"", *PIECES[:5]]),

@@ -1,28 +1,33 @@
-"""The table of file formats. Importing it loads no reader, writer or library."""
+"""Lists the file formats. Importing the list loads no reader, writer or library.
+
+A new format is one module in this package and one line below. Its reader takes a `ReadRequest` and
+returns a `Table`, and its writer takes `Contents` and a `Sink`. jsonlines.py is a short example.
+"""
 
 from dataclasses import dataclass
 from pathlib import PurePath
+from pkgutil import resolve_name
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Format:
-    """One file format. Its reader and writer are named as "module:function" in this package."""
+    """A format names its reader and its writer as "module:function" in this package."""
 
-    #: What `--format` calls it.
     name: str
-    #: What the pages call it.
+    #: The pages show this title, while `--format` takes the name.
     title: str
-    #: File endings without the dot, the usual one first.
+    #: The endings have no dot, and the usual one comes first.
     endings: tuple[str, ...]
     reader: str
     writer: str | None = None
-    #: A pattern for the first bytes, which only a binary format has.
+    #: A binary format is known by this pattern of its first bytes.
     signature: bytes | None = None
 
 
 _ALL = [
-    Format("csv", "CSV", ("csv",), "delimited:DelimitedTable", "delimited:write"),
-    Format("tsv", "TSV", ("tsv", "tab"), "delimited:DelimitedTable", "delimited:write"),
+    Format("csv", "CSV", ("csv",), "delimited:read", "delimited:write"),
+    Format("tsv", "TSV", ("tsv", "tab"), "delimited:read", "delimited:write"),
     Format("xlsx", "Excel", ("xlsx", "xlsm"), "workbook:read", "workbook:write", rb"PK\x03\x04"),
     Format("json", "JSON", ("json",), "json_document:read"),
     Format("jsonl", "JSON Lines", ("jsonl", "ndjson"), "jsonlines:read", "jsonlines:write"),
@@ -33,10 +38,14 @@ _ALL = [
     Format("fasttext", "fastText", (), "lines:read_fasttext"),
 ]
 FORMATS = {format_.name: format_ for format_ in _ALL}
-BY_ENDING = {ending: format_ for format_ in _ALL for ending in format_.endings}
+BY_ENDING = {ending: format_.name for format_ in _ALL for ending in format_.endings}
 
 
 def format_of_ending(path: str | PurePath) -> str | None:
-    """The name of the format that a path's ending stands for, with or without .gz."""
-    found = BY_ENDING.get(PurePath(str(path).lower().removesuffix(".gz")).suffix[1:])
-    return found.name if found else None
+    """Name the format that a path's ending stands for, with or without .gz."""
+    return BY_ENDING.get(PurePath(str(path).lower().removesuffix(".gz")).suffix[1:])
+
+
+def load(function: str) -> Any:
+    """Import a reader or a writer. Each waits until it is needed, as some libraries are slow."""
+    return resolve_name(f"{__name__}.{function}")

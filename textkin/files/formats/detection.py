@@ -3,15 +3,16 @@
 import json
 import re
 
-from textkin.files.formats import FORMATS, format_of_ending
-from textkin.files.raw.input_file import Charset, InputFile
+from textkin.files.formats import BY_ENDING, FORMATS, format_of_ending
+from textkin.files.raw.input_file import InputFile
+from textkin.files.raw.text_file import TextFile
 from textkin_schema.errors import InputError
 
 _SAVE_AS = "Save it as xlsx, CSV or JSON Lines."
 _UNPACK = "Unpack it first, or pack it with gzip."
 
 _BINARY = {each.signature: each.name for each in FORMATS.values() if each.signature}
-# Formats that are recognised but have no reader: what each is, and what to do instead.
+# These formats have no reader. Each entry says what the file is, and what to do instead.
 _REFUSED = {
     rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", _SAVE_AS),
     rb"ARROW1\x00|\xff\xff\xff\xff..\x00\x00": ("an Arrow file", "Save it as Parquet."),
@@ -31,35 +32,38 @@ _HEAD_LINES = 200
 
 def require_known_format(given: str) -> str:
     name = given.lower().lstrip(".")
-    format_ = "lines" if name in ("txt", "text") else format_of_ending(f"a.{name}") or name
+    format_ = "lines" if name in ("txt", "text") else BY_ENDING.get(name, name)
     if format_ not in FORMATS:
         raise InputError(f"--format {given!r} is not known. Choose from: {', '.join(FORMATS)}.")
     return format_
 
 
-def is_binary(source: InputFile) -> bool:
-    head = source.head()
+def is_binary(file: InputFile) -> bool:
+    head = file.head()
     return any(re.match(signature, head, re.DOTALL) for signature in (*_BINARY, *_REFUSED))
 
 
-def binary_format(source: InputFile, given: str | None) -> str | None:
-    """The format of a file that is not text, which its first bytes settle."""
-    head = source.head()
+def binary_format(file: InputFile, given: str | None) -> str | None:
+    """Name the format of a file that is not text, which its first bytes settle."""
+    head = file.head()
+    found = next((name for mark, name in _BINARY.items() if re.match(mark, head, re.DOTALL)), None)
     for signature, (kind, remedy) in _REFUSED.items():
-        if re.match(signature, head, re.DOTALL):
-            raise _unsupported(source, kind, remedy)
-    found = next((name for signature, name in _BINARY.items() if re.match(signature, head)), None)
+        if not found and re.match(signature, head, re.DOTALL):
+            raise _unsupported(file, kind, remedy)
     if given not in (None, found) and (found or given in _BINARY.values()):
-        raise InputError(f"{source.name} is not {given}. Leave out --format to have it detected.")
+        raise InputError(f"{file.name} is not {given}. Leave out --format to have it detected.")
     return found
 
 
-def text_format(source: InputFile, encoding: Charset) -> str | None:
-    """None if neither the content nor the ending says: a table, or lines of texts."""
-    start = source.head().decode(encoding.name, "ignore").lstrip("\ufeff \t\r\n")
+def text_format(text: TextFile) -> str | None:
+    """Name the format of a text file, or return None if neither its content nor its ending does."""
+    ending = format_of_ending(text.name)
+    # The first four endings are often given to other content, so those alone are checked.
+    if ending not in ("csv", "tsv", "json", "jsonl", None, *_BINARY.values()):
+        return ending
+    start = text.file.head().decode(text.encoding, "ignore").lstrip("\ufeff \t\r\n")
     if _MARKUP.match(start):
-        raise _unsupported(source, "XML or HTML", _SAVE_AS)
-    ending = format_of_ending(source.name)
+        raise _unsupported(text.file, "XML or HTML", _SAVE_AS)
     lines = [line.strip() for line in re.split(r"[\r\n]+", start, maxsplit=_HEAD_LINES)]
     lines = [line for line in lines[:_HEAD_LINES] if line]
     code = [line for line in lines if not line.startswith(("#", "//", "```"))]
@@ -85,5 +89,5 @@ def _is_json_lines(lines: list[str], ending: str | None) -> bool:
     return True
 
 
-def _unsupported(source: InputFile, kind: str, remedy: str) -> InputError:
-    return InputError(f"{source.name} is {kind}, which textkin does not read. {remedy}")
+def _unsupported(file: InputFile, kind: str, remedy: str) -> InputError:
+    return InputError(f"{file.name} is {kind}, which textkin does not read. {remedy}")

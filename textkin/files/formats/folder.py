@@ -1,4 +1,4 @@
-"""A folder of texts: a folder for each class, or a file for each class."""
+"""Reads a folder of texts, which has a folder for each class, or a file for each class."""
 
 import logging
 import os
@@ -12,12 +12,12 @@ from textkin.files.cells import LABEL_SEPARATOR, encodable, join_labels
 from textkin.files.formats import format_of_ending
 from textkin.files.formats.companions import class_in_ending
 from textkin.files.formats.detection import is_binary
-from textkin.files.formats.lines import read_lines
 from textkin.files.guess.headerless import SPLIT_NAMES
-from textkin.files.raw.charsets import find_charset
-from textkin.files.raw.input_file import Charset, InputFile, unreadable
+from textkin.files.raw.charsets import open_text
+from textkin.files.raw.input_file import InputFile, unreadable
 from textkin.files.raw.records import Record, is_empty
-from textkin.files.read.grid import GridTable
+from textkin.files.raw.text_file import TextFile
+from textkin.files.read.grid import GridTable, grid_table
 from textkin.files.read.spooled import spool_records
 from textkin_schema import limits
 from textkin_schema.errors import InputError
@@ -32,7 +32,7 @@ _MOST_LINES_OF_A_TEXT = 20
 
 
 def folder_table(root: Path, options: ReadOptions, stack: ExitStack) -> GridTable:
-    folder = _Folder(root, options)
+    folder = _Folder(root, _class_files(root), options)
     if folder.has_file_per_class():
         header, rows = ["text", "label"], folder.lines()
     else:
@@ -45,14 +45,12 @@ def folder_table(root: Path, options: ReadOptions, stack: ExitStack) -> GridTabl
         logger.warning("%s%s", folder.doubts[0], more)
     layout = Layout(name=str(root), format="folder", unit="text", has_header=False)
     options = options.model_copy(update={"label_separator": LABEL_SEPARATOR})
-    return GridTable(layout, header, records, options, need_text=True)
+    return grid_table(layout, header, records, options, need_text=True)
 
 
 class _Folder:
-    def __init__(self, root: Path, options: ReadOptions) -> None:
-        self._root = root
-        self._options = options
-        self._files = _class_files(root)
+    def __init__(self, root: Path, files: list[PurePath], options: ReadOptions) -> None:
+        self._root, self._files, self._options = root, files, options
         self.doubts: list[str] = []
         folders = {file.parent.parts for file in self._files}
         # Beside "billing", the folder "training" is a class too.
@@ -85,14 +83,11 @@ class _Folder:
         for file in self._files:
             name = class_in_ending(self._root / file) or Path(file.name.removesuffix(".gz")).stem
             label = join_labels([self._place(file)[1] or encodable(name)], LABEL_SEPARATOR)
-            for line, cells, fault in read_lines(*self._open(file)):
-                if not is_empty(cells):
+            for line, text, fault in self._open(file).lines():
+                if not is_empty([text]):
                     number += 1
-                    yield (
-                        number,
-                        [cells[0].strip(), label],
-                        fault and f"in {file}, line {line:,}: {fault}",
-                    )
+                    fault = fault and f"in {file}, line {line:,}: {fault}"
+                    yield number, [text.strip(), label], fault
 
     def documents(self) -> Iterator[Record]:
         leaks = self._ends_with_labels()
@@ -113,7 +108,7 @@ class _Folder:
                 yield number, [name, text, join_labels(labels, LABEL_SEPARATOR), split], fault
 
     def _place(self, file: PurePath) -> tuple[str, str]:
-        """The split and the class that a file's folders name."""
+        """Return the split and the class that a file's folders name."""
         parts = [encodable(part) for part in file.parent.parts]
         places = self._splits_in(file.parent.parts)
         splits = [parts[at] for at in places]
@@ -147,7 +142,7 @@ class _Folder:
         name = encodable(file.as_posix())
         try:
             lines, size = [], 0
-            for _, (line,), fault in read_lines(*self._open(file)):
+            for _, line, fault in self._open(file).lines():
                 lines.append(line)
                 size += len(line) + 1
                 if fault or size > limits.MAX_TEXT_CHARS + 1:
@@ -158,17 +153,16 @@ class _Folder:
         return text, None if text else f"{name} is empty"
 
     def _is_long(self, file: PurePath) -> bool:
-        lines = read_lines(*self._open(file))
-        return next(islice(lines, _MOST_LINES_OF_A_TEXT, None), None) is not None
+        return next(islice(self._open(file).lines(), _MOST_LINES_OF_A_TEXT, None), None) is not None
 
-    def _open(self, file: PurePath) -> tuple[InputFile, Charset]:
-        source = InputFile(str(self._root / file), self._root / file)
-        if is_binary(source):
-            raise InputError(f"{source.name} is not a text file.")
-        encoding = find_charset(source, self._options.encoding)
-        if encoding.doubt:
-            self.doubts.append(f"{source.name} {encoding.doubt}")
-        return source, encoding
+    def _open(self, file: PurePath) -> TextFile:
+        opened = InputFile.at(self._root / file)
+        if is_binary(opened):
+            raise InputError(f"{opened.name} is not a text file.")
+        text = open_text(opened, self._options.encoding)
+        if text.doubt:
+            self.doubts.append(text.doubt)
+        return text
 
 
 def _class_files(root: Path) -> list[PurePath]:
@@ -196,7 +190,7 @@ def _walk(root: Path) -> Iterator[PurePath]:
 
     seen = set()
     for folder, folders, names in os.walk(root, onerror=fail, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:  # A link that leads back.
+        if (real := os.path.realpath(folder)) in seen:  # A link has led back.
             folders.clear()
             continue
         seen.add(real)

@@ -1,4 +1,4 @@
-"""Python's own sources: lists, data frames and Hugging Face datasets. No library is imported."""
+"""Reads lists, data frames and Hugging Face datasets, without importing their libraries."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,11 +7,13 @@ from itertools import chain, islice
 from typing import Any
 
 from textkin.files.cells import encodable
-from textkin.files.formats.jsonlines import TOO_DEEP, read_json_lines
+from textkin.files.formats.jsonlines import records_in
 from textkin.files.guess.columns import distinct_names
-from textkin.files.raw.input_file import Charset, InputFile, spool
+from textkin.files.raw.input_file import copy_of
+from textkin.files.raw.json_text import TOO_DEEP
+from textkin.files.raw.text_file import TextFile
 from textkin.files.read.grid import GridTable, table_of_rows
-from textkin.files.read.keyed import KeyedTable
+from textkin.files.read.keyed import KeyedTable, keyed_table
 from textkin.files.read.spooled import spool_records
 from textkin.files.typed import as_cell, plain, with_names
 from textkin_schema.errors import InputError
@@ -31,30 +33,27 @@ def table_of_values(
     if first and isinstance(first[0], list):
         rows = ((number, _cells(item), None) for number, item in enumerate(items, 1))
         return table_of_rows(layout, spool_records(layout.name, rows, stack), options, need_text)
-    path = spool(layout.name, map(_json_line, items), stack)
-    source = InputFile(layout.name, path, is_copy=True)
-    return KeyedTable(
-        layout, lambda: read_json_lines(source, Charset("ascii")), options, need_text, header
-    )
+    text = TextFile(copy_of(layout.name, map(_json_line, items), stack), "ascii")
+    return keyed_table(layout, lambda: records_in(text), options, need_text, header)
 
 
 def _items_of(values: Any) -> tuple[list[str] | None, Iterator[object]]:
-    """The names of the columns if the source has any, and its rows as plain values."""
-    if hasattr(values, "itertuples"):  # A pandas frame.
+    """Return the names of the columns if the source has any, and its rows as plain values."""
+    if hasattr(values, "itertuples"):  # The source is a pandas frame.
         named = [name for name in values.index.names if name is not None and name not in values]
         frame = values.reset_index(named) if named else values
         rows = frame.itertuples(index=False, name=None)
         if list(frame.columns) == list(range(frame.shape[1])) and frame.shape[1] > 1:
-            return None, map(plain, rows)  # Its columns have no names.
+            return None, map(plain, rows)  # The columns have no names.
         return _from_rows(frame.columns, rows)
     if _is_dataset(values):
         features = {name: getattr(f, "feature", f) for name, f in (values.features or {}).items()}
         names = {name: f.names for name, f in features.items() if hasattr(f, "names")}
         records: Iterator[Any] = map(plain, values.with_format(None))
         return list(features) or None, (with_names(record, names) for record in records)
-    if hasattr(values, "iter_rows"):  # A Polars frame.
+    if hasattr(values, "iter_rows"):  # The source is a Polars frame.
         return _from_rows(values.columns, values.iter_rows())
-    if hasattr(values, "to_batches"):  # An Arrow table.
+    if hasattr(values, "to_batches"):  # The source is an Arrow table.
         batches = values.to_batches(1_000)
         return values.column_names, map(plain, chain.from_iterable(b.to_pylist() for b in batches))
     if isinstance(values, Mapping):

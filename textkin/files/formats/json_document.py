@@ -1,31 +1,23 @@
-"""A whole JSON document, in the shapes that programs and research data give a table."""
+"""Reads a whole JSON document, in the shapes that programs and research data give a table."""
 
-import json
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from textkin.files.cells import NOT_READ, fold
-from textkin.files.formats.jsonlines import (
-    DECODER,
-    SURROGATE_ESCAPE,
-    TOO_DEEP,
-    BadJsonError,
-    is_too_deep,
-    mended,
-    strict_json,
-    without_guesses,
-)
 from textkin.files.guess.columns import count_known_names
 from textkin.files.guess.headerless import SPLIT_NAMES
-from textkin.files.raw.input_file import Charset, InputFile
+from textkin.files.raw.json_text import DECODER, BadJsonError, parse_json
+from textkin.files.raw.text_file import TextFile
 from textkin.files.read.grid import GridTable, table_of_rows
-from textkin.files.read.keyed import Keyed, KeyedTable
+from textkin.files.read.keyed import Keyed, KeyedTable, keyed_table, without_predictions
+from textkin.files.read.request import ReadRequest
 from textkin.files.typed import spell
 from textkin_schema import limits
 from textkin_schema.errors import InputError
-from textkin_schema.rows import Layout, ReadOptions
+from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)
 
@@ -33,11 +25,10 @@ _GAP = re.compile(r"(?:[\s\ufeff\x00\x1a]|```\w*)*+")
 _WRAPPERS = {"data", "rows", "records", "items", "results", "examples", "texts", "documents"}
 
 
-def json_table(
-    source: InputFile, encoding: Charset, options: ReadOptions, need_text: bool
-) -> KeyedTable | GridTable:
-    layout = Layout(name=source.name, format="json", encoding=encoding.name, unit="record")
-    items = _Shapes(layout.name, options).items_of(_parse(source, encoding))
+def read(request: ReadRequest) -> KeyedTable | GridTable:
+    options, need_text = request.options, request.need_text
+    layout = request.text.layout("json", unit="record")
+    items = _Shapes(layout.name, options).items_of(_parse(request.text))
     if items and all(isinstance(item, list) for item in items):
         rows = [list(map(spell, item)) for item in items]
         return table_of_rows(
@@ -47,58 +38,48 @@ def json_table(
     def records() -> Iterator[Keyed]:
         for number, item in enumerate(items, 1):
             if isinstance(item, dict):
-                yield number, without_guesses(item), None
+                yield number, without_predictions(item), None
             elif isinstance(item, list):
                 yield number, {NOT_READ: item}, "the record is a list, not an object"
             else:
                 yield number, {"text": item}, None
 
-    return KeyedTable(layout, records, options, need_text)
+    return keyed_table(layout, records, options, need_text)
 
 
-def _parse(source: InputFile, encoding: Charset) -> object:
+def _parse(text: TextFile) -> object:
     size = 0
-    for chunk in source.chunks():
+    for chunk in text.file.chunks():
         size += len(chunk)
         if size > limits.MAX_DOCUMENT_BYTES:
             raise InputError(
-                f"{source.name} is one JSON document of more than {limits.MAX_DOCUMENT_BYTES:,} "
+                f"{text.name} is one JSON document of more than {limits.MAX_DOCUMENT_BYTES:,} "
                 "bytes. Save it as JSON Lines; jq -c '.[]' does that for a list."
             )
-    text = b"".join(source.chunks()).decode(encoding.name, encoding.errors)
+    document = b"".join(text.file.chunks()).decode(text.encoding, text.errors)
     try:
-        try:
-            values = list(_values_in(text))
-        except json.JSONDecodeError:
-            values = list(_values_in(strict_json(text)))
-    except json.JSONDecodeError as error:
-        fault = f"the JSON is not valid at line {error.lineno:,}, character {error.colno:,}"
-    except RecursionError:
-        fault = TOO_DEEP
-    except (BadJsonError, ValueError) as error:
-        fault = str(error) if isinstance(error, BadJsonError) else "a number has too many digits"
-    else:
-        document = values[0] if len(values) == 1 else values
-        if not is_too_deep(document):
-            return mended(document) if SURROGATE_ESCAPE.search(text) else document
-        fault = TOO_DEEP
-    raise InputError(f"In {source.name}, {fault}. Mend it, or name another --format.")
+        return parse_json(
+            document, _decode, lambda at: f"line {at.lineno:,}, character {at.colno:,}"
+        )
+    except BadJsonError as fault:
+        raise InputError(f"In {text.name}, {fault}. Mend it, or name another --format.") from None
 
 
-def _values_in(text: str) -> Iterator[object]:
-    """jq writes several values one after another."""
-    at = 0
-    while (gap := _GAP.match(text, at)) and gap.end() < len(text):
-        value, at = DECODER.raw_decode(text, gap.end())
-        yield value
+def _decode(document: str) -> object:
+    """jq writes several values one after another, and those count as a list."""
+    values, at = [], 0
+    while (gap := _GAP.match(document, at)) and gap.end() < len(document):
+        value, at = DECODER.raw_decode(document, gap.end())
+        values.append(value)
+    return values[0] if len(values) == 1 else values
 
 
+@dataclass(frozen=True)
 class _Shapes:
-    """Finds the records in a document."""
+    """The shapes of a document decide where its records are."""
 
-    def __init__(self, file: str, options: ReadOptions) -> None:
-        self._file = file
-        self._options = options
+    _file: str
+    _options: ReadOptions
 
     def items_of(self, value: object) -> list[Any]:
         if isinstance(value, list):
@@ -108,7 +89,7 @@ class _Shapes:
         if not value:
             return []
         if isinstance(value.get("columns"), list) and _all(value.get("data"), list):
-            return [value["columns"], *value["data"]]  # As pandas' orient="split".
+            return [value["columns"], *value["data"]]  # pandas calls this orient="split".
         if self._has_column_names(value):
             if all(_is_column(column) for column in value.values()):
                 return self._from_columns(value)
@@ -148,7 +129,7 @@ class _Shapes:
         return known > 1 or "text" in map(fold, value) or (known == 1 and lengths == {None})
 
     def _from_columns(self, columns: dict[str, Any]) -> list[Any]:
-        if _all(list(columns.values()), dict):  # As pandas writes by default.
+        if _all(list(columns.values()), dict):  # pandas writes this by default.
             index = dict.fromkeys(key for column in columns.values() for key in column)
             return [{name: column.get(key) for name, column in columns.items()} for key in index]
         if not _all(list(columns.values()), list) or len(set(map(len, columns.values()))) > 1:

@@ -1,4 +1,4 @@
-"""Files of one text a line: bare, in fastText's format, or with a label word at one end."""
+"""Reads files of one text a line: bare, in fastText's format, or with a label word at one end."""
 
 import logging
 import re
@@ -11,18 +11,19 @@ from textkin.files.formats.companions import class_in_ending, with_class_names
 from textkin.files.guess.columns import position_of
 from textkin.files.guess.dialect import given_delimiter
 from textkin.files.guess.headerless import spread
-from textkin.files.raw.charsets import find_charset
-from textkin.files.raw.input_file import LINE_TOO_LONG, Charset, InputFile
-from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
-from textkin.files.read.grid import GridTable, Records
+from textkin.files.raw.charsets import open_text
+from textkin.files.raw.input_file import InputFile
+from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, Records, is_empty, read_records
+from textkin.files.read.grid import GridTable, grid_table
+from textkin.files.read.request import ReadRequest
 from textkin_schema.errors import InputError
-from textkin_schema.rows import Layout, ReadOptions
+from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)
 
 # A comma ends a label, unless an underscore follows it, as in Food,_Drink.
 _FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__((?:[^\s,]|,(?=_(?!_label__)))+),?\s*")
-# 1, -1 or DESC:manner: no sentence starts so.
+# No sentence starts with a code such as 1, -1 or DESC:manner.
 _CODE = re.compile(r"[+-]?\d{1,3}|[A-Z]+:[a-z]+")
 _NAME = re.compile(r"[^\W\d_](?:[\w&/:+-]*\w|\w*_\w+\?)?")
 # Short texts can all start or end with a few of these, and still have no labels.
@@ -34,89 +35,73 @@ _COMMON_WORD = re.compile(
 )
 
 
-def read_lines(source: InputFile, encoding: Charset) -> Iterator[Record]:
-    """Each line as a record of one cell, blank ones too."""
-    number = 0
-    for block in source.blocks(encoding):
-        for line in block.lines:
-            number += 1
-            yield number, [line.rstrip("\r\n")], None
-        if block.cut is not None:
-            number += 1
-            yield number, [block.cut], LINE_TOO_LONG
-
-
-def fasttext_table(source: InputFile, encoding: Charset, options: ReadOptions) -> GridTable:
+def read_fasttext(request: ReadRequest) -> GridTable:
     def split(line: str) -> list[str]:
         labels = join_labels(tidy_labels(_FASTTEXT_LABEL.findall(line)), LABEL_SEPARATOR)
         return [labels, _FASTTEXT_LABEL.sub("", line).strip()]
 
-    records = _splitting(lambda: read_lines(source, encoding), split)
-    options = options.model_copy(update={"label_separator": LABEL_SEPARATOR})
-    return _table(source, encoding, "fasttext", ["label", "text"], records, options)
+    options = request.options.model_copy(update={"label_separator": LABEL_SEPARATOR})
+    layout = request.text.layout("fasttext", has_header=False)
+    records = _splitting(lambda: _whole_lines(request), split)
+    return grid_table(layout, ["label", "text"], records, options, need_text=True)
 
 
-def parallel_table(
-    source: InputFile, encoding: Charset, labels: InputFile, options: ReadOptions
-) -> GridTable:
-    labels_encoding = find_charset(labels, options.encoding)
+def read_parallel(request: ReadRequest, labels: InputFile) -> GridTable:
+    """Read a file of texts whose labels are the lines of another file."""
+    files = request.text, open_text(labels, request.options.encoding)
 
     def records() -> Iterator[Record]:
-        pairs = zip_longest(read_lines(source, encoding), read_lines(labels, labels_encoding))
-        for text, label in pairs:
+        for text, label in zip_longest(files[0].lines(), files[1].lines()):
             if text and label:
-                yield text[0], [text[1][0].strip(), *label[1]], text[2] or label[2]
-            elif not is_empty((text or label)[1]):
+                yield text[0], [text[1].strip(), label[1]], text[2] or label[2]
+            elif not is_empty([(text or label)[1]]):
                 raise InputError(
-                    f"{source.name} and {labels.name} differ in length from line "
+                    f"{request.file.name} and {labels.name} differ in length from line "
                     f"{(text or label)[0]:,}, so labels would land on the wrong texts. "
                     "Mend them, or pass --no-labels."
                 )
 
-    for _ in records():  # Before any row is believed.
+    for _ in records():  # The lengths are checked before any row is believed.
         pass
-    logger.info("The labels of %s are the lines of %s.", source.name, labels.name)
-    return _table(source, encoding, "lines", ["text", "label"], records, options)
+    logger.info("The labels of %s are the lines of %s.", request.file.name, labels.name)
+    return _table(request, ["text", "label"], records)
 
 
-def lines_table(
-    source: InputFile, encoding: Charset, options: ReadOptions, format_: str | None
-) -> GridTable:
-    """`format_` is "lines" if the user says that they hold nothing but texts."""
+def read(request: ReadRequest) -> GridTable:
+    """Read a text from each line. Unless the format is "lines", a word may be its label."""
+    text, options = request.text, request.options
 
     def untrimmed() -> Iterator[Record]:
-        if options.quoted or (format_ == "csv" and options.quoted is None):
-            return read_records(source.name, source.blocks(encoding), Dialect(NO_DELIMITER))
-        return read_lines(source, encoding)
+        if options.quoted or (request.format == "csv" and options.quoted is None):
+            return read_records(text.name, text.blocks(), Dialect(NO_DELIMITER))
+        return _whole_lines(request)
 
     records = _splitting(untrimmed, lambda line: [line.strip()])
-    if source.place and (label := class_in_ending(source.place)):
-        logger.info("The texts of %s have its ending, %r, as their label.", source.name, label)
-        labelled = _splitting(records, lambda line: [line, label])
-        return _table(source, encoding, "lines", ["text", "label"], labelled, options)
-    if format_ == "lines":
-        return _table(source, encoding, "lines", ["text"], records, options)
+    if text.file.place and (label := class_in_ending(text.file.place)):
+        logger.info("The texts of %s have its ending, %r, as their label.", text.name, label)
+        return _table(request, ["text", "label"], _splitting(records, lambda line: [line, label]))
+    if request.format == "lines":
+        return _table(request, ["text"], records)
 
     lines = spread(
         cells[0] if len(cells[0]) < 500 else f"{cells[0][:200]} {cells[0][-200:]}"
         for _, cells, fault in records()
         if not fault
     )
-    first = _label_is_first(source.name, lines, options)
+    first = _label_is_first(text.name, lines, options)
     if first is None:
-        return _table(source, encoding, "lines", ["text"], records, options)
+        return _table(request, ["text"], records)
     header, split = (["label", "text"], _first_word) if first else (["text", "label"], _last_word)
     sample = list(map(split, lines))
     labelled, at = _splitting(records, split), header.index("label")
     if _are_codes([cells[at] for cells in sample]):
         labelled = _refusing_other_words(labelled, at)
         sample = [cells for cells in sample if _CODE.fullmatch(cells[at])]
-    named = with_class_names(source, header, sample, labelled)
-    return _table(source, encoding, "lines", header, named, options)
+    return _table(request, header, with_class_names(text.file, header, sample, labelled))
 
 
 def _label_is_first(file: str, lines: list[str], options: ReadOptions) -> bool | None:
-    """False if it is the last word, and None if there is no label."""
+    """Return True if the label is the first word, False if the last, and None if there is none."""
     label, texts = position_of(options.label_column), list(map(position_of, options.text_columns))
     if label is not None or texts == [1]:
         return label != 1
@@ -181,13 +166,10 @@ def _splitting(read: Records, split: Callable[[str], list[str]]) -> Records:
     )
 
 
-def _table(
-    source: InputFile,
-    encoding: Charset,
-    format_: str,
-    header: list[str],
-    records: Records,
-    options: ReadOptions,
-) -> GridTable:
-    layout = Layout(name=source.name, format=format_, encoding=encoding.name, has_header=False)
-    return GridTable(layout, header, records, options, need_text=True)
+def _whole_lines(request: ReadRequest) -> Iterator[Record]:
+    return ((number, [line], fault) for number, line, fault in request.text.lines())
+
+
+def _table(request: ReadRequest, header: list[str], records: Records) -> GridTable:
+    layout = request.text.layout("lines", has_header=False)
+    return grid_table(layout, header, records, request.options, need_text=True)

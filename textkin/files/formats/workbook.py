@@ -1,28 +1,34 @@
-"""Excel workbooks, read with openpyxl."""
+"""Reads and writes Excel workbooks with openpyxl."""
 
 import logging
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from functools import cached_property
-from itertools import islice
-from typing import Any
+from itertools import chain, islice, zip_longest
+from typing import IO, Any
 
 import openpyxl
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import get_column_letter
 from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
+from openpyxl.writer.excel import ExcelWriter
 
-from textkin.files.cells import encodable, fold
+from textkin.files.cells import encodable, fold, guard_formula
 from textkin.files.guess.columns import count_known_names, require_few_columns
 from textkin.files.guess.header import MAX_TITLE_ROWS
-from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.records import Record, is_empty
 from textkin.files.read.grid import GridTable, table_of_rows
+from textkin.files.read.request import ReadRequest
 from textkin.files.read.spooled import spool_records
 from textkin.files.typed import SheetCell, as_cell, plain
+from textkin.files.write.contents import Contents
+from textkin.files.write.sink import Sink
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.rows import Layout, ReadOptions
 
@@ -30,41 +36,45 @@ logger = logging.getLogger(__name__)
 
 MAX_SHEET_ROWS = 2**20
 _LEADING_ZEROS = re.compile(r"00+")
+_MAX_CELL_CHARS = 32_767
+_MAX_SHEET_COLUMNS = 2**14
+_WIDEST = 70
+# XML cannot hold these characters or would change them, and _x0000_ looks like an escape.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
-def workbook_table(
-    source: InputFile, options: ReadOptions, need_text: bool, stack: ExitStack
-) -> GridTable:
-    with _reporting_damage(source.name), ExitStack() as opened:
-        workbook = _Workbook(source, opened)
-        sheet = workbook.choose_sheet(options)
-        spooled = spool_records(source.name, workbook.records(sheet), stack)
+def read(request: ReadRequest) -> GridTable:
+    file = request.file
+    with _reporting_damage(file.name), ExitStack() as opened:
+        stream = opened.enter_context(file.unpacked(opened).open())
+        with zipfile.ZipFile(stream) as archive:
+            # zipfile never gives more bytes than an entry declares.
+            file.require_modest(sum(e.file_size for e in archive.infolist()), "save it as CSV")
+            if not any(name.startswith("xl/") for name in archive.namelist()):
+                raise InputError(
+                    f"{file.name} is a zip archive or an OpenDocument file, and not an Excel "
+                    "workbook. Unpack it, or save it as xlsx or CSV."
+                )
+        workbook = _Workbook(file.name, stream, opened)
+        sheet = workbook.choose_sheet(request.options)
+        spooled = spool_records(file.name, workbook.records(sheet), request.stack)
     left, right = workbook.filled_columns
 
     def records() -> Iterator[Record]:
         for line, cells, fault in spooled():
             yield line, cells[left:] + [""] * (right - len(cells)), fault
 
-    layout = Layout(name=source.name, format="xlsx", sheet=sheet, unit="row")
-    return table_of_rows(layout, records, options, need_text)
+    layout = Layout(name=file.name, format="xlsx", sheet=sheet, unit="row")
+    return table_of_rows(layout, records, request.options, request.need_text)
 
 
+@dataclass
 class _Workbook:
-    def __init__(self, source: InputFile, stack: ExitStack) -> None:
-        self._name, self._stack = source.name, stack
-        self._file = stack.enter_context(source.unpacked(stack).open())
-        with zipfile.ZipFile(self._file) as archive:
-            # zipfile never gives more bytes than an entry declares.
-            size = sum(entry.file_size for entry in archive.infolist())
-            source.require_modest(size, "save it as CSV")
-            if not any(name.startswith("xl/") for name in archive.namelist()):
-                raise InputError(
-                    f"{source.name} is a zip archive or an OpenDocument file, and not an Excel "
-                    "workbook. Unpack it, or save it as xlsx or CSV."
-                )
-        self._formulas = self._load(data_only=False)
-        #: The range of columns that hold anything, in the sheet that was read last.
-        self.filled_columns = 0, 0
+    _name: str
+    _file: Any
+    _stack: ExitStack
+    #: This range of columns holds all the cells of the sheet that was read last.
+    filled_columns: tuple[int, int] = (0, 0)
 
     def choose_sheet(self, options: ReadOptions) -> str:
         sheets = self._formulas.worksheets
@@ -94,7 +104,7 @@ class _Workbook:
         return best
 
     def records(self, sheet: str) -> Iterator[Record]:
-        """The rows that are not empty."""
+        """Yield the rows that are not empty."""
         results: Iterator[tuple[int, Any]] | None = None
         left, right = MAX_SHEET_ROWS, 0
         for number, row in self._rows(self._formulas, sheet):
@@ -111,6 +121,10 @@ class _Workbook:
                 right = max(right, len(cells))
                 yield number, cells, None
         self.filled_columns = left, right
+
+    @cached_property
+    def _formulas(self) -> Any:
+        return self._load(data_only=False)
 
     @cached_property
     def _results(self) -> Any:
@@ -159,7 +173,8 @@ def _spell(cell: Any) -> str:
 def _reporting_damage(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # Of styles that it cannot keep.
+            # openpyxl warns of the styles that it cannot keep.
+            warnings.filterwarnings("ignore", module="openpyxl")
             yield
     except (TextkinError, MemoryError):
         raise
@@ -167,3 +182,68 @@ def _reporting_damage(name: str) -> Iterator[None]:
         raise InputError(
             f"{name} is a damaged or incomplete workbook. Fetch or save it again."
         ) from error
+
+
+def write(contents: Contents, sink: Sink) -> None:
+    with sink.open() as file:
+        _write_sheet(
+            file, *contents.cells(), contents.table.layout.sheet if contents.table else None
+        )
+
+
+def _write_sheet(
+    file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None
+) -> None:
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet(title)
+    sheet.freeze_panes = "A2"
+    rest = iter(rows)
+    head = [header, *islice(rest, 100)]
+    for at, cells in enumerate(islice(zip_longest(*head, fillvalue=""), len(header)), 1):
+        sheet.column_dimensions[get_column_letter(at)].width = min(
+            max(map(len, cells)) + 2, _WIDEST
+        )
+    try:
+        for number, row in enumerate(chain(head, rest), 1):
+            if number > MAX_SHEET_ROWS or len(row) > _MAX_SHEET_COLUMNS:
+                raise _does_not_fit(f"Row {number:,} is past the size of a sheet")
+            sheet.append([_cell(sheet, cell, number) for cell in row])
+        # Workbook.save would leave the archive open if the disk fills.
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).write_data()
+    except BaseException:
+        _discard(sheet)
+        raise
+
+
+def _cell(sheet: Any, text: str, row: int) -> object:
+    if isinstance(text, SheetCell):
+        cell = WriteOnlyCell(sheet, text.value)
+        cell.number_format = text.number_format
+        return cell
+    if not text:
+        return None
+    if text.startswith("'"):  # Otherwise the apostrophe would be read back as our own guard.
+        text = guard_formula(text)
+    escaped = _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", encodable(text))
+    if len(escaped) > _MAX_CELL_CHARS:
+        raise _does_not_fit(f"Row {row:,} has a cell of more than {_MAX_CELL_CHARS:,} characters")
+    is_formula = guard_formula(text) != text and not text.startswith("'")
+    if not (is_formula or text.startswith("#")):
+        return escaped
+    cell = WriteOnlyCell(sheet, escaped)
+    cell.data_type = "s"  # openpyxl would make a formula of =1+1, and an error of #N/A.
+    cell.quotePrefix = is_formula  # The prefix keeps it text when it is edited, too.
+    return cell
+
+
+def _does_not_fit(cause: str) -> InputError:
+    return InputError(f"{cause}, which xlsx cannot hold. End --out in .csv or .parquet.")
+
+
+def _discard(sheet: Any) -> None:
+    """openpyxl would keep its temporary file until the process ends."""
+    if writer := sheet._writer:
+        for step in (sheet.close, writer.close, writer.cleanup):
+            with suppress(Exception):
+                step()

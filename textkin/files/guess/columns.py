@@ -20,7 +20,7 @@ _LABEL_NAMES = (
     {"label", "labels"},
     {"class", "classes", "category", "categories", "intent", "sentiment", "target", "topic"},
 )
-#: These count only for the one column that is left.
+#: These names count only for the one column that is left.
 _VAGUE_LABEL_NAMES = {"flag", "tag", "tags", "y", "type", "kind", "polarity", "emotion"}
 _ID_NAMES = ({"id"}, {"_id", "uuid", "text_id", "row_id", "doc_id"})
 _USUAL_NAMES = {"text", PREDICTED_LABEL, PREDICTED_SCORE}.union(
@@ -28,7 +28,7 @@ _USUAL_NAMES = {"text", PREDICTED_LABEL, PREDICTED_SCORE}.union(
 )
 _INDEX_NAMES = ("", "unnamed:_0", "_index_level_0_")
 _POSITION = re.compile(r"(?:column[ _])?([1-9][0-9]{0,3})", re.IGNORECASE)
-# A word, or one character of a script that has no spaces.
+# In a script that has no spaces, each character counts as a word.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|\S*?[^\W\d_][^\s\u0e00-\u0eff\u3040-\u9fff]*")
 _NAMES_SHOWN = 30
 
@@ -37,16 +37,16 @@ Sample = Sequence[Sequence[str]]
 
 @dataclass(frozen=True)
 class Columns:
-    """A file's columns, and the positions of those with a part to play."""
+    """The columns of a file have names, and some of them hold the text, the labels or the id."""
 
-    #: Trimmed, distinct and never empty.
+    #: The names are trimmed, distinct and never empty.
     names: list[str]
-    #: Several are joined. There are none in a file that only labels texts by id.
+    #: Several text columns are joined. A file that only labels texts by id has none.
     texts: tuple[int, ...]
     label: int | None
     id: int | None
     extra: dict[str, int]
-    #: The label column, when the user asked for no labels.
+    #: The label column is noted here instead when the user asked for no labels.
     unread_label: int | None
     #: The first column only numbers the rows, as pandas and R write it.
     has_index: bool
@@ -79,13 +79,13 @@ def join_text(parts: Iterable[str]) -> str:
 
 
 def position_of(reference: str | None) -> int | None:
-    """The position that "2" or "column 2" stands for."""
+    """Return the position that "2" or "column 2" stands for."""
     number = _POSITION.fullmatch(reference.strip()) if reference else None
     return int(number[1]) - 1 if number else None
 
 
 def count_known_names(cells: Sequence[str], options: ReadOptions) -> int:
-    """How strongly a row looks like the header. A name that the user gave counts double."""
+    """Score how strongly a row looks like the header. A name that the user gave counts double."""
     references = (*options.text_columns, options.label_column, options.id_column)
     given = {fold(name) for name in references if name and position_of(name) is None}
     found = {fold(cell) for cell in cells if len(cell) < 1_000}
@@ -105,7 +105,7 @@ def choose_columns(
     need_text: bool,
     exported: bool,
 ) -> Columns:
-    """`sample` holds rows as wide as the header. `exported`: it starts as our exports do."""
+    """The sample is as wide as the header, which is `exported` if it starts as our exports do."""
     require_few_columns(file, len(header))
     chooser = _Chooser(file, header, sample)
     texts = [chooser.given(name, "--text-column") for name in options.text_columns]
@@ -142,13 +142,13 @@ def require_few_columns(file: str, columns: int) -> None:
 
 
 class _Chooser:
-    """Hands out each column once."""
+    """A chooser hands out each column once."""
 
     def __init__(self, file: str, header: Sequence[str], sample: Sample) -> None:
         self.file = file
         self.sample = sample
         self.names = distinct_names(header)
-        #: The folded names of the columns that have no part yet.
+        #: The free columns have no role yet. Their names are folded.
         self.free = {at: fold(name) for at, name in enumerate(header) if not is_added(name)}
 
     def given(self, name: str, flag: str) -> int:

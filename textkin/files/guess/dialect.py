@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from textkin.files.cells import fold
 from textkin.files.guess.columns import Sample, count_known_names, count_words, require_few_columns
-from textkin.files.guess.header import find_header, fit, is_header
+from textkin.files.guess.header import count_filled, find_header, fit, is_header
 from textkin.files.guess.headerless import columns_of
 from textkin.files.guess.quoting import is_quoted
-from textkin.files.raw.input_file import LINE_TOO_LONG, Block, Charset, InputFile
 from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
+from textkin.files.raw.text_file import LINE_TOO_LONG, Block, TextFile
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
@@ -35,7 +35,7 @@ _HEAD_LINES = 200
 
 @dataclass(frozen=True)
 class Heading:
-    """The top of a delimited file, and how to read the rest."""
+    """A heading describes the top of a delimited file, and says how to read the rest."""
 
     format: str
     dialect: Dialect
@@ -48,52 +48,50 @@ class Heading:
 
 
 class _Reading(NamedTuple):
-    """What the first lines are under one delimiter."""
+    """A reading says what the first lines are under one delimiter."""
 
     score: tuple[float, ...]
     dialect: Dialect
     header: list[str] | None
-    #: That of the header, or else the last one of any title.
+    #: This is the header's line, or else the last line of any title.
     line: int
     width: int
 
 
-def find_heading(
-    source: InputFile, encoding: Charset, options: ReadOptions, format_: str | None
-) -> Heading | None:
-    """None if the lines are not a table. `format_` is "csv" or "tsv", if the user said so."""
-    lines = _head_lines(source, encoding)
+def find_heading(text: TextFile, options: ReadOptions, format_: str | None) -> Heading | None:
+    """Return None if the lines are not a table. `format_` is "csv" or "tsv" if it was named."""
+    lines = _head_lines(text)
     declared = _SEP_LINE.fullmatch(lines[0]) if lines else None
     if declared:
         lines[0] = "\n"
     if all(is_empty([line]) for line in lines):
-        raise InputError(f"{source.name} is empty. It needs a row for each text.")
+        raise InputError(f"{text.name} is empty. It needs a row for each text.")
     given = given_delimiter(options) or (declared[1] if declared else None)
     readings = [
-        _read_head(source.name, lines, delimiter, options, format_, is_sure=given is not None)
+        _read_head(text.name, lines, delimiter, options, format_, is_sure=given is not None)
         for delimiter in ([given] if given else [*_long_delimiters(lines), *_DELIMITERS])
     ]
     best = max(filter(None, readings), key=lambda reading: reading.score, default=None)
     if best is None:
         return None
-    require_few_columns(source.name, best.width)
+    require_few_columns(text.name, best.width)
 
     dialect, header, line = best.dialect, best.header, best.line
     first, body = lines[line - 1 if header else line], lines[line:]
     if best.width == 1 and options.delimiter is None:
         dialect = replace(dialect, delimiter=NO_DELIMITER)
     elif _is_spaced(first, body, dialect) or _has_spaced_quotes(
-        source.name, body, dialect, best.width
+        text.name, body, dialect, best.width
     ):
         dialect = replace(dialect, spaced=True)
         if header:
-            header = next(read_records(source.name, [Block(lines[line - 1 :])], dialect))[1]
-    if header and _has_row_names(header, list(read_records(source.name, [Block(body)], dialect))):
+            header = next(read_records(text.name, [Block(lines[line - 1 :])], dialect))[1]
+    if header and _has_row_names(header, list(read_records(text.name, [Block(body)], dialect))):
         header = ["", *header]
     # Commas are too common in texts for a CSV file to do without quotes.
     may_be_bare = dialect.delimiter not in (",", ";", NO_DELIMITER) or format_ == "tsv"
     if options.quoted is None and dialect.quoted and may_be_bare and not (header and '"' in first):
-        quoted = is_quoted(source.name, source.blocks(encoding), dialect, best.width)
+        quoted = is_quoted(text.name, text.blocks(), dialect, best.width)
         dialect = replace(dialect, quoted=quoted)
     if dialect.delimiter != NO_DELIMITER:
         format_ = "tsv" if dialect.delimiter == "\t" else "csv"
@@ -113,10 +111,10 @@ def given_delimiter(options: ReadOptions) -> str | None:
     return delimiter
 
 
-def _head_lines(source: InputFile, encoding: Charset) -> list[str]:
+def _head_lines(text: TextFile) -> list[str]:
     lines: list[str] = []
     filled = size = 0
-    for block in source.blocks(encoding):
+    for block in text.blocks():
         for line in block.lines:
             lines.append(line)
             filled += not line.isspace()
@@ -126,12 +124,12 @@ def _head_lines(source: InputFile, encoding: Charset) -> list[str]:
         if block.cut is not None:
             if filled:
                 break
-            raise InputError(f"{source.name} has no header: {LINE_TOO_LONG}. Is it a table?")
+            raise InputError(f"{text.name} has no header: {LINE_TOO_LONG}. Is it a table?")
     return lines
 
 
 def _long_delimiters(lines: list[str]) -> list[str]:
-    """Such as the ###### that researchers pick because no text holds it."""
+    """Find a run such as ######, which researchers pick because no text holds it."""
     filled = [line for line in lines if not line.isspace()]
     runs = Counter(
         run for line in filled for run in {m[0] for m in _LONG_DELIMITER.finditer(line[:10_000])}
@@ -159,7 +157,9 @@ def _read_head(
     # Prose has no tabs and no long delimiters.
     is_rare = delimiter not in ",;| "
     rank = is_rare + (len(delimiter) > 1)
-    is_table = is_sure or _is_table(rows, is_rare=is_rare, by_name=format_ is not None)
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    usual, count = widths.most_common(1)[0] if widths else (0, 0)
+    is_table = is_sure or (count > 0 and _is_table(rows, usual, is_rare, format_ is not None))
 
     if is_header(rows[at], rows[at + 1 :], options):
         if width > 1:
@@ -169,17 +169,15 @@ def _read_head(
         believed = believed or options.header is True
         score = known, width > 1, fit(rows, at), rank, width
         return _Reading(score, dialect, rows[at], records[at][0], width) if believed else None
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    if not (widths and is_table) or delimiter == " ":
+    if not (count and is_table) or delimiter == " ":
         return None
-    width, count = widths.most_common(1)[0]
-    score = 0, True, count / len(rows) + is_rare, rank, width
-    return _Reading(score, dialect, None, _end_of_title(records), width)
+    score = 0, True, count / len(rows) + is_rare, rank, usual
+    return _Reading(score, dialect, None, _end_of_title(records), usual)
 
 
 def _end_of_title(records: list[Record]) -> int:
     """With no header below it, a title differs from a text by a # or by the gap after it."""
-    alone = [sum(bool(cell.strip()) for cell in cells) == 1 for _, cells, _ in records]
+    alone = [count_filled(cells) == 1 for _, cells, _ in records]
     top = alone.index(False) if False in alone else 0
     if top == 0:
         return 0
@@ -189,25 +187,20 @@ def _end_of_title(records: list[Record]) -> int:
     return last if are_comments or stands_apart else 0
 
 
-def _is_table(rows: Sample, *, is_rare: bool, by_name: bool) -> bool:
-    """Whether a delimiter parts cells, or only the clauses of sentences."""
-    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-    if not widths:
-        return False
-    width, count = widths.most_common(1)[0]
+def _is_table(rows: Sample, width: int, is_rare: bool, by_name: bool) -> bool:
+    """Say whether a delimiter parts cells, or only the clauses of sentences."""
     whole = [cells[:100] for cells in rows if len(cells) == width]
-    share, columns = count / len(rows), columns_of(whole)
+    share, columns = len(whole) / len(rows), columns_of(whole)
     classes = [column for column in columns if column.repeats and column.words < 5]
     if share < 0.5 and not is_rare:
         # Rows that end after their text have it first. And the end of "costs 1,000" is no class.
         classes = [c for c in classes if c.at and not _are_thousands(whole, c.at)]
-    has_classes = bool(classes)
-    spaced = sum(cells[1].startswith(" ") for cells in whole) * 2 >= count
+    spaced = sum(cells[1].startswith(" ") for cells in whole) * 2 >= len(whole)
     if spaced and not is_rare:
         has_tags = any(len(set(c.values)) > 1 and c.words < 1.5 for c in columns)
-        return share >= 0.9 and has_tags and (has_classes or by_name)
+        return share >= 0.9 and has_tags and (bool(classes) or by_name)
     has_tags = any(column.words < 2.5 for column in columns)
-    return has_classes or (share >= 0.5 and (is_rare or has_tags)) or (share >= 0.9 and by_name)
+    return bool(classes) or (share >= 0.5 and (is_rare or has_tags)) or (share >= 0.9 and by_name)
 
 
 def _are_thousands(rows: Sample, at: int) -> bool:

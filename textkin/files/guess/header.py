@@ -19,8 +19,8 @@ _ENOUGH_ROWS = 20
 
 
 def find_header(rows: Sample, options: ReadOptions) -> int:
-    """The place of the likeliest header among a table's first rows, none of them empty."""
-    filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
+    """Return the place of the likeliest header among a table's first rows, none of them empty."""
+    filled = list(map(count_filled, rows))
     known = [count_known_names(cells, options) for cells in rows[:MAX_TITLE_ROWS]]
 
     def could_follow_a_title(at: int) -> bool:
@@ -38,13 +38,17 @@ def find_header(rows: Sample, options: ReadOptions) -> int:
 
 
 def fit(rows: Sample, header: int) -> float:
-    """The share of the rows below the header that are as wide as it."""
+    """Return the share of the rows below the header that are as wide as it."""
     below = rows[header + 1 :]
     return sum(len(cells) == len(rows[header]) for cells in below) / len(below) if below else 0
 
 
+def count_filled(cells: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
+
+
 def is_header(first: Sequence[str], below: Sample, options: ReadOptions) -> bool:
-    """Whether a row holds names, and would not be lost as a row of data."""
+    """Say whether a row holds names, and would not be lost as a row of data."""
     if options.header is not None:
         return options.header
     below = [cells for cells in below if cells != first and len(cells) == len(first)]
@@ -78,14 +82,14 @@ def warn_if_unsure(file: str, header: Sequence[str], options: ReadOptions) -> No
 
 
 def _is_among(header: Sequence[str], cells: Sequence[str]) -> bool:
-    """Whether a supposed name is also a value of its column."""
+    """Say whether a supposed name is also a value of its column."""
     return cells != header and any(
         a == b and a.strip() for a, b in zip(header, cells, strict=False)
     )
 
 
 def _are_positions(names: Sequence[str]) -> bool:
-    """As pandas names the columns of a frame that has no names."""
+    """pandas numbers the columns of a frame that has no names."""
     numbered = list(names[1:] if names[0] == "" else names)
     return len(names) > 1 and numbered == [str(at) for at in range(len(numbered))]
 
@@ -96,12 +100,12 @@ def _are_numbers(values: list[str]) -> bool:
 
 def _is_prose(name: str, width: int) -> bool:
     most_words = 1 if width == 1 else 2
-    if name.isalpha() and len(name) <= 4:  # Such as 评论内容.
+    if name.isalpha() and len(name) <= 4:  # A name such as 评论内容 counts as four words.
         most_words = 4
     return count_words(name) > most_words or name.endswith((".", "!", "?"))
 
 
 def _is_closed_set(values: list[str]) -> bool:
-    """Whether a further row would hardly bring a new value."""
+    """Say whether a further row would hardly bring a new value."""
     counts = Counter(values).values()
     return len(values) >= _ENOUGH_ROWS and len(counts) > 1 and min(counts) > 2

@@ -30,8 +30,9 @@ _ID = re.compile(r"[A-Za-z\d_\-]{1,64}(?:\.0)?")
 
 @dataclass
 class Column:
+    """A column of a sample is judged by its cells that are not blank."""
+
     at: int
-    #: The cells that are not blank.
     values: list[str]
     rows: int
 
@@ -69,7 +70,7 @@ class Column:
 
 
 def columns_of(rows: Sample) -> list[Column]:
-    """`rows` are all of one width."""
+    """Turn rows that are all of one width into columns."""
     return [
         Column(at, [cell.strip() for cell in cells if cell.strip()], len(rows))
         for at, cells in enumerate(zip(*rows, strict=True))
@@ -77,14 +78,14 @@ def columns_of(rows: Sample) -> list[Column]:
 
 
 def spread(items: Iterable[T], size: int = _SAMPLE_SIZE) -> list[T]:
-    """A sample from all over a file, since the head of a sorted one holds only one class."""
+    """Sample all over a file, since the head of a sorted one holds only one class."""
     sample: list[T] = []
     step = 1
     for place, item in enumerate(items):
         if place % step == 0:
             sample.append(item)
             if len(sample) == 3 * size:
-                # Thirds, as halves would keep one class out of two that take turns.
+                # Halving would keep only one of two classes that take turns.
                 sample, step = sample[::3], step * 3
     return sample
 
@@ -92,7 +93,7 @@ def spread(items: Iterable[T], size: int = _SAMPLE_SIZE) -> list[T]:
 def name_columns(
     file: str, rows: Sample, options: ReadOptions, *, need_text: bool
 ) -> tuple[list[str], ReadOptions]:
-    """A header for rows of one width, and the options that go with it."""
+    """Return a header for rows of one width, and the options that go with it."""
     require_few_columns(file, len(rows[0]))
     columns = columns_of(rows)
     texts = [at for at in map(position_of, options.text_columns) if at is not None]

@@ -2,20 +2,20 @@
 
 import csv
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from textkin.files.guess.columns import count_known_names
-from textkin.files.raw.records import BAD_QUOTE, Dialect, Record
+from textkin.files.raw.records import BAD_QUOTE, Dialect, Record, Records
 from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)
 
 
 def parted(
-    file: str, header: list[str], records: Callable[[], Iterator[Record]], options: ReadOptions
-) -> tuple[list[str], Callable[[], Iterator[Record]]]:
-    """Any other table comes back as it is."""
+    file: str, header: list[str], records: Records, options: ReadOptions
+) -> tuple[list[str], Records]:
+    """Split a table of one column whose header holds several names, and leave any other alone."""
     if len(header) == 1 and not count_known_names(header, options):
         for dialect in map(Dialect, ",;\t"):
             _, names, fault = _split((0, header, None), dialect)
@@ -25,7 +25,7 @@ def parted(
     return header, records
 
 
-def _all_split(records: Callable[[], Iterator[Record]], dialect: Dialect) -> Iterator[Record]:
+def _all_split(records: Records, dialect: Dialect) -> Iterator[Record]:
     return (_split(record, dialect) for record in records())
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from textkin.files.raw.input_file import Block
 from textkin.files.raw.records import Dialect
+from textkin.files.raw.text_file import Block
 from textkin_schema import limits
 
 logger = logging.getLogger(__name__)
@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 _ENOUGH_VOTES = 1_000
 #: Quotes on fewer lines than one in this many may have come with the texts, from an earlier file.
 _RARE = 500
-#: As in "#39;" and "quot;": whatever copied these texts from an earlier file did not decode them.
+#: Texts that hold "#39;" or "quot;" were copied from an earlier file without being decoded.
 _HALF_DECODED = re.compile(r"(?<![&\w])(?:#\d{2,4}|quot);")
 
 
@@ -72,7 +72,7 @@ def _count_votes(blocks: Iterable[Block], dialect: Dialect, width: int) -> Count
         elif doubled.search(text):
             # Only Excel and Python's csv module end lines in CRLF unasked, and both quote.
             votes["needed" if len(record) > 1 or line.endswith("\r\n") else "doubled"] += 1
-        elif len(record) > 1:  # Whole rows between two stray quotes.
+        elif len(record) > 1:  # Whole rows lie between two stray quotes.
             votes["bare"] += 1
         else:
             votes["enclosed with a comma" if "," in text else "enclosed"] += 1

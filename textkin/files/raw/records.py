@@ -7,25 +7,28 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from textkin.files.raw.input_file import LINE_TOO_LONG, Block
+from textkin.files.raw.text_file import LINE_TOO_LONG, Block
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-#: For a file of one column, whose commas belong to its texts. Unicode never assigns it.
+#: A file of one column has this delimiter, which Unicode never assigns, and so keeps its commas.
 NO_DELIMITER = "\uffff"
 BAD_QUOTE = "a quote is not closed, or is not doubled inside a quoted cell"
 _NOTHING = {"", "```", "```csv", "```tsv", "```txt", "```text"}
-_MAX_REREAD_CHARS = 50 * limits.MAX_LINE_CHARS
 
-#: The first line's number, the cells, and the fault if there is one.
+#: A record is the number of its first line, its cells, and its fault if it has one.
 Record = tuple[int, list[str], str | None]
+#: Each call starts again from the first record.
+Records = Callable[[], Iterator[Record]]
 
 
 @dataclass(frozen=True)
 class Dialect:
+    """A dialect says how the cells of a line are separated and quoted."""
+
     delimiter: str
     quoted: bool = True
     #: A space follows each delimiter.
@@ -47,7 +50,7 @@ class Dialect:
         )
 
     def split_padded(self, line: str) -> list[str] | None:
-        """The cells of a line that was typed with spaces around its quoted cells, if it is one."""
+        """Split a line that was typed with spaces around its quoted cells, or else return None."""
         delimiter = re.escape(self.delimiter)
         cell = rf'(?: *+"((?:[^"]|"")*+)" *+|([^"{delimiter}]*+)){delimiter}'
         line = line.rstrip("\r\n") + self.delimiter
@@ -112,7 +115,7 @@ def read_records(
 
 def _require_progress(file: str, reread: int, line: int) -> None:
     """If every line opens a quote that runs to the end, recovery takes quadratic time."""
-    if reread > _MAX_REREAD_CHARS + 1_000 * line:
+    if reread > 50 * limits.MAX_LINE_CHARS + 1_000 * line:
         raise InputError(
             f"{file} has too many unclosed quotes, up to line {line:,}. "
             "If quotes are ordinary characters in it, use --unquoted."
@@ -121,7 +124,7 @@ def _require_progress(file: str, reread: int, line: int) -> None:
 
 def _read_alone(line: str, dialect: Dialect) -> tuple[list[str], str | None]:
     """Read a line that is not valid CSV, trusting it only where its meaning is plain."""
-    if '\\"' in line:  # As Spark and MySQL escape a quote.
+    if '\\"' in line:  # Spark and MySQL escape a quote in this way.
         try:
             return next(dialect.reader([line.replace('\\"', '""')])), None
         except csv.Error:
@@ -129,7 +132,7 @@ def _read_alone(line: str, dialect: Dialect) -> tuple[list[str], str | None]:
     if dialect.delimiter in ",;" and (padded := dialect.split_padded(line)):
         return padded, None
     cells = dialect.split_plainly(line)
-    # As in: "Dune" was too long
+    # Quotes that pair up inside a cell belong to its text, as in: "Dune" was too long
     if all(cell.count('"') % 2 == 0 and not _is_enclosed(cell.strip()) for cell in cells):
         return cells, None
     return cells, BAD_QUOTE

@@ -1,10 +1,13 @@
-"""A table whose rows are cells under one header: CSV, a sheet, or lines that were split."""
+"""Makes a table of rows that are lists of cells: CSV, a sheet, or lines that were split."""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, dropwhile, islice
+from operator import itemgetter
 
 from textkin.files.cells import (
     EXPORT_COLUMNS,
@@ -19,22 +22,20 @@ from textkin.files.cells import (
     split_labels,
     unguard_formula,
 )
-from textkin.files.guess.columns import Sample, choose_columns, join_text
+from textkin.files.guess.columns import Columns, Sample, choose_columns, join_text
+from textkin.files.guess.dialect import Heading
 from textkin.files.guess.header import find_header, is_header, warn_if_unsure
 from textkin.files.guess.headerless import name_columns, spread
 from textkin.files.guess.one_column import parted
 from textkin.files.guess.ragged import RowPattern
-from textkin.files.raw.records import Record, is_empty
+from textkin.files.raw.records import Record, Records, is_empty
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions, Row
 
 logger = logging.getLogger(__name__)
 
-#: Each call starts again from the first row.
-Records = Callable[[], Iterator[Record]]
-
-HEAD_ROWS = 200
+_HEAD_ROWS = 200
 _SAMPLE_ROWS = 500
 _SAMPLE_CELLS = 100_000
 _REMEMBERED_LABEL_CELLS = 10_000
@@ -42,67 +43,23 @@ _REFUSED_BEFORE = f"the row was refused before; correct it, and clear its {PREDI
 _CLASS_NUMBERS = re.compile(r"(?:0|[1-9]\d?)(?:,(?:0|[1-9]\d?))*")
 
 
+@dataclass(frozen=True)
 class GridTable:
-    def __init__(
-        self,
-        layout: Layout,
-        header: list[str],
-        records: Records,
-        options: ReadOptions,
-        need_text: bool,
-    ) -> None:
-        """`records` gives the rows below the header."""
-        header, self._read = parted(layout.name, header, records, options)
-        if layout.has_header:
-            warn_if_unsure(layout.name, header, options)
-        # An apostrophe before a formula is ours only in a file that we wrote.
-        exported = header[:3] == EXPORT_COLUMNS
-        self._ours = exported or any(map(is_added, header))
-        self.header = [unguard_formula(name) for name in header] if self._ours else header
+    """A grid table has rows of cells under one header, as CSV files and sheets do."""
 
-        width = len(header)
-        sample = self._sample()
-        padded = [(cells + [""] * width)[:width] for cells in sample[: _SAMPLE_CELLS // width + 1]]
-        self.columns = choose_columns(
-            layout.name, self.header, padded, options, need_text=need_text, exported=exported
-        )
-        self.layout = self.columns.added_to(layout)
-        self.pattern = RowPattern(self.columns, sample)
-        self.label_separator = LABEL_SEPARATOR
-        if options.label_separator is not None:
-            self.label_separator = options.label_separator
-        elif not exported and self._has_numbers_between_commas(padded):
-            logger.info(
-                "Commas part the labels of %s. --label-separator changes that.", layout.name
-            )
-            self.label_separator = ","
+    layout: Layout
+    columns: Columns
+    header: list[str]
+    label_separator: str
+    records: Records
+    pattern: RowPattern
+    #: A delimited file keeps its heading, so that the output can be spelled like it.
+    heading: Heading | None = None
 
     def rows(self) -> Iterator[Row]:
-        return self._rows(self._records())
+        return map(itemgetter(0), self.rows_with_cells())
 
-    def rows_with_cells(self) -> Iterator[tuple[Row, list[str]]]:
-        for_row: list[str] = []
-
-        def remembering() -> Iterator[Record]:
-            nonlocal for_row
-            for record in self._records():
-                for_row = record[1]
-                yield record
-
-        for row in self._rows(remembering()):
-            yield row, for_row
-
-    def _records(self) -> Iterator[Record]:
-        return self._unguarded(self._read()) if self._ours else self._read()
-
-    def _unguarded(self, records: Iterator[Record]) -> Iterator[Record]:
-        scores = [at for at, name in enumerate(self.header) if fold(name) == PREDICTED_SCORE]
-        for line, cells, fault in records:
-            if scores and cells[scores[0] : scores[0] + 1] == [NOT_READ]:
-                fault = _REFUSED_BEFORE
-            yield line, [unguard_formula(c) if "'" in c else c for c in cells], fault
-
-    def _rows(self, records: Iterator[Record]) -> Iterator[Row]:  # noqa: C901
+    def rows_with_cells(self) -> Iterator[tuple[Row, list[str]]]:  # noqa: C901
         # This loop sets the speed of reading, so the usual row takes no calls that it can avoid.
         header, width = self.header, len(self.header)
         text_at, label_at, id_at = self.columns.text, self.columns.label, self.columns.id
@@ -114,7 +71,8 @@ class GridTable:
         text = id_ = None
         labels: tuple[str, ...] | None = ()
 
-        for line, cells, fault in records:
+        for line, typed, fault in self.records():
+            cells = typed
             if len(cells) != width:
                 if is_empty(cells) and not fault:
                     continue
@@ -143,30 +101,65 @@ class GridTable:
             for name, at in extra_at:
                 if cells[at]:
                     extra[name] = cells[at]
-            yield Row(line, text, id_, labels or (), extra, fault)
+            yield Row(line, text, id_, labels or (), extra, fault), typed
 
     def _is_no_row(self, cells: list[str], fault: str | None) -> bool:
-        """An empty row, or the header again where two files were joined."""
+        """Say whether a row is empty, or is the header again where two files were joined."""
         if fault:
             return False
         repeated = [cells[0].lstrip("\ufeff"), *cells[1:]] == self.header
         return is_empty(cells) or (repeated and len(cells) > 1)
 
-    def _sample(self) -> list[list[str]]:
-        sound = (cells for _, cells, fault in self._records() if not fault and cells != self.header)
-        return first_rows(sound, _SAMPLE_ROWS)
 
-    def _has_numbers_between_commas(self, sample: Sample) -> bool:
-        """As in "3,17". Half a star, "4,5", and thousands, "1,000", are single labels."""
-        if (at := self.columns.any_label) is None:
-            return False
-        cells = [row[at].strip() for row in sample if row[at].strip()]
-        several = [cell for cell in cells if "," in cell and cell.partition(",")[2] not in "05"]
-        return bool(several) and all(map(_CLASS_NUMBERS.fullmatch, cells))
+def grid_table(
+    layout: Layout, header: list[str], records: Records, options: ReadOptions, need_text: bool
+) -> GridTable:
+    """Make a table of the records below a header, and choose the roles of its columns."""
+    header, records = parted(layout.name, header, records, options)
+    if layout.has_header:
+        warn_if_unsure(layout.name, header, options)
+    # An apostrophe before a formula is ours only in a file that we wrote.
+    exported = header[:3] == EXPORT_COLUMNS
+    if exported or any(map(is_added, header)):
+        header = [unguard_formula(name) for name in header]
+        records = partial(_unguarded, header, records)
+
+    width = len(header)
+    sound = (cells for _, cells, fault in records() if not fault and cells != header)
+    sample = _first_rows(sound, _SAMPLE_ROWS)
+    padded = [(cells + [""] * width)[:width] for cells in sample[: _SAMPLE_CELLS // width + 1]]
+    columns = choose_columns(
+        layout.name, header, padded, options, need_text=need_text, exported=exported
+    )
+    separator = options.label_separator
+    if separator is None:
+        separator = LABEL_SEPARATOR
+        if not exported and _has_numbers_between_commas(padded, columns.any_label):
+            logger.info(
+                "Commas part the labels of %s. --label-separator changes that.", layout.name
+            )
+            separator = ","
+    pattern = RowPattern.of(columns, sample)
+    return GridTable(columns.added_to(layout), columns, header, separator, records, pattern)
 
 
-def first_rows(rows: Iterable[list[str]], most: int) -> list[list[str]]:
-    """Rows that are not empty, and fewer of them if they are large."""
+def _unguarded(header: list[str], records: Records) -> Iterator[Record]:
+    scores = [at for at, name in enumerate(header) if fold(name) == PREDICTED_SCORE]
+    for line, cells, fault in records():
+        if scores and cells[scores[0] : scores[0] + 1] == [NOT_READ]:
+            fault = _REFUSED_BEFORE
+        yield line, [unguard_formula(c) if "'" in c else c for c in cells], fault
+
+
+def _has_numbers_between_commas(sample: Sample, at: int | None) -> bool:
+    """The cell "3,17" holds two labels, but half a star, "4,5", or "1,000" is a single one."""
+    cells = [row[at].strip() for row in sample if at is not None and row[at].strip()]
+    several = [cell for cell in cells if "," in cell and cell.partition(",")[2] not in "05"]
+    return bool(several) and all(map(_CLASS_NUMBERS.fullmatch, cells))
+
+
+def _first_rows(rows: Iterable[list[str]], most: int) -> list[list[str]]:
+    """Take the first rows that are not empty, and fewer of them if they are large."""
     sample: list[list[str]] = []
     size = 0
     for cells in islice((cells for cells in rows if not is_empty(cells)), most):
@@ -178,7 +171,7 @@ def first_rows(rows: Iterable[list[str]], most: int) -> list[list[str]]:
 
 
 def sample_without_header(name: str, records: Records) -> list[list[str]]:
-    """Rows of the usual width, from all over the table, with their cells cut short."""
+    """Sample rows of the usual width from all over the table, with their cells cut short."""
     sound = (cells for _, cells, fault in records() if not fault and not is_empty(cells))
     cut = ([cell[:200] for cell in cells[: limits.MAX_COLUMNS + 1]] for cells in sound)
     head = list(islice(cut, 10))
@@ -195,8 +188,8 @@ def sample_without_header(name: str, records: Records) -> list[list[str]]:
 def table_of_rows(
     layout: Layout, records: Records, options: ReadOptions, need_text: bool
 ) -> GridTable:
-    """`records` gives all rows that are not empty, with the title and header if there are any."""
-    head = first_rows((cells for _, cells, _ in records()), HEAD_ROWS)
+    """Make a table of rows that are not empty, and may start with a title and a header."""
+    head = _first_rows((cells for _, cells, _ in records()), _HEAD_ROWS)
     if not head:
         raise InputError(f"{layout.name} is empty. It needs a row for each text.")
     at = find_header(head, options)
@@ -205,8 +198,8 @@ def table_of_rows(
         def below() -> Iterator[Record]:
             return islice(dropwhile(lambda record: record[1] != head[at], records()), 1, None)
 
-        return GridTable(layout, head[at], below, options, need_text)
+        return grid_table(layout, head[at], below, options, need_text)
     sample = sample_without_header(layout.name, records)
     header, options = name_columns(layout.name, sample, options, need_text=need_text)
     layout = layout.model_copy(update={"has_header": False})
-    return GridTable(layout, header, records, options, need_text)
+    return grid_table(layout, header, records, options, need_text)

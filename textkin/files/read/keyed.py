@@ -1,6 +1,7 @@
-"""A table whose rows are objects with keys: JSON, Parquet, or Python's dictionaries."""
+"""Makes a table of rows that are objects with keys: JSON, Parquet, or Python's dictionaries."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from textkin.files.cells import (
@@ -13,48 +14,35 @@ from textkin.files.cells import (
     split_labels,
     tidy_labels,
 )
-from textkin.files.guess.columns import choose_columns, join_text
+from textkin.files.guess.columns import Columns, choose_columns, join_text
 from textkin.files.typed import spell
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions, Row
 
-#: The line's or record's number, its values, and the fault if there is one.
+#: A keyed record is its number, its values, and its fault if it has one.
 Keyed = tuple[int, dict[str, Any], str | None]
 
-REFUSED_BEFORE = f"the row was refused before; correct it, and remove its {NOT_READ!r}"
+_REFUSED_BEFORE = f"the row was refused before; correct it, and remove its {NOT_READ!r}"
 _SAMPLE_ROWS = 500
+_MODEL_KEYS = ("labels", "scores", "abstained", "flags", "runners_up", "novelty")
 
 
+@dataclass(frozen=True)
 class KeyedTable:
-    def __init__(
-        self,
-        layout: Layout,
-        records: Callable[[], Iterator[Keyed]],
-        options: ReadOptions,
-        need_text: bool,
-        header: list[str] | None = None,
-    ) -> None:
-        """A `header` is for a source that has columns."""
-        self._records = records
-        given = options.label_separator
-        self.label_separator = LABEL_SEPARATOR if given is None else given
-        self.header, sample = self._survey(layout, header)
-        self.columns = choose_columns(
-            layout.name,
-            self.header,
-            [[record.get(key, "") for key in self.header] for record in sample],
-            options,
-            need_text=need_text,
-            exported=self.header[:2] == EXPORT_COLUMNS[:2],
-        )
-        self.layout = self.columns.added_to(layout)
+    """A keyed table has rows that name their values, and so need not all have the same ones."""
+
+    layout: Layout
+    columns: Columns
+    header: list[str]
+    label_separator: str
+    records: Callable[[], Iterator[Keyed]]
 
     def rows(self) -> Iterator[Row]:
-        return (self._row(*record) for record in self._records())
+        return (self._row(*record) for record in self.records())
 
     def rows_with_cells(self) -> Iterator[tuple[Row, list[object]]]:
-        for line, record, fault in self._records():
+        for line, record, fault in self.records():
             cells = [record.get(key) for key in self.header]
             if record.get(NOT_READ) is not None:
                 cells.append(record[NOT_READ])
@@ -73,7 +61,7 @@ class KeyedTable:
         )
         listed = labelled if isinstance(labelled, list) else [labelled]
         if record.get(NOT_READ) is not None:
-            fault = fault or REFUSED_BEFORE
+            fault = fault or _REFUSED_BEFORE
         elif any(isinstance(value, list | dict) for value in (*parts, id_, *listed)):
             fault = fault or "the text, the id or a label is a list or an object, not a string"
         elif parts and not any(keys[at] in record for at in columns.texts):
@@ -93,30 +81,56 @@ class KeyedTable:
         row.fault = fault or past_limit(row.text, row.id, row.labels)
         return row
 
-    def _survey(
-        self, layout: Layout, header: list[str] | None
-    ) -> tuple[list[str], list[dict[str, str]]]:
-        """With no header, read it all for the keys: the first label may be on the last line."""
-        keys = dict.fromkeys(header or [])
-        sample: list[dict[str, str]] = []
-        first_fault = None
-        size = 0
-        for line, record, fault in self._records():
-            keys.update(dict.fromkeys(record))
-            has_room = len(sample) < _SAMPLE_ROWS and size < limits.MAX_LINE_CHARS
-            if len(keys) > limits.MAX_COLUMNS + 1 or (header and not has_room):
-                break
-            if fault:
-                first_fault = first_fault or f"In {layout.unit} {line:,}, {fault}."
-            elif has_room:
-                sample.append({key: v for key, v in record.items() if isinstance(v, str)})
-                size += sum(map(len, sample[-1].values())) + 10 * len(keys)
-        keys.pop(NOT_READ, None)
-        if keys:
-            return list(keys), sample
-        if first_fault and layout.format == "jsonl":
-            raise InputError(
-                f"{layout.name} is not JSON Lines, which has one object on each line. "
-                f"{first_fault} If it is a table, give --format csv or --format tsv."
-            )
-        raise InputError(f"{layout.name} has no texts. {first_fault or 'It is empty.'}")
+
+def keyed_table(
+    layout: Layout,
+    records: Callable[[], Iterator[Keyed]],
+    options: ReadOptions,
+    need_text: bool,
+    header: list[str] | None = None,
+) -> KeyedTable:
+    """Make a table of the records. A source that has columns gives their names as `header`."""
+    keys, sample = _survey(layout, records(), header)
+    rows = [[record.get(key, "") for key in keys] for record in sample]
+    exported = keys[:2] == EXPORT_COLUMNS[:2]
+    columns = choose_columns(
+        layout.name, keys, rows, options, need_text=need_text, exported=exported
+    )
+    separator = LABEL_SEPARATOR if options.label_separator is None else options.label_separator
+    return KeyedTable(columns.added_to(layout), columns, keys, separator, records)
+
+
+def without_predictions(record: dict[str, Any]) -> dict[str, Any]:
+    """In one of our predictions, `labels` is the model's answer and not a person's."""
+    if "scores" in record and "abstained" in record:
+        return {key: value for key, value in record.items() if key not in _MODEL_KEYS}
+    return record
+
+
+def _survey(
+    layout: Layout, records: Iterator[Keyed], header: list[str] | None
+) -> tuple[list[str], list[dict[str, str]]]:
+    """Find the keys and a sample. Without a header, all is read: the first label may come last."""
+    keys = dict.fromkeys(header or [])
+    sample: list[dict[str, str]] = []
+    first_fault = None
+    size = 0
+    for line, record, fault in records:
+        keys.update(dict.fromkeys(record))
+        has_room = len(sample) < _SAMPLE_ROWS and size < limits.MAX_LINE_CHARS
+        if len(keys) > limits.MAX_COLUMNS + 1 or (header and not has_room):
+            break
+        if fault:
+            first_fault = first_fault or f"In {layout.unit} {line:,}, {fault}."
+        elif has_room:
+            sample.append({key: v for key, v in record.items() if isinstance(v, str)})
+            size += sum(map(len, sample[-1].values())) + 10 * len(keys)
+    keys.pop(NOT_READ, None)
+    if keys:
+        return list(keys), sample
+    if first_fault and layout.format == "jsonl":
+        raise InputError(
+            f"{layout.name} is not JSON Lines, which has one object on each line. "
+            f"{first_fault} If it is a table, give --format csv or --format tsv."
+        )
+    raise InputError(f"{layout.name} has no texts. {first_fault or 'It is empty.'}")

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from textkin.files.raw.input_file import spool
-from textkin.files.raw.records import Record
-from textkin.files.read.grid import Records
+from textkin.files.raw.input_file import copy_of
+from textkin.files.raw.records import Record, Records
 from textkin.files.typed import SheetCell
 
 
@@ -16,7 +15,7 @@ def spool_records(name: str, records: Iterable[Record], stack: ExitStack) -> Rec
             kept = [(c, c.value, c.number_format) if isinstance(c, SheetCell) else c for c in cells]
             yield json.dumps([line, kept, fault]).encode() + b"\n"
 
-    path = spool(name, lines(), stack)
+    path = copy_of(name, lines(), stack).path
 
     def read() -> Iterator[Record]:
         with path.open("rb") as file:

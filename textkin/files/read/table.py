@@ -1,4 +1,4 @@
-"""What the reader of every format gives back."""
+"""Defines what the reader of every format gives back."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -8,16 +8,20 @@ from textkin_schema.rows import Layout, Row
 
 
 class Table(Protocol):
-    """What the reader of each format provides."""
+    """A table gives the rows of an input, and says what was understood of it."""
 
-    layout: Layout
-    columns: Columns
-    #: The columns' names as the file spells them.
-    header: list[str]
-    label_separator: str
+    @property
+    def layout(self) -> Layout: ...
+    @property
+    def columns(self) -> Columns: ...
+    @property
+    def label_separator(self) -> str: ...
+    @property
+    def header(self) -> list[str]:
+        """Return the names of the columns as the file spells them."""
 
     def rows(self) -> Iterator[Row]:
         """Stream the rows from the start. Several iterators may run at once."""
 
     def rows_with_cells(self) -> Iterator[tuple[Row, Sequence[object]]]:
-        """The same rows, each with its cells. A faulty row may have too few or too many."""
+        """Stream the rows with their cells. A faulty row may have too few or too many."""

@@ -1,6 +1,8 @@
-"""A table's rows with a model's answers added, as cells or as JSON records."""
+"""Adds a model's answers to the rows of the table that it read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from textkin.files.cells import (
     LABEL_SEPARATOR,
@@ -12,44 +14,89 @@ from textkin.files.cells import (
     set_aside,
     split_labels,
 )
+from textkin.files.guess.columns import distinct_names
 from textkin.files.read.keyed import KeyedTable
 from textkin.files.read.table import Table
 from textkin.files.typed import SheetCell, as_cell, spell
 from textkin.files.write.answer_columns import AnswerColumns
+from textkin.files.write.contents import Kind, Value, cell_of
 from textkin_schema.rows import Prediction, Row
 
 # Excel shows a longer number with an exponent, and rounds it past 15 digits.
 _MAX_DIGITS = 11
 
 
-class LabelledCells:
-    """A table keeps its columns, and gains the answers' unless it has them from an earlier run."""
+@dataclass(frozen=True)
+class LabelledTable:
+    """A labelled table keeps its columns, and gains those of the answers that it lacks."""
 
-    def __init__(self, table: Table, answers: AnswerColumns, decimal_mark: str = ".") -> None:
-        self._table, self._answers, self._decimal_mark = table, answers, decimal_mark
-        folded = [fold(name) for name in table.header]
-        added = [name for name in answers.kinds if name not in folded]
-        self.header = [*table.header, *added]
-        self.places = {name: (folded + added).index(name) for name in answers.kinds}
-        # An earlier run may have added more, and its answers would pass for this one's.
-        self._stale = [at for at, name in enumerate(folded) if is_added(name)]
+    table: Table
+    answers: AnswerColumns
+    answered: Iterable[tuple[tuple[Row, Sequence[object]], Prediction]]
 
-    def cells(self, row: Row, values: Sequence[object], prediction: Prediction) -> list[str]:
-        table, own_width = self._table, len(self._table.header)
+    def records(self) -> Iterator[dict[str, object]]:
+        return (_record(self.table, *source, answer) for source, answer in self.answered)
+
+    def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterator[list[str]]]:
+        def cells(row: Row, values: Sequence[object], answer: Prediction) -> list[str]:
+            cells = self._own_cells(row, values)
+            if row.fault:
+                cells[self._places[PREDICTED_SCORE]] = NOT_READ
+            else:
+                for at, value in zip(self._places.values(), self.values(answer), strict=True):
+                    cells[at] = cell_of(value, decimal_mark)
+            return cells
+
+        return self._header, (cells(*source, answer) for source, answer in self.answered)
+
+    def typed(self) -> tuple[dict[str, Kind], Iterator[list[object]]]:
+        names = distinct_names(self._header)
+        if self.table.columns.has_index:
+            names[0] = "Unnamed: 0"
+        kinds: dict[str, Kind] = dict.fromkeys(names, "text")
+        kinds |= {names[at]: self.answers.kinds[name] for name, at in self._places.items()}
+        # A column of numbers has no room for the mark of a refused row.
+        if any(row.fault for row in self.table.rows()):
+            kinds[NOT_READ] = "text"
+
+        def typed(row: Row, values: Sequence[object], answer: Prediction) -> list[object]:
+            cells = self._own_cells(row, values)
+            typed: list[object] = [cell or None for cell in cells[: len(names)]]
+            for at, value in zip(self._places.values(), self.values(answer), strict=True):
+                typed[at] = None if row.fault else value
+            return [*typed, row.fault and as_cell([row.fault, *cells[len(names) :]])][: len(kinds)]
+
+        return kinds, (typed(*source, answer) for source, answer in self.answered)
+
+    def values(self, answer: Prediction) -> list[Value]:
+        return self.answers.values(answer, self.table.label_separator)
+
+    @cached_property
+    def _header(self) -> list[str]:
+        own = set(map(fold, self.table.header))
+        return [*self.table.header, *(name for name in self.answers.kinds if name not in own)]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        folded = list(map(fold, self._header))
+        return {name: folded.index(name) for name in self.answers.kinds}
+
+    @cached_property
+    def _stale(self) -> list[int]:
+        """An earlier run may have added more columns, and its answers would pass for this one's."""
+        return [at for at, name in enumerate(self.table.header) if is_added(name)]
+
+    def _own_cells(self, row: Row, values: Sequence[object]) -> list[str]:
+        """Spell a row with its answers blank. A refused row keeps its surplus cells at the end."""
+        table, own_width = self.table, len(self.table.header)
         cells = list(map(_as_sheet_cell, values[:own_width]))
-        cells += [""] * (len(self.header) - len(cells))
+        cells += [""] * (len(self._header) - len(cells))
         if isinstance(table, KeyedTable) and (at := table.columns.any_label) is not None:
             joined = join_labels(table.labels_in(values[at]), table.label_separator)
             cells[at] = cells[at] if joined == cells[at] else joined
         for at in self._stale:
             cells[at] = ""
-        if row.fault:
-            cells[self.places[PREDICTED_SCORE]] = NOT_READ
-            return cells + list(map(spell, values[own_width:]))
-        answer = self._answers.cells(prediction, table.label_separator, self._decimal_mark)
-        for at, cell in zip(self.places.values(), answer, strict=True):
-            cells[at] = cell
-        return cells
+        return cells + list(map(spell, values[own_width:])) if row.fault else cells
 
 
 def _as_sheet_cell(value: object) -> str:
@@ -61,7 +108,7 @@ def _as_sheet_cell(value: object) -> str:
     return cell
 
 
-def labelled_record(
+def _record(
     table: Table, row: Row, values: Sequence[object], prediction: Prediction
 ) -> dict[str, object]:
     columns = table.columns

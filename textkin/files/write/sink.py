@@ -1,20 +1,17 @@
-"""Turns rows of cells and JSON records into bytes at a destination."""
+"""Takes a writer's bytes or lines to a file or to standard output."""
 
 import codecs
 import gzip
-import json
-import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from textkin.files.cells import encodable, guard_formula
+from textkin.files.cells import encodable
 from textkin.files.destination import cannot_write, replacing
 from textkin.files.visible import visible
 
@@ -22,79 +19,44 @@ STANDARD_OUTPUT = "-"
 
 
 @dataclass(frozen=True)
-class Style:
-    """How a file is spelled."""
+class Sink:
+    """A sink is the file, or standard output, that a writer fills."""
 
-    delimiter: str = ","
-    quoted: bool = True
-    line_end: str = "\n"
-    sep_line: bool = False
-    encoding: str = "utf-8"
-    #: Add a byte-order mark if there is more than ASCII, which Excel would otherwise garble.
-    mark_if_needed: bool = False
+    path: Path
+    format: str
+    force: bool
+    ledger: Path
 
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        path = self.path
+        with _reporting_faults(path), replacing(path, force=self.force, ledger=self.ledger) as file:
+            yield file
 
-def table_lines(
-    header: Sequence[str], rows: Iterable[Sequence[str]], style: Style
-) -> Iterator[str]:
-    # Before Python 3.13, csv.writer leaves a bare CR unquoted in a file of LF line ends.
-    special = re.compile(f"[{re.escape(style.delimiter)}\r\n" + ('"]' if style.quoted else "]"))
-
-    def spell(cell: str, enclose: bool) -> str:
-        cell = guard_formula(cell)
-        if not (enclose or special.search(cell)):
-            return cell
-        # Only a predicted label can bring a delimiter into a file that has no quoting.
-        return '"' + cell.replace('"', '""') + '"' if style.quoted else special.sub(" ", cell)
-
-    if style.sep_line:
-        yield f"sep={style.delimiter}{style.line_end}"
-    # A TSV file may or may not be quoted. One row with every cell enclosed shows that it is.
-    in_doubt = style.quoted and style.delimiter not in ",;"
-    for cells in chain([header], rows):
-        enclose = in_doubt and any('"' in cell for cell in cells)
-        in_doubt = in_doubt and not enclose
-        yield style.delimiter.join([spell(cell, enclose) for cell in cells]) + style.line_end
-
-
-def json_lines(records: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    # Programs that split at every Unicode line end would cut a record at these.
-    breaks = re.compile("[\x85\u2028\u2029]")
-    for record in records:
-        yield breaks.sub(lambda found: f"\\u{ord(found[0]):04x}", encode(record)) + "\n"
-
-
-def write_lines(
-    path: Path, lines: Iterable[str], style: Style, *, force: bool, ledger: Path
-) -> None:
-    if str(path) == STANDARD_OUTPUT:
-        with _reporting_faults("to standard output"):
-            sys.stdout.flush()
-            _encode(
-                map(_harmless, lines) if sys.stdout.isatty() else lines, "utf-8", sys.stdout.buffer
-            )
-            sys.stdout.buffer.flush()
-        return
-    with writing(path, force=force, ledger=ledger) as file, ExitStack() as stack:
-        sink: IO[bytes] | gzip.GzipFile = file
-        if path.suffix.lower() == ".gz":
-            # With no name or time inside, the same rows give the same bytes.
-            sink = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
-        if not style.mark_if_needed:
-            _encode(lines, style.encoding, sink)
+    def write_lines(
+        self, lines: Iterable[str], encoding: str = "utf-8", mark_if_needed: bool = False
+    ) -> None:
+        """Write text. `mark_if_needed` adds the byte-order mark that Excel needs beyond ASCII."""
+        if str(self.path) == STANDARD_OUTPUT:
+            with _reporting_faults("to standard output"):
+                sys.stdout.flush()
+                shown = map(_harmless, lines) if sys.stdout.isatty() else lines
+                _encode(shown, "utf-8", sys.stdout.buffer)
+                sys.stdout.buffer.flush()
             return
-        body = stack.enter_context(tempfile.TemporaryFile(dir=Path(file.name).parent))
-        if not _encode(lines, "utf-8", body):
-            sink.write(codecs.BOM_UTF8)
-        body.seek(0)
-        shutil.copyfileobj(body, sink)
-
-
-@contextmanager
-def writing(path: Path, *, force: bool, ledger: Path) -> Iterator[IO[bytes]]:
-    with _reporting_faults(path), replacing(path, force=force, ledger=ledger) as file:
-        yield file
+        with self.open() as file, ExitStack() as stack:
+            stream: IO[bytes] | gzip.GzipFile = file
+            if self.path.suffix.lower() == ".gz":
+                # With no name or time inside, the same rows give the same bytes.
+                stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+            if not mark_if_needed:
+                _encode(lines, encoding, stream)
+                return
+            body = stack.enter_context(tempfile.TemporaryFile(dir=Path(file.name).parent))
+            if not _encode(lines, "utf-8", body):
+                stream.write(codecs.BOM_UTF8)
+            body.seek(0)
+            shutil.copyfileobj(body, stream)
 
 
 @contextmanager
@@ -102,7 +64,7 @@ def _reporting_faults(name: object) -> Iterator[None]:
     try:
         yield
     except ConnectionError:
-        raise  # Not the disk: a pipe's reader has seen enough, or the rows' source has failed.
+        raise  # The disk is fine: a pipe's reader has left, or the rows' source has failed.
     except OSError as error:
         raise cannot_write(name, error) from error
 
@@ -111,12 +73,12 @@ def _harmless(line: str) -> str:
     return "\t".join(map(visible, line.rstrip("\r\n").split("\t"))) + "\n"
 
 
-def _encode(lines: Iterable[str], encoding: str, sink: IO[bytes] | gzip.GzipFile) -> bool:
+def _encode(lines: Iterable[str], encoding: str, stream: IO[bytes] | gzip.GzipFile) -> bool:
     """Write the lines, and say whether they were all ASCII."""
     encode = codecs.getincrementalencoder(encoding)().encode
     all_ascii = True
     for line in lines:
         if not line.isascii():
             all_ascii, line = False, encodable(line)
-        sink.write(encode(line))
+        stream.write(encode(line))
     return all_ascii
