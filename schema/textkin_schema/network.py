@@ -1,4 +1,4 @@
-"""The HTTP client, address check and retry policy that downloads and TAGME share."""
+"""Holds the HTTP client, address check and retry policy that downloads and TAGME share."""
 
 from collections.abc import Callable
 
@@ -8,12 +8,12 @@ from httpx_retries import Retry
 from textkin_schema.errors import InputError, TextkinError
 
 TIMEOUT = httpx.Timeout(30, connect=8)
-#: The first pause, in seconds. It doubles with each retry, unless Retry-After asks for another.
+#: Pauses start at this many seconds and double, unless Retry-After asks for another length.
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 60.0
 CERTIFICATE_REMEDY = "Set SSL_CERT_FILE to your network's CA certificates."
 
-#: A function that makes the user's error from a cause and a remedy.
+#: Such a function makes the user's error from a cause and a remedy.
 Failure = Callable[[str, str], TextkinError]
 
 

@@ -1,4 +1,4 @@
-"""Neo4j Browser's jar. It is GPL-3, so it is fetched and never shipped."""
+"""Fetches Neo4j Browser's jar. The jar is GPL-3, so it is never shipped."""
 
 from pathlib import Path
 

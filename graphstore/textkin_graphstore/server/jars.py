@@ -1,4 +1,4 @@
-"""The jars of the managed Neo4j server. They are GPL-3, so they are fetched and never shipped."""
+"""Fetches the jars of the managed Neo4j server. They are GPL-3, so they are never shipped."""
 
 import hashlib
 from importlib.resources import files

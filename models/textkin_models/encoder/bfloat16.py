@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 logger = logging.getLogger("textkin.models")
 
-# oneDNN keeps a kernel for each number of rows, so they are rounded up to a few.
+# oneDNN keeps a kernel for each number of rows, so that number is rounded up to a step.
 _ROW_STEP = 16
 _USUAL_ROWS = 512
 
@@ -18,7 +18,7 @@ def suits(device: str, precision: str) -> bool:
 
 
 def _is_native() -> bool:
-    """Older releases of torch do not say, and are taken to lack it."""
+    """Say whether the CPU has bfloat16. Older releases of torch cannot tell, which means no."""
     capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(capabilities.get("avx512_bf16"))
 
@@ -36,7 +36,7 @@ def speed_up(model: nn.Module) -> None:
         by_shape = dict(zip((layer.weight.shape for layer in layers), products, strict=True))
         if not all(_ignores_batch(product, shape[1]) for shape, product in by_shape.items()):
             return
-    # These operators serve torch's compiler, and are no promise of its API.
+    # These operators serve torch's compiler, and are not part of its public API.
     except (AttributeError, RuntimeError) as error:
         logger.debug("The encoder stays in float32: %s", error)
         return

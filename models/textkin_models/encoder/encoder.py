@@ -1,4 +1,4 @@
-"""Turn texts into vectors with a sentence-transformers model."""
+"""Turns texts into vectors with a sentence-transformers model."""
 
 import logging
 import warnings
@@ -22,22 +22,23 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("textkin.models")
 
-# Tokens in one batch. A CPU is fastest while a layer's activations fit its cache.
+# A batch holds this many tokens. A CPU is fastest while a layer's activations fit its cache.
 _CPU_BATCH_TOKENS = 512
 _GPU_BATCH_TOKENS = 32_768
-# With more, they would wait for the interpreter.
+# More lanes than this would only wait for the interpreter's lock.
 _MOST_LANES = 4
-#: The limit given to a model that has none of its own.
+#: A model that has no limit of its own gets this one.
 _MAX_TOKENS = 32_768
-#: Far more than tokens average, so that clipping a text spares work and loses no token in use.
+#: Real tokens are far shorter, so clipping a text by this spares work and loses no token in use.
 _CHARACTERS_PER_TOKEN = 64
 _UNPADDED = {"text": {"padding": False}, "common": {"return_tensors": None}}
 
 
 class Encoded(NamedTuple):
-    #: Unit length, or zero where a model makes no token at all of a text. [texts, width]
+    """The vectors of some texts, and which of the texts were too long to read whole."""
+
+    #: A row has length 1, or is zero if the model makes no token of the text. [texts, width]
     vectors: NDArray[np.float32]
-    #: True where the encoder read only a part of the text. [texts]
     cut: NDArray[np.bool_]
 
 
@@ -135,7 +136,7 @@ class Encoder:
 
 @contextmanager
 def without_onednn() -> Iterator[None]:
-    """It keeps a kernel for each shape of batch, so memory creeps up. With MKL it gains nothing."""
+    """Disable oneDNN if MKL is there: it caches a kernel for each shape, and is no faster."""
     backend: Any = torch.backends.mkldnn
     before = backend.enabled
     backend.enabled = before and not torch.backends.mkl.is_available()  # type: ignore[no-untyped-call]
@@ -147,7 +148,7 @@ def without_onednn() -> Iterator[None]:
 
 def load_model(folder: Path) -> "SentenceTransformer":
     check_folder(folder)
-    # This takes seconds, which a job with nothing new to encode should not pay.
+    # This import takes seconds, which a job with nothing new to encode should not pay.
     from sentence_transformers import SentenceTransformer
 
     try:
@@ -172,6 +173,7 @@ def load_model(folder: Path) -> "SentenceTransformer":
 
 @contextmanager
 def quietly() -> Iterator[None]:
+    """Mute the progress bars, logs and warnings of transformers and sentence-transformers."""
     from transformers.utils.logging import set_tqdm_hook
 
     previous = set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"disable": True}))

@@ -38,7 +38,7 @@ def resolve(name: str) -> EncoderRef:
 
 
 def locate(ref: EncoderRef, cache: Path) -> Path | None:
-    """Give the folder to load, downloading if need be. None means: `unpack` it first."""
+    """Return the folder to load, downloading if need be, or None if it needs `unpack` first."""
     if ref.local:
         folder = _unpacked_folder(ref, cache)
         return folder if folder.is_dir() else None
@@ -57,7 +57,7 @@ def pack(name: str) -> dict[str, bytes]:
 
 
 def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
-    """Write packed files to where `locate` looks, all or none, and give that folder."""
+    """Write packed files to where `locate` looks, all or none, and return that folder."""
     if unsafe := [file for file in files if not NEEDED_FILE.fullmatch(file)]:
         raise TextkinError(
             f"The stored encoder {ref.name} has a file named {unsafe[0]!r}, which no encoder "
@@ -79,7 +79,7 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
                 (draft / file).write_bytes(content)
             draft.rename(folder)
     except OSError as error:
-        # If it is there, another process has unpacked the same bytes.
+        # If the folder is there, another process has unpacked the same bytes.
         if not folder.is_dir():
             raise TextkinError(
                 f"Cannot write the encoder to {folder.parent}: {error.strerror}. "
@@ -89,7 +89,7 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
 
 
 def forget(ref: EncoderRef, cache: Path) -> None:
-    """Undo `unpack`."""
+    """Delete the folder that `unpack` wrote."""
     shutil.rmtree(_unpacked_folder(ref, cache), ignore_errors=True)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from textkin_schema.errors import InputError
 
 MODULES = "modules.json"
-# Only these are downloaded, digested or stored: no code, no pickles, no copies for other runtimes,
-# and no data that lies beside a model. Nor can such a path leave its folder, on any system.
+# Only these files are downloaded, digested or stored. That leaves out code, pickles, copies for
+# other runtimes, data that lies beside a model, and any path that could leave its folder.
 NEEDED_FILE = re.compile(
     r"""
     (?: (?!onnx/|openvino/|coreml/|checkpoint-) \w[\w.-]* / )*

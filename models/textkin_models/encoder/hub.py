@@ -1,8 +1,10 @@
 """Finds an encoder in Hugging Face's cache, or downloads it there."""
 
 import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +99,8 @@ def _files_to_download(repository: str, listed: list[str]) -> list[str]:
 
 def _progress_bar() -> type[tqdm]:
     """Make a class of bar that draws nothing, and reports the furthest of the hub's bars."""
-    furthest = 0
+    # The hub's threads report one at a time in the caller's context, where its job listens.
+    furthest, context, lock = 0, copy_context(), threading.Lock()
 
     class Bar(tqdm):  # type: ignore[misc]
         def __init__(self, **options: Any) -> None:
@@ -105,17 +108,18 @@ def _progress_bar() -> type[tqdm]:
 
         def update(self, n: float | None = 1) -> None:
             nonlocal furthest
-            self.n += int(n or 0)
-            if (self.total or 0) > 2**20 and self.n > furthest:
-                furthest = self.n
-                report_progress("Downloading the encoder (MB)", self.n >> 20, int(self.total) >> 20)
+            with lock:
+                self.n += int(n or 0)
+                if (self.total or 0) > 2**20 and self.n > furthest:
+                    furthest, stage = self.n, "Downloading the encoder (MB)"
+                    context.run(report_progress, stage, self.n >> 20, int(self.total) >> 20)
 
     return Bar
 
 
 @contextmanager
 def silenced(*libraries: str) -> Iterator[None]:
-    """Mute libraries that log to standard error unasked. Import them first: that sets a level."""
+    """Mute libraries that log unasked. Import them first, since that sets their levels."""
     levels = {log: log.level for log in map(logging.getLogger, libraries)}
     for log in levels:
         log.setLevel(logging.CRITICAL)

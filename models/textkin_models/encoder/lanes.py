@@ -10,6 +10,7 @@ T = TypeVar("T")
 
 
 def in_lanes(work: Callable[[T], None], batches: Sequence[T], most_lanes: int) -> None:
+    """Do the batches in up to `most_lanes` threads, each with a share of torch's own."""
     threads = torch.get_num_threads()
     choices = range(2, min(threads, most_lanes, len(batches)) + 1)
     lanes = max(choices, key=lambda lanes: (-(threads % lanes), lanes), default=1)

@@ -1,4 +1,4 @@
-"""What an encoder knows of single words, read from its table of token embeddings."""
+"""Reads vectors for single words from an encoder's table of token embeddings."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,12 +14,12 @@ from textkin_schema.arrays import Floats
 
 # Tokenizers list their commonest tokens first.
 _MOST_WORDS_ADDED = 30_000
-# How SentencePiece and byte-pair encoding mark the start of a word.
+# SentencePiece and byte-pair encoding mark the start of a word with these.
 _WORD_STARTS = "▁Ġ"
 
 
 def with_meanings(folder: Path, words: Sequence[str]) -> tuple[list[str], Floats]:
-    """These words and then the encoder's own, and a vector of length 1 for each."""
+    """Return these words and then the encoder's own, with a vector of length 1 for each."""
     model = load_model(folder)
     # A static encoder has the bare tokenizer, and transformers wrap theirs.
     tokenizer = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)

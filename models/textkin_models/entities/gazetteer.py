@@ -1,4 +1,4 @@
-"""A list of entities, and the search for their names in texts."""
+"""Holds a list of entities, and finds their names in texts."""
 
 import json
 import zlib
@@ -14,12 +14,12 @@ _FORMAT = 1
 _BETWEEN_ALIASES = "\x1f"
 _ELIDED_ARTICLES = ("l'", "d'")
 
-#: An entity's id, name, joined aliases, description and source.
+#: A row holds an entity's id, name, joined aliases, description and source.
 _Row = Sequence[str]
 
 
 def mention_key(name: str) -> str:
-    """Names that are equal in this form are one name. It is empty if a name has no token."""
+    """Return the form in which names are compared, which is empty if a name has no token."""
     return " ".join(_bare(tokenize(name)))
 
 
@@ -46,7 +46,7 @@ class Gazetteer:
         mentions: Mapping[str, str] | None = None,
         notice: str = "",
     ) -> None:
-        #: A licence that must stay with every copy of these entities.
+        #: The notice is a licence that must stay with every copy of these entities.
         self.notice = notice
         # Few of a large list's entities are ever mentioned, so they wait as plain rows.
         self._rows: list[_Row] = []
@@ -87,7 +87,7 @@ class Gazetteer:
         return map(_as_entity, self._rows)
 
     def link(self, bodies: Sequence[str]) -> list[list[Entity]]:
-        """Each text's distinct entities, in order of mention."""
+        """List each text's distinct entities, in order of mention."""
         linked = []
         for body in bodies:
             rows = dict.fromkeys(row for _, _, row in self._mentions(tokenize(body)))
@@ -95,7 +95,7 @@ class Gazetteer:
         return linked
 
     def joined_tokens(self, body: str) -> list[str]:
-        """The text's tokens, with each mention replaced by its entity's id."""
+        """Tokenize a text, and replace each mention by its entity's id."""
         tokens = tokenize(body)
         joined: list[str] = []
         done = 0
@@ -109,11 +109,11 @@ class Gazetteer:
         return [self.joined_tokens(body) for body in bodies]
 
     def to_bytes(self) -> bytes:
-        """Compressed JSON."""
+        """Serialise the gazetteer as compressed JSON."""
         content = {
             "format": _FORMAT,
             "notice": self.notice,
-            # By column, which compresses better and parses faster than by row.
+            # Columns compress better and parse faster than rows.
             "columns": list(zip(*self._rows, strict=True)),
             "keys": list(self._row_of_key),
             "rows": list(self._row_of_key.values()),
@@ -137,9 +137,9 @@ class Gazetteer:
         return gazetteer
 
     def _mentions(self, tokens: list[str]) -> Iterator[tuple[int, int, int]]:
-        """The start, end and row of each mention.
+        """Yield the start, end and row of each mention.
 
-        In a script without spaces, a name's overlapping tokens are a run of the text's too.
+        In a script without spaces, tokens overlap, so a name is still a run of the text's tokens.
         """
         tokens = _bare(tokens)
         row_of_key, beginnings = self._row_of_key, self._beginnings
@@ -160,7 +160,7 @@ class Gazetteer:
 
     @cached_property
     def _beginnings(self) -> set[str]:
-        """The runs of tokens that some longer name starts with."""
+        """Collect the runs of tokens that some longer name starts with."""
         beginnings: set[str] = set()
         longer: Iterable[str] = self._row_of_key
         while longer := {key.rpartition(" ")[0] for key in longer if " " in key} - beginnings:

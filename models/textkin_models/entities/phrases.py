@@ -1,4 +1,4 @@
-"""Entities mined from the corpus itself: words that keep occurring together."""
+"""Mines entities from the corpus itself, as words that keep occurring together."""
 
 import heapq
 import unicodedata
@@ -18,22 +18,22 @@ MIN_NPMI = 0.5
 MAX_WORDS = 3
 #: In a script without spaces a phrase is built from letters.
 MAX_LETTERS = 8
+MAX_TEXTS = 100_000
 
 _MIN_TEXTS = 3
-_MAX_TEXTS = 100_000
 _MAX_CHARACTERS = 10_000_000
-#: A word is very common if, apart from the phrase, there is one for every so many texts.
+#: A word is very common if it occurs outside the phrase once in this many texts.
 _TEXTS_PER_COMMON_WORD = 50
 _MIN_COMMON_COUNT = 10
 
-# Unicode's classes of letters between which a line may break, or for which that takes a dictionary.
+# These line-break classes of Unicode hold the letters of scripts that are written without spaces.
 _UNSPACED = r"[[\p{lb=ID}\p{lb=CJ}\p{lb=SA}々]&&\p{L}]"
 _UNSPACED_LETTER = regex.compile(rf"({_UNSPACED}\p{{M}}*)", regex.V1)
 _BETWEEN_CLAUSES = regex.compile(r'\S*(?:://|www\.)\S*|[,;:!?|()\[\]"“”«»《》、。،؟।—]|[.-](?=\s)')
 
 
 def mine_phrases(bodies: Sequence[str]) -> Gazetteer:
-    """Phrases of two or three words. Neither the texts' order nor copies of a text change them."""
+    """Find phrases of two or three words, whatever the texts' order and number of copies."""
     texts = _sample(bodies)
     min_texts = max(_MIN_TEXTS, len(texts) // 10_000)
     clauses = [words for text in texts for words in _clauses(text)]
@@ -45,16 +45,16 @@ def mine_phrases(bodies: Sequence[str]) -> Gazetteer:
         if _is_name_like(words) and any(word_counts[word] - count < common for word in words)
     }
     found = Gazetteer(Entity(f"phrase:{name}", name, (), "", "phrases") for name in sorted(names))
-    # Some only ever occur inside a longer phrase, or many times in one text.
+    # Some phrases only ever occur inside a longer phrase, or many times in one text.
     texts_with = Counter(entity.id for text in texts for entity in found.link([text])[0])
     return Gazetteer(entity for entity in found if texts_with[entity.id] >= min_texts)
 
 
 def _sample(bodies: Sequence[str]) -> list[str]:
-    """Distinct texts, chosen by their hashes, and few enough to bound time and memory."""
+    """Choose distinct texts by their hashes, few enough to bound time and memory."""
     distinct = {uid(normalise(body)): body for body in bodies}
     texts, size = [], 0
-    for digest in heapq.nsmallest(_MAX_TEXTS, distinct):
+    for digest in heapq.nsmallest(MAX_TEXTS, distinct):
         texts.append(normalise(distinct[digest]))
         size += len(texts[-1])
         if size > _MAX_CHARACTERS:
@@ -63,7 +63,7 @@ def _sample(bodies: Sequence[str]) -> list[str]:
 
 
 def _clauses(text: str) -> Iterator[list[str]]:
-    """The words between punctuation. Where there are no spaces, each letter is a word."""
+    """Yield the words of each clause. In a script without spaces, each letter is a word."""
     for clause in _BETWEEN_CLAUSES.split(unicodedata.normalize("NFKC", text)):
         if clause.isascii():
             yield tokenize(clause)
@@ -76,8 +76,8 @@ def _clauses(text: str) -> Iterator[list[str]]:
 
 
 def _collocations(clauses: list[list[str]], min_count: int) -> Iterator[tuple[list[str], int]]:
-    """Join pairs of words, then pairs of the results, and so on. Yields each with its count."""
-    from gensim.models.phrases import Phrases  # Slow to import, and not needed to classify.
+    """Join pairs of words, then pairs of the results, and yield each phrase with its count."""
+    from gensim.models.phrases import Phrases  # Classifying is spared this slow import.
 
     for longest in (2, 4, MAX_LETTERS):
         if longest == MAX_LETTERS:

@@ -26,36 +26,36 @@ _ANNOTATIONS = TypeAdapter(list[Annotation])
 
 
 class TagmeCache(Protocol):
-    """TAGME's answers as JSON, by the digest of the body. Only the linker's caller thread calls."""
+    """A store of TAGME's answers as JSON, by the digest of the text. One thread uses it."""
 
     def get(self, digests: Sequence[int]) -> dict[int, str]:
-        """The entries that there are."""
+        """Return the answers that are stored, and leave out the rest."""
 
     def put(self, entries: Mapping[int, str]) -> None: ...
 
 
 class Tagme:
-    """A linker that asks about each body once. What it learns before a failure stays cached."""
+    """A linker that sends each text once. Answers that come before a failure stay cached."""
 
     def __init__(self, settings: Settings, cache: TagmeCache) -> None:
         self._service = TagmeService(settings)
         self._cache = cache
 
     def link(self, bodies: Sequence[str]) -> list[list[Entity]]:
-        """Each text's distinct entities, in order of mention."""
+        """List each text's distinct entities, in order of mention."""
         made: dict[Entity, Entity] = {}
         linked = []
         for annotations in self._annotate(bodies):
             entities = {annotation.id: _entity(annotation) for annotation in annotations}
-            # A popular entity's abstract is then held once.
+            # Equal entities share one object, so that a popular abstract is held once.
             linked.append([made.setdefault(entity, entity) for entity in entities.values()])
         return linked
 
     def joined_token_lists(self, bodies: Sequence[str]) -> list[list[str]]:
-        """Each text's tokens, with each mention replaced by its entity's id."""
+        """Tokenize each text, and replace each mention by its entity's id."""
         token_lists = []
         for body, annotations in zip(bodies, self._annotate(bodies), strict=True):
-            # By the spots' words, since TAGME's offsets need not count characters as Python does.
+            # Mentions are found by their words, since TAGME's offsets may not be Python's.
             spots = {mention_key(each.spot): _entity(each).id for each in annotations}
             token_lists.append(Gazetteer(map(_entity, annotations), spots).joined_tokens(body))
         return token_lists

@@ -1,4 +1,4 @@
-"""The user's own entities: rows of a name, aliases and a description."""
+"""Makes the user's own entities from rows of a name, aliases and a description."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -19,7 +19,7 @@ _FAULTS_SHOWN = 10
 
 
 class _BadRecordError(Exception):
-    """The message is the line's fault."""
+    """A fault in one line of the list."""
 
 
 def column_key(header: str) -> str:
@@ -30,7 +30,7 @@ def column_key(header: str) -> str:
 def gazetteer_from_records(
     records: Iterable[tuple[int, Mapping[str, object] | str]], name: str
 ) -> Gazetteer:
-    """A record is a line's number with its cells by column, or with why it could not be read."""
+    """Check a list. Each record is a line number with the line's cells, or with its fault."""
     first_with: dict[str, tuple[int, Entity]] = {}
     faults: list[str] = []
     for line, cells in records:

@@ -1,4 +1,4 @@
-"""Vectors for entities: read from a file of word vectors, or trained on the corpus."""
+"""Gives entities vectors, which are read from a file or trained on the corpus."""
 
 import json
 import os
@@ -19,7 +19,7 @@ from textkin_models.text.stop_words import STOP_WORDS
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 
-#: How many keys are kept of a file, when the entities are not known. Files put common ones first.
+#: This many keys of a file are kept when the entities are not known. Common keys come first.
 MAX_KEYS = 500_000
 
 #: Training reads about this many tokens, so a small corpus gets more passes than a large one.
@@ -27,7 +27,7 @@ _TOKEN_BUDGET = 1_100_000
 _MIN_EPOCHS, _MAX_EPOCHS = 2, 20
 _MAX_TRAINING_TEXTS = 200_000
 _MIN_COUNT = 2
-#: 0 leaves the principal axes as they are, and 0.5 gives them all one variance.
+#: A whitening of 0 leaves the principal axes as they are, and 0.5 gives them all one variance.
 _WHITENING = 0.2
 
 
@@ -43,7 +43,7 @@ class NamedVectors:
         return int(self.matrix.shape[1])
 
     def of(self, entities: Sequence[Entity]) -> Floats:
-        """A row of length 1 for each entity, or of zeros if nothing about it is known."""
+        """Return a row of length 1 for each entity, or of zeros if nothing about it is known."""
         vectors = np.zeros((len(entities), self.width), np.float32)
         for at, entity in enumerate(entities):
             if rows := self._rows_for(entity):
@@ -80,11 +80,11 @@ class NamedVectors:
 
 
 def _own_keys(entity: Entity) -> Iterator[str]:
-    """The keys that may stand for the whole entity, the surest first."""
+    """Yield the keys that may stand for the whole entity, the surest first."""
     yield entity.id
     for name in (entity.name, *entity.aliases):
         joined = "_".join(name.split())
-        # As Wikipedia spells its titles.
+        # Wikipedia2Vec spells its keys as Wikipedia does its titles.
         yield f"ENTITY/{joined[:1].upper()}{joined[1:]}"
         yield f"ENTITY/{joined.title()}"
         # The "US" of a list is not the "us" of a corpus.
@@ -128,7 +128,7 @@ def train_vectors(
     Give the `entities` whose ids are among the tokens. The words that those ids replaced then keep
     a vector, which serves other entities' names and descriptions.
     """
-    from gensim.models import Word2Vec  # Slow to import, and not needed to classify.
+    from gensim.models import Word2Vec  # Classifying is spared this slow import.
 
     texts = sorted(tokens for tokens in token_lists if len(tokens) > 1)
     random.Random(0).shuffle(texts)
@@ -151,7 +151,7 @@ def train_vectors(
 
 
 def _spread(matrix: Floats) -> Floats:
-    """Word2Vec's vectors crowd along a few axes, which would make most pairs look related."""
+    """Partly whiten Word2Vec's vectors, which crowd along a few axes and so all look related."""
     centred = matrix - matrix.mean(axis=0, dtype=np.float64)
     variances, axes = np.linalg.eigh(centred.T @ centred)
     # With fewer words than dimensions, some variances are zero.

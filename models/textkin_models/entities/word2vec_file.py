@@ -70,7 +70,7 @@ def _layout(path: Path) -> tuple[bool, bool]:
 
 
 class _CheckedVectors(KeyedVectors):  # type: ignore[misc]
-    """Refuses what gensim lets by: NaN, and a lone number, which it would spread over a row."""
+    """Vectors that refuse NaN, and a lone number, which gensim would spread over a whole row."""
 
     def add_vector(self, key: str, vector: Floats) -> int:
         if not 0 < len(vector) == self.vector_size or not np.isfinite(vector).all():

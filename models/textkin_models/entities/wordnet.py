@@ -1,4 +1,4 @@
-"""WordNet's nouns as a gazetteer, which is derived once and then kept in the cache."""
+"""Makes a gazetteer of WordNet's nouns once, and then keeps it in the cache."""
 
 import contextlib
 import logging
@@ -19,7 +19,7 @@ _RULES_VERSION = 3
 
 
 def wordnet_gazetteer(settings: Settings, common_nouns: bool) -> Gazetteer:
-    """WordNet's named things and nouns of several words, and with `common_nouns` the rest too."""
+    """List WordNet's named things and compound nouns, and with `common_nouns` all its nouns."""
     files = WordNetFiles(settings)
     kind = "nouns" if common_nouns else "names"
     path = settings.cache / f"wordnet-{kind}-{_RULES_VERSION}-{files.fingerprint}.gazetteer"

@@ -1,4 +1,4 @@
-"""The files of WordNet 3.0: Princeton's own, in a jar, or those of a copy in WNSEARCHDIR."""
+"""Reads the files of WordNet 3.0 from a downloaded jar, or from a copy in WNSEARCHDIR."""
 
 import hashlib
 import os
@@ -24,7 +24,7 @@ _OWN_COPY = "set WNSEARCHDIR to the folder of WordNet's data.noun"
 
 
 class WordNetFiles:
-    """Nothing is downloaded until a file is read."""
+    """WordNet's files, wherever they are. Nothing is downloaded until a file is read."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -33,7 +33,7 @@ class WordNetFiles:
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the files do."""
+        """The fingerprint changes whenever the files do."""
         if self._folder is None:
             return JAR.sha256[:12]
         digest = hashlib.sha256()
@@ -42,12 +42,12 @@ class WordNetFiles:
         return digest.hexdigest()[:12]
 
     def lines(self, name: str) -> list[str]:
-        """The lines of one of `FILES`, without the licence that heads some."""
+        """Read the lines of one of `FILES`, without the licence that heads some."""
         text = self._read(name).decode("utf-8", "replace")
         return [line for line in text.splitlines() if line and not line.startswith(" ")]
 
     def licence(self) -> str:
-        """The numbered lines that head the index."""
+        """Read the licence from the numbered lines that head the index."""
         lines = self._read("index.noun")[:_LICENCE_BYTES].decode("utf-8", "replace").splitlines()
         return "\n".join(line.strip().partition(" ")[2] for line in lines if line.startswith(" "))
 

@@ -1,4 +1,4 @@
-"""Decides which words mention which of WordNet's nouns. Its page wndb(5) describes the files."""
+"""Decides which words mention which of WordNet's nouns. The page wndb(5) describes the files."""
 
 import re
 from collections import Counter, defaultdict
@@ -29,13 +29,15 @@ class _Noun(NamedTuple):
 
     key: str
     offset: str
-    #: Whether it is written with a capital in this sense.
+    #: A named noun is written with a capital in this sense.
     is_named: bool
-    #: Whether it is one name of several people, like "Williams".
+    #: A shared name belongs to several people, as "Williams" does.
     is_shared_name: bool
 
 
 class Nouns:
+    """WordNet's nouns, with the counts that say whether a word is likely to mean one."""
+
     def __init__(self, files: WordNetFiles) -> None:
         self._licence = files.licence()
         self._synsets = {line[:8]: line for line in files.lines("data.noun")}
@@ -45,7 +47,7 @@ class Nouns:
             for singular in singulars:
                 self._irregular_plurals.setdefault(_key(singular), []).append(_key(plural))
 
-        # How often each lemma was tagged as each part of speech in WordNet's sample of texts.
+        # These count how often WordNet's sample of texts tags a lemma as each part of speech.
         self._as_noun: Counter[str] = Counter()
         self._as_verb: Counter[str] = Counter()
         self._as_modifier: Counter[str] = Counter()
@@ -112,13 +114,13 @@ class Nouns:
         return self._as_noun[noun.key], len(noun.key)
 
     def _is_mostly_plural(self, lemma: _Noun, singular: _Noun) -> bool:
-        """Of a lemma that looks like a plural: "years" and "Burns" are, "physics" is not."""
+        """Say whether a lemma is mostly a plural, as "years" is and "physics" is not."""
         if self._is_someone(lemma.offset) and not singular.is_named:
             return self._as_noun[singular.key] > self._as_noun[lemma.key]
         return self._as_noun[singular.key] > 10 * (self._as_noun[lemma.key] + 2)
 
     def _is_mention(self, key: str, noun: _Noun) -> bool:
-        """Whether these words, met in a text, are likely to mean the noun."""
+        """Say whether these words, met in a text, are likely to mean the noun."""
         letters = noun.key.replace(" ", "")
         if len(letters) < 3 and letters not in _TWO_LETTER_NAMES:
             return False
@@ -140,7 +142,7 @@ class Nouns:
         return count / 5
 
     def _entity(self, offset: str, keys: list[str]) -> Entity:
-        """Its names are the lemmas that mention it, the commonest first."""
+        """Make a synset's entity, named by the lemmas that mention it, the commonest first."""
         names = self._lemmas(offset)
         if len(names) > 1:
             uses = {name: self._as_noun[key] for name in names if (key := _key(name)) in keys}
@@ -170,14 +172,14 @@ def _key(lemma: str) -> str:
 
 
 def _is_name_like(words: list[str], is_named: bool) -> bool:
-    """WordNet has "set-to", "at-home" and "the City", but also "vitamin A"."""
+    """Refuse compounds such as "set-to", "at-home" and "the City", but allow "vitamin A"."""
     if words[0] == "the" or STOP_WORDS.issuperset(words):
         return False
     return is_named or (words[0] not in FUNCTION_WORDS and words[-1] not in FUNCTION_WORDS)
 
 
 def _regular_plurals(word: str) -> list[str]:
-    """WordNet's rules of detachment, in reverse."""
+    """Apply WordNet's rules of detachment in reverse."""
     if word.endswith("man"):
         return [word[:-3] + "men", word + "s"]
     if word.endswith("ch"):
