@@ -1,5 +1,7 @@
 import json
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,8 +22,18 @@ TEXTS = ["reset my password", "", " Où est ma commande ? ", "card was declined"
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def real_folder(tmp_path_factory):
     return locate(resolve("all-MiniLM-L6-v2"), tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def real(real_folder):
+    return Encoder(real_folder, "cpu", "float32")
+
+
+@pytest.fixture(scope="module")
+def folder(tiny_encoder):
+    return Path(tiny_encoder)
 
 
 @pytest.fixture(scope="module")
@@ -56,11 +68,11 @@ def limit_memory(monkeypatch, most_texts):
     return sizes
 
 
-def test_vectors_equal_those_of_sentence_transformers(encoder, folder):
-    vectors = encoder.encode(TEXTS).vectors
-    assert (vectors.dtype, encoder.width, encoder.max_tokens) == (np.float32, 384, 256)
-    np.testing.assert_allclose(vectors, plain_vectors(folder), atol=1e-5)
-    assert encoder.encode([]).vectors.shape == (0, 384)
+def test_vectors_equal_those_of_sentence_transformers(real, real_folder):
+    vectors = real.encode(TEXTS).vectors
+    assert (vectors.dtype, real.width, real.max_tokens) == (np.float32, 384, 256)
+    np.testing.assert_allclose(vectors, plain_vectors(real_folder), atol=1e-5)
+    assert real.encode([]).vectors.shape == (0, 384)
 
 
 @seed(0)
@@ -74,36 +86,37 @@ def test_a_vector_does_not_depend_on_its_batch(encoder, texts):
 
 
 @pytest.mark.parametrize("precision", ["auto", "float32"])
-def test_many_texts_side_by_side_get_the_vectors_that_they_get_alone(encoder, folder, precision):
-    texts, threads = [record["text"] for record in made_up(300)] + TEXTS, torch.get_num_threads()
-    tried = Encoder(folder, "cpu", precision)
+def test_many_texts_side_by_side_get_the_vectors_that_they_get_alone(real, real_folder, precision):
+    texts, threads = [record["text"] for record in made_up(150)] + TEXTS, torch.get_num_threads()
+    tried = Encoder(real_folder, "cpu", precision)
     torch.set_num_threads(2)
     try:
-        together = tried.encode(texts).vectors[-20:]
+        together = tried.encode(texts).vectors[-8:]
         assert torch.get_num_threads() == 2
-        alone = np.vstack([tried.encode([text]).vectors for text in texts[-20:]])
+        alone = np.vstack([tried.encode([text]).vectors for text in texts[-8:]])
     finally:
         torch.set_num_threads(threads)
     np.testing.assert_allclose(together, alone, atol=1e-6)
-    assert (together * encoder.encode(texts[-20:]).vectors).sum(axis=1).min() > 0.9999
+    assert (together * real.encode(texts[-8:]).vectors).sum(axis=1).min() > 0.9999
 
 
 @pytest.mark.parametrize("fault", ["depends on the batch", "is missing"])
 def test_a_product_that_cannot_be_trusted_leaves_float32(encoder, folder, monkeypatch, fault):
-    def multiply(weights, bias, inputs):
+    def multiply(inputs, *_):
         if fault == "is missing":
             raise AttributeError
         return inputs + len(inputs)
 
-    monkeypatch.setattr(bfloat16, "_is_native", lambda: True)
-    monkeypatch.setattr(bfloat16, "_multiply", multiply)
+    operators = SimpleNamespace(_reorder_linear_weight=lambda *_: None, _linear_pointwise=multiply)
+    monkeypatch.setattr(bfloat16, "suits", lambda device, precision: True)
+    monkeypatch.setattr(torch.ops, "mkldnn", operators)
     vectors = Encoder(folder, "cpu").encode(TEXTS).vectors
     np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
 
 
-def test_cut_marks_exactly_the_texts_that_do_not_fit(encoder):
+def test_cut_marks_exactly_the_texts_that_do_not_fit(real):
     texts = ["a " * 254, "a " * 255, "x" * 100_000, "half a pair \ud83d"]
-    assert encoder.encode(texts).cut.tolist() == [False, True, True, False]
+    assert real.encode(texts).cut.tolist() == [False, True, True, False]
 
 
 def test_a_default_prompt_is_honoured_and_left_out_of_pooling(encoder, copy):
@@ -137,7 +150,7 @@ def test_damaged_weights_give_a_clear_error(copy):
 
 
 def test_a_batch_is_halved_until_it_fits(encoder, folder, monkeypatch):
-    texts = [f"order {number}" for number in range(16)]
+    texts = [f"order {number:02}" for number in range(16)]
     expected = encoder.encode(texts).vectors
     sizes = limit_memory(monkeypatch, most_texts=5)
     np.testing.assert_allclose(

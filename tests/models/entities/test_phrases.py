@@ -49,7 +49,7 @@ def test_chinese_words_are_found():
 
 
 def test_order_does_not_matter_even_when_the_corpus_is_sampled(monkeypatch):
-    monkeypatch.setattr(phrases, "_MAX_TEXTS", 60)
+    monkeypatch.setattr(phrases, "MAX_TEXTS", 60)
     bodies = corpus(*(f"p{number} q{number}" for number in range(20)), copies=6)
     assert 0 < len(names(bodies)) < 20
     assert mine_phrases(bodies).to_bytes() == mine_phrases(bodies[::-1]).to_bytes()
