@@ -1,1 +1,1 @@
-"""Neo4j: the only package that holds Cypher."""
+"""This package holds all of textkin's Cypher, and runs the managed Neo4j server."""

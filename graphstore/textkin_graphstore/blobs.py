@@ -1,4 +1,4 @@
-"""Named byte strings and arrays that belong to a node, kept in chunks."""
+"""A blob is a named byte string or set of arrays that belongs to a node and is kept in chunks."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -9,6 +9,7 @@ from neo4j import ManagedTransaction
 from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.members import present
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 
@@ -21,18 +22,10 @@ SET c:Chunk, c.name = $name, c.number = $number, c.chunks = $chunks, c.data = $d
 MERGE (owner)-[:STORED_IN]->(c)
 """
 _READ = "MATCH (c:Textkin {uid: $uid}) RETURN c.data AS data, c.chunks AS chunks"
-_EXISTS = "MATCH (c:Textkin {uid: $uid}) RETURN c.uid"
-_DELETE_CHUNKS = """
-MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin)
-WITH c LIMIT 8
-DETACH DELETE c
-RETURN count(*)
-"""
 _DELETE_SURPLUS = """
 MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin {name: $name}) WHERE c.number >= $chunks
 DETACH DELETE c
 """
-_DELETE_OWNER = "MATCH (owner:Textkin {uid: $owner}) DETACH DELETE owner"
 
 
 def write_blob(store: Store, owner: int, name: str, data: bytes) -> None:
@@ -52,7 +45,7 @@ def read_blob(store: Store, owner: int, name: str) -> bytes:
 
 
 def has_blob(store: Store, owner: int, name: str) -> bool:
-    return bool(store.read(_EXISTS, uid=uid("chunk", owner, name, 0)))
+    return len(present(store, [uid("chunk", owner, name, 0)])) > 0
 
 
 def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
@@ -60,7 +53,7 @@ def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArr
 
 
 def replace_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """In one transaction, so that an interruption leaves the old arrays whole."""
+    """Replace a blob in one transaction, so that an interruption leaves the old arrays whole."""
     chunks = list(_chunks(owner, name, _packed(arrays)))
 
     def replace(tx: ManagedTransaction) -> None:
@@ -73,13 +66,6 @@ def replace_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDA
 
 def read_arrays(store: Store, owner: int, name: str) -> dict[str, NDArray[Any]]:
     return safetensors.numpy.load(read_blob(store, owner, name))
-
-
-def delete_owner(store: Store, owner: int) -> None:
-    """Delete a node and its blobs."""
-    while store.write(_DELETE_CHUNKS, owner=owner)[0][0]:
-        pass
-    store.write(_DELETE_OWNER, owner=owner)
 
 
 def _packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:

@@ -1,4 +1,4 @@
-"""The one door to the Neo4j driver."""
+"""Connects to Neo4j, and retries queries that fail for a transient reason."""
 
 import logging
 import os
@@ -36,7 +36,7 @@ MEMORY_ATTEMPTS = 3
 
 @dataclass
 class _Link:
-    """One process's connection."""
+    """A link is one process's connection to the server."""
 
     lock: threading.Lock = field(default_factory=threading.Lock)
     credentials: Credentials | None = None
@@ -45,7 +45,7 @@ class _Link:
 
 
 class Store:
-    """A Neo4j database, safe to share between threads and to inherit across a fork.
+    """A store is a Neo4j database. It may be shared between threads and inherited across a fork.
 
     Work is tried again after a deadlock or a lost connection, so it must have no effects outside
     its transaction. Faults of the server or the settings raise TextkinError. Faults of the query,
@@ -65,6 +65,11 @@ class Store:
     def write(self, query: str, /, **params: object) -> list[Record]:
         """Run one query in a write transaction."""
         return self._query(query, params, RoutingControl.WRITE)
+
+    def write_in_rounds(self, query: str, limit: int, /, **params: object) -> None:
+        """Repeat a write that changes up to `$limit` rows and counts them, until none is left."""
+        while self.write(query, limit=limit, **params)[0][0] == limit:
+            pass
 
     def transact(self, work: Callable[[ManagedTransaction], T]) -> T:
         """Run several queries in one write transaction."""
@@ -110,21 +115,21 @@ class Store:
                     return attempt(self._driver(link, credentials), credentials.database)
                 except (Neo4jError, DriverError) as error:
                     failures += 1
-                    # A long transaction that is cut off has not used up its patience.
+                    # The time that a long transaction ran does not count against the retries.
                     spent += min(time.monotonic() - began, CONNECT_SECONDS)
-                    passing = (
+                    transient = (
                         is_passing(error)
                         or (read_only and isinstance(error, IncompleteCommit))
                         or _was_closed(error, link, credentials)
                     )
                     hopeless = is_out_of_memory(error) and failures >= MEMORY_ATTEMPTS
-                    if not (passing and link.has_answered) or hopeless or spent > RETRY_SECONDS:
+                    if not (transient and link.has_answered) or hopeless or spent > RETRY_SECONDS:
                         if fault := explain(error, self.settings):
                             # The driver's complaint about a URI quotes it, secrets and all.
                             raise fault from (None if isinstance(fault, InputError) else error)
                         raise
                     logger.debug("Trying again after %r", error)
-                # Jitter parts two writers that have deadlocked.
+                # Jitter keeps two writers that have deadlocked from colliding again.
                 pause = min(FIRST_PAUSE * 2**failures, LONGEST_PAUSE) * random.uniform(0.5, 1)
                 time.sleep(pause)
                 spent += pause
@@ -145,7 +150,7 @@ class Store:
 
 
 def _was_closed(error: Exception, link: _Link, used: Credentials) -> bool:
-    """Whether another thread followed the server to a new port, closing our driver."""
+    """Tell whether another thread followed the server to a new port, closing our driver."""
     return type(error) is DriverError and link.credentials != used
 
 
@@ -170,9 +175,3 @@ _stores: dict[Settings, Store] = {}
 def connect(settings: Settings) -> Store:
     """Return the shared store for these settings. Nothing is contacted before the first query."""
     return _stores.get(settings) or _stores.setdefault(settings, Store(settings))
-
-
-def disconnect_all() -> None:
-    """Close and forget every store that `connect` has returned."""
-    while _stores:
-        _stores.popitem()[1].close()

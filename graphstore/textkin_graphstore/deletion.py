@@ -1,8 +1,7 @@
 """Deletes nodes of any kind in small transactions, however many edges or chunks they have."""
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.members import in_pages
-from textkin_schema.arrays import Ints
+from textkin_graphstore.members import Uids, in_pages
 from textkin_schema.progress import report_progress
 
 _NODES_PER_WRITE = 2000
@@ -35,8 +34,8 @@ SET p.texts = p.texts - deleted
 """
 
 
-def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
-    """A node goes after its chunks and its edges, so an interrupted call can be repeated."""
+def delete_nodes(store: Store, uids: Uids, stage: str | None = None) -> None:
+    """Delete nodes after their chunks and edges, so that an interrupted call can be repeated."""
     for number, page in enumerate(in_pages(uids, _NODES_PER_WRITE)):
         if stage:
             report_progress(stage, number * _NODES_PER_WRITE, len(uids))
@@ -44,20 +43,13 @@ def delete_nodes(store: Store, uids: Ints, stage: str | None = None) -> None:
         store.write(_DELETE_NODES, uids=page)
 
 
-def delete_together(store: Store, uids: Ints) -> None:
-    """As `delete_nodes`, but after an interruption the bare nodes are all there, or none is.
-
-    Texts among them are taken off their project's count.
-    """
+def delete_together(store: Store, uids: Uids) -> None:
+    """Detach nodes, then delete them all and lower their project's text count in one write."""
     for page in in_pages(uids, _NODES_PER_WRITE):
         _detach(store, page)
-    store.write(_DELETE_COUNTED, uids=uids.tolist())
+    store.write(_DELETE_COUNTED, uids=[int(node) for node in uids])
 
 
 def _detach(store: Store, uids: list[int]) -> None:
-    for query, limit in (
-        (_DELETE_ATTACHED, _ATTACHED_PER_WRITE),
-        (_DELETE_EDGES, _EDGES_PER_WRITE),
-    ):
-        while store.write(query, uids=uids, limit=limit)[0][0] == limit:
-            pass
+    store.write_in_rounds(_DELETE_ATTACHED, _ATTACHED_PER_WRITE, uids=uids)
+    store.write_in_rounds(_DELETE_EDGES, _EDGES_PER_WRITE, uids=uids)

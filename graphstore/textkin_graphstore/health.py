@@ -1,4 +1,4 @@
-"""What `doctor` asks the server."""
+"""Reads the server's version and the state of its indexes, for health checks."""
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.layout import INDEXES
@@ -12,6 +12,6 @@ def server_version(store: Store) -> str:
 
 
 def missing_indexes(store: Store) -> dict[str, str]:
-    """The statement that makes each of ours that is not online, by the index's name."""
+    """Map the name of each index that is not online to the statement that creates it."""
     online = {found[0] for found in store.read(_ONLINE)}
     return {name: statement for name, statement in INDEXES.items() if name not in online}

@@ -1,4 +1,4 @@
-"""The store's indexes and its format version.
+"""Creates the store's indexes, and checks and migrates its format.
 
 Each of our nodes has the label `Textkin`, and every query and index of nodes is tied to that label.
 So a database can be shared with nodes that are not ours, even ones labelled `Text` or `Job`.
@@ -13,8 +13,8 @@ from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.settings import Settings
 
-#: Each takes one project from a format to the next, the first from format 1, and can be repeated.
-#: A store and a restored backup go through the same ones. docs/store.md says how to add one.
+#: A migration takes one project to the next format, and must be safe to repeat. The first starts
+#: from format 1. Stores and restored backups use the same list; see docs/store.md.
 MIGRATIONS: list[Callable[[Store, str], None]] = []
 
 _STATEMENTS = (

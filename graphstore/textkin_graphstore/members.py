@@ -1,7 +1,7 @@
 """Finds a project's nodes, whatever their kind.
 
 Each of our nodes has a `project`, or a `graph` of that project, or hangs on such a node as a Chunk
-or a Part. The Project node itself is apart from them all.
+or a Part. The Project node itself is not counted as a member.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,8 @@ import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_schema.arrays import Ints
+
+Uids = Ints | Sequence[int]
 
 _UIDS_PER_READ = 200_000
 
@@ -21,12 +23,12 @@ WHERE n.uid >= $start AND n.project = $project AND none(l IN labels(n) WHERE l I
 WITH n.uid AS uid ORDER BY uid LIMIT $limit
 RETURN collect(uid)
 """
-_OF_GRAPH = "MATCH (n:Textkin {graph: $graph}) RETURN collect(n.uid)"
+_OF_GRAPHS = "UNWIND $graphs AS graph MATCH (n:Textkin {graph: graph}) RETURN collect(n.uid)"
 _PRESENT = "UNWIND $uids AS uid MATCH (:Textkin {uid: uid}) RETURN collect(uid)"
 
 
 def of_project(store: Store, project: str, without: Sequence[str]) -> Ints:
-    """The rising uids of the nodes that carry this `project` and none of the labels `without`."""
+    """Return the sorted uids of the project's nodes that have none of the labels `without`."""
     pages, start = [], -(2**63)
     while True:
         asked = {"project": project, "without": without, "start": start, "limit": _UIDS_PER_READ}
@@ -38,16 +40,16 @@ def of_project(store: Store, project: str, without: Sequence[str]) -> Ints:
 
 
 def of_graphs(store: Store, graphs: Sequence[str]) -> Ints:
-    """The rising uids of the nodes that carry one of these as their `graph`."""
-    found = (store.read(_OF_GRAPH, graph=graph)[0][0] for graph in graphs)
-    return np.sort(np.concatenate([np.empty(0, np.int64), *(np.array(f, np.int64) for f in found)]))
+    """Return the sorted uids of the nodes that belong to one of these graphs."""
+    return np.sort(np.array(store.read(_OF_GRAPHS, graphs=graphs)[0][0], np.int64))
 
 
-def present(store: Store, uids: Ints) -> Ints:
-    """Those of the uids that some node has."""
-    found = (store.read(_PRESENT, uids=page)[0][0] for page in in_pages(uids, 20_000))
-    return np.concatenate([uids[:0], *(np.array(page, np.int64) for page in found)])
+def present(store: Store, uids: Uids) -> Ints:
+    """Return the uids, among these, that belong to a stored node."""
+    pages = (store.read(_PRESENT, uids=page)[0][0] for page in in_pages(uids, 20_000))
+    return np.array([node for page in pages for node in page], np.int64)
 
 
-def in_pages(uids: Ints, size: int) -> Iterator[list[int]]:
-    return (uids[start : start + size].tolist() for start in range(0, len(uids), size))
+def in_pages(uids: Uids, size: int) -> Iterator[list[int]]:
+    """Split 64-bit keys into lists of plain integers, which a query takes as a parameter."""
+    return (np.asarray(uids[start : start + size]).tolist() for start in range(0, len(uids), size))

@@ -1,4 +1,4 @@
-"""Project and Label nodes."""
+"""Reads and writes Project and Label nodes."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -8,7 +8,7 @@ from textkin_graphstore.connection import Store
 from textkin_schema.errors import InputError
 from textkin_schema.keys import label_key, uid
 
-#: How the names of an estimator's projects begin.
+#: The name of an estimator's temporary project begins with this prefix.
 SCRATCH = "textkin-scratch-"
 
 _CREATE = """
@@ -67,7 +67,7 @@ def create_project(store: Store, project: str) -> None:
 
 
 def claim_project(store: Store, project: str, owner: str) -> None:
-    """Say which process a scratch project belongs to."""
+    """Record which process a scratch project belongs to."""
     create_project(store, project)
     store.write(_CLAIM, uid=project_uid(project), owner=owner)
 
@@ -77,22 +77,22 @@ def claimed_projects(store: Store) -> dict[str, str]:
 
 
 def project_names(store: Store) -> list[str]:
-    """Those that can be used."""
+    """List the projects that are neither partly deleted nor partly restored."""
     return [name for name, unfinished in project_states(store).items() if not unfinished]
 
 
 def own_project_names(store: Store) -> list[str]:
-    """Those that a person has made, and so may mean without naming one."""
+    """List the usable projects that a person made, leaving out those of estimators."""
     return [name for name in project_names(store) if not name.startswith(SCRATCH)]
 
 
 def project_states(store: Store) -> dict[str, Literal["deletion", "restore"] | None]:
-    """All projects, each with what has been begun on it and has not ended."""
+    """Map every project to the operation that is unfinished on it, if there is one."""
     return {record[0]: record[1] for record in store.read(_STATES)}
 
 
 def require_usable(store: Store, project: str) -> None:
-    """Refuse a project that is half deleted or half restored. One that is not there passes."""
+    """Refuse a project that is partly deleted or partly restored. A missing project passes."""
     delete = f"`textkin projects delete {shlex.quote(project)}`"
     for (unfinished,) in store.read(_STATE, uid=project_uid(project)):
         if unfinished == "deletion":
@@ -109,12 +109,12 @@ def begin_deletion(store: Store, project: str) -> None:
 
 
 def extra_columns(store: Store, project: str) -> list[str]:
-    """The names of the files' other columns, in the order they were first seen."""
+    """List the files' other columns, in the order in which they were first seen."""
     return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[0]]
 
 
 def text_columns(store: Store, project: str) -> list[str]:
-    """The names of the columns that its texts have come from."""
+    """List the columns that the project's texts have come from."""
     return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[1]]
 
 
@@ -134,10 +134,10 @@ def describe_labels(store: Store, project: str, descriptions: Mapping[str, str |
 
 
 def label_descriptions(store: Store, project: str) -> dict[str, str]:
-    """Of the labels that were added by name. A description may be empty."""
+    """Map each label that was added by name to its description, which may be empty."""
     return {record[0]: record[1] for record in store.read(_DESCRIPTIONS, project=project)}
 
 
 def label_counts(store: Store, project: str) -> dict[str, int]:
-    """Texts by label, with 0 for a label that no text has any more."""
+    """Count the texts of each label, including labels that no text has."""
     return {record["name"]: record["texts"] for record in store.read(_LABELS, project=project)}

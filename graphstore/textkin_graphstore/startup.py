@@ -22,7 +22,7 @@ def start(settings: Settings) -> ServerStatus:
 
 @contextmanager
 def kept_up(settings: Settings) -> Iterator[Credentials]:
-    """For another tool, whose queries do not count as use."""
+    """Keep the server running for another tool, whose queries do not reset the idle time."""
     launcher.require_managed(settings, "open")
     with ServerFolder.inside(settings.home).lease():
         start(settings)

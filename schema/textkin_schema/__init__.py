@@ -1,1 +1,1 @@
-"""Records, options, array bundles and errors. No I/O."""
+"""This package defines the shared records, options and errors. Only `fetch` does any I/O."""

@@ -1,4 +1,4 @@
-"""Faults that we expect. Each message gives the cause and the remedy."""
+"""These errors are the expected ones. Each message gives the cause and the remedy."""
 
 
 class TextkinError(Exception):

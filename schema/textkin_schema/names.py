@@ -12,9 +12,9 @@ _NAMED_AT_MOST = 20
 def names_today(
     learnt: Iterable[str], renamed: Mapping[str, str | None], texts: Mapping[str, int]
 ) -> dict[str, str]:
-    """By its key, what a file's label stands for. The file may be older than a rename, or newer.
+    """Map a label's key to its current name, for a file that may be older than a rename.
 
-    An old name that has come into use again, as `texts` by label shows, has its new meaning.
+    An old name that texts have again, according to the counts in `texts`, keeps its new meaning.
     """
     today = {name: renamed.get(name) or name for name in learnt}
     older = {label_key(then): now for then, now in today.items()}
@@ -23,7 +23,7 @@ def names_today(
 
 
 def learnt_name(name: str, learnt: Iterable[str], renamed: Mapping[str, str | None]) -> str:
-    """A model's own name for a label, which may have been renamed since."""
+    """Return a model's own name for a label, which may have been renamed since."""
     then = {label_key(now): old for old, now in renamed.items() if now}
     own = {label_key(one) for one in learnt}
     key = label_key(checked_name(name))
@@ -31,7 +31,7 @@ def learnt_name(name: str, learnt: Iterable[str], renamed: Mapping[str, str | No
 
 
 def checked_name(name: str) -> str:
-    """As a file's cell would be read."""
+    """Validate a label's name, and strip it as a file's cell would be."""
     if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_LABEL_CHARS:
         raise InputError(f"A label's name must be a text of 1 to {MAX_LABEL_CHARS} characters.")
     return storable(name).strip()
@@ -44,7 +44,7 @@ def checked_text(text: object) -> str:
 
 
 def storable(text: str) -> str:
-    """A terminal in another encoding sends bytes that Python turns into lone surrogates."""
+    """Refuse lone surrogates, which Python makes of bytes from a terminal in another encoding."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -53,7 +53,7 @@ def storable(text: str) -> str:
 
 
 def stored_name(name: str, known: Iterable[str], holder: str = "project") -> str:
-    """The spelling that the project or the model has."""
+    """Return a label as the project or the model spells it, and refuse an unknown one."""
     key = label_key(checked_name(name))
     names = {label_key(one): one for one in known}
     if key not in names:

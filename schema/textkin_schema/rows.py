@@ -1,4 +1,4 @@
-"""A file's rows, and the answers that go back into it."""
+"""These records describe a file's rows, and the predictions that are written back to it."""
 
 from dataclasses import dataclass, field
 
@@ -6,11 +6,11 @@ from pydantic import BaseModel, ConfigDict
 
 
 class ReadOptions(BaseModel):
-    """What the user said about a file. Whatever is None is detected."""
+    """These options say how to read a file. An option that is None is detected."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
-    #: A column's name, or its number from 1. Several text columns are joined.
+    #: A column is given by its name, or by its number from 1. Several text columns are joined.
     text_column: str | list[str] | None = None
     label_column: str | None = None
     id_column: str | None = None
@@ -18,12 +18,12 @@ class ReadOptions(BaseModel):
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
-    #: Whether double quotes enclose cells, or are ordinary characters.
+    #: Double quotes enclose cells if this is true, and are ordinary characters if it is false.
     quoted: bool | None = None
-    #: Whether the first row names the columns.
+    #: The first row names the columns if this is true.
     header: bool | None = None
     sheet: str | None = None
-    #: What stands between several labels in one cell, usually |. Empty: a cell is one label.
+    #: This separates the labels in a cell, and is usually |. If it is empty, a cell is one label.
     label_separator: str | None = None
 
     @property
@@ -33,7 +33,7 @@ class ReadOptions(BaseModel):
 
 
 class Layout(BaseModel):
-    """What was understood of a file."""
+    """A layout is the format and the columns that were detected in a file, or given for it."""
 
     name: str
     format: str
@@ -41,12 +41,12 @@ class Layout(BaseModel):
     delimiter: str | None = None
     quoted: bool | None = None
     sheet: str | None = None
-    #: Without one, the columns' names are textkin's own.
+    #: Without a header, textkin names the columns itself.
     has_header: bool = True
-    #: What `Row.line` counts.
+    #: This names the unit that `Row.line` counts.
     unit: str = "line"
     columns: list[str] = []
-    #: "title + body" for two that are joined.
+    #: Joined columns are shown as "title + body".
     text_column: str | None = None
     label_column: str | None = None
     id_column: str | None = None
@@ -54,40 +54,39 @@ class Layout(BaseModel):
 
 @dataclass(slots=True)
 class Row:
-    """One record of a file."""
+    """A row is one record of an input file."""
 
     line: int
-    #: None when the file has no text column, and only labels texts by id.
+    #: The text is None if the file has no text column, and only labels texts by id.
     text: str | None
     id: str | None = None
     labels: tuple[str, ...] = ()
-    #: The other columns that are not blank, without those that textkin itself added to the file.
+    #: These are the other cells that are not blank, without the columns that textkin added.
     extra: dict[str, object] = field(default_factory=dict)
-    #: Why the row cannot be trusted. It is then refused, but keeps its place in an output.
+    #: A row with a fault is refused, but keeps its place in the output.
     fault: str | None = None
 
 
 class Prediction(BaseModel):
-    """A model's answer for one text."""
+    """A prediction is a model's answer for one text."""
 
     id: str
     text: str
-    #: Empty when the model abstains.
+    #: There are no labels if the model abstains, and `abstained` then gives the reason.
     labels: list[str]
-    #: Every label's score, the highest first. Empty for a text that cannot be read.
+    #: Every label has a score, and the highest comes first. An unreadable text has none.
     scores: dict[str, float]
-    #: The reason for giving no answer.
     abstained: str | None = None
-    #: Reasons to doubt the answer, such as "no known word".
+    #: Flags are reasons to doubt the answer, such as "no known word".
     flags: list[str] = []
-    #: The best labels that were not given, if `top` asks for them.
+    #: These are the best labels that were not given, if `top` asks for them.
     runners_up: list[str] = []
-    #: From 0 to 1: about what share of texts like the labelled ones lie nearer to them.
+    #: Novelty estimates the share of typical texts that lie nearer to the labelled ones, 0 to 1.
     novelty: float | None = None
 
 
 class StoredText(BaseModel):
-    """A text as it is exported."""
+    """A stored text has its id, the labels that people gave it, and the file's other columns."""
 
     id: str
     text: str

@@ -1,4 +1,4 @@
-"""Settings, read from TEXTKIN_* environment variables."""
+"""Reads the settings from TEXTKIN_* environment variables."""
 
 import re
 from pathlib import Path
@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from textkin_schema.errors import InputError
 
-# Checked here, since a URL parser's errors would quote the password.
+# The URL is checked by a pattern, since a URL parser's errors would quote the password.
 _REDIS_URL = re.compile(
     r"rediss?://([^@/?#\[\]\s]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:[1-5]?\d{1,4}|:6[0-5]\d{3})?(/\d*)?"
     r"(\?ssl_\w+=[^&\s]*(&ssl_\w+=[^&\s]*)*)?"
@@ -17,7 +17,7 @@ _REDIS_URL = re.compile(
 
 
 class Settings(BaseSettings):
-    """Where textkin keeps its data and does its work. docs/commands.md lists the variables."""
+    """Settings say where textkin keeps its data and does its work. See docs/commands.md."""
 
     model_config = SettingsConfigDict(
         env_prefix="TEXTKIN_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
@@ -40,14 +40,14 @@ class Settings(BaseSettings):
     #: A process that holds a job and stays silent this long is taken for dead.
     lease_seconds: float = Field(60, ge=1)
 
-    #: What every request to `textkin serve` must carry.
+    #: Every request to `textkin serve` must carry this token.
     token: SecretStr | None = None
     upload_mb: float = Field(200, gt=0)
 
     tagme_url: str = Field("https://tagme.d4science.org/tagme/tag", pattern=r"^https?://")
     tagme_token: SecretStr | None = None
 
-    # These concern only the managed server.
+    # The remaining settings concern only the managed server.
     neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
     neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")
     neo4j_java_options: str = ""
@@ -57,7 +57,7 @@ class Settings(BaseSettings):
 
     @property
     def ledger(self) -> Path:
-        """Where the checksums of textkin's own outputs are noted."""
+        """Return the path at which the checksums of textkin's own outputs are recorded."""
         return self.home / "outputs"
 
     @field_validator("broker_url")

@@ -1,1 +1,1 @@
-"""Cypher for a project's texts, with their labels, vectors and annotations."""
+"""These modules read and write a project's texts, with their labels, vectors and annotations."""

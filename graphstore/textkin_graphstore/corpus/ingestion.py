@@ -1,7 +1,7 @@
 """Adds, updates and retires Text nodes. Every write can be repeated."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE, text_key, text_uid
+from textkin_graphstore.members import in_pages
 from textkin_graphstore.projects import label_uid, project_uid
 from textkin_graphstore.server.faults import require_room
 from textkin_schema.arrays import Ints
@@ -26,7 +27,7 @@ RETURN key, t.uid AS uid, t.position AS position, t.extra AS extra, t.added_by A
        t.changed_by AS changed_by, t.reworded AS reworded,
        COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
 """
-# These two keep the project's count of its texts, which spares the pages a scan.
+# The next two queries keep the project's count of texts, so that the web app needs no scan.
 _RETIRE = """
 UNWIND $keys AS key
 MATCH (t:Textkin {key: key})
@@ -98,16 +99,18 @@ def write_texts(
 
 def retire_texts(store: Store, project: str, ids: Sequence[str]) -> None:
     """Take texts out of the project. Their nodes stay while a graph uses them."""
-    _for_ids(store, _RETIRE, project, ids)
+    for keys in _key_pages(project, ids):
+        store.write(_RETIRE, keys=keys, project=project_uid(project))
 
 
 def delete_retired(store: Store, uids: Ints) -> None:
-    for start in range(0, len(uids), PAGE):
-        store.write(_DELETE_RETIRED, uids=uids[start : start + PAGE].tolist())
+    for page in in_pages(uids, PAGE):
+        store.write(_DELETE_RETIRED, uids=page)
 
 
 def clear_labels(store: Store, project: str, ids: Sequence[str]) -> None:
-    _for_ids(store, _UNLABEL, project, ids)
+    for keys in _key_pages(project, ids):
+        store.write(_UNLABEL, keys=keys)
 
 
 def set_labels(store: Store, project: str, ids: Sequence[str], labels: Sequence[str]) -> None:
@@ -119,19 +122,17 @@ def set_labels(store: Store, project: str, ids: Sequence[str], labels: Sequence[
         tx.run(_LABEL, pairs=[(key, label) for key in keys for label in uids]).consume()
 
     uids = [label_uid(project, name) for name in labels]
-    keys = sorted(text_key(project, text_id) for text_id in ids)
-    for start in range(0, len(keys), PAGE):
-        store.transact(partial(write, keys=keys[start : start + PAGE]))
+    for keys in _key_pages(project, ids):
+        store.transact(partial(write, keys=keys))
 
 
-def _for_ids(store: Store, query: str, project: str, ids: Sequence[str]) -> None:
-    for start in range(0, len(ids), PAGE):
-        keys = [text_key(project, one) for one in ids[start : start + PAGE]]
-        store.write(query, keys=keys, project=project_uid(project))
+def _key_pages(project: str, ids: Sequence[str]) -> Iterator[list[int]]:
+    # Writers that lock nodes in the same order cannot deadlock.
+    return in_pages(sorted(text_key(project, text_id) for text_id in ids), PAGE)
 
 
 class _Batch:
-    """Collects the writes that turn what is stored into what came in."""
+    """A batch collects the writes that turn what is stored into what came in."""
 
     def __init__(self, project: str, job: str) -> None:
         self._project, self._job = project, job
@@ -145,15 +146,15 @@ class _Batch:
         if old is None:
             if text.body is None:
                 return "unknown"
-            self._create(text, text.body, key, labels, text.extra, text.position, reworded=False)
+            self._create(text, text.body, key, labels, reworded=False)
             return "new"
 
         labels = labels or set(old["labels"])
-        old_extra = json.loads(old["extra"] or "{}")
-        extra = old_extra | text.extra
+        extra = json.loads(old["extra"] or "{}") | text.extra
         if text.body is not None and text_uid(self._project, text.id, text.body) != old["uid"]:
             self.retire.append(key)
-            self._create(text, text.body, key, labels, extra, old["position"], reworded=True)
+            merged = text._replace(extra=extra, position=old["position"])
+            self._create(merged, text.body, key, labels, reworded=True)
             return "reworded"
         elif labels != set(old["labels"]) or _to_json(extra) != old["extra"]:
             self.write.append(
@@ -168,14 +169,7 @@ class _Batch:
         return "reworded" if old["reworded"] else "new"
 
     def _create(
-        self,
-        text: IncomingText,
-        body: str,
-        key: int,
-        labels: set[int],
-        extra: dict[str, Any],
-        position: int,
-        reworded: bool,
+        self, text: IncomingText, body: str, key: int, labels: set[int], reworded: bool
     ) -> None:
         self.write.append(
             {
@@ -185,8 +179,8 @@ class _Batch:
                 "id": text.id,
                 "body": body,
                 "digest": body_digest(body),
-                "position": position,
-                "extra": _to_json(extra),
+                "position": text.position,
+                "extra": _to_json(text.extra),
                 "added_by": self._job,
                 "reworded": reworded or None,
                 "changed_by": self._job,

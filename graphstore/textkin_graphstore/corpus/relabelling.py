@@ -6,7 +6,6 @@ become of each name that has changed, so that its PREDICTED edges lead to the ri
 
 import json
 
-import numpy as np
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
@@ -41,7 +40,7 @@ RETURN count(*)
 
 
 def rename_label(store: Store, project: str, old: str, new: str) -> None:
-    """No other label may have the new name."""
+    """Rename a label. The caller has checked that no other label has the new name."""
 
     def rename(tx: ManagedTransaction) -> None:
         uids = {"old": label_uid(project, old), "new": label_uid(project, new)}
@@ -52,21 +51,20 @@ def rename_label(store: Store, project: str, old: str, new: str) -> None:
 
 
 def merge_label(store: Store, project: str, old: str, into: str) -> None:
-    """Both labels exist, and they differ."""
+    """Move a label's edges to another existing label, and then delete it."""
     store.transact(lambda tx: _tell_models(tx, project, old, into, is_new=False))
     uids = {"old": label_uid(project, old), "new": label_uid(project, into)}
     for query in (_MOVE_LABELED, _MOVE_PREDICTED):
-        while store.write(query, **uids, limit=_EDGES_PER_WRITE)[0][0]:
-            pass
+        store.write_in_rounds(query, _EDGES_PER_WRITE, **uids)
     delete_label(store, project, old)
 
 
 def delete_label(store: Store, project: str, name: str) -> None:
-    delete_nodes(store, np.array([label_uid(project, name)], np.int64))
+    delete_nodes(store, [label_uid(project, name)])
 
 
 def current_names(store: Store, project: str, model: int) -> dict[str, str | None]:
-    """For a model's labels that have been renamed or merged: their names now, if they have one."""
+    """Map a model's renamed or merged labels to their current names, or to None for no name."""
     found = store.read(_RENAMED, project=project, number=model)
     return dict(json.loads(found[0][0] or "{}")) if found else {}
 

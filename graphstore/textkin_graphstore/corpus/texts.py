@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.members import Uids, in_pages
 from textkin_schema.arrays import Ints
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.keys import normalise, uid
@@ -52,15 +53,15 @@ RETURN t.position ORDER BY t.project DESC, t.position DESC LIMIT 1
 
 @dataclass(frozen=True)
 class Listing:
-    """Texts without their bodies, in the order they were first ingested."""
+    """A listing holds texts without their bodies, in the order of their first ingest."""
 
     uids: Ints
     digests: Ints
-    #: By uid, for the texts that have any.
+    #: This maps the uid of each labelled text to its labels.
     labels: dict[int, list[str]]
 
     def unlabelled_sample(self, count: int) -> list[int]:
-        """Uids, for each body once, in the order of their hashes: fair, and the same each time."""
+        """Sample the uids of distinct unlabelled bodies, repeatably, by sorting on their hashes."""
         order = np.lexsort((self.uids, self.digests))
         digests, first = np.unique(self.digests[order], return_index=True)
         labelled = self.digests[np.isin(self.uids, np.array(list(self.labels), np.int64))]
@@ -76,12 +77,10 @@ def text_uid(project: str, text_id: str, body: str) -> int:
 
 
 def listing_pages(store: Store, project: str, *, retired: bool = False) -> Iterator[Listing]:
-    """The project's texts, or else its retired ones, a page at a time."""
-    position, after = -1, 0
-    while page := store.read(_PAGE, project=project, position=position, uid=after, limit=PAGE)[0][
-        0
-    ]:
-        position, after = page[-1][:2]
+    """Yield the project's texts, or else its retired ones, a page at a time."""
+    after = {"position": -1, "uid": 0}
+    while page := store.read(_PAGE, project=project, limit=PAGE, **after)[0][0]:
+        after = {"position": page[-1][0], "uid": page[-1][1]}
         rows = [row for row in page if row[3] != retired]
         yield Listing(
             np.array([row[1] for row in rows], np.int64),
@@ -100,15 +99,15 @@ def list_texts(store: Store, project: str, *, retired: bool = False) -> Listing:
     )
 
 
-def read_texts(store: Store, uids: Ints | Sequence[int]) -> Iterator[tuple[str, str]]:
-    """The id and body of each of these texts, in order."""
+def read_texts(store: Store, uids: Uids) -> Iterator[tuple[str, str]]:
+    """Yield the id and body of each of these texts, in order."""
     return ((text_id, body) for _, text_id, body, _ in _read(store, uids))
 
 
 def load_with_attributes(
-    store: Store, uids: Ints | Sequence[int], columns: Sequence[str]
+    store: Store, uids: Uids, columns: Sequence[str]
 ) -> Iterator[tuple[int, Text]]:
-    """The uid of each of these texts, and what a model that links `columns` sees of it."""
+    """Yield each text's uid, with its normalised body and its values in the linked `columns`."""
     for text, _, body, extra in _read(store, uids):
         attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
         yield text, Text(normalise(body), attributes)
@@ -134,7 +133,7 @@ def stored_texts(store: Store, project: str) -> Iterator[StoredText]:
 
 
 def count_texts(store: Store, project: str) -> tuple[int, int]:
-    """How many texts there are, and how many of them are labelled."""
+    """Return the number of texts and the number of labelled texts."""
     counts = store.read(_COUNTS, project=project)[0]
     return counts["texts"], counts["labelled"]
 
@@ -143,8 +142,7 @@ def next_position(store: Store, project: str) -> int:
     return max((found[0] + 1 for found in store.read(_LAST_POSITION, project=project)), default=0)
 
 
-def _read(store: Store, uids: Ints | Sequence[int]) -> Iterator[list[Any]]:
-    for start in range(0, len(uids), PAGE):
-        wanted = np.asarray(uids[start : start + PAGE]).tolist()
+def _read(store: Store, uids: Uids) -> Iterator[list[Any]]:
+    for wanted in in_pages(uids, PAGE):
         found = {row[0]: row for row in store.read(_BODIES, uids=wanted)[0][0]}
         yield from (found[text] for text in wanted if text in found)

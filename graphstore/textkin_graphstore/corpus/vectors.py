@@ -1,4 +1,4 @@
-"""Vector nodes: one for each distinct body of a project and each encoder."""
+"""A Vector node holds one encoder's embedding of one distinct body in a project."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
+from textkin_graphstore.members import in_pages, present
 from textkin_graphstore.projects import project_uid
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.errors import TextkinError
@@ -27,7 +28,6 @@ MERGE (v:Textkin {uid: vector[0]})
 ON CREATE SET v:Vector, v.project = $project, v.data = vector[1], v.cut = vector[2],
               v.encoder = $encoder
 """
-_PRESENT = "UNWIND $uids AS uid MATCH (:Textkin {uid: uid}) RETURN collect(uid)"
 _READ = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) RETURN collect([uid, v.data, v.cut])"
 _ALL = "MATCH (v:Vector:Textkin {project: $project, encoder: $encoder}) RETURN collect(v.uid)"
 _DELETE = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) DETACH DELETE v"
@@ -35,15 +35,15 @@ _DELETE = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) DETACH DELETE v"
 
 @dataclass(frozen=True)
 class Vectors:
-    """One encoder's vectors, found by their bodies' digests."""
+    """This collection holds one encoder's vectors, keyed by the digests of the bodies."""
 
     store: Store
     project: str
     encoder: str
 
     def present(self, digests: Ints) -> NDArray[np.bool_]:
-        found = [self.store.read(_PRESENT, uids=page)[0][0] for page in self._pages(digests)]
-        return np.isin(self._uids(digests), np.array([u for page in found for u in page], np.int64))
+        uids = self._uids(digests)
+        return np.isin(uids, present(self.store, uids))
 
     def write(self, digests: Ints, vectors: Floats, cut: NDArray[np.bool_]) -> None:
         self.store.write(_NOTE_ENCODER, project=project_uid(self.project), encoder=self.encoder)
@@ -52,9 +52,9 @@ class Vectors:
         self.store.write(_WRITE, project=self.project, encoder=uid(self.encoder), vectors=rows)
 
     def read(self, digests: Ints) -> tuple[Floats, NDArray[np.bool_]]:
-        """The vectors of one or more bodies, and whether the encoder cut each body short."""
+        """Return the vectors of one or more bodies, and whether the encoder truncated each."""
         vectors, cut = np.empty((0, 0), np.float32), np.empty(len(digests), bool)
-        for number, page in enumerate(self._pages(digests)):
+        for number, page in enumerate(in_pages(self._uids(digests), PAGE)):
             found = {row[0]: row for row in self.store.read(_READ, uids=page)[0][0]}
             if len(found) < len(set(page)):
                 raise TextkinError(
@@ -70,7 +70,7 @@ class Vectors:
         return vectors, cut
 
     def delete(self, digests: Ints) -> None:
-        for page in self._pages(digests):
+        for page in in_pages(self._uids(digests), PAGE):
             self.store.write(_DELETE, uids=page)
 
     def forget(self) -> None:
@@ -80,12 +80,8 @@ class Vectors:
         self.store.write(_FORGET_ENCODER, project=project_uid(self.project), encoder=self.encoder)
 
     def _uids(self, digests: Ints) -> Ints:
-        """Given uids, this gives their digests back."""
+        """Map body digests to node uids. XOR is its own inverse, so this also maps them back."""
         return digests ^ np.int64(uid("vector", self.project, self.encoder))
-
-    def _pages(self, digests: Ints) -> list[list[int]]:
-        uids = self._uids(digests)
-        return [uids[start : start + PAGE].tolist() for start in range(0, len(uids), PAGE)]
 
 
 def all_vectors(store: Store, project: str) -> list[Vectors]:

@@ -1,1 +1,1 @@
-"""Read-only access for people: the console, its examples, and notebooks."""
+"""These modules give people read-only access: typed queries, pages of texts and subgraphs."""

@@ -36,7 +36,7 @@ ALLOWED_COMMANDS = ("ShowConstraints", "ShowFunctions", "ShowIndexes", "ShowProc
 # The server counts milliseconds, and takes zero to mean no limit.
 SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 0.001, 1e9
 
-# What may stand before a query's first clause.
+# This matches the options that may stand before a query's first clause.
 PREAMBLE = re.compile(
     r"(?:[\s;]+|\w+\s*=\s*\w+|(?:CYPHER|(?P<mode>EXPLAIN|PROFILE))\b|[\d.]+)*", re.IGNORECASE
 )
@@ -123,7 +123,7 @@ def _check_text(query: str) -> None:
 
 
 def _code_of(query: str) -> str:
-    """The query without its strings, comments and quoting."""
+    """Return the query without its strings, comments and quoting."""
 
     def blank(quoted: re.Match[str]) -> str:
         name = re.sub(r"[^\w.]", "_", quoted["name"] or "")
@@ -165,7 +165,7 @@ def _operators(plan: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _refusal(error: Neo4jError, parameters: Mapping[str, object], limit: float) -> Exception | None:
-    """The user's share of the server's errors. The store explains the rest."""
+    """Translate an error that the user's query caused. The store explains all other errors."""
     name, message = fault_name(error), (error.message or "").strip()
     if name.startswith("TransactionTimedOut"):
         return InputError(

@@ -1,7 +1,7 @@
-"""Small parts of a graph as py2neo objects, for notebooks. Nothing else uses py2neo.
+"""Fetches small parts of a graph as py2neo objects, for notebooks. Nothing else uses py2neo.
 
-It is at the end of its life. Paths and relationships make it send further queries of its own, so
-these return only nodes and plain values. What is handed out is a copy, bound to no database.
+py2neo is no longer maintained. Paths and relationships make it send further queries of its own, so
+the queries here return only nodes and plain values. The result is a copy, bound to no database.
 """
 
 from collections.abc import Iterable, Iterator
@@ -40,12 +40,15 @@ MATCH (:Textkin {uid: uid})-[r]->(next:Textkin)
 WHERE next.uid IN $uids AND (r.graph = $graph OR r:LABELED|NEXT)
 RETURN uid, type(r), next.uid, properties(r)
 """
+_FAULTS = (OSError, py2neo.ConnectionUnavailable, py2neo.ConnectionBroken, py2neo.Neo4jError)
 _EDGE_COLUMNS = ["source", "source_kind", "type", "target", "target_kind"]
 
 
 class Subgraph(py2neo.Subgraph):  # type: ignore[misc]
+    """This py2neo Subgraph can also be converted to pandas and NetworkX."""
+
     def to_data_frame(self) -> "pandas.DataFrame":
-        """A row for each relationship, with its ends' names and kinds, and its properties."""
+        """Return a row for each relationship, with its ends' names and kinds and its properties."""
         try:
             import pandas
         except ImportError:
@@ -58,7 +61,7 @@ class Subgraph(py2neo.Subgraph):  # type: ignore[misc]
         return frame.sort_values(_EDGE_COLUMNS, ignore_index=True)
 
     def to_networkx(self) -> "networkx.MultiDiGraph[Any]":
-        """Nodes go by their uid, and have a `kind` and a `caption`. Edges go by their type."""
+        """Return a graph with nodes keyed by uid and edges keyed by their type."""
         import networkx
 
         graph: networkx.MultiDiGraph[Any] = networkx.MultiDiGraph()
@@ -73,26 +76,24 @@ class Subgraph(py2neo.Subgraph):  # type: ignore[misc]
 
 
 def around(store: Store, project: str, text_id: str, graph: str, hops: int) -> Subgraph | None:
-    """The nodes that a text's messages come from, with their labels and all edges among them.
+    """Return the nodes within `hops` of a text, with their labels and all edges among them.
 
-    None if the text has no edges in this graph.
+    The result is None if the text has no edges in this graph.
     """
     if not isinstance(hops, int) or not 0 <= hops <= MOST_HOPS:
         raise InputError(f"A subgraph reaches 0 to {MOST_HOPS} hops, not {hops!r}.")
     with _reading(store) as database:
         uids = {row[0] for row in database.query(_TEXT, {"key": text_key(project, text_id)})}
-        if not database.query(_NEXT_HOP, {"uids": list(uids), "graph": graph}).forward():
+        if not _next_hop(database, uids, graph):
             return None
         for _ in range(hops):
-            uids |= {
-                row[0] for row in database.query(_NEXT_HOP, {"uids": list(uids), "graph": graph})
-            }
+            uids |= _next_hop(database, uids, graph)
         nodes, links = _among(database, uids, graph)
     return Subgraph(nodes.values(), links)
 
 
 def of_evidence(store: Store, explanation: Explanation, graph: str) -> Subgraph:
-    """The evidence and the edges among it, around a Prediction node that is not in the store."""
+    """Return the evidence and its edges, around a Prediction node that is not in the store."""
     answer = explanation.prediction
     centre = py2neo.Node("Prediction", uid=0, body=answer.text, label=explanation.label)
     stored = [(int(piece.node), piece) for piece in explanation.evidence if piece.node]
@@ -108,6 +109,10 @@ def of_evidence(store: Store, explanation: Explanation, graph: str) -> Subgraph:
     return Subgraph([centre, *nodes.values()], links)
 
 
+def _next_hop(database: Any, uids: set[int], graph: str) -> set[int]:
+    return {row[0] for row in database.query(_NEXT_HOP, {"uids": list(uids), "graph": graph})}
+
+
 def _among(database: Any, uids: Iterable[int], graph: str) -> tuple[dict[int, Any], list[Any]]:
     nodes = {
         node["uid"]: py2neo.Node(*(set(node.labels) - {"Textkin"}), **node)
@@ -121,10 +126,10 @@ def _among(database: Any, uids: Iterable[int], graph: str) -> tuple[dict[int, An
 
 @contextmanager
 def _reading(store: Store) -> Iterator[Any]:
-    """`Graph.query` runs in read mode."""
+    """Open a py2neo connection, whose `query` method runs in read mode."""
     given = launcher.credentials(store.settings)
     password = given.password.get_secret_value() if given.password else ""
-    # Its routing predates Neo4j 5, and any member of a cluster can read.
+    # py2neo's routing predates Neo4j 5, and any member of a cluster can read.
     uri = given.uri.replace("neo4j", "bolt", 1) if given.uri.startswith("neo4j") else given.uri
     try:
         database = py2neo.Graph(uri, name=given.database, auth=(given.user, password))
@@ -132,12 +137,7 @@ def _reading(store: Store) -> Iterator[Any]:
             yield database
         finally:
             database.service.connector.close()
-    except (
-        OSError,
-        py2neo.ConnectionUnavailable,
-        py2neo.ConnectionBroken,
-        py2neo.Neo4jError,
-    ) as error:
+    except _FAULTS as error:
         raise TextkinError(f"py2neo could not read from Neo4j: {error}") from error
 
 

@@ -1,7 +1,7 @@
-"""Filtered pages of texts. One filter picks an index or a node to start from, the source.
+"""Lists filtered pages of texts. One filter picks the source: an index or node to start from.
 
 A source yields texts in the order of a `key`, and stops as soon as the page is full. A cursor is
-the last key and how many texts had it. Where a source has no key, it is 0 and the count is all.
+the last key and how many texts had it. A source with no order gives every text the key 0.
 
 Other filters are tested text by text, so a page costs more where few texts pass. `disagrees` and
 `labelled=false` have no source of their own, and at worst read every labelled text.
@@ -125,7 +125,7 @@ def find_page(store: Store, project: str, model: int | None, asked: TextFilter) 
 
 
 def all_texts(store: Store, project: str, model: int | None) -> Iterator[ListedText]:
-    """In the order they were first ingested."""
+    """Yield all of the project's texts, in the order of their first ingest."""
     after = None
     while True:
         page = find_page(store, project, model, TextFilter(limit=MOST_LISTED, after=after))
@@ -148,7 +148,7 @@ def _source(store: Store, project: str, asked: TextFilter, scored: bool) -> str:
 
 
 def _lucene_query(search: str) -> str:
-    """Every word must be there. Nothing that a person types is taken as Lucene's syntax."""
+    """Build a query that requires every word, escaping anything that is Lucene's syntax."""
     words = [word for word in search.lower().split() if _SEARCHABLE.search(word)]
     if search.strip() and not 0 < len(words) <= _MOST_WORDS:
         raise InputError(f"Search for 1 to {_MOST_WORDS} words of letters, digits or emoji.")

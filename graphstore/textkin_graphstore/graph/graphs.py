@@ -4,7 +4,6 @@ import secrets
 from dataclasses import dataclass
 
 from textkin_graphstore import members
-from textkin_graphstore.blobs import delete_owner
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import listing_pages
 from textkin_graphstore.deletion import delete_nodes
@@ -130,4 +129,4 @@ def delete_graph(store: Store, project: str, graph: str) -> None:
                 while store.write(_DELETE_EDGES, **asked)[0][0] == _EDGES_PER_DELETE:
                     pass
     delete_nodes(store, members.of_graphs(store, [graph]))
-    delete_owner(store, graph_uid(graph))
+    delete_nodes(store, [graph_uid(graph)])

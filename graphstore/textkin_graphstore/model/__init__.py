@@ -1,1 +1,1 @@
-"""Cypher for trained models, and for the files and checkpoints that they need."""
+"""These modules store trained models, with the files and checkpoints that they need."""

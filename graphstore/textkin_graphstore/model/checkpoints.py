@@ -1,4 +1,4 @@
-"""Checkpoint nodes: a training's state after its last whole epoch, for any worker to go on from."""
+"""A Checkpoint node holds a training's state after an epoch, so that any worker can resume it."""
 
 import secrets
 from collections.abc import Mapping
@@ -7,8 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from textkin_graphstore.blobs import delete_owner, read_arrays, write_arrays
+from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
+from textkin_graphstore.deletion import delete_nodes
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 
@@ -54,18 +55,17 @@ def save_checkpoint(
     epoch: int,
     arrays: Mapping[str, NDArray[Any]],
 ) -> None:
-    """`training` is a hash of all that decides it. The last one stays until this is whole."""
+    """Save a state under `training`, the hash of its inputs, and then delete earlier states."""
     node = uid("checkpoint", secrets.token_hex())
     store.write(_BEGIN, uid=node, project=project, job=job, training=training, epoch=epoch)
     write_arrays(store, node, "state", arrays)
-    for old in store.write(_COMPLETE, uid=node):
-        delete_owner(store, old[0])
+    delete_nodes(store, [earlier[0] for earlier in store.write(_COMPLETE, uid=node)])
 
 
 def take_checkpoint(
     store: Store, project: str, job: str, training: str
 ) -> dict[str, NDArray[Any]] | None:
-    """The latest state of this training, whichever job left it. It then belongs to this job."""
+    """Return the latest state of this training, and take it over from the job that left it."""
     for found in store.write(_ADOPT, project=project, job=job, training=training):
         # A job that runs the same training may replace it while it is read.
         with suppress(TextkinError):
@@ -74,6 +74,6 @@ def take_checkpoint(
 
 
 def prune_checkpoints(store: Store, project: str, finished: str | None = None) -> None:
-    """Delete those of the job that has just finished, and those that no retry has come for."""
-    for found in store.write(_WITHDRAW, project=project, finished=finished, hours=HOURS_KEPT):
-        delete_owner(store, found[0])
+    """Delete the checkpoints of finished jobs, and those that no retry has claimed in time."""
+    withdrawn = store.write(_WITHDRAW, project=project, finished=finished, hours=HOURS_KEPT)
+    delete_nodes(store, [found[0] for found in withdrawn])

@@ -1,11 +1,12 @@
-"""Encoders that came from a folder or were tuned. The store keeps their files."""
+"""Stores the files of encoders that came from a folder or were tuned."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from textkin_graphstore.blobs import delete_owner, read_arrays, write_arrays
+from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
+from textkin_graphstore.deletion import delete_nodes
 from textkin_schema.keys import uid
 from textkin_schema.records.encoder import EncoderRef
 
@@ -20,7 +21,7 @@ _FINISH = "MATCH (e:Textkin {uid: $uid}) SET e.whole = true"
 
 
 def needs_files(store: Store, project: str, ref: EncoderRef, tuned: bool = False) -> bool:
-    """Make a place for the encoder, and say whether `write_files` has yet to fill it."""
+    """Create the Encoder node if it is missing, and tell whether its files are still to come."""
     named = {"identity": ref.identity, "tuned": ref.model_dump_json() if tuned else None}
     return not store.write(_BEGIN, uid=_uid(project, ref.identity), project=project, **named)[0][0]
 
@@ -41,7 +42,7 @@ def tuned_encoders(store: Store, project: str) -> list[EncoderRef]:
 
 
 def delete_encoder(store: Store, project: str, ref: EncoderRef) -> None:
-    delete_owner(store, _uid(project, ref.identity))
+    delete_nodes(store, [_uid(project, ref.identity)])
 
 
 def _uid(project: str, identity: str) -> int:

@@ -1,4 +1,4 @@
-"""A model's map. It holds no text, so a text that is deleted or relabelled shows as it is now."""
+"""Stores a model's 2-D map as positions alone, so its texts and labels are always current."""
 
 from textkin_graphstore import blobs
 from textkin_graphstore.connection import Store
@@ -25,7 +25,7 @@ def write_map(
 
 
 def read_map(store: Store, project: str, model: ModelInfo) -> TextMap | None:
-    """None if it has not been drawn."""
+    """Return the model's map, or None if it has not been drawn."""
     owner = trained.model_uid(store, project, model.number)
     if not blobs.has_blob(store, owner, _BLOB):
         return None

@@ -1,4 +1,4 @@
-"""Reads how a project stands from its stored counts, in a time that no number of texts changes."""
+"""Reads a project's state from stored counts, in a time independent of the number of texts."""
 
 import json
 
@@ -34,7 +34,7 @@ def is_usable(store: Store, project: str) -> bool:
 
 
 def note_classified(store: Store, project: str, model: int, answered: int) -> None:
-    """A job has answered for so many stored texts. That is remembered if they were all."""
+    """Record that a model has classified the project, if `answered` covers all of its texts."""
     store.write(_CLASSIFIED, uid=projects.project_uid(project), model=model, answered=answered)
 
 

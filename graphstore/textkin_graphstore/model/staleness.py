@@ -1,4 +1,4 @@
-"""Tells whether a model is behind its project, by sums over what it was trained on.
+"""Tells whether a model is behind its project, by checksums of what it was trained on.
 
 The sums depend on the texts and labels alone, so a change that is undone leaves no trace.
 """
@@ -13,7 +13,7 @@ from textkin_graphstore.corpus.texts import Listing
 from textkin_graphstore.projects import label_uid
 from textkin_schema.records.status import KeptModel
 
-# Small enough that no product or sum overflows, which Cypher would refuse.
+# The modulus is small enough that no product or sum overflows, which Cypher would refuse.
 _PRIME = 2**31 - 1
 _RENAMES_NAMED = 5
 
@@ -32,6 +32,8 @@ RETURN m.number AS number, m.info, coalesce(m.pinned, false), m.tally, m.renamed
 
 
 class Tally(NamedTuple):
+    """A tally has the counts and checksums of a project's texts and of their labels."""
+
     texts: int
     text_sum: int
     labelled: int
@@ -55,7 +57,7 @@ def tally_now(store: Store, project: str) -> Tally:
 
 
 def kept_models(store: Store, project: str, now: Tally) -> list[KeptModel]:
-    """The oldest first."""
+    """List the project's models, oldest first, each with what has changed since its training."""
     models = []
     for number, info, pinned, then, renamed in store.read(_MODELS, project=project):
         behind = _changes(Tally(*then), now, json.loads(renamed or "{}")) if then else []

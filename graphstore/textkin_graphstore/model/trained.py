@@ -1,4 +1,4 @@
-"""Model nodes, and the PREDICTED edges that they leave."""
+"""Reads and writes Model nodes and their PREDICTED edges."""
 
 import json
 import secrets
@@ -7,10 +7,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from textkin_graphstore.blobs import delete_owner, read_arrays, write_arrays
+from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.corpus.texts import Listing, text_uid
+from textkin_graphstore.deletion import delete_nodes
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.projects import label_uid, project_uid
@@ -35,7 +36,7 @@ SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, m.tall
 CREATE (m)-[:TRAINED_ON]->(g)
 """
 _OF_JOB = "MATCH (j:Textkin {uid: $job}) WHERE j.model IS NOT NULL RETURN j.model"
-# The model has been found to fit the project, whatever has been changed and changed back.
+# A reused model matches the project as it is now, so any renames on record have been undone.
 _USE = """
 MATCH (j:Textkin {uid: $job})
 SET j.model = $number
@@ -80,7 +81,7 @@ RETURN m.uid AS uid, m.number AS number
 """
 _DELETE_PREDICTIONS = """
 MATCH (:Label:Textkin {project: $project})<-[r:PREDICTED {model: $number}]-(:Textkin)
-WITH r LIMIT 50000
+WITH r LIMIT $limit
 DELETE r
 RETURN count(*)
 """
@@ -106,7 +107,7 @@ def save_model(
 ) -> int:
     """Store a job's model and give it the next number. A job never gets a second model.
 
-    `listing` has the texts and labels that it was trained on.
+    `listing` has the texts and labels that the model was trained on.
     """
     draft = uid("model", secrets.token_hex())
     store.write(_BEGIN, uid=draft, project=project, job=job)
@@ -134,7 +135,7 @@ def use_model(store: Store, job: str, number: int) -> None:
 
 
 def list_models(store: Store, project: str) -> list[ModelInfo]:
-    """The oldest first."""
+    """List the project's models, oldest first."""
     return [
         ModelInfo.model_validate({**json.loads(found["info"]), "number": found["number"]})
         for found in store.read(_LIST, project=project)
@@ -150,7 +151,7 @@ def newest_number(store: Store, project: str) -> int | None:
 
 
 def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
-    """The model with this number, or else the newest."""
+    """Return the model with this number, or else the newest."""
     models = {model.number: model for model in list_models(store, project)}
     if not models:
         raise InputError(f"Project {project!r} has no model yet. Run `textkin train` first.")
@@ -161,11 +162,11 @@ def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
 
 
 def model_version(store: Store, project: str, number: int | None) -> tuple[int, tuple[int, int]]:
-    """In one round trip: the model's number, and what changes if a loaded copy of it goes stale."""
+    """Return the model's number, and a stamp that changes when a loaded copy goes stale."""
     if number is None or abs(number) < 2**63:
         for found, node, erasures in store.read(_VERSION, project=project, number=number):
             return found, (node, erasures)
-    # This says what is missing, unless the model has come in the meantime.
+    # `find_model` raises the right error, unless the model has been stored in the meantime.
     found = find_model(store, project, number)
     return found.number, (model_uid(store, project, found.number), 0)
 
@@ -190,7 +191,7 @@ def pin_model(store: Store, project: str, number: int, pinned: bool) -> None:
 def withdraw_models(
     store: Store, project: str, numbers: Sequence[int] | None = None, keep: int = 0
 ) -> None:
-    """Make drafts of these models, or of all but the newest. Pinned ones and those in use stay."""
+    """Mark these models, or all but the newest `keep`, for deletion, unless pinned or in use."""
     store.write(_WITHDRAW, project=project, numbers=numbers, keep=keep)
 
 
@@ -202,13 +203,12 @@ def half_deleted(store: Store, project: str) -> list[int]:
 def delete_drafts(store: Store, project: str) -> None:
     """Delete withdrawn models, and what interrupted saves left."""
     for draft in store.read(_ABANDONED, project=project):
-        while store.write(_DELETE_PREDICTIONS, project=project, number=draft["number"])[0][0]:
-            pass
-        delete_owner(store, draft["uid"])
+        store.write_in_rounds(_DELETE_PREDICTIONS, 50_000, project=project, number=draft["number"])
+        delete_nodes(store, [draft["uid"]])
 
 
 def ranking_of(project: str, model: int) -> int:
-    """A key on a model's PREDICTED edges, by which an index lists them in order of score."""
+    """Return the key under which an index lists a model's PREDICTED edges in order of score."""
     return uid("ranking", project, model)
 
 
@@ -222,7 +222,7 @@ def write_predictions(
     renamed = current_names(store, project, model)
     rows = []
     for answer in predictions:
-        # Of two labels that have been merged, the later and so the higher score stays.
+        # The labels are sorted by score, so two merged labels keep the higher one.
         scores = {
             label_uid(project, now): answer.scores[name]
             for name in sorted(answer.labels, key=answer.scores.__getitem__)

@@ -1,9 +1,10 @@
-"""Files that a training needs. Workers share no disk with the caller, so the store holds them."""
+"""Stores the files that a training needs, since workers share no disk with the caller."""
 
 from collections.abc import Iterable
 
-from textkin_graphstore.blobs import delete_owner, read_blob, write_blob
+from textkin_graphstore.blobs import read_blob, write_blob
 from textkin_graphstore.connection import Store
+from textkin_graphstore.deletion import delete_nodes
 from textkin_schema.keys import uid
 
 _BEGIN = """
@@ -24,7 +25,7 @@ RETURN u.uid
 
 
 def write_uploads(store: Store, project: str, uploads: Iterable[tuple[str, bytes]]) -> None:
-    """Each is a digest and its content. The job that names them must be there already."""
+    """Store pairs of a digest and its content. The job that names them must already exist."""
     for digest, content in uploads:
         owner = _uid(project, digest)
         if not store.write(_BEGIN, uid=owner, project=project, digest=digest)[0][0]:
@@ -37,8 +38,7 @@ def read_upload(store: Store, project: str, digest: str) -> bytes:
 
 
 def prune_uploads(store: Store, project: str) -> None:
-    for (owner,) in store.write(_UNUSED, project=project):
-        delete_owner(store, owner)
+    delete_nodes(store, [found[0] for found in store.write(_UNUSED, project=project)])
 
 
 def _uid(project: str, digest: str) -> int:

@@ -1,1 +1,1 @@
-"""Cypher for backing up, restoring and erasing."""
+"""These modules back up and restore projects, and erase texts."""

@@ -38,19 +38,18 @@ _CONTENTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.payload, p.output"
 
 
 def versions(store: Store, project: str, ids: Sequence[str]) -> list[tuple[int, str, str]]:
-    """The uid, id and body of every node with one of these ids, the retired ones included."""
+    """Return the uid, id and body of every node with one of these ids, retired or not."""
     return [(t[0], t[1], t[2]) for t in store.read(_VERSIONS, project=project, ids=ids)]
 
 
 def held_by_no_other(store: Store, project: str, digests: Ints, ids: Sequence[str]) -> Ints:
-    """Those of the bodies that only texts with these ids have."""
+    """Return the digests, among these, that only texts with these ids have."""
     held = store.read(_STILL_HELD, project=project, digests=digests.tolist(), ids=ids)[0][0]
     return np.setdiff1d(digests, np.array(held, np.int64))
 
 
 def delete_annotations(store: Store, project: str, digests: Ints) -> None:
-    uids = [uid("annotation", project, digest) for digest in digests.tolist()]
-    delete_nodes(store, np.array(uids, np.int64))
+    delete_nodes(store, [uid("annotation", project, digest) for digest in digests.tolist()])
 
 
 def ended_jobs_with_parts(store: Store, project: str) -> list[str]:
@@ -58,12 +57,12 @@ def ended_jobs_with_parts(store: Store, project: str) -> list[str]:
 
 
 def job_findings(store: Store, project: str) -> dict[str, str]:
-    """By job, the results that quote texts, as JSON."""
+    """Map each job whose result quotes texts to that result, as JSON."""
     return {found[0]: found[1] for found in store.read(_FINDINGS, project=project)}
 
 
 def job_contents(store: Store, job: str) -> Iterator[bytes]:
-    """The inputs and outputs that a job's parts still hold, one at a time."""
+    """Yield the inputs and outputs that a job's parts still hold, one at a time."""
     for (part,) in store.read(_PARTS, job=job_uid(job)):
         for found in store.read(_CONTENTS, uid=part):
             yield from filter(None, map(zlib.decompress, filter(None, found)))

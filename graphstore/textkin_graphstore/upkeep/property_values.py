@@ -1,4 +1,4 @@
-"""Spells any Neo4j property in JSON, and reads it back.
+"""Encodes any Neo4j property as JSON, and decodes it again.
 
 No property can be a map, so an object such as {"date": "2031-05-17"} stands for what JSON lacks.
 """
@@ -15,7 +15,7 @@ _POINTS = {7203: CartesianPoint, 9157: CartesianPoint, 4326: WGS84Point, 4979: W
 
 
 def spell(value: Any, attachment: bytearray) -> Any:
-    """Bytes are added to `attachment`, and spelt as their place in it."""
+    """Encode a property. Bytes are appended to `attachment`, and encoded as their range in it."""
     if type(value) in (str, int, bool):
         return value
     match value:
@@ -28,22 +28,6 @@ def spell(value: Any, attachment: bytearray) -> Any:
             return {"bytes": [len(attachment) - len(value), len(attachment)]}
         case Point():
             return {"point": [value.srid, *value]}
-    return _spell_time(value)
-
-
-def read(spelt: Any, attachment: bytes) -> Any:
-    """Raises ValueError for anything that Neo4j could not store."""
-    if type(spelt) is not list:
-        return _read_single(spelt, attachment)
-    items = [_read_single(item, attachment) for item in spelt]
-    kinds = set(map(type, items))
-    if len(kinds) > 1 or bytes in kinds:
-        raise ValueError("a list holds values that cannot be stored together")
-    return items
-
-
-def _spell_time(value: Any) -> dict[str, Any]:
-    match value:
         case DateTime():
             return {"datetime": [value.iso_format(), getattr(value.tzinfo, "zone", None)]}
         case Date():
@@ -53,6 +37,17 @@ def _spell_time(value: Any) -> dict[str, Any]:
         case Duration():
             return {"duration": list(value)}
     raise ValueError(f"a property has the type {type(value).__name__}")
+
+
+def read(spelt: Any, attachment: bytes) -> Any:
+    """Decode a property, and raise ValueError for anything that Neo4j could not store."""
+    if type(spelt) is not list:
+        return _read_single(spelt, attachment)
+    items = [_read_single(item, attachment) for item in spelt]
+    kinds = set(map(type, items))
+    if len(kinds) > 1 or bytes in kinds:
+        raise ValueError("a list holds values that cannot be stored together")
+    return items
 
 
 def _read_single(spelt: Any, attachment: bytes) -> Any:

@@ -1,4 +1,4 @@
-"""Reads a project out as pages, and writes pages in. Nothing here knows one method from another."""
+"""Reads a project out as pages and writes pages back in, whatever kinds of node it has."""
 
 import logging
 import math
@@ -22,7 +22,7 @@ from textkin_schema.records.backup import NAME, Edges, Nodes, Page, Properties
 
 logger = logging.getLogger("textkin.graphstore")
 
-#: Nodes of work in progress, which mean nothing in another store.
+#: Nodes with these labels are work in progress, which means nothing in another store.
 PASSING = ("Job", "Part", "DraftModel", "Checkpoint", "Hold")
 
 _NODES_PER_READ = 2000
@@ -43,7 +43,7 @@ WHERE abs(target.uid % $slices) = $slice AND type(r) <> 'STORED_IN'
   AND (type(r) <> 'PREDICTED' OR r.model IN $models)
 RETURN type(r), collect(uid), collect(target.uid), collect(properties(r))
 """
-# Labels and types are filled in. The page's own checks have made them plain names.
+# Labels and types cannot be parameters, so they are formatted in. `Page` admits only plain names.
 _CREATE_NODES = "UNWIND $rows AS row CREATE (n:Textkin{labels}) SET n = row"
 _CREATE_CHUNKS = """
 MATCH (owner:Textkin {{uid: $owner}})
@@ -72,7 +72,7 @@ _END = "MATCH (p:Textkin {uid: $uid}) REMOVE p.unfinished, p.backup, p.pages_res
 
 
 def read_pages(store: Store, project: str) -> Iterator[Page]:
-    """The Project node comes first, and no node before the one through which it is found."""
+    """Yield the Project node first, each other node after its owner, and the edges last."""
     found = graphs.list_graphs(store, project)
     published = [graph.id for graph in found if graph.published]
     drafts = [graph.id for graph in found if not graph.published]
@@ -164,13 +164,13 @@ def _is_plain(name: str) -> bool:
 
 
 def pages_restored(store: Store, project: str, backup: str) -> int:
-    """How far an interrupted restore of the backup with this checksum had come."""
+    """Count the pages that an interrupted restore of the backup with this checksum wrote."""
     found = store.read(_RESTORED, uid=projects.project_uid(project), backup=backup)
     return int(found[0][0]) if found else 0
 
 
 def write_page(store: Store, project: str, backup: str, number: int, page: Page) -> None:
-    """A page is counted in the transaction that writes it, so it is never written twice."""
+    """Write a page and count it in one transaction, so that it is never written twice."""
 
     def write(tx: ManagedTransaction) -> None:
         if not number:

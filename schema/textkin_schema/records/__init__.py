@@ -1,1 +1,1 @@
-"""The pydantic records that textkin stores and returns."""
+"""These modules define the pydantic records that textkin stores and returns."""

@@ -1,9 +1,9 @@
-"""A piece of a project, of any node kind or relationship type, as a backup holds it."""
+"""A backup is a sequence of pages, each of which holds either nodes or edges."""
 
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 #: Labels and relationship types become part of a query's text, so no others are let in.
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
@@ -13,21 +13,18 @@ Uid = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 Properties = dict[str, Any]
 
 
-class Nodes(BaseModel):
-    model_config = ConfigDict(strict=True, extra="forbid")
+class Nodes(BaseModel, strict=True, extra="forbid"):
+    """A page of nodes lists their properties, and the labels that they have besides `Textkin`."""
 
     kind: Literal["nodes"] = "nodes"
-    #: Besides `Textkin`.
     labels: list[Name] = Field(max_length=20)
-    #: For chunks: the node whose blob they are.
+    #: A page of chunks names the node that owns their blob.
     owner: Uid | None = None
     properties: list[Properties]
 
 
-class Edges(BaseModel):
-    """Parallel lists."""
-
-    model_config = ConfigDict(strict=True, extra="forbid")
+class Edges(BaseModel, strict=True, extra="forbid"):
+    """A page of edges holds edges of one type in three parallel lists."""
 
     kind: Literal["edges"] = "edges"
     type: Name

@@ -1,10 +1,10 @@
-"""The answer to a query that the user typed."""
+"""These records serve the Cypher console."""
 
 from pydantic import BaseModel, JsonValue
 
 
 class QueryResult(BaseModel, frozen=True):
-    """A table of plain data. Each row has one value for each column, in order."""
+    """A query's result is a table of plain data, with one value for each column in each row."""
 
     columns: list[str]
     rows: list[list[JsonValue]]
@@ -12,5 +12,7 @@ class QueryResult(BaseModel, frozen=True):
 
 
 class Example(BaseModel, frozen=True):
+    """An example is a query that the Explore page offers."""
+
     title: str
     query: str

@@ -1,4 +1,4 @@
-"""What `suggest` and `audit` find."""
+"""These records hold the results of `suggest` and `audit`."""
 
 from pydantic import BaseModel, Field
 
@@ -9,60 +9,63 @@ MOST_FINDINGS = 5000
 
 
 class SurveyOptions(Options):
-    #: Suggestions, or findings of each kind.
+    """These options say how many suggestions, or findings of each kind, to return."""
+
     count: int = Field(20, ge=1, le=MOST_FINDINGS)
 
 
 class Suggestion(BaseModel):
+    """A suggestion is a text to label next. It has a prediction only if there is a model."""
+
     id: str
     text: str
-    #: Roughly how many unlabelled texts it stands for.
+    #: The text represents roughly this many unlabelled texts.
     stands_for: int
-    #: None if there is no model yet.
     prediction: Prediction | None = None
 
 
 class Suggestions(BaseModel):
-    #: The model whose doubts were used, if there is one.
+    """Suggestions come most useful first, and name the model whose uncertainty was used, if any."""
+
     model: int | None = None
-    #: The most useful first.
     texts: list[Suggestion]
     output: str | None = None
 
 
 class DoubtfulLabel(StoredText):
-    """A labelled text, as a model that has not learnt from it sees it."""
+    """A label is doubtful if a model that was not trained on its text predicts another."""
 
     suggested: list[str]
-    #: That model's score for the text's own labels.
+    #: This is that model's score for the text's given labels.
     label_score: float
 
 
 class Duplicates(BaseModel):
+    """A group of near-duplicates lists its first few texts, with the labelled ones first."""
+
     size: int
-    #: Whether two of them have different labels.
+    #: A group is in conflict if two of its texts have different labels.
     conflict: bool
-    #: The first few, labelled ones first.
     texts: list[StoredText]
 
 
 class StrayGroup(BaseModel):
-    """Unlabelled texts that are like each other, and unlike any that is labelled."""
+    """A stray group holds similar unlabelled texts that are unlike any labelled text."""
 
-    #: An estimate, in a project that is sampled.
+    #: The size is an estimate if the project was sampled.
     size: int
     words: list[str]
-    #: The most typical few.
+    #: Only the most typical few texts are listed.
     texts: list[StoredText]
 
 
 class Audit(BaseModel):
-    """Each list has the worst first, and is cut at the count asked for."""
+    """An audit lists each kind of finding worst first, up to the count that was asked for."""
 
     doubtful: list[DoubtfulLabel]
     duplicates: list[Duplicates]
     groups: list[StrayGroup]
-    #: The length of each list before the cut.
+    #: This gives the length of each list before it was cut.
     found: dict[str, int]
-    #: What could not be checked, and why.
+    #: The notes say what could not be checked, and why.
     notes: list[str] = []

@@ -1,4 +1,4 @@
-"""What was understood of a file, and what became of its rows."""
+"""These records report how a file was read, and what became of its rows."""
 
 from pydantic import BaseModel
 
@@ -9,13 +9,15 @@ MAX_REFUSALS = 1000
 
 
 class Refusal(BaseModel):
+    """A refusal says which row was not stored, and why."""
+
     line: int
     id: str | None
     reason: str
 
 
 class Conflict(BaseModel):
-    """Two rows that give one text different labels. Both are stored."""
+    """A conflict is a pair of rows that give one text different labels. Both are stored."""
 
     text: str
     lines: tuple[int, int]
@@ -23,7 +25,7 @@ class Conflict(BaseModel):
 
 
 class IngestReport(BaseModel):
-    """`read` is the sum of `new`, `updated`, `unchanged` and `refused`."""
+    """An ingest report counts rows: `read` is `new` + `updated` + `unchanged` + `refused`."""
 
     layout: Layout | None = None
     read: int = 0
@@ -31,16 +33,16 @@ class IngestReport(BaseModel):
     updated: int = 0
     unchanged: int = 0
     refused: int = 0
-    #: Those of the updated texts whose body changed.
+    #: This counts the updated texts whose body changed.
     reworded: int = 0
     refusals: list[Refusal] = []
-    #: Labelled rows of the file, by label.
+    #: This counts the file's rows for each label.
     labels: dict[str, int] = {}
-    #: Texts that the file has under different labels, and the first of them.
+    #: This counts the texts that the file labels in different ways; `conflicts` lists the first.
     conflicting: int = 0
     conflicts: list[Conflict] = []
-    #: Nothing was stored, and rows were counted as for an empty project.
+    #: A dry run stores nothing, and counts the rows as for an empty project.
     dry_run: bool = False
-    #: Both are 0 without `sync`.
+    #: These two counts are 0 without `sync`.
     texts_removed: int = 0
     labels_cleared: int = 0

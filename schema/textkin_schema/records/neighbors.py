@@ -1,35 +1,38 @@
-"""What `textkin neighbors` finds for a text."""
+"""These records hold what `textkin neighbors` finds for a text."""
 
 from pydantic import BaseModel
 
 
 class Simplices(BaseModel):
-    """All the simplices of one size that end at one word of the text."""
+    """This record lists the simplices of one size that end at one word of the text."""
 
     simplex: int
-    #: Of the end word among the text's tokens, from 0.
+    #: The position is the index of the end word among the text's tokens, from 0.
     position: int
-    #: None for a 1-simplex, which has only the edge to its end.
+    #: A 1-simplex has no start, since it is only the edge to its end.
     start: str | None
     end: str
-    #: The words outside the text that lead from start to end, the commonest first.
+    #: Neighbours are the words outside the text that lead from start to end, commonest first.
     neighbors: list[str]
-    #: Those that the model draws for this text.
+    #: The model draws these neighbours for this text.
     sampled: list[str]
 
 
 class NeighborQuery(BaseModel):
+    """This query fetches simplex neighbours. Its parameters are lists of Token uids."""
+
     cypher: str
-    #: Lists of Token uids.
     parameters: dict[str, list[int]]
 
 
 class Neighborhood(BaseModel):
+    """A neighbourhood has all the simplices of one text, and the queries that found them."""
+
     model: int
     graph: str
-    #: As the model reads them: a rare or unseen one is `<unknown>`.
+    #: A rare or unseen token is shown as `<unknown>`, as the model reads it.
     tokens: list[str]
-    #: How many more the text has, past the model's `max_length`.
+    #: The text has this many more tokens, past the model's `max_length`.
     tokens_cut: int
     patterns: list[Simplices]
     queries: list[NeighborQuery]

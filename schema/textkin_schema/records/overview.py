@@ -1,4 +1,4 @@
-"""What the pages show of a project. All of it can be read without a pass over the texts."""
+"""These records feed the web app, and can be read without a pass over all the texts."""
 
 from typing import Annotated, Self
 
@@ -15,12 +15,14 @@ LabelName = Annotated[str, Field(min_length=1, max_length=MAX_LABEL_CHARS)]
 
 
 class ProjectSize(BaseModel):
+    """This record gives a project's name and its number of texts."""
+
     name: str
     texts: int
 
 
 class TrainingPoint(BaseModel):
-    """One training's cross-validated accuracy. It is remembered after its model has gone."""
+    """A point records one training's cross-validated accuracy, and outlives its model."""
 
     model: int
     method: str
@@ -34,18 +36,17 @@ class TrainingPoint(BaseModel):
 
 
 class Overview(ProjectSize):
-    #: Texts by label.
+    """An overview has a project's label counts, newest model and last 200 trainings in order."""
+
     labels: dict[str, int]
-    #: The newest.
     model: ModelInfo | None
-    #: Whether that model has answered for every stored text.
+    #: This is true if the newest model has classified every stored text.
     classified: bool
-    #: The last 200, the oldest first.
     trainings: list[TrainingPoint]
 
 
 class TextFilter(Options):
-    """A text must pass all that is given. Predictions are the newest model's."""
+    """A text must pass every filter that is given. Predictions are the newest model's."""
 
     id: list[TextId] = Field([], max_length=MOST_LISTED, description="Only these texts.")
     search: str | None = Field(
@@ -62,7 +63,8 @@ class TextFilter(Options):
 
 
 class ListedText(StoredText):
-    #: Scores by label, the highest first. Empty if no prediction has been recorded.
+    """A listed text has the scores of its recorded prediction, if any, with the highest first."""
+
     predicted: dict[str, float]
 
     def prediction(self) -> Prediction:
@@ -71,25 +73,25 @@ class ListedText(StoredText):
 
 
 class TextPage(BaseModel):
+    """A page of texts has the cursor of the next page, which is None on the last one."""
+
     texts: list[ListedText]
-    #: None on the last page.
     next: str | None
 
 
 class MapPoint(BaseModel):
+    """A point places a text in the unit square, with its beginning and its top predicted label."""
+
     id: str
-    #: Its beginning, if it is long.
     text: str
-    #: Both from 0 to 1.
     x: float
     y: float
     labels: list[str]
-    #: The model's best label.
     predicted: str
 
 
 class TextMap(BaseModel):
-    """A sample of the texts. Those that the model has learnt to see as alike lie close."""
+    """A map lays out a sample of the texts, so that those the model finds alike lie close."""
 
     model: int
     points: list[MapPoint]

@@ -1,4 +1,4 @@
-"""What the user is told about the Neo4j server."""
+"""These records describe the Neo4j server to the user."""
 
 from pathlib import Path
 from typing import Literal
@@ -7,7 +7,7 @@ from pydantic import BaseModel, SecretStr
 
 
 class ServerStatus(BaseModel, frozen=True):
-    """The managed server's state, or "external" when the user has named a server of their own."""
+    """A status gives the managed server's state, or "external" for the user's own server."""
 
     state: Literal["running", "starting", "stopped", "external"]
     uri: str | None = None
@@ -19,7 +19,7 @@ class ServerStatus(BaseModel, frozen=True):
 
 
 class Credentials(BaseModel, frozen=True):
-    """What another tool needs in order to connect."""
+    """Credentials are what a client needs in order to connect."""
 
     uri: str
     user: str

@@ -1,4 +1,4 @@
-"""How a project stands."""
+"""These records hold what `textkin status` shows."""
 
 from pydantic import BaseModel
 
@@ -6,13 +6,16 @@ from textkin_schema.records.reports import ModelInfo
 
 
 class KeptModel(ModelInfo):
-    #: A pinned model is never pruned.
+    """A kept model is one that the store still holds. It is never pruned while it is pinned."""
+
     pinned: bool
-    #: How the project has changed since the model was trained. Empty if it has not.
+    #: This lists how the project has changed since the model was trained.
     behind: list[str]
 
 
 class ProjectStatus(BaseModel):
+    """A status counts a project's texts and labels, and lists its models."""
+
     name: str
     texts: int
     labelled: int

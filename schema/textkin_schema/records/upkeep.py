@@ -1,4 +1,4 @@
-"""What the commands that look after a project tell their caller."""
+"""These records are returned by the commands that maintain a project."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from textkin_schema.rows import StoredText
 
 
 class RecordedAnswer(BaseModel):
-    """A PREDICTED edge."""
+    """A recorded answer is the content of one PREDICTED edge."""
 
     model: int
     label: str
@@ -19,25 +19,27 @@ class RecordedAnswer(BaseModel):
 
 
 class TextDetails(StoredText):
-    #: The newest model's first.
+    """A text's details add its recorded predictions, with the newest model's first."""
+
     predictions: list[RecordedAnswer]
 
 
 class ProjectSummary(BaseModel):
+    """A summary counts a project's contents. An `unfinished` operation makes it unusable."""
+
     name: str
     texts: int
     labelled: int
     models: int
-    #: What was begun and has not ended. Until it has, the project cannot be used.
     unfinished: Literal["deletion", "restore"] | None = None
 
 
 class BackupInfo(BaseModel):
-    """What a backup holds. It is stored in the file as manifest.json."""
+    """This record describes a backup, and is stored in the file as manifest.json."""
 
     format: PositiveInt
     store_format: PositiveInt
-    #: The release of textkin that wrote it.
+    #: This release of textkin wrote the backup.
     release: str
     created: datetime
     project: str
@@ -48,37 +50,41 @@ class BackupInfo(BaseModel):
 
 
 class Disagreement(BaseModel):
-    #: Each model's labels.
+    """A disagreement counts the texts to which two models gave this pair of different answers."""
+
     answers: tuple[list[str], list[str]]
     texts: int
     example: str
 
 
 class PairedScores(BaseModel):
-    """Two models on the same labelled rows. Each pair has the first model's figure first."""
+    """Paired scores compare two models on the same labelled rows, with the first model first."""
 
     texts: int
     accuracy: tuple[Estimate, Estimate]
-    #: The rows that one model got right and the other did not.
+    #: This counts, for each model, the rows that it alone got right.
     only_right: tuple[int, int]
-    #: Of McNemar's exact test: how often equally good models would differ this much.
+    #: The p-value is from McNemar's exact test.
     p_value: float
 
 
 class Comparison(BaseModel):
+    """A comparison counts the texts on which two models agree, and lists how they disagree."""
+
     models: tuple[KeptModel, KeptModel]
-    #: The settings that both have and that differ, with each model's value.
+    #: This gives both values of each shared setting that differs.
     settings: dict[str, tuple[Any, Any]]
     texts: int
-    #: The texts to which both gave the same labels.
     agreed: int
-    #: The commonest first.
+    #: The commonest disagreement comes first.
     disagreements: list[Disagreement]
-    #: Only for a source with labels.
+    #: There are scores only if the source has labels.
     scores: PairedScores | None = None
 
 
 class Check(BaseModel):
+    """A check is one finding of `textkin doctor`, with its remedy if it did not pass."""
+
     name: str
     state: Literal["ok", "warning", "failed"]
     found: str
