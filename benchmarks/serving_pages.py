@@ -12,7 +12,7 @@ from benchmarks.serving_client import Client, milliseconds, serving
 from benchmarks.serving_projects import CHEAP, PROJECT, Size, few_labels, kept_store, new_texts
 from benchmarks.splits import Row
 from textkin import Project, Settings
-from textkin.client import verbs
+from textkin.client.verbs import Verbs
 from textkin_graphstore.explore.examples import EXPAND, examples
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model.trained import write_predictions
@@ -57,7 +57,7 @@ def prepare_pages(known: list[Row], others: list[Row], settings: Settings) -> No
     project.ingest(splits.records(known, others))
     number = project.train(encoder="none", evaluate=False, options=CHEAP).number
     record_peer_answers(settings, PROJECT, number, known, others)
-    with verbs.draw_map(open_store(settings), PROJECT, number) as job:
+    with Verbs(open_store(settings), PROJECT).draw_map(number) as job:
         job.wait()
 
 

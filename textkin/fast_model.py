@@ -1,14 +1,16 @@
-"""An exported model. It needs neither Neo4j nor torch. docs/fast.md shows it in use."""
+"""Runs an exported model, with neither Neo4j nor torch. docs/fast.md shows it in use."""
 
 import os
 from collections.abc import Iterable, Iterator
 from itertools import compress, islice
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
+from textkin.client.arguments import ClassifyArgs, Source, StrPath, abstain_options, read_options
 from textkin.client.screening import identified
-from textkin.client.sources import Source, StrPath, is_file, open_source, read_options
+from textkin.client.sources import is_file, open_source
 from textkin.files import output
 from textkin.upkeep.export_folder import read_export
 from textkin_models.evaluation.answering import Answering, add_tally, tally
@@ -26,17 +28,17 @@ _TEXTS_AT_ONCE = 2000
 
 
 class FastModel:
-    """Reads a folder that `textkin models export` has written."""
+    """A model read from a folder that `textkin models export` has written."""
 
     def __init__(self, folder: StrPath) -> None:
         self._about, self._student, lines = read_export(Path(folder))
-        #: In the order of the columns of `scores`.
+        #: The labels are in the order of the columns of `scores`.
         self.labels = list(self._about.labels)
         about = self._about
         self._answering = Answering(about.labels, about.calibration, about.thresholds, lines)
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
-        """Each text's labels. One with no letters, digits or emoji gets none."""
+        """Return each text's labels. A text with no letters, digits or emoji gets none."""
         found: list[list[str]] = []
         for scores in self._batches(texts):
             chosen = self._answering.chosen(scores, self._about.at_least_one)
@@ -45,7 +47,7 @@ class FastModel:
         return found
 
     def scores(self, texts: Iterable[str]) -> Floats:
-        """[texts, labels]. A text that gets no label for lack of content has NaN."""
+        """Return scores of shape [texts, labels]. A text with no content has NaN."""
         return np.concatenate([np.empty((0, len(self.labels))), *self._batches(texts)])
 
     def classify_to(
@@ -53,17 +55,11 @@ class FastModel:
         out: StrPath,
         source: Source,
         *,
-        min_score: float | None = None,
-        target_precision: float | None = None,
-        abstain_far: bool = False,
-        top: int = 1,
         force: bool = False,
-        **reading: object,
+        **arguments: Unpack[ClassifyArgs],
     ) -> ClassifyReport:
-        """As `Project.classify_to`."""
-        caution = AbstainOptions.of(
-            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
-        )
+        """Write the source's rows to `out` with predictions, as `Project.classify_to` does."""
+        caution, reading = abstain_options(arguments)
         ledger, inputs = load_settings().ledger, [Path(source)] if is_file(source) else []
         output.check_output(out, force=force, inputs=inputs, ledger=ledger)
         report = ClassifyReport(model=self._about.model, min_score=self._answering.line(caution))

@@ -1,7 +1,8 @@
 """The Python interface to jobs. docs/workers.md shows it in use."""
 
 from textkin.client import delivery
-from textkin.client.sources import StrPath, open_source
+from textkin.client.arguments import StrPath
+from textkin.client.sources import open_optional
 from textkin_graphstore.connection import Store
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.work import jobs, parts
@@ -22,14 +23,14 @@ class Jobs:
     def list(
         self, project: str | None = None, *, kind: Kind | None = None, limit: int = 20
     ) -> list[Job]:
-        """The newest first."""
+        """List the jobs, the newest first."""
         return jobs.list_jobs(self._tidied_store(), project, limit, kind)
 
     def get(self, job: str) -> Job:
         return jobs.get_job(self._tidied_store(), job)
 
     def wait(self, job: str) -> RunReport:
-        """Wait for a job to end. If it fails or is cancelled, so does this."""
+        """Wait for a job to end, and raise if it fails or is cancelled."""
         return OpenJob(self._tidied_store(), job, runs_here=False).wait()
 
     def cancel(self, job: str) -> Job:
@@ -64,13 +65,12 @@ class Jobs:
             )
         delivery.check(self._settings, out, source, force)
         opened = OpenJob(store, job, runs_here=False)
-        if source is None:
-            return delivery.deliver(self._settings, opened, None, out, force)
-        with open_source(source, found.options.reading) as table:
-            return delivery.deliver(self._settings, opened, table, out, force)
+        with open_optional(source, found.options.reading) as table:
+            delivery.write_predictions(self._settings, opened, table, out, force)
+        return opened.collect(out)
 
     def _tidied_store(self) -> Store:
-        """With no worker alive, nobody else would notice that a job's process has died."""
+        """Fail the jobs of dead processes first, since there may be no worker to notice them."""
         store = open_store(self._settings)
         release_abandoned(store)
         parts.release_expired(store)

@@ -1,150 +1,142 @@
 """The Python interface. docs/python.md shows it in use."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
-from textkin.advising_project import AdvisingProject
-from textkin.client import delivery, verbs
-from textkin.client.feeding import questions
-from textkin.client.label_adding import LabelNames
-from textkin.client.preview import preview
-from textkin.client.requests import ARGUMENTS, TrainRequest
-from textkin.client.sources import (
+from textkin.client import answering, delivery, naming, screening
+from textkin.client.arguments import (
+    ClassifyArgs,
+    EvaluateArgs,
+    ReadArgs,
+    RunArgs,
     Source,
     StrPath,
-    is_file,
-    open_source,
-    project_name_for,
+    ThresholdArgs,
+    TrainReadArgs,
+    abstain_options,
     read_options,
 )
+from textkin.client.report import report_path, write_report
+from textkin.client.requests import TrainRequest
+from textkin.client.sources import is_file, open_optional, open_source
+from textkin.client.verbs import Confirm, Verbs
+from textkin.contents.labels import ProjectLabels
+from textkin.contents.models import ProjectModels
+from textkin.contents.texts import ProjectTexts
 from textkin.files import output
-from textkin.files.table import Table
-from textkin.trained import Models
+from textkin.upkeep.backup import back_up
 from textkin_graphstore import projects
-from textkin_graphstore.model import trained
+from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import texts
+from textkin_graphstore.explore.console import run_readonly
+from textkin_graphstore.layout import open_store
+from textkin_graphstore.model import maps, staleness, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import TEXTS_PER_PART, Job
-from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
+from textkin_schema.records.console import QueryResult
+from textkin_schema.records.explanation import Explanation
+from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
-from textkin_schema.records.reports import (
-    ClassifyReport,
-    Evaluation,
-    ModelInfo,
-    RunReport,
-)
+from textkin_schema.records.neighbors import Neighborhood
+from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
+from textkin_schema.records.status import ProjectStatus
+from textkin_schema.records.upkeep import BackupInfo
 from textkin_schema.rows import Prediction
-from textkin_workers.submission import OpenJob, required
+from textkin_schema.settings import Settings, load_settings
+from textkin_workers.submission import required
+
+if TYPE_CHECKING:
+    from textkin_graphstore.explore.notebook import Subgraph
 
 
-class Project(AdvisingProject):
+class Project:
     """A named set of texts and labels, with the models trained on them.
 
-    With no name, it is TEXTKIN_PROJECT or else the only project there is. `run`, and the first
+    With no name, the project is TEXTKIN_PROJECT or else the only one there is. `run`, and the first
     `ingest`, name one after their file. A `source` is a file's path, or an iterable of texts or of
-    dictionaries. `**reading` takes the options of docs/files.md, such as `text_column`.
+    dictionaries. docs/python.md lists the arguments for training, abstaining and reading.
     """
 
+    def __init__(self, name: str | None = None, *, settings: Settings | None = None) -> None:
+        self._settings = settings or load_settings()
+        self._name = self._settings.project if name is None else name
+        if self._name is not None:
+            naming.checked_name(self._name)
+
+    def __repr__(self) -> str:
+        return f"Project({self._name!r})"
+
     @property
-    def models(self) -> Models:
-        return Models(self._store, self.name, self.classify)
+    def name(self) -> str:
+        """The name of the project, which must exist."""
+        self._name = naming.existing_name(self._store, self._name)
+        return self._name
+
+    @property
+    def labels(self) -> ProjectLabels:
+        return ProjectLabels(self._store, self.name)
+
+    @property
+    def texts(self) -> ProjectTexts:
+        return ProjectTexts(self._store, self.name)
+
+    @property
+    def models(self) -> ProjectModels:
+        return ProjectModels(self._store, self.name, self.classify)
 
     def run(
         self,
         source: Source,
         out: StrPath | None = None,
         *,
-        method: str = "hgat",
-        effort: str = "normal",
-        encoder: str | None = None,
-        seed: int = 0,
-        options: Mapping[str, object] | None = None,
-        evaluate: bool = True,
-        dev: Source | None = None,
-        link: str | Sequence[str] | None = None,
-        entities: StrPath | Sequence[StrPath] | None = None,
-        entity_vectors: StrPath | None = None,
-        label_names: LabelNames | None = None,
-        min_score: float | None = None,
-        target_precision: float | None = None,
-        abstain_far: bool = False,
-        top: int = 1,
-        sync: bool | verbs.Confirm = False,
+        sync: bool | Confirm = False,
         force: bool = False,
-        **reading: object,
+        **arguments: Unpack[RunArgs],
     ) -> RunReport:
         """Ingest, train, and write the rows to `out` with predictions added."""
-        training = TrainRequest.of(
-            reading,
-            options,
-            dev,
-            link,
-            entities,
-            entity_vectors,
-            label_names,
-            effort,
-            method=method,
-            encoder=encoder,
-            seed=seed,
-            evaluate=evaluate,
-        )
-        caution = AbstainOptions.of(
-            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
-        )
+        caution, rest = abstain_options(arguments)
+        training = TrainRequest.of(rest)
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
         delivery.check(self._settings, out, source, force)
-        with self._ingesting(source, reading, sync, training, caution) as (job, table):
-            return delivery.deliver(self._settings, job, table, out, force)
+        with (
+            open_source(source, training.reading) as table,
+            self._verbs_to_fill(source, always_named=True).run(
+                table, training, caution, sync
+            ) as job,
+        ):
+            job.complete("ingest")
+            job.complete("train")
+            job.complete("classify")
+            delivery.write_predictions(self._settings, job, table, out, force)
+            return job.collect(out)
 
     def ingest(
-        self, source: Source, *, sync: bool | verbs.Confirm = False, **reading: object
+        self, source: Source, *, sync: bool | Confirm = False, **reading: Unpack[ReadArgs]
     ) -> IngestReport:
         """Add and update texts and labels. Only `sync` removes any.
 
         `sync` may be a function. It is told how many texts would go and how many labels would be
         cleared, and returns whether to go on.
         """
-        with self._ingesting(source, reading, sync) as (job, _):
+        how = read_options(reading)
+        with (
+            open_source(source, how, need_text=False) as table,
+            self._verbs_to_fill(source).ingest(table, how, sync) as job,
+        ):
             return required(job.wait().ingest)
 
-    def preview(self, source: Source, **reading: object) -> IngestReport:
-        """What `ingest` would understand of the source. Nothing is stored."""
+    def preview(self, source: Source, **reading: Unpack[ReadArgs]) -> IngestReport:
+        """Report what `ingest` would understand of the source. Nothing is stored."""
         with open_source(source, read_options(reading), need_text=False) as table:
-            return preview(table)
+            return screening.preview(table)
 
-    def train(
-        self,
-        *,
-        method: str = "hgat",
-        effort: str = "normal",
-        encoder: str | None = None,
-        seed: int = 0,
-        options: Mapping[str, object] | None = None,
-        evaluate: bool = True,
-        dev: Source | None = None,
-        link: str | Sequence[str] | None = None,
-        entities: StrPath | Sequence[StrPath] | None = None,
-        entity_vectors: StrPath | None = None,
-        label_names: LabelNames | None = None,
-        **reading: object,
-    ) -> ModelInfo:
+    def train(self, **arguments: Unpack[TrainReadArgs]) -> ModelInfo:
         """Train the next model. `options` are the settings of docs/methods.md."""
-        training = TrainRequest.of(
-            reading,
-            options,
-            dev,
-            link,
-            entities,
-            entity_vectors,
-            label_names,
-            effort,
-            method=method,
-            encoder=encoder,
-            seed=seed,
-            evaluate=evaluate,
-        )
-        with verbs.train(self._store, self.name, training) as job:
+        training = TrainRequest.of(arguments)
+        with self._verbs.train(training) as job:
             return required(job.wait().model)
 
     def classify(
@@ -153,27 +145,24 @@ class Project(AdvisingProject):
         *,
         model: int | None = None,
         options: Mapping[str, object] | None = None,
-        min_score: float | None = None,
-        target_precision: float | None = None,
-        abstain_far: bool = False,
-        top: int = 1,
-        **reading: object,
+        **arguments: Unpack[ClassifyArgs],
     ) -> list[Prediction]:
-        """One prediction for each row, in order. With no source: for each unlabelled text.
+        """Return a prediction for each row in order, or with no source for each unlabelled text.
 
-        `options` change those of the model's settings that need no training. The next three say
-        when to abstain, and `top` adds runners-up.
+        `options` change those of the model's settings that need no training.
         """
-        caution = AbstainOptions.of(
-            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
-        )
-        local = self._settings.broker_url is None
+        caution, rest = abstain_options(arguments)
+        how, local = read_options(rest), self._settings.broker_url is None
         if isinstance(source, list | tuple) and len(source) <= (TEXTS_PER_PART if local else 0):
-            return self._classify_now(source, model, options, caution, reading)
-        with self._classifying(source, model, options, caution, reading) as (job, _):
+            # A few texts are answered sooner than a job could be recorded.
+            return answering.classify(self._store, self.name, source, how, model, options, caution)
+        with (
+            open_optional(source, how) as table,
+            self._verbs.classify(table and table.rows(), how, model, options, caution) as job,
+        ):
+            job.complete("classify")
             predictions = list(job.predictions())
-            job.wait()
-            job.collected()
+            job.collect()
             return predictions
 
     def classify_to(
@@ -183,51 +172,49 @@ class Project(AdvisingProject):
         *,
         model: int | None = None,
         options: Mapping[str, object] | None = None,
-        min_score: float | None = None,
-        target_precision: float | None = None,
-        abstain_far: bool = False,
-        top: int = 1,
         force: bool = False,
-        **reading: object,
+        **arguments: Unpack[ClassifyArgs],
     ) -> ClassifyReport:
-        """As `classify`, but streams to `out`. Stored texts get their edges even with no `out`."""
-        caution = AbstainOptions.of(
-            min_score=min_score, target_precision=target_precision, abstain_far=abstain_far, top=top
-        )
+        """Classify into the file `out`. Stored texts get their edges even with no `out`."""
+        caution, rest = abstain_options(arguments)
+        how = read_options(rest)
         if out is not None:
             delivery.check(self._settings, out, source, force)
-        with self._classifying(source, model, options, caution, reading) as (job, table):
-            return required(delivery.deliver(self._settings, job, table, out, force).classify)
+        with (
+            open_optional(source, how) as table,
+            self._verbs.classify(table and table.rows(), how, model, options, caution) as job,
+        ):
+            job.complete("classify")
+            if out is not None:
+                delivery.write_predictions(self._settings, job, table, out, force)
+            return required(job.collect(out).classify)
 
     def evaluate(
         self,
         source: Source | None = None,
         *,
         model: int | None = None,
-        min_score: float | None = None,
-        target_precision: float | None = None,
-        **reading: object,
+        **arguments: Unpack[EvaluateArgs],
     ) -> Evaluation:
-        """Score a model on labelled rows. With none: cross-validate on the project's labels.
+        """Score a model on labelled rows, or with no source cross-validate on the stored labels.
 
-        With a line, `at_line` has the accuracy and the coverage there.
+        With a threshold, `at_line` has the accuracy and the coverage there.
         """
-        caution = AbstainOptions.of(min_score=min_score, target_precision=target_precision)
+        caution, rest = abstain_options(arguments, ThresholdArgs)
         if source is None:
-            with verbs.cross_validate(self._store, self.name, model, caution) as job:
+            with self._verbs.cross_validate(model, caution) as job:
                 return required(job.wait().evaluation)
         from textkin.client import holdout
 
-        how = read_options(reading)
+        how = read_options(rest)
         with open_source(source, how) as table:
             info = trained.find_model(self._store, self.name, model)
-            rows = holdout.scorable(table.rows())
-            with verbs.classify(self._store, self.name, rows, how, info.number) as job:
+            with self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job:
+                job.complete("classify")
                 figures = holdout.score(
                     self._store, self.name, info, table.rows(), job.predictions(), caution
                 )
-                job.wait()
-                job.collected()
+                job.collect()
                 return figures
 
     def submit(self, verb: str, source: Source | None = None, **arguments: Any) -> Job:
@@ -236,99 +223,157 @@ class Project(AdvisingProject):
             raise InputError(
                 "Only workers can take a job over. Set TEXTKIN_BROKER_URL, or wait for it."
             )
-        job: OpenJob
+        caution, rest = abstain_options(arguments)
         with ExitStack() as stack:
-            caution = AbstainOptions.checked(
-                {n: arguments.pop(n) for n in AbstainOptions.model_fields if n in arguments}
-            )
-            trains = verb in ("run", "train")
-            asked = {
-                name: arguments.pop(name) for name in ARGUMENTS if trains and name in arguments
-            }
-            if verb in ("run", "ingest") and source is not None:
-                sync = arguments.pop("sync", False)
-                training = TrainRequest.of(arguments, **asked) if trains else None
-                job, _ = stack.enter_context(
-                    self._ingesting(source, arguments, sync, training, caution)
-                )
+            if verb == "run" and source is not None:
+                sync, training = rest.pop("sync", False), TrainRequest.of(rest)
+                table = stack.enter_context(open_source(source, training.reading))
+                verbs = self._verbs_to_fill(source, always_named=True)
+                opening = verbs.run(table, training, caution, sync)
+            elif verb == "ingest" and source is not None:
+                sync, how = rest.pop("sync", False), read_options(rest)
+                table = stack.enter_context(open_source(source, how, need_text=False))
+                opening = self._verbs_to_fill(source).ingest(table, how, sync)
             elif verb == "classify":
-                model, options = arguments.pop("model", None), arguments.pop("options", None)
-                job, _ = stack.enter_context(
-                    self._classifying(source, model, options, caution, arguments)
-                )
+                model, options = rest.pop("model", None), rest.pop("options", None)
+                how = read_options(rest)
+                given = stack.enter_context(open_optional(source, how))
+                opening = self._verbs.classify(given and given.rows(), how, model, options, caution)
             elif verb == "train" and source is None:
-                job = stack.enter_context(
-                    verbs.train(self._store, self.name, TrainRequest.of(arguments, **asked))
-                )
+                opening = self._verbs.train(TrainRequest.of(rest))
             elif verb == "evaluate" and source is None:
-                job = stack.enter_context(
-                    verbs.cross_validate(self._store, self.name, caution=caution, **arguments)
-                )
+                opening = self._verbs.cross_validate(caution=caution, **rest)
             elif verb in ("suggest", "audit") and source is None:
-                kind: Any = verb
-                job = stack.enter_context(verbs.survey(self._store, self.name, kind, **arguments))
+                opening = self._verbs.survey("audit" if verb == "audit" else "suggest", **rest)
             else:
                 raise InputError(
                     "What can be left to the workers is classify, run or ingest with a file, "
                     "and train, evaluate, suggest or audit without one."
                 )
-            return job.detach()
+            return stack.enter_context(opening).detach()
 
-    @contextmanager
-    def _ingesting(
+    def explain(
         self,
-        source: Source,
-        reading: Mapping[str, object],
-        sync: bool | verbs.Confirm,
-        training: TrainRequest | None = None,
-        caution: AbstainOptions = NO_ABSTAINING,
-    ) -> Iterator[tuple[OpenJob, Table]]:
-        how = read_options(reading)
-        with open_source(source, how, need_text=training is not None) as table:
-            if self._name is None and (training or not projects.own_project_names(self._store)):
-                self._name = delivery.origin(self._settings, source) or project_name_for(source)
-            name = self._name or self.name
-            with verbs.ingest(self._store, name, table, how, sync, training, caution) as job:
-                yield job, table
+        text: str | None = None,
+        *,
+        id: str | None = None,
+        columns: Mapping[str, object] | None = None,
+        label: str | None = None,
+        model: int | None = None,
+    ) -> Explanation:
+        """Say why a text, or the stored one with this `id`, gets its label, or why not `label`.
 
-    @contextmanager
-    def _classifying(
+        `columns` holds a new text's values in the columns that the model links.
+        """
+        if (text is None) == (id is None):
+            raise InputError("Give either a text to explain, or the id of a stored one.")
+        subject = text if id is None else self.texts.get(id)
+        return answering.explain(self._store, self.name, subject, columns or {}, label, model)
+
+    def suggest(
         self,
-        source: Source | None,
-        model: int | None,
-        options: Mapping[str, object] | None,
-        caution: AbstainOptions,
-        reading: Mapping[str, object],
-    ) -> Iterator[tuple[OpenJob, Table | None]]:
-        how = read_options(reading)
-        with (
-            nullcontext() if source is None else open_source(source, how) as table,
-            verbs.classify(
-                self._store,
-                self.name,
-                table.rows() if table else None,
-                how,
-                model,
-                options,
-                caution,
-            ) as job,
-        ):
-            yield job, table
+        count: int = 20,
+        *,
+        out: StrPath | None = None,
+        force: bool = False,
+        model: int | None = None,
+        encoder: str | None = None,
+    ) -> Suggestions:
+        """Pick the texts to label next. `out` gets them with an empty label column, for `ingest`.
 
-    def _classify_now(
+        Suggesting needs no labels and no model. `encoder` is for a project with no model yet.
+        """
+        if out is not None:
+            delivery.check(self._settings, out, None, force)
+        with self._verbs.survey("suggest", count, model, encoder) as job:
+            found = required(job.wait().suggestions)
+        if out is not None and found.texts:
+            delivery.write_suggestions(self._settings, self.name, found, out, force)
+        return found
+
+    def audit(
+        self, count: int = 20, *, model: int | None = None, encoder: str | None = None
+    ) -> Audit:
+        """Find up to `count` each of doubtful labels, near-duplicates, and groups with no label."""
+        with self._verbs.survey("audit", count, model, encoder) as job:
+            return required(job.wait().audit)
+
+    def report(
+        self, out: StrPath | None = None, *, model: int | None = None, force: bool = False
+    ) -> Path:
+        """Write a model's figures and map as one HTML file, and return its path."""
+        store, name, ledger = self._store, self.name, self._settings.ledger
+        path = report_path(name, out, force, ledger)
+        info = trained.find_model(store, name, model)
+        if maps.read_map(store, name, info) is None:
+            with self._verbs.draw_map(info.number) as job:
+                job.wait()
+        write_report(store, name, info, path, force, ledger)
+        return path
+
+    def subgraph(
+        self, of: str | Explanation, *, hops: int = 1, model: int | None = None
+    ) -> "Subgraph":
+        """Return a py2neo Subgraph of what lies within `hops` of a stored text, or of evidence."""
+        subject = of if isinstance(of, Explanation) else self.texts.get(of)
+        return answering.subgraph(self._store, self.name, subject, hops, model)
+
+    def cypher(
         self,
-        source: Source,
-        model: int | None,
-        options: Mapping[str, object] | None,
-        caution: AbstainOptions,
-        reading: Mapping[str, object],
-    ) -> list[Prediction]:
-        """A few texts are answered sooner than a job could be recorded."""
-        from textkin_workers.classifier import load_classifier
+        query: str,
+        parameters: Mapping[str, object] | None = None,
+        *,
+        timeout: float = 30,
+        limit: int = 1000,
+        max_bytes: int | None = None,
+    ) -> QueryResult:
+        """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
+        bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
+        for newest in trained.list_models(self._store, self.name)[-1:]:
+            bound |= {"model": newest.number, "graph": newest.graph.id}
+        given = bound | dict(parameters or {})
+        return run_readonly(
+            self._store, query, given, timeout_seconds=timeout, max_rows=limit, max_bytes=max_bytes
+        )
 
-        classifier = load_classifier(self._store, self.name, model)
-        if not source:
-            return []
-        with open_source(source, read_options(reading)) as table:
-            asked = questions(table.rows(), classifier.info.recipe.linked_columns)
-            return classifier.answer(list(asked), options, caution=caution)
+    def neighbors(self, text: str, *, model: int | None = None) -> Neighborhood:
+        """Return the simplices that a PathWalk model finds for a text, with their query."""
+        from textkin_workers.pathwalk.neighbors import neighbors
+
+        return neighbors(self._store, self.name, text, model)
+
+    def status(self) -> ProjectStatus:
+        store, name = self._store, self.name
+        now = staleness.tally_now(store, name)
+        return ProjectStatus(
+            name=name,
+            texts=now.texts,
+            labelled=now.labelled,
+            labels={label: n for label, n in projects.label_counts(store, name).items() if n},
+            models=staleness.kept_models(store, name, now),
+        )
+
+    def export(self, out: StrPath, *, force: bool = False) -> int:
+        """Write the texts with the labels that people gave them, and return their number."""
+        delivery.check(self._settings, out, None, force)
+        rows = texts.stored_texts(self._store, self.name)
+        columns = projects.extra_columns(self._store, self.name)
+        return output.write_texts(out, rows, columns, force=force, ledger=self._settings.ledger)
+
+    def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
+        """Write the texts, labels, graphs and models to one file, which `Projects` restores."""
+        return back_up(self._store, self.name, Path(out), force)
+
+    @property
+    def _store(self) -> Store:
+        return open_store(self._settings)
+
+    @property
+    def _verbs(self) -> Verbs:
+        return Verbs(self._store, self.name)
+
+    def _verbs_to_fill(self, source: Source, always_named: bool = False) -> Verbs:
+        """Return the verbs of a project that need not exist yet, and may take its file's name."""
+        if self._name is None and (always_named or not projects.own_project_names(self._store)):
+            self._name = naming.name_for(self._settings, source)
+        return Verbs(self._store, self._name or self.name)

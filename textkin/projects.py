@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from textkin.client.sources import StrPath
+from textkin.client.arguments import StrPath
 from textkin.upkeep import archive, removal, restore
 from textkin.upkeep.restore import ConfirmReplace
 from textkin_graphstore import projects
@@ -21,7 +21,7 @@ class Projects:
         self._settings = settings or load_settings()
 
     def list(self) -> list[ProjectSummary]:
-        """By name, with those whose deletion or restore has not ended."""
+        """List the projects by name, with those whose deletion or restore has not ended."""
         return [self.get(name) for name in projects.project_states(open_store(self._settings))]
 
     def get(self, name: str) -> ProjectSummary:

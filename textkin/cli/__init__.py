@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from textkin.cli import (
+from textkin.cli.commands import (
     advice,
     db,
     doctor,
@@ -19,7 +19,7 @@ from textkin.cli import (
     verbs,
     web,
 )
-from textkin.cli.terminal import show_error
+from textkin.cli.terminal import reporting, show_error
 from textkin_schema.errors import InputError, TextkinError
 
 app = typer.Typer(
@@ -56,11 +56,14 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: bool = typer.Option(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
     ),
 ) -> None:
-    pass
+    # Servers keep a log of their own. Every other command reports on the terminal until it ends.
+    if context.invoked_subcommand not in ("serve", "worker"):
+        context.with_resource(reporting())
 
 
 def main() -> None:

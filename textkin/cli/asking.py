@@ -1,11 +1,10 @@
-"""Asks before something is destroyed, and says afterwards what was done."""
+"""Asks before something is destroyed."""
 
 import sys
-from collections.abc import Mapping
 
 import typer
 
-from textkin.cli.terminal import clear_progress, show, show_json, visible
+from textkin.cli.terminal import clear_progress, visible
 from textkin_schema.errors import InputError
 
 
@@ -21,14 +20,3 @@ def agrees(consequence: str, yes: bool) -> bool:
 def confirm(consequence: str, yes: bool) -> None:
     if not agrees(consequence, yes):
         raise InputError("That was declined, so nothing was changed.")
-
-
-def done(sentence: str, facts: Mapping[str, object], json: bool) -> None:
-    if json:
-        show_json(facts)
-    else:
-        show([sentence])
-
-
-def some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+from pydantic import BaseModel
 from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -15,6 +16,7 @@ from textkin_schema import progress
 
 
 def show(lines: Iterable[str], *, err: bool = False) -> None:
+    clear_progress()
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
     for line in lines:
@@ -22,7 +24,21 @@ def show(lines: Iterable[str], *, err: bool = False) -> None:
 
 
 def show_json(document: object) -> None:
-    sys.stdout.write(json.dumps(document, indent=2) + "\n")
+    """Print plain values as JSON, with any records among them."""
+    clear_progress()
+    sys.stdout.write(json.dumps(document, indent=2, default=_as_json) + "\n")
+
+
+def _as_json(record: BaseModel) -> object:
+    return record.model_dump(mode="json")
+
+
+def present(document: object, lines: Iterable[str], json: bool, out: str | None = None) -> None:
+    """Print a result as JSON or as lines, apart from any rows that went to standard output."""
+    if json:
+        show_json(document)
+    else:
+        show(lines, err=out == "-")
 
 
 def show_error(message: str) -> None:
@@ -63,7 +79,7 @@ def clear_progress() -> None:
 
 
 class _Reporter(logging.Handler):
-    """A bar on a terminal; a line for each stage anywhere else."""
+    """Draws progress as a bar on a terminal, and anywhere else as a line for each stage."""
 
     def __init__(self) -> None:
         super().__init__()

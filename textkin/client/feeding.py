@@ -1,12 +1,9 @@
-"""The caller's side of a job: turns rows into the payloads of parts."""
+"""Turns rows into the payloads of a job's parts."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from textkin.client.screening import Screening, identified
-from textkin_graphstore import projects
-from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import texts
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.payloads import QUESTIONS, TEXTS, IncomingText, Question
@@ -29,27 +26,23 @@ def question_parts(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[bytes
 
 
 class IngestFeed:
-    """Sends a table's sound rows, and then makes the project and the labels that they need."""
+    """Turns a table's sound rows into parts, and counts its labels and columns on the way."""
 
-    def __init__(self, store: Store, project: str, layout: Layout) -> None:
-        self._store, self._project, self._layout = store, project, layout
-        self._screening = Screening(layout, projects.label_counts(store, project))
+    def __init__(self, layout: Layout, known_labels: Iterable[str]) -> None:
+        self._layout, self._screening = layout, Screening(layout, known_labels)
         self._columns: dict[str, None] = {}
         self.report = self._screening.report
 
-    def parts(self, rows: Iterable[Row]) -> Iterator[bytes]:
-        def size(text: IncomingText) -> int:
-            return len(text.body or "") + len(str(text.extra))
+    def parts(self, rows: Iterable[Row], first_position: int) -> Iterator[bytes]:
+        texts = self._incoming(rows, first_position)
+        return map(TEXTS.dump, _batches(texts, lambda t: len(t.body or "") + len(str(t.extra))))
 
-        yield from map(TEXTS.dump, _batches(self._incoming(rows), size))
+    def columns(self) -> list[str]:
+        """Return the further columns that the rows had, in the file's order."""
         order = {name.strip(): place for place, name in enumerate(self._layout.columns)}
-        columns = sorted(self._columns, key=lambda name: order.get(name, len(order)))
-        projects.create_project(self._store, self._project)
-        projects.add_columns(self._store, self._project, columns, self._layout.text_column)
-        projects.create_labels(self._store, self._project, self.report.labels)
+        return sorted(self._columns, key=lambda name: order.get(name, len(order)))
 
-    def _incoming(self, rows: Iterable[Row]) -> Iterator[IncomingText]:
-        first = texts.next_position(self._store, self._project)
+    def _incoming(self, rows: Iterable[Row], first: int) -> Iterator[IncomingText]:
         for position, (row, text_id, labels) in enumerate(self._screening.accepted(rows), first):
             self._columns |= dict.fromkeys(row.extra)
             yield IncomingText(row.line, text_id, row.text, labels, row.extra, position)

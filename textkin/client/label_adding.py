@@ -1,18 +1,15 @@
-"""Labels that are added by name, before any text has them."""
+"""Adds labels by name, before any text has them."""
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
 
+from textkin.client.arguments import LabelNames
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_schema.errors import InputError
 from textkin_schema.keys import label_key
 from textkin_schema.limits import MAX_DESCRIPTION_CHARS, MAX_LABELS
 from textkin_schema.names import checked_name, storable
-
-#: One name, some names, or descriptions by name.
-LabelNames: TypeAlias = str | Iterable[str] | Mapping[str, str | None]
 
 
 def checked_labels(given: LabelNames) -> dict[str, str | None]:

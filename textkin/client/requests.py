@@ -1,62 +1,69 @@
-"""The caller's side of a training: reads the files that it names, which workers cannot see."""
+"""Checks a training's arguments, and reads the files that they name, which workers cannot see."""
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import safetensors.numpy
 
-from textkin.client.label_adding import LabelNames, add_labels, checked_labels
-from textkin.client.sources import Source, StrPath, open_source, read_options
+from textkin.client.arguments import Source, TrainArgs, flags_of, read_options, split
+from textkin.client.label_adding import add_labels, checked_labels
+from textkin.client.sources import open_source
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.jobs import JobOptions
 from textkin_schema.keys import normalise
-from textkin_schema.options.hgat import ENTITY_SOURCES, HgatRecipe
+from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import NO_ENCODER, TrainOptions
 from textkin_schema.payloads import LABELLED
+from textkin_schema.rows import ReadOptions
 from textkin_workers.encoding import pin_encoder
 
 if TYPE_CHECKING:
     from textkin_models.entities.gazetteer import Gazetteer
 
-#: The arguments of `TrainRequest.of`, other than those for reading a file.
-ARGUMENTS = (
-    *("method", "encoder", "seed", "options", "evaluate"),
-    *("dev", "link", "entities", "entity_vectors", "label_names", "effort"),
-)
+#: These arguments are fields of `TrainOptions`, and not settings of a method.
+_OWN = {"method", "encoder", "seed", "evaluate"}
+
+
+def train_options(asked: Mapping[str, Any], before: TrainOptions | None = None) -> TrainOptions:
+    """Check the training arguments. Whatever they leave out is as `before`, or is the default."""
+    kept = before.recipe.settings() if before else {}
+    settings = kept | dict(asked.get("options") or {})
+    for name, flag in flags_of(TrainArgs).items():
+        value = asked.get(name)
+        # A default is left out, since a method that lacks the setting would refuse even that.
+        changes = value not in (None, "", [], ()) and (value != flag.default or name in kept)
+        if changes and name not in (*_OWN, "options"):
+            settings[name] = value
+    own = before.model_dump(include=_OWN) if before else {}
+    own |= {name: asked[name] for name in _OWN & asked.keys()}
+    checked = TrainOptions.of(**own, options=settings)
+    return checked.model_copy(update={"dev": before.dev if before else None})
 
 
 @dataclass
 class TrainRequest:
+    """A training's checked options, with the contents of the files that they name."""
+
     options: TrainOptions
-    #: Contents by digest.
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    #: The files' contents, by digest.
     uploads: dict[str, bytes] = field(default_factory=dict)
-    #: Labels to add by name, with their descriptions.
+    #: The labels to add by name, with their descriptions.
     label_names: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
-    def of(
-        cls,
-        reading: Mapping[str, object],
-        options: Mapping[str, object] | None = None,
-        dev: Source | None = None,
-        link: str | Sequence[str] | None = None,
-        entities: StrPath | Sequence[StrPath] | None = None,
-        entity_vectors: StrPath | None = None,
-        label_names: LabelNames | None = None,
-        effort: str = "normal",
-        **asked: Any,
-    ) -> Self:
-        shortcuts = {"link": link, "entities": entities, "entity_vectors": entity_vectors}
-        settings = dict(options or {}) | {name: given for name, given in shortcuts.items() if given}
-        settings |= {} if effort == "normal" else {"effort": effort}
-        request = cls(TrainOptions.of(options=settings, **asked))
+    def of(cls, arguments: Mapping[str, object]) -> Self:
+        """Check the arguments of `TrainArgs` and `ReadArgs`, and read the files that they name."""
+        asked, reading = split(arguments, TrainArgs)
+        dev, label_names = asked.pop("dev", None), asked.pop("label_names", None)
+        request = cls(train_options(asked), read_options(reading))
         request._add_entity_files()
         if label_names is not None:
             request.label_names = checked_labels(label_names)
@@ -66,26 +73,24 @@ class TrainRequest:
                 "For another method, label some texts."
             )
         if dev is not None:
-            request._add_dev(dev, reading)
-        elif reading:
-            read_options(reading)
+            request._add_dev(dev)
         return request
 
     def store(self, store: Store, project: str) -> None:
-        """What the job will look for in the project."""
+        """Store the files and the labels that the job will look for in the project."""
         write_uploads(store, project, self.uploads.items())
         add_labels(store, project, self.label_names)
 
     def job_options(self, store: Store, project: str) -> JobOptions:
-        """An encoder's folder is stored here. Workers fetch other encoders themselves."""
+        """Store an encoder that is named by its folder. Workers fetch other encoders themselves."""
         name = self.options.encoder
         if name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
             return JobOptions(train=self.options, encoder=pin_encoder(store, project, name))
         return JobOptions(train=self.options)
 
-    def _add_dev(self, source: Source, reading: Mapping[str, object]) -> None:
+    def _add_dev(self, source: Source) -> None:
         columns = self.options.recipe.linked_columns
-        with open_source(source, read_options(reading)) as table:
+        with open_source(source, self.reading) as table:
             labelled = [
                 (Text(normalise(row.text), attributes_in(row.extra, columns)), list(row.labels))
                 for row in table.rows()
@@ -100,16 +105,16 @@ class TrainRequest:
         self.options = self.options.model_copy(update={"dev": digest})
 
     def _add_entity_files(self) -> None:
-        recipe = self.options.recipe
-        if not isinstance(recipe, HgatRecipe):
+        recipe, settings = self.options.recipe, self.options.recipe.settings()
+        if "entities" not in settings:
             return
         sources, lists = [], []
-        for source in recipe.graph.entities:
+        for source in settings["entities"]:
             if source not in ENTITY_SOURCES:
                 lists.append(_read_list(source))
                 source = f"{Path(source).name}#{self._upload(lists[-1].to_bytes())}"
             sources.append(source)
-        if path := recipe.graph.entity_vectors:
+        if path := settings["entity_vectors"]:
             from textkin_models.entities.gazetteer import Gazetteer
             from textkin_models.entities.vectors import read_word2vec
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 
+from textkin.files.table import Table
 from textkin_schema import limits
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.keys import body_digest, derived_id, label_key
@@ -31,7 +32,7 @@ _TOLD = "UPDATE labelled SET told = TRUE WHERE digest = ?"
 
 
 def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
-    """Each row, its id, and the line of an earlier row that had that id, if any."""
+    """Yield each row, its id, and the line of an earlier row that had that id, if any."""
     with _scratch_database() as seen:
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
         seen.execute("CREATE TABLE bodies (digest INTEGER PRIMARY KEY, copies INTEGER)")
@@ -60,7 +61,7 @@ class Screening:
         self.report = IngestReport(layout=layout)
 
     def accepted(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str, list[str]]]:
-        """Each row that can be stored, with its id and the names of its labels."""
+        """Yield each row that can be stored, with its id and the names of its labels."""
         counts: Counter[str] = Counter()
         with _scratch_database() as seen:
             seen.execute("CREATE TABLE labelled (digest INTEGER PRIMARY KEY, line, labels, told)")
@@ -139,6 +140,14 @@ class Screening:
                     separator[0],
                 )
                 return
+
+
+def preview(table: Table) -> IngestReport:
+    """Say what a table holds. The store is not asked, so every sound row counts as new."""
+    screening = Screening(table.layout)
+    screening.report.new = sum(1 for _ in screening.accepted(table.rows()))
+    screening.report.dry_run = True
+    return screening.report
 
 
 @contextmanager

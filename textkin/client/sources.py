@@ -2,35 +2,19 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TypeAlias, TypeGuard
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeGuard
 
-from pydantic import ValidationError
-
-from textkin.files.output import stem_of
+from textkin.client.arguments import Source, StrPath
 from textkin.files.table import Table, open_table
-from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
 
 logger = logging.getLogger(__name__)
 
-StrPath: TypeAlias = str | os.PathLike[str]
-#: A file or a folder; or texts, records, columns, a data frame or a Hugging Face dataset.
-Source: TypeAlias = StrPath | Iterable[object]
-
 
 def is_file(source: object) -> TypeGuard[StrPath]:
     return isinstance(source, str | os.PathLike)
-
-
-def read_options(reading: Mapping[str, object]) -> ReadOptions:
-    try:
-        return ReadOptions.model_validate(reading)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        known = ", ".join(ReadOptions.model_fields)
-        raise InputError(f"{fault['loc'][0]}: {fault['msg']}. The options are: {known}.") from None
 
 
 @contextmanager
@@ -41,14 +25,10 @@ def open_source(source: Source, options: ReadOptions, *, need_text: bool = True)
         yield table
 
 
-def project_name_for(source: Source) -> str:
-    """`tickets` for tickets.csv, and for the tickets.labelled.csv that comes of it."""
-    if not is_file(source) or os.fspath(source) == "-":
-        return "default"
-    name = stem_of(source)
-    while name.endswith(".labelled"):
-        name = name.removesuffix(".labelled")
-    return name.encode(errors="replace").decode().strip() or "default"
+def open_optional(
+    source: Source | None, options: ReadOptions
+) -> AbstractContextManager[Table | None]:
+    return nullcontext() if source is None else open_source(source, options)
 
 
 def _describe(layout: Layout) -> str:

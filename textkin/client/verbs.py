@@ -1,12 +1,12 @@
-"""Each verb, put together from a job's input, its steps and its results."""
+"""Turns each verb into a stored job, and sends the job its input."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, Literal
 
 from textkin.client.feeding import IngestFeed, question_parts
-from textkin.client.requests import TrainRequest
+from textkin.client.requests import TrainRequest, train_options
 from textkin.client.sync import Removals, find_removals
 from textkin.files.table import Table
 from textkin_graphstore import projects
@@ -14,7 +14,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.model import trained
 from textkin_schema.errors import InputError
-from textkin_schema.jobs import JobOptions, Kind, Step
+from textkin_schema.jobs import JobOptions, Kind
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import NO_ENCODER, TrainOptions, answering
 from textkin_schema.records.findings import SurveyOptions
@@ -23,160 +23,150 @@ from textkin_workers.submission import OpenJob, new_job
 
 _ROWS_COMPARED = 500
 
-#: Given how many texts would be removed and how many labels cleared: whether to go on.
+#: This is told how many texts would go and how many labels be cleared, and says whether to go on.
 Confirm = Callable[[int, int], bool]
+#: Entering this creates a job and sends its input. The caller then runs it, or waits for it.
+Opening = AbstractContextManager[OpenJob]
 
 
-@contextmanager
-def ingest(
-    store: Store,
-    project: str,
-    table: Table,
-    reading: ReadOptions,
-    sync: bool | Confirm,
-    then_train: TrainRequest | None = None,
-    caution: AbstainOptions = NO_ABSTAINING,
-) -> Iterator[OpenJob]:
-    """With `then_train`, the job goes on to train and to classify the table's rows."""
-    kind: Kind = "run" if then_train else "ingest"
-    options = then_train.job_options(store, project) if then_train else JobOptions()
-    options = options.model_copy(update={"reading": reading, "caution": caution})
-    if caution.target_precision is not None and not options.train.evaluate:
-        raise InputError("--target-precision needs cross-validation. Leave out --no-evaluate.")
-    if reading.text_column is None:
-        _refuse_notes_as_texts(store, project, table)
-    feed = IngestFeed(store, project, table.layout)
-    removals = _agreed_removals(store, project, table, sync) if sync else Removals([], [])
-    feed.report.texts_removed, feed.report.labels_cleared = removals.counts
-    inputs: dict[Step, Iterable[bytes]] = {"write": feed.parts(table.rows())}
-    if then_train:
-        inputs["classify"] = question_parts(table.rows(), options.train.recipe.linked_columns)
-    with new_job(store, project, kind, options) as job:
-        job.send(inputs)
-        if then_train:
-            then_train.store(store, project)
-        removals.apply(store, project)
-        job.start(feed.report)
-        yield job
+class Verbs:
+    """The jobs that can be started on one project. Python, the CLI and HTTP all start them here."""
 
+    def __init__(self, store: Store, project: str) -> None:
+        self._store, self._project = store, project
 
-@contextmanager
-def train(
-    store: Store, project: str, request: TrainRequest, then_classify: bool = False
-) -> Iterator[OpenJob]:
-    """`then_classify` is for all stored texts."""
-    options = request.job_options(store, project)
-    with new_job(store, project, "run-stored" if then_classify else "train", options) as job:
-        request.store(store, project)
-        job.start()
-        yield job
+    def run(
+        self, table: Table, training: TrainRequest, caution: AbstainOptions, sync: bool | Confirm
+    ) -> Opening:
+        """Open one job that ingests the table, trains, and classifies the table's rows."""
+        options = training.job_options(self._store, self._project)
+        options = options.model_copy(update={"reading": training.reading, "caution": caution})
+        if caution.target_precision is not None and not options.train.evaluate:
+            raise InputError("--target-precision needs cross-validation. Leave out --no-evaluate.")
+        return self._filling("run", table, options, sync, training)
 
+    def ingest(self, table: Table, reading: ReadOptions, sync: bool | Confirm = False) -> Opening:
+        return self._filling("ingest", table, JobOptions(reading=reading), sync)
 
-@contextmanager
-def retrain(
-    store: Store, project: str, changes: Mapping[str, Any], then_classify: bool = False
-) -> Iterator[OpenJob]:
-    """As the newest model was trained, but for `changes`, which are arguments of `with_changes`."""
-    like = _like_model(store, project, None)
-    asked = with_changes(like.train, **changes)
-    pinned = like.encoder if asked.encoder == like.train.encoder else None
-    options = JobOptions(train=asked, encoder=pinned)
-    with new_job(store, project, "run-stored" if then_classify else "train", options) as job:
-        job.start()
-        yield job
+    @contextmanager
+    def train(self, training: TrainRequest) -> Iterator[OpenJob]:
+        options = training.job_options(self._store, self._project)
+        with new_job(self._store, self._project, "train", options) as job:
+            training.store(self._store, self._project)
+            job.start()
+            yield job
 
+    def retrain(self, changes: Mapping[str, Any], then_classify: bool = False) -> Opening:
+        """Train as the newest model was trained, or as a named method is, apart from `changes`.
 
-def with_changes(
-    before: TrainOptions,
-    options: Mapping[str, object] | None = None,
-    effort: str | None = None,
-    **asked: Any,
-) -> TrainOptions:
-    """Whatever is not named stays as it was."""
-    groups = (group for group in before.recipe.model_dump().values() if isinstance(group, dict))
-    settings = {name: value for group in groups for name, value in group.items()}
-    # PathWalk has no such setting, and refuses only a high one.
-    efforts = {"effort": effort} if effort == "high" or (effort and "effort" in settings) else {}
-    kept = before.model_dump(include={"method", "encoder", "seed", "evaluate"})
-    after = TrainOptions.of(**kept | asked, options=settings | dict(options or {}) | efforts)
-    return after.model_copy(update={"dev": before.dev})
+        With `then_classify`, the job goes on to record a prediction for each stored text.
+        """
+        if "method" in changes:
+            like = JobOptions(train=TrainOptions.of(changes["method"]))
+        else:
+            like = _like_model(self._store, self._project, None)
+        asked = train_options(changes, like.train)
+        pinned = like.encoder if asked.encoder == like.train.encoder else None
+        kind: Kind = "run-stored" if then_classify else "train"
+        return self._without_input(kind, JobOptions(train=asked, encoder=pinned))
 
+    @contextmanager
+    def classify(
+        self,
+        rows: Iterable[Row] | None,
+        reading: ReadOptions,
+        model: int | None,
+        settings: Mapping[str, object] | None = None,
+        caution: AbstainOptions = NO_ABSTAINING,
+        resumable: bool = True,
+        labelled_too: bool = False,
+    ) -> Iterator[OpenJob]:
+        """Classify the rows, or with none the unlabelled texts, or with `labelled_too` all."""
+        info = trained.find_model(self._store, self._project, model)
+        options = JobOptions(
+            model=info.number,
+            answer=answering(info.recipe, settings or {}).model_dump(),
+            caution=caution,
+            reading=reading,
+            resumable=resumable,
+            labelled_too=labelled_too,
+        )
+        kind: Kind = "classify-stored" if rows is None else "classify"
+        with new_job(self._store, self._project, kind, options) as job:
+            job.send("classify", question_parts(rows or [], info.recipe.linked_columns))
+            job.start()
+            yield job
 
-@contextmanager
-def draw_map(store: Store, project: str, model: int | None) -> Iterator[OpenJob]:
-    options = JobOptions(model=trained.find_model(store, project, model).number)
-    with new_job(store, project, "map", options) as job:
-        job.start()
-        yield job
+    def cross_validate(
+        self, model: int | None = None, caution: AbstainOptions = NO_ABSTAINING
+    ) -> Opening:
+        options = _like_model(self._store, self._project, model)
+        return self._without_input("evaluate", options.model_copy(update={"caution": caution}))
 
+    def survey(
+        self,
+        kind: Literal["suggest", "audit"],
+        count: int = 20,
+        model: int | None = None,
+        encoder: str | None = None,
+    ) -> Opening:
+        store, project = self._store, self._project
+        asked, options = SurveyOptions.checked({"count": count}), _like_model(store, project, model)
+        if options.train.recipe.tunes:
+            # Advice is not worth a tuning in each fold.
+            plain = {"recipe": options.train.recipe.changed({"effort": "normal"})}
+            options = options.model_copy(update={"train": options.train.model_copy(update=plain)})
+        if encoder is not None and encoder != options.train.encoder:
+            if options.model is not None:
+                raise InputError(
+                    f"This uses the encoder of model {options.model}. Leave out --encoder, "
+                    "or train with it first."
+                )
+            options = TrainRequest(TrainOptions.of(encoder=encoder)).job_options(store, project)
+        return self._without_input(kind, options.model_copy(update={"asked": asked}))
 
-@contextmanager
-def cross_validate(
-    store: Store, project: str, model: int | None = None, caution: AbstainOptions = NO_ABSTAINING
-) -> Iterator[OpenJob]:
-    options = _like_model(store, project, model).model_copy(update={"caution": caution})
-    with new_job(store, project, "evaluate", options) as job:
-        job.start()
-        yield job
+    def draw_map(self, model: int | None) -> Opening:
+        number = trained.find_model(self._store, self._project, model).number
+        return self._without_input("map", JobOptions(model=number))
 
+    @contextmanager
+    def _without_input(self, kind: Kind, options: JobOptions) -> Iterator[OpenJob]:
+        with new_job(self._store, self._project, kind, options) as job:
+            job.start()
+            yield job
 
-@contextmanager
-def survey(
-    store: Store,
-    project: str,
-    kind: Literal["suggest", "audit"],
-    count: int = 20,
-    model: int | None = None,
-    encoder: str | None = None,
-) -> Iterator[OpenJob]:
-    asked, options = SurveyOptions.checked({"count": count}), _like_model(store, project, model)
-    if options.train.recipe.tunes:
-        # Advice is not worth a tuning in each fold.
-        plain = {"recipe": options.train.recipe.changed({"effort": "normal"})}
-        options = options.model_copy(update={"train": options.train.model_copy(update=plain)})
-    if encoder is not None and encoder != options.train.encoder:
-        if options.model is not None:
-            raise InputError(
-                f"This uses the encoder of model {options.model}. Leave out --encoder, "
-                "or train with it first."
-            )
-        options = TrainRequest(TrainOptions.of(encoder=encoder)).job_options(store, project)
-    with new_job(store, project, kind, options.model_copy(update={"asked": asked})) as job:
-        job.start()
-        yield job
-
-
-@contextmanager
-def classify(
-    store: Store,
-    project: str,
-    rows: Iterable[Row] | None,
-    reading: ReadOptions,
-    model: int | None,
-    settings: Mapping[str, object] | None = None,
-    caution: AbstainOptions = NO_ABSTAINING,
-    resumable: bool = True,
-    labelled_too: bool = False,
-) -> Iterator[OpenJob]:
-    """With no rows: the project's unlabelled texts, or with `labelled_too` all of them."""
-    info = trained.find_model(store, project, model)
-    answer = answering(info.recipe, settings or {}).model_dump()
-    options = JobOptions(
-        model=info.number,
-        answer=answer,
-        caution=caution,
-        reading=reading,
-        resumable=resumable,
-        labelled_too=labelled_too,
-    )
-    with new_job(store, project, "classify-stored" if rows is None else "classify", options) as job:
-        job.send({"classify": question_parts(rows or [], info.recipe.linked_columns)})
-        job.start()
-        yield job
+    @contextmanager
+    def _filling(
+        self,
+        kind: Kind,
+        table: Table,
+        options: JobOptions,
+        sync: bool | Confirm,
+        training: TrainRequest | None = None,
+    ) -> Iterator[OpenJob]:
+        store, project = self._store, self._project
+        if options.reading.text_column is None:
+            _refuse_notes_as_texts(store, project, table)
+        feed = IngestFeed(table.layout, projects.label_counts(store, project))
+        removals = _agreed_removals(store, project, table, sync) if sync else Removals([], [])
+        feed.report.texts_removed, feed.report.labels_cleared = removals.counts
+        with new_job(store, project, kind, options) as job:
+            job.send("write", feed.parts(table.rows(), texts.next_position(store, project)))
+            # The project is made only now, so that a file that cannot be read leaves none behind.
+            projects.create_project(store, project)
+            projects.add_columns(store, project, feed.columns(), table.layout.text_column)
+            projects.create_labels(store, project, feed.report.labels)
+            if training:
+                linked = options.train.recipe.linked_columns
+                job.send("classify", question_parts(table.rows(), linked))
+                training.store(store, project)
+            removals.apply(store, project)
+            job.start(feed.report)
+            yield job
 
 
 def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
-    """A model's settings and encoder, or the defaults if there is no model yet."""
+    """Return a model's settings and encoder, or the defaults if there is no model yet."""
     if model is None and not trained.list_models(store, project):
         return JobOptions()
     like = trained.find_model(store, project, model)

@@ -27,7 +27,7 @@ def create_app(settings: Settings) -> FastAPI:
         try:
             yield
         finally:
-            await asyncio.to_thread(service.background.close)
+            await asyncio.to_thread(service.host.background.close)
 
     app = FastAPI(
         title="textkin",

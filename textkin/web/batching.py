@@ -10,26 +10,22 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TYPE_CHECKING
 
+from textkin.client import answering
 from textkin.client.feeding import questions
 from textkin.web.bodies import Answers
 from textkin.web.metrics import Metrics
-from textkin_graphstore.layout import open_store
 from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.rows import Row
 from textkin_schema.settings import Settings
-
-if TYPE_CHECKING:
-    from textkin_workers.classifier import Classifier
 
 logger = logging.getLogger(__name__)
 
 _TEXTS_PER_BATCH = 256
 #: A model that has been left alone this long uses the time to warm up.
 _QUIET_SECONDS = 0.2
-#: A project, and a model's number or None for its newest.
+#: A lane is a project, with a model's number or None for its newest.
 _Lane = tuple[str, int | None]
 
 
@@ -41,6 +37,8 @@ class _Request:
 
 
 class Batcher:
+    """Queues the requests for each model, and warms a model up while none is waiting."""
+
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings, self._metrics = settings, metrics
         self._waiting: dict[_Lane, deque[_Request]] = {}
@@ -61,7 +59,7 @@ class Batcher:
 
     async def _serve(self, lane: _Lane) -> None:
         waiting, arrived = self._waiting[lane], self._arrived[lane]
-        cold: Classifier | None = None
+        cold: answering.Classifier | None = None
         try:
             while waiting or cold:
                 if waiting:
@@ -76,7 +74,7 @@ class Batcher:
         finally:
             del self._waiting[lane], self._arrived[lane]
 
-    async def _answer(self, lane: _Lane, batch: list[_Request]) -> "Classifier | None":
+    async def _answer(self, lane: _Lane, batch: list[_Request]) -> "answering.Classifier | None":
         classifier = None
         try:
             classifier, replies = await asyncio.to_thread(self._run, lane, batch)
@@ -93,13 +91,11 @@ class Batcher:
 
     def _run(
         self, lane: _Lane, batch: list[_Request]
-    ) -> tuple["Classifier", dict[_Request, Answers | Exception]]:
-        from textkin_workers.classifier import load_classifier
-
-        classifier = load_classifier(open_store(self._settings), *lane)
+    ) -> tuple["answering.Classifier", dict[_Request, Answers | Exception]]:
+        classifier = answering.load(self._settings, *lane)
         info, columns = classifier.info, classifier.info.recipe.linked_columns
         # In a joint graph, texts do affect each other's answers.
-        apart = getattr(info.recipe.answer, "joint", False)
+        apart = info.recipe.settings().get("joint", False)
         groups = defaultdict(list)
         for request in batch:
             groups[request.caution, apart and request].append(request)
@@ -117,7 +113,7 @@ class Batcher:
                 replies[request] = Answers(model=info.number, predictions=predictions)
         return classifier, replies
 
-    def _warm_up(self, classifier: "Classifier") -> bool:
+    def _warm_up(self, classifier: "answering.Classifier") -> bool:
         try:
             more = classifier.warm_up()
         except Exception as error:

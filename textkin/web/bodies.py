@@ -1,10 +1,16 @@
-"""What requests carry, and the answers that only HTTP has. The rest is in `schema`."""
+"""The bodies of requests, and the answers that only HTTP has. The rest is in `textkin_schema`.
 
+A docstring in this file is published in the OpenAPI document, so other notes are comments.
+"""
+
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, create_model, model_validator
 
+from textkin.client.arguments import ReadArgs, TrainArgs, flags_of
+from textkin.files.formats import FORMATS
 from textkin_models.text.language import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 from textkin_schema import limits
 from textkin_schema.jobs import Kind, State
@@ -35,28 +41,36 @@ Encoder = Annotated[
 ]
 Body = Annotated[str, Field(max_length=limits.MAX_TEXT_CHARS)]
 Word = Annotated[str, Field(max_length=limits.MAX_LABEL_CHARS)]
-Labels = Annotated[list[LabelName], Field(max_length=limits.MAX_LABELS_PER_TEXT)]
+LabelList = Annotated[list[LabelName], Field(max_length=limits.MAX_LABELS_PER_TEXT)]
 Columns = Annotated[
     dict[Word, Body | float | list[Word] | None], Field(max_length=limits.MAX_COLUMNS)
 ]
 ModelNumber = Annotated[int, Field(ge=1, lt=2**31, description="Default: the newest.")]
-Format = Literal["csv", "tsv", "xlsx", "jsonl", "parquet"]
+#: The formats that can be downloaded are given here by their endings, with their titles.
+DOWNLOADS = {one.endings[0]: one.title for one in FORMATS.values() if one.writer}
+Format: Any = Literal[tuple(DOWNLOADS)]
 
 
-class Reading(Options):
+def _optional_fields(group: type, names: Iterable[str]) -> Any:
+    """Make a model of some shared arguments, to which a body adds only its stricter limits."""
+    takes = {name: flag.takes for name, flag in flags_of(group).items()}
+    bounded: dict[Any, Any] = {str: Word, list[str]: list[Word]}
+    kinds = {name: takes.get(name, group.__annotations__[name]) for name in names}
+    fields: Any = {name: (bounded.get(kind, kind) | None, None) for name, kind in kinds.items()}
+    return create_model(group.__name__, __base__=Options, **fields)
+
+
+_ReadFields = _optional_fields(ReadArgs, ReadArgs.__annotations__)
+_TrainFields = _optional_fields(
+    TrainArgs, (name for name, flag in flags_of(TrainArgs).items() if flag.over_http)
+)
+
+
+class Reading(_ReadFields):  # type: ignore[misc, valid-type]
     """How to read a file. Whatever is left out is detected."""
 
     text_column: list[Word] = Field([], max_length=20)
-    label_column: Word | None = None
-    id_column: Word | None = None
     no_labels: bool = False
-    label_separator: Word | None = None
-    format: Word | None = None
-    encoding: Word | None = None
-    delimiter: Word | None = None
-    quoted: bool | None = None
-    header: bool | None = None
-    sheet: Word | None = None
 
     def read_options(self) -> ReadOptions:
         given = self.model_dump(include=set(Reading.model_fields))
@@ -82,7 +96,7 @@ class NewText(Options):
 
 
 class LabelledText(NewText):
-    labels: Labels = Field([])
+    labels: LabelList = Field([])
 
 
 class Ingest(Options):
@@ -92,7 +106,7 @@ class Ingest(Options):
 class Relabel(Options):
     ids: list[TextId] = Field(min_length=1, max_length=MOST_LISTED)
     #: These replace the texts' labels. Names that are new become labels.
-    labels: Labels
+    labels: LabelList
 
 
 class NewLabel(Options):
@@ -105,7 +119,7 @@ class Rename(Options):
     to: LabelName
 
 
-class Train(Options):
+class Train(_TrainFields):  # type: ignore[misc, valid-type]
     """What is left out is as in the newest model. With a `method`, it is that method's default."""
 
     method: str | None = Field(None, json_schema_extra={"enum": [*PRESETS]})
@@ -165,7 +179,7 @@ class Cypher(Options):
 
 class Preview(BaseModel):
     report: IngestReport
-    #: A few early ones, some with labels if there are any. An id may be empty.
+    #: These are a few early rows, some with labels if there are any. An id may be empty.
     rows: list[StoredText]
     warnings: list[str]
 
@@ -181,13 +195,13 @@ class JobStatus(BaseModel):
     kind: Kind
     state: State
     created: datetime
-    #: What it is doing, and how far that has come.
+    #: The stage says what the job is doing, and the counts how far it has come.
     stage: str | None
     done: int
     total: int | None
-    #: Why it cannot go on, such as that no worker is listening.
+    #: The reason why the job cannot go on, such as that no worker is listening.
     obstacle: str | None
-    #: The model that it uses, or has trained.
+    #: The model that the job uses, or has trained.
     model: int | None
     notices: list[str]
     error: str | None

@@ -1,56 +1,50 @@
-"""What the routes share."""
+"""The objects that the routes share, and the dependencies that hand them out."""
 
-from contextlib import AbstractContextManager
 from pathlib import PurePath
 from typing import Annotated, TypeVar
 from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Path, Request
 
+from textkin.client.serving.hosting import JobHost
+from textkin.client.serving.views import Views
+from textkin.client.verbs import Opening
+from textkin.jobs import Jobs
 from textkin.project import Project
 from textkin.web.batching import Batcher
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import without_paths
 from textkin.web.metrics import Metrics
-from textkin.web.worker_watch import WorkerWatch
-from textkin_graphstore import projects
-from textkin_graphstore.connection import Store
-from textkin_graphstore.layout import open_store
-from textkin_graphstore.model import overview
-from textkin_graphstore.work import jobs
 from textkin_schema.jobs import Job
 from textkin_schema.records.reports import ModelInfo
 from textkin_schema.settings import Settings
-from textkin_workers.background import Background
-from textkin_workers.submission import OpenJob, progress_in
 
 Model = TypeVar("Model", bound=ModelInfo)
 
 
 class Service:
-    def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self.settings, self.metrics = settings, metrics
-        self.batcher = Batcher(settings, metrics)
-        self.background = Background(settings)
-        self._workers = WorkerWatch(settings)
+    """What one running server holds: its settings, its batcher and its ways to the store."""
 
-    @property
-    def store(self) -> Store:
-        return open_store(self.settings)
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self.settings, self.metrics, self.batcher = settings, metrics, Batcher(settings, metrics)
+        self.host, self.views, self.jobs = (
+            JobHost(settings),
+            Views(settings),
+            Jobs(settings=settings),
+        )
 
     def project(self, name: str) -> Project:
         return Project(name, settings=self.settings)
 
     def require(self, project: str) -> None:
-        if not overview.is_usable(self.store, project):
-            projects.require_usable(self.store, project)
+        if not self.views.is_usable(project):
             raise HTTPException(404, f"There is no project {project!r}. Ingesting texts makes one.")
 
-    def submit(self, verb: AbstractContextManager[OpenJob]) -> JobStatus:
-        return self.status_of(jobs.get_job(self.store, self.background.take(verb)))
+    def submit(self, verb: Opening) -> JobStatus:
+        return self.status_of(self.host.start(verb))
 
     def status_of(self, job: Job) -> JobStatus:
-        stage, done, total = (not job.ended and progress_in(job)) or (None, 0, None)
+        stage, done, total = self.host.progress(job) or (None, 0, None)
         if job.result:
             if job.result.model:
                 shown(job.result.model)
@@ -61,7 +55,7 @@ class Service:
             stage=stage,
             done=done,
             total=total,
-            obstacle=self._workers.obstacle(self.store, job),
+            obstacle=self.host.obstacle(job),
             notices=[without_paths(notice, self.settings) for _, notice in job.notices],
             error=job.error and without_paths(job.error, self.settings),
             result=job.result,
@@ -88,7 +82,7 @@ async def _name(project: Annotated[str, Path(description="The project's name.")]
 
 
 Served = Annotated[Service, Depends(_service)]
-#: Of a project that need not exist.
+#: This names a project that need not exist.
 Name = Annotated[str, Depends(_name)]
 
 

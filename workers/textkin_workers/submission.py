@@ -1,12 +1,13 @@
-"""The caller's side of a job: sends its input, sees it through and collects its results."""
+"""Creates a job, sends its input, sees it through and collects its results."""
 
 import logging
+import os
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work import jobs, parts
@@ -23,7 +24,9 @@ from textkin_workers.runner.ownership import await_hold, owning, release_abandon
 logger = logging.getLogger("textkin.workers")
 
 T = TypeVar("T")
+Verb = Literal["ingest", "train", "classify"]
 
+_LAST_STEPS: dict[Verb, Step] = {"ingest": "write", "train": "fit", "classify": "classify"}
 _TITLES: dict[Step | None, str] = {
     "write": "Storing texts",
     "encode": "Encoding texts",
@@ -34,7 +37,11 @@ _POLL_SECONDS = 0.3
 
 @contextmanager
 def new_job(store: Store, project: str, kind: Kind, options: JobOptions) -> Iterator["OpenJob"]:
-    """With a broker, the job outlives the block once its input is sent. Without, it runs in it."""
+    """Create a job, or take over an interrupted classification.
+
+    With a broker, workers carry on after the `with` block ends. Without one, the caller runs the
+    job inside the block.
+    """
     local = store.settings.broker_url is None
     if not local:
         # Celery is imported only by those who use it.
@@ -53,7 +60,7 @@ def new_job(store: Store, project: str, kind: Kind, options: JobOptions) -> Iter
 
 @contextmanager
 def reopened_job(store: Store, found: Job) -> Iterator["OpenJob"]:
-    """As `new_job`, for a failed or cancelled job that is to go on."""
+    """Open a failed or cancelled job so that it goes on, as `new_job` opens a new one."""
     local, owner = store.settings.broker_url is None, this_process()
     if found.state not in ("failed", "cancelled"):
         raise InputError(
@@ -70,7 +77,7 @@ def reopened_job(store: Store, found: Job) -> Iterator["OpenJob"]:
 
 
 def progress_in(job: Job) -> Progress | None:
-    """By parts done, or else as the step's one part has last reported."""
+    """Measure a job by its finished parts, or else by what its one running part last reported."""
     if job.step in _TITLES:
         return Progress(_TITLES[job.step], job.parts_done, job.parts)
     return Progress(*job.progress) if job.progress else None
@@ -89,6 +96,12 @@ def required(part: T | None) -> T:
 
 
 class OpenJob:
+    """A caller's handle on a stored job.
+
+    `complete` and `wait` run the job's parts in this process if `runs_here`, and otherwise wait
+    for the workers to run them. No other method runs any.
+    """
+
     def __init__(self, store: Store, job: str, runs_here: bool) -> None:
         self._store, self.id, self._runs_here = store, job, runs_here
         self._sent: Counter[Step] = Counter()
@@ -96,13 +109,12 @@ class OpenJob:
         self._last_sweep = time.monotonic()
         self._warned: set[str] = set()
 
-    def send(self, inputs: Mapping[Step, Iterable[bytes]]) -> None:
-        """Nothing starts before all input is there, so a fault late in a file changes no text."""
-        for step, payloads in inputs.items():
-            for payload in payloads:
-                report_progress("Reading")
-                parts.add_part(self._store, PartName(self.id, step, self._sent[step]), payload)
-                self._sent[step] += 1
+    def send(self, step: Step, payloads: Iterable[bytes]) -> None:
+        """Store a step's input. Nothing runs before `start`, so a late fault changes no text."""
+        for payload in payloads:
+            report_progress("Reading")
+            parts.add_part(self._store, PartName(self.id, step, self._sent[step]), payload)
+            self._sent[step] += 1
 
     def start(self, read: IngestReport | None = None) -> None:
         self.dispatch(parts.seal_job(self._store, self.id, dict(self._sent), read))
@@ -122,13 +134,21 @@ class OpenJob:
         self._warn_of_missing_workers(STEPS[job.kind])
         return job
 
+    def complete(self, verb: Verb) -> None:
+        """See the job through to the end of one of its verbs."""
+        while (job := self._look()).result is None:
+            steps = STEPS[job.kind]
+            if job.step and steps.index(job.step) > steps.index(_LAST_STEPS[verb]):
+                return
+            self._advance(job)
+
     def wait(self) -> RunReport:
         while (result := (job := self._look()).result) is None:
             self._advance(job)
         return result
 
     def predictions(self) -> Iterator[Prediction]:
-        """Each part's answers as soon as it is done, in the order of the input."""
+        """Yield the answers in the order of the input, waiting for any part that is not done."""
         for number in count():
             part = PartName(self.id, "classify", number)
             while True:
@@ -142,11 +162,15 @@ class OpenJob:
                     raise InputError(f"The predictions of job {job.id} have been fetched already.")
                 if not exists and job.step in ("classify", "finish"):
                     return
-                self._advance(job)
+                self._pause(job)
 
-    def collected(self) -> None:
-        """The results are safe with the caller, so the store can let go of them."""
+    def collect(self, out: str | os.PathLike[str] | None = None) -> RunReport:
+        """End a job whose predictions are safe with the caller, and let the store drop them."""
+        report = self.wait()
         jobs.mark_collected(self._store, self.id)
+        if report.classify and out is not None:
+            report.classify.output = os.fspath(out)
+        return report
 
     def _look(self) -> Job:
         job = jobs.get_job(self._store, self.id)
@@ -168,6 +192,9 @@ class OpenJob:
                 if claim := parts.claim_part(self._store, part):
                     run_part(self._store, claim)
                     return
+        self._pause(job)
+
+    def _pause(self, job: Job) -> None:
         time.sleep(_POLL_SECONDS)
         if job.local:
             release_abandoned(self._store)

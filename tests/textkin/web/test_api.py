@@ -327,7 +327,7 @@ def test_a_job_can_be_cancelled_and_retried_and_its_process_can_die(api, app):
 
     retried = api.post(f"{job}/retry")
     wait_until(training)
-    psutil.Process(app.state.service.background._process.pid).kill()
+    psutil.Process(app.state.service.host.background._process.pid).kill()
     assert "process ended" in api.ended(retried)["error"]
     api.finish(api.post(path(project, "/texts"), json={"texts": [{"text": "and another"}]}))
     assert api.read(path(project))["texts"] == 92

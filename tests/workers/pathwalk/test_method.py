@@ -11,7 +11,7 @@ from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows, write_c
 from tests.models.pathwalk.walks import quick
 from tests.snapshots import fresh_answers
 from textkin import Jobs, Project, Projects, Settings
-from textkin.client import verbs
+from textkin.client.verbs import Verbs
 from textkin_graphstore.model import checkpoints
 from textkin_models.pathwalk.vectors import corpus_vectors, narrowed
 from textkin_schema.errors import InputError, TextkinError
@@ -175,7 +175,7 @@ def test_word_vectors_can_start_from_a_source(source, store):
     project, texts = new_project(RECORDS), [record["text"] for record in NEW]
     model = project.train(**quick(word_vectors=source))
     assert (model.encoder is not None) == (source == "encoder")
-    with verbs.retrain(store, project.name, {}) as job:
+    with Verbs(store, project.name).retrain({}) as job:
         assert job.stored().options.encoder == model.encoder
     assert project.evaluate(NEW).accuracy.value > 0.9
     project.train(**quick())

@@ -1,17 +1,16 @@
 """The routes that answer at once, from a model or from the graph."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
-from textkin.report import write_report
 from textkin.web import bodies
 from textkin.web.faults import StrictRoute
 from textkin.web.files import download
 from textkin.web.service import Existing, Name, Served
-from textkin_graphstore.model import maps, trained
 from textkin_schema.errors import InputError
 from textkin_schema.records.console import QueryResult
 from textkin_schema.records.explanation import Explanation
@@ -32,7 +31,7 @@ async def classify(service: Served, name: Name, body: bodies.Classify) -> bodies
     try:
         return await service.batcher.classify(name, body.model, rows, body.caution())
     except InputError:
-        # Asked only now, to spare every good request a round trip.
+        # The project is looked for only now, to spare every good request a round trip.
         await run_in_threadpool(service.require, name)
         raise
 
@@ -45,8 +44,8 @@ def explain(service: Served, name: Existing, body: bodies.Explain) -> Explanatio
 
 @router.get("/map", tags=["Advice"])
 def get_map(service: Served, name: Existing, asked: OfModel) -> TextMap:
-    model = trained.find_model(service.store, name, asked.model)
-    if (found := maps.read_map(service.store, name, model)) is None:
+    model = service.views.model(name, asked.model)
+    if (found := service.views.map(name, model)) is None:
         raise HTTPException(404, f"Model {model.number} has no map yet. POST here to draw it.")
     return found
 
@@ -54,11 +53,8 @@ def get_map(service: Served, name: Existing, asked: OfModel) -> TextMap:
 @router.get("/report", response_class=FileResponse, tags=["Advice"])
 def report(service: Served, name: Existing, asked: OfModel) -> FileResponse:
     """One self-contained HTML file with a model's figures, and its map if that has been drawn."""
-    model = trained.find_model(service.store, name, asked.model)
-    return download(
-        f"{name}.report.html",
-        lambda path, notes: write_report(service.store, name, model, path, False, notes),
-    )
+    model = service.views.model(name, asked.model)
+    return download(f"{name}.report.html", partial(service.views.report, name, model))
 
 
 @router.post("/cypher", tags=["Graph"])

@@ -1,27 +1,23 @@
-"""Following, stopping and retrying jobs, and fetching their predictions."""
+"""The routes that follow, stop and retry jobs, and fetch their predictions."""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import FileResponse
 
-from textkin.files import output
-from textkin.jobs import Jobs
 from textkin.web.bodies import Format, JobStatus
 from textkin.web.files import download
 from textkin.web.service import Served
-from textkin_graphstore.work import jobs
 from textkin_schema.errors import BusyError, InputError
 from textkin_schema.jobs import Job, Kind
-from textkin_workers.submission import OpenJob, reopened_job
 
 router = APIRouter(prefix="/api/jobs", tags=["Jobs"])
 
 
 def _job(service: Served, job: str) -> Job:
     try:
-        return Jobs(settings=service.settings).get(job)
+        return service.jobs.get(job)
     except InputError:
         raise HTTPException(404, f"There is no job {job!r}.") from None
 
@@ -48,7 +44,7 @@ def list_jobs(
     limit: Annotated[int, Query(ge=1, le=200)] = 20,
 ) -> list[JobStatus]:
     """The newest first."""
-    found = Jobs(settings=service.settings).list(project, kind=kind, limit=limit)
+    found = service.jobs.list(project, kind=kind, limit=limit)
     return list(map(service.status_of, found))
 
 
@@ -60,28 +56,22 @@ def get_job(service: Served, found: Found) -> JobStatus:
 @router.post("/{job}/cancel")
 def cancel_job(service: Served, found: Found) -> JobStatus:
     """What its finished parts have stored stays."""
-    return service.status_of(Jobs(settings=service.settings).cancel(found.id))
+    return service.status_of(service.jobs.cancel(found.id))
 
 
 @router.post("/{job}/retry", status_code=202)
 def retry_job(service: Served, found: Found) -> JobStatus:
     """Go on with a failed or cancelled job, from the parts that are done."""
-    return service.submit(reopened_job(service.store, found))
+    return service.status_of(service.host.retry(found))
 
 
 @router.get("/{job}/predictions", response_class=FileResponse)
 def download_predictions(service: Served, found: Finished, format: Format = "csv") -> FileResponse:
     """Ids, texts and predictions, in the order of the input."""
-
-    def write(path: Path, notes: Path) -> None:
-        answers = OpenJob(service.store, found.id, runs_here=False).predictions()
-        caution = found.options.caution
-        output.write_predictions(path, answers, force=False, ledger=notes, caution=caution)
-
-    return download(f"{found.id}.labelled.{format}", write)
+    return download(f"{found.id}.labelled.{format}", partial(service.host.write_predictions, found))
 
 
 @router.delete("/{job}/predictions", status_code=204)
 def delete_predictions(service: Served, found: Finished) -> None:
     """Let the store go of them, once they are safe with you."""
-    jobs.mark_collected(service.store, found.id)
+    service.host.drop_predictions(found)

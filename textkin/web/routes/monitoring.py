@@ -1,12 +1,11 @@
-"""Health, readiness and metrics."""
+"""The routes for health, readiness and metrics."""
 
 import anyio
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from textkin.web.guard import OPEN_TO_ALL
-from textkin.web.service import Served, Service
-from textkin_graphstore.health import missing_indexes
+from textkin.web.service import Served
 from textkin_schema.errors import TextkinError
 
 # The store would go on trying for longer than any probe waits.
@@ -25,7 +24,7 @@ async def health() -> dict[str, str]:
 async def ready(service: Served) -> dict[str, str]:
     """Neo4j answers and has its indexes, and so does the broker if there is one."""
     with anyio.move_on_after(_READY_SECONDS):
-        await anyio.to_thread.run_sync(_check, service, abandon_on_cancel=True)
+        await anyio.to_thread.run_sync(service.host.check_ready, abandon_on_cancel=True)
         return {"status": "ok"}
     raise TextkinError(f"Neo4j or the broker did not answer within {_READY_SECONDS} seconds.")
 
@@ -34,12 +33,3 @@ async def ready(service: Served) -> dict[str, str]:
 def metrics(service: Served) -> Response:
     """In Prometheus's text format."""
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-def _check(service: Service) -> None:
-    if missing := missing_indexes(service.store):
-        raise TextkinError(f"These indexes are not online: {', '.join(missing)}.")
-    if service.settings.broker_url:
-        from textkin_workers.queue import broker
-
-        broker.check(service.settings)

@@ -5,10 +5,10 @@ from pathlib import Path
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
-from textkin.web.bodies import ENCODERS
+from textkin.client.serving.views import example_queries
+from textkin.web.bodies import DOWNLOADS, ENCODERS
 from textkin.web.guard import POLICY
 from textkin.web.service import Served
-from textkin_graphstore.explore import examples
 from textkin_schema.options.training import PRESETS
 
 STATIC = Path(__file__).parent.parent / "static"
@@ -34,7 +34,7 @@ async def choices(service: Served) -> dict[str, object]:
         "project": service.settings.project,
         "methods": list(PRESETS),
         "encoders": ENCODERS,
+        "formats": DOWNLOADS,
         "upload_mb": service.settings.upload_mb,
-        "examples": {family: examples.examples(family) for family in ("none", "hgat", "pathwalk")},
-        "expand": examples.EXPAND,
+        **example_queries(),
     }

@@ -1,26 +1,19 @@
-"""Projects, and their texts, labels and models."""
+"""The routes for projects, and for their texts, labels and models."""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query
 from fastapi.responses import FileResponse
 
-from textkin.files import output
-from textkin.labels import Labels
-from textkin.texts import Texts
-from textkin.upkeep import removal
+from textkin.projects import Projects
 from textkin.web import bodies
 from textkin.web.faults import StrictRoute
 from textkin.web.files import download
 from textkin.web.service import Existing, Name, Served, shown
-from textkin_graphstore import projects
-from textkin_graphstore.explore import paging
-from textkin_graphstore.model import overview, trained
 from textkin_schema.records.overview import (
     MOST_LISTED,
     LabelName,
-    ListedText,
     Overview,
     ProjectSize,
     TextFilter,
@@ -34,13 +27,13 @@ router = APIRouter(prefix="/api/projects", route_class=StrictRoute)
 
 @router.get("", tags=["Projects"])
 def list_projects(service: Served) -> list[ProjectSize]:
-    return overview.project_sizes(service.store)
+    return service.views.sizes()
 
 
 @router.get("/{project}", tags=["Projects"])
 def get_project(service: Served, name: Existing) -> Overview:
     """Its counts, its newest model, and the accuracy of each training."""
-    found = overview.overview(service.store, name)
+    found = service.views.overview(name)
     if found.model:
         shown(found.model)
     return found
@@ -49,15 +42,15 @@ def get_project(service: Served, name: Existing) -> Overview:
 @router.delete("/{project}", status_code=204, tags=["Projects"])
 def delete_project(service: Served, name: Name) -> None:
     """Delete it with all that it has. If the call is cut off, a repeat goes on."""
-    if name not in projects.project_states(service.store):
+    if not service.views.exists(name):
         raise HTTPException(404, f"There is no project {name!r}.")
-    removal.delete_project(service.store, name)
+    Projects(settings=service.settings).delete(name)
 
 
 @router.get("/{project}/models", tags=["Projects"])
 def list_models(service: Served, name: Existing) -> list[ModelInfo]:
     """The oldest first."""
-    return list(map(shown, trained.list_models(service.store, name)))
+    return list(map(shown, service.views.models(name)))
 
 
 @router.get("/{project}/texts", tags=["Texts"])
@@ -67,14 +60,13 @@ def list_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Que
     The order is by best match with `search`; by label with `label`, `labelled=true` or `disagrees`;
     from the lowest score with `predicted`, `min_score` or `max_score`; and else that of the files.
     """
-    newest = trained.newest_number(service.store, name)
-    return paging.find_page(service.store, name, newest, asked)
+    return service.views.page(name, asked)
 
 
 @router.patch("/{project}/texts", status_code=204, tags=["Texts"])
 def relabel_texts(service: Served, name: Existing, body: bodies.Relabel) -> None:
     """Replace the labels of these texts. If any id is unknown, nothing is changed."""
-    Texts(service.store, name).relabel(*body.ids, labels=body.labels)
+    service.project(name).texts.relabel(*body.ids, labels=body.labels)
 
 
 @router.delete("/{project}/texts", status_code=204, tags=["Texts"])
@@ -82,39 +74,30 @@ def delete_texts(
     service: Served, name: Existing, id: Annotated[list[TextId], Query(max_length=MOST_LISTED)]
 ) -> None:
     """Erase these texts from the project and from every graph."""
-    Texts(service.store, name).delete(*id)
+    service.project(name).texts.delete(*id)
 
 
 @router.get("/{project}/export", response_class=FileResponse, tags=["Texts"])
 def export(service: Served, name: Existing, format: bodies.Format = "csv") -> FileResponse:
     """All texts with their labels, their other columns and the newest model's predictions."""
-    store = service.store
-
-    def write(path: Path, notes: Path) -> None:
-        texts = paging.all_texts(store, name, trained.newest_number(store, name))
-        columns = projects.extra_columns(store, name)
-        output.write_texts(
-            path, texts, columns, force=False, ledger=notes, answer_of=ListedText.prediction
-        )
-
-    return download(f"{name}.labelled.{format}", write)
+    return download(f"{name}.labelled.{format}", partial(service.views.export, name))
 
 
 @router.get("/{project}/labels", tags=["Labels"])
 def list_labels(service: Served, name: Existing) -> dict[str, int]:
     """How many texts have each label."""
-    return Labels(service.store, name).list()
+    return service.project(name).labels.list()
 
 
 @router.post("/{project}/labels", status_code=204, tags=["Labels"])
 def add_label(service: Served, name: Existing, body: bodies.NewLabel) -> None:
     """While it has few texts or none, the default model learns it from its name too."""
-    Labels(service.store, name).add({body.name: body.description})
+    service.project(name).labels.add({body.name: body.description})
 
 
 @router.patch("/{project}/labels", status_code=204, tags=["Labels"])
 def rename_label(service: Served, name: Existing, body: bodies.Rename) -> None:
-    Labels(service.store, name).rename(body.name, body.to)
+    service.project(name).labels.rename(body.name, body.to)
 
 
 @router.delete("/{project}/labels", status_code=204, tags=["Labels"])
@@ -122,4 +105,4 @@ def delete_label(
     service: Served, project_name: Existing, name: Annotated[LabelName, Query()]
 ) -> None:
     """Take it off its texts, which stay."""
-    Labels(service.store, project_name).delete(name)
+    service.project(project_name).labels.delete(name)

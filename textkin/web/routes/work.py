@@ -5,24 +5,21 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 
-from textkin.client import verbs
-from textkin.client.preview import preview
-from textkin.client.requests import TrainRequest
+from textkin.client.naming import checked_name
+from textkin.client.screening import preview
 from textkin.files.table import open_table
-from textkin.stored_project import checked_project_name
 from textkin.web import bodies
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import StrictRoute, without_paths
 from textkin.web.files import collected_warnings, uploaded
 from textkin.web.service import Existing, Name, Served
 from textkin_schema.options.abstain import AbstainOptions
-from textkin_schema.options.training import TrainOptions
 from textkin_schema.rows import ReadOptions, StoredText
 
 _ROWS_PREVIEWED, _ROWS_LOOKED_AT = 6, 500
 
 router = APIRouter(prefix="/api", route_class=StrictRoute)
-# What an empty body means.
+# These stand in for an empty body.
 _AS_BEFORE, _PLAIN = bodies.Train(), bodies.Evaluate()
 _USUAL, _NEWEST = bodies.Survey(), bodies.OfModel()
 Reading = Annotated[bodies.Reading, Query()]
@@ -48,36 +45,33 @@ def preview_file(service: Served, file: UploadFile, reading: Reading) -> bodies.
 @router.post("/projects/{project}/ingest", status_code=202, tags=["Texts"])
 def ingest_file(service: Served, name: Name, file: UploadFile, reading: Reading) -> JobStatus:
     """Add and update a file's texts and labels. A project that is not there is made."""
-    name, how = checked_project_name(name), reading.read_options()
+    name, how = checked_name(name), reading.read_options()
     with uploaded(file, how, service.settings, need_text=False) as table:
-        return service.submit(verbs.ingest(service.store, name, table, how, sync=False))
+        return service.submit(service.host.verbs(name).ingest(table, how))
 
 
 @router.post("/projects/{project}/texts", status_code=202, tags=["Texts"])
 def ingest_texts(service: Served, name: Name, body: bodies.Ingest) -> JobStatus:
     """As `ingest`, for texts in JSON."""
-    name = checked_project_name(name)
+    name = checked_name(name)
     records = [one.columns | one.model_dump(exclude={"columns"}) for one in body.texts]
     how = ReadOptions(text_column="text", label_column="labels", id_column="id")
     with open_table(records, how) as table:
-        return service.submit(verbs.ingest(service.store, name, table, how, sync=False))
+        return service.submit(service.host.verbs(name).ingest(table, how))
 
 
 @router.post("/projects/{project}/train", status_code=202, tags=["Models"])
 def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> JobStatus:
     """Train the next model. `options` are the settings of `textkin train --set`."""
     asked = {key: value for key, value in body if value is not None and key != "classify"}
-    if body.method is None:
-        return service.submit(verbs.retrain(service.store, name, asked, body.classify))
-    request = TrainRequest(verbs.with_changes(TrainOptions.of(body.method), **asked))
-    return service.submit(verbs.train(service.store, name, request, body.classify))
+    return service.submit(service.host.verbs(name).retrain(asked, body.classify))
 
 
 @router.post("/projects/{project}/evaluate", status_code=202, tags=["Models"])
 def evaluate(service: Served, name: Existing, body: bodies.Evaluate = _PLAIN) -> JobStatus:
     """Cross-validate a model's settings on the labels as they are now."""
     caution = AbstainOptions(min_score=body.min_score, target_precision=body.target_precision)
-    return service.submit(verbs.cross_validate(service.store, name, body.model, caution))
+    return service.submit(service.host.verbs(name).cross_validate(body.model, caution))
 
 
 @router.post("/projects/{project}/batch", status_code=202, tags=["Answers"])
@@ -88,29 +82,27 @@ def classify_batch(
     file: UploadFile | None = None,
 ) -> JobStatus:
     """Classify a file's texts. With no file: the unlabelled texts, whose answers are recorded."""
-    store, how = service.store, asked.read_options()
+    verbs, how = service.host.verbs(name), asked.read_options()
     options = asked.model, None, asked.caution()
     if file is None:
-        verb = verbs.classify(store, name, None, how, *options, labelled_too=asked.labelled_too)
-        return service.submit(verb)
+        return service.submit(verbs.classify(None, how, *options, labelled_too=asked.labelled_too))
     with uploaded(file, how, service.settings, need_text=True) as table:
-        verb = verbs.classify(store, name, table.rows(), how, *options, resumable=False)
-        return service.submit(verb)
+        return service.submit(verbs.classify(table.rows(), how, *options, resumable=False))
 
 
 @router.post("/projects/{project}/suggest", status_code=202, tags=["Advice"])
 def suggest(service: Served, name: Existing, body: bodies.Survey = _USUAL) -> JobStatus:
     """Pick the texts to label next. It needs no labels and no model."""
-    return service.submit(verbs.survey(service.store, name, "suggest", **dict(body)))
+    return service.submit(service.host.verbs(name).survey("suggest", **dict(body)))
 
 
 @router.post("/projects/{project}/audit", status_code=202, tags=["Advice"])
 def audit(service: Served, name: Existing, body: bodies.Survey = _USUAL) -> JobStatus:
     """Find doubtful labels, near-duplicates, and groups of texts that fit no label."""
-    return service.submit(verbs.survey(service.store, name, "audit", **dict(body)))
+    return service.submit(service.host.verbs(name).survey("audit", **dict(body)))
 
 
 @router.post("/projects/{project}/map", status_code=202, tags=["Advice"])
 def draw_map(service: Served, name: Existing, body: bodies.OfModel = _NEWEST) -> JobStatus:
     """Lay out a sample of the texts by a model's embeddings. The map is kept with the model."""
-    return service.submit(verbs.draw_map(service.store, name, body.model))
+    return service.submit(service.host.verbs(name).draw_map(body.model))

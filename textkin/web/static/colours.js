@@ -1,7 +1,7 @@
 // A label has one colour on every page.
 import { view } from "./view.js";
 
-// Tableau 10, as the report has it.
+// These are Tableau 10, as the report has it.
 const FIRST = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e".split(" ");
 const GOLDEN_ANGLE = 137.5;
 const known = new Map();
@@ -27,9 +27,9 @@ const KINDS = {
   attribute: "#d9688f",
 };
 
-/** Of a kind of node. */
+/** A kind of node that has no colour of its own is grey. */
 export const colourOfKind = (kind) => KINDS[kind.toLowerCase()] ?? "#8a93a6";
 
-/** One of the style sheet's, for a canvas. */
+/** Reads one of the style sheet's colours, for a canvas. */
 export const themed = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

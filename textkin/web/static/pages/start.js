@@ -96,15 +96,10 @@ function trainer({ labels, model }, last) {
 
 function downloads({ model, classified }) {
   const target = () => here(`/export?format=${format.value}`);
-  const format = select(
-    [
-      ["csv", "CSV"],
-      ["xlsx", "Excel"],
-      ["jsonl", "JSON Lines"],
-      ["parquet", "Parquet"],
-    ],
-    { "aria-label": "Format", onchange: () => (download.href = target()) },
-  );
+  const format = select(Object.entries(view.choices.formats), {
+    "aria-label": "Format",
+    onchange: () => (download.href = target()),
+  });
   const download = h(`a.button${classified ? ".primary" : ""}`, { href: target() }, "Download");
   const about = classified
     ? "Every text with your labels and its other columns, and the model's label and score."

@@ -8,6 +8,7 @@ import { evidenceGraph, pathGraph } from "./why_graphs.js";
 
 const SCORES_SHOWN = 8;
 const EVIDENCE_LISTED = 12;
+/** A kind that is not named here goes by its own name. */
 const KIND_NAMES = { text: "similar text", neighbor: "detour" };
 
 export default function why() {
@@ -72,6 +73,7 @@ function explanation(found, chooseLabel) {
   }
   // A path's own words take their colour from their effect.
   const kinds = tokens.length ? ["neighbor"] : [...new Set(evidence.map(({ kind }) => kind))];
+  const weighed = evidence.some((piece) => piece.attention !== null) ? "attention" : "effect";
   const graph = ui.card(
     null,
     h(
@@ -82,7 +84,7 @@ function explanation(found, chooseLabel) {
     tokens.length ? pathGraph(found) : evidenceGraph(found),
     h(
       "p.soft",
-      `A wider edge has more ${found.method === "fast" ? "effect" : "attention"}. `,
+      `A wider edge has more ${weighed}. `,
       h("span.for", "Green"),
       " speaks for the label, and ",
       h("span.against", "red"),

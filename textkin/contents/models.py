@@ -1,8 +1,10 @@
-"""`project.models`. docs/projects.md shows it in use."""
+"""Lists, compares, exports, pins and deletes a project's models."""
 
 from pathlib import Path
+from typing import Unpack
 
-from textkin.client.sources import Source, StrPath, open_source, read_options
+from textkin.client.arguments import ReadArgs, Source, StrPath, read_options
+from textkin.client.sources import open_source
 from textkin.upkeep import comparison
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import staleness, trained
@@ -18,21 +20,21 @@ from textkin_workers.runner.ownership import release_abandoned
 _JOBS_LOOKED_AT = 1000
 
 
-class Models:
+class ProjectModels:
     """A project's models, by number. The store keeps the pinned ones and the last three."""
 
     def __init__(self, store: Store, project: str, classify: comparison.Classify) -> None:
         self._store, self._project, self._classify = store, project, classify
 
     def list(self) -> list[KeptModel]:
-        """The oldest first."""
+        """List the models, the oldest first."""
         now = staleness.tally_now(self._store, self._project)
         return staleness.kept_models(self._store, self._project, now)
 
     def compare(
-        self, first: int, second: int, source: Source | None = None, **reading: object
+        self, first: int, second: int, source: Source | None = None, **reading: Unpack[ReadArgs]
     ) -> Comparison:
-        """Settings and answers side by side, on `source` or a sample of the project's texts."""
+        """Compare two models' settings and answers, on `source` or a sample of the project's texts."""
         store, project, kept = self._store, self._project, {m.number: m for m in self.list()}
         for number in (first, second):
             trained.find_model(store, project, number)
@@ -44,7 +46,7 @@ class Models:
             return comparison.compare(store, project, models, table.rows(), self._classify)
 
     def export(self, folder: StrPath, *, model: int | None = None, force: bool = False) -> int:
-        """Write a model of `method="fast"` for `FastModel` to read. Returns its number."""
+        """Write a model of `method="fast"` for `FastModel` to read, and return its number."""
         from textkin.upkeep.export_folder import write_export
 
         info = trained.find_model(self._store, self._project, model)
@@ -62,7 +64,7 @@ class Models:
         self._pin(number, True)
 
     def unpin(self, number: int) -> None:
-        """The next training prunes it, unless it is one of the last three."""
+        """Let the next training prune a model, unless it is one of the last three."""
         self._pin(number, False)
 
     def delete(self, *numbers: int) -> None:

@@ -1,8 +1,9 @@
-"""`project.labels`. docs/projects.md shows it in use."""
+"""Lists and edits a project's labels."""
 
 from collections.abc import Iterable
 
-from textkin.client.label_adding import LabelNames, add_labels, checked_labels
+from textkin.client.arguments import LabelNames
+from textkin.client.label_adding import add_labels, checked_labels
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import relabelling
@@ -12,7 +13,7 @@ from textkin_schema.names import checked_name, stored_name
 from textkin_workers.runner.holding import WRITING_JOBS, holding
 
 
-class Labels:
+class ProjectLabels:
     """A project's labels. Names match in any case, spacing or Unicode form.
 
     A model keeps its answers, so one that was trained before a change still gives the old names.
@@ -22,7 +23,7 @@ class Labels:
         self._store, self._project = store, project
 
     def list(self) -> dict[str, int]:
-        """How many texts have each label."""
+        """Count the texts that have each label."""
         return projects.label_counts(self._store, self._project)
 
     def add(self, names: LabelNames) -> None:
@@ -35,11 +36,11 @@ class Labels:
             add_labels(self._store, self._project, checked)
 
     def descriptions(self) -> dict[str, str]:
-        """Of the labels that were added by name."""
+        """Return the descriptions of the labels that were added by name."""
         return projects.label_descriptions(self._store, self._project)
 
     def count(self, *names: str) -> int:
-        """How many times texts have been given one of these labels."""
+        """Count how many times texts have been given one of these labels."""
         counts = self.list()
         return sum(counts[name] for name in {stored_name(name, counts) for name in names})
 

@@ -1,4 +1,4 @@
-"""texts: list, show, relabel and delete."""
+"""The commands that list, show, relabel and delete texts."""
 
 import json as json_module
 from collections.abc import Iterator
@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import textkin
 from textkin.cli import flags
-from textkin.cli.asking import confirm, done, some
-from textkin.cli.flags import open_project
+from textkin.cli.asking import confirm
 from textkin.cli.groups import listing_by_default
-from textkin.cli.terminal import reporting, show, show_json, table
+from textkin.cli.summaries.phrases import shortened, some
+from textkin.cli.terminal import present, show, table
 from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, show, relabel or delete texts.")
 Ids = Annotated[list[str], typer.Argument(metavar="ID...")]
-
-_SHOWN_CHARS = 100
 
 
 @listing_by_default(app)
@@ -37,17 +36,13 @@ def list_texts(
     json: flags.Json = False,
 ) -> None:
     """List texts, in the order they came in."""
-    with reporting():
-        found = open_project(project).texts.list(
-            label=label, unlabelled=unlabelled, contains=contains, limit=limit + 1, offset=offset
-        )
+    found = textkin.Project(project).texts.list(
+        label=label, unlabelled=unlabelled, contains=contains, limit=limit + 1, offset=offset
+    )
     found, more = found[:limit], len(found) > limit
-    if json:
-        show_json({"texts": [text.model_dump(mode="json") for text in found], "more": more})
-        return
     rows = ([text.id, ", ".join(text.labels), shortened(text.text)] for text in found)
-    show(table(["id", "labels", "text"], rows))
-    if more:
+    present({"texts": found, "more": more}, table(["id", "labels", "text"], rows), json)
+    if more and not json:
         show([f"There are more. --offset {offset + limit} lists the next."], err=True)
 
 
@@ -58,9 +53,8 @@ def show_text(
     json: flags.Json = False,
 ) -> None:
     """Show a text with its labels, its other columns and its predictions."""
-    with reporting():
-        found = open_project(project).texts.get(text)
-    flags.present(found, _details(found), json)
+    found = textkin.Project(project).texts.get(text)
+    present(found, _details(found), json)
 
 
 @app.command()
@@ -76,11 +70,10 @@ def relabel(
     """Replace the labels of texts."""
     if clear == bool(labels):
         raise InputError("Pass either --label L or --clear.")
-    with reporting():
-        open_project(project).texts.relabel(*ids, labels=labels or [])
+    textkin.Project(project).texts.relabel(*ids, labels=labels or [])
     count = len(set(ids))
     sentence = f"{'Took the labels off' if clear else 'Relabelled'} {some(count, 'text')}."
-    done(sentence, {"relabelled": count}, json)
+    present({"relabelled": count}, [sentence], json)
 
 
 @app.command()
@@ -89,20 +82,14 @@ def delete(
 ) -> None:
     """Erase texts from the project and from every graph."""
     count = len(set(ids))
-    with reporting():
-        opened = open_project(project)
-        confirm(
-            f"This would erase {some(count, 'text')} from project {opened.name!r} and its graphs, "
-            "which can change its models' answers.",
-            yes,
-        )
-        opened.texts.delete(*ids)
-    done(f"Deleted {some(count, 'text')}.", {"deleted": count}, json)
-
-
-def shortened(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _SHOWN_CHARS else f"{line[: _SHOWN_CHARS - 3]}..."
+    opened = textkin.Project(project)
+    confirm(
+        f"This would erase {some(count, 'text')} from project {opened.name!r} and its graphs, "
+        "which can change its models' answers.",
+        yes,
+    )
+    opened.texts.delete(*ids)
+    present({"deleted": count}, [f"Deleted {some(count, 'text')}."], json)
 
 
 def _details(text: "TextDetails") -> Iterator[str]:

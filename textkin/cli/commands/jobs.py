@@ -1,21 +1,22 @@
-"""worker and jobs."""
+"""The worker command, and the commands that look after jobs."""
 
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from textkin.cli import flags, summaries
-from textkin.cli.terminal import reporting, show, show_json
-
-if TYPE_CHECKING:
-    from textkin.jobs import Jobs
+import textkin
+from textkin.cli import flags
+from textkin.cli.summaries import reports
+from textkin.cli.terminal import present
 
 app = typer.Typer(help="List jobs, or wait for, cancel, retry or fetch one.")
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 
 
 class QueueChoice(StrEnum):
+    """The queues that a worker can be told to take work from."""
+
     all = "all"
     cpu = "cpu"
     gpu = "gpu"
@@ -52,12 +53,8 @@ def list_jobs(
 ) -> None:
     if context.invoked_subcommand:
         return
-    with reporting():
-        found = _jobs().list(project, limit=limit)
-    if json:
-        show_json({"jobs": [job.model_dump(mode="json") for job in found]})
-    else:
-        show(summaries.of_jobs(found))
+    found = textkin.Jobs().list(project, limit=limit)
+    present({"jobs": found}, reports.of_jobs(found), json)
 
 
 app.command("list", help="List the newest jobs.")(list_jobs)
@@ -66,25 +63,22 @@ app.command("list", help="List the newest jobs.")(list_jobs)
 @app.command()
 def wait(job: JobId, json: flags.Json = False) -> None:
     """Show a job's progress until it ends, and then its summary."""
-    with reporting():
-        report = _jobs().wait(job)
-    flags.present(report, summaries.of_job(report), json)
+    report = textkin.Jobs().wait(job)
+    present(report, reports.of_job(report), json)
 
 
 @app.command()
 def cancel(job: JobId, json: flags.Json = False) -> None:
     """Stop a job."""
-    with reporting():
-        found = _jobs().cancel(job)
-    flags.present(found, summaries.of_jobs([found]), json)
+    found = textkin.Jobs().cancel(job)
+    present(found, reports.of_jobs([found]), json)
 
 
 @app.command()
 def retry(job: JobId, json: flags.Json = False) -> None:
     """Go on with a failed or cancelled job, from where it stopped."""
-    with reporting():
-        found = _jobs().retry(job)
-    flags.present(found, summaries.of_jobs([found]), json)
+    found = textkin.Jobs().retry(job)
+    present(found, reports.of_jobs([found]), json)
 
 
 @app.command()
@@ -99,13 +93,6 @@ def result(
 ) -> None:
     """Fetch a job's predictions into --out. Without --out, show its summary and keep them."""
     flags.keep_output_apart(out, json)
-    with reporting():
-        jobs = _jobs()
-        report = jobs.result(job, out, source=source, force=force) if out else jobs.wait(job)
-    flags.present(report, summaries.of_job(report), json, out)
-
-
-def _jobs() -> "Jobs":
-    from textkin.jobs import Jobs
-
-    return Jobs()
+    jobs = textkin.Jobs()
+    report = jobs.result(job, out, source=source, force=force) if out else jobs.wait(job)
+    present(report, reports.of_job(report), json, out)

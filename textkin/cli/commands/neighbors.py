@@ -1,4 +1,4 @@
-"""neighbors: the simplices that PathWalk finds for a text."""
+"""The neighbors command, which shows the simplices that PathWalk finds for a text."""
 
 import json as json_module
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import textkin
 from textkin.cli import flags
-from textkin.cli.terminal import reporting, show, show_json, table
+from textkin.cli.terminal import present, table
 
 if TYPE_CHECKING:
     from textkin_schema.records.neighbors import Neighborhood, Simplices
@@ -22,12 +23,8 @@ def neighbors(
     json: flags.Json = False,
 ) -> None:
     """Show the words that PathWalk finds around a text, and the Cypher that finds them."""
-    with reporting():
-        found = flags.open_project(project).neighbors(text, model=model)
-    if json:
-        show_json(found.model_dump(mode="json"))
-    else:
-        show(_lines(found))
+    found = textkin.Project(project).neighbors(text, model=model)
+    present(found, _lines(found), json)
 
 
 def _lines(found: "Neighborhood") -> Iterator[str]:

@@ -1,11 +1,11 @@
-"""Reports, put into lines for people."""
+"""Puts jobs, and the reports of trainings, classifications and evaluations, into lines."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from textkin.cli.advice_summaries import of_audit, of_suggestions
-from textkin.cli.ingest_summary import of_ingest
-from textkin.cli.phrases import counted, local_time
+from textkin.cli.summaries.advice import of_audit, of_suggestions
+from textkin.cli.summaries.ingest import of_ingest
+from textkin.cli.summaries.phrases import counted, local_time
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
     )
     if model.tuning:
         yield _of_tuning(model.tuning, "micro-F1" if model.thresholds else "accuracy")
-        if model.tuning.rate and model.method == "fast":
+        if model.tuning.rate and model.recipe.exportable:
             yield "The figures of cross-validation are the teacher's. Check the student on a file."
     if not (model.calibration and model.calibration.texts):
         yield "Its scores are not calibrated, since that takes cross-validation."

@@ -1,25 +1,37 @@
-"""A model's figures and map as one HTML file, which has no script and loads nothing."""
+"""Writes a model's figures and map as one HTML file, which has no script and loads nothing."""
 
+import re
 from collections import Counter
 from itertools import cycle
 from pathlib import Path
 
-import jinja2
-
-from textkin.files.destination import cannot_write, replacing
+from textkin.client.arguments import StrPath
+from textkin.files.destination import cannot_write, replacing, require_writable
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import maps, overview
+from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Evaluation, ModelInfo
 
-#: Tableau 10, as the pages have it.
+#: The colours are Tableau 10, as the pages have it.
 _COLOURS = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e"
 #: With more labels than this, a list of the mistakes reads better than a grid.
 _LARGEST_MATRIX = 30
 
 
+def report_path(project: str, out: StrPath | None, force: bool, ledger: Path) -> Path:
+    """Choose the report's path, and refuse one that cannot be written before any work is done."""
+    path = Path(re.sub(r"[^\w-]+", "_", project)[:60] + ".report.html" if out is None else out)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is an HTML file, so end {path} in .html.")
+    require_writable(path, force=force, inputs=(), ledger=ledger)
+    return path
+
+
 def write_report(
     store: Store, project: str, model: ModelInfo, path: Path, force: bool, ledger: Path
 ) -> None:
+    import jinja2
+
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

@@ -1,12 +1,13 @@
-"""serve and report: the commands that make pages."""
+"""The commands serve and report, which make pages."""
 
 import sys
 from typing import Annotated
 
 import typer
 
+import textkin
 from textkin.cli import flags
-from textkin.cli.terminal import reporting, show, show_json
+from textkin.cli.terminal import present, reporting, show
 
 Port = Annotated[
     int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any that is free.")
@@ -53,12 +54,8 @@ def report(
     json: flags.Json = False,
 ) -> None:
     """Write one self-contained HTML file with a model's figures and its map."""
-    with reporting():
-        path = flags.open_project(project).report(out, model=model, force=force)
-    if json:
-        show_json({"output": str(path)})
-    else:
-        show([f"Wrote {path}."])
+    path = textkin.Project(project).report(out, model=model, force=force)
+    present({"output": str(path)}, [f"Wrote {path}."], json)
 
 
 def announce(address: str, no_open: bool, *lines: str) -> None:

@@ -1,4 +1,4 @@
-"""`project.texts`. docs/projects.md shows it in use."""
+"""Lists, relabels and deletes a project's texts."""
 
 import logging
 from collections.abc import Container, Iterable, Sequence
@@ -23,14 +23,14 @@ _NAMED_AT_MOST = 10
 _MOST_LISTED = 2**31 - 1
 
 
-class Texts:
+class ProjectTexts:
     """A project's texts, by id. If any id is unknown, nothing is changed."""
 
     def __init__(self, store: Store, project: str) -> None:
         self._store, self._project = store, project
 
     def get(self, id: str) -> TextDetails:
-        """A text with its labels, its other columns and the predictions recorded for it."""
+        """Return a text with its labels, its other columns and the predictions recorded for it."""
         found = browsing.text_details(self._store, self._project, *_checked([id]))
         if found is None:
             raise self._unknown([id])
@@ -71,7 +71,7 @@ class Texts:
         limit: int = 20,
         offset: int = 0,
     ) -> list[StoredText]:
-        """In the order they were first ingested. `contains` matches in any case."""
+        """List texts in the order they were first ingested. `contains` matches in any case."""
         store, project = self._store, self._project
         if not (0 <= limit <= _MOST_LISTED and 0 <= offset <= _MOST_LISTED):
             raise InputError(f"The limit and the offset must be from 0 to {_MOST_LISTED:,}.")

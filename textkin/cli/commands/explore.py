@@ -1,14 +1,14 @@
-"""cypher, export and status: the commands that only read."""
+"""The commands cypher, export and status, which only read."""
 
 import json as json_module
 from typing import Annotated
 
 import typer
 
+import textkin
 from textkin.cli import flags
-from textkin.cli.flags import open_project
-from textkin.cli.status_summary import of_status
-from textkin.cli.terminal import reporting, show, show_json, table
+from textkin.cli.summaries.status import of_status
+from textkin.cli.terminal import present, show, table
 
 
 def cypher(
@@ -24,12 +24,9 @@ def cypher(
 ) -> None:
     """Run a read-only Cypher query, with $project, $graph and $model bound."""
     bound = dict(flags.pairs(parameters, "--param", "word=card"))
-    with reporting():
-        result = open_project(project).cypher(query, bound, timeout=timeout, limit=limit)
-    if json:
-        show_json(result.model_dump(mode="json"))
-    else:
-        show(table(result.columns, ([_cell(value) for value in row] for row in result.rows)))
+    result = textkin.Project(project).cypher(query, bound, timeout=timeout, limit=limit)
+    rows = ([_cell(value) for value in row] for row in result.rows)
+    present(result, table(result.columns, rows), json)
     if result.truncated:
         show(
             [f"Only the first {len(result.rows):,} rows are shown. --limit raises that."], err=True
@@ -46,22 +43,15 @@ def export(
 ) -> None:
     """Write the project's texts, with the labels that people gave them."""
     flags.keep_output_apart(out, json)
-    with reporting():
-        count = open_project(project).export(out, force=force)
-    if json:
-        show_json({"texts": count, "output": out})
-    elif out != "-":
-        show([f"Wrote {count:,} texts to {out}."])
+    count = textkin.Project(project).export(out, force=force)
+    if out != "-":
+        present({"texts": count, "output": out}, [f"Wrote {count:,} texts to {out}."], json)
 
 
 def status(project: flags.ProjectName = None, json: flags.Json = False) -> None:
     """Show a project's texts, labels and models."""
-    with reporting():
-        found = open_project(project).status()
-    if json:
-        show_json(found.model_dump(mode="json"))
-    else:
-        show(of_status(found))
+    found = textkin.Project(project).status()
+    present(found, of_status(found), json)
 
 
 def _cell(value: object) -> str:

@@ -1,11 +1,12 @@
-"""db: the Neo4j server that textkin manages."""
+"""The db commands, which look after the Neo4j server that textkin manages."""
 
 from typing import Annotated
 
 import typer
 
-from textkin.cli import flags, web
-from textkin.cli.terminal import clear_progress, reporting, show, show_json
+from textkin.cli import flags
+from textkin.cli.commands import web
+from textkin.cli.terminal import show, show_json
 
 app = typer.Typer(help="Start, stop or look at the managed Neo4j.", no_args_is_help=True)
 
@@ -42,13 +43,8 @@ def browser(port: web.Port = 0, no_open: web.NoOpen = False) -> None:
     from textkin_schema.settings import load_settings
 
     settings = load_settings()
-    with (
-        reporting(),
-        startup.kept_up(settings) as login,
-        serving.listen("127.0.0.1", port) as ours,
-    ):
+    with startup.kept_up(settings) as login, serving.listen("127.0.0.1", port) as ours:
         app = neo4j_browser.browser_app(browser_jar(settings), login)
-        clear_progress()
         address = serving.address_of(ours) + neo4j_browser.start_page(login)
         password = login.password and login.password.get_secret_value()
         web.announce(
@@ -67,10 +63,8 @@ def _act(action: str, json: bool, with_credentials: bool = False) -> None:
     from textkin_schema.settings import load_settings
 
     settings = load_settings()
-    with reporting():
-        found = {"start": startup.start, "stop": launcher.stop, "status": launcher.status}[action](
-            settings
-        )
+    actions = {"start": startup.start, "stop": launcher.stop, "status": launcher.status}
+    found = actions[action](settings)
     facts = found.model_dump(mode="json")
     # A password that the user has set is theirs to know, and is never shown.
     if with_credentials and found.state == "running":
@@ -80,8 +74,7 @@ def _act(action: str, json: bool, with_credentials: bool = False) -> None:
             "password": login.password and login.password.get_secret_value(),
         }
     if json:
-        show_json(facts)
-        return
+        return show_json(facts)
     if found.memory_bytes:
         facts["memory"] = f"{facts.pop('memory_bytes') / 2**20:,.0f} MB"
     if found.idle_minutes is not None:

@@ -1,7 +1,9 @@
-"""What became of a file's rows, put into lines for people."""
+"""Says what became of a file's rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
+
+from textkin.cli.summaries.phrases import counted, first_of
 
 if TYPE_CHECKING:
     from textkin_schema.records.ingest import IngestReport
@@ -26,7 +28,7 @@ def of_ingest(report: "IngestReport") -> Iterator[str]:
     if report.refused > _LISTED:
         yield f"  and {report.refused - _LISTED:,} more. --json lists {len(report.refusals):,}."
     if report.labels:
-        yield f"Labels: {_some([f'{name} {count:,}' for name, count in report.labels.items()])}."
+        yield f"Labels: {counted(report.labels, _NAMED)}."
     if report.conflicting:
         yield f"{report.conflicting:,} text(s) occur under different labels:"
     for conflict in report.conflicts[:_CONFLICTS_LISTED]:
@@ -52,11 +54,6 @@ def _of_layout(layout: "Layout") -> Iterator[str]:
         None if layout.has_header else "no header",
     ]
     yield f"{layout.name}: {', '.join(filter(None, form))}."
-    yield f"Columns: {_some(layout.columns)}."
+    yield f"Columns: {first_of(layout.columns, _NAMED)}."
     roles = {"Text": layout.text_column, "Label": layout.label_column, "Id": layout.id_column}
     yield " ".join(f"{role}: {repr(name) if name else 'none'}." for role, name in roles.items())
-
-
-def _some(items: Sequence[str]) -> str:
-    more = f", and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
-    return ", ".join(items[:_NAMED]) + more

@@ -1,4 +1,4 @@
-"""projects, backup and restore."""
+"""The commands that list, delete, back up and restore projects."""
 
 import re
 from datetime import datetime
@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import textkin
 from textkin.cli import flags
-from textkin.cli.asking import agrees, confirm, done, some
-from textkin.cli.flags import open_project
+from textkin.cli.asking import agrees, confirm
 from textkin.cli.groups import listing_by_default
-from textkin.cli.phrases import local_time
-from textkin.cli.terminal import reporting, show, show_json, table
+from textkin.cli.summaries.phrases import local_time, some
+from textkin.cli.terminal import present, table
 from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:
-    from textkin.projects import Projects
     from textkin_schema.records.upkeep import BackupInfo
 
 app = typer.Typer(help="List or delete projects.")
@@ -26,15 +25,12 @@ _STATES = {None: "", "deletion": "partly deleted", "restore": "partly restored"}
 @listing_by_default(app)
 def list_projects(json: flags.Json = False) -> None:
     """List the projects in the store."""
-    with reporting():
-        found = _projects().list()
-    if json:
-        show_json({"projects": [one.model_dump(mode="json") for one in found]})
-        return
+    found = textkin.Projects().list()
     rows = (
         [p.name, f"{p.texts:,}", f"{p.labelled:,}", p.models, _STATES[p.unfinished]] for p in found
     )
-    show(table(["project", "texts", "labelled", "models", "state"], rows))
+    header = ["project", "texts", "labelled", "models", "state"]
+    present({"projects": found}, table(header, rows), json)
 
 
 @app.command()
@@ -44,13 +40,12 @@ def delete(
     json: flags.Json = False,
 ) -> None:
     """Delete a project with its texts, labels, graphs, models and jobs."""
-    with reporting():
-        projects = _projects()
-        found = projects.get(name)
-        held = _contents(found.texts, found.labelled, found.models)
-        confirm(f"This would delete project {name!r}, with {held}.", yes)
-        projects.delete(name)
-    done(f"Deleted project {name!r}.", {"deleted": name}, json)
+    projects = textkin.Projects()
+    found = projects.get(name)
+    held = _contents(found.texts, found.labelled, found.models)
+    confirm(f"This would delete project {name!r}, with {held}.", yes)
+    projects.delete(name)
+    present({"deleted": name}, [f"Deleted project {name!r}."], json)
 
 
 def backup(
@@ -62,12 +57,12 @@ def backup(
     json: flags.Json = False,
 ) -> None:
     """Write a project's texts, labels, graphs and models to one file."""
-    with reporting():
-        opened = open_project(project)
-        stem = re.sub(r"[^\w-]+", "_", opened.name)[:50]
-        out = out or f"{stem}-{datetime.now():%Y%m%d-%H%M%S}.textkin"
-        info = opened.backup(out, force=force)
-    done(f"Wrote {out}: {_of_backup(info)}.", info.model_dump(mode="json") | {"output": out}, json)
+    opened = textkin.Project(project)
+    stem = re.sub(r"[^\w-]+", "_", opened.name)[:50]
+    out = out or f"{stem}-{datetime.now():%Y%m%d-%H%M%S}.textkin"
+    info = opened.backup(out, force=force)
+    facts = info.model_dump(mode="json") | {"output": out}
+    present(facts, [f"Wrote {out}: {_of_backup(info)}."], json)
 
 
 def restore(
@@ -94,17 +89,16 @@ def restore(
             yes,
         )
 
-    with reporting():
-        projects = _projects()
-        if project is not None and project != (own := projects.restore(file, dry_run=True).project):
-            raise InputError(
-                f"{file} holds project {own!r}, which cannot be restored as {project!r}: its "
-                "graphs and models find texts by hashes of that name. To keep both, restore into "
-                "another TEXTKIN_HOME. To copy the texts and labels, use `export` and `ingest`."
-            )
-        info = projects.restore(file, replace=ask if replace else False, dry_run=dry_run)
+    projects = textkin.Projects()
+    if project is not None and project != (own := projects.restore(file, dry_run=True).project):
+        raise InputError(
+            f"{file} holds project {own!r}, which cannot be restored as {project!r}: its "
+            "graphs and models find texts by hashes of that name. To keep both, restore into "
+            "another TEXTKIN_HOME. To copy the texts and labels, use `export` and `ingest`."
+        )
+    info = projects.restore(file, replace=ask if replace else False, dry_run=dry_run)
     opening = f"{file} is whole. It holds" if dry_run else "Restored"
-    done(f"{opening} {_of_backup(info)}.", info.model_dump(mode="json"), json)
+    present(info, [f"{opening} {_of_backup(info)}."], json)
 
 
 def _of_backup(info: "BackupInfo") -> str:
@@ -114,9 +108,3 @@ def _of_backup(info: "BackupInfo") -> str:
 
 def _contents(texts: int, labelled: int, models: int) -> str:
     return f"{some(texts, 'text')} ({labelled:,} labelled) and {some(models, 'model')}"
-
-
-def _projects() -> "Projects":
-    from textkin.projects import Projects
-
-    return Projects()

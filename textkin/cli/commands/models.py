@@ -1,4 +1,4 @@
-"""models: list, compare, export, pin, unpin and delete."""
+"""The commands that list, compare, export, pin, unpin and delete models."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import textkin
 from textkin.cli import flags
-from textkin.cli.asking import confirm, done, some
-from textkin.cli.flags import open_project
+from textkin.cli.asking import confirm
 from textkin.cli.groups import listing_by_default
-from textkin.cli.status_summary import of_models
-from textkin.cli.terminal import reporting, show, show_json, table
-from textkin.cli.texts import shortened
+from textkin.cli.summaries.phrases import shortened, some
+from textkin.cli.summaries.status import of_models
+from textkin.cli.terminal import present, table
+from textkin.client.arguments import ReadArgs
 
 if TYPE_CHECKING:
     from textkin_schema.records.upkeep import Comparison, PairedScores
@@ -26,29 +27,24 @@ _CHANCE = 0.05
 @listing_by_default(app)
 def list_models(project: flags.ProjectName = None, json: flags.Json = False) -> None:
     """List the models, and say which are pinned or behind the project."""
-    with reporting():
-        found = open_project(project).models.list()
-    if json:
-        show_json({"models": [model.model_dump(mode="json") for model in found]})
-    else:
-        show(of_models(found))
+    found = textkin.Project(project).models.list()
+    present({"models": found}, of_models(found), json)
 
 
 @app.command()
-@flags.reads_a_file
+@flags.grouped
 def compare(
-    context: typer.Context,
     first: Number,
     second: Annotated[int, typer.Argument(metavar="M")],
     file: Annotated[str | None, typer.Argument(metavar="[FILE]")] = None,
+    *,
     project: flags.ProjectName = None,
     json: flags.Json = False,
+    reading: ReadArgs,
 ) -> None:
     """Compare two models on FILE, or on a sample of the unlabelled texts."""
-    with reporting():
-        models = open_project(project).models
-        found = models.compare(first, second, file, **flags.reading_options(context))
-    flags.present(found, _of_comparison(found), json)
+    found = textkin.Project(project).models.compare(first, second, file, **reading)
+    present(found, _of_comparison(found), json)
 
 
 @app.command()
@@ -60,28 +56,23 @@ def export(
     json: flags.Json = False,
 ) -> None:
     """Write a model of --method fast as a folder that needs neither Neo4j nor torch."""
-    with reporting():
-        number = open_project(project).models.export(folder, model=model, force=force)
-    usage = f"textkin classify FILE --exported {shlex.quote(folder)}"
-    done(
-        f"Exported model {number}. Use it with: {usage}", {"model": number, "output": folder}, json
-    )
+    number = textkin.Project(project).models.export(folder, model=model, force=force)
+    said = f"Exported model {number}. Use it with: textkin classify FILE --exported"
+    present({"model": number, "output": folder}, [f"{said} {shlex.quote(folder)}"], json)
 
 
 @app.command()
 def pin(number: Number, project: flags.ProjectName = None, json: flags.Json = False) -> None:
     """Keep a model however many are trained after it."""
-    with reporting():
-        open_project(project).models.pin(number)
-    done(f"Model {number} is pinned.", {"model": number, "pinned": True}, json)
+    textkin.Project(project).models.pin(number)
+    present({"model": number, "pinned": True}, [f"Model {number} is pinned."], json)
 
 
 @app.command()
 def unpin(number: Number, project: flags.ProjectName = None, json: flags.Json = False) -> None:
     """Let a model be pruned once it is not one of the last three."""
-    with reporting():
-        open_project(project).models.unpin(number)
-    done(f"Model {number} is not pinned.", {"model": number, "pinned": False}, json)
+    textkin.Project(project).models.unpin(number)
+    present({"model": number, "pinned": False}, [f"Model {number} is not pinned."], json)
 
 
 @app.command()
@@ -94,11 +85,10 @@ def delete(
     """Delete models, their predictions, and the graphs that only they needed."""
     numbers = sorted(set(numbers))
     named = f"model{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
-    with reporting():
-        opened = open_project(project)
-        confirm(f"This would delete {named} of project {opened.name!r}.", yes)
-        opened.models.delete(*numbers)
-    done(f"Deleted {named}.", {"deleted": numbers}, json)
+    opened = textkin.Project(project)
+    confirm(f"This would delete {named} of project {opened.name!r}.", yes)
+    opened.models.delete(*numbers)
+    present({"deleted": numbers}, [f"Deleted {named}."], json)
 
 
 def _of_comparison(found: "Comparison") -> Iterator[str]:

@@ -1,9 +1,10 @@
-"""Explanations, suggestions and audits, put into lines for people."""
+"""Puts explanations, suggestions and audits into lines."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from textkin.cli.summaries.phrases import shortened
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
@@ -128,6 +129,7 @@ def _evidence_row(piece: "Evidence", tokens: Sequence[str]) -> list[object]:
 
 
 def _kind(name: str) -> str:
+    """Word a kind of node or evidence. A kind that has no wording here goes by its own name."""
     label, _, column = name.partition(":")
     return column or {"text": "similar text"}.get(label.lower(), label.lower())
 
@@ -141,5 +143,4 @@ def _in_brackets(labels: Sequence[str]) -> str:
 
 
 def _cut(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 3] + "..."
+    return shortened(text, _TEXT_WIDTH)

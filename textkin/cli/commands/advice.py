@@ -1,12 +1,13 @@
-"""explain, suggest and audit."""
+"""The commands explain, suggest and audit."""
 
 from typing import Annotated
 
 import typer
 
-from textkin.cli import advice_summaries, flags
-from textkin.cli.flags import open_project
-from textkin.cli.terminal import reporting
+import textkin
+from textkin.cli import flags
+from textkin.cli.summaries.advice import of_audit, of_explanation, of_suggestions
+from textkin.cli.terminal import present
 
 
 def explain(
@@ -27,9 +28,8 @@ def explain(
     cells: dict[str, list[str]] = {}
     for name, value in flags.pairs(columns, "--column", "product=router"):
         cells.setdefault(name, []).append(value)
-    with reporting():
-        found = open_project(project).explain(text, id=id, columns=cells, label=label, model=model)
-    flags.present(found, advice_summaries.of_explanation(found), json)
+    found = textkin.Project(project).explain(text, id=id, columns=cells, label=label, model=model)
+    present(found, of_explanation(found), json)
 
 
 def suggest(
@@ -43,11 +43,10 @@ def suggest(
 ) -> None:
     """Pick the texts to label next. Fill in the --out file, and ingest it."""
     flags.keep_output_apart(out, json)
-    with reporting():
-        found = open_project(project).suggest(
-            count, out=out, force=force, model=model, encoder=encoder
-        )
-    flags.present(found, advice_summaries.of_suggestions(found, project), json, out)
+    found = textkin.Project(project).suggest(
+        count, out=out, force=force, model=model, encoder=encoder
+    )
+    present(found, of_suggestions(found, project), json, out)
 
 
 def audit(
@@ -60,6 +59,5 @@ def audit(
     json: flags.Json = False,
 ) -> None:
     """Find labels that are probably wrong, near-duplicates, and texts that fit no label."""
-    with reporting():
-        found = open_project(project).audit(count, model=model, encoder=encoder)
-    flags.present(found, advice_summaries.of_audit(found), json)
+    found = textkin.Project(project).audit(count, model=model, encoder=encoder)
+    present(found, of_audit(found), json)

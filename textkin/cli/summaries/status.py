@@ -1,9 +1,9 @@
-"""How a project stands, put into lines for people."""
+"""Says how a project and its models stand."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from textkin.cli.phrases import counted, local_time
+from textkin.cli.summaries.phrases import counted, local_time
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:

@@ -1,0 +1,1 @@
+"""Puts the records that calls return into lines for people."""

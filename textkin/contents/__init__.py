@@ -1,0 +1,1 @@
+"""`project.labels`, `project.texts` and `project.models`, as docs/projects.md shows them."""
