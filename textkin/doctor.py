@@ -34,7 +34,7 @@ class _Finding(NamedTuple):
 
 
 def diagnose(settings: Settings | None = None) -> list[Check]:
-    """One check each of Java, the store, the broker, the encoder, the disk and the GPU."""
+    """Make one check each of Java, the store, the broker, the encoder, the disk and the GPU."""
     doctor = _Doctor(settings or load_settings())
     checks: dict[str, Callable[[], _Finding]] = {
         "java": doctor.java,
@@ -62,7 +62,7 @@ class _Doctor:
         self._settings = settings
         self._managed = settings.neo4j_uri is None
         self._java_works = False
-        #: Set once it has answered.
+        #: The store is set once it has answered.
         self._store: Store | None = None
 
     def java(self) -> _Finding:
@@ -198,7 +198,7 @@ class _Doctor:
         return _Finding("ok", "None was found, so work runs on the CPU.")
 
     def _encoders_in_use(self) -> set[tuple[str, str]]:
-        """Of each project's newest model. An encoder that came from a folder is in the store."""
+        """List the encoders of the newest models, apart from folders, which the store holds."""
         refs: list[EncoderRef | None] = []
         if store := self._store:
             for name in projects.project_names(store):

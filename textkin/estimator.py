@@ -1,4 +1,4 @@
-"""textkin as a scikit-learn classifier. docs/python.md shows it in use."""
+"""Offers textkin as a scikit-learn classifier. docs/python.md shows it in use."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -49,7 +49,7 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"y has {len(classes)} class(es) among its labelled texts. It needs 2."
             )
-        # By number, since textkin would take the classes "a" and "A" for one.
+        # Classes go in by number, since textkin would take the classes "a" and "A" for one.
         labels = np.full(len(texts), "", object)
         labels[known] = list(map(str, numbers))
         rows = [
@@ -87,7 +87,7 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return predicted
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the texts that have a class."""
+        """Return the accuracy on the texts that have a class."""
         texts, (known, given) = _texts(X), _targets(y)
         check_consistent_length(texts, known, sample_weight)
         if not known.any():
@@ -114,7 +114,7 @@ def _texts(X: Any) -> list[str]:
 
 
 def _targets(y: Any) -> tuple[NDArray[np.bool_], NDArray[Any]]:
-    """Which texts have a class, and those classes."""
+    """Return a mask of the texts that have a class, and those classes."""
     column = _column(y, "y must have one class for each text. For several, use textkin.Project.")
     # numpy turns a -1 among strings into "-1".
     known = np.array([not (_is_missing(one) or one in (-1, "-1")) for one in column], bool)
@@ -136,5 +136,5 @@ def _column(values: Any, fault: str) -> list[Any]:
 
 
 def _is_missing(value: object) -> bool:
-    """pandas' NA cannot even be compared with itself."""
+    """Test for None, NaN and pandas' NA, which cannot even be compared with itself."""
     return value is None or type(value).__name__ == "NAType" or value != value

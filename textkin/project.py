@@ -158,7 +158,7 @@ class Project:
             return answering.classify(self._store, self.name, source, how, model, options, caution)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(table and table.rows(), how, model, options, caution) as job,
+            self._verbs.classify(table, how, model, options, caution) as job,
         ):
             job.complete("classify")
             predictions = list(job.predictions())
@@ -182,7 +182,7 @@ class Project:
             delivery.check(self._settings, out, source, force)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(table and table.rows(), how, model, options, caution) as job,
+            self._verbs.classify(table, how, model, options, caution) as job,
         ):
             job.complete("classify")
             if out is not None:
@@ -238,7 +238,7 @@ class Project:
                 model, options = rest.pop("model", None), rest.pop("options", None)
                 how = read_options(rest)
                 given = stack.enter_context(open_optional(source, how))
-                opening = self._verbs.classify(given and given.rows(), how, model, options, caution)
+                opening = self._verbs.classify(given, how, model, options, caution)
             elif verb == "train" and source is None:
                 opening = self._verbs.train(TrainRequest.of(rest))
             elif verb == "evaluate" and source is None:

@@ -1,4 +1,4 @@
-"""A project that lasts as long as the object that holds it."""
+"""Gives an estimator a project that is deleted when the estimator is."""
 
 import os
 import secrets
@@ -20,7 +20,11 @@ from textkin_workers.runner.ownership import has_ended, this_process
 
 
 class ScratchProject:
-    """A pickle holds its backup. A copy shares the project while it lasts, then restores it."""
+    """A project that lasts as long as this object.
+
+    A pickle holds the project's backup. A copy shares the project while that lasts, and then
+    restores it.
+    """
 
     def __init__(self, settings: Settings | None) -> None:
         self._settings, self._name = settings, f"{projects.SCRATCH}{secrets.token_hex(6)}"
@@ -69,7 +73,7 @@ def _temporary_file() -> Iterator[Path]:
 
 
 def _delete(settings: Settings, name: str, owner: int) -> None:
-    """This may run as Python exits, when no thread can start, so it takes no hold."""
+    """Delete the project without a hold, which needs a thread and so fails as Python exits."""
     if os.getpid() == owner:
         # What is left is found by the next fit.
         with suppress(TextkinError):
@@ -77,7 +81,7 @@ def _delete(settings: Settings, name: str, owner: int) -> None:
 
 
 def _delete_abandoned(settings: Settings) -> None:
-    """Those of processes on this machine that were killed."""
+    """Delete the scratch projects of processes on this machine that were killed."""
     store = open_store(settings)
     for name, owner in projects.claimed_projects(store).items():
         if has_ended(owner):

@@ -69,7 +69,8 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
     The command is given the group's arguments as one dictionary.
     """
-    signature, groups, shown = inspect.signature(command), {}, []
+    signature, groups = inspect.signature(command), {}
+    shown: list[inspect.Parameter] = []
     for parameter in signature.parameters.values():
         if is_typeddict(parameter.annotation):
             groups[parameter.name] = flags_of(parameter.annotation)
@@ -90,7 +91,7 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     takes = flag.takes if flag.default is not None else flag.takes | None
-    kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[takes, _option(flag)]  # type: ignore[valid-type]
+    kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[takes, _option(flag)]
     return inspect.Parameter(name, kind, default=flag.default, annotation=annotation)
 
 

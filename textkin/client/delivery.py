@@ -40,7 +40,7 @@ def write_predictions(
 def write_suggestions(
     settings: Settings, project: str, found: Suggestions, out: StrPath, force: bool
 ) -> None:
-    """Write the texts with an empty label column, so that the file can be filled in and ingested."""
+    """Write the texts with an empty label column, for a person to fill in and ingest."""
     blanks = [{"id": one.id, "text": one.text, "label": None} for one in found.texts]
     guesses = (
         one.prediction or Prediction(id=one.id, text=one.text, labels=[], scores={})

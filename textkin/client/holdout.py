@@ -36,7 +36,7 @@ def score(
     predictions: Iterable[Prediction],
     caution: AbstainOptions = NO_ABSTAINING,
 ) -> Evaluation:
-    """`predictions` has one answer for each of the scorable rows, given without caution."""
+    """`predictions` has one answer for each of the scorable rows, given without abstaining."""
     arrays = trained.model_arrays(store, project, model.number)
     trained_on, line = set(arrays["trained_on"].tolist()), line_for(caution, arrays["lines"])
     scores, right = array("d"), bytearray()

@@ -51,7 +51,7 @@ def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
 
 
 class Screening:
-    """Fills in a report as the rows go by. `known` are the labels that the project has."""
+    """Checks rows, and fills in a report as they go by. `known` are the project's labels."""
 
     def __init__(self, layout: Layout, known: Iterable[str] = ()) -> None:
         self._layout = layout

@@ -11,9 +11,11 @@ from textkin_schema.rows import Row
 
 @dataclass(frozen=True)
 class Removals:
-    #: Ids of texts that the file does not have.
+    """The texts and labels that a sync would take out of a project."""
+
+    #: The ids of texts that the file does not have.
     texts: list[str]
-    #: Ids of labelled texts whose label cell is blank in the file.
+    #: The ids of labelled texts whose label cell is blank in the file.
     labels: list[str]
 
     @property

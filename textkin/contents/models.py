@@ -34,7 +34,7 @@ class ProjectModels:
     def compare(
         self, first: int, second: int, source: Source | None = None, **reading: Unpack[ReadArgs]
     ) -> Comparison:
-        """Compare two models' settings and answers, on `source` or a sample of the project's texts."""
+        """Compare two models' settings and answers, on `source` or a sample of stored texts."""
         store, project, kept = self._store, self._project, {m.number: m for m in self.list()}
         for number in (first, second):
             trained.find_model(store, project, number)

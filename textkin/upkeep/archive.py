@@ -23,7 +23,7 @@ FORMAT_VERSION = 1
 _MANIFEST = "manifest.json"
 _SEAL = b"textkin backup sha256:"
 _DIGEST_CHARS = 64
-#: Well above what a page of 8 MB takes, even if all of its text needs escapes.
+#: This is well above what a page of 8 MB takes, even if all of its text needs escapes.
 _LARGEST_MEMBER = 128 << 20
 _PAGE: TypeAdapter[Page] = TypeAdapter(Page)
 _MALFORMED = (
@@ -33,6 +33,8 @@ _MALFORMED = (
 
 
 class ArchiveWriter:
+    """Adds pages, and then the manifest, to a backup that is being written."""
+
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._zip = archive
         self.pages = 0
@@ -46,7 +48,7 @@ class ArchiveWriter:
         text = page.model_copy(update={"properties": spelt}).model_dump_json()
         self._zip.writestr(_member(self.pages, "json"), text)
         if attachment:
-            # Vectors and weights, which would hardly shrink.
+            # An attachment holds vectors and weights, which would hardly shrink.
             self._zip.writestr(_member(self.pages, "bin"), attachment, zipfile.ZIP_STORED)
         self.pages += 1
 
@@ -56,7 +58,7 @@ class ArchiveWriter:
 
 @contextmanager
 def writing(file: IO[bytes]) -> Iterator[ArchiveWriter]:
-    """`file` is new, empty and has a name."""
+    """Write a backup into a new, empty file that has a name, and seal it at the end."""
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         # A zip's comment is the last thing in the file.
         archive.comment = _SEAL + bytes(_DIGEST_CHARS)
@@ -171,7 +173,7 @@ def _checked_key(name: str) -> str:
 
 
 def _digest(file: IO[bytes]) -> bytes:
-    """Of all but the digest's own place at the end."""
+    """Hash the whole file, apart from the digest's own place at its end."""
     left, digest = file.seek(0, os.SEEK_END) - _DIGEST_CHARS, hashlib.sha256()
     file.seek(0)
     while left > 0 and (piece := file.read(min(left, 1 << 20))):

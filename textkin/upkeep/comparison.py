@@ -31,11 +31,15 @@ Answer = tuple[str, ...]
 
 
 class Classify(Protocol):
-    def __call__(self, source: Any, *, model: int, **reading: Any) -> list[Prediction]: ...
+    """The part of `Project.classify` that a comparison calls."""
+
+    def __call__(
+        self, source: Any, *, model: int, text_column: str, no_labels: bool
+    ) -> list[Prediction]: ...
 
 
 def sample(store: Store, project: str) -> Iterator[Row]:
-    """Unlabelled texts, or any if there are none. The lowest hashes make a fair, steady sample."""
+    """Sample unlabelled texts, or any if there are none. The lowest hashes are a steady sample."""
     listing = texts.list_texts(store, project)
     unlabelled = np.setdiff1d(listing.uids, np.array(list(listing.labels), np.int64))
     chosen = (unlabelled if len(unlabelled) else np.sort(listing.uids))[:SAMPLE]
@@ -85,7 +89,7 @@ def compare(
 
 
 class _Side:
-    """One model. Its answers are put into today's names, so that a rename is no disagreement."""
+    """A side gives one model's answers in today's names, so that a rename is no disagreement."""
 
     def __init__(self, store: Store, project: str, model: KeptModel, classify: Classify) -> None:
         self._model, self._classify = model, classify
@@ -99,8 +103,8 @@ class _Side:
     def answers(self, rows: Sequence[Row]) -> list[Answer]:
         columns = self._model.recipe.linked_columns
         records = [{"text": row.text or ""} | _linked_cells(row, columns) for row in rows]
-        reading = {"text_column": "text", "no_labels": True}
-        found = self._classify(records, model=self._model.number, **reading)
+        number = self._model.number
+        found = self._classify(records, model=number, text_column="text", no_labels=True)
         return [
             tuple(sorted({self._renamed.get(name) or name for name in answer.labels}))
             for answer in found
@@ -128,12 +132,11 @@ def _keys(labels: Iterable[str]) -> set[str]:
 
 
 def _settings(model: KeptModel) -> dict[str, Any]:
-    groups = model.recipe.model_dump(mode="json").values()
     return {
         "method": model.method,
         "encoder": model.graph.encoder.name if model.graph.encoder else NO_ENCODER,
         "seed": model.seed,
-        **{name: v for group in groups if isinstance(group, dict) for name, v in group.items()},
+        **model.recipe.settings(),
     }
 
 

@@ -1,4 +1,4 @@
-"""The folder that holds an exported model. docs/fast.md describes it."""
+"""Writes and reads the folder that holds an exported model. docs/fast.md describes it."""
 
 import hashlib
 import json
@@ -26,6 +26,8 @@ _LARGEST_DESCRIPTION = 2**24
 
 
 class Exported(BaseModel):
+    """The description of an exported model, which is kept in model.json."""
+
     format: int
     project: str
     model: int
@@ -66,7 +68,7 @@ def write_export(
 
 
 def read_export(folder: Path) -> tuple[Exported, Student, NDArray[Any]]:
-    """The description, the student, and its precision at each line."""
+    """Return the description, the student, and the student's precision at each threshold."""
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
         raise InputError(f"There is no folder {folder}. `textkin models export` writes one.")
 
@@ -95,7 +97,7 @@ def read_export(folder: Path) -> tuple[Exported, Student, NDArray[Any]]:
 
 
 def _checksum(described: Mapping[str, object], arrays: bytes) -> str:
-    """Of the values, not their bytes, which git or an editor may give other line ends."""
+    """Hash the description's values, since git or an editor may change its line ends."""
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode() + arrays).hexdigest()
 
 

@@ -24,7 +24,7 @@ from textkin_workers.runner.holding import ALL_JOBS, holding
 
 logger = logging.getLogger(__name__)
 
-#: Told what the backup holds: whether it may replace the project of that name.
+#: This is told what the backup holds, and says whether it may replace the project of that name.
 ConfirmReplace = Callable[[BackupInfo], bool]
 
 _NEVER_RESTORED = {*transfer.PASSING, "StoreFormat", "Project"}
@@ -50,7 +50,7 @@ def restore(
 ) -> None:
     info, name = archive.info, archive.info.project
     if callable(replace):
-        # Asked before the hold is taken, so that nobody waits for the answer.
+        # The question comes before the hold is taken, so that nobody waits for the answer.
         ask, replace = replace, name in projects.project_names(store)
         if replace and not ask(info):
             raise InputError("The restore was declined, so nothing was changed.")
@@ -86,7 +86,7 @@ def _refuse_overlap(store: Store, project: str, contents: "Contents") -> None:
 
 
 class Contents:
-    """The nodes seen so far, at 8 bytes each. Faults raise ValueError."""
+    """The nodes of a backup that have been checked, at 8 bytes each. A fault raises ValueError."""
 
     def __init__(self, info: BackupInfo) -> None:
         self._info = info

@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 
 
 def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[int, str]) -> None:
-    """`bodies` has all nodes of these ids, by uid. No job may be at work.
+    """Erase texts while no job is at work. `bodies` has all nodes of these ids, by uid.
 
     The nodes go last, so after an interruption the texts are still there to be deleted again.
     """

@@ -55,8 +55,8 @@ def _optional_fields(group: type, names: Iterable[str]) -> Any:
     """Make a model of some shared arguments, to which a body adds only its stricter limits."""
     takes = {name: flag.takes for name, flag in flags_of(group).items()}
     bounded: dict[Any, Any] = {str: Word, list[str]: list[Word]}
-    kinds = {name: takes.get(name, group.__annotations__[name]) for name in names}
-    fields: Any = {name: (bounded.get(kind, kind) | None, None) for name, kind in kinds.items()}
+    kinds: dict[str, Any] = {name: takes.get(name, group.__annotations__[name]) for name in names}
+    fields: Any = {name: ((bounded.get(kind) or kind) | None, None) for name, kind in kinds.items()}
     return create_model(group.__name__, __base__=Options, **fields)
 
 

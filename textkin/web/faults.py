@@ -23,7 +23,7 @@ _LONGEST_DETAIL = 2000
 
 
 class Fault(BaseModel):
-    #: The cause, and the remedy.
+    #: The detail gives the cause and the remedy.
     detail: str
 
 
@@ -39,7 +39,7 @@ def refusal(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 def without_paths(message: str, settings: Settings) -> str:
-    """Messages were written for a terminal on the server, and may name its folders."""
+    """Hide the server's folders in a message that was written for its terminal."""
     return _folders(settings.home, settings.cache).sub("…/", message)
 
 
@@ -70,7 +70,7 @@ class StrictRoute(APIRoute):
 
 class _StrictRequest(Request):
     async def body(self) -> bytes:
-        """Only routes that take JSON ask for this. It must not get an upload's larger limit."""
+        """Refuse a body that is not JSON, which would otherwise get an upload's larger limit."""
         is_json = self.headers.get("content-type", "").lower().startswith("application/json")
         announced = self.headers.get("content-length", "0") != "0"
         if not is_json and (announced or "transfer-encoding" in self.headers):
@@ -79,7 +79,7 @@ class _StrictRequest(Request):
 
     async def json(self) -> Any:
         try:
-            # Unlike the standard parser, it refuses half a surrogate pair and bounds the depth.
+            # Unlike the standard parser, this one refuses half a surrogate pair and bounds depth.
             return from_json(await self.body(), allow_inf_nan=False)
         except ValueError as error:
             raise HTTPException(400, f"The body is not valid JSON: {error}.") from None

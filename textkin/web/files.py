@@ -1,4 +1,4 @@
-"""Uploads and downloads. Each lives in a temporary folder for the length of its request."""
+"""Handles uploads and downloads. Each lives in a temporary folder for the length of its request."""
 
 import logging
 import os
@@ -25,7 +25,7 @@ _LONGEST_NAME = 60
 
 
 def safe_name(name: str) -> str:
-    """Its ending is kept, which says what the file is."""
+    """Make a file's name safe and short, keeping the ending that says what the file is."""
     return _UNSAFE.sub("_", re.split(r"[\\/]", name)[-1])[-_LONGEST_NAME:].strip(" .-") or "texts"
 
 
@@ -66,7 +66,7 @@ def download(name: str, write: Callable[[Path, Path], object]) -> FileResponse:
 
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
-    """Those that this thread logs."""
+    """Collect the warnings that this thread logs during the block."""
     found, thread = [], threading.get_ident()
 
     class Collector(logging.Handler):

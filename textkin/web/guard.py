@@ -35,7 +35,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """With a token, any Host is served: a site that has rebound its name does not know it."""
+    """Middleware that checks the caller, limits the request's size and adds security headers.
+
+    With a token, any Host is served, since a site that has rebound its name lacks the token.
+    """
 
     def __init__(self, app: ASGIApp, token: str | None = None, upload_bytes: int = 0) -> None:
         self._app, self._token, self._upload_bytes = app, token, upload_bytes
@@ -111,7 +114,7 @@ def _name_in(host: str) -> str:
 
 
 def _token_in(headers: Headers) -> bytes:
-    """A browser asks for it as a password, under any user name."""
+    """Read the bearer token, or the password that a browser sends under any user name."""
     scheme, _, given = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         with suppress(ValueError):

@@ -20,12 +20,12 @@ from textkin_schema.records.server import Credentials
 
 
 def start_page(login: Credentials) -> str:
-    """With the address and the user filled in. A password does not belong in a URL."""
+    """Return a link with the address and the user filled in. A password belongs in no URL."""
     return "browser/?" + urlencode({"connectURL": login.uri.replace("//", f"//{login.user}@")})
 
 
 def browser_app(jar: Path, login: Credentials) -> Starlette:
-    # It may reach its own files and the store, so its analytics and its news are cut off.
+    # The Browser may reach only its files and the store, so its analytics and its news are cut off.
     policy = (
         "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'; "
         f"connect-src 'self' {login.uri.replace('bolt', 'ws', 1)}"

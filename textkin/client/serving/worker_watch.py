@@ -14,11 +14,11 @@ _ASK_AGAIN_SECONDS, _TRUSTED_SECONDS = 5, 30
 
 
 class WorkerWatch:
-    """Workers take over a second to be counted, so a thread asks and no request waits for it."""
+    """Counts the workers in a thread, since that takes over a second and no request should wait."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._asking = settings, threading.Lock()
-        #: When the last answer came, and for each queue that nobody serves, why.
+        #: This holds the time of the last answer, and the reason for each queue being unserved.
         self._heard: tuple[float, dict[str, str]] = (float("-inf"), {})
 
     def obstacle(self, store: Store, job: Job) -> str | None:

@@ -1,4 +1,4 @@
-"""The pages, and what only they ask for. None of this is part of the API."""
+"""The routes for the pages, and for what only they ask for. None of this is part of the API."""
 
 from pathlib import Path
 
