@@ -1,0 +1,29 @@
+"""A run is one stored job, which its caller takes through one verb at a time."""
+
+import secrets
+
+from tests.corpus import QUICK, made_up
+from textkin import Jobs, Project
+from textkin.client.requests import TrainRequest
+from textkin.client.sources import open_source
+from textkin.client.verbs import Verbs
+from textkin_schema.options.abstain import NO_ABSTAINING
+
+
+def test_each_verb_of_a_run_does_its_own_work_and_no_more(store):
+    name, records, training = secrets.token_hex(6), made_up(), TrainRequest.of(QUICK)
+    with (
+        open_source(records, training.reading) as table,
+        Verbs(store, name).run(table, training, NO_ABSTAINING, sync=False) as job,
+    ):
+        project = Project(name)
+        assert project.status().texts == 0
+        job.complete("ingest")
+        assert (project.status().texts, project.models.list()) == (len(records), [])
+        job.complete("train")
+        assert len(project.models.list()) == 1
+        assert (job.stored().step, job.stored().parts_done) == ("classify", 0)
+        job.complete("classify")
+        assert [answer.text for answer in job.predictions()] == [r["text"] for r in records]
+        assert job.collect().classify.texts == len(records)
+    assert [(found.kind, found.state) for found in Jobs().list(name)] == [("run", "done")]
