@@ -1,6 +1,6 @@
 """The Python interface. docs/python.md shows it in use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -26,6 +26,7 @@ from textkin.contents.labels import ProjectLabels
 from textkin.contents.models import ProjectModels
 from textkin.contents.texts import ProjectTexts
 from textkin.files import output
+from textkin.files.table import Table
 from textkin.upkeep.backup import back_up
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
@@ -43,7 +44,7 @@ from textkin_schema.records.neighbors import Neighborhood
 from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
 from textkin_schema.records.status import ProjectStatus
 from textkin_schema.records.upkeep import BackupInfo
-from textkin_schema.rows import Prediction
+from textkin_schema.rows import Prediction, Row
 from textkin_schema.settings import Settings, load_settings
 from textkin_workers.submission import required
 
@@ -158,7 +159,7 @@ class Project:
             return answering.classify(self._store, self.name, source, how, model, options, caution)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(table, how, model, options, caution) as job,
+            self._verbs.classify(_rows(table), how, model, options, caution) as job,
         ):
             job.complete("classify")
             predictions = list(job.predictions())
@@ -182,7 +183,7 @@ class Project:
             delivery.check(self._settings, out, source, force)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(table, how, model, options, caution) as job,
+            self._verbs.classify(_rows(table), how, model, options, caution) as job,
         ):
             job.complete("classify")
             if out is not None:
@@ -238,7 +239,7 @@ class Project:
                 model, options = rest.pop("model", None), rest.pop("options", None)
                 how = read_options(rest)
                 given = stack.enter_context(open_optional(source, how))
-                opening = self._verbs.classify(given, how, model, options, caution)
+                opening = self._verbs.classify(_rows(given), how, model, options, caution)
             elif verb == "train" and source is None:
                 opening = self._verbs.train(TrainRequest.of(rest))
             elif verb == "evaluate" and source is None:
@@ -377,3 +378,7 @@ class Project:
         if self._name is None and (always_named or not projects.own_project_names(self._store)):
             self._name = naming.name_for(self._settings, source)
         return Verbs(self._store, self._name or self.name)
+
+
+def _rows(table: Table | None) -> Iterable[Row] | None:
+    return table.rows() if table else None

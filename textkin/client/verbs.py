@@ -73,7 +73,7 @@ class Verbs:
     @contextmanager
     def classify(
         self,
-        rows: Table | Iterable[Row] | None,
+        rows: Iterable[Row] | None,
         reading: ReadOptions,
         model: int | None,
         settings: Mapping[str, object] | None = None,
@@ -91,7 +91,6 @@ class Verbs:
             resumable=resumable,
             labelled_too=labelled_too,
         )
-        rows = rows.rows() if isinstance(rows, Table) else rows
         kind: Kind = "classify-stored" if rows is None else "classify"
         with new_job(self._store, self._project, kind, options) as job:
             job.send("classify", question_parts(rows or [], info.recipe.linked_columns))

@@ -87,7 +87,7 @@ def classify_batch(
     if file is None:
         return service.submit(verbs.classify(None, how, *options, labelled_too=asked.labelled_too))
     with uploaded(file, how, service.settings, need_text=True) as table:
-        return service.submit(verbs.classify(table, how, *options, resumable=False))
+        return service.submit(verbs.classify(table.rows(), how, *options, resumable=False))
 
 
 @router.post("/projects/{project}/suggest", status_code=202, tags=["Advice"])
