@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 import redis
@@ -29,7 +29,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def signal_all(processes, send):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            send(process)
+
+
 class Team:
+    """A team is one Redis and the workers that listen to it. They all write to one log."""
+
     def __init__(self, folder, environment):
         self.folder, self.port, self.password = folder, free_port(), secrets.token_hex(8)
         self.url = f"redis://:{self.password}@127.0.0.1:{self.port}/0"
@@ -62,19 +70,41 @@ class Team:
             )
         self.workers.append(worker)
 
+    def command(self, *arguments):
+        """Run a `textkin` command that uses the team's broker."""
+        command = [sys.executable, "-m", "textkin", *arguments]
+        return subprocess.run(
+            command, env=self.environment, cwd=self.folder, capture_output=True, text=True
+        )
+
     def wait_for_workers(self):
         control = broker.celery_app(Settings(broker_url=self.url)).control
         wait_until(lambda: len(control.ping()) == len(self.workers))
 
     def processes(self):
-        """The workers with their slots and trainings."""
+        """List the workers with their slots and trainings."""
         return [p for worker in self.workers for p in (worker, *worker.children(recursive=True))]
 
-    def kill_workers(self):
-        processes = self.processes()
-        for process in processes:
+    def trainings(self):
+        """List the living children of the workers' slots, whether they train or wait to."""
+        found = []
+        for slot in (slot for worker in self.workers for slot in worker.children()):
             with suppress(psutil.NoSuchProcess):
-                process.kill()
+                found += [p for p in slot.children() if p.status() != psutil.STATUS_ZOMBIE]
+        return found
+
+    @contextmanager
+    def frozen(self):
+        """Suspend the workers during the block, so that a test can act between two moments."""
+        processes = self.processes()
+        signal_all(processes, psutil.Process.suspend)
+        try:
+            yield
+        finally:
+            signal_all(processes, psutil.Process.resume)
+
+    def kill_workers(self):
+        signal_all(self.processes(), psutil.Process.kill)
         while self.workers:
             self.workers.pop().wait()
 

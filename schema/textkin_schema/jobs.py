@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -40,7 +40,38 @@ Step = Literal[
     "finish",
 ]
 State = Literal["queued", "running", "done", "failed", "cancelled"]
+Queue = Literal["cpu", "gpu"]
+QUEUES: tuple[Queue, ...] = ("cpu", "gpu")
 
+
+class StepTraits(NamedTuple):
+    """The store and the workers schedule a step by these traits."""
+
+    queue: Queue
+    #: The step is one part with no payload. Other steps get parts from the caller or a prior step.
+    single: bool = False
+    #: The step's result is the job's report.
+    reports: bool = False
+    #: A worker runs the step in a child process, which can be killed at no cost to the slot.
+    isolated: bool = False
+
+
+#: The store reads this table too, so the functions are in `textkin_workers.steps.step_function`.
+STEP_TRAITS: dict[Step, StepTraits] = {
+    "write": StepTraits("cpu"),
+    # Planning needs no GPU, but it checks the memory of the kind of machine that will train.
+    "plan": StepTraits("gpu", single=True),
+    "encode": StepTraits("gpu"),
+    "fit": StepTraits("gpu", single=True, isolated=True),
+    "validate": StepTraits("gpu", single=True, reports=True, isolated=True),
+    "suggest": StepTraits("gpu", single=True, reports=True),
+    "audit": StepTraits("gpu", single=True, reports=True),
+    "map": StepTraits("gpu", single=True),
+    "list": StepTraits("cpu", single=True),
+    "classify": StepTraits("gpu"),
+    "finish": StepTraits("cpu", single=True),
+}
+#: Each kind of job takes these steps, in this order.
 STEPS: dict[Kind, list[Step]] = {
     "ingest": ["write", "finish"],
     "train": ["plan", "encode", "fit", "finish"],
@@ -53,87 +84,69 @@ STEPS: dict[Kind, list[Step]] = {
     "audit": ["plan", "encode", "audit", "finish"],
     "map": ["map", "finish"],
 }
-#: The steps whose result is the job's report.
-REPORTING_STEPS: tuple[Step, ...] = ("validate", "suggest", "audit")
-#: Steps of one part with no payload. The others' parts come from the caller or an earlier step.
-SINGLE_STEPS: frozenset[Step] = frozenset(
-    {"plan", "fit", "map", "list", "finish", *REPORTING_STEPS}
-)
-Queue = Literal["cpu", "gpu"]
-QUEUES: tuple[Queue, ...] = ("cpu", "gpu")
-#: `plan` needs no GPU, but it checks the memory of the kind of machine that will train.
-QUEUE_OF: dict[Step, Queue] = {
-    "write": "cpu",
-    "plan": "gpu",
-    "encode": "gpu",
-    "fit": "gpu",
-    "validate": "gpu",
-    "suggest": "gpu",
-    "audit": "gpu",
-    "map": "gpu",
-    "list": "cpu",
-    "classify": "gpu",
-    "finish": "cpu",
-}
 #: A part is given up, and fails its job, after this many attempts.
 MAX_ATTEMPTS = 3
 TEXTS_PER_PART = 1000
 
 
 class JobOptions(BaseModel):
+    """These options hold all that the caller asked of a job, apart from its input."""
+
     model_config = ConfigDict(frozen=True)
 
     train: TrainOptions = TrainOptions()
-    #: Settles `train.encoder`, for a folder that only the caller can see or for an earlier model.
+    #: This overrules `train.encoder`, for a folder on the caller's disk or for an earlier model.
     encoder: EncoderRef | None = None
-    #: The model to classify with, unless the job trains one.
+    #: The job classifies with this model, unless it trains one.
     model: int | None = None
-    #: Changes to how that model answers.
+    #: These settings change how that model answers.
     answer: dict[str, Any] = {}
     caution: AbstainOptions = NO_ABSTAINING
     asked: SurveyOptions = SurveyOptions()
-    #: Whether the classifying of stored texts takes in those that have a label.
+    #: If true, stored texts are classified even when they have a label.
     labelled_too: bool = False
-    #: How the input was read, to read it alike when the predictions are added to it.
+    #: The input is read again with these options when the predictions are added to it.
     reading: ReadOptions = ReadOptions()
-    #: Whether a repeat of the command may take this job over, and so replace its predictions.
+    #: If true, a repeat of the command may take this job over, and so replace its predictions.
     resumable: bool = True
 
 
 class Job(BaseModel):
+    """A job's record says what was asked for, and how far the work has come."""
+
     id: str
     project: str
     kind: Kind
     options: JobOptions
     state: State
     created: datetime
-    #: Whether the process that submitted it runs it, in place of Celery workers.
+    #: A local job is run by the process that submitted it, and not by Celery workers.
     local: bool
-    #: None until the caller has sent all of its input.
+    #: The step is None until the caller has sent all of its input.
     step: Step | None = None
-    #: Of the current step.
+    #: These two count the parts of the current step.
     parts: int = 0
     parts_done: int = 0
-    #: The most attempts that any part has needed.
+    #: This is the highest number of attempts that any part has needed.
     attempts: int = 0
-    #: How far a step of one part has come: stage, done, total.
+    #: A step of one part reports its progress as stage, done and total.
     progress: tuple[str, int, int | None] | None = None
     cancel: bool = False
-    #: The model it classifies with, or has trained.
+    #: The job classifies with this model, or has trained it.
     model: int | None = None
-    #: Log level and message.
+    #: Each notice is a log level and a message.
     notices: list[tuple[int, str]] = []
-    #: What the caller found when it read the file.
+    #: The caller made this report when it read the file.
     sent: IngestReport | None = None
     error: str | None = None
     error_is_input: bool = False
     result: RunReport | None = None
-    #: Whether its predictions have been fetched, and so removed from the store.
+    #: If true, the job's predictions have been fetched, and so removed from the store.
     collected: bool = False
 
     @property
     def hands_out_predictions(self) -> bool:
-        """Those of `run-stored` are only PREDICTED edges."""
+        """A `run-stored` job hands out no predictions: it only writes PREDICTED edges."""
         return "classify" in STEPS[self.kind] and self.kind != "run-stored"
 
     @property
@@ -147,6 +160,8 @@ class Job(BaseModel):
 
 @dataclass(frozen=True)
 class PartName:
+    """A part is named by its job, its step and its number within that step."""
+
     job: str
     step: Step
     number: int
@@ -157,7 +172,7 @@ class PartName:
 
 @dataclass(frozen=True)
 class Claim:
-    """One attempt at a part. Only the holder of the newest token can finish it."""
+    """A claim is one attempt at a part. Only the holder of the newest token can finish it."""
 
     part: PartName
     token: str
@@ -166,9 +181,11 @@ class Claim:
 
 @dataclass(frozen=True)
 class Outcome:
-    #: For the job's later steps.
+    """A step's function returns an outcome for each part."""
+
+    #: The job's later steps read the result.
     result: bytes = b""
-    #: Payloads for the parts of the next step.
+    #: Each of these payloads becomes a part of the next step.
     next_parts: tuple[bytes, ...] = ()
-    #: For the caller to collect.
+    #: The caller collects the output.
     output: bytes = b""

@@ -1,11 +1,10 @@
-"""What goes into the parts of a job, and what comes out. All of it travels as JSON."""
+"""These payloads go into the parts of a job and come out of them. They all travel as JSON."""
 
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
 from textkin_schema.examples import Attributes, Text
-from textkin_schema.jobs import Claim
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import ClassifyReport, RunReport
@@ -15,9 +14,11 @@ T = TypeVar("T")
 
 
 class IncomingText(NamedTuple):
+    """An incoming text is a row of the input, on its way to the store."""
+
     line: int
     id: str
-    #: None only changes the labels and columns of a text that is already there.
+    #: A row with no body only changes the labels and columns of a text that is already stored.
     body: str | None
     labels: list[str]
     extra: dict[str, Any]
@@ -25,21 +26,25 @@ class IncomingText(NamedTuple):
 
 
 class Question(NamedTuple):
-    """A text to classify."""
+    """A question is a text to classify."""
 
     id: str
     text: str
-    #: Why its row could not be read.
+    #: The fault says why the text's row could not be read.
     fault: str | None = None
     attributes: Attributes = ()
 
 
 class ToEncode(NamedTuple):
+    """These stored texts still need vectors from this encoder."""
+
     encoder: EncoderRef
     uids: list[int]
 
 
 class Codec(Generic[T]):
+    """A codec turns one type of payload into JSON and back."""
+
     def __init__(self, adapter: TypeAdapter[T]) -> None:
         self._adapter = adapter
 
@@ -59,5 +64,4 @@ LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
 UIDS = Codec(TypeAdapter(list[int]))
 PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
 TALLY = Codec(TypeAdapter(ClassifyReport))
-CLAIM = Codec(TypeAdapter(Claim))
 REPORT = Codec(TypeAdapter(RunReport))

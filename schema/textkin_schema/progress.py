@@ -1,24 +1,45 @@
-"""Progress travels as log records, so that a terminal, a job or nobody can listen."""
+"""Progress is logged for anyone who listens, and is told directly to the part that is running."""
 
 import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 logger = logging.getLogger("textkin.progress")
-# Always on, and only for those who ask: it would flood an ordinary log.
+# Progress would flood an ordinary log, so only this logger's own handlers get it.
 logger.setLevel(logging.DEBUG)
 logger.propagate = False
 logger.addHandler(logging.NullHandler())
 
 
 class Progress(NamedTuple):
+    """A stage has done this many units of work. Its total is None if that is not known."""
+
     stage: str
     done: int
     total: int | None
 
 
+_listener: ContextVar[Callable[[Progress], None] | None] = ContextVar("listener", default=None)
+
+
 def report_progress(stage: str, done: int = 0, total: int | None = None) -> None:
     """Say how far a stage has come. A new stage ends the one before it."""
-    logger.debug("%s: %s of %s", stage, done, total, extra={"at": Progress(stage, done, total)})
+    at = Progress(stage, done, total)
+    logger.debug("%s: %s of %s", *at, extra={"at": at})
+    if listener := _listener.get():
+        listener(at)
+
+
+@contextmanager
+def on_progress(listener: Callable[[Progress], None]) -> Iterator[None]:
+    """Call `listener` at each report that this thread makes. It may raise to stop the work."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def progress_of(record: logging.LogRecord) -> Progress | None:

@@ -1,26 +1,25 @@
-"""The managed server's life. Starts are slow, so each one here is made to show several things."""
+"""These tests follow the managed server's life. Starts are slow, so most share a spare server."""
 
+import json
 import os
+import shutil
 import socket
 import stat
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import psutil
 import pytest
 
+from tests.corpus import QUICK, made_up
+from tests.team import Team, wait_until
+from textkin import Jobs, Project
 from textkin_graphstore import startup
 from textkin_graphstore.connection import Store, connect
-from textkin_graphstore.server import launcher
-from textkin_graphstore.server.folder import (
-    MAIN_CLASS,
-    SUPERVISOR_MODULE,
-    ProcessId,
-    ServerFolder,
-    ServerState,
-)
+from textkin_graphstore.server import launcher, supervisor
+from textkin_graphstore.server.folder import ProcessId, ServerFolder, ServerState, is_alive
 from textkin_schema.errors import TextkinError
 from textkin_schema.settings import Settings
 
@@ -37,18 +36,48 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs process groups
 
 @pytest.fixture
 def private(tmp_path):
-    """Settings for a server that this test alone uses."""
-    settings = Settings(home=tmp_path / "Zoë's 数据 home")
+    """One test alone uses these settings, and no server of theirs ever gets as far as serving."""
+    settings = Settings(home=tmp_path / "home")
+    yield settings
+    launcher.stop(settings)
+
+
+@pytest.fixture(scope="module")
+def spare(tmp_path_factory):
+    """No other module uses this server, so a test may leave it running, stopped or orphaned."""
+    settings = Settings(home=tmp_path_factory.mktemp("spare") / "Zoë's 数据 home")
     yield settings
     connect(settings).close()
     launcher.stop(settings)
 
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+@pytest.fixture
+def folder(spare):
+    """The spare server is running in this folder."""
+    startup.start(spare)
+    return ServerFolder.inside(spare.home)
+
+
+@pytest.fixture
+def renamed_supervisor():
+    """A stand-in for a supervisor that another release started has only its home in common."""
+    started = []
+
+    def start(folder):
+        folder.create()
+        script = "print(flush=True); input()"
+        arguments = [sys.executable, "-c", script, f"--home-dir={folder.path}"]
+        started.append(
+            process := psutil.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        )
+        process.stdout.readline()
+        record = {"supervisor": ProcessId.of(process), "idle_minutes": 30.0}
+        (folder.path / "state.json").write_text(json.dumps(record | {"java": None, "port": None}))
+        return process
+
+    yield start
+    for process in started:
+        process.communicate(b"\n")
 
 
 def command(script, settings, folder):
@@ -69,36 +98,40 @@ def kill(process):
 
 
 @posix_only
-def test_a_server_outlives_every_mishap(private, tmp_path):
-    folder, store = ServerFolder.inside(private.home), connect(private)
+def test_a_start_outlives_its_starter_and_its_supervisor(spare, tmp_path):
+    launcher.stop(spare)
+    folder = ServerFolder.inside(spare.home)
     for name in ("models.py", "schema.py"):
         (tmp_path / name).write_text("raise SystemExit('the wrong module')")
 
     # The first starter dies with its whole process group. Its pipe closes, and the start goes on.
-    assert command(LAUNCH_AND_DIE, private, tmp_path).communicate(timeout=300)[0] == b""
-    wait_until(lambda: folder.processes(MAIN_CLASS))
-    assert launcher.status(private).state == "starting"
+    assert command(LAUNCH_AND_DIE, spare, tmp_path).communicate(timeout=300)[0] == b""
+    wait_until(folder.jvms)
+    assert launcher.status(spare).state == "starting"
 
     # The supervisor dies in mid-start. Two commands that then start together share one JVM.
-    kill(*folder.processes(SUPERVISOR_MODULE))
-    together = [command(START, private, tmp_path) for _ in range(2)]
+    kill(*folder.supervisors())
+    together = [command(START, spare, tmp_path) for _ in range(2)]
     pids = {int(each.communicate(timeout=300)[0]) for each in together}
-    [java] = folder.processes(MAIN_CLASS)
-    assert pids == {java.pid}
+    assert [java.pid for java in folder.jvms()] == list(pids)
 
-    # The supervisor dies later. Its successor keeps the JVM.
-    kill(*folder.processes(SUPERVISOR_MODULE))
-    store.write("CREATE (:Kept)")
+
+def test_a_dead_supervisors_successor_keeps_the_jvm(spare, folder):
+    jvms = folder.jvms()
+    kill(*folder.supervisors())
+    connect(spare).write("CREATE (:Adopted)")
     assert folder.read_state().is_serving()
-    assert folder.processes(MAIN_CLASS) == [java]
+    assert folder.jvms() == jvms
 
-    # The JVM dies in mid-transaction, its password is lost, and its port is taken.
-    port, squatters = folder.read_state().port, []
+
+def test_a_transaction_outlives_the_jvm_its_password_and_its_port(spare, folder):
+    store, port, squatters = connect(spare), folder.read_state().port, []
+    store.write("CREATE (:Kept)")
 
     def interrupted(transaction):
         transaction.run("CREATE (:Kept)").consume()
         if not squatters:
-            kill(java)
+            kill(*folder.jvms())
             folder.password.unlink()
             squatters.append(socket.create_server(("127.0.0.1", port)))
         return transaction.run("MATCH (n:Kept) RETURN count(n)").single()[0]
@@ -107,31 +140,24 @@ def test_a_server_outlives_every_mishap(private, tmp_path):
     squatters[0].close()
     assert folder.read_state().port != port
 
-    # A JVM with no supervisor can still be stopped.
-    kill(*folder.processes(SUPERVISOR_MODULE))
-    assert launcher.stop(private).state == "stopped"
-    assert folder.processes(MAIN_CLASS) == []
 
-
-def test_an_idle_server_stops_and_comes_back(private):
-    brief = private.model_copy(update={"neo4j_idle_minutes": 1 / 60})
-    folder = ServerFolder.inside(private.home)
-    attempts = []
+def test_an_idle_server_stops_and_comes_back(spare, folder):
+    brief, attempts = spare.model_copy(update={"neo4j_idle_minutes": 1 / 120}), []
 
     def slow(transaction):
         attempts.append(1)
-        time.sleep(2.5)
-        transaction.run("CREATE (:Kept)").consume()
+        time.sleep(1.5)
+        transaction.run("CREATE (:Idle)").consume()
 
-    with ExitStack() as stores:
-        with folder.lease():
-            access = launcher.credentials(brief)
-            named = Settings(neo4j_uri=access.uri, neo4j_password=access.password)
-            attached = stores.enter_context(closing(Store(named)))
-            attached.read("RETURN 1")
+    access = launcher.credentials(spare)
+    named = Settings(neo4j_uri=access.uri, neo4j_password=access.password)
+    with closing(Store(named)) as attached, closing(Store(brief)) as impatient:
+        attached.read("RETURN 1")
+        # The next supervisor takes the JVM over, and has the brief idle time.
+        kill(*folder.supervisors())
 
         # A transaction that outlasts the idle time keeps its server.
-        stores.enter_context(closing(Store(brief))).transact(slow)
+        impatient.transact(slow)
         assert len(attempts) == 1
 
         # A command that was killed in mid-query does not keep the server up.
@@ -139,8 +165,52 @@ def test_an_idle_server_stops_and_comes_back(private):
         wait_until(lambda: launcher.status(brief).state == "stopped")
 
         # The port is kept, so a client that knows only the URI rides out the restart.
-        launcher.launch(private)
-        assert attached.read("MATCH (n:Kept) RETURN count(n)")[0][0] == 1
+        startup.start(spare)
+        assert attached.read("MATCH (n:Idle) RETURN count(n)")[0][0] == 1
+
+
+def test_a_workers_training_outlives_a_restart(spare, folder, require, tmp_path):
+    require("redis-server")
+    project, team = Project("restarted", settings=spare), Team(tmp_path, {})
+    team.environment["TEXTKIN_HOME"] = str(spare.home)
+    queued = Settings(home=spare.home, broker_url=team.url)
+    try:
+        team.start_redis()
+        team.start_worker()
+        project.ingest(made_up(30))
+        job = Project(project.name, settings=queued).submit("train", **QUICK)
+        wait_until(team.trainings)
+        with team.frozen():
+            assert launcher.stop(spare).state == "stopped"
+            # A server that the worker started would be killed with the worker.
+            launcher.launch(spare)
+        assert Jobs(settings=queued).wait(job.id).model.number == 1
+        assert len(project.status().models) == 1
+    finally:
+        team.close()
+
+
+def test_a_jvm_with_no_supervisor_can_be_stopped(spare, folder):
+    kill(*folder.supervisors())
+    assert launcher.stop(spare).state == "stopped"
+    assert folder.jvms() == []
+
+
+def test_a_supervisor_is_found_by_its_record_and_not_by_its_name(private, renamed_supervisor):
+    folder = ServerFolder.inside(private.home)
+    process = renamed_supervisor(folder)
+    assert launcher.status(private).state == "starting"
+    launcher.launch(private)
+    assert not folder.log.exists(), "a second supervisor was started"
+    assert launcher.stop(private).state == "stopped"
+    assert not is_alive(process)
+
+
+def test_stopping_a_copy_of_a_home_spares_the_original(private, renamed_supervisor, tmp_path):
+    process = renamed_supervisor(ServerFolder.inside(tmp_path / "original"))
+    shutil.copytree(tmp_path / "original", private.home)
+    assert launcher.stop(private).state == "stopped"
+    assert is_alive(process)
 
 
 def test_a_stale_state_with_a_reused_pid_is_ignored(private):
@@ -152,7 +222,7 @@ def test_a_stale_state_with_a_reused_pid_is_ignored(private):
         assert launcher.status(private).state == "stopped"
         launcher.stop(private)
         launcher.launch(private)
-        assert folder.processes(SUPERVISOR_MODULE)
+        assert launcher.status(private).state == "starting"
         assert launcher.stop(private).state == "stopped"
         assert bystander.poll() is None
         bystander.communicate(b"\n")
@@ -194,7 +264,7 @@ def test_the_server_is_private(settings):
 @pytest.mark.parametrize(
     ("module", "spared"),
     [
-        (SUPERVISOR_MODULE, {"neo4j", "numpy", "pydantic", "torch"}),
+        (supervisor.__name__, {"neo4j", "numpy", "pydantic", "torch"}),
         (launcher.__name__, {"httpx", "neo4j", "numpy", "torch"}),
     ],
 )

@@ -1,16 +1,20 @@
 """Jobs that the calling process runs, and the rules of their parts."""
 
+import logging
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows
 from tests.team import wait_until
-from textkin import InputError, Jobs, Project, Settings
+from textkin import InputError, Jobs, Project, Settings, TextkinError
 from textkin.client import feeding
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model import trained
 from textkin_graphstore.work import jobs, parts
 from textkin_models.hgat import memory
-from textkin_models.hgat.training import Trainer
 from textkin_schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_workers.runner.ownership import this_process
@@ -19,7 +23,7 @@ from textkin_workers.steps import classify
 
 @pytest.fixture
 def interrupted(monkeypatch, tmp_path):
-    """A classification of ten parts that was stopped in its fourth, and the parts run so far."""
+    """A classification of ten parts is stopped in its fourth. `calls` lists the parts run."""
     monkeypatch.setattr(feeding, "TEXTS_PER_PART", 5)
     project, records = new_project(made_up()), made_up(50, seed=2)
     project.train(**QUICK)
@@ -76,6 +80,37 @@ def test_a_job_that_dies_after_saving_its_model_gets_no_second_one(monkeypatch):
     assert len(project.status().models) == 1
 
 
+def test_a_process_that_only_ingests_imports_no_torch(store):
+    script = """
+import sys, textkin
+print(textkin.Project("only-ingests").ingest(["a text"]).read, *sys.modules)
+"""
+    read, *loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert read == "1"
+    assert not {"torch", "gensim", "sklearn", "celery"}.intersection(loaded)
+
+
+def test_progress_and_cancelling_work_with_logging_off(monkeypatch):
+    monkeypatch.setattr(trained, "save_model", lambda *_, **__: pytest.fail("It was not stopped."))
+    project = Project(new_project(made_up(30)).name, settings=Settings())
+    endless = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
+
+    def cancel_when_under_way():
+        (job,) = wait_until(lambda: Jobs().list(project.name, kind="train"))
+        wait_until(lambda: (at := Jobs().get(job.id).progress) and at[0] == "Training" and at[1])
+        return Jobs().cancel(job.id)
+
+    logging.disable(logging.CRITICAL)
+    try:
+        with ThreadPoolExecutor() as pool:
+            cancelling = pool.submit(cancel_when_under_way)
+            with pytest.raises(TextkinError, match="cancelled"):
+                project.train(**endless)
+    finally:
+        logging.disable(logging.NOTSET)
+    assert cancelling.result().state == "cancelled"
+
+
 def test_an_unknown_job_and_a_detach_with_no_broker_are_explained():
     with pytest.raises(InputError, match="no job 'j0'"):
         Jobs().wait("j0")
@@ -110,14 +145,19 @@ def test_a_training_that_cannot_fit_is_refused_before_any_encoding():
     assert rows(project, "MATCH (v:Vector {project: $project}) RETURN v") == []
 
 
-def test_a_training_that_barely_fits_takes_sampled_batches(monkeypatch):
-    records = made_up(1500, labelled=300)
-    room = memory.Demand(1500, 3, memory.USUAL_WIDTH, HgatRecipe()).bytes_for(40) / 1e9
-    project = Project(new_project(records).name, settings=Settings(memory_gb=room))
-    sizes, real = set(), Trainer._step
-    monkeypatch.setattr(Trainer, "_step", lambda *a: (sizes.add(len(a[1].targets)), real(*a)))
-    project.train(**QUICK)
-    assert sizes == {32}
+def test_a_training_that_barely_fits_takes_sampled_batches():
+    records, options = made_up(300, labelled=120), QUICK["options"] | {"neighbours": 3}
+    demand = memory.Demand(300, 3, memory.USUAL_WIDTH, HgatRecipe().changed(options))
+    roomy = new_project(records)
+    project = Project(roomy.name, settings=Settings(memory_gb=demand.bytes_for(40) / 1e9))
+
+    def scores(project, **changes):
+        project.train(**QUICK | {"options": options | changes})
+        return [p.scores["fruit"] for p in project.classify(records[-50:])]
+
+    whole, sampled, cramped = scores(roomy), scores(roomy, batch_size=32), scores(project)
+    assert cramped == pytest.approx(sampled, abs=1e-5)
+    assert cramped != pytest.approx(whole, abs=1e-5)
     assert [p.labels[0] for p in project.classify(records[-50:])] == [
         r["truth"] for r in records[-50:]
     ]

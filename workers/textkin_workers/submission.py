@@ -12,7 +12,7 @@ from typing import Literal, TypeVar
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.errors import InputError, TextkinError
-from textkin_schema.jobs import QUEUE_OF, STEPS, Job, JobOptions, Kind, PartName, Step
+from textkin_schema.jobs import STEP_TRAITS, STEPS, Job, JobOptions, Kind, PartName, Step
 from textkin_schema.payloads import PREDICTIONS
 from textkin_schema.progress import Progress, report_progress
 from textkin_schema.records.ingest import IngestReport
@@ -216,7 +216,8 @@ class OpenJob:
     def _warn_of_missing_workers(self, steps: list[Step]) -> None:
         from textkin_workers.queue import broker
 
-        if missing := {QUEUE_OF[step] for step in steps} - broker.listening(self._store.settings):
+        needed = {STEP_TRAITS[step].queue for step in steps}
+        if missing := needed - broker.listening(self._store.settings):
             self._warn_once(no_worker_for(missing, f"job {self.id}"))
 
     def _warn_once(self, message: str) -> None:

@@ -1,1 +1,1 @@
-"""The managed Neo4j server: its download, its configuration and its process."""
+"""This package downloads, configures and runs the managed Neo4j server."""

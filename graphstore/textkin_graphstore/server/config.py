@@ -1,4 +1,4 @@
-"""How the managed server is set up: its configuration, its password and its JVM."""
+"""Sets up the managed server: its configuration, its password and its JVM."""
 
 import hashlib
 import os
@@ -66,7 +66,7 @@ JAVA_OPTIONS = (
     "-Duser.language=en",
 )
 
-# These are meant for the user's other Java programs, and can clash with the options above.
+# These variables are meant for other Java programs, and can clash with the options above.
 FOREIGN_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "NEO4J_")
 
 HASH_ROUNDS = 1024
@@ -89,7 +89,7 @@ def prepare(folder: ServerFolder, page_cache: str) -> None:
 
 
 def _choose_port(last_configuration: Path) -> int:
-    """The last port if it is still free, for the sake of attached tools, or else any free one."""
+    """Keep the last port if it is free, for the sake of attached tools, or else take any other."""
     with suppress(OSError):
         if last := re.search(rb"listen_address=[\d.]+:(\d+)", last_configuration.read_bytes()):
             return _try_port(int(last[1]))
@@ -106,7 +106,7 @@ def read_password(folder: ServerFolder) -> str:
 
 
 def _user_record(password: str) -> str:
-    """The line that `neo4j-admin dbms set-initial-password` writes; Maven has no such tool."""
+    """Make the line that `neo4j-admin dbms set-initial-password` writes. The jars lack the tool."""
     salt = secrets.token_bytes(32)
     digest = salt + password.encode()
     for _ in range(HASH_ROUNDS):

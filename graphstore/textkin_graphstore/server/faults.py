@@ -27,7 +27,7 @@ RESERVE_BYTES = 64 << 20
 
 
 def fault_name(error: Exception) -> str:
-    """The last part of a server's status code, such as "SyntaxError"."""
+    """Return the last part of a server's status code, such as "SyntaxError"."""
     return (error.code or "").rpartition(".")[2] if isinstance(error, Neo4jError) else ""
 
 
@@ -36,7 +36,7 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def is_passing(error: Neo4jError | DriverError) -> bool:
-    """Whether the work was surely not committed, and may succeed if it is tried again."""
+    """Return whether the work was surely not committed, and may succeed if it is tried again."""
     if isinstance(error, IncompleteCommit) or _is_disk_full(error):
         return False
     return isinstance(error, UNREACHABLE) or error.is_retryable()
@@ -92,7 +92,7 @@ def explain(error: Neo4jError | DriverError, settings: Settings) -> TextkinError
 
 
 def _explain_setting(error: Exception, settings: Settings, server: str) -> TextkinError | None:
-    """Faults in the settings for a user's own server."""
+    """Explain a fault in the settings for a user's own server."""
     name = fault_name(error)
     if isinstance(error, AuthError) and settings.neo4j_password is None:
         return TextkinError(f"{server} needs a password. Set TEXTKIN_NEO4J_PASSWORD.")

@@ -1,4 +1,4 @@
-"""The files through which commands and the supervisor find the managed server and each other.
+"""Commands and the supervisor find the managed server, and each other, through these files.
 
 The supervisor imports this module, so it must stay light.
 """
@@ -14,12 +14,11 @@ from typing import NamedTuple, Self
 
 import psutil
 
-SUPERVISOR_MODULE = "textkin_graphstore.server.supervisor"
 MAIN_CLASS = "org.neo4j.server.CommunityEntryPoint"
 
 
 class ProcessId(NamedTuple):
-    """A pid with its process's start time, since pids are reused."""
+    """A process is identified by its pid and its start time, since pids are reused."""
 
     pid: int
     started: float
@@ -49,7 +48,7 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 class ServerState(NamedTuple):
-    """What the supervisor publishes. There is a port only while the server takes new work."""
+    """The supervisor publishes this state. It has a port only while the server takes new work."""
 
     supervisor: ProcessId
     idle_minutes: float
@@ -66,7 +65,7 @@ class ServerState(NamedTuple):
 
 @dataclass(frozen=True)
 class ServerFolder:
-    """Neo4j's home folder, with our own files beside its own."""
+    """This is Neo4j's home folder, with our own files beside its own."""
 
     path: Path
 
@@ -97,7 +96,7 @@ class ServerFolder:
 
     @property
     def argument(self) -> str:
-        """Marks the command lines of this folder's supervisor and JVM."""
+        """This argument marks the command lines of this folder's supervisor and JVM."""
         return f"--home-dir={self.path}"
 
     def create(self) -> None:
@@ -116,13 +115,22 @@ class ServerFolder:
         except (OSError, ValueError, TypeError, KeyError):
             return None
 
-    def processes(self, entry_point: str) -> list[psutil.Process]:
-        """Find our supervisors or JVMs by command line, which no stale file can falsify."""
+    def supervisors(self) -> list[psutil.Process]:
+        """Find the recorded supervisor if it lives, whichever release of textkin started it."""
+        state = self.read_state()
+        # A home that was copied records the supervisor of the original, so the home must match.
+        return self._marked([state.supervisor.pid] if state and state.supervisor.is_alive() else [])
+
+    def jvms(self) -> list[psutil.Process]:
+        """Find this folder's JVMs by their command lines, since one can outlive every record."""
+        return self._marked(psutil.pids(), MAIN_CLASS)
+
+    def _marked(self, pids: list[int], *arguments: str) -> list[psutil.Process]:
         found = []
-        for pid in psutil.pids():
+        for pid in pids:
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
-                if {entry_point, self.argument} <= set(process.cmdline()):
+                if {self.argument, *arguments} <= set(process.cmdline()):
                     found.append(process)
         return found
 
@@ -142,11 +150,11 @@ class ServerFolder:
                 lease.unlink()
 
     def last_use(self) -> int:
-        """A number that changes whenever a lease is taken or returned."""
+        """Return a number that changes whenever a lease is taken or returned."""
         return self.leases.stat().st_mtime_ns
 
     def is_leased(self) -> bool:
-        """Whether a living process holds a lease. Those of the dead are removed."""
+        """Return whether a living process holds a lease, and remove the leases of dead ones."""
         for lease in self.leases.glob("[0-9]*_*_*"):
             pid, started, _ = lease.name.split("_")
             if ProcessId(int(pid), float(started)).is_alive():

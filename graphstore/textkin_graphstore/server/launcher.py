@@ -11,13 +11,8 @@ import psutil
 from pydantic import SecretStr
 
 from textkin_graphstore.server.config import DATABASE, USER, read_password
-from textkin_graphstore.server.folder import (
-    MAIN_CLASS,
-    SUPERVISOR_MODULE,
-    ServerFolder,
-    ServerState,
-)
-from textkin_graphstore.server.supervisor import STOP_SECONDS, end_processes
+from textkin_graphstore.server.folder import ServerFolder, ServerState
+from textkin_graphstore.server.supervisor import STOP_SECONDS, end_processes, supervise
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.progress import report_progress
 from textkin_schema.records.server import Credentials, ServerStatus
@@ -35,14 +30,14 @@ URI = re.compile(
     re.IGNORECASE,
 )
 
-# Supervisors that this process began, kept so that they are reaped when they end.
-_launched: dict[ServerFolder, subprocess.Popen[bytes]] = {}
+# This process started these supervisors, and keeps them so that they are reaped when they end.
+_launched: dict[ServerFolder, psutil.Popen] = {}
 
 
 def launch(settings: Settings) -> None:
     """Begin a start and return. This waits only for the download at first use."""
     folder = ServerFolder.inside(settings.home)
-    if settings.neo4j_uri is None and not _is_supervised(folder):
+    if settings.neo4j_uri is None and not _supervisors(folder):
         _spawn_supervisor(folder, settings)
 
 
@@ -51,11 +46,9 @@ def stop(settings: Settings) -> ServerStatus:
     require_managed(settings, "stop")
     folder = ServerFolder.inside(settings.home)
     # A supervisor stops its own JVM. Any JVM that remains had lost its supervisor.
-    orphans = folder.processes(MAIN_CLASS)
-    end_processes(folder.processes(SUPERVISOR_MODULE), patience=STOP_SECONDS + 10)
+    orphans = folder.jvms()
+    end_processes(_supervisors(folder), patience=STOP_SECONDS + 10)
     end_processes(orphans)
-    if supervisor := _launched.get(folder):
-        supervisor.poll()
     return status(settings)
 
 
@@ -76,7 +69,7 @@ def status(settings: Settings) -> ServerStatus:
                 "idle_minutes": state.idle_minutes,
             }
             return stopped.model_copy(update=running)
-    if folder.processes(SUPERVISOR_MODULE) or folder.processes(MAIN_CLASS):
+    if _supervisors(folder) or folder.jvms():
         return stopped.model_copy(update={"state": "starting"})
     return stopped
 
@@ -129,12 +122,11 @@ def require_managed(settings: Settings, verb: str) -> None:
         )
 
 
-def _is_supervised(folder: ServerFolder) -> bool:
+def _supervisors(folder: ServerFolder) -> list[psutil.Process]:
+    """A supervisor that this process has just started may not have recorded itself yet."""
     ours = _launched.get(folder)
-    if ours is not None and ours.poll() is None:
-        return True
-    state = folder.read_state()
-    return state is not None and state.supervisor.is_alive()
+    running = [ours] if ours and ours.poll() is None else []
+    return list({*running, *folder.supervisors()})
 
 
 def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState:
@@ -147,7 +139,7 @@ def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState
                     f"The managed Neo4j did not start within {START_SECONDS} seconds. "
                     f"See {folder.log}, then run `textkin db stop` and try again."
                 )
-            if not _is_supervised(folder):
+            if not _supervisors(folder):
                 failures += supervisor is not None and supervisor.poll() != 0
                 if failures == START_ATTEMPTS:
                     raise _start_failure(folder)
@@ -161,7 +153,7 @@ def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState
     return state
 
 
-def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> subprocess.Popen[bytes]:
+def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> psutil.Popen:
     # httpx is slow to import, and most commands find the server running.
     from textkin_graphstore.server.jars import neo4j_jars
 
@@ -169,7 +161,7 @@ def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> subprocess.Po
         sys.executable,
         "-P",  # No module in the working folder can stand in for one of ours.
         "-m",
-        SUPERVISOR_MODULE,
+        supervise.__module__,
         folder.argument,
         f"--jars={neo4j_jars(settings)}",
         f"--heap={settings.neo4j_heap}",
@@ -184,7 +176,7 @@ def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> subprocess.Po
     try:
         folder.create()
         with folder.log.open("ab") as log:
-            _launched[folder] = supervisor = subprocess.Popen(
+            _launched[folder] = supervisor = psutil.Popen(
                 command,
                 cwd=folder.path,
                 stdin=subprocess.DEVNULL,

@@ -1,6 +1,6 @@
-"""The process that runs the managed server's JVM, and stops it when nobody uses it.
+"""The supervisor process runs the managed server's JVM, and stops it when nobody uses it.
 
-It stays in memory as long as the server does, so it imports no driver, numpy or pydantic.
+The supervisor lives as long as the server does, so it imports no driver, numpy or pydantic.
 """
 
 import argparse
@@ -16,13 +16,7 @@ import filelock
 import psutil
 
 from textkin_graphstore.server.config import java_command, java_environment, prepare
-from textkin_graphstore.server.folder import (
-    MAIN_CLASS,
-    ProcessId,
-    ServerFolder,
-    ServerState,
-    is_alive,
-)
+from textkin_graphstore.server.folder import ProcessId, ServerFolder, ServerState, is_alive
 
 STOP_SECONDS = 60
 STARTED = re.compile(rb"Bolt enabled on \S+:(\d+)\..* Started\.", re.DOTALL)
@@ -40,12 +34,12 @@ def end_processes(processes: list[psutil.Process], patience: float = STOP_SECOND
 
 
 def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
-    """Run the server until it is idle or dead. Returns the exit status."""
+    """Run the server until it is idle or dead, and return the exit status."""
     state = ServerState(ProcessId.of(psutil.Process()), options.idle_minutes)
     try:
         folder.publish(state)
         # A supervisor that was killed leaves its JVM behind, perhaps in mid-transaction.
-        orphans = folder.processes(MAIN_CLASS)
+        orphans = folder.jvms()
         if orphans and _announced_port(folder):
             java = orphans[0]
         else:
@@ -64,7 +58,7 @@ def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
         with suppress(OSError):
             if folder.state.exists():
                 folder.publish(state)
-        end_processes(folder.processes(MAIN_CLASS))
+        end_processes(folder.jvms())
         folder.state.unlink(missing_ok=True)
 
 

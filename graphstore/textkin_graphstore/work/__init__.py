@@ -1,1 +1,1 @@
-"""Cypher for jobs, their parts, and the holds that keep them apart."""
+"""This package holds the Cypher for jobs, their parts, and the holds that keep them apart."""

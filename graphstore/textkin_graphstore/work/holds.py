@@ -1,4 +1,4 @@
-"""Hold nodes. While one process holds a project, other holders and some kinds of job wait.
+"""While one process holds a project, other holders and some kinds of job wait.
 
 A holder records its hold and then looks for jobs. A job is recorded and then looks for a hold. So
 at least one sees the other. Both look with a write, which in a cluster goes to the leader.
@@ -42,18 +42,22 @@ RETURN j.id AS id, j.kind AS kind, j.state AS state ORDER BY j.created
 
 @dataclass(frozen=True)
 class Hold:
+    """A hold is one process's exclusive use of a project, kept under a lease."""
+
     token: str
     owner: str
-    #: Such as "a backup".
+    #: Those who wait are told the activity, such as "a backup".
     activity: str
-    #: The kinds of job that must wait.
+    #: Jobs of these kinds must wait.
     excludes: list[Kind]
-    #: By how many leases its owner is late.
+    #: The owner's renewal is late by this many leases.
     overdue: float
 
 
 @dataclass(frozen=True)
 class JobAtWork:
+    """This job stands in the way of a hold, because it may still write."""
+
     id: str
     kind: Kind
     state: str

@@ -1,4 +1,4 @@
-"""Job nodes: the one true record of what has been asked for and how far it has come."""
+"""A Job node is the one true record of what has been asked for and how far it has come."""
 
 import json
 import secrets
@@ -129,7 +129,7 @@ def job_exists(store: Store, job: str) -> bool:
 
 
 def list_jobs(store: Store, project: str | None, limit: int, kind: Kind | None = None) -> list[Job]:
-    """The newest first."""
+    """List jobs, the newest first."""
     found = store.read(_LIST, project=project, kind=kind, limit=limit)
     return [_parse(record[0]) for record in found]
 
@@ -147,12 +147,12 @@ def fail_job(store: Store, job: str, error: str, *, is_input: bool = False) -> N
 
 
 def cancel_job(store: Store, job: str) -> bool:
-    """False if it had already ended. Running parts notice at their next heartbeat."""
+    """Return False if the job had already ended. Running parts notice at their next heartbeat."""
     return bool(store.write(_END, uid=job_uid(job), state="cancelled", error=None, is_input=False))
 
 
 def owned_jobs(store: Store) -> list[tuple[str, str, float]]:
-    """Each job that a caller holds: its id, that process, and by how many leases it is late."""
+    """Return each owned job's id, its owner, and by how many leases that owner is late."""
     return [
         (found["id"], found["owner"], found["overdue"])
         for found in store.read(_OWNED, lease=lease_ms(store))
@@ -160,7 +160,7 @@ def owned_jobs(store: Store) -> list[tuple[str, str, float]]:
 
 
 def disown_job(store: Store, job: str, owner: str) -> None:
-    """The calling process lets go. A job that cannot go on without it fails."""
+    """Take a job from its owner. A job that cannot go on without its owner fails."""
     error = "The command was interrupted. Repeat it to go on."
     store.write(_DISOWN, uid=job_uid(job), owner=owner, error=error)
 

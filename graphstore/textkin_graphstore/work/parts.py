@@ -1,4 +1,4 @@
-"""Part nodes: held until their step begins, then waiting, running under a lease, and done.
+"""A Part node is held until its step begins. It then waits, runs under a lease, and is done.
 
 Every change locks the job first and the part second, so changes to one job happen one at a time.
 All times are the server's, so workers' clocks need not agree.
@@ -15,7 +15,7 @@ from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work.jobs import fail_job, job_uid, lease_ms
-from textkin_schema.jobs import MAX_ATTEMPTS, SINGLE_STEPS, STEPS, Claim, Outcome, PartName, Step
+from textkin_schema.jobs import MAX_ATTEMPTS, STEP_TRAITS, STEPS, Claim, Outcome, PartName, Step
 from textkin_schema.keys import uid
 from textkin_schema.progress import Progress
 from textkin_schema.records.ingest import IngestReport
@@ -135,7 +135,7 @@ def add_part(store: Store, part: PartName, payload: bytes) -> None:
 def seal_job(
     store: Store, job: str, counts: dict[Step, int], sent: IngestReport | None
 ) -> list[PartName]:
-    """All input is there, with this many parts for each step. Returns the parts that can start."""
+    """Close a job's input at this many parts a step, and return the parts that can start."""
 
     def seal(tx: ManagedTransaction) -> list[PartName]:
         locked = tx.run(_LOCK, job=job_uid(job)).single(strict=True)
@@ -149,14 +149,14 @@ def seal_job(
 
 
 def claim_part(store: Store, part: PartName) -> Claim | None:
-    """None if the part is not there to be taken, as when its message comes a second time."""
+    """Return None if the part is not there to be taken, as when its message comes twice."""
     token = secrets.token_hex(8)
     found = store.write(_CLAIM, **_keys(part), token=token, lease=lease_ms(store))
     return Claim(part, token, zlib.decompress(found[0][0])) if found else None
 
 
 def renew_part(store: Store, claim: Claim, progress: Progress | None) -> bool:
-    """False once the attempt should stop: the job has ended, or the part was given to another."""
+    """Extend the lease. Return False if the job has ended or another worker has the part."""
     lease, shown = lease_ms(store), progress and json.dumps(progress)
     keys = _keys(claim.part)
     return bool(store.write(_RENEW, **keys, token=claim.token, lease=lease, progress=shown))
@@ -184,7 +184,7 @@ def finish_part(store: Store, claim: Claim, outcome: Outcome) -> list[PartName]:
 
 
 def release_part(store: Store, claim: Claim, cause: str, *, only_expired: bool = False) -> bool:
-    """End an attempt that went wrong. True if the part may be tried again; else the job fails."""
+    """End a failed attempt. Return whether the part may be tried again; if not, the job fails."""
     keys = _keys(claim.part) | {"token": claim.token}
     # A pause gives a passing fault time to pass. A lease that has run out was pause enough.
     pause = 0 if only_expired else lease_ms(store) // 6
@@ -196,7 +196,7 @@ def release_part(store: Store, claim: Claim, cause: str, *, only_expired: bool =
 
 
 def release_expired(store: Store) -> list[PartName]:
-    """Take parts back from workers that have gone silent. Returns those to be sent again."""
+    """Take parts back from workers that have gone silent, and return those to send again."""
     cause = "its worker stopped answering, as when it is killed or runs out of memory"
     again = []
     for part, token in _in_state(store, None, ["running", "spent"], 1000):
@@ -213,7 +213,7 @@ def waiting_parts(store: Store, job: str, limit: int = 2**31 - 1) -> list[PartNa
 
 
 def waiting_for_workers(store: Store, steps: list[Step], limit: int) -> list[PartName]:
-    """The oldest first."""
+    """List the waiting parts of these steps, the oldest first."""
     return [part for part, _ in _in_state(store, None, ["waiting"], limit, steps)]
 
 
@@ -222,13 +222,13 @@ def is_being_worked_on(store: Store, job: str) -> bool:
 
 
 def part_output(store: Store, part: PartName) -> tuple[bool, bytes | None]:
-    """Whether the part exists, and its output if it is done."""
+    """Return whether the part exists, and its output if it is done."""
     found = store.read(_OUTPUT, uid=_keys(part)["uid"])
     return bool(found), zlib.decompress(found[0][0]) if found and found[0][0] else None
 
 
 def step_results(store: Store, job: str, step: Step) -> Iterator[bytes]:
-    """The results of a step that is over, in order."""
+    """Yield the results of a finished step, in the order of its parts."""
     number = 0
     while found := store.read(_RESULT, uid=_keys(PartName(job, step, number))["uid"]):
         yield found[0][0]
@@ -236,7 +236,7 @@ def step_results(store: Store, job: str, step: Step) -> Iterator[bytes]:
 
 
 def retry_job(store: Store, job: str, local: bool, owner: str) -> bool:
-    """Let a failed or cancelled job go on from where it stopped. False if it cannot."""
+    """Let a failed or cancelled job go on from where it stopped, and return whether it can."""
     return bool(
         store.write(_RETRY, job=job_uid(job), local=local, owner=owner, lease=lease_ms(store))
     )
@@ -253,7 +253,7 @@ def _give_up(store: Store, part: PartName, cause: str) -> None:
 
 def _begin_first_with_work(tx: ManagedTransaction, job: str, steps: list[Step]) -> list[PartName]:
     for step in steps:
-        if step in SINGLE_STEPS:
+        if STEP_TRAITS[step].single:
             tx.run(_ADD, _addition(PartName(job, step, 0), b""))
         if numbers := tx.run(_BEGIN_STEP, job=job_uid(job), step=step).single(strict=True)[0]:
             return [PartName(job, step, number) for number in sorted(numbers)]

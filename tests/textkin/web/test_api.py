@@ -20,6 +20,7 @@ from textkin import Settings
 from textkin.web.app import create_app
 from textkin_graphstore.explore.examples import examples
 from textkin_graphstore.work import jobs
+from textkin_workers.runner import child
 
 ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
 
@@ -310,7 +311,7 @@ def test_faults_have_their_status_and_their_cause(api, trained):
     assert (failed["state"], "has a label" in failed["error"]) == ("failed", True)
 
 
-def test_a_job_can_be_cancelled_and_retried_and_its_process_can_die(api, app):
+def test_a_job_can_be_cancelled_and_retried_and_its_process_can_die(api):
     project = new_project(made_up())
     started = api.post(path(project, "/train"), json=ENDLESS)
     job = f"/api/jobs/{started.json()['id']}"
@@ -327,7 +328,9 @@ def test_a_job_can_be_cancelled_and_retried_and_its_process_can_die(api, app):
 
     retried = api.post(f"{job}/retry")
     wait_until(training)
-    psutil.Process(app.state.service.host.background._process.pid).kill()
+    for process in psutil.Process().children():
+        if process.status() != psutil.STATUS_ZOMBIE and child.__name__ in process.cmdline():
+            process.kill()
     assert "process ended" in api.ended(retried)["error"]
     api.finish(api.post(path(project, "/texts"), json={"texts": [{"text": "and another"}]}))
     assert api.read(path(project))["texts"] == 92

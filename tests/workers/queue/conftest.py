@@ -5,14 +5,16 @@ import pytest
 from tests.team import Team
 from textkin import Jobs, Project, Settings
 
-LEASE_SECONDS = 6
+# A long lease keeps a slow machine's workers from being taken for dead. Tests that kill a worker
+# end its leases themselves. The memory leaves room for a process to stay warm between trainings.
+WORKER_ENVIRONMENT = {"TEXTKIN_LEASE_SECONDS": "12", "TEXTKIN_MEMORY_GB": "8"}
 
 
 @pytest.fixture(scope="module")
 def team(tmp_path_factory, store, require):
-    """Redis, with no worker yet."""
+    """The team has a Redis, and no worker yet."""
     require("redis-server")
-    team = Team(tmp_path_factory.mktemp("team"), {"TEXTKIN_LEASE_SECONDS": str(LEASE_SECONDS)})
+    team = Team(tmp_path_factory.mktemp("team"), WORKER_ENVIRONMENT)
     team.start_redis()
     yield team
     team.close()
@@ -24,8 +26,8 @@ def team(tmp_path_factory, store, require):
 
 @pytest.fixture(scope="module")
 def queued(team):
-    """The settings of a caller that submits to the team."""
-    return Settings(broker_url=team.url, lease_seconds=LEASE_SECONDS)
+    """A caller with these settings submits to the team, and sweeps each second while it waits."""
+    return Settings(broker_url=team.url, lease_seconds=2)
 
 
 @pytest.fixture(scope="module")
@@ -35,5 +37,5 @@ def jobs(queued):
 
 @pytest.fixture
 def remote(queued):
-    """Makes new projects whose work goes to the team."""
+    """This function makes new projects whose work goes to the team."""
     return lambda: Project(f"team-{secrets.token_hex(4)}", settings=queued)

@@ -1,6 +1,7 @@
 """docker-compose.yml, checked by Compose and then acted out with plain processes."""
 
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from tests.team import Team, free_port, wait_until
 from tests.textkin.web.client import Api
 from textkin import Jobs, Project, Settings
 from textkin_graphstore.server import launcher
+from textkin_workers.queue import broker
 
 TOKEN = "a-token-of-the-team"
 ROOT = Path(__file__).parents[3]
@@ -30,6 +32,11 @@ def compose(require, tmp_path):
         return subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
 
     return config
+
+
+def is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_there_is_no_default_password(compose):
@@ -82,6 +89,9 @@ def test_the_services_work_as_plain_processes(compose, require, settings, store,
     try:
         team.start_redis(services["redis"]["command"])
         team.start_worker(*worker["command"])
+        team.start_worker(*here(web["command"]))
+        # Each health check starts Python, so cheaper checks do the waiting.
+        wait_until(lambda: broker.listening(Settings(broker_url=team.url)))
         wait_until(healthy)
         name = new_project(["first"]).name
         Project(name, settings=Settings(broker_url=team.url)).ingest(
@@ -89,7 +99,7 @@ def test_the_services_work_as_plain_processes(compose, require, settings, store,
         )
         assert stored(Project(name))["2"] == ("second", [])
 
-        team.start_worker(*here(web["command"]))
+        wait_until(lambda: is_open(int(port)))
         wait_until(serving)
         with Api(f"http://127.0.0.1:{port}", TOKEN) as api:
             assert api.get("/ready").status_code == 200

@@ -1,62 +1,190 @@
+"""Whatever befalls a job on real workers, its result is that of a run in the calling process.
+
+The tests share one worker of two slots. They pass in any order, but those that kill processes come
+first, so that few processes have to import torch.
+"""
+
 import json
 import os
-import subprocess
-import sys
-from contextlib import suppress
+import re
 
 import joblib
 import psutil
 import pytest
-import redis
 
-from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
-from tests.team import free_port, wait_until
-from textkin import InputError, Project, Settings, TextkinError
-from textkin_graphstore.layout import open_store
-from textkin_workers.queue import broker, sweeper
+from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
+from tests.team import free_port, signal_all, wait_until
+from tests.textkin.web.client import Api, running
+from textkin import InputError, Project, TextkinError
+from textkin.client import feeding
+from textkin.web.app import create_app
+from textkin_graphstore.work import parts
+from textkin_graphstore.work.jobs import get_job
+from textkin_schema.jobs import PartName
+from textkin_workers.queue import broker
 
-ENDLESS = QUICK | {"options": {"steps": 100_000}}
+ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
+RECORDS = made_up(60)
+NEW = made_up(60, labelled=0, seed=1)
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def worker(team):
     if not team.workers:
         team.start_worker("worker", "--slots", "2")
 
 
-def trainings(team):
-    found = []
-    for process in team.processes():
-        with suppress(psutil.Error):
-            found += [process] * ("textkin_workers.runner.isolation" in process.cmdline())
-    return found
+@pytest.fixture
+def small_parts(monkeypatch):
+    monkeypatch.setattr(feeding, "TEXTS_PER_PART", 2)
 
 
-def textkin(team, *arguments):
-    command = [sys.executable, "-m", "textkin", *arguments]
-    return subprocess.run(
-        command, env=team.environment, cwd=team.folder, capture_output=True, text=True
+@pytest.fixture
+def no_roll_call(monkeypatch):
+    """A detached job does not ask who is listening, which takes over a second."""
+    monkeypatch.setattr(broker, "listening", lambda settings: {"cpu", "gpu"})
+
+
+@pytest.fixture(scope="module")
+def calm():
+    project = new_project(RECORDS)
+    project.train(**QUICK)
+    return project
+
+
+@pytest.fixture
+def inside_a_part(team, store, no_roll_call):
+    """This function freezes the worker inside a part of a job, and then calls `kill`."""
+
+    def strike(job, ready, kill):
+        def struck():
+            # The worker runs only between looks, so it cannot finish the job during a slow one.
+            with team.frozen():
+                found = get_job(store, job.id)
+                assert not found.ended
+                return ready(found) and parts.is_being_worked_on(store, job.id) and kill()
+
+        wait_until(struck)
+        expire = """
+        MATCH (:Job {id: $job})-[:HAS_PART]->(p {state: 'running'}) SET p.lease_until = 0
+        """
+        store.write(expire, job=job.id)
+
+    return strike
+
+
+def replace_worker(team):
+    team.kill_workers()
+    team.start_worker("worker", "--slots", "2")
+    return True
+
+
+def assert_same_answers(written, calm, records):
+    expected = calm.classify(records)
+    assert [(row["id"], row["predicted_label"]) for row in written] == [
+        (p.id, p.labels[0]) for p in expected
+    ]
+    scores = [p.scores[p.labels[0]] for p in expected]
+    assert [float(row["predicted_score"]) for row in written] == pytest.approx(scores, abs=1e-3)
+
+
+def test_a_worker_is_killed_during_an_ingest(team, jobs, remote, calm, inside_a_part, small_parts):
+    project = remote()
+    job = project.submit("ingest", RECORDS)
+    inside_a_part(job, lambda job: job.parts_done >= 2, lambda: replace_worker(team))
+    report = jobs.wait(job.id).ingest
+    assert (report.read, report.new) == (60, 60)
+    assert stored(project) == stored(calm)
+
+
+def test_a_part_that_keeps_killing_its_process_fails_the_job_and_a_cancel_stops_its_retry(
+    team, queued, jobs, no_roll_call
+):
+    project = Project(new_project(made_up(30)).name, settings=queued)
+    job = project.submit("train", **ENDLESS)
+
+    def has_failed():
+        signal_all(team.trainings(), psutil.Process.kill)
+        return jobs.get(job.id).ended
+
+    wait_until(has_failed)
+    with pytest.raises(TextkinError, match=r"fit step .* 3 attempts.*SIGKILL"):
+        jobs.wait(job.id)
+
+    jobs.retry(job.id)
+    wait_until(team.trainings)
+    jobs.cancel(job.id)
+    wait_until(lambda: not team.trainings())
+    with pytest.raises(TextkinError, match="cancelled"):
+        jobs.wait(job.id)
+    assert project.status().models == []
+
+
+def test_a_worker_is_killed_during_a_training(team, queued, jobs, calm, inside_a_part):
+    project = Project(new_project(RECORDS).name, settings=queued)
+    job = project.submit("train", **QUICK)
+    inside_a_part(job, lambda job: job.step == "fit", lambda: replace_worker(team))
+    assert jobs.wait(job.id).model.number == 1
+    assert jobs.get(job.id).attempts == 2
+    assert len(project.status().models) == 1
+    assert_same_answers(rows_of(Project(project.name).classify(NEW)), calm, NEW)
+
+
+def rows_of(predictions):
+    return [
+        {"id": p.id, "predicted_label": p.labels[0], "predicted_score": p.scores[p.labels[0]]}
+        for p in predictions
+    ]
+
+
+def test_a_slot_is_killed_during_a_classification(
+    team, queued, jobs, calm, inside_a_part, small_parts, tmp_path
+):
+    job = Project(calm.name, settings=queued).submit("classify", NEW)
+
+    def kill_busy_slots():
+        slots = set(re.findall(rf"\[(\d+)\] Starting part .* '{job.id}'", team.log.read_text()))
+        signal_all([p for p in team.processes() if str(p.pid) in slots], psutil.Process.kill)
+        return slots
+
+    inside_a_part(job, lambda job: job.step == "classify", kill_busy_slots)
+    jobs.result(job.id, tmp_path / "out.csv")
+    assert_same_answers(read_csv(tmp_path / "out.csv"), calm, NEW)
+    assert rows(calm, "MATCH (:Job {id: $job})-[:HAS_PART]->(p) RETURN p", job=job.id) == []
+
+
+def test_a_run_outlives_restarts_of_redis_and_doubled_messages(
+    team, queued, jobs, remote, calm, small_parts, no_roll_call, tmp_path
+):
+    project, source = remote(), write_csv(tmp_path / "in.csv", RECORDS)
+    # Every message is lost before a worker has seen it.
+    with team.frozen():
+        team.stop_redis()
+        team.start_redis()
+        job = project.submit("run", source, **QUICK)
+        team.stop_redis()
+        team.start_redis()
+
+    wait_until(lambda: (found := jobs.get(job.id)).parts_done >= 2 or found.step != "write")
+    team.stop_redis()
+    team.start_redis()
+
+    wait_until(lambda: jobs.get(job.id).step in ("fit", "classify", "finish"))
+    steps = {"write": 5, "fit": 1, "classify": 5}
+    broker.send(
+        queued, [PartName(job.id, step, n) for step in steps for n in range(steps[step])] * 2
     )
 
-
-def test_with_no_worker_a_detached_job_says_so_and_waits(team, queued, jobs):
-    write_csv(team.folder / "waiting.csv", made_up(5))
-    ended = textkin(team, "ingest", "waiting.csv", "--project", "waiting", "--detach")
-    assert ended.returncode == 0
-    assert "No worker is listening for cpu work" in ended.stderr
-    job = ended.stdout.strip()
-    assert jobs.get(job).state == "queued"
-    # A sweep sends the part again only if its message has been lost.
-    with redis.Redis.from_url(team.url) as client:
-        for _ in range(2):
-            sweeper.sweep(open_store(queued))
-            assert client.llen("textkin:cpu") == 1
-            client.delete("textkin:cpu")
-    assert jobs.cancel(job).state == "cancelled"
+    report = jobs.result(job.id, tmp_path / "out.csv", source=source)
+    assert (report.ingest.new, report.classify.texts) == (60, 60)
+    assert stored(project) == stored(calm)
+    assert [model.number for model in project.status().models] == [1]
+    assert_same_answers(read_csv(tmp_path / "out.csv"), calm, RECORDS)
+    edges = "MATCH (t:Text {project: $project}) RETURN DISTINCT COUNT { (t)-[:PREDICTED]->() }"
+    assert rows(Project(project.name), edges) == [[1]]
 
 
-def test_32_jobs_at_once_each_see_their_own_texts(worker, jobs, remote, monkeypatch):
-    monkeypatch.setattr(broker, "listening", lambda settings: {"cpu"})
+def test_32_jobs_at_once_each_see_their_own_texts(jobs, remote, no_roll_call):
     projects = [remote() for _ in range(32)]
     submitted = [
         p.submit("ingest", [{"id": "1", "text": f"of {n}"}]) for n, p in enumerate(projects)
@@ -66,58 +194,67 @@ def test_32_jobs_at_once_each_see_their_own_texts(worker, jobs, remote, monkeypa
         assert stored(project) == {"1": (f"of {number}", [])}
 
 
-def test_two_trainings_and_a_classification_share_the_cores(worker, team, queued, jobs, tmp_path):
+def test_two_trainings_and_a_classification_share_the_cores(team, queued, jobs, no_roll_call):
     local = new_project(made_up(30))
     local.train(**QUICK)
     project = Project(local.name, settings=queued)
     with_encoder = QUICK | {"encoder": None}
     first, second = project.submit("train", **with_encoder), project.submit("train", **QUICK)
-    source = write_csv(tmp_path / "new.csv", made_up(20, seed=3))
-    answers = project.submit("classify", source, model=1)
+    answers = project.submit("classify", made_up(20, seed=3), model=1)
 
-    threads = int(wait_until(lambda: trainings(team))[0].environ()["OMP_NUM_THREADS"])
-    assert 2 * threads <= max(2, joblib.cpu_count())
     models = [jobs.wait(job.id).model for job in (first, second)]
     assert sorted(model.number for model in models) == [2, 3]
     assert models[0].graph.encoder.name.endswith("all-MiniLM-L6-v2")
     assert any("so the encoder is" in notice for _, notice in jobs.get(first.id).notices)
-
-    write_csv(tmp_path / "other.csv", made_up(20, seed=4))
-    with pytest.raises(InputError, match="not what the job was given"):
-        jobs.result(answers.id, tmp_path / "out.csv", source=tmp_path / "other.csv")
-    ended = textkin(team, "jobs", "result", answers.id, "--out", "out.csv", "--source", str(source))
-    assert ended.returncode == 0, ended.stderr
-    assert all(row["predicted_label"] == row["truth"] for row in read_csv(team.folder / "out.csv"))
-    with pytest.raises(InputError, match="fetched already"):
-        jobs.result(answers.id, tmp_path / "again.csv")
-    listed = json.loads(textkin(team, "jobs", "--project", local.name, "--json").stdout)["jobs"]
+    assert jobs.wait(answers.id).classify.texts == 20
+    threads = int(team.trainings()[0].environ()["OMP_NUM_THREADS"])
+    assert 2 * threads <= max(2, joblib.cpu_count())
+    listed = json.loads(team.command("jobs", "--project", local.name, "--json").stdout)["jobs"]
     assert [job["kind"] for job in listed] == ["classify", "train", "train", "train", "ingest"]
 
 
-def test_a_part_that_keeps_killing_its_process_fails_the_job_and_a_cancel_stops_one(
-    worker, team, jobs, remote
+def test_a_slot_trains_again_in_the_same_process(team, queued):
+    project, seen = Project(new_project(made_up(30)).name, settings=queued), set()
+    for seed in range(3):
+        project.train(**QUICK, seed=seed)
+        seen.update(team.trainings())
+    assert 1 <= len(seen) <= 2
+
+
+def test_a_result_is_added_to_its_own_source_and_only_once(
+    team, queued, jobs, calm, no_roll_call, tmp_path
 ):
-    project = remote()
-    project.ingest(made_up(30))
-    job = project.submit("train", **ENDLESS)
-    for _ in range(3):
-        (training,) = wait_until(lambda: trainings(team))
-        training.kill()
-        wait_until(lambda killed=training: killed not in trainings(team))
-    with pytest.raises(TextkinError, match=r"fit step .* 3 attempts.*SIGKILL"):
-        jobs.wait(job.id)
-
-    jobs.retry(job.id)
-    wait_until(lambda: trainings(team))
-    jobs.cancel(job.id)
-    wait_until(lambda: not trainings(team))
-    with pytest.raises(TextkinError, match="cancelled"):
-        jobs.wait(job.id)
-    assert project.status().models == []
+    source = write_csv(tmp_path / "new.csv", made_up(20, seed=3))
+    job = Project(calm.name, settings=queued).submit("classify", source)
+    write_csv(tmp_path / "other.csv", made_up(20, seed=4))
+    with pytest.raises(InputError, match="not what the job was given"):
+        jobs.result(job.id, tmp_path / "out.csv", source=tmp_path / "other.csv")
+    ended = team.command("jobs", "result", job.id, "--out", "out.csv", "--source", str(source))
+    assert ended.returncode == 0, ended.stderr
+    assert all(row["predicted_label"] == row["truth"] for row in read_csv(team.folder / "out.csv"))
+    with pytest.raises(InputError, match="fetched already"):
+        jobs.result(job.id, tmp_path / "again.csv")
 
 
-def test_a_job_does_not_overtake_an_earlier_ingest(worker, jobs, remote, monkeypatch):
-    monkeypatch.setattr(broker, "listening", lambda settings: {"cpu"})
+def test_the_pages_jobs_say_that_no_worker_listens_and_run_when_one_does(team, queued, jobs):
+    base = f"/api/projects/{new_project(made_up(45, 9)).name}"
+    with running(create_app(queued)) as address, Api(address) as api:
+        with team.frozen():
+            training = api.post(f"{base}/train", json=QUICK | {"classify": True})
+            job = f"/api/jobs/{training.json()['id']}"
+            assert "No worker is listening for gpu" in wait_until(lambda: api.read(job)["obstacle"])
+
+        assert api.finish(training)["classify"]["texts"] == 45
+        assert api.read(job)["obstacle"] is None
+        assert api.read(base)["classified"]
+        drawing = api.post(f"{base}/map")
+        api.finish(drawing)
+        assert len(api.read(f"{base}/map")["points"]) > 40
+    ran = [jobs.get(started.json()["id"]) for started in (training, drawing)]
+    assert [(one.kind, one.local) for one in ran] == [("run-stored", False), ("map", False)]
+
+
+def test_a_job_does_not_overtake_an_earlier_ingest(remote, no_roll_call, monkeypatch):
     monkeypatch.setenv("CELERY_BROKER_URL", f"redis://127.0.0.1:{free_port()}/0")
     project, send = remote(), broker.send
     monkeypatch.setattr(broker, "send", lambda *_: None)
@@ -126,7 +263,7 @@ def test_a_job_does_not_overtake_an_earlier_ingest(worker, jobs, remote, monkeyp
     assert project.ingest([{"id": "1", "label": "late"}]).updated == 1
 
 
-def test_a_fault_in_the_input_comes_back_as_one(worker, remote):
+def test_a_fault_in_the_input_comes_back_as_one(remote):
     project = remote()
     project.ingest(["no label"])
     with pytest.raises(InputError, match="has a label"):
@@ -141,21 +278,7 @@ class Trap:
         return os.mkdir, (str(self.path),)
 
 
-def test_bad_messages_harm_no_other_job(worker, team, queued, remote):
-    with redis.Redis.from_url(team.url) as client:
-        assert client.lpush("textkin:cpu", b"\xff not JSON", b"{}", b"[1]", b'{"properties": {}}')
-        # Each of these would keep a slot waiting, if it were dropped and not acknowledged.
-        for tag in "ab":
-            properties = {
-                "delivery_tag": tag,
-                "delivery_info": {"exchange": "", "routing_key": "cpu"},
-            }
-            idless = {
-                "body": "[[], {}, {}]",
-                "content-type": "application/json",
-                "properties": properties,
-            }
-            client.lpush("textkin:cpu", json.dumps(idless | {"headers": {"task": broker.TASK}}))
+def test_bad_messages_harm_no_other_job(team, queued, remote):
     app = broker.celery_app(queued)
     for named in ([], ["nonsense", "write", 0], [{"a": 1}, "dance", None]):
         app.send_task(broker.TASK, named, queue="cpu")
@@ -165,29 +288,5 @@ def test_bad_messages_harm_no_other_job(worker, team, queued, remote):
     assert remote().ingest(["still working"]).new == 1
     assert team.workers[0].poll() is None
     assert not (team.folder / "sprung").exists()
-    wait_until(lambda: team.log.read_text().count("Dropped a malformed message") == 8, 20)
-    assert "There is no job 'nonsense'" in team.log.read_text()
-
-
-def test_a_broker_that_cannot_be_used_is_named_without_its_password(team):
-    for url in (
-        f"redis://:s3cret@127.0.0.1:{free_port()}/0",
-        f"redis://:s3cret@127.0.0.1:{team.port}",
-    ):
-        project = Project("no-broker", settings=Settings(broker_url=url))
-        with pytest.raises(TextkinError, match="TEXTKIN_BROKER_URL") as raised:
-            project.ingest(["text"])
-        assert "s3cret" not in str(raised.value)
-    with pytest.raises(InputError, match="no project"):
-        project.status()
-
-
-@pytest.mark.parametrize(
-    "url",
-    ["redis://:s3/cret@localhost", "amqp://:s3cret@localhost", "redis://host?password=s3cret"],
-)
-def test_a_malformed_broker_url_is_not_repeated(monkeypatch, url):
-    monkeypatch.setenv("TEXTKIN_BROKER_URL", url)
-    with pytest.raises(InputError, match="TEXTKIN_BROKER_URL") as raised:
-        Project()
-    assert "s3" not in str(raised.value)
+    wait_until(lambda: team.log.read_text().count("Dropped a malformed message") == 2)
+    wait_until(lambda: "There is no job 'nonsense'" in team.log.read_text())

@@ -6,7 +6,7 @@ import time
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work import parts
 from textkin_schema.errors import TextkinError
-from textkin_schema.jobs import QUEUE_OF, QUEUES, Job
+from textkin_schema.jobs import QUEUES, STEP_TRAITS, Job
 from textkin_schema.settings import Settings
 from textkin_workers.submission import no_worker_for
 
@@ -28,7 +28,7 @@ class WorkerWatch:
         age = time.monotonic() - when
         if age > _ASK_AGAIN_SECONDS and self._asking.acquire(blocking=False):
             threading.Thread(target=self._ask, name="textkin-workers", daemon=True).start()
-        return reasons.get(QUEUE_OF[job.step]) if age < _TRUSTED_SECONDS else None
+        return reasons.get(STEP_TRAITS[job.step].queue) if age < _TRUSTED_SECONDS else None
 
     def _ask(self) -> None:
         try:

@@ -1,1 +1,1 @@
-"""The Celery queue. No other package imports Celery."""
+"""This package holds the Celery queue. No other package imports Celery."""

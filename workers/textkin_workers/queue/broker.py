@@ -1,4 +1,4 @@
-"""The Celery application, and the sending of messages to it.
+"""Sets up the Celery application, and sends messages to it.
 
 A message only names a part. The job's record in Neo4j is the truth, so a message that is lost is
 sent again by a sweep, and one that comes twice finds its part taken.
@@ -17,7 +17,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from textkin_schema.errors import InputError, TextkinError
-from textkin_schema.jobs import QUEUE_OF, PartName, Queue
+from textkin_schema.jobs import STEP_TRAITS, PartName, Queue
 from textkin_schema.settings import Settings
 
 logger = logging.getLogger("textkin.workers")
@@ -48,7 +48,6 @@ def _app(url: str, lease_seconds: float, process: int) -> Celery:
     app.conf.update(
         broker_url=url,
         textkin_broker_url=url,
-        broker_transport="textkin_workers.queue.transport:Transport",
         broker_transport_options={
             "global_keyprefix": "textkin:",
             # A part that outlasts this is delivered again, which its lease makes harmless.
@@ -75,7 +74,7 @@ def _app(url: str, lease_seconds: float, process: int) -> Celery:
 
 @contextmanager
 def connection(settings: Settings) -> Iterator[Connection]:
-    """Any fault of the broker within the block becomes an error that shows no password."""
+    """Connect to the broker. Its faults within the block become errors that show no password."""
     try:
         with celery_app(settings).connection_for_write() as link:
             link.ensure_connection(max_retries=0)
@@ -104,7 +103,7 @@ def send(settings: Settings, parts: Iterable[PartName]) -> None:
     try:
         with connection(settings) as link:
             for part in parts:
-                named, queue = (part.job, part.step, part.number), QUEUE_OF[part.step]
+                named, queue = (part.job, part.step, part.number), STEP_TRAITS[part.step].queue
                 celery_app(settings).send_task(
                     TASK, named, queue=queue, connection=link, retry=False, ignore_result=True
                 )
@@ -119,7 +118,7 @@ def is_empty(settings: Settings, queue: Queue) -> bool:
 
 
 def listening(settings: Settings, host: str | None = None) -> set[str]:
-    """The queues that at least one worker, on this host or on any, takes parts from."""
+    """Return the queues that at least one worker, on this host or on any, takes parts from."""
     with connection(settings) as link:
         control = celery_app(settings).control
         replies = control.inspect(timeout=_REPLY_SECONDS, connection=link).active_queues() or {}

@@ -1,4 +1,4 @@
-"""A worker: Celery's pool of slots, and a sweeper."""
+"""Runs a worker, which is Celery's pool of slots and a sweeper."""
 
 import logging
 import os
@@ -17,7 +17,7 @@ from textkin_schema.errors import TextkinError
 from textkin_schema.jobs import Queue
 from textkin_schema.settings import load_settings
 from textkin_workers.queue import broker, sweeper
-from textkin_workers.runner.attempts import log_to_stderr
+from textkin_workers.runner.logs import log_to_stderr
 
 logger = logging.getLogger("textkin.workers")
 
@@ -41,7 +41,7 @@ def serve(queues: Sequence[Queue], slots: int, threads: int | None) -> int:
 
     if not settings.memory_gb:
         os.environ["TEXTKIN_MEMORY_GB"] = str(budget_bytes(settings) / slots / 1e9)
-    # These are meant for some other Celery application, and would overrule our configuration.
+    # Such variables are meant for another Celery application, and would overrule our settings.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
     if settings.device not in ("auto", "cpu"):

@@ -1,9 +1,9 @@
-"""What a worker's slot does with a message."""
+"""A worker's slot runs this task for each message."""
 
 import logging
 
 from celery import shared_task, signals
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.work import jobs, parts
@@ -11,8 +11,8 @@ from textkin_schema.errors import TextkinError
 from textkin_schema.jobs import PartName
 from textkin_schema.settings import load_settings
 from textkin_workers.queue import broker
-from textkin_workers.runner import isolation
-from textkin_workers.runner.attempts import attempt, log_to_stderr
+from textkin_workers.runner.attempts import attempt
+from textkin_workers.runner.logs import log_to_stderr
 
 logger = logging.getLogger("textkin.workers")
 
@@ -29,7 +29,7 @@ def _use_our_logging(**_: object) -> None:
 def run_part(*named: object, **unexpected: object) -> None:
     try:
         part = _PART_NAME.validate_python(dict(zip(("job", "step", "number"), named, strict=True)))
-    except (ValidationError, ValueError):
+    except ValueError:
         logger.error("Dropped a malformed message: it must name a job, a step and a number.")
         return
     settings = load_settings()
@@ -39,8 +39,7 @@ def run_part(*named: object, **unexpected: object) -> None:
             logger.info("Nothing to do for %s: it is taken, done or stopped.", part)
             return
         logger.info("Starting %s.", part)
-        run = isolation.attempt_apart if part.step in isolation.STEPS else attempt
-        broker.send(settings, run(store, claim))
+        broker.send(settings, attempt(store, claim))
     except TextkinError as error:
         # If the part was claimed, its lease runs out and it is sent again.
         logger.error("Could not run %s. %s", part, error)

@@ -23,7 +23,7 @@ from textkin_workers.runner.ownership import (
 logger = logging.getLogger("textkin.workers")
 
 ALL_JOBS: tuple[Kind, ...] = tuple(STEPS)
-#: Only the classifying of new texts leaves a project as it was.
+#: Only a job that classifies new texts leaves its project as it was.
 WRITING_JOBS: tuple[Kind, ...] = tuple(kind for kind in STEPS if kind != "classify")
 
 

@@ -25,7 +25,7 @@ POLL_SECONDS = 0.5
 _SAME_START_SECONDS = 2
 _LEASES_OF_GRACE = 10
 
-#: The tokens of the holds that this process means to have. Any other of its holds was left behind.
+#: This process means to have the holds with these tokens. Any other of its holds was left behind.
 intended_holds: set[str] = set()
 
 
@@ -58,7 +58,7 @@ def release_abandoned(store: Store) -> None:
 
 
 def await_hold(store: Store, project: str, kind: Kind | None = None) -> bool:
-    """Wait until nobody holds the project against this kind of job, or at all. True if one did."""
+    """Wait until no hold excludes this kind of job, or none exists. Return whether it waited."""
     waited = False
     while (hold := holds.get_hold(store, project)) and (kind is None or kind in hold.excludes):
         forgotten = hold.owner == this_process() and hold.token not in intended_holds
@@ -82,7 +82,7 @@ def _await_turn(store: Store, job: str) -> None:
 
 
 def has_ended(owner: str) -> bool:
-    """Whether a process is known to be gone. One on another machine never is."""
+    """Return whether a process is known to be gone. A process on another machine never is."""
     return _is_gone(owner, 0)
 
 
@@ -112,7 +112,7 @@ def _machine() -> str:
 
 
 def _started(pid: int) -> float:
-    """Seconds after boot, which tell a process from a later one with its id. Infinite if dead."""
+    """Return when a process began, in seconds after boot, or infinity if it is dead."""
     with suppress(psutil.Error):
         process = psutil.Process(pid)
         if process.status() != psutil.STATUS_ZOMBIE:

@@ -8,7 +8,7 @@ from textkin_graphstore.model import overview, trained
 from textkin_graphstore.model.uploads import prune_uploads
 from textkin_graphstore.work.parts import step_results
 from textkin_models.evaluation.answering import add_tally
-from textkin_schema.jobs import REPORTING_STEPS, STEPS, Job, Outcome
+from textkin_schema.jobs import STEP_TRAITS, STEPS, Job, Outcome
 from textkin_schema.payloads import REPORT, TALLY, WRITTEN
 from textkin_schema.records.ingest import MAX_REFUSALS, IngestReport
 from textkin_schema.records.reports import ClassifyReport, RunReport
@@ -19,8 +19,9 @@ logger = logging.getLogger("textkin.workers")
 
 def finish(store: Store, job: Job, payload: bytes) -> Outcome:
     steps, report = STEPS[job.kind], RunReport()
-    for step in set(steps).intersection(REPORTING_STEPS):
-        report = REPORT.load(next(step_results(store, job.id, step)))
+    for step in steps:
+        if STEP_TRAITS[step].reports:
+            report = REPORT.load(next(step_results(store, job.id, step)))
     if job.sent:
         report.ingest = _ingested(store, job.id, job.sent)
         _warn_of_mixing(store, job, report.ingest)
