@@ -138,6 +138,23 @@ def test_a_silent_workers_part_is_given_to_another_up_to_a_cap():
     assert "runs out of memory" in failed.error
 
 
+def test_a_heartbeat_that_waits_for_a_cancel_does_not_undo_it(store):
+    job = jobs.create_job(store, "raced", "ingest", JobOptions(), True, this_process())
+    parts.add_part(store, PartName(job, "write", 0), b"payload")
+    claim = parts.claim_part(store, *parts.seal_job(store, job, {"write": 1}, None))
+    blocked = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status"
+
+    def cancel(transaction):
+        transaction.run("MATCH (j:Job {id: $job}) SET j.state = 'cancelled'", job=job).consume()
+        heartbeat = pool.submit(parts.renew_part, store, claim, None)
+        wait_until(lambda: store.read(blocked))
+        return heartbeat
+
+    with ThreadPoolExecutor() as pool:
+        assert not store.transact(cancel).result()
+    assert jobs.get_job(store, job).state == "cancelled"
+
+
 def test_a_training_that_cannot_fit_is_refused_before_any_encoding():
     project = Project(new_project(made_up()).name, settings=Settings(memory_gb=0.5))
     with pytest.raises(InputError, match=r"needs about 1\.3 GB .* 0\.5 GB"):

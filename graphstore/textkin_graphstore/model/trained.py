@@ -26,7 +26,7 @@ _BEGIN = "MERGE (m:Textkin {uid: $uid}) SET m:DraftModel, m.project = $project, 
 # The first SET locks the job, so of two attempts at one job only the first publishes.
 _PUBLISH = """
 MATCH (j:Textkin {uid: $job})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE j.model IS NULL AND j.state = 'running' AND NOT j.cancel
 MATCH (p:Textkin {uid: $project}), (m:DraftModel:Textkin {uid: $uid}), (g:Textkin {uid: $graph})
 SET p.last_model = p.last_model + 1, p.trainings = (p.trainings + $training)[-200..]

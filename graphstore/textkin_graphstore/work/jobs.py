@@ -1,4 +1,8 @@
-"""A Job node is the one true record of what has been asked for and how far it has come."""
+"""A Job node is the one true record of what has been asked for and how far it has come.
+
+A query locks a job by setting and removing a dummy property. Setting its state to itself would not
+do: Neo4j can read the state before it has the lock, and so undo a cancel.
+"""
 
 import json
 import secrets
@@ -29,7 +33,7 @@ SET j.lease_until = timestamp() + $lease
 """
 _NOTICE = """
 MATCH (j:Textkin {uid: $uid})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE NOT $notice IN j.notices
 SET j.notices = j.notices + $notice
 """
@@ -37,7 +41,7 @@ SET j.notices = j.notices + $notice
 # for a long time, and edits of the project wait for a cancelled job that has one.
 _END = """
 MATCH (j:Textkin {uid: $uid})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j, ($state = 'cancelled' AND j.state = 'queued' AND j.step IS NOT NULL) AS idle
 WHERE j.state IN ['queued', 'running']
 SET j.owner = CASE WHEN idle THEN null ELSE j.owner END
@@ -51,7 +55,7 @@ RETURN j.id AS id, j.owner AS owner, toFloat(timestamp() - j.lease_until) / $lea
 """
 _DISOWN = """
 MATCH (j:Textkin {uid: $uid})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE j.owner = $owner
 REMOVE j.owner
 WITH j WHERE j.state IN ['queued', 'running'] AND (j.local OR j.step IS NULL)
@@ -62,7 +66,7 @@ MATCH (j:Job:Textkin {project: $project, kind: $kind, options: $options, local: 
 WHERE j.owner IS NULL AND NOT j.cancel AND j.collected IS NULL
   AND EXISTS { (j)-[:HAS_PART]->() }
 WITH j ORDER BY j.created DESC LIMIT 1
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE j.owner IS NULL
 SET j.owner = $owner, j.lease_until = timestamp() + $lease, j.state = 'queued'
 REMOVE j.step, j.error, j.error_is_input, j.ended, j.result

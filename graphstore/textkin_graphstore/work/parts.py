@@ -20,7 +20,11 @@ from textkin_schema.keys import uid
 from textkin_schema.progress import Progress
 from textkin_schema.records.ingest import IngestReport
 
-_LOCK = "MATCH (j:Textkin {uid: $job}) SET j.state = j.state RETURN j.kind AS kind, j.step AS step"
+_LOCK = """
+MATCH (j:Textkin {uid: $job})
+SET j.lock = true REMOVE j.lock
+RETURN j.kind AS kind, j.step AS step
+"""
 _ADD = """
 MATCH (j:Textkin {uid: $job})
 MERGE (p:Textkin {uid: $uid})
@@ -58,7 +62,7 @@ NOT EXISTS { MATCH (earlier:Job:Textkin {project: j.project, step: 'write', loca
 """
 _CLAIM = """
 MATCH (j:Textkin {uid: $job})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE j.state IN ['queued', 'running'] AND MAY_START
 MATCH (p:Textkin {uid: $uid})
 WHERE (p.state = 'waiting' AND coalesce(p.not_before, 0) <= timestamp()) OR p.token = $token
@@ -70,7 +74,7 @@ RETURN p.payload
 """.replace("MAY_START", _MAY_START)
 _RENEW = """
 MATCH (j:Textkin {uid: $job})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE j.state = 'running'
 MATCH (p:Textkin {uid: $uid, token: $token})
 SET p.lease_until = timestamp() + $lease, j.progress = coalesce($progress, j.progress)
@@ -84,7 +88,7 @@ RETURN j.parts_done = j.parts
 """
 _RELEASE = """
 MATCH (j:Textkin {uid: $job})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j
 MATCH (p:Textkin {uid: $uid, token: $token})
 WHERE NOT $only_expired OR p.lease_until < timestamp()
@@ -115,7 +119,7 @@ _RESULT = "MATCH (p:Textkin {uid: $uid, state: 'done'}) RETURN p.result"
 _OUTPUT = "MATCH (p:Textkin {uid: $uid}) RETURN CASE p.state WHEN 'done' THEN p.output END"
 _RETRY = """
 MATCH (j:Textkin {uid: $job})
-SET j.state = j.state
+SET j.lock = true REMOVE j.lock
 WITH j WHERE j.state IN ['failed', 'cancelled'] AND j.step IS NOT NULL
 WITH j, [(j)-[:HAS_PART]->(p {step: j.step}) WHERE p.state <> 'done' | p] AS open
 WHERE size(open) > 0
