@@ -8,6 +8,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
+from textkin_workers.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
 
 from benchmarks import speed, splits
 from benchmarks.accuracy import MAIN_SETS
@@ -21,7 +22,6 @@ from textkin_graphstore.corpus import texts
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.validation import baseline_scores
 from textkin_models.text.language import ENGLISH_ENCODER
-from textkin_workers.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
 from textkin_workers.hgat.method import HgatLearner
 
 _CASCADE, _ROWS = 0.6, (100_000, 1_000_000)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from textkin_workers.hgat.new_texts import InductiveLinker
 
 from benchmarks.splits import Row
 from textkin import Project, Settings
@@ -20,7 +21,6 @@ from textkin_schema.options.training import PRESETS
 from textkin_schema.records.reports import Evaluation
 from textkin_workers.hgat.graph import StoredHin
 from textkin_workers.hgat.method import HgatLearner, TrainedHgat
-from textkin_workers.hgat.new_texts import InductiveLinker
 
 Changes = Mapping[str, object]
 

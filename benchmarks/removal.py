@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.lab import Lab
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.hgat.occlusion import copies_without
+from textkin_models.hin.occlusion import copies_without
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Text

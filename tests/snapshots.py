@@ -29,7 +29,7 @@ def surviving(store, uids):
 
 def fresh_answers(project, texts, model=None):
     """From the store, and not from a model that this process has loaded before."""
-    classifier._loaded.cache_clear()
+    classifier._kept.cache_clear()
     return project.classify(texts, model=model)
 
 

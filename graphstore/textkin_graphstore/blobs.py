@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-import safetensors.numpy
 from neo4j import ManagedTransaction
 from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.members import present
+from textkin_schema.blobs import pack_arrays, unpack_arrays
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 
@@ -49,12 +48,12 @@ def has_blob(store: Store, owner: int, name: str) -> bool:
 
 
 def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-    write_blob(store, owner, name, _packed(arrays))
+    write_blob(store, owner, name, pack_arrays(arrays))
 
 
 def replace_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Replace a blob in one transaction, so that an interruption leaves the old arrays whole."""
-    chunks = list(_chunks(owner, name, _packed(arrays)))
+    chunks = list(_chunks(owner, name, pack_arrays(arrays)))
 
     def replace(tx: ManagedTransaction) -> None:
         for chunk in chunks:
@@ -65,11 +64,7 @@ def replace_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDA
 
 
 def read_arrays(store: Store, owner: int, name: str) -> dict[str, NDArray[Any]]:
-    return safetensors.numpy.load(read_blob(store, owner, name))
-
-
-def _packed(arrays: Mapping[str, NDArray[Any]]) -> bytes:
-    return safetensors.numpy.save({k: np.ascontiguousarray(array) for k, array in arrays.items()})
+    return unpack_arrays(read_blob(store, owner, name))
 
 
 def _chunks(owner: int, name: str, data: bytes) -> Iterator[dict[str, Any]]:

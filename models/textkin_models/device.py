@@ -39,7 +39,7 @@ def flushing_denormals() -> Iterator[None]:
 
 
 def _mps_works() -> bool:
-    """Some releases of PyTorch lack, on MPS, the sums over edges that the networks need."""
+    """Some releases of PyTorch lack, on MPS, the sparse operations that the networks need."""
     if not torch.backends.mps.is_available():
         return False
     index, one = torch.zeros(1, dtype=torch.int64, device="mps"), torch.ones(1, device="mps")
@@ -48,6 +48,7 @@ def _mps_works() -> bool:
             index, one[None], index, mode="sum", per_sample_weights=one
         )
         one.scatter_reduce(0, index, one, "amax")
+        one.sparse_mask(one.to_sparse())
     except RuntimeError:
         return False
     return True

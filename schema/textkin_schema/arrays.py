@@ -106,6 +106,23 @@ class Labelled:
         return Labelled(self.nodes[which], self.classes[which])
 
 
+@dataclass(frozen=True)
+class Tokens:
+    """A word digraph's vocabulary. Token 0 stands for all rare and unseen words."""
+
+    #: The words by token number. Those that have been erased are left out.
+    words: dict[int, str]
+    #: The nodes' uids by token number.
+    uids: Ints
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {word: number for number, word in self.words.items()}
+
+    def path(self, tokens: Sequence[str]) -> list[int]:
+        return [self.numbers.get(token, 0) for token in tokens]
+
+
 def in_batches(
     items: Ints, size: int, work: Callable[[Ints], None], too_large: type[Exception]
 ) -> None:

@@ -8,6 +8,7 @@ from tests.corpus import made_up, new_project
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.graph import graphs, hin
 from textkin_schema.keys import uid
+from textkin_schema.options.hgat import RELATIONSHIPS
 
 
 @pytest.fixture(scope="module")
@@ -28,11 +29,7 @@ def random_graph(store, project, seed):
         shape = len(uids["Text"]), len(targets)
         links = csr_array(random.random(shape).astype("f4") * (random.random(shape) < 0.12))
         for _ in range(2):  # A repeated write must add nothing.
-            list(
-                hin.write_edges(
-                    store, graph, hin.RELATIONSHIPS[node_type], uids["Text"], targets, links
-                )
-            )
+            hin.write_edges(store, graph, RELATIONSHIPS[node_type], uids["Text"], targets, links)
         for row, column in zip(*links.nonzero(), strict=True):
             edges[uids["Text"][row], targets[column]] = links[row, column]
     return graph, uids["Text"], edges

@@ -4,10 +4,9 @@ from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, wr
 from tests.rounding import about
 from textkin import InputError, Project
 from textkin_graphstore.graph import hin
-from textkin_graphstore.model import trained
 from textkin_models.hgat.network import Hgat
 from textkin_schema.payloads import Question
-from textkin_workers.classifier import Classifier
+from textkin_workers.classifier import read_classifier
 
 PROBE = ["my apple and one hammer", "a small wren"]
 
@@ -108,7 +107,7 @@ def test_a_model_keeps_its_answers_and_old_ones_are_pruned(store):
     assert project.train(**QUICK).graph.id == first.graph.id
     project.ingest(made_up(60, seed=1), sync=True)
     assert project.train(**QUICK).graph.id != first.graph.id
-    cold = Classifier(store, project.name, trained.find_model(store, project.name, 1))
+    cold = read_classifier(store, project.name, 1)
     assert [p.scores for p in cold.answer([Question("", text) for text in PROBE])] == about(before)
     retired = "MATCH (t:RetiredText {project: $project}) RETURN count(t)"
     assert rows(project, retired)[0][0] > 80
@@ -127,7 +126,7 @@ def test_an_interrupted_build_is_never_used_and_is_cleared_away(monkeypatch):
     project, write_edges = new_project(made_up()), hin.write_edges
 
     def interrupted(*arguments):
-        yield from write_edges(*arguments)
+        write_edges(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -20,7 +20,7 @@ from textkin_schema.settings import Settings
 
 if TYPE_CHECKING:
     from textkin_graphstore.explore.notebook import Subgraph
-    from textkin_workers.classifier import Classifier as Classifier
+    from textkin_models.classifier import Classifier as Classifier
 
 
 def load(settings: Settings, project: str, model: int | None) -> "Classifier":

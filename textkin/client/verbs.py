@@ -173,7 +173,7 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     encoder = like.encoder
     settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
     # PathWalk may be told to start from an encoder later, and must then be free to choose one.
-    unnamed = NO_ENCODER if like.recipe.needs_encoder else None
+    unnamed = NO_ENCODER if like.recipe.uses_encoder else None
     asked = TrainOptions(**settings, encoder=encoder.name if encoder else unnamed)
     return JobOptions(train=asked, encoder=encoder, model=like.number)
 

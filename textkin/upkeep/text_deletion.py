@@ -13,7 +13,7 @@ from textkin_graphstore.graph import graphs
 from textkin_graphstore.upkeep import erasure
 from textkin_graphstore.work import jobs
 from textkin_schema.keys import body_digest
-from textkin_workers.methods import family_of
+from textkin_workers.methods import METHODS
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
     last_copies = erasure.held_by_no_other(store, project, digests, ids)
     _empty_jobs(store, project, set(digests.tolist()))
     for info in published:
-        family_of(info).erase(store, project, info, bodies)
+        METHODS[info.family].erase(store, project, info, bodies)
         graphs.note_erasure(store, info.id)
     for vectors in all_vectors(store, project):
         vectors.delete(last_copies)

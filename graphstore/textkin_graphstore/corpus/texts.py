@@ -6,14 +6,13 @@ stands for the id and the body together, and is what graphs refer to.
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.members import Uids, in_pages
-from textkin_schema.arrays import Ints
+from textkin_schema.corpus import Corpus, Listing
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.keys import normalise, uid
 from textkin_schema.payloads import Question
@@ -49,23 +48,6 @@ USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0
 RETURN t.position ORDER BY t.project DESC, t.position DESC LIMIT 1
 """
-
-
-@dataclass(frozen=True)
-class Listing:
-    """A listing holds texts without their bodies, in the order of their first ingest."""
-
-    uids: Ints
-    digests: Ints
-    #: This maps the uid of each labelled text to its labels.
-    labels: dict[int, list[str]]
-
-    def unlabelled_sample(self, count: int) -> list[int]:
-        """Sample the uids of distinct unlabelled bodies, repeatably, by sorting on their hashes."""
-        order = np.lexsort((self.uids, self.digests))
-        digests, first = np.unique(self.digests[order], return_index=True)
-        labelled = self.digests[np.isin(self.uids, np.array(list(self.labels), np.int64))]
-        return list(self.uids[order[first]][~np.isin(digests, labelled)][:count].tolist())
 
 
 def text_key(project: str, text_id: str) -> int:
@@ -104,13 +86,16 @@ def read_texts(store: Store, uids: Uids) -> Iterator[tuple[str, str]]:
     return ((text_id, body) for _, text_id, body, _ in _read(store, uids))
 
 
-def load_with_attributes(
-    store: Store, uids: Uids, columns: Sequence[str]
-) -> Iterator[tuple[int, Text]]:
-    """Yield each text's uid, with its normalised body and its values in the linked `columns`."""
-    for text, _, body, extra in _read(store, uids):
-        attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
-        yield text, Text(normalise(body), attributes)
+def open_corpus(store: Store, project: str, columns: Sequence[str] = ()) -> Corpus:
+    """List the project's texts, to be read as a model that links these columns sees them."""
+
+    def read(uids: Uids) -> Iterator[Text]:
+        for _, _, body, extra in _read(store, uids):
+            attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
+            yield Text(normalise(body), attributes)
+
+    listing = list_texts(store, project)
+    return Corpus(listing.uids, listing.digests, listing.labels, read)
 
 
 def questions(store: Store, uids: Sequence[int], columns: Sequence[str]) -> list[Question]:

@@ -1,25 +1,22 @@
 """The word digraph: Token nodes, and a NEXT edge for each pair of words that are ever adjacent."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from neo4j import ManagedTransaction
+from scipy.sparse import csr_array
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
 from textkin_graphstore.graph.graphs import graph_uid
-from textkin_schema.arrays import Ints
+from textkin_schema.arrays import Ints, Tokens
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
+from textkin_schema.progress import report_progress
 
-#: The word of token 0, which stands for all rare ones. No text has it: `<` is a token by itself.
-UNKNOWN_WORD = "<unknown>"
-
-_EDGES_PER_WRITE = 30_000
+EDGES_PER_WRITE = 30_000
 _TEXTS_PER_ERASURE = 500
 
 _CREATE_TOKENS = """
@@ -73,48 +70,32 @@ DETACH DELETE t
 """
 
 
-@dataclass(frozen=True)
-class Tokens:
-    """A digraph's vocabulary. The numbers of erased words are left out of `words`."""
-
-    words: dict[int, str]
-    numbers: dict[str, int]
-    #: By number.
-    uids: Ints
-
-    @classmethod
-    def read(cls, store: Store, graph: str) -> Self:
-        numbers, uids, words = store.read(_TOKENS, graph=graph)[0]
-        if not numbers:
-            raise TextkinError("The model's graph is no longer in the store. Train again.")
-        by_number = np.zeros(max(numbers) + 1, np.int64)
-        by_number[numbers] = uids
-        named = dict(sorted(zip(numbers, words, strict=True)))
-        return cls(named, {word: number for number, word in named.items()}, by_number)
-
-    def path(self, tokens: Sequence[str]) -> list[int]:
-        return [self.numbers.get(token, 0) for token in tokens]
+def read_tokens(store: Store, graph: str) -> Tokens:
+    numbers, uids, words = store.read(_TOKENS, graph=graph)[0]
+    if not numbers:
+        raise TextkinError("The model's graph is no longer in the store. Train again.")
+    by_number = np.zeros(max(numbers) + 1, np.int64)
+    by_number[numbers] = uids
+    return Tokens(dict(sorted(zip(numbers, words, strict=True))), by_number)
 
 
-def write_tokens(store: Store, graph: str, counts: Mapping[str, int]) -> Ints:
-    """Tokens are numbered in the order given. Returns their uids."""
-    rows = [(uid(graph, "Token", n), n, *counted) for n, counted in enumerate(counts.items())]
+def write_tokens(store: Store, graph: str, tokens: Tokens, counts: Ints) -> None:
+    """Create the Token nodes. `counts` has each one's occurrences, by its number."""
+    rows = [(int(tokens.uids[n]), n, word, int(counts[n])) for n, word in tokens.words.items()]
     for start in range(0, len(rows), PAGE):
         store.write(_CREATE_TOKENS, graph=graph, rows=rows[start : start + PAGE])
-    return np.array([row[0] for row in rows], np.int64)
 
 
-def write_edges(store: Store, tails: Ints, heads: Ints, counts: Ints) -> Iterator[int]:
-    """Edges between uids, those of one tail together. Yields how many have been written."""
-    if not len(tails):
-        return
-    bounds = [0, *(np.flatnonzero(tails[1:] != tails[:-1]) + 1).tolist(), len(tails)]
+def write_edges(store: Store, tokens: Tokens, counts: csr_array) -> None:
+    """Create the NEXT edges from the [tokens, tokens] matrix of how often each pair is adjacent."""
     rows, written = [], 0
-    for start, end in pairwise(bounds):
-        rows.append((int(tails[start]), heads[start:end].tolist(), counts[start:end].tolist()))
-        if end - written >= _EDGES_PER_WRITE or end == len(tails):
+    for tail, (start, end) in enumerate(pairwise(counts.indptr.tolist())):
+        if start < end:
+            heads = tokens.uids[counts.indices[start:end]].tolist()
+            rows.append((int(tokens.uids[tail]), heads, counts.data[start:end].tolist()))
+        if rows and (end - written >= EDGES_PER_WRITE or end == counts.nnz):
             store.write(_CREATE_EDGES, rows=rows)
-            yield end
+            report_progress("Writing the graph", end, counts.nnz)
             rows, written = [], end
 
 

@@ -4,9 +4,9 @@ Those hold only numbers and a graph's id, so no user's text can act in them.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from textkin_graphstore.connection import Store
+from textkin_schema.records.explanation import Described
 
 _DESCRIBE = """
 UNWIND $uids AS uid
@@ -28,12 +28,6 @@ _OF_PATH = """\
 UNWIND {pairs} AS pair
 MATCH (word:Textkin {{uid: pair[0]}})-[link:NEXT]->(next:Textkin {{uid: pair[1]}})
 RETURN word, link, next"""
-
-
-class Described(NamedTuple):
-    name: str
-    id: str | None
-    labels: list[str]
 
 
 def describe(store: Store, uids: Iterable[int]) -> dict[int, Described]:

@@ -1,6 +1,6 @@
 """The nodes and edges of a heterogeneous graph, and the k-hop expansion over them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -11,19 +11,7 @@ from scipy.sparse import csr_array
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
 from textkin_schema.arrays import Floats, Ints
-
-#: The relationship that leads from a text to nodes of each label.
-RELATIONSHIPS = {
-    "Text": "SIMILAR_TO",
-    "Word": "USES",
-    "Topic": "ABOUT",
-    "Entity": "MENTIONS",
-    "Attribute": "HAS",
-}
-#: Between two entities, once in each direction.
-RELATED_TO = "RELATED_TO"
-#: The nodes that edges leave.
-SOURCES = ("Text", "Entity")
+from textkin_schema.options.hgat import RELATED_TO, RELATIONSHIPS
 
 _ALL = [*RELATIONSHIPS.values(), RELATED_TO]
 _LINK = f"-[r:{'|'.join(_ALL)} {{graph: $graph}}]-"
@@ -104,11 +92,17 @@ def write_nodes(store: Store, graph: str, label: str, nodes: Sequence[dict[str, 
 
 
 def write_edges(
-    store: Store, graph: str, relationship: str, sources: Ints, targets: Ints, links: csr_array
-) -> Iterator[int]:
+    store: Store,
+    graph: str,
+    relationship: str,
+    sources: Ints,
+    targets: Ints,
+    links: csr_array,
+    on_written: Callable[[int], None] = lambda edges: None,
+) -> None:
     """Write a matrix whose rows are `sources` and whose columns are `targets`.
 
-    Yields the number of edges in each transaction, as it is committed.
+    After each transaction, `on_written` is told how many of its edges have been written.
     """
     rows: list[tuple[int, list[int], list[float]]] = []
     written = 0
@@ -119,7 +113,7 @@ def write_edges(
             rows.append((source, linked.tolist(), links.data[start:end].tolist()))
         if rows and (end - written >= _EDGES_PER_WRITE or end == links.nnz):
             store.write(_CREATE_EDGES_BY_TYPE[relationship], graph=graph, rows=rows)
-            yield end - written
+            on_written(end)
             rows, written = [], end
 
 

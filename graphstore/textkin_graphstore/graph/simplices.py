@@ -10,11 +10,10 @@ from itertools import chain
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.graph.digraph import Tokens
-from textkin_schema.arrays import Ints
+from textkin_schema.arrays import Ints, Tokens
 from textkin_schema.progress import report_progress
 
-_PAIRS_PER_READ = 5000
+PAIRS_PER_READ = 5000
 _WORDS_PER_READ = 500
 _PAIRS_WORTH_A_REPORT = 50_000
 
@@ -75,7 +74,7 @@ def neighbour_queries(
     for first in range(0, len(lone), _WORDS_PER_READ):
         page = lone[first : first + _WORDS_PER_READ]
         yield page, _INCOMING, {"ends": tokens.uids[ends[page]].tolist()}
-    for first in range(0, len(linked), _PAIRS_PER_READ):
-        page = linked[first : first + _PAIRS_PER_READ]
+    for first in range(0, len(linked), PAIRS_PER_READ):
+        page = linked[first : first + PAIRS_PER_READ]
         uids = tokens.uids[starts[page]].tolist(), tokens.uids[ends[page]].tolist()
         yield page, _DETOURS, {"starts": uids[0], "ends": uids[1]}

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.texts import Listing
 from textkin_graphstore.projects import label_uid
+from textkin_schema.corpus import Listing
 from textkin_schema.records.status import KeptModel
 
 # The modulus is small enough that no product or sum overflows, which Cypher would refuse.

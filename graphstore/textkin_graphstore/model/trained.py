@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.relabelling import current_names
-from textkin_graphstore.corpus.texts import Listing, text_uid
+from textkin_graphstore.corpus.texts import text_uid
 from textkin_graphstore.deletion import delete_nodes
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.projects import label_uid, project_uid
 from textkin_graphstore.work.jobs import job_uid
+from textkin_schema.corpus import Listing
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.records.overview import TrainingPoint

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 from torch import nn
 
 from textkin_models.encoder.encoder import load_model
-from textkin_models.hin.analyser import unit_rows
+from textkin_models.normalisation import unit_rows
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from textkin_models.entities.entity import Entity
-from textkin_models.hin.analyser import unit_rows
+from textkin_models.normalisation import unit_rows
 from textkin_models.text.tokens import tokenize
 from textkin_models.text.vocabulary import Vocabulary, content_words
 from textkin_schema.arrays import Floats, pack_strings, unpack_strings

@@ -5,13 +5,13 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
-from typing import Protocol
 
 from pydantic import TypeAdapter
 
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.gazetteer import Gazetteer, mention_key
 from textkin_models.entities.tagme_service import Annotation, TagmeService
+from textkin_models.resources import AnnotationCache
 from textkin_models.text.tokens import has_content
 from textkin_schema.keys import body_digest, normalise
 from textkin_schema.progress import report_progress
@@ -25,19 +25,10 @@ SECONDS_BETWEEN_SAVES = 2.0
 _ANNOTATIONS = TypeAdapter(list[Annotation])
 
 
-class TagmeCache(Protocol):
-    """A store of TAGME's answers as JSON, by the digest of the text. One thread uses it."""
-
-    def get(self, digests: Sequence[int]) -> dict[int, str]:
-        """Return the answers that are stored, and leave out the rest."""
-
-    def put(self, entries: Mapping[int, str]) -> None: ...
-
-
 class Tagme:
     """A linker that sends each text once. Answers that come before a failure stay cached."""
 
-    def __init__(self, settings: Settings, cache: TagmeCache) -> None:
+    def __init__(self, settings: Settings, cache: AnnotationCache) -> None:
         self._service = TagmeService(settings)
         self._cache = cache
 

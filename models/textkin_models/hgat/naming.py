@@ -1,21 +1,50 @@
 """Guesses examples of each class from its name, for a first model to learn from."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_schema.arrays import Floats, Ints
-
-#: A class with this many labelled texts has no more use for its name.
-ENOUGH_WITHOUT_NAME = 20
+from textkin_models.hin.graph import TextHin
+from textkin_models.hin.novelty import blended
+from textkin_models.labels import ENOUGH_WITHOUT_NAME
+from textkin_schema.arrays import TEXT, Floats, Hin, Ints, Labelled
+from textkin_schema.errors import InputError
+from textkin_schema.keys import normalise
 
 _GUESSES_PER_CLASS, _FEWEST_PER_CLASS, _GUESSES_IN_ALL = 40, 10, 1500
 _ROUNDS = 5
+_MOST_LOOKED_AT = 10_000
 # How far a class's texts may pull it from its name. With more, large classes swallow small ones.
 _PULL = 0.75
 _TRUSTED_SHARE = 0.8
+
+
+def with_pseudo_labels(
+    graph: TextHin,
+    joined: Hin,
+    labelled: Labelled,
+    prompts: Sequence[str | None],
+    unlabelled: Ints,
+    seed: int,
+) -> Labelled:
+    """Add examples of the classes that have prompts. `joined` holds the labelled texts too."""
+    assert graph.resources.embedder
+    anchors = labelled.classes.T @ joined.features(TEXT, labelled.nodes)
+    named = [number for number, prompt in enumerate(prompts) if prompt]
+    vectors, _ = graph.resources.embedder.vectors([normalise(text) for text in prompts if text])
+    anchors[named] += graph.analyser.dense_features(vectors)
+    # Nodes are sorted by hash, so the first are a random sample.
+    sample = unlabelled[:_MOST_LOOKED_AT]
+    if not len(sample):
+        if not labelled:
+            raise InputError("The project has no texts to learn from. Ingest some.")
+        return labelled
+    sizes = labelled.classes.sum(axis=0)
+    rows, classes = guess_examples(blended(joined, sample), anchors, sizes, seed)
+    return Labelled(np.append(labelled.nodes, sample[rows]), np.vstack([labelled.classes, classes]))
 
 
 def guess_examples(

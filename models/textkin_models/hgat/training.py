@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from typing import TYPE_CHECKING
@@ -15,7 +15,6 @@ from torch import Tensor
 
 from textkin_models.device import flushing_denormals
 from textkin_models.evaluation.multilabel import decide, margin_loss
-from textkin_models.hgat.adam import Adam
 from textkin_models.hgat.blocks import Block, Inputs, block_for, inputs_for
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
@@ -31,8 +30,8 @@ logger = logging.getLogger("textkin.models")
 
 # Each round of self-training trusts this much more of every predicted class.
 _SHARE_PER_ROUND = 0.2
-_GUESSES_PER_CLASS = 300
-_SMOOTHING_FOR_GUESSES = 0.5
+_PSEUDO_LABELS_PER_CLASS = 300
+_PSEUDO_LABEL_SMOOTHING = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class _Batch:
 
 
 class Trainer:
-    """Depends on its arguments alone: no global random state is read or changed."""
+    """Trains one network. No global random state is read or changed."""
 
     def __init__(
         self,
@@ -64,16 +63,17 @@ class Trainer:
             device
         )
         decay = self._options.weight_decay
-        self._optimiser = Adam(
+        self._optimiser = torch.optim.Adam(
             self.network.parameters(),
             self._options.learning_rate,
-            1 / len(labelled) if decay is None else decay,
+            weight_decay=1 / len(labelled) if decay is None else decay,
+            fused=True,
         )
         self._batch_size = self._options.batch_size
 
     @flushing_denormals()
     def fit(self, unlabelled: Ints, stage: str = "Training", dev: Labelled | None = None) -> Hgat:
-        """Train on the labels. Self-training draws its guesses from `unlabelled`.
+        """Train on the labels. Self-training draws its pseudo-labels from `unlabelled`.
 
         With `dev`, each stretch of training stops early, and goes back to its best step.
         """
@@ -84,28 +84,29 @@ class Trainer:
         best = BestStep(self.network, self._graph, dev, options) if dev else None
 
         def descend(texts: Labelled, weights: Floats, steps: int) -> None:
-            for step, loss in enumerate(self._descend(texts, weights, steps), 1):
+            def should_stop(step: int, loss: float) -> bool:
                 report_progress(stage, next(steps_done), total)
-                if best and best.should_stop(step, steps, loss):
-                    break
+                return bool(best and best.should_stop(step, steps, loss))
+
+            self._descend(texts, weights, steps, should_stop)
             if best:
                 best.restore()
 
         descend(labelled, np.ones(len(labelled)), options.steps)
         for done in range(rounds):
-            guessed = self._guess(unlabelled, (done + 1) * _SHARE_PER_ROUND)
+            pseudo = self._pseudo_labels(unlabelled, (done + 1) * _SHARE_PER_ROUND)
             both = Labelled(
-                np.concatenate([labelled.nodes, guessed.nodes]),
-                np.concatenate([labelled.classes, guessed.classes]),
+                np.concatenate([labelled.nodes, pseudo.nodes]),
+                np.concatenate([labelled.classes, pseudo.classes]),
             )
-            # Together the guesses weigh no more than the real labels.
+            # Together the pseudo-labels weigh no more than the real labels.
             weights = np.ones(len(both))
-            weights[len(labelled) :] = min(1, len(labelled) / len(guessed))
+            weights[len(labelled) :] = min(1, len(labelled) / len(pseudo))
             descend(both, weights, options.self_training_steps)
         return self.network
 
-    def _guess(self, unlabelled: Ints, share: float) -> Labelled:
-        scorer = Scorer(self.network, self._graph, _SMOOTHING_FOR_GUESSES)
+    def _pseudo_labels(self, unlabelled: Ints, share: float) -> Labelled:
+        scorer = Scorer(self.network, self._graph, _PSEUDO_LABEL_SMOOTHING)
         scores = scorer.stored(unlabelled)
         best, sureness = scores.argmax(1), scores.max(1)
         picks = []
@@ -113,26 +114,32 @@ class Trainer:
             members = np.flatnonzero(best == predicted)
             surest = members[np.argsort(-sureness[members], kind="stable")]
             surest = np.sort(surest[: math.ceil(share * len(members))])
-            picks.append(self._random.permutation(surest)[:_GUESSES_PER_CLASS])
+            picks.append(self._random.permutation(surest)[:_PSEUDO_LABELS_PER_CLASS])
         picked = np.concatenate(picks)
         threshold = None
         if self.network.multi_label:
-            # The line above which labelled texts get as many labels as they really have.
+            # Above this threshold, labelled texts get as many labels as they really have.
             known = scorer.stored(self._labelled.nodes)
             threshold = np.quantile(known, 1 - self._labelled.classes.mean(), keepdims=True)
         return Labelled(unlabelled[picked], decide(scores[picked], threshold, at_least_one=True))
 
-    def _descend(self, texts: Labelled, weights: Floats, steps: int) -> Iterator[float]:
-        """Yields each step's loss. Texts too many for one batch are sampled afresh each time."""
-        whole = None
-        while steps:
+    def _descend(
+        self,
+        texts: Labelled,
+        weights: Floats,
+        steps: int,
+        should_stop: Callable[[int, float], bool],
+    ) -> None:
+        """Take the steps. Texts that are too many for one batch are sampled afresh each time."""
+        whole, done = None, 0
+        while done < steps:
             size = min(len(texts), self._batch_size or len(texts))
             try:
                 if size == len(texts):
                     whole = whole or self._batch(texts, weights)
                     loss = self._step(whole)
                 else:
-                    # However few the steps, they draw as many texts as there are.
+                    # Each step takes enough minibatches that training passes over the texts once.
                     for _ in range(math.ceil(len(texts) / (size * self._options.steps))):
                         drawn = self._random.choice(len(texts), size, replace=False)
                         loss = self._step(self._batch(texts.take(drawn), weights[drawn]))
@@ -142,8 +149,9 @@ class Trainer:
                 whole, self._batch_size = None, size // 2
                 logger.info("Out of GPU memory: now training on %d texts at a time.", size // 2)
                 continue
-            steps -= 1
-            yield loss
+            done += 1
+            if should_stop(done, loss):
+                return
 
     def _batch(self, texts: Labelled, weights: Floats) -> _Batch:
         device, self_channel = self.network.device, self.network.options.weigh_types
@@ -172,5 +180,7 @@ class Trainer:
                 "Training diverged: the loss is not a number, so no model was saved. "
                 "Try a lower learning_rate."
             )
-        self._optimiser.step(loss)
+        self._optimiser.zero_grad()
+        torch.autograd.backward(loss)
+        self._optimiser.step()
         return loss.item()

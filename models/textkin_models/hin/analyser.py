@@ -6,12 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
+from textkin_models.normalisation import unit_rows
 from textkin_models.text.tokens import tokenize
 from textkin_models.text.topics import TopicModel
 from textkin_models.text.vocabulary import Vocabulary, content_words
-from textkin_schema.arrays import Features, Floats
+from textkin_schema.arrays import Floats
 from textkin_schema.options.hgat import GraphOptions
 
 # A graph is shared by models of any seed, so its topics have a seed of their own.
@@ -23,6 +24,8 @@ _PAPER_TEXT_LENGTH = 2
 
 @dataclass(frozen=True)
 class Analyser:
+    """The vocabulary, the topics and the mean vector of a graph's corpus."""
+
     options: GraphOptions
     vocabulary: Vocabulary
     topics: TopicModel
@@ -44,22 +47,6 @@ class Analyser:
     def counts(self, bodies: Iterable[str]) -> csr_array:
         return self.vocabulary.counts(map(tokenize, bodies))
 
-    def links(self, counts: csr_array) -> dict[str, csr_array]:
-        """Edges from texts to each node type other than Text: [texts, nodes of that type]."""
-        links = {"Topic": self.topics.links(counts, self.options.topics_per_text)}
-        if self.options.words:
-            links["Word"] = self.vocabulary.weights(counts)
-        return links
-
-    def describe(self, node_type: str) -> list[dict[str, Any]]:
-        """The properties that people see on the nodes of a type."""
-        words = self.vocabulary.words
-        if node_type == "Word":
-            rarities = self.vocabulary.idf.tolist()
-            return [{"name": word, "idf": idf} for word, idf in zip(words, rarities, strict=True)]
-        tops = enumerate(self.topics.top_words(words, 10))
-        return [{"number": n, "name": " ".join(top[:3]), "words": top} for n, top in tops]
-
     def dense_features(self, vectors: Floats) -> Floats:
         """Turn encoder vectors into text features, in place."""
         vectors -= self.centre
@@ -70,10 +57,6 @@ class Analyser:
         length = _PAPER_TEXT_LENGTH if self.options.as_paper else 1
         return unit_rows(self.vocabulary.weights(counts)) * length
 
-    def topic_features(self) -> csr_array:
-        """The paper's: each topic's distribution over the words."""
-        return csr_array(self.topics.word_distributions())
-
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         topics = {_TOPIC_PREFIX + name: array for name, array in self.topics.to_arrays().items()}
         return {**self.vocabulary.to_arrays(), "centre": self.centre, **topics}
@@ -83,12 +66,3 @@ class Analyser:
         vocabulary = Vocabulary.from_arrays(arrays)
         topics = {name.removeprefix(_TOPIC_PREFIX): array for name, array in arrays.items()}
         return cls(options, vocabulary, TopicModel.from_arrays(topics), arrays["centre"])
-
-
-def unit_rows(rows: Features) -> Features:
-    """Scale each row that is not zero to length 1. A dense matrix is changed in place."""
-    if isinstance(rows, np.ndarray):
-        rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)[:, None]
-        return rows
-    lengths = np.sqrt(rows.multiply(rows).sum(axis=1))
-    return csr_array(diags_array(1 / np.maximum(lengths, 1e-12)) @ rows, dtype=np.float32)

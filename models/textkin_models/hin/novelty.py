@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
-from textkin_models.hin.analyser import unit_rows
+from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled
 
 _SIMILAR_TEXTS_SHARE = 0.6

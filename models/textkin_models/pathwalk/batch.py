@@ -38,11 +38,15 @@ class Lookup:
         if hidden is not None:
             rows[hidden] = UNKNOWN
         self.edge_rows, self._own = np.unique(rows, return_inverse=True)
-        self.words = take(tables.words, self.word_rows).requires_grad_(torch.is_grad_enabled())
-        self.own = take(tables.edges, self.edge_rows).requires_grad_(torch.is_grad_enabled())
+        self.words = _leaf(tables.words, self.word_rows)
+        self.own = _leaf(tables.edges, self.edge_rows)
 
     def edges(self, network: PathWalk, drop: Dropout) -> Tensor:
         return network.edges(self.words, self.own, self._own, self.tails, self.heads, drop)
+
+
+def _leaf(table: Tensor, rows: Ints) -> Tensor:
+    return take(table.detach(), rows).requires_grad_(torch.is_grad_enabled())
 
 
 class Batch:

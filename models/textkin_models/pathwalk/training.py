@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,6 @@ from textkin_models.evaluation.multilabel import decide, margin_loss, micro_f1
 from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
 from textkin_models.pathwalk.network import Dropout, PathWalk
-from textkin_models.pathwalk.optimiser import RowAdam
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.scoring import WalkScorer
@@ -36,6 +35,8 @@ Arrays = dict[str, NDArray[Any]]
 # Texts are sorted by length within this many batches, which saves padding and keeps them mixed.
 _BATCHES_PER_POOL = 16
 _AVERAGINGS_PER_EPOCH = 16
+#: The names of Adam's two moments in a checkpoint, and in torch.
+_MOMENTS = {"mean": "exp_avg", "square": "exp_avg_sq"}
 #: What the label counts' own vote may weigh beside the network's. The first wins ties. A narrow
 #: network cannot pass on what the counts say of many classes, so there they must speak directly.
 _VOTES = (0.2, 0.1, 0.4, 0, 0.8)
@@ -77,7 +78,7 @@ def scorer_of(
 
 
 class WalkTrainer:
-    """Depends on its arguments alone: no global random state is read or changed."""
+    """Trains one network. No global random state is read or changed."""
 
     def __init__(
         self,
@@ -106,35 +107,37 @@ class WalkTrainer:
         words, edges = (table.mul_(recipe.fit.start_scale).to(device) for table in (words, edges))
         self._tables = Embeddings(words, edges, lexicon.edge_keys)
         self._weights = {**dict(self.network.named_parameters()), "words": words, "edges": edges}
-        self._optimiser = RowAdam(self._weights, recipe.fit.learning_rate, recipe.fit.clip)
+        # A step touches only the rows of the embeddings that its batch used.
+        rate, tables = recipe.fit.learning_rate, [words.requires_grad_(), edges.requires_grad_()]
+        self._dense = torch.optim.Adam(self.network.parameters(), rate, fused=True)
+        self._sparse: torch.optim.Optimizer = torch.optim.SparseAdam(tables, rate)
         averaged = self._weights if recipe.fit.averaging else {}
         self._average = {name: weight.detach().clone() for name, weight in averaged.items()}
         #: How well each epoch's weights did on the dev texts.
         self.merits: list[float] = []
         self.best: Arrays = {}
 
-    def epochs(self, dev: LabelledPaths | None, title: str) -> Iterator[None]:
-        """Yields after each epoch, when `state` is ready. With no `dev`, the last is best."""
-        with flushing_denormals():
-            yield from self._epochs(dev, title)
+    @flushing_denormals()
+    def run_epoch(self, dev: LabelledPaths | None, title: str) -> None:
+        """Train for one epoch, after which `state` is ready. With no `dev`, the last is best."""
+        epoch = self.epoch
+        random = np.random.default_rng([self._seed, epoch])
+        batches = self.batches(random)
+        every = math.ceil(len(batches) / _AVERAGINGS_PER_EPOCH)
+        stage = f"{title}, epoch {epoch + 1}"
+        for done, texts in enumerate(batches):
+            report_progress(stage, done, len(batches))
+            self.step(texts, random)
+            if self._average and (len(batches) - 1 - done) % every == 0:
+                self._update_average(epoch + (done + 1) / len(batches), every / len(batches))
+        self.merits.append(self._judge(dev, stage) if dev else epoch)
+        logger.debug("%s: %.4f on the dev texts", stage, self.merits[-1])
+        if not self.stale:
+            self.best = self.arrays()
 
-    def _epochs(self, dev: LabelledPaths | None, title: str) -> Iterator[None]:
-        options = self._options
-        while (epoch := self.epoch) < options.epochs and self.stale < (options.patience or 1):
-            random = np.random.default_rng([self._seed, epoch])
-            batches = self.batches(random)
-            every = math.ceil(len(batches) / _AVERAGINGS_PER_EPOCH)
-            stage = f"{title}, epoch {epoch + 1}"
-            for done, texts in enumerate(batches):
-                report_progress(stage, done, len(batches))
-                self.step(texts, random)
-                if self._average and (len(batches) - 1 - done) % every == 0:
-                    self._update_average(epoch + (done + 1) / len(batches), every / len(batches))
-            self.merits.append(self._judge(dev, stage) if dev else epoch)
-            logger.debug("%s: %.4f on the dev texts", stage, self.merits[-1])
-            if not self.stale:
-                self.best = self.arrays()
-            yield
+    @property
+    def finished(self) -> bool:
+        return self.epoch >= self._options.epochs or self.stale >= (self._options.patience or 1)
 
     @property
     def epoch(self) -> int:
@@ -175,16 +178,25 @@ class WalkTrainer:
                 "Training diverged: the loss is not a number, so no model was saved. "
                 "Try a lower learning_rate."
             )
-        leaves = self._weights | {"words": lookup.words, "edges": lookup.own}
-        gradients = torch.autograd.grad(loss, list(leaves.values()), materialize_grads=True)
-        rows = {"words": lookup.word_rows, "edges": lookup.edge_rows}
-        self._optimiser.step(dict(zip(leaves, gradients, strict=True)), rows)
+        dense = list(network.parameters())
+        leaves = [*dense, lookup.words, lookup.own]
+        found = torch.autograd.grad(loss, leaves, materialize_grads=True)
+        *gradients, words, edges = (
+            g.clamp(-options.clip, options.clip).contiguous() for g in found
+        )
+        for weight, gradient in zip(dense, gradients, strict=True):
+            weight.grad = gradient
+        self._tables.words.grad = _rows_of(self._tables.words, lookup.word_rows, words)
+        self._tables.edges.grad = _rows_of(self._tables.edges, lookup.edge_rows, edges)
+        self._dense.step()
+        self._sparse.step()
 
     def arrays(self) -> Arrays:
         """The model as it stands. Words and edges that no step has reached count as unseen."""
         arrays = _to_arrays(self._average or self._weights)
         words, edges = (
-            self._optimiser.squares[name].any(dim=1).cpu().numpy() for name in ("words", "edges")
+            self._sparse.state[table]["exp_avg_sq"].any(dim=1).cpu().numpy()
+            for table in (self._tables.words, self._tables.edges)
         )
         if self._lexicon.word_vectors is None:
             arrays["words"][~words] = arrays["words"][UNKNOWN]
@@ -195,23 +207,32 @@ class WalkTrainer:
         return arrays | {"edges": arrays["edges"][edges], "edge_keys": keys, "blend": self._blend}
 
     def state(self) -> Arrays:
-        """All that the later epochs and the result depend on."""
+        """Return all that the later epochs and the result depend on, once an epoch is done."""
+        tensors, moments = self._tensors(), self._dense.state | self._sparse.state
+        for name, weight in self._weights.items():
+            tensors |= {f"{ours}/{name}": moments[weight][key] for ours, key in _MOMENTS.items()}
+        steps = np.array([moments[self._tables.words]["step"]])
         best = {f"best/{name}": array for name, array in self.best.items() if self.stale}
-        counts = {"merits": np.array(self.merits), "steps": np.array([self._optimiser.steps])}
-        return _to_arrays(self._tensors()) | counts | best | {"blend": self._blend}
+        counts = {"merits": np.array(self.merits), "steps": steps, "blend": self._blend}
+        return _to_arrays(tensors) | counts | best
 
     @torch.no_grad()
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.tensor(state[name]))
-        self.merits, self._optimiser.steps = state["merits"].tolist(), int(state["steps"][0])
-        self._blend = state["blend"]
+        moments = [
+            {key: torch.tensor(state[f"{ours}/{name}"]) for ours, key in _MOMENTS.items()}
+            | {"step": int(state["steps"][0])}
+            for name in self._weights
+        ]
+        for optimiser, own in ((self._dense, moments[:-2]), (self._sparse, moments[-2:])):
+            optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(enumerate(own))})
+        self.merits, self._blend = state["merits"].tolist(), state["blend"]
         best = {name[5:]: array for name, array in state.items() if name.startswith("best/")}
         self.best = best or self.arrays()
 
     def _tensors(self) -> dict[str, Tensor]:
         groups = {"weight": self._weights, "average": self._average}
-        groups |= {"mean": self._optimiser.means, "square": self._optimiser.squares}
         return {f"{g}/{name}": t for g, group in groups.items() for name, t in group.items()}
 
     @torch.no_grad()
@@ -250,6 +271,14 @@ class WalkTrainer:
             # patience, so such an epoch ranks above the ones before it and below any real one.
             return -1 / (self.epoch + 1)
         return reached
+
+
+def _rows_of(table: Tensor, rows: Ints, values: Tensor) -> Tensor:
+    """Return a sparse gradient of the table. The rows are distinct and rising."""
+    index = torch.as_tensor(rows, device=table.device)[None]
+    return torch.sparse_coo_tensor(
+        index, values, table.shape, is_coalesced=True, check_invariants=False
+    )
 
 
 def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:

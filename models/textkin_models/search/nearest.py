@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from textkin_schema.arrays import Floats, Ints
+from textkin_schema.progress import report_progress
 
 #: Given queries and a count: the rows of that many candidates for each.
 Search = Callable[[Floats, int], Ints]
@@ -13,6 +14,7 @@ Search = Callable[[Floats, int], Ints]
 # Candidates beyond those wanted, so that rounding in the search cannot decide a tie.
 _SPARE = 5
 _QUERIES_AT_ONCE = 512
+_QUERIES_PER_REPORT = 4096
 
 
 def nearest(
@@ -40,3 +42,13 @@ def nearest(
     linked = cosines > 0
     starts = np.concatenate([[0], linked.sum(axis=1).cumsum()])
     return csr_array((cosines[linked], candidates[linked], starts), (len(queries), len(vectors)))
+
+
+def nearest_within(search: Search, vectors: Floats, count: int, what: str) -> csr_array:
+    """Return the cosines of each vector to its `count` nearest others: [vectors, vectors]."""
+    found = []
+    for start in range(0, len(vectors), _QUERIES_PER_REPORT):
+        report_progress(f"Finding similar {what}", start, len(vectors))
+        queries = vectors[start : start + _QUERIES_PER_REPORT]
+        found.append(nearest(search, vectors, queries, count, start + np.arange(len(queries))))
+    return vstack(found, format="csr")

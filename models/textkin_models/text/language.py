@@ -11,7 +11,8 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 
 #: A corpus with this share in other languages is mixed. Less is strays and misreadings.
 _FOREIGN_SHARE = 0.15
-_MAX_TEXTS = 400
+#: The number of texts by which a corpus's language is judged.
+SAMPLE = 400
 _MAX_CHARACTERS = 300
 #: How far another language must lead English in log-likelihood, per square root of a text's bytes.
 #: Names and jargon give a few English texts a smaller lead; three words of French give more.
@@ -28,7 +29,7 @@ def default_encoder(sample: Sequence[str]) -> str:
 def is_english(sample: Sequence[str]) -> bool:
     """True unless a fair share of the texts is clearly in other languages."""
     # Spread over the sample, since a file may hold one language after another.
-    spread = sample[:: max(1, math.ceil(len(sample) / _MAX_TEXTS))]
+    spread = sample[:: max(1, math.ceil(len(sample) / SAMPLE))]
     texts = [prose for text in spread if (prose := _prose(text))]
     return not texts or _count_foreign(texts) < _FOREIGN_SHARE * len(texts)
 

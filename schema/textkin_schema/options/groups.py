@@ -35,6 +35,10 @@ class AnswerOptions(Options):
     #: Whether a multi-label model gives its top label when none passes its threshold.
     at_least_one: bool = True
 
+    def for_calibration(self) -> Self:
+        """Return the options under which the model is cross-validated and calibrated."""
+        return self
+
 
 class BaseRecipe(Options):
     """A method's settings, in the groups `graph`, `network`, `fit` and `answer`.
@@ -49,8 +53,8 @@ class BaseRecipe(Options):
         return ()
 
     @property
-    def needs_encoder(self) -> bool:
-        """Whether training picks an encoder when none is named."""
+    def uses_encoder(self) -> bool:
+        """Whether training has a use for an encoder, and so picks one when none is named."""
         return False
 
     @property

@@ -11,6 +11,16 @@ from textkin_schema.options.groups import AnswerOptions, BaseRecipe, Options, St
 ENTITY_SOURCES = ("auto", "wordnet", "phrases", "tagme", "none")
 #: As a linked column, this also stands for the hashtags in a text.
 HASHTAGS = "hashtags"
+#: For the label of each kind of node, the relationship that leads to it from a text.
+RELATIONSHIPS = {
+    "Text": "SIMILAR_TO",
+    "Word": "USES",
+    "Topic": "ABOUT",
+    "Entity": "MENTIONS",
+    "Attribute": "HAS",
+}
+#: The relationship between two nodes of one kind, such as entities, once in each direction.
+RELATED_TO = "RELATED_TO"
 
 
 def _path_as_text(value: Any) -> Any:
@@ -118,6 +128,10 @@ class ExpansionOptions(AnswerOptions):
     #: A text that the student is less sure of goes to its teacher.
     cascade: float = Field(0, ge=0, le=1)
 
+    def for_calibration(self) -> Self:
+        # An exported student shares the calibration, and has no teacher to ask.
+        return self.model_copy(update={"cascade": 0})
+
 
 class HgatRecipe(BaseRecipe):
     family: Literal["hgat"] = "hgat"
@@ -139,7 +153,7 @@ class HgatRecipe(BaseRecipe):
         return self.graph.link
 
     @property
-    def needs_encoder(self) -> bool:
+    def uses_encoder(self) -> bool:
         return True
 
     @property

@@ -74,6 +74,10 @@ class WalkRecipe(BaseRecipe):
     fit: WalkFitOptions = WalkFitOptions()
     answer: AnswerOptions = AnswerOptions()
 
+    @property
+    def uses_encoder(self) -> bool:
+        return self.fit.word_vectors == "encoder"
+
 
 _PAPER = WalkRecipe(
     graph=DigraphOptions(min_count=5),

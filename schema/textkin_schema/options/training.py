@@ -1,19 +1,21 @@
 """What a training can be told."""
 
 from collections.abc import Mapping
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from textkin_schema.errors import InputError
 from textkin_schema.options.groups import AnswerOptions, Options
-from textkin_schema.options.hgat import HGAT_PRESETS, HgatRecipe
-from textkin_schema.options.pathwalk import WALK_PRESETS, WalkRecipe
+from textkin_schema.options.hgat import HGAT_PRESETS, GraphOptions, HgatRecipe
+from textkin_schema.options.pathwalk import WALK_PRESETS, DigraphOptions, WalkRecipe
 
 #: In place of an encoder's name: use none.
 NO_ENCODER = "none"
 
 Recipe = Annotated[HgatRecipe | WalkRecipe, Field(discriminator="family")]
+Family = Literal["hgat", "pathwalk"]
+AnyGraphOptions = GraphOptions | DigraphOptions
 PRESETS: dict[str, Recipe] = {**HGAT_PRESETS, **WALK_PRESETS}
 
 

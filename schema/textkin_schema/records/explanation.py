@@ -1,12 +1,22 @@
 """Why a model gave a text its label."""
 
-from typing import Literal
+from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, JsonValue
 
+from textkin_schema.options.hgat import RELATIONSHIPS
 from textkin_schema.rows import Prediction
 
-EvidenceKind = Literal["text", "word", "topic", "entity", "attribute", "neighbor"]
+_KINDS: list[JsonValue] = [*(label.lower() for label in RELATIONSHIPS), "neighbor"]
+EvidenceKind = Annotated[str, Field(json_schema_extra={"enum": _KINDS})]
+
+
+class Described(NamedTuple):
+    """A node as a person sees it. Only a text has an id and labels."""
+
+    name: str
+    id: str | None
+    labels: list[str]
 
 
 class Evidence(BaseModel):

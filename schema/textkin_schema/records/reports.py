@@ -1,13 +1,11 @@
 """What each verb tells its caller."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ValidationInfo, field_validator
 
-from textkin_schema.options.hgat import GraphOptions
-from textkin_schema.options.pathwalk import DigraphOptions
-from textkin_schema.options.training import Recipe
+from textkin_schema.options.training import PRESETS, AnyGraphOptions, Family, Recipe
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
@@ -92,8 +90,8 @@ class Calibration(BaseModel):
 
 class GraphInfo(BaseModel):
     id: str
-    family: Literal["hgat", "pathwalk"] = "hgat"
-    options: GraphOptions | DigraphOptions
+    family: Family = "hgat"
+    options: AnyGraphOptions
     encoder: EncoderRef | None
     entity_sources: list[str] = []
     nodes: dict[str, int]
@@ -106,8 +104,9 @@ class GraphInfo(BaseModel):
     @field_validator("options", mode="before")
     @classmethod
     def _of_its_family(cls, options: Any, info: ValidationInfo) -> Any:
-        kind = DigraphOptions if info.data.get("family") == "pathwalk" else GraphOptions
-        return kind.model_validate(options)
+        kinds = {recipe.family: type(recipe.graph) for recipe in PRESETS.values()}
+        family = info.data.get("family")
+        return kinds[family].model_validate(options) if family else options
 
 
 class Trial(BaseModel):

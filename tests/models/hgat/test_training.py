@@ -9,7 +9,7 @@ import torch
 
 from tests.graphs import clustered_graph
 from textkin_models.device import choose_device
-from textkin_models.hgat.adam import Adam
+from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.training import Trainer
 from textkin_schema.arrays import in_batches
@@ -33,9 +33,10 @@ def test_the_graph_beats_the_features_alone():
 
 
 def test_both_attentions_are_trained_in_both_layers():
-    network = train(*clustered_graph()[:2])
+    # Adam moves a weight by about the learning rate in a step, so this takes several that agree.
+    network, least = train(*clustered_graph()[:2]), 3 * SHORT.fit.learning_rate
     for layer in (network.attend1, network.attend2):
-        assert layer.mu.abs().max() > 1e-4
+        assert layer.mu.abs().max() > least
         assert layer.nu.abs().max() > 1e-4
 
 
@@ -74,29 +75,18 @@ def test_a_device_that_is_not_there_is_refused():
 
 def test_training_halves_its_batch_when_memory_runs_out(monkeypatch):
     graph, labelled, classes = clustered_graph()
-    sizes, step = [], Trainer._step
+    sizes, forward = [], Hgat.forward
 
-    def cramped(trainer, batch):
-        if len(batch.targets) > 20:
+    def cramped(*arguments):
+        if len(logits := forward(*arguments)) > 20:
             raise torch.OutOfMemoryError
-        sizes.append(len(batch.targets))
-        return step(trainer, batch)
+        sizes.append(len(logits))
+        return logits
 
-    monkeypatch.setattr(Trainer, "_step", cramped)
+    monkeypatch.setattr(Hgat, "forward", cramped)
     scores = Scorer(train(graph, labelled), graph, 0.4).stored(np.arange(len(classes)))
     assert sizes[0] == 12 < sizes[-1] <= 20
     assert (scores.argmax(1) == classes).mean() > 0.9
-
-
-def test_adam_steps_as_pytorchs_own():
-    ours, theirs = (torch.linspace(-1, 1, 5, requires_grad=True) for _ in range(2))
-    adam, reference = Adam([ours], 0.1, 0.01), torch.optim.Adam([theirs], 0.1, weight_decay=0.01)
-    for _ in range(5):
-        adam.step(ours.exp().sum())
-        reference.zero_grad()
-        theirs.exp().sum().backward()
-        reference.step()
-    torch.testing.assert_close(ours, theirs)
 
 
 def test_the_gpu_tests_run_with_only_torch_and_numpy():

@@ -27,9 +27,10 @@ def test_a_training_moves_from_cpu_to_gpu_and_its_model_answers_alike_on_both(po
     first, second = (
         WalkTrainer(lexicon, sampler, labelled, recipe, 0, d, multi_label) for d in (CPU, GPU)
     )
-    next(first.epochs(None, "Training"))
+    first.run_epoch(None, "Training")
     second.restore(first.state())
-    list(second.epochs(None, "Training"))
+    while not second.finished:
+        second.run_epoch(None, "Training")
     on_cpu, on_gpu = (
         scorer_of(second.best, recipe.network, sampler, device).logits(paths)
         for device in (CPU, GPU)

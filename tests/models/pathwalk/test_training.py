@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from tests.models.pathwalk.walks import fetch_from, ordered_corpus, plain_recipe
-from textkin_models.pathwalk.optimiser import RowAdam
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_models.pathwalk.vectors import corpus_vectors, narrowed
 from textkin_schema.errors import InputError
 
 CPU = torch.device("cpu")
@@ -25,8 +25,12 @@ def trainer(seed=0, **changes):
 
 
 def fitted(dev=None, seed=0, **changes):
-    training = trainer(seed, **changes)
-    list(training.epochs(dev, "Training"))
+    return finished(trainer(seed, **changes), dev)
+
+
+def finished(training, dev):
+    while not training.finished:
+        training.run_epoch(dev, "Training")
     return training
 
 
@@ -39,7 +43,7 @@ def assert_same(first, second):
 @pytest.mark.parametrize("pooling", ["last", "max"])
 def test_it_learns_word_order_and_a_vector_for_the_unseen(pooling):
     settings = {"pooling": pooling, "label_counts": False, "epochs": 6}
-    start, training = trainer(**settings).state(), fitted(**settings)
+    start, training = fitted(**settings, learning_rate=1e-9).state(), fitted(**settings)
     model = training.best
     logits = scorer_of(model, training.network.options, SAMPLER, CPU).logits(DEV.paths)
     assert (logits.argmax(axis=1) == DEV.classes.argmax(axis=1)).mean() > 0.9
@@ -62,14 +66,16 @@ def test_a_seed_fixes_the_model_and_global_random_state_is_left_alone():
 def test_it_stops_when_patience_runs_out_and_resumes_from_any_epoch():
     # The better it learns, the worse it does on these.
     contrary = LabelledPaths(DEV.paths, ~DEV.classes)
-    whole = trainer(epochs=20, patience=2)
-    states = [(whole.state(), whole.arrays()) for _ in whole.epochs(contrary, "Training")]
+    whole, states = trainer(epochs=20, patience=2), []
+    while not whole.finished:
+        whole.run_epoch(contrary, "Training")
+        states.append((whole.state(), whole.arrays()))
     assert len(states) < 20
     assert_same(whole.best, states[-3][1])
     for state, _ in states:
         resumed = trainer(epochs=20, patience=2)
         resumed.restore(state)
-        list(resumed.epochs(contrary, "Training"))
+        finished(resumed, contrary)
         assert_same(resumed.state(), whole.state())
         assert_same(resumed.best, whole.best)
 
@@ -77,7 +83,7 @@ def test_it_stops_when_patience_runs_out_and_resumes_from_any_epoch():
 def test_epochs_that_give_every_text_one_class_use_up_no_patience():
     stuck = trainer(label_counts=False, learning_rate=1e-9, epochs=4, patience=1)
     stuck.network.classifier.bias.data[0] = 10
-    assert len(list(stuck.epochs(DEV, "Training"))) == 4
+    assert finished(stuck, DEV).epoch == 4
 
 
 def test_a_loss_that_is_not_a_number_is_an_error():
@@ -85,13 +91,21 @@ def test_a_loss_that_is_not_a_number_is_an_error():
         fitted(start_scale=float("inf"))
 
 
-def test_the_optimiser_is_sparse_adam():
-    start = torch.randn(6, 3, generator=torch.Generator().manual_seed(0))
-    ours, theirs = start.clone(), start.clone().requires_grad_()
-    optimiser, reference = RowAdam({"w": ours}, 0.1, 100), torch.optim.SparseAdam([theirs], 0.1)
-    for rows in map(np.array, ([0, 2], [2, 3, 5], [0])):
-        optimiser.step({"w": 2 * ours[rows]}, {"w": rows})
-        reference.zero_grad()
-        torch.embedding(theirs, torch.tensor(rows), sparse=True).square().sum().backward()
-        reference.step()
-    torch.testing.assert_close(ours, theirs.detach())
+def test_a_step_moves_only_the_embeddings_that_its_batch_used():
+    training, random = trainer(word_dropout=0, averaging=0), np.random.default_rng(0)
+    training.step(np.arange(16), random)
+    before = training.state()["weight/words"]
+    training.step(np.arange(16, 32), random)
+    moved = (training.state()["weight/words"] != before).any(axis=1)
+    assert moved[1:12].all() and not moved[12]
+
+
+def test_word_vectors_from_the_corpus_put_like_words_together():
+    random = np.random.default_rng(0)
+    paths = [random.integers(1, 41, 6) + 40 * (n % 2) for n in range(1000)]
+    vectors = corpus_vectors(paths, 81, 8, seed=0)
+    np.testing.assert_array_equal(vectors, corpus_vectors(paths, 81, 8, seed=0))
+    assert (vectors[1:41] @ vectors[1:41].T).mean() > 0 > (vectors[1:41] @ vectors[41:].T).mean()
+    for width in (2, 12):
+        assert narrowed(vectors, width, 0).std() == pytest.approx(1, abs=0.1)
+        assert narrowed(vectors, width, 0).shape == (81, width)

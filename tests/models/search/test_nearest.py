@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from textkin_models.hin.analyser import unit_rows
+from textkin_models.normalisation import unit_rows
 from textkin_models.search.approximate import ApproximateSearch
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import nearest

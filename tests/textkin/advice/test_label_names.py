@@ -2,7 +2,6 @@ import pytest
 
 from tests.corpus import QUICK, SUBJECTS, made_up, new_project
 from textkin import InputError
-from textkin_workers.steps.labels import prompts
 
 BRIEF = {"options": {"entities": "none", "self_training_rounds": 0}}
 
@@ -58,14 +57,3 @@ def test_names_are_checked_and_descriptions_kept():
         with pytest.raises(InputError):
             labels.add(wrong)
     assert "a" not in labels.list()
-
-
-def test_the_encoder_reads_a_name_as_words():
-    added = {"sci_tech": "", "lateDelivery": "", "_": "", "x": "a thing"}
-    assert prompts([*added, "other"], added) == [
-        "sci tech",
-        "late Delivery",
-        "_",
-        "x: a thing",
-        None,
-    ]

@@ -55,7 +55,7 @@ def test_one_callers_options_and_faults_are_its_own(settings, trained, monkeypat
 
 def test_a_warm_model_asks_the_store_only_whether_it_is_still_current(store, trained, monkeypatch):
     name, expected = trained.name, fresh_answers(trained, TEXTS)
-    classifier._loaded.cache_clear()
+    classifier._kept.cache_clear()
     model = classifier.load_classifier(store, name, None)
     model.answer([Question("0", "a first pear")])
     while model.warm_up():

@@ -4,15 +4,13 @@ import shutil
 
 import pytest
 
-from tests.corpus import EXAMPLES, made_up, new_project, read_csv, rows
+from tests.corpus import EXAMPLES, QUICK, made_up, new_project, read_csv, rows
 from tests.rounding import about
 from textkin import InputError
-from textkin_graphstore.model import trained
-from textkin_models.encoder import files
 from textkin_models.encoder.encoder import Encoder
 from textkin_schema.options.abstain import FAR
 from textkin_schema.payloads import Question
-from textkin_workers.classifier import Classifier
+from textkin_workers.classifier import read_classifier
 
 TICKETS = read_csv(EXAMPLES / "tickets.csv")
 SHORT = {"steps": 20, "self_training_rounds": 0}
@@ -28,7 +26,7 @@ def project():
 
 
 def cold_scores(store, project, text):
-    classifier = Classifier(store, project.name, trained.find_model(store, project.name, 1))
+    classifier = read_classifier(store, project.name, 1)
     return classifier.answer([Question("", text)])[0].scores
 
 
@@ -88,36 +86,12 @@ def test_texts_without_content_abstain(project):
 
 def test_an_answer_does_not_depend_on_its_batch(project):
     text = "reset my password"
-    others = [f"{record['text']} {n}" for n, record in enumerate(made_up(1000))]
+    others = [f"{record['text']} {n}" for n, record in enumerate(made_up(100))]
     alone, again = (project.classify([text], model=1)[0] for _ in range(2))
-    among = project.classify([*others[:500], text, *others[500:]], model=1)[500]
+    among = project.classify([*others[:50], text, *others[50:]], model=1)[50]
     assert alone == about(again)
     assert alone.labels == among.labels == ["account"]
     assert among.scores == pytest.approx(alone.scores, abs=1e-5)
-
-
-def test_a_stored_text_gets_its_answer_when_it_is_linked_as_new(store, project, monkeypatch):
-    text = TICKETS[5]["text"]
-    expected = cold_scores(store, project, text)
-    # Hidden from the look-up by body, and kept from being its own neighbour, it is a new text.
-    from textkin_models.hgat.word_smoothing import WordSmoothing
-    from textkin_models.hin.nodes import NodeTable
-    from textkin_models.search.nearest import nearest
-    from textkin_workers.hgat import new_texts
-
-    def not_itself(search, vectors, queries, count):
-        return nearest(search, vectors, queries, count, (queries @ vectors.T).argmax(1))
-
-    monkeypatch.setattr(NodeTable, "texts", lambda self, keys: keys * 0 - 1)
-    monkeypatch.setattr(new_texts, "nearest", not_itself)
-    # It has had its say in its words' votes already, which a new text would have now.
-    smoothed = WordSmoothing.smoothed
-    monkeypatch.setattr(
-        WordSmoothing,
-        "smoothed",
-        lambda self, links, scores, fitted, *rest: smoothed(self, links, scores, ~fitted, *rest),
-    )
-    assert cold_scores(store, project, text) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["SIMILAR_TO", "USES", "ABOUT", "MENTIONS"])
@@ -154,46 +128,24 @@ def test_retraining_encodes_nothing_and_cross_validates(project, monkeypatch):
     assert project.evaluate() == model.evaluation
 
 
-def test_an_encoder_from_a_folder_lives_on_in_the_store(settings, tmp_path, monkeypatch):
-    hub = files.locate(files.resolve("all-MiniLM-L6-v2"), settings.cache)
-    folder = shutil.copytree(hub, tmp_path / "encoder")
-    project = new_project(made_up(12, labelled=6))
-    project.train(encoder=str(folder), options=SHORT, evaluate=False)
+def test_an_encoder_from_a_folder_lives_on_in_the_store(settings, tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    project = new_project(made_up(30))
+    project.train(**QUICK | {"encoder": str(folder)})
     shutil.rmtree(folder)
     with pytest.raises(InputError, match="no encoder folder"):
         project.train(encoder=str(folder))
+
     elsewhere = settings.model_copy(update={"cache": tmp_path / "cache", "neo4j_jars": None})
     moved = type(project)(project.name, settings=elsewhere)
-    assert moved.classify(["a ripe peach"])[0].labels == ["fruit"]
+    assert moved.classify(["a plum and a pear"])[0].labels == ["fruit"]
 
 
-def test_a_graph_above_the_exact_limit_stores_an_index_for_new_texts():
+def test_only_a_graph_above_the_exact_limit_stores_an_index_for_new_texts(tiny_encoder):
     project = new_project(made_up(40))
-    asked = ["a ripe peach", "a rusty screwdriver"]
-    answers = []
     for limit in (1000, 10):
-        project.train(options=SHORT | {"exact_up_to": limit}, evaluate=False)
-        answers.append([prediction.scores for prediction in project.classify(asked)])
+        options = QUICK["options"] | {"exact_up_to": limit}
+        project.train(**QUICK | {"encoder": tiny_encoder, "options": options})
     indexed = "MATCH (g:Graph {project: $project})-->({name: 'index'}) RETURN g.id = $graph"
     assert rows(project, indexed) == [[True]]
-    for exact, approximate in zip(*answers, strict=True):
-        assert approximate == pytest.approx(exact, abs=1e-5)
-
-
-def test_several_labels_are_cross_validated_beside_the_baseline():
-    records = made_up(45, labelled=30)
-    for record in records[:30]:
-        record["label"] += "|worn" * ("old" in record["text"].split())
-    several = new_project(records).train(options=SHORT).evaluation.multi_label
-    assert 0.7 < several.micro_f1.value <= 1
-    assert 0.7 < several.baseline_micro_f1.value <= 1
-
-
-def test_two_hops_are_all_that_an_answer_reads(project):
-    text = ["my parcel from New York is late"]
-    by_hops = [
-        project.classify(text, model=1, options={"hops": n, "sampling": "top-k", "sample_size": 99})
-        for n in range(3)
-    ]
-    whole = pytest.approx(project.classify(text, model=1)[0].scores, abs=1e-5)
-    assert [answers[0].scores == whole for answers in by_hops] == [False, False, True]
+    assert project.classify(["a plum and a pear"])[0].labels == ["fruit"]

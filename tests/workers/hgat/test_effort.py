@@ -8,8 +8,8 @@ from tests.rounding import about
 from textkin import InputError
 from textkin_models.encoder import files
 from textkin_models.text.language import ENGLISH_ENCODER
-from textkin_workers import encoding
-from textkin_workers.hgat import effort
+from textkin_workers.encoding import embedder_for
+from textkin_workers.hgat import tuning
 
 BRIEF = {"steps": 30, "self_training_rounds": 0, "entities": "none", "topics": 0, "words": False}
 
@@ -44,14 +44,14 @@ def stored_counts(store, project):
 def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     thin, store, settings, monkeypatch
 ):
-    records, taught, tune = by_a_small_word(150, labelled=120), [], effort.tune
+    records, taught, tune = by_a_small_word(150, labelled=120), [], tuning.tune
     labelled = {record["text"] for record in records if record["label"]}
 
     def watched(folder, out, lessons, *others):
         taught.append(labelled.intersection(lessons.bodies))
         tune(folder, out, lessons, *others)
 
-    monkeypatch.setattr(effort, "tune", watched)
+    monkeypatch.setattr(tuning, "tune", watched)
     project = new_project(records)
     model = project.train(encoder=thin, effort="high", options=BRIEF | {"tuning_rates": 0.002})
     plain, tuned = model.tuning.trials
@@ -65,7 +65,7 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     assert stored_counts(store, project) == [2, 2, 2 * 150]
     unpacked = files.locate(model.graph.encoder, settings.cache)
     shutil.rmtree(unpacked)
-    encoding._loaded.cache_clear()
+    assert embedder_for(store, project.name, model.graph.encoder).locate() == unpacked
     assert project.evaluate(by_a_small_word(40, 40, seed=1)).accuracy.value > 0.8
 
     assert sum(bool(answer.flags) for answer in project.classify()) < 8
@@ -75,19 +75,23 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     assert stored_counts(store, project) == [1, 1, 150] and not unpacked.exists()
 
 
-def test_tuning_that_ends_worse_keeps_the_untuned_model(thin, store):
+def test_tuning_that_ends_worse_keeps_the_untuned_model(tiny_encoder, store):
     project = new_project(made_up(45))
-    model = project.train(encoder=thin, effort="high", options=BRIEF | {"tuning_rates": "1"})
+    model = project.train(
+        encoder=tiny_encoder, effort="high", options=BRIEF | {"tuning_rates": "1"}
+    )
     assert [trial.rate for trial in model.tuning.trials] == [None, 1]
     assert (model.tuning.rate, model.graph.encoder) == (None, model.tuning.encoder)
     assert stored_counts(store, project) == [1, 1, 45]
     kept = project.classify(["a ripe plum"])
-    project.train(encoder=thin, options=BRIEF)
+    project.train(encoder=tiny_encoder, options=BRIEF)
     assert project.classify(["a ripe plum"]) == about(kept)
 
 
-def test_with_too_few_labels_nothing_is_tuned(thin):
-    model = new_project(made_up(12, labelled=3)).train(encoder=thin, effort="high", options=BRIEF)
+def test_with_too_few_labels_nothing_is_tuned(tiny_encoder):
+    model = new_project(made_up(12, labelled=3)).train(
+        encoder=tiny_encoder, effort="high", options=BRIEF
+    )
     assert (model.tuning.rate, model.tuning.trials) == (None, [])
 
 

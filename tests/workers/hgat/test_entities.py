@@ -14,7 +14,10 @@ NAMES = "MATCH (e:Entity {graph: $graph}) RETURN e.name ORDER BY e.name"
 def test_wordnet_is_the_default_for_english_and_a_corpus_may_have_no_entity(caplog):
     # WordNet knows a Wren and a Heron.
     records = [r | {"text": f"we saw {r['text']}"} for r in made_up(30) if r["truth"] != "birds"]
-    project, plain = new_project(records), QUICK | {"options": {"steps": 30}}
+    project, plain = (
+        new_project(records),
+        QUICK | {"options": QUICK["options"] | {"entities": "auto"}},
+    )
     with caplog.at_level(logging.INFO, "textkin"):
         graph = project.train(**plain).graph
     assert "No entities were found" in caplog.text

@@ -6,8 +6,6 @@ import pytest
 from tests.corpus import FILLERS, QUICK, SUBJECTS, made_up, new_project, read_csv, rows, write_csv
 from tests.rounding import about
 from textkin import InputError
-from textkin_models.hin.attributes import values_of
-from textkin_schema.examples import Text, attributes_in
 from textkin_workers.hgat.graph import StoredHin
 
 VALUES = "MATCH (t:Text)-[:HAS]->(a:Attribute {graph: $graph}) RETURN a.kind, count(DISTINCT a)"
@@ -70,20 +68,6 @@ def test_hashtags_are_linked():
     project = new_project([r | {"text": f"{r['text']} #{r['truth']}"} for r in made_up(30)])
     project.train(**QUICK, link="hashtags")
     assert dict(rows(project, VALUES)) == {"hashtags": len(SUBJECTS)}
-    text = Text(
-        "#Fun #fun, #日本 #2024x order #123 it&#39;s a.org/#top", (("hashtags", "#Given #b"),)
-    )
-    assert sorted(values_of(text, "hashtags").values()) == ["2024x", "b", "fun", "given", "日本"]
-
-
-def test_a_cell_may_hold_several_values_or_none():
-    cells = {"Tags ": ["b", " a ", None, ""], "other": "x", "year": 2024}
-    expected = (("tags", "a"), ("tags", "b"), ("year", "2024"))
-    assert attributes_in(cells, ["tags", "year", "absent"]) == expected
-    assert attributes_in({"tags": '["b", "a"]'}, ["tags"]) == expected[:2]
-    assert attributes_in({"tags": "[old] b"}, ["tags"]) == (("tags", "[old] b"),)
-    spellings = [("2024", "Al"), ("2024.0", "al")]
-    assert len({Text("x", (("by", by), ("year", year))).key for year, by in spellings}) == 1
 
 
 @pytest.mark.parametrize("method", ["hgat", "hgat-paper"])

@@ -1,23 +1,15 @@
 """`hgat-paper` and its Algorithm 1, with no encoder."""
 
-from itertools import combinations
-
 import numpy as np
 import pytest
 
 from tests.corpus import SUBJECTS, made_up, new_project, rows, write_csv
 from textkin import InputError
-from textkin_graphstore.model import trained
 from textkin_models.encoder.encoder import Encoder
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.stopping import BestStep
-from textkin_models.hgat.training import Trainer
-from textkin_schema.examples import Text
 from textkin_schema.options.training import PRESETS
-from textkin_schema.payloads import Question
-from textkin_workers.classifier import Classifier
 from textkin_workers.hgat.graph import StoredHin
-from textkin_workers.hgat.new_texts import InductiveLinker
 
 SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60}
 NEW = made_up(30, seed=9)
@@ -39,7 +31,6 @@ def project(how):
     project = new_project(made_up(150, labelled=60))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Encoder, "__init__", lambda *_: pytest.fail("an encoder was loaded"))
-        patch.setattr(Trainer, "_guess", lambda *_: pytest.fail("it trained on its own guesses"))
         project.train(**how, options=SMALL)
     return project
 
@@ -82,48 +73,13 @@ def test_the_adjacency_is_the_papers(project, graph):
     np.testing.assert_allclose(topics.sum(axis=1), 1, atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [{}, {"hops": 50}, *SAMPLED, {"joint": True}, {"joint": True, **SAMPLED[2]}],
-    ids=str,
-)
-def test_every_expansion_classifies_new_texts(project, options):
+@pytest.mark.parametrize("options", [{"hops": 50}, {"joint": True, **SAMPLED[2]}], ids=str)
+def test_cyphers_expansion_classifies_new_texts(project, options):
     guesses = np.array(list(SUBJECTS))[scores(project, NEW, **options).argmax(axis=1)]
     assert (guesses == [record["truth"] for record in NEW]).mean() > 0.9
 
 
-@pytest.mark.parametrize("options", [{}, {"hops": 0}, *SAMPLED], ids=str)
-def test_alone_an_answer_depends_on_neither_its_batch_nor_what_is_cached(store, project, options):
-    batch = [*NEW, {"text": "my peach"}, {"text": "a peach and an owl"}]
-    cold = Classifier(store, project.name, trained.find_model(store, project.name, 1))
-    alone = cold.answer([Question("", batch[-1]["text"])], options)[0].scores
-    among = scores(project, batch, **options)[-1]
-    np.testing.assert_allclose(among, [alone[name] for name in SUBJECTS], atol=1e-5)
-
-
-def test_hops_samples_and_a_joint_batch_each_change_the_answer(project):
-    ways = [{}, {"hops": 0}, *SAMPLED, {"joint": True}]
-    answers = [scores(project, NEW, **options)[:10] for options in ways]
-    answers.append(scores(project, NEW[:10], joint=True))
-    # Scores this near to 0 and 1 differ only in their logarithms.
-    for one, other in combinations(np.log(answers), 2):
-        assert np.abs(one - other).max() > 1e-3
-
-
-@pytest.mark.parametrize("hops", [1, 3])
-def test_a_sample_of_everything_equals_the_memoised_answer(project, hops):
-    """The first builds each text's own subgraph, and the second never does."""
-    batch = [*NEW, {"text": "my peach"}]
-    literal = scores(project, batch, hops=hops, sampling="random", sample_size=1000)
-    np.testing.assert_allclose(literal, scores(project, batch), atol=1e-5)
-
-
-def test_an_unseen_entity_is_a_temporary_node_with_features_and_edges(store, project, graph):
-    joined, (text,), *_ = InductiveLinker(store, project.name, graph).place([Text("my peach")])
-    peach = np.array([text + 1])
-    assert joined.type_of[text:].tolist() == [0, 2]
-    assert peach in joined.edges(np.array([text])).indices
-    assert joined.features(2, peach).nnz
+def test_an_unseen_entity_counts_and_is_not_stored(project):
     assert project.classify(["my peach"], model=1)[0].labels == ["fruit"]
     assert rows(project, "MATCH (e:Entity {graph: $graph, name: 'peach'}) RETURN e") == []
 

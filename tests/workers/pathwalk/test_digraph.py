@@ -11,12 +11,10 @@ from tests.corpus import new_project, rows
 from tests.models.pathwalk.walks import enumerate_simplices, quick, random_corpus
 from textkin.cli import app
 from textkin_graphstore.corpus.texts import text_uid
-from textkin_graphstore.graph import digraph, simplices
-from textkin_graphstore.model import trained
+from textkin_graphstore.graph import digraph, graphs, simplices
 from textkin_schema.errors import InputError
-from textkin_schema.examples import Text
-from textkin_workers.pathwalk import method
-from textkin_workers.pathwalk.graph import StoredDigraph, remembered
+from textkin_workers.methods import METHODS
+from textkin_workers.pathwalk.graph import open_digraph
 from textkin_workers.pathwalk.neighbors import neighbors
 
 #: The example in the paper's prose.
@@ -66,8 +64,8 @@ def test_the_papers_example(store, paper):
 
 @pytest.mark.parametrize(("seed", "patterns"), [(0, (1, 2, 3, 4)), (1, (2, 4)), (2, (1, 3))])
 def test_cypher_equals_brute_force_on_random_corpora(store, monkeypatch, seed, patterns):
-    monkeypatch.setattr(simplices, "_PAIRS_PER_READ", 20)
-    monkeypatch.setattr(digraph, "_EDGES_PER_WRITE", 200)
+    monkeypatch.setattr(simplices, "PAIRS_PER_READ", 20)
+    monkeypatch.setattr(digraph, "EDGES_PER_WRITE", 200)
     # Word 0 is a hub with over 128 edges each way, past which the server looks lists up otherwise.
     corpus = random_corpus(seed, 60) + [[0, k, 0] for k in range(20, 170)] + [[1, 150, 2]]
     project, _ = trained_on(corpus, simplices=list(patterns))
@@ -80,21 +78,19 @@ def test_with_a_cold_cache_the_network_gets_only_what_the_query_returns(store):
     project, model = trained_on(PAPER, neighbours=9)
 
     def cold():
-        remembered.cache_clear()
-        graph = StoredDigraph(store, model.graph, model.recipe.network)
+        # An erasure is what tells a process to drop the neighbours that it has fetched.
+        graphs.note_erasure(store, model.graph.id)
+        graph = open_digraph(store, model.graph, model.recipe.network)
         found = graph.sampler.sample(graph.paths([body(PAPER[0])])[0], 9)
-        return {graph.tokens.words[k] for k in found.words}
+        words = {graph.tokens.words[k] for k in found.words}
+        return words, project.classify([body(PAPER[0])])[0].scores["a"]
 
-    assert cold() == {"4", "8", "9"}
+    assert cold()[0] == {"4", "8", "9"}
     store.write("MATCH (:Textkin {graph: $g, word: '8'})-[r:NEXT]->() DELETE r", g=model.graph.id)
-    assert cold() == {"4", "9"}
-    before = next(iter(project.classify([body(PAPER[0])]))).scores
+    words, before = cold()
+    assert words == {"4", "9"}
     store.write("MATCH (:Textkin {graph: $g})-[r:NEXT]->() DELETE r", g=model.graph.id)
-    remembered.cache_clear()
-    arrays = trained.model_arrays(store, project.name, model.number)
-    reloaded = method.load(store, project.name, model, arrays)
-    after = reloaded.score([Text(body(PAPER[0]))], model.recipe.answer).scores[0]
-    assert abs(after[0] - before["a"]) > 1e-5
+    assert abs(cold()[1] - before) > 1e-5
 
 
 def test_rare_words_share_a_token_and_edges_come_from_whole_texts():
@@ -116,7 +112,7 @@ def test_erasing_uncounts_texts_once_and_the_model_still_answers(store):
     project.texts.delete("n12", "n13")
     assert_counts(project, corpus[:12])
     # A repeat, and a text that the graph never had.
-    method.erase(store, project.name, model.graph, gone | {123: "1 2"})
+    METHODS["pathwalk"].erase(store, project.name, model.graph, gone | {123: "1 2"})
     assert_counts(project, corpus[:12])
     assert found_for(store, project, [1, 2]) == enumerate_simplices(corpus[:12], [1, 2])
     assert [bool(answer.labels) for answer in project.classify(["1 77 2", "77"])] == [True, True]
@@ -137,7 +133,7 @@ def test_the_command_shows_patterns_and_queries_that_run(store, paper):
         3: 1,
         4: 1,
     }
-    words = digraph.Tokens.read(store, found["graph"]).words
+    words = digraph.read_tokens(store, found["graph"]).words
     detours = found["queries"][1]
     lists = store.read(detours["cypher"], **detours["parameters"])[0][1]
     assert {words[k] for ks in lists for k in ks} >= {"4", "8"}

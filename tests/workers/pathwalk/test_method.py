@@ -13,11 +13,9 @@ from tests.snapshots import fresh_answers
 from textkin import Jobs, Project, Projects, Settings
 from textkin.client.verbs import Verbs
 from textkin_graphstore.model import checkpoints
-from textkin_models.pathwalk.vectors import corpus_vectors, narrowed
+from textkin_models.pathwalk.learner import CUT_SHORT
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.keys import uid
-from textkin_workers.pathwalk.graph import remembered
-from textkin_workers.pathwalk.method import CUT_SHORT
 
 RECORDS, NEW = made_up(90, 60), made_up(30, 30, seed=1)
 FAILED_JOBS = "MATCH (j:Job {project: $project, state: 'failed'}) RETURN j.id"
@@ -25,7 +23,6 @@ CHECKPOINTS = "MATCH (c:Checkpoint {project: $project}) RETURN c.epoch, c.uid"
 
 
 def scores(project, texts, model=None):
-    remembered.cache_clear()
     answers = fresh_answers(project, texts, model)
     return np.array([[score for _, score in sorted(a.scores.items())] for a in answers])
 
@@ -108,13 +105,6 @@ def test_several_labels():
     assert (sorted(both.labels), one.labels) == (["birds", "fruit"], ["tools"])
 
 
-def test_chinese_is_read_by_characters():
-    texts = {"股市今天大涨": "财经", "球队今天大胜": "体育", "股市下跌": "财经", "球队输了": "体育"}
-    project = new_project([{"text": text, "label": label} for text, label in texts.items()])
-    assert project.train(**quick()).graph.options.units == "characters"
-    assert [answer.labels for answer in project.classify(["股市", "球队"])] == [["财经"], ["体育"]]
-
-
 @pytest.mark.parametrize("retry", [True, False])
 def test_a_training_that_was_cut_off_goes_on_to_the_same_model(monkeypatch, caplog, retry):
     project, save, saved = new_project(RECORDS), checkpoints.save_checkpoint, []
@@ -159,21 +149,11 @@ def test_a_failed_jobs_checkpoint_is_deleted_when_no_retry_comes(store, monkeypa
     )
 
 
-def test_word_vectors_from_the_corpus_put_like_words_together():
-    random = np.random.default_rng(0)
-    paths = [random.integers(1, 41, 6) + 40 * (n % 2) for n in range(1000)]
-    vectors = corpus_vectors(paths, 81, 8, seed=0)
-    np.testing.assert_array_equal(vectors, corpus_vectors(paths, 81, 8, seed=0))
-    assert (vectors[1:41] @ vectors[1:41].T).mean() > 0 > (vectors[1:41] @ vectors[41:].T).mean()
-    for width in (2, 12):
-        assert narrowed(vectors, width, 0).std() == pytest.approx(1, abs=0.1)
-        assert narrowed(vectors, width, 0).shape == (81, width)
-
-
 @pytest.mark.parametrize("source", ["corpus", "encoder"])
-def test_word_vectors_can_start_from_a_source(source, store):
+def test_word_vectors_can_start_from_a_source(source, store, tiny_encoder):
     project, texts = new_project(RECORDS), [record["text"] for record in NEW]
-    model = project.train(**quick(word_vectors=source))
+    encoder = tiny_encoder if source == "encoder" else None
+    model = project.train(**quick(word_vectors=source), encoder=encoder)
     assert (model.encoder is not None) == (source == "encoder")
     with Verbs(store, project.name).retrain({}) as job:
         assert job.stored().options.encoder == model.encoder

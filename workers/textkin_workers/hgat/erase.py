@@ -15,7 +15,7 @@ from textkin_schema.records.reports import GraphInfo
 
 
 def erase_texts(store: Store, graph: GraphInfo, uids: Ints) -> None:
-    """Their edges go with their nodes, and their vectors with their bodies. This is the rest."""
+    """Remove texts from the graph's arrays. Their edges and vectors are deleted elsewhere."""
     assert isinstance(graph.options, GraphOptions)
     owner = graph_uid(graph.id)
     table = NodeTable(**read_arrays(store, owner, "nodes"))

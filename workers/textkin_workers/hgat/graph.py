@@ -1,75 +1,84 @@
-"""A graph in Neo4j, as the networks see it. Cypher fetches each part when it is first needed."""
+"""A HIN in Neo4j: it is written once, and Cypher fetches each part when it is first needed."""
 
+import hashlib
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_graphstore.blobs import read_arrays, read_blob
+from textkin_graphstore.blobs import read_blob, write_blob
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
-from textkin_graphstore.corpus.vectors import Vectors
-from textkin_graphstore.graph import hin
-from textkin_graphstore.graph.graphs import graph_uid
-from textkin_models.entities.space import PAPER_WIDTH
-from textkin_models.hin.adjacency import normalise_rows, normalise_symmetric
-from textkin_models.hin.analyser import Analyser
-from textkin_models.hin.nodes import NodeTable, unpack_features
+from textkin_graphstore.graph import evidence, graphs, hin
+from textkin_models.hin.build import HinParts, build_hin
+from textkin_models.hin.graph import TextHin
 from textkin_models.hin.row_cache import RowCache
-from textkin_models.search.approximate import ApproximateSearch
-from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import Search
-from textkin_schema.arrays import TEXT, Features, Ints, NodeType
+from textkin_schema.arrays import Ints, label_of
+from textkin_schema.corpus import Corpus
+from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import GraphOptions
+from textkin_schema.progress import report_progress
+from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
+from textkin_workers.encoding import resources_for
 
 _EDGES_PER_READ = 200_000
 # Between reads, a walk that has stopped growing is ended.
 _HOPS_PER_READ = 4
 
 
-class StoredHin:
-    """Implements `Hin`. A published graph never changes, so whatever is fetched can be kept."""
+def stored_hin(
+    store: Store, job: Job, options: GraphOptions, corpus: Corpus, ref: EncoderRef | None
+) -> "StoredHin":
+    """Build and write the corpus's graph, unless the same one is there already."""
+    members = corpus.uids
+    if options.link:
+        # A text's other columns can change while its uid stays.
+        members = members ^ np.array([text.key for text in corpus.read(members)], np.int64)
+    recipe = f"{options.model_dump_json()} {ref and ref.identity}".encode()
+    fingerprint = hashlib.sha256(recipe + np.sort(members).tobytes()).hexdigest()
+    if (info := graphs.hold_graph(store, job.project, fingerprint, job.id)) is None:
+        name = graphs.begin_graph(store, job.project, job.id)
+        parts = build_hin(corpus, options, resources_for(store, job.project, ref), name)
+        _write(store, parts)
+        graphs.publish_graph(store, info := parts.info, fingerprint)
+    return StoredHin(store, job.project, info)
+
+
+def _write(store: Store, parts: HinParts) -> None:
+    graph, first = parts.info.id, 0
+    for name, data in parts.blobs.items():
+        write_blob(store, graphs.graph_uid(graph), name, data)
+    for node_type, size in parts.info.nodes.items():
+        # Texts have their nodes already, and so no properties here.
+        own = zip(parts.properties[node_type], parts.uids[first:].tolist(), strict=False)
+        hin.write_nodes(
+            store, graph, label_of(node_type), [node | {"uid": uid} for node, uid in own]
+        )
+        first += size
+
+    before, total = 0, sum(parts.info.edges.values())
+
+    def report(written: int) -> None:
+        report_progress("Writing the graph", before + written, total)
+
+    for relationship, weights in parts.edges.items():
+        hin.write_edges(store, graph, relationship, parts.uids, parts.uids, weights, report)
+        before += weights.nnz
+
+
+class StoredHin(TextHin):
+    """A graph whose k-hop expansion is done by Cypher."""
 
     def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
-        assert isinstance(info.options, GraphOptions)
-        self.store, self.info, self.options = store, info, info.options
-        ref, self._both_ways = info.encoder, self.options.as_paper
-        self.vectors = (
-            Vectors(store, project, ref.identity) if ref and not self._both_ways else None
-        )
-        self.nodes = NodeTable(**self._arrays("nodes"))
-        self.node_types = [
-            NodeType(
-                name, info.widths[name], PAPER_WIDTH * (self.options.as_paper and name == "Entity")
-            )
-            for name in info.nodes
-        ]
-        sizes = list(info.nodes.values())
-        self.type_of: Ints = np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
-        #: The number of each type's first node.
-        self.first = dict(zip(info.nodes, np.cumsum([0, *sizes]).tolist(), strict=False))
-
+        super().__init__(info, resources_for(store, project, info.encoder))
+        self.store, self._both_ways = store, self.options.as_paper
         self._rows = RowCache(len(self.type_of))
-        # How many hops from each node the edges are known for.
-        self._depth = np.zeros(len(self.type_of), np.int8)
-        if not self._both_ways:
-            ends = np.array([name not in hin.SOURCES for name in info.nodes])
-            others = np.flatnonzero(ends[self.type_of])
-            self._keep(others, csr_array((len(others), len(self.type_of)), dtype=np.float32))
 
-        self._features: dict[int, Features] = {}
-        self._attribute_keys: dict[str, Ints] = {}
-        # An erased body's vector is gone. Its zeros are similar to nothing.
-        self._has_vector = ~self.nodes.bodies_left
-        self._cut = np.zeros(len(self.nodes.digests), bool)
-
-    @cached_property
-    def analyser(self) -> Analyser:
-        return Analyser.from_arrays(self.options, self._arrays("analyser"))
+    def blob(self, name: str) -> bytes:
+        return read_blob(self.store, graphs.graph_uid(self.info.id), name)
 
     def expand(self, nodes: Ints, hops: int) -> None:
         seeds = nodes[self._depth[nodes] < hops]
@@ -87,7 +96,6 @@ class StoredHin:
         self._depth[seeds] = hops
 
     def reach(self, nodes: Ints, hops: int) -> Ints:
-        """All nodes within `hops` steps of these, in rising order."""
         reached, before = np.unique(nodes), 0
         while hops > 0 and len(reached) > before:
             uids, steps = self.nodes.uids[reached], min(hops, _HOPS_PER_READ)
@@ -102,64 +110,32 @@ class StoredHin:
         return reached
 
     def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """Their sources and targets."""
         found = hin.edges_among(self.store, self.info.id, self.nodes.uids[nodes])
         return self.nodes.numbers(found.sources), self.nodes.numbers(found.targets)
 
     def edges(self, nodes: Ints) -> csr_array:
         return self._rows.take(nodes)
 
-    def features(self, node_type: int, nodes: Ints) -> Features:
-        name = self.node_types[node_type].name
-        rows = self.nodes.original_of[nodes] if node_type == TEXT else nodes - self.first[name]
-        if node_type == TEXT and self.vectors:
-            return self._with_vectors(self.vectors, rows)[rows]
-        if node_type not in self._features:
-            self._features[node_type] = unpack_features(self._arrays(f"features/{name}"))
-        return self._features[node_type][rows]
+    def describe(self, uids: Iterable[int]) -> dict[int, Described]:
+        return evidence.describe(self.store, uids)
 
-    def no_features(self, name: str) -> Features:
-        """The features of none of a type's nodes."""
-        shape = 0, self.info.widths[name]
-        return np.empty(shape, np.float32) if self.vectors else csr_array(shape, dtype=np.float32)
+    def evidence_query(self, text: int | None, uids: Iterable[int]) -> str:
+        return evidence.links_query(self.info.id, text, uids)
 
-    def attribute_keys(self, node_type: str) -> Ints:
-        if node_type not in self._attribute_keys:
-            self._attribute_keys[node_type] = self._arrays(f"values/{node_type}")["keys"]
-        return self._attribute_keys[node_type]
-
-    def original_features(self, vectors: Vectors) -> Features:
-        """The features of every original text, with no copy made."""
-        return self._with_vectors(vectors, np.arange(len(self.nodes.digests)))
-
-    def search(self, vectors: Vectors, device: torch.device) -> Search:
-        """The same kind of search that linked the stored texts."""
-        if len(self.nodes.digests) <= self.options.exact_up_to:
-            return ExactSearch(self.original_features(vectors), device)
-        return ApproximateSearch.from_bytes(read_blob(self.store, graph_uid(self.info.id), "index"))
-
-    def cut_short(self, texts: Ints) -> NDArray[np.bool_]:
-        originals = self.nodes.original_of[texts]
-        if self.vectors:
-            self._with_vectors(self.vectors, originals)
-        return self._cut[originals]
-
-    def _with_vectors(self, vectors: Vectors, originals: Ints) -> Features:
-        if TEXT not in self._features:
-            # Pages that are never written cost no memory.
-            self._features[TEXT] = np.zeros(
-                (len(self._cut), self.node_types[TEXT].width), np.float32
-            )
-        missing = np.unique(originals[~self._has_vector[originals]])
-        for start in range(0, len(missing), PAGE):
-            page = missing[start : start + PAGE]
-            found, self._cut[page] = vectors.read(self.nodes.digests[page])
-            self._features[TEXT][page] = self.analyser.dense_features(found)
-            self._has_vector[page] = True
-        return self._features[TEXT]
+    @cached_property
+    def _depth(self) -> Ints:
+        """For each node, the number of hops from it for which all edges have been fetched."""
+        depth = np.zeros(len(self.type_of), np.int8)
+        if not self._both_ways:
+            # No edge leaves a word, a topic or an attribute, so Cypher is never asked for one.
+            ends = np.flatnonzero(np.array([not k.has_edges for k in self.kinds])[self.type_of])
+            nothing = csr_array((len(ends), len(self.type_of)), dtype=np.float32)
+            self._rows.put(ends, self.normalised(nothing, ends))
+            depth[ends] = 1
+        return depth
 
     def _note_covered(self, nodes: Ints) -> None:
-        """Earlier expansions from elsewhere may have brought all that lies two hops from a node."""
+        """Mark the nodes for which earlier expansions have brought all that lies two hops away."""
         rows = self._rows.take(nodes)
         if len(nodes):
             covered = np.minimum.reduceat(self._depth[rows.indices], rows.indptr[:-1]) > 0
@@ -171,14 +147,6 @@ class StoredHin:
         columns = self.nodes.numbers(edges.targets)
         ours = columns >= 0
         shape = len(nodes), len(self.type_of)
-        self._keep(nodes, csr_array((edges.weights[ours], (rows[ours], columns[ours])), shape))
-
-    def _keep(self, nodes: Ints, stored: csr_array) -> None:
-        if self._both_ways:
-            self._rows.put(nodes, normalise_symmetric(stored, nodes, self.nodes.degrees))
-        else:
-            self._rows.put(nodes, normalise_rows(stored, nodes, self.type_of))
+        weights = csr_array((edges.weights[ours], (rows[ours], columns[ours])), shape)
+        self._rows.put(nodes, self.normalised(weights, nodes))
         self._depth[nodes] = 1
-
-    def _arrays(self, name: str) -> dict[str, NDArray[Any]]:
-        return read_arrays(self.store, graph_uid(self.info.id), name)

@@ -1,56 +1,71 @@
-"""A stored word digraph, as a network sees it."""
+"""A word digraph in Neo4j: it is written once, and Cypher finds its simplices pair by pair."""
 
+import hashlib
 from collections.abc import Iterable
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from textkin_graphstore.blobs import read_arrays
+from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
-from textkin_graphstore.graph.digraph import Tokens
-from textkin_graphstore.graph.graphs import erasures, graph_uid
+from textkin_graphstore.graph import digraph, evidence, graphs
 from textkin_graphstore.graph.simplices import find_neighbours
-from textkin_models.pathwalk.paths import UNKNOWN, Paths
+from textkin_models.pathwalk.digraph import Digraph, build_digraph
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.tokens import Units, walk_tokens
-from textkin_schema.arrays import Ints
+from textkin_schema.arrays import Ints, Tokens
+from textkin_schema.corpus import Corpus
+from textkin_schema.jobs import Job
 from textkin_schema.options.pathwalk import DigraphOptions, WalkNetworkOptions
 from textkin_schema.records.reports import GraphInfo
 
 
-def units_of(graph: GraphInfo) -> Units:
-    assert isinstance(graph.options, DigraphOptions) and graph.options.units != "auto"
-    return graph.options.units
+def write_digraph(
+    store: Store, job: Job, options: DigraphOptions, corpus: Corpus, tag: str = ""
+) -> GraphInfo:
+    """Build and write the corpus's digraph, unless it is there already under the same `tag`."""
+    recipe = f"digraph {options.model_dump_json()} {tag}".encode()
+    fingerprint = hashlib.sha256(recipe + np.sort(corpus.uids).tobytes()).hexdigest()
+    if found := graphs.hold_graph(store, job.project, fingerprint, job.id):
+        return found
+    name = graphs.begin_graph(store, job.project, job.id)
+    parts = build_digraph(corpus, options, name)
+    digraph.write_tokens(store, name, parts.tokens, parts.token_counts)
+    digraph.write_edges(store, parts.tokens, parts.edge_counts)
+    members = {"uids": corpus.uids, "lengths": parts.lengths}
+    write_arrays(store, graphs.graph_uid(name), "nodes", members)
+    graphs.publish_graph(store, parts.info, fingerprint)
+    return parts.info
 
 
-@lru_cache(maxsize=1)
-def remembered(
-    store: Store, graph: str, version: int, simplices: tuple[int, ...]
-) -> tuple[Tokens, Sampler]:
-    """What a training has fetched serves the classifying after it, and the next training too."""
-    tokens = Tokens.read(store, graph)
-    return tokens, Sampler(partial(find_neighbours, store, tokens), simplices)
+class StoredDigraph(Digraph):
+    """A digraph whose edges stay in the store."""
 
-
-class StoredDigraph:
-    """It holds the vocabulary. Edges stay in the store, and are asked for pair by pair."""
-
-    def __init__(self, store: Store, graph: GraphInfo, options: WalkNetworkOptions) -> None:
-        self._store, self._id = store, graph.id
-        self.units, self._max_length = units_of(graph), options.max_length
-        version = erasures(store, graph.id)
-        self.tokens, self.sampler = remembered(store, graph.id, version, options.patterns)
+    def __init__(
+        self, store: Store, info: GraphInfo, tokens: Tokens, sampler: Sampler, max_length: int
+    ) -> None:
+        super().__init__(info, tokens, sampler, max_length)
+        self._store = store
 
     @cached_property
     def lengths(self) -> Ints:
-        """Of the graph's texts, in tokens."""
-        return read_arrays(self._store, graph_uid(self._id), "nodes")["lengths"]
+        return read_arrays(self._store, graphs.graph_uid(self.info.id), "nodes")["lengths"]
 
-    def paths(self, bodies: Iterable[str]) -> tuple[Paths, Ints]:
-        """The texts as far as the network reads them, and their whole lengths."""
-        paths, lengths = [], []
-        for body in bodies:
-            tokens = walk_tokens(body, self.units)
-            paths.append(self.tokens.path(tokens[: self._max_length]) or [UNKNOWN])
-            lengths.append(len(tokens))
-        return Paths.of(paths), np.array(lengths, np.int64)
+    def common_edges(self, least: int) -> tuple[Ints, Ints]:
+        return digraph.common_edges(self._store, self.tokens, least)
+
+    def path_query(self, pairs: Iterable[tuple[int, int]]) -> str:
+        return evidence.path_query(pairs)
+
+
+def open_digraph(store: Store, info: GraphInfo, options: WalkNetworkOptions) -> StoredDigraph:
+    tokens, sampler = _kept(store, info.id, graphs.erasures(store, info.id), options.patterns)
+    return StoredDigraph(store, info, tokens, sampler, options.max_length)
+
+
+@lru_cache(maxsize=1)
+def _kept(
+    store: Store, graph: str, version: int, simplices: tuple[int, ...]
+) -> tuple[Tokens, Sampler]:
+    # What a training has fetched serves the classifying after it, and the next training too.
+    tokens = digraph.read_tokens(store, graph)
+    return tokens, Sampler(partial(find_neighbours, store, tokens), simplices)

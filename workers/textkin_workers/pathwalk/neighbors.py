@@ -11,7 +11,7 @@ from textkin_schema.errors import InputError
 from textkin_schema.options.pathwalk import WalkRecipe
 from textkin_schema.records.neighbors import Neighborhood, NeighborQuery, Simplices
 from textkin_schema.records.reports import ModelInfo
-from textkin_workers.pathwalk.graph import StoredDigraph
+from textkin_workers.pathwalk.graph import open_digraph
 
 
 def neighbors(store: Store, project: str, text: str, model: int | None = None) -> Neighborhood:
@@ -20,7 +20,7 @@ def neighbors(store: Store, project: str, text: str, model: int | None = None) -
         raise InputError("The text has no letters, digits or emoji, so it has no neighbours.")
     info = _walk_model(store, project, model)
     assert isinstance(info.recipe, WalkRecipe)
-    graph = StoredDigraph(store, info.graph, info.recipe.network)
+    graph = open_digraph(store, info.graph, info.recipe.network)
     words, sampler = graph.tokens.words, graph.sampler
     paths, lengths = graph.paths([text])
     tokens = [words[number] for number in paths.words.tolist()]

@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import connected_components
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import browsing, texts
-from textkin_graphstore.corpus.texts import Listing
 from textkin_graphstore.graph import hin
 from textkin_models.advice import auditing
 from textkin_models.hin.novelty import NoveltyDetector
@@ -22,8 +21,8 @@ from textkin_schema.payloads import REPORT
 from textkin_schema.progress import report_progress
 from textkin_schema.records.findings import Audit, DoubtfulLabel, Duplicates, StrayGroup
 from textkin_schema.records.reports import RunReport
-from textkin_workers.steps.survey import Survey
-from textkin_workers.steps.training import Training
+from textkin_workers.steps.survey import Survey, survey_project
+from textkin_workers.steps.train import prepare_training
 
 #: The cosine from which two texts are near-duplicates.
 NEARLY_THE_SAME = 0.95
@@ -32,14 +31,14 @@ _TEXTS_SHOWN = 5
 
 
 def audit(store: Store, job: Job, payload: bytes) -> Outcome:
-    listing = texts.list_texts(store, job.project)
-    return Outcome(REPORT.dump(RunReport(audit=_Auditor(store, job, listing).findings())))
+    auditor = _Auditor(store, job, survey_project(store, job))
+    return Outcome(REPORT.dump(RunReport(audit=auditor.findings())))
 
 
 class _Auditor:
-    def __init__(self, store: Store, job: Job, listing: Listing) -> None:
-        self._store, self._job, self._listing = store, job, listing
-        self._survey, self._count = Survey(store, job, listing), job.options.asked.count
+    def __init__(self, store: Store, job: Job, survey: Survey) -> None:
+        self._store, self._job, self._listing = store, job, survey.corpus
+        self._survey, self._count = survey, job.options.asked.count
         self._found = dict.fromkeys(("doubtful", "duplicates", "groups"), 0)
         self._notes: list[str] = []
 
@@ -55,7 +54,7 @@ class _Auditor:
 
     def _doubtful(self) -> list[DoubtfulLabel]:
         several_classes = self._survey.labelled.classes.shape[1] > 1
-        training = Training(self._store, self._job) if several_classes else None
+        training = prepare_training(self._store, self._job) if several_classes else None
         if training is None or (tried := training.out_of_fold) is None:
             self._notes.append(
                 "No label was checked, since that takes two classes with two labelled texts each."
@@ -66,15 +65,18 @@ class _Auditor:
                 f"{unchecked:,} label(s) were not checked, since no other text has the same."
             )
         scores, _ = training.calibrated_out_of_fold(tried)
-        chosen = tried.chosen(training.multi_label, at_least_one=True)
-        agreement = auditing.label_scores(scores, tried.classes, training.multi_label)
+        chosen = tried.chosen(training.labels.multi_label, at_least_one=True)
+        agreement = auditing.label_scores(scores, tried.classes, training.labels.multi_label)
         doubted = (chosen != tried.classes).any(axis=1) & (agreement < auditing.DOUBTED_BELOW)
-        names, examples = np.array(training.names), training.examples.take(tried.scored)
+        names, examples = (
+            np.array(training.labels.names),
+            training.labels.examples.take(tried.scored),
+        )
 
         # A dev file's texts are among the examples too, and have no id.
         holders: dict[tuple[Text, tuple[str, ...]], list[int]] = defaultdict(list)
-        labels, columns = training.listing.labels, self._job.options.train.recipe.linked_columns
-        for uid, text in texts.load_with_attributes(self._store, list(labels), columns):
+        labels = training.corpus.labels
+        for uid, text in zip(labels, training.corpus.read(list(labels)), strict=True):
             holders[text, tuple(labels[uid])].append(uid)
         worst = [
             (uid, row)
@@ -94,7 +96,7 @@ class _Auditor:
         report_progress("Looking for duplicates")
         survey, labels = self._survey, self._listing.labels
         graph, bodies = survey.graph, len(survey.graph.nodes.digests)
-        if not (graph.vectors and graph.options.neighbours):
+        if not (graph.context.dense and graph.options.neighbours):
             self._notes.append(
                 "Only texts with the same words were sought, since this model has no similar texts."
             )
@@ -152,8 +154,8 @@ class _Auditor:
                 f"Which texts fit no label cannot be told while {bare[0]!r} has only a name."
             )
             return []
-        familiarity = NoveltyDetector(graph, graph.analyser.centre, survey.labelled)
-        novelty = familiarity.novelty(graph, survey.sample)
+        detector = NoveltyDetector(graph, graph.analyser.centre, survey.labelled)
+        novelty = detector.novelty(graph, survey.sample)
         if novelty is None:
             self._notes.append("Too few texts are labelled to tell which others fit no label.")
             return []

@@ -4,10 +4,10 @@ import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
-from textkin_graphstore.corpus.texts import Listing
 from textkin_graphstore.model import maps
 from textkin_models.advice.projection import in_a_plane
 from textkin_models.text.tokens import has_content
+from textkin_schema.corpus import Listing
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.progress import report_progress

@@ -19,16 +19,13 @@ from textkin_schema.records.findings import Suggestion, Suggestions
 from textkin_schema.records.reports import ModelInfo, RunReport
 from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
-from textkin_workers.steps.survey import Survey
+from textkin_workers.steps.survey import survey_project
 
 logger = logging.getLogger("textkin.workers")
 
 
 def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
-    survey, count = (
-        Survey(store, job, texts.list_texts(store, job.project)),
-        job.options.asked.count,
-    )
+    survey, count = survey_project(store, job), job.options.asked.count
     report_progress("Choosing texts")
     columns = job.options.train.recipe.linked_columns
     questions = texts.questions(store, survey.uids(survey.sample), columns)

@@ -1,22 +1,23 @@
 """A project's texts as points, for the jobs that look at them all: `suggest` and `audit`."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.texts import Listing
-from textkin_graphstore.work.parts import step_results
-from textkin_models.hin.analyser import unit_rows
+from textkin_graphstore.corpus import texts
 from textkin_models.hin.novelty import blended
+from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import Floats, Ints, Labelled
+from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job
-from textkin_schema.options.hgat import GraphOptions, HgatRecipe
-from textkin_schema.payloads import ENCODER
-from textkin_workers.hgat.build import graph_for
-from textkin_workers.hgat.graph import StoredHin
+from textkin_schema.options.hgat import GraphOptions
+from textkin_workers.encoding import planned_encoder
+from textkin_workers.hgat.graph import StoredHin, stored_hin
+from textkin_workers.methods import METHODS
 
 #: The most unlabelled texts that are looked at.
 SAMPLE = 10_000
@@ -26,22 +27,32 @@ _TF_IDF_WIDTH = 128
 _PLAIN_GRAPH = GraphOptions(topics=0, words=False, entities=("none",))
 
 
-class Survey:
-    """Its nodes are those of distinct bodies, in the graph that training would use."""
+def survey_project(store: Store, job: Job) -> "Survey":
+    """Build the graph that training would use, if it says which texts are alike, or a plain one."""
+    recipe = job.options.train.recipe
+    own = METHODS[recipe.family].similarity_graph(recipe)
+    options, ref = (own, planned_encoder(store, job)) if own else (_PLAIN_GRAPH, None)
+    corpus = texts.open_corpus(store, job.project, options.link)
+    if not len(corpus.uids):
+        raise InputError(f"Project {job.project!r} has no texts. Ingest some.")
+    return Survey(stored_hin(store, job, options, corpus, ref), corpus)
 
-    def __init__(self, store: Store, job: Job, listing: Listing) -> None:
-        if not len(listing.uids):
-            raise InputError(f"Project {job.project!r} has no texts. Ingest some.")
-        recipe, options, ref = job.options.train.recipe, _PLAIN_GRAPH, None
-        if isinstance(recipe, HgatRecipe) and not recipe.graph.as_paper:
-            options, ref = recipe.graph, ENCODER.load(next(step_results(store, job.id, "plan")))
-        self.graph = StoredHin(store, job.project, graph_for(store, job, options, listing, ref))
-        self.labelled = self._labelled(listing)
-        #: In the order of their hashes, so the first are a fair sample.
-        self.unlabelled = np.setdiff1d(
-            np.arange(len(self.graph.nodes.digests)), self.labelled.nodes
-        )
-        self.sample = self.unlabelled[:SAMPLE]
+
+@dataclass
+class Survey:
+    """A project's distinct bodies, as nodes of a graph."""
+
+    graph: StoredHin
+    corpus: Corpus
+
+    @cached_property
+    def unlabelled(self) -> Ints:
+        return np.setdiff1d(np.arange(len(self.graph.nodes.digests)), self.labelled.nodes)
+
+    @property
+    def sample(self) -> Ints:
+        """A fair sample of the unlabelled nodes, which are in the order of their hashes."""
+        return self.unlabelled[:SAMPLE]
 
     def uids(self, nodes: Ints) -> list[int]:
         return list(self.graph.nodes.uids[nodes].tolist())
@@ -67,11 +78,12 @@ class Survey:
                 features = features.toarray()
         return features[: len(self.sample)], features[len(self.sample) :]
 
-    def _labelled(self, listing: Listing) -> Labelled:
-        names = sorted({name for labels in listing.labels.values() for name in labels})
+    @cached_property
+    def labelled(self) -> Labelled:
+        names = sorted({name for labels in self.corpus.labels.values() for name in labels})
         column = {name: place for place, name in enumerate(names)}
-        nodes, rows = np.unique(self.bodies(listing.labels), return_inverse=True)
+        nodes, rows = np.unique(self.bodies(self.corpus.labels), return_inverse=True)
         classes = np.zeros((len(nodes), len(names)), bool)
-        for row, labels in zip(rows, listing.labels.values(), strict=True):
+        for row, labels in zip(rows, self.corpus.labels.values(), strict=True):
             classes[row, [column[name] for name in labels]] = True
         return Labelled(nodes, classes)

@@ -5,44 +5,43 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.texts import Listing
 from textkin_graphstore.graph import graphs
 from textkin_models.device import choose_device
 from textkin_models.encoder import files, tuning_examples
 from textkin_models.encoder.tuning import TuningExamples, tune
 from textkin_models.evaluation.multilabel import micro_f1
 from textkin_models.evaluation.validation import FitAndScore, OutOfFold
+from textkin_models.hgat.learner import learner_on
+from textkin_models.learner import Learner, Trained
+from textkin_models.training import Training
 from textkin_schema.arrays import Floats
+from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples, Text
 from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import Trial, Tuning
 from textkin_workers import tuned_encoders
-from textkin_workers.encoding import encoder_folder
-from textkin_workers.hgat.method import learner_on
-from textkin_workers.methods import Learner, Trained
-
-if TYPE_CHECKING:
-    from textkin_workers.steps.training import Training
+from textkin_workers.encoding import embedder_for
+from textkin_workers.hgat.graph import stored_hin
 
 #: Each fold encodes its texts anew, so its graph has only so many unlabelled ones.
 _TEXTS_IN_A_FOLD = 1200
-_TEXTS_TO_GUESS_FROM = 10_000
+_TEXTS_TO_PSEUDO_LABEL = 10_000
 
 
-class Tuner:
+class EncoderTuner:
     """A tuned encoder has seen the labels, so each fold tunes its own and builds its own graph."""
 
-    def __init__(self, store: Store, job: Job, training: "Training") -> None:
-        recipe, base = job.options.train.recipe, training.learner.graph.encoder
-        assert isinstance(recipe, HgatRecipe) and base
+    def __init__(self, store: Store, job: Job, recipe: HgatRecipe, training: Training) -> None:
+        base = training.learner.graph.encoder
+        assert base
+        self._examples, self._multi_label = training.labels.examples, training.labels.multi_label
         self._store, self._job, self._training = store, job, training
         self._recipe, self._base, self._seed = recipe, base, job.options.train.seed
         self._guides: dict[bytes, Trained] = {}
@@ -61,10 +60,10 @@ class Tuner:
         training = self._training
         if (rate := self.report.rate) is None:
             return training.learner
-        guide = self._fit(training.learner, training.examples, "Training before tuning")
-        pool = training.unlabelled_texts(_TEXTS_TO_GUESS_FROM)
-        ref = self._tuned(guide, training.examples, pool, rate, "Tuning the encoder", keep=True)
-        return learner_on(self._store, self._job, training.listing, training.prompts, ref)
+        guide = self._fit(training.learner, self._examples, "Training before tuning")
+        pool = training.unlabelled_texts(_TEXTS_TO_PSEUDO_LABEL)
+        ref = self._tuned(guide, self._examples, pool, rate, "Tuning the encoder", keep=True)
+        return self._learner(training.corpus, self._recipe, ref)
 
     @cached_property
     def _choice(self) -> tuple[Tuning, OutOfFold | None]:
@@ -82,21 +81,21 @@ class Tuner:
 
     def _try(self, report: Tuning, rate: float | None, fold: FitAndScore) -> OutOfFold | None:
         training = self._training
-        if tried := OutOfFold.of(training.examples, fold, self._seed):
+        if tried := OutOfFold.of(self._examples, fold, self._seed):
             scores, _ = training.calibrated_out_of_fold(tried)
-            chosen = tried.chosen(training.multi_label, at_least_one=True)
+            chosen = tried.chosen(self._multi_label, at_least_one=True)
             # With few labels, accuracy moves in large steps. Squared error tells more.
             brier = float(np.square(scores - tried.classes).sum(axis=1).mean())
             report.trials.append(Trial(rate=rate, f1=micro_f1(chosen, tried.classes), brier=brier))
         return tried
 
     def _untuned_fold(self, learner: Learner, held: NDArray[np.bool_], title: str) -> Floats:
-        examples = self._training.examples
+        examples = self._examples
         guide = self._guides[held.tobytes()] = self._fit(learner, examples.take(~held), title)
         return guide.score(examples.take(held).texts, self._recipe.answer).scores
 
     def _tuned_fold(self, rate: float, held: NDArray[np.bool_], title: str) -> Floats:
-        examples, title = self._training.examples, f"{title}, tuned"
+        examples, title = self._examples, f"{title}, tuned"
         known, pool = examples.take(~held), self._training.unlabelled_texts(_TEXTS_IN_A_FOLD)
         ref = self._tuned(self._guides[held.tobytes()], known, pool, rate, title, keep=False)
         try:
@@ -108,12 +107,12 @@ class Tuner:
             files.forget(ref, self._store.settings.cache)
 
     def _fit(self, learner: Learner, known: Examples, title: str) -> Trained:
-        return learner.fit(known, None, self._training.multi_label, title)
+        return learner.fit(known, None, self._multi_label, title)
 
     def _tuned(
         self, guide: Trained, known: Examples, pool: list[Text], rate: float, title: str, keep: bool
     ) -> EncoderRef:
-        store, project, several = self._store, self._job.project, self._training.multi_label
+        store, project, several = self._store, self._job.project, self._multi_label
         scores = np.empty((0, known.classes.shape[1]), np.float32)
         if pool:
             scores = guide.score(pool, self._recipe.answer, stored=True).scores
@@ -124,23 +123,24 @@ class Tuner:
         given = TuningExamples([text.body for text in texts], targets, vectors, draws, several)
         device = str(choose_device(store.settings.device))
         with tempfile.TemporaryDirectory(prefix="textkin-tuned-") as out:
-            folder = encoder_folder(store, project, self._base)
+            folder = embedder_for(store, project, self._base).locate()
             tune(
                 folder, Path(out), given, rate, self._seed, device, store.settings.precision, title
             )
             return tuned_encoders.adopt(store, project, out, self._base, keep)
 
+    def _learner(self, corpus: Corpus, recipe: HgatRecipe, ref: EncoderRef) -> Learner:
+        graph = stored_hin(self._store, self._job, recipe.graph, corpus, ref)
+        return learner_on(graph, corpus, recipe, self._seed, self._training.labels.prompts)
+
     @contextmanager
     def _on_sample(self, ref: EncoderRef) -> Iterator[Learner]:
         """Topics and entities are left out, since they take long and change little."""
-        whole = self._training.listing
-        uids = [*whole.labels, *whole.unlabelled_sample(_TEXTS_IN_A_FOLD)]
-        kept = np.isin(whole.uids, np.array(uids, np.int64))
-        sample = Listing(whole.uids[kept], whole.digests[kept], whole.labels)
         lean = {"topics": 0, "entities": "none", "entity_vectors": None}
         # A student of so few texts would say little about the real one.
         lean |= {"student": False, "cascade": 0}
-        learner = learner_on(self._store, self._job, sample, self._training.prompts, ref, lean)
+        sample = self._training.corpus.with_unlabelled(_TEXTS_IN_A_FOLD)
+        learner = self._learner(sample, self._recipe.changed(lean), ref)
         try:
             yield learner
         finally:

@@ -2,21 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from itertools import compress
-from typing import cast
 
 import numpy as np
 
-from textkin_graphstore.graph import evidence
-from textkin_graphstore.graph.evidence import Described
-from textkin_models.hgat.occlusion import copies_without
 from textkin_models.hgat.scoring import Scorer
+from textkin_models.hin.graph import TextHin
 from textkin_models.hin.joined import JoinedHin
+from textkin_models.hin.new_texts import Placed
 from textkin_models.hin.novelty import NoveltyDetector
+from textkin_models.hin.occlusion import copies_without
+from textkin_models.learner import EffectsOf, Reasons
 from textkin_schema.arrays import Floats
-from textkin_schema.records.explanation import Evidence, EvidenceKind, LabelledText
-from textkin_workers.hgat.graph import StoredHin
-from textkin_workers.hgat.new_texts import Placed
-from textkin_workers.methods import EffectsOf, Reasons
+from textkin_schema.records.explanation import Described, Evidence, LabelledText
 
 ITSELF = "itself"
 
@@ -31,8 +28,10 @@ _NOBODY = Described("", None, [])
 
 
 class HgatExplainer:
-    def __init__(self, stored: StoredHin, scorer: Scorer, familiarity: NoveltyDetector) -> None:
-        self._stored, self._scorer, self._familiarity = stored, scorer, familiarity
+    """Measures each edge's effect by scoring a copy of the text that lacks it."""
+
+    def __init__(self, stored: TextHin, scorer: Scorer, novelty: NoveltyDetector) -> None:
+        self._stored, self._scorer, self._novelty = stored, scorer, novelty
 
     def reasons(
         self, placed: Placed, score: ScoreCopies, effects_of: EffectsOf, names: Sequence[str]
@@ -53,8 +52,8 @@ class HgatExplainer:
             zip(attention.indices.tolist(), attention.data / attention.sum(), strict=True)
         )
 
-        labelled = self._familiarity.labelled
-        cosines = self._familiarity.cosines(graph, text) if labelled else np.empty(0)
+        labelled = self._novelty.labelled
+        cosines = self._novelty.cosines(graph, text) if labelled else np.empty(0)
         ranked = np.argsort(-cosines, kind="stable")
         ranked = ranked[(labelled.nodes[ranked] != text) & (cosines[ranked] > 0)][
             :_NEAREST_LABELLED
@@ -64,7 +63,7 @@ class HgatExplainer:
         found, size = [], len(stored.type_of)
         for place in np.argsort(-effects, kind="stable").tolist():
             node = int(linked[place])
-            kind = cast(EvidenceKind, graph.node_types[graph.type_of[node]].label.lower())
+            kind = graph.node_types[graph.type_of[node]].label.lower()
             name, text_id, labels = described[node]
             found.append(
                 Evidence(
@@ -92,22 +91,22 @@ class HgatExplainer:
             channels, self._scorer.type_attention(whole, copies)[0].tolist(), strict=False
         )
         own = int(stored.nodes.uids[text]) if text < size else None
-        query = evidence.links_query(stored.info.id, own, (int(e.node) for e in found if e.node))
+        query = stored.evidence_query(own, (int(e.node) for e in found if e.node))
         return Reasons(found, query, dict(by_type), nearest)
 
     def _described(self, nodes: list[int], placed: Placed) -> dict[int, Described]:
         uids = self._stored.nodes.uids
         kept = {node: int(uids[node]) for node in nodes if node < len(uids)}
         copies = self._copies(nodes)
-        found = evidence.describe(self._stored.store, {*kept.values(), *copies})
+        found = self._stored.describe({*kept.values(), *copies})
         # A body's node is that of its first copy, and a person may have labelled another.
         for copy, original in copies.items():
             if copy in found and found[copy].labels and not found.get(original, _NOBODY).labels:
                 found[original] = found[copy]
         # The text's own node comes before those of its new entities.
-        new = enumerate(placed.new_entities, len(uids) + 1)
+        new = enumerate(placed.new_names, len(uids) + 1)
         return {node: found[uid] for node, uid in kept.items() if uid in found} | {
-            node: Described(entity.name, None, []) for node, entity in new
+            node: Described(name, None, []) for node, name in new
         }
 
     def _copies(self, nodes: list[int]) -> dict[int, int]:

@@ -4,7 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from textkin_graphstore.graph import evidence
+from textkin_models.learner import EffectsOf, Reasons
+from textkin_models.pathwalk.digraph import Digraph
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Neighbours
 from textkin_models.pathwalk.scoring import WalkScorer
@@ -12,15 +13,11 @@ from textkin_models.pathwalk.tokens import walk_tokens
 from textkin_schema.arrays import Ints
 from textkin_schema.examples import Text
 from textkin_schema.records.explanation import Evidence
-from textkin_workers.methods import EffectsOf, Reasons
-from textkin_workers.pathwalk.graph import StoredDigraph
 
 _NEIGHBOURS_SHOWN = 8
 
 
-def walk_reasons(
-    graph: StoredDigraph, scorer: WalkScorer, text: Text, effects_of: EffectsOf
-) -> Reasons:
+def walk_reasons(graph: Digraph, scorer: WalkScorer, text: Text, effects_of: EffectsOf) -> Reasons:
     """`effects_of` takes logits."""
     path, _ = graph.paths([text.body])
     length, drawn = len(path.words), scorer.neighbours(path)
@@ -54,7 +51,7 @@ def walk_reasons(
         )
         pairs += [(words[end - simplex + 1], word)] if simplex > 1 else []
         pairs.append((word, words[end]))
-    query = evidence.path_query((uids[a], uids[b]) for a, b in pairs)
+    query = graph.path_query((uids[a], uids[b]) for a, b in pairs)
     return Reasons(sorted(found, key=lambda one: -one.effect), query, tokens=tokens)
 
 

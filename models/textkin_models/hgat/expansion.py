@@ -4,20 +4,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from textkin_models.hgat.network import Hgat
-from textkin_models.hgat.sampling import sample_rows
 from textkin_models.hgat.scoring import Scorer
+from textkin_models.hin.graph import TextHin
 from textkin_models.hin.joined import JoinedHin
 from textkin_models.hin.row_cache import RowCache
+from textkin_models.hin.sampling import sample_rows
 from textkin_models.hin.subgraphs import ApartHin, JointHin
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.options.hgat import ExpansionOptions
-from textkin_workers.hgat.graph import StoredHin
 
 _TEXTS_AT_ONCE = 64
 
 
 class Expansion:
-    def __init__(self, stored: StoredHin, network: Hgat, smoothing: float, seed: int) -> None:
+    """Scores new texts by expanding, and perhaps sampling, their neighbourhoods."""
+
+    def __init__(self, stored: TextHin, network: Hgat, smoothing: float, seed: int) -> None:
         self._stored, self._network, self._smoothing, self._seed = stored, network, smoothing, seed
         self.scorer = Scorer(network, stored, smoothing)
         self._size = len(stored.type_of)

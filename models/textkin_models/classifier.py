@@ -1,0 +1,91 @@
+"""A trained model of any method, ready to answer for the texts of its graph and for new ones."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+from textkin_models.evaluation.answering import Answering, text_of
+from textkin_models.learner import Trained
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Scored, Text
+from textkin_schema.names import stored_name
+from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
+from textkin_schema.options.training import answering
+from textkin_schema.payloads import Question
+from textkin_schema.records.explanation import Explanation
+from textkin_schema.records.reports import ModelInfo
+from textkin_schema.rows import Prediction
+
+# One lock serves all models, since they share encoders and a digraph's remembered neighbours.
+_one_at_a_time = threading.RLock()
+
+
+class Classifier:
+    """Turns a network's scores into calibrated predictions and explanations."""
+
+    def __init__(self, model: Trained, info: ModelInfo, precisions: Floats) -> None:
+        self.model, self.info, self._names = model, info, list(info.labels)
+        self._answering = Answering(self._names, info.calibration, info.thresholds, precisions)
+
+    def classify(self, texts: Iterable[str | Text]) -> list[Prediction]:
+        """Return a prediction for each text. Its id is its place in the list."""
+        given = (text if isinstance(text, Text) else Text(text) for text in texts)
+        return self.answer(
+            [Question(str(n), t.body, None, t.attributes) for n, t in enumerate(given)]
+        )
+
+    def line(self, caution: AbstainOptions) -> float | None:
+        return self._answering.line(caution)
+
+    def answer(
+        self,
+        questions: Sequence[Question],
+        settings: Mapping[str, object] | None = None,
+        stored: bool = False,
+        caution: AbstainOptions = NO_ABSTAINING,
+    ) -> list[Prediction]:
+        """One prediction for each question. `stored` is for texts that the project holds."""
+        options = answering(self.info.recipe, settings or {})
+
+        def score(texts: list[Text]) -> Scored:
+            with _one_at_a_time:
+                return self.model.score(texts, options, stored)
+
+        return self._answering.predictions(questions, score, options.at_least_one, caution)
+
+    def explain(self, question: Question, label: str | None = None) -> Explanation:
+        """The effects are on the score of `label`, or else of the best one."""
+        label = None if label is None else stored_name(label, self._names, "model")
+        with _one_at_a_time:
+            (prediction,) = self.answer([question])
+            found = Explanation(
+                model=self.info.number, method=self.info.method, prediction=prediction
+            )
+            if not prediction.scores:
+                return found
+            found.label = label or next(iter([*prediction.labels, *prediction.scores]))
+            column = self._names.index(found.label)
+
+            def effects_of(raw: Floats) -> Floats:
+                scores = self._answering.calibrated(raw)[:, column]
+                lost: Floats = scores[0] - scores[1:]
+                return lost
+
+            reasons = self.model.explain(text_of(question), effects_of, self._names)
+        return Explanation.model_validate(dict(found) | reasons._asdict())
+
+    def embed(self, questions: Sequence[Question]) -> Floats:
+        """The learnt vectors of one or more stored texts that have content."""
+        with _one_at_a_time:
+            return self.model.embed(list(map(text_of, questions)))
+
+    def warm_up(self) -> bool:
+        """Take one short step towards quicker answers. Return False if none was left."""
+        with _one_at_a_time:
+            if task := next(self._warm_ups, None):
+                task()
+            return task is not None
+
+    @cached_property
+    def _warm_ups(self) -> Iterator[Callable[[], object]]:
+        return iter(self.model.warm_ups())

@@ -1,0 +1,106 @@
+"""Gives texts their vectors, so that each body is encoded only once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.keys import body_digest
+from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.settings import Settings
+
+if TYPE_CHECKING:
+    from textkin_models.encoder.encoder import Encoder
+
+#: The vectors of some texts, and whether the encoder cut each text short.
+Vectors = tuple[Floats, NDArray[np.bool_]]
+
+_TEXTS_PER_WRITE = 1000
+_FEW = 4
+
+
+class VectorCache(Protocol):
+    """One encoder's vectors, by the digests of their bodies."""
+
+    def present(self, digests: Ints) -> NDArray[np.bool_]: ...
+
+    def read(self, digests: Ints) -> Vectors: ...
+
+    def write(self, digests: Ints, vectors: Floats, cut: NDArray[np.bool_]) -> None: ...
+
+
+class MemoryCache(dict[int, tuple[Floats, bool]]):
+    """A `VectorCache` that lasts as long as the process."""
+
+    def present(self, digests: Ints) -> NDArray[np.bool_]:
+        return np.array([digest in self for digest in digests.tolist()], bool)
+
+    def read(self, digests: Ints) -> Vectors:
+        vectors, cut = zip(*(self[digest] for digest in digests.tolist()), strict=True)
+        return np.stack(vectors), np.array(cut)
+
+    def write(self, digests: Ints, vectors: Floats, cut: NDArray[np.bool_]) -> None:
+        self.update(zip(digests.tolist(), zip(vectors, cut.tolist(), strict=True), strict=True))
+
+
+@dataclass
+class Embedder:
+    """An encoder with a cache. The encoder is loaded only when a text is not in the cache."""
+
+    ref: EncoderRef
+    #: Gives the encoder's folder, fetching it if need be.
+    locate: Callable[[], Path]
+    settings: Settings
+    cache: VectorCache = field(default_factory=MemoryCache)
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """Run the encoder, without the cache."""
+        return self._encoder.encode(texts)
+
+    def fill_cache(self, bodies: Sequence[str]) -> None:
+        """Encode and keep the bodies that the cache lacks."""
+        digests = _digests(bodies)
+        missing = np.flatnonzero(~self.cache.present(digests))
+        for start in range(0, len(missing), _TEXTS_PER_WRITE):
+            rows = missing[start : start + _TEXTS_PER_WRITE]
+            self.cache.write(digests[rows], *self.encode([bodies[row] for row in rows.tolist()]))
+
+    def vectors(self, bodies: Sequence[str], keep: bool = False) -> Vectors:
+        """Return the vectors of one or more bodies. With `keep`, new ones go into the cache."""
+        digests = _digests(bodies)
+        if keep:
+            self.fill_cache(bodies)
+            return self.cache.read(digests)
+        # New texts are seldom cached, so for a few the look-up is not worth its round trip.
+        hurried = len(bodies) <= _FEW and "_encoder" in vars(self)
+        if hurried or not (present := self.cache.present(digests)).any():
+            return self.encode(bodies)
+        cached, was_cut = self.cache.read(digests[present])
+        vectors = np.empty((len(bodies), cached.shape[1]), np.float32)
+        cut = np.empty(len(bodies), bool)
+        vectors[present], cut[present] = cached, was_cut
+        if len(missing := np.flatnonzero(~present)):
+            vectors[missing], cut[missing] = self.encode([bodies[row] for row in missing])
+        return vectors, cut
+
+    @cached_property
+    def _encoder(self) -> "Encoder":
+        return _loaded(self.locate(), self.settings.device, self.settings.precision)
+
+
+def _digests(bodies: Sequence[str]) -> Ints:
+    return np.array([body_digest(body) for body in bodies], np.int64)
+
+
+@lru_cache(maxsize=2)
+def _loaded(folder: Path, device: str, precision: str) -> "Encoder":
+    # A caller that only submits jobs imports this module, and should not wait for torch.
+    from textkin_models.device import choose_device
+    from textkin_models.encoder.encoder import Encoder
+
+    return Encoder(folder, str(choose_device(device)), precision)

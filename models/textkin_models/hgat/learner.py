@@ -1,0 +1,126 @@
+"""Trains HGATs on one graph, and loads them again."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_models.device import choose_device
+from textkin_models.fast.student import Student
+from textkin_models.hgat.distillation import StudentLearner, TrainedStudent
+from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
+from textkin_models.hgat.model import TrainedHgat
+from textkin_models.hgat.naming import with_pseudo_labels
+from textkin_models.hgat.training import Trainer
+from textkin_models.hin.build import MemoryHin, build_hin
+from textkin_models.hin.graph import TextHin
+from textkin_models.hin.new_texts import place_texts
+from textkin_models.hin.novelty import UNJUDGED, NoveltyDetector
+from textkin_models.learner import Learner, Trained
+from textkin_models.resources import Resources
+from textkin_schema.arrays import Floats, Labelled
+from textkin_schema.corpus import Corpus
+from textkin_schema.examples import Examples, Text
+from textkin_schema.options.hgat import HgatRecipe
+from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.reports import GraphInfo, ModelInfo
+
+logger = logging.getLogger("textkin.models")
+
+
+@dataclass(frozen=True)
+class HgatLearner:
+    """Fits a network to some of the graph's texts, and to its pseudo-labels for the others."""
+
+    hin: TextHin
+    recipe: HgatRecipe
+    seed: int
+    #: For each class, what the encoder reads of its name, if it is learnt from that.
+    prompts: Sequence[str | None] = ()
+
+    def fit(
+        self, train: Examples, dev: Examples | None, multi_label: bool, title: str
+    ) -> TrainedHgat:
+        # A dev file's vectors are kept, or each fold would encode it again.
+        texts = [*train.texts, *(dev.texts if dev else [])]
+        graph, nodes, _, _ = place_texts(self.hin, texts, keep_vectors=True)
+        labelled = Labelled(nodes[: len(train)], train.classes)
+        watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
+        unlabelled = np.setdiff1d(np.arange(len(self.hin.nodes.digests)), nodes)
+
+        # A class that has only a name would seem far from everything labelled.
+        unjudged = any(self.prompts) and not train.classes.any(axis=0).all()
+        own = labelled.take(labelled.nodes < len(self.hin.type_of))
+        centre = self.hin.analyser.centre
+        novelty = NoveltyDetector(self.hin, centre, own, UNJUDGED if unjudged else None)
+        if self.recipe.tunes and not unjudged:
+            novelty.judge_by(unlabelled)
+        if any(self.prompts):
+            labelled = with_pseudo_labels(
+                self.hin, graph, labelled, self.prompts, unlabelled, self.seed
+            )
+            unlabelled = np.setdiff1d(unlabelled, labelled.nodes)
+
+        device = choose_device(self.hin.resources.settings.device)
+        recipe = self._within_memory(train.classes.shape[1])
+        trainer = Trainer(graph, labelled, recipe, self.seed, device, multi_label)
+        network = trainer.fit(unlabelled, title, watched)
+        model = TrainedHgat(self.hin, network, novelty, recipe, self.seed)
+        model.fit_word_smoothing()
+        return model
+
+    @property
+    def graph(self) -> GraphInfo:
+        return self.hin.info
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings = []
+        if not self.graph.widths["Text"]:
+            warnings.append(
+                f"No word is in {self.recipe.graph.min_texts} texts or more, so the texts have no "
+                "features. Add texts, or lower min_texts."
+            )
+        if cut := self.graph.cut_short:
+            warnings.append(f"The encoder read only the beginning of {cut:,} long text(s).")
+        return warnings
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        if not (self.hin.context.dense and (embedder := self.hin.resources.embedder)):
+            return None
+        return embedder.vectors([text.body for text in texts])[0]
+
+    def _within_memory(self, classes: int) -> HgatRecipe:
+        recipe, texts = self.recipe, self.graph.nodes["Text"]
+        width = self.graph.widths["Text"] if self.hin.context.dense else USUAL_WIDTH
+        most = largest_batch(Demand(texts, classes, width, recipe), self.hin.resources.settings)
+        if most is None or (recipe.fit.batch_size or texts) <= most:
+            return recipe
+        logger.info("To fit into memory, a step trains on a sample of at most %d texts.", most)
+        return recipe.changed({"batch_size": most})
+
+
+def learner_on(
+    graph: TextHin, corpus: Corpus, recipe: HgatRecipe, seed: int, prompts: Sequence[str | None]
+) -> Learner:
+    """Return the recipe's learner on a graph of this corpus: HGAT itself, or its student."""
+    teachers = HgatLearner(graph, recipe, seed, prompts)
+    return StudentLearner(teachers, graph, corpus) if recipe.fit.student else teachers
+
+
+def learner_in_memory(
+    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None]
+) -> Learner:
+    recipe = cast(HgatRecipe, options.recipe)
+    graph = MemoryHin(build_hin(corpus, recipe.graph, resources, "memory"), corpus, resources)
+    return learner_on(graph, corpus, recipe, options.seed, prompts)
+
+
+def load_model(
+    graph: TextHin, info: ModelInfo, recipe: HgatRecipe, arrays: Mapping[str, NDArray[Any]]
+) -> Trained:
+    model = TrainedHgat.load(graph, info, recipe, arrays)
+    return TrainedStudent(Student.from_arrays(arrays), model) if recipe.fit.student else model

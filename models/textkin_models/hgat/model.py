@@ -1,0 +1,150 @@
+"""A trained HGAT on its graph: it scores, embeds and explains texts."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textkin_models.device import choose_device
+from textkin_models.hgat.expansion import Expansion
+from textkin_models.hgat.explain import HgatExplainer
+from textkin_models.hgat.network import Hgat
+from textkin_models.hgat.word_smoothing import WordSmoothing
+from textkin_models.hin.graph import TextHin
+from textkin_models.hin.joined import JoinedHin
+from textkin_models.hin.new_texts import Placed, place_texts
+from textkin_models.hin.novelty import NoveltyDetector, ReferenceDistances
+from textkin_models.learner import EffectsOf, Reasons
+from textkin_schema.arrays import Floats, Hin, Ints, Labelled
+from textkin_schema.examples import Scored, Text
+from textkin_schema.options.hgat import ExpansionOptions, HgatRecipe
+from textkin_schema.records.reports import ModelInfo
+
+_NODES_PER_WARM_UP, _MOST_NODES_WARMED = 500, 300_000
+# A fit to the graph's scores keeps a few arrays of texts times classes.
+_MOST_TEXTS_FITTED, _MOST_SCORES_FITTED = 200_000, 20_000_000
+
+
+def sample_size(graph: TextHin, classes: int) -> int:
+    """Return the number of texts to fit on. Nodes are sorted by hash, so the first are a sample."""
+    return min(len(graph.nodes.digests), _MOST_TEXTS_FITTED, _MOST_SCORES_FITTED // classes)
+
+
+class TrainedHgat:
+    """The network, with the word smoothing and the novelty detector that go with it."""
+
+    def __init__(
+        self, graph: TextHin, network: Hgat, novelty: NoveltyDetector, recipe: HgatRecipe, seed: int
+    ) -> None:
+        self.graph, self._network, self._novelty = graph, network, novelty
+        self._expansion = Expansion(graph, network, recipe.fit.smoothing, seed)
+        self._scorer = self._expansion.scorer
+        self._word_share = recipe.fit.word_smoothing if graph.info.nodes.get("Word") else 0
+        self._words: WordSmoothing | None = None
+        self._last: tuple[tuple[tuple[Text, ...], bool], Placed] | None = None
+
+    @classmethod
+    def load(
+        cls, graph: TextHin, info: ModelInfo, recipe: HgatRecipe, arrays: Mapping[str, NDArray[Any]]
+    ) -> Self:
+        classes, several = len(info.labels), info.thresholds is not None
+        network = Hgat(graph.node_types, classes, recipe.network, torch.Generator(), several)
+        network.load_arrays(arrays)
+        network.to(choose_device(graph.resources.settings.device))
+        labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
+        usual = ReferenceDistances(*(arrays[name] for name in ReferenceDistances._fields))
+        novelty = NoveltyDetector(graph, graph.analyser.centre, labelled, usual)
+        model = cls(graph, network, novelty, recipe, info.seed)
+        if model._word_share:
+            model._words = WordSmoothing.from_arrays(arrays)
+        return model
+
+    def fit_word_smoothing(self) -> None:
+        """Fit each word's logits to the network's scores, if the recipe smooths by words."""
+        if self._word_share:
+            nodes = np.arange(sample_size(self.graph, self._network.classes))
+            scores, links = self._scorer.stored(nodes), self._word_links(self.graph, nodes)
+            several = self._network.multi_label
+            self._words = WordSmoothing.fit(links, scores, self._word_share, several)
+
+    def score(
+        self, texts: Sequence[Text], options: ExpansionOptions, stored: bool = False
+    ) -> Scored:
+        graph, nodes, flags, _ = self._placed(tuple(texts), stored)
+        scores = np.empty((len(texts), self._network.classes), np.float32)
+        new = nodes >= len(self.graph.type_of)
+        scores[~new] = self._scorer.stored(nodes[~new])
+        if isinstance(graph, JoinedHin):
+            scores[new] = self._expansion.scores(graph, nodes[new], options)
+        smoothed = self._smoothed(graph, nodes, scores, nodes)
+        return Scored(smoothed, flags, self._novelty.novelty(graph, nodes))
+
+    def stored_scores(self, nodes: Ints) -> Floats:
+        return self._smoothed(self.graph, nodes, self._scorer.stored(nodes), nodes)
+
+    def scores_of_copies(self, copies: JoinedHin, text: int, count: int) -> Floats:
+        """Score the graph's last `count` nodes, which are copies of the text with other edges."""
+        nodes = len(copies.type_of) - count + np.arange(count)
+        return self._smoothed(
+            copies, nodes, self._scorer.new(copies)[-count:], np.full(count, text)
+        )
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        explainer = HgatExplainer(self.graph, self._scorer, self._novelty)
+        placed = self._placed((text,), False)
+        return explainer.reasons(placed, self.scores_of_copies, effects_of, names)
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        graph, nodes, _, _ = self._placed(tuple(texts), True)
+        if isinstance(graph, JoinedHin):
+            self._scorer.new(graph)
+        return self._scorer.hidden(nodes, graph)
+
+    def warm_ups(self) -> list[Callable[[], object]]:
+        size, texts = len(self.graph.type_of), len(self.graph.nodes.digests)
+        if size > _MOST_NODES_WARMED:
+            return []
+
+        def batches(count: int) -> list[Ints]:
+            return np.split(np.arange(count), range(_NODES_PER_WARM_UP, count, _NODES_PER_WARM_UP))
+
+        def score(nodes: Ints) -> None:
+            self._scorer.stored(nodes)
+            self._novelty.novelty(self.graph, nodes)
+
+        # All edges come first, or the first scores would follow them through most of the graph.
+        fetches = (partial(self.graph.expand, nodes, 1) for nodes in batches(size))
+        return [*fetches, *(partial(score, nodes) for nodes in batches(texts))]
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return self._network.to_arrays() | {
+            "labelled_nodes": self._novelty.labelled.nodes,
+            "labelled_classes": self._novelty.labelled.classes,
+            **self._novelty.usual._asdict(),
+            **(self._words.to_arrays() if self._words else {}),
+        }
+
+    def _smoothed(self, graph: Hin, nodes: Ints, scores: Floats, texts: Ints) -> Floats:
+        """Smooth the nodes' scores by their words. `texts` are the texts that they stand for."""
+        if not self._words:
+            return scores
+        originals = self.graph.nodes.original_of
+        fitted = texts < len(originals)
+        fitted[fitted] = originals[texts[fitted]] < sample_size(self.graph, scores.shape[1])
+        links, several = self._word_links(graph, nodes), self._network.multi_label
+        return self._words.smoothed(links, scores, fitted, self._word_share, several)
+
+    def _word_links(self, graph: Hin, texts: Ints) -> csr_array:
+        graph.expand(texts, 1)
+        first = self.graph.first["Word"]
+        return graph.edges(texts)[:, first : first + self.graph.info.nodes["Word"]]
+
+    def _placed(self, texts: tuple[Text, ...], stored: bool) -> Placed:
+        # An explanation follows its text's score, and should not encode it again.
+        if self._last is None or self._last[0] != (texts, stored):
+            self._last = (texts, stored), place_texts(self.graph, texts, keep_vectors=stored)
+        return self._last[1]

@@ -1,0 +1,92 @@
+"""Finds texts in a graph, and gives those that it lacks the edges that they would have had."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textkin_models.hin.adjacency import normalise_rows, normalise_symmetric
+from textkin_models.hin.graph import TextHin
+from textkin_models.hin.joined import JoinedHin
+from textkin_models.hin.kinds.kind import TextBatch
+from textkin_schema.arrays import TEXT, ArrayHin, Features, Ints
+from textkin_schema.examples import Text
+from textkin_schema.options.abstain import NO_KNOWN_WORD
+
+CUT_SHORT = "cut short by the encoder"
+
+
+class Placed(NamedTuple):
+    """Texts as nodes. New texts are numbered after the graph's nodes, and their own nodes last."""
+
+    graph: JoinedHin | TextHin
+    nodes: Ints
+    flags: dict[str, NDArray[np.bool_]]
+    #: The names of the nodes that the new texts have brought, such as unseen entities.
+    new_names: Sequence[str] = ()
+
+
+def place_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = False) -> Placed:
+    """Give each text a node, inductively: the graph itself is not changed."""
+    counts = graph.analyser.counts(text.body for text in texts)
+    nodes = graph.nodes.texts(np.array([text.key for text in texts], np.int64))
+    known, new = np.flatnonzero(nodes >= 0), np.flatnonzero(nodes < 0)
+    cut = np.zeros(len(texts), bool)
+    cut[known] = graph.cut_short(nodes[known])
+    flags = {NO_KNOWN_WORD: np.diff(counts.indptr) == 0, CUT_SHORT: cut}
+    for kind in graph.kinds:
+        flags |= kind.flags(texts)
+    if not len(new):
+        return Placed(graph, nodes, flags)
+
+    unseen, embedder = [texts[row] for row in new.tolist()], graph.resources.embedder
+    features: Features
+    if embedder and graph.context.dense:
+        vectors, cut[new] = embedder.vectors([text.body for text in unseen], keep_vectors)
+        features = graph.analyser.dense_features(vectors)
+    else:
+        features = graph.analyser.sparse_features(counts[new])
+    nodes[new] = len(graph.type_of) + np.arange(len(new))
+    added, names = _link(graph, TextBatch(unseen, np.arange(len(new)), counts[new], features))
+    return Placed(JoinedHin(graph, added), nodes, flags, names)
+
+
+def _link(graph: TextHin, batch: TextBatch) -> tuple[ArrayHin, list[str]]:
+    """Return the new texts and their own nodes, with edges that lead into the graph."""
+    first, count = len(graph.type_of), len(batch.texts)
+    features, names, entries = [], list[str](), []
+    for kind in graph.kinds:
+        start, size = graph.first[kind.name], graph.info.nodes[kind.name]
+        links, new = kind.link_new(batch)
+        edges = links.tocoo()
+        columns = edges.col + np.where(edges.col < size, start, first + count - size)
+        entries.append((edges.data, edges.row, columns))
+        features.append(new.features if new else _no_features(graph, kind.name))
+        if new:
+            edges = new.related.tocoo()
+            entries.append((edges.data, count + edges.row, start + edges.col))
+            names, count = [*names, *new.names], count + len(new.names)
+    features[TEXT] = batch.features
+
+    weights, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+    edges, nodes = (
+        csr_array((weights, (rows, columns)), (count, first + count)),
+        first + np.arange(count),
+    )
+    types = np.repeat(np.arange(len(features)), [own.shape[0] for own in features])
+    if graph.options.as_paper:
+        # A new entity counts one mention, however many texts of the batch have it.
+        degrees = 1 + np.diff(edges.indptr) + (types != TEXT)
+        adjacency = normalise_symmetric(edges, nodes, np.append(graph.nodes.degrees, degrees))
+    else:
+        adjacency = normalise_rows(edges, nodes, np.append(graph.type_of, types))
+    return ArrayHin(graph.node_types, features, adjacency, first), names
+
+
+def _no_features(graph: TextHin, node_type: str) -> Features:
+    shape = 0, graph.info.widths[node_type]
+    return (
+        np.empty(shape, np.float32) if graph.context.dense else csr_array(shape, dtype=np.float32)
+    )

@@ -1,0 +1,65 @@
+"""What shared code needs of a method: a learner on one graph, and the models that it trains."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Examples, Scored, Text
+from textkin_schema.records.explanation import Evidence, LabelledText
+from textkin_schema.records.reports import GraphInfo
+
+#: Takes the scores of a text and then of some variants, and says how far each lowers the answer's.
+EffectsOf = Callable[[Floats], Floats]
+
+
+class Reasons(NamedTuple):
+    """A method's part of an `Explanation`."""
+
+    evidence: list[Evidence]
+    cypher: str | None
+    type_attention: Mapping[str, float] = {}
+    nearest_labelled: Sequence[LabelledText] = ()
+    tokens: Sequence[str] = ()
+
+
+class Trained(Protocol):
+    """A trained network with its graph. Its scores are not yet calibrated."""
+
+    def score(self, texts: Sequence[Text], options: Any, stored: bool = False) -> Scored:
+        """Score one or more texts under the recipe's `answer` options.
+
+        `stored` says that the project holds the texts, so that their vectors are worth keeping.
+        """
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        """Give the evidence for a text's answer. `names` are those of the classes."""
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        """Return what the network has learnt to make of stored texts: [texts, width]."""
+
+    def warm_ups(self) -> list[Callable[[], object]]:
+        """List short tasks that fetch and compute what later answers would otherwise wait for."""
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Return all that is needed, beside the graph, to load the model again."""
+
+
+class Learner(Protocol):
+    """Trains any number of networks on one graph: a model, and one for each fold."""
+
+    @property
+    def graph(self) -> GraphInfo: ...
+
+    @property
+    def warnings(self) -> list[str]: ...
+
+    def fit(self, train: Examples, dev: Examples | None, multi_label: bool, title: str) -> Trained:
+        """Train a network, and report its progress under `title`.
+
+        `dev` comes only with a recipe that stops early. Its texts need not be in the graph.
+        """
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        """Return the encoder's vectors for the baseline, if the method has encoded the texts."""

@@ -1,0 +1,215 @@
+"""Trains PathWalks on one digraph, and answers with them."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, cast
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from textkin_models.device import choose_device
+from textkin_models.learner import EffectsOf, Reasons
+from textkin_models.memory import budget_bytes
+from textkin_models.pathwalk.digraph import Digraph, MemoryDigraph, build_digraph
+from textkin_models.pathwalk.explain import walk_reasons
+from textkin_models.pathwalk.lexicon import lexicon_for
+from textkin_models.pathwalk.paths import UNKNOWN
+from textkin_models.pathwalk.training import Arrays, LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_models.resources import Resources
+from textkin_models.text.tokens import has_content
+from textkin_schema.arrays import Floats
+from textkin_schema.corpus import Corpus
+from textkin_schema.errors import InputError
+from textkin_schema.examples import Examples, Scored, Text
+from textkin_schema.options.abstain import NO_KNOWN_WORD
+from textkin_schema.options.groups import AnswerOptions
+from textkin_schema.options.pathwalk import WalkNetworkOptions, WalkRecipe
+from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.reports import GraphInfo
+from textkin_schema.settings import Settings
+
+logger = logging.getLogger("textkin.models")
+
+CUT_SHORT = "cut short at max_length"
+#: With fewer labels than either of these, words cannot be learnt from the labels alone.
+ENOUGH_LABELS, ENOUGH_PER_CLASS = 1000, 50
+
+
+class TrainedWalk:
+    """A trained PathWalk on its digraph: it scores, embeds and explains texts."""
+
+    def __init__(
+        self,
+        graph: Digraph,
+        options: WalkNetworkOptions,
+        arrays: Mapping[str, NDArray[Any]],
+        multi_label: bool,
+        settings: Settings,
+        trims: bool = False,
+    ) -> None:
+        """`trims` lets the fetched neighbours go when they grow large, which a training cannot."""
+        self._graph, self._arrays, self._multi_label, self._trims = (
+            graph,
+            arrays,
+            multi_label,
+            trims,
+        )
+        self._scorer = scorer_of(arrays, options, graph.sampler, choose_device(settings.device))
+
+    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
+        paths, lengths = self._graph.paths(text.body for text in texts)
+        if self._trims:
+            self._graph.sampler.trim()
+        self._graph.sampler.prefetch(paths)
+        scores = self._scores(self._scorer.logits(paths))
+        known = np.add.reduceat(self._is_word[paths.words], paths.starts) > 0
+        return Scored(scores, {NO_KNOWN_WORD: ~known, CUT_SHORT: lengths > paths.lengths})
+
+    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+        return walk_reasons(
+            self._graph, self._scorer, text, lambda logits: effects_of(self._scores(logits))
+        )
+
+    def embed(self, texts: Sequence[Text]) -> Floats:
+        paths, _ = self._graph.paths(text.body for text in texts)
+        self._graph.sampler.prefetch(paths)
+        return self._scorer.sentences(paths)
+
+    def warm_ups(self) -> list[Callable[[], object]]:
+        """List nothing, since the pairs of words that will be asked for cannot be foreseen."""
+        return []
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return dict(self._arrays)
+
+    def _scores(self, logits: Floats) -> Floats:
+        given = torch.from_numpy(logits)
+        return (given.sigmoid() if self._multi_label else given.softmax(dim=1)).numpy()
+
+    @cached_property
+    def _is_word(self) -> NDArray[np.bool_]:
+        """By token number. Only a word that was learnt makes a text known, and no full stop."""
+        words = self._graph.tokens.words
+        is_word = np.zeros(len(self._graph.tokens.uids), bool)
+        is_word[list(words)] = [has_content(word) for word in words.values()]
+        is_word[UNKNOWN] = False
+        # The last tokens may have been erased since.
+        is_word &= self._arrays["learnt"][: len(is_word)]
+        return is_word
+
+
+class Checkpoints(Protocol):
+    """Keeps a training's state after each epoch, under a hash of all that decides it."""
+
+    def take(self, key: str) -> Arrays | None: ...
+
+    def save(self, key: str, epoch: int, state: Arrays) -> None: ...
+
+
+@dataclass
+class WalkLearner:
+    """Fits a network to the labelled texts, with the simplices that the digraph has for them."""
+
+    digraph: Digraph
+    corpus: Corpus
+    recipe: WalkRecipe
+    seed: int
+    resources: Resources
+    checkpoints: Checkpoints | None = None
+
+    def fit(
+        self, train: Examples, dev: Examples | None, multi_label: bool, title: str
+    ) -> TrainedWalk:
+        settings, sampler, lexicon = self.resources.settings, self.digraph.sampler, self._lexicon
+        parts = [self._as_paths(part) for part in (train, dev) if part]
+        device = choose_device(settings.device)
+        trainer = WalkTrainer(
+            lexicon, sampler, parts[0], self.recipe, self.seed, device, multi_label
+        )
+        key = self._checkpoint_key(parts, multi_label)
+        if self.checkpoints and (state := self.checkpoints.take(key)):
+            trainer.restore(state)
+            logger.info("%s goes on from its checkpoint after epoch %d.", title, trainer.epoch)
+        for part in parts:
+            sampler.prefetch(part.paths, budget_bytes(settings) / 2)
+        while not trainer.finished:
+            trainer.run_epoch(parts[1] if dev else None, title)
+            if self.checkpoints:
+                self.checkpoints.save(key, trainer.epoch, trainer.state())
+        if dev:
+            kept = trainer.epoch - trainer.stale
+            logger.info("%s: epoch %d of %d did best on the dev texts.", title, kept, trainer.epoch)
+        learnt = np.full(lexicon.words, lexicon.word_vectors is not None)
+        learnt[parts[0].paths.words] = True
+        arrays = trainer.best | {"learnt": learnt}
+        return TrainedWalk(self.digraph, self.recipe.network, arrays, multi_label, settings)
+
+    @property
+    def graph(self) -> GraphInfo:
+        return self.digraph.info.model_copy(update={"encoder": self.resources.encoder})
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._few_labels() + self._long_texts()
+
+    def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
+        return None
+
+    @cached_property
+    def _lexicon(self) -> Lexicon:
+        return lexicon_for(self.digraph, self.corpus, self.recipe, self.seed, self.resources)
+
+    def _as_paths(self, examples: Examples) -> LabelledPaths:
+        paths, _ = self.digraph.paths(text.body for text in examples.texts)
+        return LabelledPaths(paths, examples.classes)
+
+    def _checkpoint_key(self, parts: Sequence[LabelledPaths], multi_label: bool) -> str:
+        """Return a hash of the graph, the settings, the seed and the training data."""
+        settings = f"{self.graph.id} {self.recipe.model_dump_json()} {self.seed} {multi_label}"
+        digest = hashlib.sha256(f"{settings} {self._lexicon.words}".encode())
+        digest.update(self._lexicon.edge_keys.tobytes())
+        for part in parts:
+            for array in (part.paths.words, part.paths.lengths, part.classes):
+                digest.update(f"{array.shape}".encode() + array.tobytes())
+        return digest.hexdigest()
+
+    def _few_labels(self) -> list[str]:
+        labels = self.corpus.labels
+        classes = len({name for names in labels.values() for name in names})
+        enough = max(ENOUGH_LABELS, ENOUGH_PER_CLASS * classes)
+        if len(labels) >= enough:
+            return []
+        return [
+            f"PathWalk learns from labelled texts alone, and needs about {enough:,} or more. "
+            f"With {len(labels):,}, --method hgat is likely to do far better."
+        ]
+
+    def _long_texts(self) -> list[str]:
+        limit = self.recipe.network.max_length
+        if not (cut := int((self.digraph.lengths > limit).sum())):
+            return []
+        return [
+            f"PathWalk reads only the first {limit} tokens of {cut:,} long text(s). "
+            "--set max_length=N raises that."
+        ]
+
+
+def learner_in_memory(
+    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None]
+) -> WalkLearner:
+    recipe = cast(WalkRecipe, options.recipe)
+    graph = MemoryDigraph(build_digraph(corpus, recipe.graph, "memory"), recipe.network)
+    require_words(graph.info, recipe)
+    return WalkLearner(graph, corpus, recipe, options.seed, resources)
+
+
+def require_words(graph: GraphInfo, recipe: WalkRecipe) -> None:
+    if graph.nodes["Token"] == 1:
+        raise InputError(
+            f"No word occurs {recipe.graph.min_count} times, so PathWalk has nothing to learn "
+            "from. Add texts, lower min_count, or use --method hgat."
+        )

@@ -1,0 +1,82 @@
+"""Algorithm 1 of the HGAT paper, by which new texts reach into the graph."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from tests.corpus import QUICK, SUBJECTS, made_up
+from tests.models.training import scores, train_on
+from textkin_models.classifier import Classifier
+from textkin_models.entities.user_list import gazetteer_from_records
+from textkin_models.hgat.learner import load_model
+from textkin_models.hin.new_texts import place_texts
+from textkin_models.resources import Resources
+from textkin_schema.examples import Text
+
+SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60, "entities": "things"}
+NEW = made_up(30, seed=9)
+SAMPLED = [{"sampling": how, "sample_size": 2} for how in ("random", "top-k", "weighted")]
+
+
+@pytest.fixture(scope="module")
+def model(settings):
+    """The list of entities has a peach, which none of the graph's texts mentions."""
+    names = [("peach", "fruit"), *((w, name) for name, words in SUBJECTS.items() for w in words)]
+    listed = ({"name": word, "description": f"one of the {name}"} for word, name in names)
+    things = gazetteer_from_records(enumerate(listed), "things").to_bytes()
+    resources = Resources(settings, upload={"things": things}.__getitem__)
+    how = {"method": "hgat-paper", "options": SMALL, "evaluate": False}
+    return train_on(made_up(150, labelled=60), resources, **how)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"hops": 50}, *SAMPLED, {"joint": True}, {"joint": True, **SAMPLED[2]}],
+    ids=str,
+)
+def test_every_expansion_classifies_new_texts(model, options):
+    guesses = np.array(list(SUBJECTS))[scores(model, NEW, **options).argmax(axis=1)]
+    assert (guesses == [record["truth"] for record in NEW]).mean() > 0.9
+
+
+@pytest.mark.parametrize("options", [{}, {"hops": 0}, *SAMPLED], ids=str)
+def test_alone_an_answer_depends_on_neither_its_batch_nor_what_is_cached(model, options):
+    batch = [*NEW, {"text": "my peach"}, {"text": "a peach and an owl"}]
+    cold = load_model(model.model.graph, model.info, model.info.recipe, model.model.to_arrays())
+    alone = scores(Classifier(cold, model.info, np.empty((2, 0))), batch[-1:], **options)[0]
+    among = scores(model, batch, **options)[-1]
+    np.testing.assert_allclose(among, alone, atol=1e-5)
+
+
+def test_hops_samples_and_a_joint_batch_each_change_the_answer(model):
+    ways = [{}, {"hops": 0}, *SAMPLED, {"joint": True}]
+    answers = [scores(model, NEW, **options)[:10] for options in ways]
+    answers.append(scores(model, NEW[:10], joint=True))
+    # Scores this near to 0 and 1 differ only in their logarithms.
+    for one, other in combinations(np.log(answers), 2):
+        assert np.abs(one - other).max() > 1e-3
+
+
+@pytest.mark.parametrize("hops", [1, 3])
+def test_a_sample_of_everything_equals_the_memoised_answer(model, hops):
+    """The first builds each text's own subgraph, and the second never does."""
+    batch = [*NEW, {"text": "my peach"}]
+    literal = scores(model, batch, hops=hops, sampling="random", sample_size=1000)
+    np.testing.assert_allclose(literal, scores(model, batch), atol=1e-5)
+
+
+def test_an_unseen_entity_is_a_temporary_node_with_features_and_edges(model):
+    joined, (text,), _, names = place_texts(model.model.graph, [Text("my peach")])
+    peach = np.array([text + 1])
+    assert (joined.type_of[text:].tolist(), names) == ([0, 2], ["peach"])
+    assert peach in joined.edges(np.array([text])).indices
+    assert joined.features(2, peach).nnz
+
+
+def test_two_hops_are_all_that_the_default_models_answer_reads(tiny_encoder):
+    model = train_on(made_up(150), **QUICK | {"encoder": tiny_encoder})
+    asked = [{"text": "an owl with a saw and a pear"}]
+    by_hops = [scores(model, asked, hops=n, sampling="top-k", sample_size=99) for n in range(3)]
+    whole = scores(model, asked)
+    assert [np.allclose(found, whole, 0, 1e-5) for found in by_hops] == [False, False, True]

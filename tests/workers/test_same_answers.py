@@ -1,0 +1,48 @@
+"""A model on a graph that Cypher fetches equals one on the same graph in arrays."""
+
+import pytest
+
+from tests.corpus import QUICK, made_up, new_project
+from tests.models.pathwalk.walks import quick
+from tests.models.training import answers, train_on
+from tests.rounding import about
+from textkin_schema.payloads import Question
+
+# The last record is a copy of another's body, with another value in its linked column.
+RECORDS = [record | {"shelf": f"s{n % 4}"} for n, record in enumerate(made_up(45))]
+RECORDS.append(RECORDS[30] | {"id": "copy", "shelf": "s9"})
+ASKED = [*RECORDS[-3:], *(record | {"shelf": "s1"} for record in made_up(5, seed=1))]
+EVERY_KIND = {"topics": 3, "entities": "phrases", "link": "shelf", "self_training_rounds": 1}
+PAPER = {"hidden": 8, "steps": 10, "topics": 3, "min_texts": 2, "entities": "phrases"}
+WAYS = {
+    "hgat": (QUICK["options"] | EVERY_KIND | {"steps": 10, "self_training_steps": 2}, [{}]),
+    "fast": (QUICK["options"] | {"steps": 10}, [{}, {"cascade": 1}]),
+    "hgat-paper": (PAPER, [{}, {"joint": True}, {"sampling": "top-k", "sample_size": 2}]),
+    "pathwalk": (quick(simplices="1,2,3,4")["options"], [{}]),
+}
+
+
+@pytest.fixture(scope="module")
+def project():
+    return new_project(RECORDS)
+
+
+@pytest.mark.parametrize("method", WAYS)
+def test_the_store_and_the_arrays_give_one_model(project, tiny_encoder, method):
+    options, ways_to_answer = WAYS[method]
+    encoder = tiny_encoder if method == "hgat" else "none"
+    how = {"method": method, "encoder": encoder, "options": options, "evaluate": False}
+    stored, alone = project.train(**how), train_on(RECORDS, **how)
+    assert (alone.info.graph.nodes, alone.info.graph.edges) == (
+        stored.graph.nodes,
+        stored.graph.edges,
+    )
+    for way in ways_to_answer:
+        theirs = [answer.scores for answer in project.classify(ASKED, options=way)]
+        assert [answer.scores for answer in answers(alone, ASKED, **way)] == about(theirs)
+
+    text = "my old pear"
+    ours, theirs = alone.explain(Question("", text)), project.explain(text)
+    assert theirs.cypher and ours.cypher is None
+    effects = [{(e.kind, e.name, e.position): e.effect for e in x.evidence} for x in (ours, theirs)]
+    assert effects[0] == about(effects[1]) != {}
