@@ -84,7 +84,9 @@ class _OneSet:
             return scores.max(axis=1), scores.argmax(axis=1) == asked.classes.argmax(axis=1)
 
         best, right = answers(calibrated(raw, fitted.calibration, False))
-        kept = best >= calibrating.line_for(AbstainOptions(target_precision=0.9), fitted.lines)
+        kept = best >= calibrating.threshold_for(
+            AbstainOptions(target_precision=0.9), fitted.precisions
+        )
         return {
             "raw error": calibration_error(*answers(raw)),
             "peer error": calibration_error(*answers(self._peer(known, asked))),

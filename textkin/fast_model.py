@@ -59,23 +59,25 @@ class FastModel:
         **arguments: Unpack[ClassifyArgs],
     ) -> ClassifyReport:
         """Write the source's rows to `out` with predictions, as `Project.classify_to` does."""
-        caution, reading = abstain_options(arguments)
+        abstain, reading = abstain_options(arguments)
         ledger, inputs = load_settings().ledger, [Path(source)] if is_file(source) else []
         output.check_output(out, force=force, inputs=inputs, ledger=ledger)
-        report = ClassifyReport(model=self._about.model, min_score=self._answering.line(caution))
+        report = ClassifyReport(
+            model=self._about.model, min_score=self._answering.threshold(abstain)
+        )
         with open_source(source, read_options(reading)) as table:
-            answers = self._answers(table.rows(), caution, report)
-            output.write_labelled(out, table, answers, force=force, ledger=ledger, caution=caution)
+            answers = self._answers(table.rows(), abstain, report)
+            output.write_labelled(out, table, answers, force=force, ledger=ledger, abstain=abstain)
         report.output = os.fspath(out)
         return report
 
     def _answers(
-        self, rows: Iterable[Row], caution: AbstainOptions, report: ClassifyReport
+        self, rows: Iterable[Row], abstain: AbstainOptions, report: ClassifyReport
     ) -> Iterator[Prediction]:
         questions = (Question(name, row.text or "", row.fault) for row, name, _ in identified(rows))
         while asked := list(islice(questions, _TEXTS_AT_ONCE)):
             found = self._answering.predictions(
-                asked, self._scored, self._about.at_least_one, caution
+                asked, self._scored, self._about.at_least_one, abstain
             )
             add_tally(report, tally(report.model, asked, found, report.min_score))
             yield from found

@@ -97,7 +97,7 @@ class Project:
         **arguments: Unpack[RunArgs],
     ) -> RunReport:
         """Ingest, train, and write the rows to `out` with predictions added."""
-        caution, rest = abstain_options(arguments)
+        abstain, rest = abstain_options(arguments)
         training = TrainRequest.of(rest)
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
@@ -105,7 +105,7 @@ class Project:
         with (
             open_source(source, training.reading) as table,
             self._verbs_to_fill(source, always_named=True).run(
-                table, training, caution, sync
+                table, training, abstain, sync
             ) as job,
         ):
             job.complete("ingest")
@@ -152,14 +152,14 @@ class Project:
 
         `options` change those of the model's settings that need no training.
         """
-        caution, rest = abstain_options(arguments)
+        abstain, rest = abstain_options(arguments)
         how, local = read_options(rest), self._settings.broker_url is None
         if isinstance(source, list | tuple) and len(source) <= (TEXTS_PER_PART if local else 0):
             # A few texts are answered sooner than a job could be recorded.
-            return answering.classify(self._store, self.name, source, how, model, options, caution)
+            return answering.classify(self._store, self.name, source, how, model, options, abstain)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(_rows(table), how, model, options, caution) as job,
+            self._verbs.classify(_rows(table), how, model, options, abstain) as job,
         ):
             job.complete("classify")
             predictions = list(job.predictions())
@@ -177,13 +177,13 @@ class Project:
         **arguments: Unpack[ClassifyArgs],
     ) -> ClassifyReport:
         """Classify into the file `out`. Stored texts get their edges even with no `out`."""
-        caution, rest = abstain_options(arguments)
+        abstain, rest = abstain_options(arguments)
         how = read_options(rest)
         if out is not None:
             delivery.check(self._settings, out, source, force)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(_rows(table), how, model, options, caution) as job,
+            self._verbs.classify(_rows(table), how, model, options, abstain) as job,
         ):
             job.complete("classify")
             if out is not None:
@@ -201,9 +201,9 @@ class Project:
 
         With a threshold, `at_line` has the accuracy and the coverage there.
         """
-        caution, rest = abstain_options(arguments, ThresholdArgs)
+        abstain, rest = abstain_options(arguments, ThresholdArgs)
         if source is None:
-            with self._verbs.cross_validate(model, caution) as job:
+            with self._verbs.cross_validate(model, abstain) as job:
                 return required(job.wait().evaluation)
         from textkin.client import holdout
 
@@ -213,7 +213,7 @@ class Project:
             with self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job:
                 job.complete("classify")
                 figures = holdout.score(
-                    self._store, self.name, info, table.rows(), job.predictions(), caution
+                    self._store, self.name, info, table.rows(), job.predictions(), abstain
                 )
                 job.collect()
                 return figures
@@ -224,13 +224,13 @@ class Project:
             raise InputError(
                 "Only workers can take a job over. Set TEXTKIN_BROKER_URL, or wait for it."
             )
-        caution, rest = abstain_options(arguments)
+        abstain, rest = abstain_options(arguments)
         with ExitStack() as stack:
             if verb == "run" and source is not None:
                 sync, training = rest.pop("sync", False), TrainRequest.of(rest)
                 table = stack.enter_context(open_source(source, training.reading))
                 verbs = self._verbs_to_fill(source, always_named=True)
-                opening = verbs.run(table, training, caution, sync)
+                opening = verbs.run(table, training, abstain, sync)
             elif verb == "ingest" and source is not None:
                 sync, how = rest.pop("sync", False), read_options(rest)
                 table = stack.enter_context(open_source(source, how, need_text=False))
@@ -239,11 +239,11 @@ class Project:
                 model, options = rest.pop("model", None), rest.pop("options", None)
                 how = read_options(rest)
                 given = stack.enter_context(open_optional(source, how))
-                opening = self._verbs.classify(_rows(given), how, model, options, caution)
+                opening = self._verbs.classify(_rows(given), how, model, options, abstain)
             elif verb == "train" and source is None:
                 opening = self._verbs.train(TrainRequest.of(rest))
             elif verb == "evaluate" and source is None:
-                opening = self._verbs.cross_validate(caution=caution, **rest)
+                opening = self._verbs.cross_validate(abstain=abstain, **rest)
             elif verb in ("suggest", "audit") and source is None:
                 opening = self._verbs.survey("audit" if verb == "audit" else "suggest", **rest)
             else:

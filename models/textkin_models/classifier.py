@@ -34,15 +34,15 @@ class Classifier:
             [Question(str(n), t.body, None, t.attributes) for n, t in enumerate(given)]
         )
 
-    def line(self, caution: AbstainOptions) -> float | None:
-        return self._answering.line(caution)
+    def threshold(self, abstain: AbstainOptions) -> float | None:
+        return self._answering.threshold(abstain)
 
     def answer(
         self,
         questions: Sequence[Question],
         settings: Mapping[str, object] | None = None,
         stored: bool = False,
-        caution: AbstainOptions = NO_ABSTAINING,
+        abstain: AbstainOptions = NO_ABSTAINING,
     ) -> list[Prediction]:
         """One prediction for each question. `stored` is for texts that the project holds."""
         options = answering(self.info.recipe, settings or {})
@@ -51,7 +51,7 @@ class Classifier:
             with _one_at_a_time:
                 return self.model.score(texts, options, stored)
 
-        return self._answering.predictions(questions, score, options.at_least_one, caution)
+        return self._answering.predictions(questions, score, options.at_least_one, abstain)
 
     def explain(self, question: Question, label: str | None = None) -> Explanation:
         """The effects are on the score of `label`, or else of the best one."""

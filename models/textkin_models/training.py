@@ -151,7 +151,7 @@ class Training:
         chosen = folds.chosen(labels.multi_label, self._answering.at_least_one)
         figures = folds.evaluate(chosen, labels.names, labels.multi_label)
         scores, precisions = self.calibrated_out_of_fold(folds)
-        threshold = calibrating.line_for(abstain, precisions)
+        threshold = calibrating.threshold_for(abstain, precisions)
         add_coverage(figures, scores[chosen], folds.classes[chosen], threshold)
         self._add_baseline(figures)
         return figures
@@ -160,7 +160,9 @@ class Training:
         """Return the folds' calibrated scores and precision curve, with no share corrected."""
         held, names = HeldOut(folds.scores, folds.classes), self.labels.names
         found = calibrating.calibrate(held, np.empty(0), names, None, self._thresholds(held))
-        return calibrated(folds.scores, found.calibration, self.labels.multi_label), found.lines
+        return calibrated(
+            folds.scores, found.calibration, self.labels.multi_label
+        ), found.precisions
 
     @cached_property
     def out_of_fold(self) -> "OutOfFold | None":

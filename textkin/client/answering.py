@@ -38,14 +38,14 @@ def classify(
     reading: ReadOptions,
     model: int | None,
     options: Mapping[str, object] | None,
-    caution: AbstainOptions,
+    abstain: AbstainOptions,
 ) -> list[Prediction]:
     classifier = load(store.settings, project, model)
     if not texts:
         return []
     with open_source(texts, reading) as table:
         asked = questions(table.rows(), classifier.info.recipe.linked_columns)
-        return classifier.answer(list(asked), options, caution=caution)
+        return classifier.answer(list(asked), options, abstain=abstain)
 
 
 def explain(

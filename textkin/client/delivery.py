@@ -29,7 +29,7 @@ def write_predictions(
     """Write the job's predictions a part at a time, added to the table's rows if there is one."""
     stored = job.stored()
     how: dict[str, Any] = {"force": force, "ledger": settings.ledger}
-    how["caution"] = stored.options.caution
+    how["abstain"] = stored.options.caution
     if table:
         output.write_labelled(out, table, _in_step(table, job.predictions()), **how)
     else:

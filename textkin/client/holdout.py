@@ -12,7 +12,7 @@ from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.model import trained
 from textkin_graphstore.projects import label_counts
 from textkin_models.evaluation import metrics
-from textkin_models.evaluation.calibrating import line_for
+from textkin_models.evaluation.calibrating import threshold_for
 from textkin_models.evaluation.coverage import add_coverage
 from textkin_schema.errors import InputError
 from textkin_schema.keys import body_digest, label_key
@@ -34,11 +34,14 @@ def score(
     model: ModelInfo,
     rows: Iterable[Row],
     predictions: Iterable[Prediction],
-    caution: AbstainOptions = NO_ABSTAINING,
+    abstain: AbstainOptions = NO_ABSTAINING,
 ) -> Evaluation:
     """`predictions` has one answer for each of the scorable rows, given without abstaining."""
     arrays = trained.model_arrays(store, project, model.number)
-    trained_on, line = set(arrays["trained_on"].tolist()), line_for(caution, arrays["lines"])
+    trained_on, threshold = (
+        set(arrays["trained_on"].tolist()),
+        threshold_for(abstain, arrays["lines"]),
+    )
     scores, right = array("d"), bytearray()
     renamed = current_names(store, project, model.number)
     names = names_today(model.labels, renamed, label_counts(store, project))
@@ -71,5 +74,5 @@ def score(
         logger.warning("Some rows have several labels, and this model gives a text only one.")
     figures = metrics.evaluate(outcomes, several or model.thresholds is not None)
     figures.seen_in_training = seen
-    add_coverage(figures, np.array(scores), np.array(right, bool), line)
+    add_coverage(figures, np.array(scores), np.array(right, bool), threshold)
     return figures

@@ -36,12 +36,12 @@ class Verbs:
         self._store, self._project = store, project
 
     def run(
-        self, table: Table, training: TrainRequest, caution: AbstainOptions, sync: bool | Confirm
+        self, table: Table, training: TrainRequest, abstain: AbstainOptions, sync: bool | Confirm
     ) -> Opening:
         """Open one job that ingests the table, trains, and classifies the table's rows."""
         options = training.job_options(self._store, self._project)
-        options = options.model_copy(update={"reading": training.reading, "caution": caution})
-        if caution.target_precision is not None and not options.train.evaluate:
+        options = options.model_copy(update={"reading": training.reading, "caution": abstain})
+        if abstain.target_precision is not None and not options.train.evaluate:
             raise InputError("--target-precision needs cross-validation. Leave out --no-evaluate.")
         return self._filling("run", table, options, sync, training)
 
@@ -77,7 +77,7 @@ class Verbs:
         reading: ReadOptions,
         model: int | None,
         settings: Mapping[str, object] | None = None,
-        caution: AbstainOptions = NO_ABSTAINING,
+        abstain: AbstainOptions = NO_ABSTAINING,
         resumable: bool = True,
         labelled_too: bool = False,
     ) -> Iterator[OpenJob]:
@@ -86,7 +86,7 @@ class Verbs:
         options = JobOptions(
             model=info.number,
             answer=answering(info.recipe, settings or {}).model_dump(),
-            caution=caution,
+            caution=abstain,
             reading=reading,
             resumable=resumable,
             labelled_too=labelled_too,
@@ -98,10 +98,10 @@ class Verbs:
             yield job
 
     def cross_validate(
-        self, model: int | None = None, caution: AbstainOptions = NO_ABSTAINING
+        self, model: int | None = None, abstain: AbstainOptions = NO_ABSTAINING
     ) -> Opening:
         options = _like_model(self._store, self._project, model)
-        return self._without_input("evaluate", options.model_copy(update={"caution": caution}))
+        return self._without_input("evaluate", options.model_copy(update={"caution": abstain}))
 
     def survey(
         self,

@@ -56,11 +56,11 @@ def write_labelled(
     force: bool,
     ledger: Path,
     format: str | None = None,
-    caution: AbstainOptions = NO_ABSTAINING,
+    abstain: AbstainOptions = NO_ABSTAINING,
 ) -> int:
     """Write the table back with one prediction for each of its rows, faulty ones too."""
     counted = _Counted(zip(table.rows_with_cells(), predictions, strict=True))
-    labelled = LabelledTable(table, AnswerColumns(caution), counted)
+    labelled = LabelledTable(table, AnswerColumns(abstain), counted)
     _write(labelled, path, format or table.layout.format, force, ledger)
     return counted.count
 
@@ -72,10 +72,10 @@ def write_predictions(
     force: bool,
     ledger: Path,
     format: str | None = None,
-    caution: AbstainOptions = NO_ABSTAINING,
+    abstain: AbstainOptions = NO_ABSTAINING,
 ) -> int:
     """Write predictions that have no table to go back into."""
-    counted, answers = _Counted(predictions), AnswerColumns(caution)
+    counted, answers = _Counted(predictions), AnswerColumns(abstain)
     kinds: dict[str, Kind] = {"id": "text", "text": "text", **answers.kinds}
 
     def values(answer: Prediction) -> list[Value]:

@@ -32,7 +32,7 @@ _Lane = tuple[str, int | None]
 @dataclass(eq=False)
 class _Request:
     rows: Sequence[Row]
-    caution: AbstainOptions
+    abstain: AbstainOptions
     reply: asyncio.Future[Answers]
 
 
@@ -46,9 +46,9 @@ class Batcher:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def classify(
-        self, project: str, model: int | None, rows: Sequence[Row], caution: AbstainOptions
+        self, project: str, model: int | None, rows: Sequence[Row], abstain: AbstainOptions
     ) -> Answers:
-        lane, request = (project, model), _Request(rows, caution, asyncio.Future())
+        lane, request = (project, model), _Request(rows, abstain, asyncio.Future())
         if lane not in self._waiting:
             self._waiting[lane], self._arrived[lane] = deque(), asyncio.Event()
             self._tasks.add(task := asyncio.create_task(self._serve(lane)))
@@ -98,13 +98,13 @@ class Batcher:
         apart = info.recipe.settings().get("joint", False)
         groups = defaultdict(list)
         for request in batch:
-            groups[request.caution, apart and request].append(request)
+            groups[request.abstain, apart and request].append(request)
         replies: dict[_Request, Answers | Exception] = {}
-        for (caution, _), group in groups.items():
+        for (abstain, _), group in groups.items():
             asked = list(chain.from_iterable(questions(one.rows, columns) for one in group))
             self._metrics.batch_texts.observe(len(asked))
             try:
-                found = iter(classifier.answer(asked, caution=caution))
+                found = iter(classifier.answer(asked, abstain=abstain))
             except InputError as error:
                 replies |= dict.fromkeys(group, error)
                 continue

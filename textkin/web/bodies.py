@@ -80,7 +80,7 @@ class Reading(_ReadFields):  # type: ignore[misc, valid-type]
 class Answering(AbstainOptions):
     model: ModelNumber | None = None
 
-    def caution(self) -> AbstainOptions:
+    def abstain(self) -> AbstainOptions:
         return AbstainOptions(**self.model_dump(include=set(AbstainOptions.model_fields)))
 
 

@@ -41,7 +41,7 @@ class TuningExamples(NamedTuple):
 def tune(
     folder: Path,
     out: Path,
-    lessons: TuningExamples,
+    examples: TuningExamples,
     rate: float,
     seed: int,
     device: str,
@@ -55,12 +55,12 @@ def tune(
         for module in model.modules():
             if isinstance(module, nn.Embedding):
                 module.requires_grad_(False)
-    targets, anchors = (torch.as_tensor(a, device=device).float() for a in lessons[1:3])
-    head = _Head(anchors, targets, lessons.multi_label)
+    targets, anchors = (torch.as_tensor(a, device=device).float() for a in examples[1:3])
+    head = _Head(anchors, targets, examples.multi_label)
     tuned = [weights for weights in model.parameters() if weights.requires_grad]
     groups = [{"params": tuned, "lr": rate}, {"params": head.parameters(), "lr": _HEAD_RATE}]
     optimiser = torch.optim.AdamW(groups, fused=True)
-    batches = list(_batches(lessons, np.random.default_rng(seed)))
+    batches = list(_batches(examples, np.random.default_rng(seed)))
     rising = math.ceil(_WARM_UP * len(batches))
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
@@ -75,7 +75,7 @@ def tune(
         torch.manual_seed(seed)
         for done, rows in enumerate(batches):
             report_progress(title, done, len(batches))
-            bodies = [lessons.bodies[row][:_MOST_CHARACTERS] for row in rows]
+            bodies = [examples.bodies[row][:_MOST_CHARACTERS] for row in rows]
             features = {
                 name: value.to(device) if isinstance(value, Tensor) else value
                 for name, value in model.preprocess(bodies, prompt=prompt).items()
@@ -111,9 +111,9 @@ class _Head(nn.Module):
         return cross_entropy(logits, targets)
 
 
-def _batches(lessons: TuningExamples, random: np.random.Generator) -> Iterator[list[int]]:
-    draws, size = random.permutation(lessons.draws).tolist(), _BATCH * _BATCHES_SORTED
+def _batches(examples: TuningExamples, random: np.random.Generator) -> Iterator[list[int]]:
+    draws, size = random.permutation(examples.draws).tolist(), _BATCH * _BATCHES_SORTED
     for start in range(0, len(draws), size):
-        rows = sorted(draws[start : start + size], key=lambda row: len(lessons.bodies[row]))
+        rows = sorted(draws[start : start + size], key=lambda row: len(examples.bodies[row]))
         for first in random.permutation(np.arange(0, len(rows), _BATCH)):
             yield rows[first : first + _BATCH]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from textkin_models.evaluation.calibrating import line_for
+from textkin_models.evaluation.calibrating import threshold_for
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.multilabel import decide
 from textkin_models.text.tokens import has_content
@@ -40,10 +40,10 @@ class Answering:
     calibration: Calibration | None
     thresholds: list[float] | None
     #: As `precision_by_line` gives them.
-    lines: Floats
+    precisions: Floats
 
-    def line(self, caution: AbstainOptions) -> float | None:
-        return line_for(caution, self.lines)
+    def threshold(self, abstain: AbstainOptions) -> float | None:
+        return threshold_for(abstain, self.precisions)
 
     def calibrated(self, scores: Floats) -> Floats:
         return calibrated(scores, self.calibration, self.thresholds is not None)
@@ -57,14 +57,14 @@ class Answering:
         questions: Sequence[Question],
         score: Callable[[list[Text]], Scored],
         at_least_one: bool,
-        caution: AbstainOptions,
+        abstain: AbstainOptions,
     ) -> list[Prediction]:
         """One for each question. `score` is asked once for each distinct text that has content."""
-        line = self.line(caution)
+        threshold = self.threshold(abstain)
         reasons = [q.fault or (None if has_content(q.text) else NO_CONTENT) for q in questions]
         texts = list(map(text_of, questions))
         asked = list({text: None for text, why in zip(texts, reasons, strict=True) if not why})
-        found = self._answers(score(asked), at_least_one, caution, line) if asked else []
+        found = self._answers(score(asked), at_least_one, abstain, threshold) if asked else []
         answers = dict(zip(asked, found, strict=True))
         return [
             Prediction.model_validate(
@@ -75,7 +75,7 @@ class Answering:
         ]
 
     def _answers(
-        self, scored: Scored, at_least_one: bool, caution: AbstainOptions, line: float | None
+        self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, threshold: float | None
     ) -> list[_Answer]:
         raw, flags, novelty = scored
         scores, names = self.calibrated(raw), self.names
@@ -84,7 +84,7 @@ class Answering:
         flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0} | (
             {} if novelty is None else {FAR: far}
         )
-        given = chosen & (scores >= (line or 0)) & ~(far & caution.abstain_far)[:, None]
+        given = chosen & (scores >= (threshold or 0)) & ~(far & abstain.abstain_far)[:, None]
         withheld = (chosen.sum(axis=1) > 0) & (given.sum(axis=1) == 0)
         ranks = np.argsort(-scores, axis=1, kind="stable").tolist()
         answers: list[_Answer] = []
@@ -96,9 +96,9 @@ class Answering:
                 {
                     "labels": [names[c] for c in ranked if takes[c]],
                     "scores": {names[c]: own[c] for c in ranked},
-                    "abstained": FAR if far[row] and caution.abstain_far else reason,
+                    "abstained": FAR if far[row] and abstain.abstain_far else reason,
                     "flags": [flag for flag, holds in flags.items() if holds[row]],
-                    "runners_up": [names[c] for c in ranked if not takes[c]][: caution.top - 1],
+                    "runners_up": [names[c] for c in ranked if not takes[c]][: abstain.top - 1],
                     "novelty": None if novelty is None else novelty[row],
                 }
             )
@@ -110,7 +110,10 @@ def text_of(question: Question) -> Text:
 
 
 def tally(
-    model: int, questions: Sequence[Question], answers: Sequence[Prediction], line: float | None
+    model: int,
+    questions: Sequence[Question],
+    answers: Sequence[Prediction],
+    threshold: float | None,
 ) -> ClassifyReport:
     return ClassifyReport(
         model=model,
@@ -121,7 +124,7 @@ def tally(
             for question, answer in zip(questions, answers, strict=True)
             if answer.abstained
         ),
-        min_score=line,
+        min_score=threshold,
         labels=Counter(name for answer in answers for name in answer.labels),
         flags=Counter(flag for answer in answers for flag in answer.flags),
     )

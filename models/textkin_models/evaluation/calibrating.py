@@ -31,7 +31,7 @@ class Calibrated(NamedTuple):
     #: On the calibrated scale. They choose the same labels as before.
     thresholds: Floats | None
     #: As `precision_by_line` gives them. There are none if nothing was held out.
-    lines: Floats
+    precisions: Floats
 
 
 def calibrate(
@@ -78,24 +78,24 @@ def calibrate(
     by_score = maths.fit_sigmoid(tried, held.classes[chosen], weights)
     by_rank = maths.calibrated(maths.at_same_rank(scores, tried, weights), by_score, True)
     chances = np.minimum(scores, by_rank)
-    return Calibrated(found, thresholds, maths.precision_by_line(scores, chances))
+    return Calibrated(found, thresholds, maths.precision_by_threshold(scores, chances))
 
 
-def line_for(caution: AbstainOptions, lines: Floats) -> float | None:
+def threshold_for(abstain: AbstainOptions, precisions: Floats) -> float | None:
     """The score that a label needs."""
-    if caution.target_precision is None:
-        return caution.min_score
-    if not lines.size:
+    if abstain.target_precision is None:
+        return abstain.min_score
+    if not precisions.size:
         raise InputError(
             "--target-precision needs calibrated scores, and this model has none. They come from "
             f"cross-validation: label {_FEWEST_HELD_OUT} texts or more, two or more of each class, "
             "and train without --no-evaluate. Or set the line yourself with --min-score."
         )
-    scores, precisions = lines
-    if not (reaching := np.flatnonzero(precisions >= caution.target_precision)).size:
+    scores, precisions = precisions
+    if not (reaching := np.flatnonzero(precisions >= abstain.target_precision)).size:
         raise InputError(
-            f"This model cannot reach a precision of {caution.target_precision:g}. Even its surest "
+            f"This model cannot reach a precision of {abstain.target_precision:g}. Even its surest "
             f"answers are right about {np.floor(precisions.max() * 1000) / 1000:g} of the time. "
             "Ask for less, or label more texts."
         )
-    return max(float(scores[reaching[0]]) if reaching[0] else 0.0, caution.min_score or 0)
+    return max(float(scores[reaching[0]]) if reaching[0] else 0.0, abstain.min_score or 0)

@@ -80,13 +80,13 @@ def at_same_rank(scores: Floats, others: Floats, weights: Floats) -> Floats:
     return np.interp(ranks, shares, others[order])
 
 
-def precision_by_line(scores: Floats, chances: Floats, points: int = 200) -> Floats:
+def precision_by_threshold(scores: Floats, chances: Floats, points: int = 200) -> Floats:
     """[2, lines]: rising lines, and the mean chance of the labels that score at least that."""
     order = np.argsort(scores, kind="stable")
-    lines = np.unique(scores[order[np.linspace(0, len(order) - 1, points).astype(int)]])
-    first = np.searchsorted(scores[order], lines)
+    thresholds = np.unique(scores[order[np.linspace(0, len(order) - 1, points).astype(int)]])
+    first = np.searchsorted(scores[order], thresholds)
     above = np.cumsum(chances[order][::-1])[::-1]
-    return np.stack([lines, above[first] / (len(order) - first)])
+    return np.stack([thresholds, above[first] / (len(order) - first)])
 
 
 def _fit(
@@ -106,9 +106,9 @@ def _fit(
     return found
 
 
-def logits_of(scores: Floats, alone: bool) -> Floats:
+def logits_of(scores: Floats, multi_label: bool) -> Floats:
     scores = scores.astype(np.float64)
-    if alone:
+    if multi_label:
         scores = scores.clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)
         scores /= 1 - scores
     logits: Floats = np.log(np.maximum(scores, _TINY))

@@ -12,14 +12,14 @@ _BINS = 15
 
 
 def add_coverage(
-    figures: Evaluation, scores: Floats, right: NDArray[np.bool_], line: float | None = None
+    figures: Evaluation, scores: Floats, right: NDArray[np.bool_], threshold: float | None = None
 ) -> None:
     """Both arrays have an entry for each label that was given."""
     if not len(scores):
         return
-    lines = np.unique(np.quantile(scores, 1 - _COVERAGES, method="lower"))
-    figures.coverage = [_point(scores, right, line) for line in lines]
-    figures.at_line = None if line is None else _point(scores, right, line)
+    thresholds = np.unique(np.quantile(scores, 1 - _COVERAGES, method="lower"))
+    figures.coverage = [_point(scores, right, threshold) for threshold in thresholds]
+    figures.at_line = None if threshold is None else _point(scores, right, threshold)
     figures.calibration_error = calibration_error(scores, right)
 
 
@@ -29,8 +29,8 @@ def calibration_error(scores: Floats, right: NDArray[np.bool_]) -> float:
     return float(np.abs(np.bincount(bins, scores - right)).sum() / len(scores))
 
 
-def _point(scores: Floats, right: NDArray[np.bool_], line: float) -> CoveragePoint:
-    kept = scores >= line
+def _point(scores: Floats, right: NDArray[np.bool_], threshold: float) -> CoveragePoint:
+    kept = scores >= threshold
     return CoveragePoint(
-        min_score=line, coverage=kept.mean(), accuracy=share(right[kept].sum(), kept.sum())
+        min_score=threshold, coverage=kept.mean(), accuracy=share(right[kept].sum(), kept.sum())
     )

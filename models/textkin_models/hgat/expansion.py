@@ -41,14 +41,14 @@ class Expansion:
     def _apart(self, joined: JoinedHin, texts: Ints, options: ExpansionOptions) -> Floats:
         # A text, its neighbours, and the entities that its new entities are related to.
         rows = joined.edges(texts)
-        own = rows + rows[:, self._size :] @ joined.newcomers.adjacency
+        own = rows + rows[:, self._size :] @ joined.new_nodes.adjacency
         reached = self._reach(own[:, : self._size], options)
         reached.resize(own.shape)
         graph = ApartHin(joined, own + reached)
         return Scorer(self._network, graph, self._smoothing).stored(graph.place_of(texts))
 
     def _joint(self, joined: JoinedHin, texts: Ints, options: ExpansionOptions) -> Floats:
-        new = joined.newcomers.adjacency.tocoo()
+        new = joined.new_nodes.adjacency.tocoo()
         shared = np.unique(new.col[new.col < self._size])
         if options.sampling == "none":
             reached = self._stored.reach(shared, options.hops)

@@ -56,8 +56,8 @@ class TrainedHgat:
         network.load_arrays(arrays)
         network.to(choose_device(graph.resources.settings.device))
         labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
-        usual = ReferenceDistances(*(arrays[name] for name in ReferenceDistances._fields))
-        novelty = NoveltyDetector(graph, graph.analyser.centre, labelled, usual)
+        reference = ReferenceDistances(*(arrays[name] for name in ReferenceDistances._fields))
+        novelty = NoveltyDetector(graph, graph.analyser.centre, labelled, reference)
         model = cls(graph, network, novelty, recipe, info.seed)
         if model._word_share:
             model._words = WordSmoothing.from_arrays(arrays)
@@ -124,7 +124,7 @@ class TrainedHgat:
         return self._network.to_arrays() | {
             "labelled_nodes": self._novelty.labelled.nodes,
             "labelled_classes": self._novelty.labelled.classes,
-            **self._novelty.usual._asdict(),
+            **self._novelty.reference._asdict(),
             **(self._words.to_arrays() if self._words else {}),
         }
 

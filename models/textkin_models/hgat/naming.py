@@ -14,7 +14,7 @@ from textkin_schema.arrays import TEXT, Floats, Hin, Ints, Labelled
 from textkin_schema.errors import InputError
 from textkin_schema.keys import normalise
 
-_GUESSES_PER_CLASS, _FEWEST_PER_CLASS, _GUESSES_IN_ALL = 40, 10, 1500
+_PSEUDO_LABELS_PER_CLASS, _FEWEST_PER_CLASS, _PSEUDO_LABELS_IN_ALL = 40, 10, 1500
 _ROUNDS = 5
 _MOST_LOOKED_AT = 10_000
 # How far a class's texts may pull it from its name. With more, large classes swallow small ones.
@@ -43,11 +43,11 @@ def with_pseudo_labels(
             raise InputError("The project has no texts to learn from. Ingest some.")
         return labelled
     sizes = labelled.classes.sum(axis=0)
-    rows, classes = guess_examples(blended(joined, sample), anchors, sizes, seed)
+    rows, classes = pseudo_label_examples(blended(joined, sample), anchors, sizes, seed)
     return Labelled(np.append(labelled.nodes, sample[rows]), np.vstack([labelled.classes, classes]))
 
 
-def guess_examples(
+def pseudo_label_examples(
     texts: Floats, anchors: Floats, labelled: Ints, seed: int
 ) -> tuple[Ints, NDArray[np.bool_]]:
     """Rows of `texts` and their classes. A class gets fewer the more texts it has `labelled`.
@@ -65,7 +65,7 @@ def guess_examples(
     cosines = texts @ centres.T
     nearest, (second, best) = cosines.argmax(axis=1), np.sort(cosines, axis=1)[:, -2:].T
 
-    most = np.clip(_GUESSES_IN_ALL // classes, _FEWEST_PER_CLASS, _GUESSES_PER_CLASS)
+    most = np.clip(_PSEUDO_LABELS_IN_ALL // classes, _FEWEST_PER_CLASS, _PSEUDO_LABELS_PER_CLASS)
     wanted = np.ceil(most * np.maximum(1 - labelled / ENOUGH_WITHOUT_NAME, 0)).astype(int)
     random, picks = np.random.default_rng(seed), []
     clearest = np.argsort(second - best, kind="stable")

@@ -53,17 +53,24 @@ class WordSmoothing:
         return found
 
     def smoothed(
-        self, links: csr_array, scores: Floats, fitted: NDArray[np.bool_], share: float, alone: bool
+        self,
+        links: csr_array,
+        scores: Floats,
+        fitted: NDArray[np.bool_],
+        share: float,
+        multi_label: bool,
     ) -> Floats:
         """`fitted` marks the texts that `fit` had. `alone` is for a multi-label model."""
         words, wordless = _unit(links), np.diff(links.indptr) == 0
         voted = words @ self.logits + self.bias
         # A text that was in the fit has drawn its rare words to itself. A new one does so here.
         doubt = ~fitted * (words.power(2) @ self.doubts)
-        voted += (doubt / (1 + doubt))[:, None] * (ridge.damped_logits(scores, alone) - voted)
-        mixed = (1 - share) * logits_of(scores, alone) + share * self.sharpness * voted
+        voted += (doubt / (1 + doubt))[:, None] * (ridge.damped_logits(scores, multi_label) - voted)
+        mixed = (1 - share) * logits_of(scores, multi_label) + share * self.sharpness * voted
         mixed += self.offsets
-        return np.where(wordless[:, None], scores, ridge.as_scores(mixed, alone)).astype(np.float32)
+        return np.where(wordless[:, None], scores, ridge.as_scores(mixed, multi_label)).astype(
+            np.float32
+        )
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {_PREFIX + field.name: getattr(self, field.name) for field in fields(self)}

@@ -50,18 +50,18 @@ class NoveltyDetector:
         graph: Hin,
         centre: Floats,
         labelled: Labelled,
-        usual: ReferenceDistances | None = None,
+        reference: ReferenceDistances | None = None,
     ) -> None:
         """`labelled` are stored texts in no telling order. `centre` is the analyser's."""
         self._graph, self._centre, self.labelled = graph, centre, labelled
         step = math.ceil(len(labelled) / _MOST_REFERENCES) or 1
         self._references = labelled.take(np.arange(0, len(labelled), step))
         self._own = np.full(len(graph.type_of), np.nan, np.float32)
-        if usual is not None:
-            self.usual = usual
+        if reference is not None:
+            self.reference = reference
 
     @cached_property
-    def usual(self) -> ReferenceDistances:
+    def reference(self) -> ReferenceDistances:
         references = self._references
         if len(references) < _FEWEST_TO_JUDGE_BY:
             return UNJUDGED
@@ -69,17 +69,17 @@ class NoveltyDetector:
         for held in (folds == fold for fold in range(_FOLDS)):
             others = NoveltyDetector(self._graph, self._centre, references.take(~held))
             found[held] = others.nearness(self._graph, references.nodes[held])
-        return self._usual_for(references.nodes, found)
+        return self._reference_for(references.nodes, found)
 
     def judge_by(self, unlabelled: Ints) -> None:
         """In place of the labelled texts, which an encoder tuned on them has drawn together."""
         texts = unlabelled[:_MOST_REFERENCES]
         enough = min(len(texts), len(self.labelled)) >= _FEWEST_TO_JUDGE_BY
-        self.usual = (
-            self._usual_for(texts, self.nearness(self._graph, texts)) if enough else UNJUDGED
+        self.reference = (
+            self._reference_for(texts, self.nearness(self._graph, texts)) if enough else UNJUDGED
         )
 
-    def _usual_for(self, texts: Ints, found: Floats) -> ReferenceDistances:
+    def _reference_for(self, texts: Ints, found: Floats) -> ReferenceDistances:
         kin = self._kinship(self._graph, texts)
         slope = found.std() / max(kin.std(), _LEAST_SPREAD)
         line = np.array([found.mean() + _KIN_ALLOWANCE * found.std() - slope * kin.mean(), slope])
@@ -92,7 +92,7 @@ class NoveltyDetector:
 
     def novelty(self, graph: Hin, texts: Ints) -> Floats | None:
         """From 0 to 1. `graph` is the stored one, or that with newcomers."""
-        percentiles, line = self.usual
+        percentiles, line = self.reference
         if not len(percentiles):
             return None
         near = np.minimum(

@@ -27,7 +27,7 @@ class AbstainOptions(Options):
     top: int = Field(1, ge=1, le=MOST_LABELS_SHOWN)
 
     @property
-    def has_line(self) -> bool:
+    def has_threshold(self) -> bool:
         return self.min_score is not None or self.target_precision is not None
 
     @classmethod

@@ -49,7 +49,7 @@ def test_with_several_labels_doubt_is_nearness_to_a_threshold():
 def test_a_name_that_is_somewhat_off_still_finds_its_texts():
     points, own = clusters([100, 100, 100])
     anchors = np.eye(16)[:3] + 0.6 * np.eye(16)[[1, 2, 0]] + np.eye(16)[5]
-    rows, classes = naming.guess_examples(points, anchors, np.array([0, 10, 20]), seed=0)
+    rows, classes = naming.pseudo_label_examples(points, anchors, np.array([0, 10, 20]), seed=0)
     assert classes.sum(axis=0).tolist() == [40, 20, 0]
     assert (classes.argmax(axis=1) == own[rows]).all()
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 from textkin import InputError
-from textkin_models.evaluation.calibrating import HeldOut, calibrate, line_for
+from textkin_models.evaluation.calibrating import HeldOut, calibrate, threshold_for
 from textkin_models.evaluation.calibration import calibrated, offsets_for
 from textkin_models.evaluation.coverage import calibration_error
 from textkin_models.evaluation.multilabel import decide
@@ -90,7 +90,7 @@ def test_the_line_keeps_its_promise_when_the_model_is_surer_than_its_folds(targe
     new = drawn(6000, 1, sureness=3)
     found = calibrate(drawn(1500, 0, sureness=1.5), new.scores, NAMES, None)
     best, right = answers(new, found.calibration)
-    kept = best >= line_for(AbstainOptions(target_precision=target), found.lines)
+    kept = best >= threshold_for(AbstainOptions(target_precision=target), found.precisions)
     assert right[kept].mean() == pytest.approx(target, abs=0.03)
 
 
@@ -98,9 +98,11 @@ def test_a_few_right_answers_do_not_promise_certainty():
     classes = np.eye(3, dtype=bool).repeat(4, axis=0)
     found = calibrate(HeldOut(softmax(2.0 * classes, axis=1), classes), np.empty(0), NAMES, None)
     with pytest.raises(InputError, match=r"cannot reach a precision of 0\.99\b"):
-        line_for(AbstainOptions(target_precision=0.99), found.lines)
-    assert line_for(AbstainOptions(target_precision=0.5), found.lines) == 0
-    assert line_for(AbstainOptions(target_precision=0.5, min_score=0.7), found.lines) == 0.7
+        threshold_for(AbstainOptions(target_precision=0.99), found.precisions)
+    assert threshold_for(AbstainOptions(target_precision=0.5), found.precisions) == 0
+    assert (
+        threshold_for(AbstainOptions(target_precision=0.5, min_score=0.7), found.precisions) == 0.7
+    )
 
 
 @settings(max_examples=25)
@@ -112,4 +114,4 @@ def test_calibration_never_changes_which_labels_pass(seed, count):
     found = calibrate(HeldOut(scores, classes), np.empty(0), NAMES, None, thresholds)
     after = calibrated(scores, found.calibration, True)
     assert (decide(after, found.thresholds, True) == decide(scores, thresholds, True)).all()
-    assert (np.diff(found.lines[0]) > 0).all()
+    assert (np.diff(found.precisions[0]) > 0).all()

@@ -147,9 +147,9 @@ def test_a_newcomer_with_a_stored_texts_edges_gets_its_scores(options):
         features = [
             f[text : text + 1] if k == 0 else f[:0] for k, f in enumerate(graph.features_by_type)
         ]
-        newcomer = ArrayHin(graph.node_types, features, csr_array(row[None]), first=len(dense))
+        new_node = ArrayHin(graph.node_types, features, csr_array(row[None]), first=len(dense))
         np.testing.assert_allclose(
-            scorer.new(JoinedHin(graph, newcomer)), scorer.stored(np.array([text])), atol=1e-5
+            scorer.new(JoinedHin(graph, new_node)), scorer.stored(np.array([text])), atol=1e-5
         )
 
 

@@ -18,12 +18,12 @@ from textkin_workers import classifier
 TEXTS = [record["text"] for record in made_up(32, seed=5)]
 
 
-def together(settings, project, cautions):
+def together(settings, project, abstains):
     async def ask():
         batcher = Batcher(settings, metrics)
         asked = (
-            batcher.classify(project.name, None, [Row(1, text)], caution)
-            for text, caution in zip(TEXTS, cautions, strict=False)
+            batcher.classify(project.name, None, [Row(1, text)], abstain)
+            for text, abstain in zip(TEXTS, abstains, strict=False)
         )
         return await asyncio.gather(*asked, return_exceptions=True)
 
@@ -41,14 +41,14 @@ def test_each_caller_of_a_batch_gets_what_it_would_get_alone(settings, trained):
 
 
 def test_one_callers_options_and_faults_are_its_own(settings, trained, monkeypatch):
-    def line(self, caution):
-        if caution.target_precision:
+    def threshold(self, abstain):
+        if abstain.target_precision:
             raise InputError("out of reach")
-        return caution.min_score
+        return abstain.min_score
 
-    monkeypatch.setattr(classifier.Classifier, "line", line)
-    cautions = [NO_ABSTAINING, AbstainOptions(target_precision=1), AbstainOptions(top=3)]
-    (plain, refused, wide), _ = together(settings, trained, cautions)
+    monkeypatch.setattr(classifier.Classifier, "threshold", threshold)
+    abstains = [NO_ABSTAINING, AbstainOptions(target_precision=1), AbstainOptions(top=3)]
+    (plain, refused, wide), _ = together(settings, trained, abstains)
     assert isinstance(refused, InputError)
     assert [len(one.predictions[0].runners_up) for one in (plain, wide)] == [0, 2]
 

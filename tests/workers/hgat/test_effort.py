@@ -47,9 +47,9 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     records, taught, tune = by_a_small_word(150, labelled=120), [], tuning.tune
     labelled = {record["text"] for record in records if record["label"]}
 
-    def watched(folder, out, lessons, *others):
-        taught.append(labelled.intersection(lessons.bodies))
-        tune(folder, out, lessons, *others)
+    def watched(folder, out, examples, *others):
+        taught.append(labelled.intersection(examples.bodies))
+        tune(folder, out, examples, *others)
 
     monkeypatch.setattr(tuning, "tune", watched)
     project = new_project(records)

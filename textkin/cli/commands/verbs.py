@@ -38,7 +38,7 @@ def run(
     yes: flags.Yes = False,
     dry_run: DryRun = False,
     training: TrainArgs,
-    caution: AbstainArgs,
+    abstain: AbstainArgs,
     detach: flags.Detach = False,
     json: flags.Json = False,
     reading: ReadArgs,
@@ -53,9 +53,9 @@ def run(
             raise InputError(f"{file} has no column of texts. Name it with --text-column.")
         present({"ingest": seen}, of_ingest(seen), json)
     elif detach:
-        _detach(target, "run", file, json, out, sync=syncing, **training, **caution, **reading)
+        _detach(target, "run", file, json, out, sync=syncing, **training, **abstain, **reading)
     else:
-        report = target.run(file, out, force=force, sync=syncing, **training, **caution, **reading)
+        report = target.run(file, out, force=force, sync=syncing, **training, **abstain, **reading)
         present(report, reports.of_job(report), json, out)
 
 
@@ -121,7 +121,7 @@ def classify(
         str | None, flags.text_flag("--exported", "FOLDER", "Use this model, and no store.")
     ] = None,
     settings: flags.Set = None,
-    caution: AbstainArgs,
+    abstain: AbstainArgs,
     project: flags.ProjectName = None,
     no_labels: NoLabels = False,
     detach: flags.Detach = False,
@@ -134,7 +134,7 @@ def classify(
     get PREDICTED edges.
     """
     flags.keep_output_apart(out, json)
-    arguments: dict[str, Any] = {**caution, **reading, "no_labels": no_labels}
+    arguments: dict[str, Any] = {**abstain, **reading, "no_labels": no_labels}
     if exported is not None:
         if not file or detach or settings or model is not None or (json and out is None):
             raise InputError(

@@ -43,8 +43,8 @@ class JobHost:
     def write_predictions(self, job: Job, path: Path, ledger: Path) -> None:
         """Write a finished job's predictions. They stay in the store, since a download may fail."""
         answers = OpenJob(self._store, job.id, runs_here=False).predictions()
-        caution = job.options.caution
-        output.write_predictions(path, answers, force=False, ledger=ledger, caution=caution)
+        abstain = job.options.caution
+        output.write_predictions(path, answers, force=False, ledger=ledger, abstain=abstain)
 
     def drop_predictions(self, job: Job) -> None:
         jobs.mark_collected(self._store, job.id)

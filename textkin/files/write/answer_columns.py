@@ -26,7 +26,7 @@ class AnswerColumns:
         kinds: dict[str, Kind] = {}
         for rank in ["", *(f"_{rank}" for rank in range(2, self.options.top + 1))]:
             kinds |= {PREDICTED_LABEL + rank: "text", PREDICTED_SCORE + rank: "number"}
-        if self.options.has_line or self.options.abstain_far:
+        if self.options.has_threshold or self.options.abstain_far:
             kinds[PREDICTED_ABSTAINED] = "text"
         return kinds
 

@@ -29,7 +29,7 @@ async def classify(service: Served, name: Name, body: bodies.Classify) -> bodies
         for line, one in enumerate(body.texts, 1)
     ]
     try:
-        return await service.batcher.classify(name, body.model, rows, body.caution())
+        return await service.batcher.classify(name, body.model, rows, body.abstain())
     except InputError:
         # The project is looked for only now, to spare every good request a round trip.
         await run_in_threadpool(service.require, name)

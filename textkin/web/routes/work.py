@@ -70,8 +70,8 @@ def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> J
 @router.post("/projects/{project}/evaluate", status_code=202, tags=["Models"])
 def evaluate(service: Served, name: Existing, body: bodies.Evaluate = _PLAIN) -> JobStatus:
     """Cross-validate a model's settings on the labels as they are now."""
-    caution = AbstainOptions(min_score=body.min_score, target_precision=body.target_precision)
-    return service.submit(service.host.verbs(name).cross_validate(body.model, caution))
+    abstain = AbstainOptions(min_score=body.min_score, target_precision=body.target_precision)
+    return service.submit(service.host.verbs(name).cross_validate(body.model, abstain))
 
 
 @router.post("/projects/{project}/batch", status_code=202, tags=["Answers"])
@@ -83,7 +83,7 @@ def classify_batch(
 ) -> JobStatus:
     """Classify a file's texts. With no file: the unlabelled texts, whose answers are recorded."""
     verbs, how = service.host.verbs(name), asked.read_options()
-    options = asked.model, None, asked.caution()
+    options = asked.model, None, asked.abstain()
     if file is None:
         return service.submit(verbs.classify(None, how, *options, labelled_too=asked.labelled_too))
     with uploaded(file, how, service.settings, need_text=True) as table:

@@ -29,6 +29,6 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
     if stored:
         trained.write_predictions(store, job.project, number, predictions)
-    counted = tally(number, questions, predictions, classifier.line(job.options.caution))
+    counted = tally(number, questions, predictions, classifier.threshold(job.options.caution))
     output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
     return Outcome(TALLY.dump(counted), output=output)
