@@ -25,8 +25,8 @@ hypothesis.settings.load_profile("textkin")
 
 # These say only where downloads come from. Without them an offline machine could not test.
 DOWNLOAD_VARIABLES = {"TEXTKIN_CACHE", "TEXTKIN_MAVEN_MIRROR", "TEXTKIN_NEO4J_JARS"}
-# A test server does too little work to repay the optimising compiler or a heap that starts small.
-JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -Xmn256m"
+# A test server does too little work to repay the optimising compiler or the bytecode verifier.
+JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -Xmn256m -Xverify:none"
 # The slowest folders go first, so that neither process is left with a long file at the end.
 ORDER = ("tests/workers/queue/", "tests/graphstore/", "tests/workers/", "tests/textkin/web/")
 

@@ -20,6 +20,16 @@ QUICK = {
     "evaluate": False,
     "options": {"steps": 30, "topics": 0, "self_training_rounds": 0, "entities": "none"},
 }
+#: This training has topics and self-training too, for tests whose subject could upset those.
+THOROUGH = QUICK | {"options": {"steps": 30, "self_training_steps": 3, "entities": "none"}}
+#: This training lasts until it is stopped.
+ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
+
+
+def as_flags(training):
+    """Spell one of the trainings above for the command line, leaving out `evaluate`."""
+    settings = (("--set", f"{name}={value}") for name, value in training["options"].items())
+    return ["--encoder", training["encoder"], *(flag for pair in settings for flag in pair)]
 
 
 def made_up(count=90, labelled=18, seed=0):
@@ -35,8 +45,13 @@ def made_up(count=90, labelled=18, seed=0):
     return records
 
 
+def new_name():
+    return f"test-{secrets.token_hex(4)}"
+
+
 def new_project(records=None):
-    project = Project(f"test-{secrets.token_hex(4)}")
+    """The project is left in the store, since deleting it would cost as much as filling it."""
+    project = Project(new_name())
     if records is not None:
         project.ingest(records)
     return project

@@ -2,9 +2,9 @@
 
 import random
 
-from tests.corpus import QUICK, SUBJECTS
+from tests.corpus import SUBJECTS, THOROUGH
 
-CALIBRATED = QUICK | {"evaluate": True}
+CALIBRATED = THOROUGH | {"evaluate": True}
 
 
 def noisy(count, labelled=0, seed=0, shares=(1, 1, 1)):

@@ -1,6 +1,10 @@
 """What the store holds of a project, found without the code that is under test."""
 
-from textkin_workers import classifier
+import itertools
+from contextlib import closing
+
+from textkin import Project, Settings
+from textkin_graphstore.connection import connect
 
 _NODES = """
 MATCH (n:Textkin)
@@ -10,6 +14,7 @@ WITH node WHERE NOT (node:Job|Hold|Checkpoint OR EXISTS { (:Checkpoint)-->(node)
 RETURN node.uid, labels(node), properties(node),
        [(node)-[r]->(other) | [type(r), other.uid, properties(r)]]
 """
+_UNUSED_SIZES = itertools.count(1000)
 _GRAPHS = "MATCH (g:Graph:Textkin {project: $project}) RETURN collect(g.id)"
 
 
@@ -28,9 +33,11 @@ def surviving(store, uids):
 
 
 def fresh_answers(project, texts, model=None):
-    """From the store, and not from a model that this process has loaded before."""
-    classifier._kept.cache_clear()
-    return project.classify(texts, model=model)
+    """Answer with a model read from the store, and not one that this process has loaded before."""
+    # Settings that differ at all get a store of their own, and loaded models belong to a store.
+    settings = Settings(upload_mb=next(_UNUSED_SIZES))
+    with closing(connect(settings)):
+        return Project(project.name, settings=settings).classify(texts, model=model)
 
 
 def _spelt(properties):

@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -20,7 +19,7 @@ from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.settings import Settings
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def tidy(store):
     yield
     store.write("MATCH (n:ConnectionProbe) DELETE n")
@@ -58,7 +57,7 @@ def test_a_fault_in_the_query_is_the_drivers_own(store):
         store.read("CREATE (:ConnectionProbe)")
 
 
-def test_a_transaction_that_raises_leaves_nothing(store):
+def test_a_transaction_that_raises_leaves_nothing(store, tidy):
     def work(transaction):
         transaction.run("CREATE (:ConnectionProbe)").consume()
         raise KeyboardInterrupt
@@ -68,7 +67,7 @@ def test_a_transaction_that_raises_leaves_nothing(store):
     assert probes(store) == 0
 
 
-def test_a_deadlock_is_tried_again(store):
+def test_a_deadlock_is_tried_again(store, tidy):
     store.write("UNWIND [0, 1] AS key CREATE (:ConnectionProbe {key: key, count: 0})")
     add = "MATCH (n:ConnectionProbe {key: $key}) SET n.count = n.count + 1"
     holding, attempts = [threading.Event(), threading.Event()], []
@@ -163,16 +162,17 @@ def test_options_in_a_uri_are_not_shown(own, settings):
 
 
 @pytest.mark.parametrize(("scheme", "listens"), [("bolt", False), ("neo4j", False), ("bolt", True)])
-def test_a_dead_or_silent_server_fails_at_first_contact(own, monkeypatch, scheme, listens):
+def test_a_dead_or_silent_server_fails_at_first_contact(own, monkeypatch, caplog, scheme, listens):
+    caplog.set_level("DEBUG", "textkin")
     monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.5)
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
         if listens:
             bound.listen()
-        uri, began = f"{scheme}://127.0.0.1:{bound.getsockname()[1]}", time.monotonic()
+        uri = f"{scheme}://127.0.0.1:{bound.getsockname()[1]}"
         with own(neo4j_uri=uri) as store, pytest.raises(TextkinError, match="cannot be reached"):
             store.read("RETURN 1")
-    assert time.monotonic() - began < 10
+    assert "Trying again" not in caplog.text
 
 
 def test_a_query_too_large_for_the_heap_is_explained(store):

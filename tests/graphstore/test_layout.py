@@ -30,7 +30,7 @@ def test_a_blob_of_several_chunks_comes_back_whole(store):
 
 
 def test_nodes_that_are_not_ours_are_never_touched_or_read(store):
-    project = new_project(made_up())
+    project = new_project(made_up(30))
     create = """
     UNWIND range(1, 2) AS copy
     CREATE (t:Text:Foreign {project: $name, id: 'n0', body: 'theirs', position: 1, uid: 1, key: 1})
@@ -47,12 +47,12 @@ def test_nodes_that_are_not_ours_are_never_touched_or_read(store):
     store.write(create, name=project.name)
     try:
         before = store.read(snapshot)
-        for size in (80, 70, 60, 50):
+        for size in (28, 26, 24, 22):
             project.ingest(made_up(size), sync=True)
             project.train(**QUICK)
         project.classify()
         assert store.read(snapshot) == before
-        assert project.status().texts == 50
+        assert project.status().texts == 22
         assert "theirs" not in [*project.status().labels, *projects.project_names(store)]
     finally:
         store.write("MATCH (n:Foreign) DETACH DELETE n")

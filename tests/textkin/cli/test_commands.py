@@ -8,12 +8,12 @@ from functools import partial
 
 import pytest
 
-from tests.corpus import made_up, read_csv, stored, write_csv
+from tests.corpus import ENDLESS, QUICK, as_flags, made_up, read_csv, stored, write_csv
 from textkin import Project
 from textkin_graphstore.server import launcher
 from textkin_graphstore.work import jobs
 
-QUICK = ["--encoder", "none", "--set", "steps=30", "--set", "self_training_steps=3"]
+FLAGS = as_flags(QUICK)
 
 
 def test_help_and_import_load_nothing_heavy():
@@ -33,7 +33,7 @@ assert not {"torch", "sklearn", "gensim", "celery"} & set(sys.modules)
 def test_run_names_its_project_and_output_after_the_file(textkin, name, tmp_path, monkeypatch):
     monkeypatch.delenv("TEXTKIN_PROJECT")
     (tmp_path / "in.csv").rename(tmp_path / f"{name}.csv")
-    status, out, err = textkin("run", f"{name}.csv", *QUICK)
+    status, out, err = textkin("run", f"{name}.csv", *FLAGS)
     assert status == 0
     assert "Read 90 rows: 90 new" in out
     assert "learnt from 18 labelled texts: birds 6, fruit 6, tools 6" in out
@@ -59,7 +59,7 @@ def test_each_verb_in_turn_with_json(textkin, tmp_path):
         return json.loads(out)
 
     assert document("ingest", "in.csv")["files"][0]["new"] == 90
-    assert document("train", *QUICK, "--no-evaluate")["evaluation"] is None
+    assert document("train", *FLAGS, "--no-evaluate")["evaluation"] is None
     assert document("classify")["texts"] == 72
     assert document("classify", "in.csv")["predictions"][1]["labels"] == ["tools"]
     assert document("classify", "in.csv", "--out", "p.jsonl")["output"] == "p.jsonl"
@@ -132,7 +132,7 @@ def test_a_wrong_password_and_an_unreachable_server(textkin, settings, monkeypat
 def test_a_stopped_run_leaves_no_model_or_file_and_can_be_repeated(
     textkin, name, store, tmp_path, stop, stage
 ):
-    command = [sys.executable, "-m", "textkin", "run", "in.csv", *QUICK, "--set", "steps=99999"]
+    command = [sys.executable, "-m", "textkin", "run", "in.csv", *as_flags(ENDLESS)]
     # A test run in the background ignores Ctrl-C, and its children would too.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
@@ -143,14 +143,16 @@ def test_a_stopped_run_leaves_no_model_or_file_and_can_be_repeated(
     assert len(stored(Project(name))) in (0, 90)
     assert not (tmp_path / "in.labelled.csv").exists()
 
-    assert textkin("run", "in.csv", *QUICK, "--no-evaluate")[0] == 0
+    assert textkin("run", "in.csv", *FLAGS, "--no-evaluate")[0] == 0
     assert [job.state for job in jobs.list_jobs(store, name, 9)] == ["done", "failed"]
     assert len(stored(Project(name))) == 90
 
 
 def test_another_process_with_another_hash_seed_gives_the_same_file(textkin, name, tmp_path):
-    textkin("run", "in.csv", *QUICK, "--no-evaluate", "--out", "here.csv")
-    command = [sys.executable, "-m", "textkin", "run", "-", *QUICK, "--no-evaluate", "--out", "-"]
+    # Topics, WordNet's entities and self-training all stay on, since any could depend on hashes.
+    flags = ["--encoder", "none", "--set", "steps=30", "--set", "self_training_steps=3"]
+    textkin("run", "in.csv", *flags, "--no-evaluate", "--out", "here.csv")
+    command = [sys.executable, "-m", "textkin", "run", "-", *flags, "--no-evaluate", "--out", "-"]
     environment = os.environ | {"PYTHONHASHSEED": "7", "TEXTKIN_PROJECT": f"{name}-again"}
     (tmp_path / "models.py").write_text("raise SystemExit('a file of the user was imported')")
     with (tmp_path / "in.csv").open() as file:

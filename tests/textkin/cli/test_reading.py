@@ -5,8 +5,8 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from tests.corpus import new_project, stored
-from textkin import InputError
+from tests.corpus import new_name, stored
+from textkin import InputError, Project
 from textkin.cli import app
 
 CONTENT = """\
@@ -55,12 +55,12 @@ def test_a_dry_run_says_what_was_understood_and_needs_no_store(
 
 
 def test_a_dry_run_counts_as_the_first_ingest_does(textkin):
-    project = new_project()
-    command = ["ingest", "in.csv", "--project", project._name, "--json", *FLAGS]
+    name = new_name()
+    command = ["ingest", "in.csv", "--project", name, "--json", *FLAGS]
     (foreseen,) = json.loads(textkin(*command, "--dry-run"))["files"]
     (done,) = json.loads(textkin(*command))["files"]
     assert foreseen == done | {"dry_run": True}
-    assert stored(project)["1"] == ("Card was declined", ["billing"])
+    assert stored(Project(name))["1"] == ("Card was declined", ["billing"])
 
 
 def test_a_dry_run_of_run_needs_texts(textkin, tmp_path):

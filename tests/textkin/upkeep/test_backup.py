@@ -1,17 +1,15 @@
+import hashlib
 import json
-import secrets
 import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.corpus import made_up, new_project
+from tests.corpus import QUICK, made_up, new_project
 from tests.rounding import about
 from tests.snapshots import fresh_answers, snapshot, surviving
-from tests.textkin.upkeep.training import TINY
 from textkin import InputError, Project, Projects, TextkinError
-from textkin.upkeep import archive
 from textkin_graphstore import blobs, layout, projects
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.upkeep import transfer
@@ -37,21 +35,23 @@ CREATE (hub)-[:PASSES {at: [t.position]}]->(t), (hub)-[:PASSES]->(t)
 def saved(store, tmp_path_factory):
     """A project that stays as it is, its backup, and its snapshot."""
     project, path = new_project(made_up(30)), tmp_path_factory.mktemp("backup") / "saved"
-    project.train(**TINY)
+    project.train(**QUICK)
     project.backup(path)
-    yield project.name, path, snapshot(store, project.name)
-    Projects().delete(project.name)
+    return project.name, path, snapshot(store, project.name)
 
 
 def rewritten(path, target, change):
-    """A copy with a right checksum, whose JSON members have been through `change`."""
-    with zipfile.ZipFile(path) as old, target.open("xb") as file, archive.writing(file) as writer:
+    """Put the JSON members through `change`, and seal the copy as docs/backup.md says."""
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(target, "x") as new:
+        new.comment = old.comment
         for name in old.namelist():
             content = old.read(name)
             if name.endswith(".json"):
                 change(document := json.loads(content))
                 content = json.dumps(document)
-            writer._zip.writestr(name, content)
+            new.writestr(name, content)
+    unsealed = target.read_bytes()[:-64]
+    target.write_bytes(unsealed + hashlib.sha256(unsealed).hexdigest().encode())
     return target
 
 
@@ -64,7 +64,7 @@ def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkey
     trained.models.pin(1)
     trained.ingest([{"id": "n29", "text": "reworded owl"}])
     trained.labels.rename("fruit", "食べ物")
-    graph = trained.train(**TINY).graph.id
+    graph = trained.train(**QUICK).graph.id
     store.write(STRANGERS, uid=uid(graph, "comet"), graph=graph, project=name, bytes=b"\0\xff")
     before, status = snapshot(store, name), trained.status()
     answers = [trained.classify(PROBE, model=model) for model in (1, 2)]
@@ -81,7 +81,7 @@ def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkey
     assert snapshot(store, name) == before
     assert trained.status() == status
     assert [fresh_answers(trained, PROBE, model) for model in (1, 2)] == about(answers)
-    again = trained.train(**TINY)
+    again = trained.train(**QUICK)
     assert (again.number, again.graph.id) == (3, graph)
 
 
@@ -191,8 +191,6 @@ def test_a_later_format_is_refused(saved, tmp_path, field):
 
 def test_an_older_store_and_an_older_backup_are_migrated(saved, store, monkeypatch):
     name, path, _ = saved
-    # A record of the format that is this test's own, so the store's stays as it is.
-    monkeypatch.setattr(layout, "_FORMAT_UID", uid(secrets.token_hex()))
     layout.check_format(store)
     try:
         migrated = []
@@ -204,7 +202,8 @@ def test_an_older_store_and_an_older_backup_are_migrated(saved, store, monkeypat
         Projects().restore(path, replace=True)
         assert migrated.count(name) == 2
     finally:
-        store.write("MATCH (f:Textkin {uid: $uid}) DELETE f", uid=layout._FORMAT_UID)
+        monkeypatch.undo()
+        store.write("MATCH (f:StoreFormat) SET f.version = $ours", ours=layout.format_version())
 
 
 def test_a_full_disk_leaves_the_earlier_backup_and_no_other_file(saved, store, tmp_path):

@@ -2,9 +2,8 @@ from collections import Counter
 
 import pytest
 
-from tests.corpus import made_up, rows, stored
+from tests.corpus import QUICK, made_up, new_project, rows, stored
 from tests.rounding import about
-from tests.textkin.upkeep.training import TINY
 from textkin import InputError
 from textkin_graphstore.corpus import relabelling, texts
 from textkin_workers.steps import train
@@ -73,7 +72,7 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     trained.ingest(made_up(30), sync=True)
     trained.labels.rename("fruit", "Fruit")
     assert behind(trained) == ["'fruit' is now 'Fruit'"]
-    trained.train(**TINY)
+    trained.train(**QUICK)
     assert behind(trained) == []
 
 
@@ -89,7 +88,7 @@ def test_a_label_that_changes_during_a_training_leaves_the_model_behind(project,
         return real(*arguments)
 
     monkeypatch.setattr(train, "fit", fit)
-    assert project.train(**TINY).labels["tools"] == 6
+    assert project.train(**QUICK).labels["tools"] == 6
     assert behind(project) == ["the labels have changed"]
 
 
@@ -112,6 +111,11 @@ def test_labels_can_be_merged_into_a_new_one(project):
     assert project.labels.list() == {name: 12, "tools": 6}
 
 
+@pytest.fixture(scope="module")
+def unchanged():
+    return new_project(made_up(30))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -124,7 +128,7 @@ def test_labels_can_be_merged_into_a_new_one(project):
         (lambda labels: labels.delete("fruit", "nuts"), "no label 'nuts'"),
     ],
 )
-def test_a_wrong_name_changes_nothing(project, change, message):
+def test_a_wrong_name_changes_nothing(unchanged, change, message):
     with pytest.raises(InputError, match=message):
-        change(project.labels)
-    assert project.labels.list() == {"birds": 6, "fruit": 6, "tools": 6}
+        change(unchanged.labels)
+    assert unchanged.labels.list() == {"birds": 6, "fruit": 6, "tools": 6}

@@ -1,10 +1,9 @@
 import pytest
 from scipy.stats import binom
 
-from tests.corpus import made_up, rows
+from tests.corpus import QUICK, made_up, rows
 from tests.rounding import about
 from tests.snapshots import fresh_answers
-from tests.textkin.upkeep.training import TINY
 from textkin import InputError
 
 PROBE = ["apple pear plum", "an owl with a drill"]
@@ -23,7 +22,7 @@ def test_a_pinned_model_outlives_pruning_with_its_graph(trained):
     trained.models.pin(1)
     trained.ingest(made_up(24, seed=1), sync=True)
     for _ in range(4):
-        trained.train(**TINY)
+        trained.train(**QUICK)
     assert [(m.number, m.pinned) for m in trained.models.list()] == [
         (1, True),
         *((number, False) for number in (3, 4, 5)),
@@ -34,14 +33,14 @@ def test_a_pinned_model_outlives_pruning_with_its_graph(trained):
         trained.models.delete(3, 1)
     assert numbers(trained) == [1, 3, 4, 5]
     trained.models.unpin(1)
-    trained.train(**TINY)
+    trained.train(**QUICK)
     assert numbers(trained) == [4, 5, 6]
 
 
 def test_a_deleted_model_takes_along_what_only_it_needed(trained, interrupted):
     first = trained.models.list()[0].graph.id
     trained.ingest(made_up(24), sync=True)
-    second = trained.train(**TINY).graph.id
+    second = trained.train(**QUICK).graph.id
     answers = trained.classify(PROBE)
     with pytest.raises(InputError, match="no model 7"):
         trained.models.delete(1, 7)
@@ -61,7 +60,7 @@ def test_a_deleted_model_takes_along_what_only_it_needed(trained, interrupted):
     ):
         assert rows(trained, query, first=first) == []
     assert fresh_answers(trained, PROBE) == about(answers)
-    assert trained.train(**TINY).number == 3
+    assert trained.train(**QUICK).number == 3
 
 
 def test_two_models_are_compared_in_todays_names(trained):
@@ -70,7 +69,7 @@ def test_two_models_are_compared_in_todays_names(trained):
     trained.labels.delete("food")
     trained.texts.relabel(*(f"n{n}" for n in range(0, 18, 3)), labels="food")
     trained.texts.relabel(*(f"n{n}" for n in range(2, 18, 3)), labels="birds")
-    trained.train(**TINY, seed=1)
+    trained.train(**QUICK, seed=1)
 
     found = trained.models.compare(1, 2)
     assert found.settings == {"seed": (0, 1)}

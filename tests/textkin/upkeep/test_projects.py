@@ -44,12 +44,14 @@ def once_it_waits(work, caplog):
 
 
 def test_a_deletion_resumes_and_leaves_nothing_but_other_projects(
-    trained, fresh, store, interrupted, monkeypatch
+    trained, project, store, interrupted, monkeypatch
 ):
     monkeypatch.setattr(deletion, "_NODES_PER_WRITE", 25)
     monkeypatch.setattr(deletion, "_EDGES_PER_WRITE", 40)
     monkeypatch.setattr(members, "_UIDS_PER_READ", 20)
-    name, other = trained.name, fresh().name
+    name, other = trained.name, project.name
+    trained.classify()
+    assert Jobs().list(name)
     before, theirs = snapshot(store, name), snapshot(store, other)
 
     with interrupted(12):

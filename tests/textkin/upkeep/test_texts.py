@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.corpus import made_up, rows, stored
+from tests.corpus import QUICK, made_up, new_project, rows, stored
 from tests.rounding import about
 from tests.snapshots import fresh_answers, snapshot
-from tests.textkin.upkeep.training import TINY
 from textkin import InputError, Jobs
 from textkin_graphstore.corpus.vectors import Vectors
 from textkin_graphstore.work import jobs, parts
@@ -55,7 +54,7 @@ def test_a_deleted_text_leaves_every_graph_with_its_earlier_bodies(project, stor
     graphs = []
     for body in bodies:
         project.ingest([{"id": "gone", "text": body, "label": "fruit"}])
-        graphs.append(project.train(**TINY).graph.id)
+        graphs.append(project.train(**QUICK).graph.id)
         assert project.classify([body])[0].labels == ["fruit"]
     project.train(method="pathwalk", evaluate=False, options={"epochs": 1, "least_steps": 1})
 
@@ -70,11 +69,11 @@ def test_a_deleted_text_leaves_every_graph_with_its_earlier_bodies(project, stor
 
     # The graph that has lost the text must not be taken for one that has it.
     project.ingest([{"id": "gone", "text": bodies[1], "label": "fruit"}])
-    assert project.train(**TINY).graph.id not in graphs
+    assert project.train(**QUICK).graph.id not in graphs
 
 
-def test_a_bodys_vectors_and_annotations_go_with_its_last_copy(fresh, store):
-    project = fresh([{"id": name, "text": "one  body"} for name in "ab"] + made_up(1))
+def test_a_bodys_vectors_and_annotations_go_with_its_last_copy(store):
+    project = new_project([{"id": name, "text": "one  body"} for name in "ab"] + made_up(1))
     digests = np.array([body_digest("one body"), body_digest(made_up(1)[0]["text"])])
     vectors = Vectors(store, project.name, "an encoder")
     vectors.write(digests, np.ones((2, 4), np.float32), np.zeros(2, bool))

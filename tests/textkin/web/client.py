@@ -27,7 +27,7 @@ class Api(httpx.Client):
             "queued",
             "running",
         ):
-            time.sleep(0.2)
+            time.sleep(0.1)
         return job
 
     def finish(self, started):

@@ -1,23 +1,23 @@
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project
+from tests.corpus import THOROUGH, made_up, new_project
 from tests.models.pathwalk.walks import quick
 from tests.textkin.web.client import Api, running
 from textkin.web.app import create_app
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def app(settings, store):
     return create_app(settings)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def address(app):
     with running(app) as address:
         yield address
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def api(address):
     with Api(address) as api:
         yield api
@@ -30,13 +30,13 @@ def _trained(api, records, training):
     return project
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def trained(api):
-    """Cross-validated, with a prediction for each text. Tests leave its texts and labels alone."""
-    return _trained(api, made_up(), QUICK)
+    """This project is cross-validated and classified. Tests leave its texts and labels alone."""
+    return _trained(api, made_up(), THOROUGH)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def walked(api):
-    """The same, by PathWalk."""
+    """This project is like `trained`, but its method is PathWalk."""
     return _trained(api, made_up(90, 60), quick())

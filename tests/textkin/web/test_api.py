@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project, stored, write_csv
+from tests.corpus import ENDLESS, QUICK, made_up, new_project, stored, write_csv
 from tests.models.pathwalk.walks import quick
 from tests.team import wait_until
 from tests.textkin.web.client import Api, running
@@ -21,8 +21,6 @@ from textkin.web.app import create_app
 from textkin_graphstore.explore.examples import examples
 from textkin_graphstore.work import jobs
 from textkin_workers.runner import child
-
-ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
 
 
 def path(project, route=""):

@@ -1,11 +1,12 @@
 """Requests that come together share a pass of the model, and a warm one spares the store."""
 
 import asyncio
+from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 
 from tests.corpus import made_up
-from tests.snapshots import fresh_answers
 from textkin import InputError
 from textkin.web.batching import Batcher
 from textkin.web.metrics import Metrics
@@ -53,16 +54,17 @@ def test_one_callers_options_and_faults_are_its_own(settings, trained, monkeypat
     assert [len(one.predictions[0].runners_up) for one in (plain, wide)] == [0, 2]
 
 
-def test_a_warm_model_asks_the_store_only_whether_it_is_still_current(store, trained, monkeypatch):
-    name, expected = trained.name, fresh_answers(trained, TEXTS)
-    classifier._kept.cache_clear()
-    model = classifier.load_classifier(store, name, None)
-    model.answer([Question("0", "a first pear")])
-    while model.warm_up():
-        pass
-    queries, real = [], Store._query
-    monkeypatch.setattr(Store, "_query", lambda *call: queries.append(call[1]) or real(*call))
-    for text, cold in zip(TEXTS, expected, strict=True):
-        (warm,) = classifier.load_classifier(store, name, None).answer([Question("", text)])
-        assert warm.scores == pytest.approx(cold.scores, abs=1e-5)
-    assert len(queries) == len(TEXTS)
+def test_a_warm_model_asks_the_store_only_whether_it_is_still_current(settings, trained):
+    name, expected = trained.name, trained.classify(TEXTS)
+    # Nothing has been loaded through this store yet.
+    with closing(Store(settings)) as real:
+        store = Mock(wraps=real, settings=settings)
+        model = classifier.load_classifier(store, name, None)
+        model.answer([Question("0", "a first pear")])
+        while model.warm_up():
+            pass
+        store.reset_mock()
+        for text, cold in zip(TEXTS, expected, strict=True):
+            (warm,) = classifier.load_classifier(store, name, None).answer([Question("", text)])
+            assert warm.scores == pytest.approx(cold.scores, abs=1e-5)
+    assert [call[0] for call in store.method_calls] == ["read"] * len(TEXTS)

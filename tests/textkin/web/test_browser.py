@@ -19,6 +19,14 @@ from textkin.web.app import create_app
 MARKUP = "<img src=x onerror=alert(1)>"
 PAGES = ["start", "label", "results", "results&tab=figures", "why&id=n30", "map", "explore"]
 PATIENCE_MS = 180_000
+PAINTED_HEIGHT = """drawing => Math.max(...[...drawing.querySelectorAll("canvas")].map(canvas => {
+    const { width, height } = canvas;
+    if (!width || !height) return 0;
+    const pixels = new Uint32Array(
+        canvas.getContext("2d").getImageData(0, 0, width, height).data.buffer
+    );
+    return (pixels.findLastIndex(Boolean) - pixels.findIndex(Boolean)) / width;
+}))"""
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
@@ -78,9 +86,10 @@ def open_tab(page, name):
     settle(page)
 
 
-def graph_size(page):
+def expect_a_graph(page):
+    """Wait until the canvas is painted over a greater height than any one node has."""
     expect(page.locator(".drawing canvas").first).to_be_visible()
-    return page.locator(".drawing").evaluate("element => element._cyreg.cy.nodes().length")
+    wait_until(lambda: page.locator(".drawing").evaluate(PAINTED_HEIGHT) > 120)
 
 
 def test_from_a_file_to_its_download(page, address, tmp_path):
@@ -135,18 +144,21 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     expect(page.locator("tbody tr")).to_have_count(mangoes)
     page.get_by_role("link", name="Why").last.click()
     expect(page.get_by_role("heading", name="Evidence on")).to_be_visible()
-    assert graph_size(page) > 3
+    expect_a_graph(page)
     page.get_by_label("Text to explain").fill(f"an owl, a wren and a gull {MARKUP}")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Evidence on")).to_contain_text(odd)
     settle(page)
 
     open_tab(page, "Explore")
-    before = graph_size(page)
-    place = page.locator(".drawing").evaluate("e => e._cyreg.cy.nodes()[0].renderedPosition()")
-    page.locator(".drawing").click(position=place)
-    wait_until(lambda: graph_size(page) > before)
-    query = page.get_by_label("Cypher query")
+    expect_a_graph(page)
+    query, nodes = page.get_by_label("Cypher query"), page.get_by_label("Node", exact=True)
+    query.fill("MATCH (l:Label {project: $project, name: 'fruit'}) RETURN l")
+    query.press("Control+Enter")
+    expect(nodes.get_by_role("option")).to_have_count(1)
+    # A lone node is drawn in the middle, and a click on it adds its neighbours.
+    page.locator(".drawing").click()
+    expect(nodes.get_by_role("option", name="Text:").first).to_be_attached()
     query.fill("MATCH (t:Text) DETACH DELETE t")
     query.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("only reading")
@@ -194,7 +206,7 @@ def test_every_page_fits_a_narrow_window(page, address, trained, walked):
     for project, where in [*((trained, where) for where in PAGES), (walked, "why&id=n3")]:
         visit(page, address, project, where)
         if where.startswith("why"):
-            assert graph_size(page) > 3
+            expect_a_graph(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, where
 
 
@@ -244,7 +256,7 @@ def test_a_browser_gives_the_token_as_a_password(browser, trained):
         browser.new_context(http_credentials=login) as context,
     ):
         visit(page := context.new_page(), address, trained, "explore")
-        assert graph_size(page) > 3
+        expect_a_graph(page)
 
 
 def test_the_api_page_needs_no_other_host(page, address):

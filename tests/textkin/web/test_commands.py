@@ -7,12 +7,11 @@ from html.parser import HTMLParser
 
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project
+from tests.corpus import ENDLESS, QUICK, made_up, new_project
 from tests.textkin.web.client import Api
 from textkin import InputError, Jobs
 from textkin_models.evaluation.metrics import evaluate
 
-COMMAND = [sys.executable, "-m", "textkin"]
 MARKUP = '</title><script>alert("x")</script>'
 
 
@@ -30,24 +29,23 @@ class Parts(HTMLParser):
         self.text += data
 
 
-def test_serve_says_where_it_is_and_leaves_no_job_running_when_it_ends(store):
+def test_serve_says_where_it_is_and_leaves_no_job_running_when_it_ends(command):
     project = new_project(made_up())
-    command = [*COMMAND, "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    serve = [sys.executable, "-m", "textkin", "serve", "--port", "0"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = re.search(r"http://127.0.0.1:(\d+)/", server.stdout.readline())
             with Api(address[0]) as api:
-                endless = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
-                job = api.post(f"/api/projects/{project.name}/train", json=endless).json()
-            second = subprocess.run([*command[:-1], address[1]], capture_output=True, text=True)
-            assert (second.returncode, "another --port" in second.stderr) == (2, True)
+                job = api.post(f"/api/projects/{project.name}/train", json=ENDLESS).json()
+            status, _, error = command("serve", "--port", address[1])
+            assert (status, "another --port" in error) == (2, True)
         finally:
             server.terminate()
     assert server.returncode == 0
     assert "interrupted" in Jobs().get(job["id"]).error
 
 
-def test_a_report_is_one_file_in_which_texts_are_only_text(tmp_path, monkeypatch):
+def test_a_report_is_one_file_in_which_texts_are_only_text(command, tmp_path, monkeypatch):
     records = [one | {"text": f"{one['text']} {MARKUP}"} for one in made_up(45, 15)]
     project = new_project(
         [one | {"label": one["label"] and one["label"] + MARKUP} for one in records]
@@ -62,8 +60,7 @@ def test_a_report_is_one_file_in_which_texts_are_only_text(tmp_path, monkeypatch
         assert expected in page.text
 
     project.texts.delete("late")
-    command = [*COMMAND, "report", "--project", project.name, "--out", "again.html"]
-    assert subprocess.run(command, capture_output=True).returncode == 0
+    assert command("report", "--project", project.name, "--out", "again.html")[0] == 0
     assert "a plum that came" not in (tmp_path / "again.html").read_text("utf-8")
     (tmp_path / "mine.html").write_text("mine")
     for out, remedy in (("mine.html", "--force"), ("report.csv", ".html")):

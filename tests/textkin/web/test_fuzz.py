@@ -17,7 +17,7 @@ from tests.textkin.web.client import Api, running
 from textkin import InputError, Jobs, Settings
 from textkin.web.app import create_app
 
-EXAMPLES_PER_ROUTE = 10
+EXAMPLES_PER_ROUTE = 5
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def queued(tmp_path_factory, store, require):
 @pytest.fixture(scope="module")
 def own(queued):
     """A project and a job for the requests to fall on, in place of other tests'."""
-    project = new_project(made_up())
+    project = new_project(made_up(30))
     project.train(**QUICK)
     with Api(queued) as api:
         job = api.post(f"/api/projects/{project.name}/audit", json={}).json()

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
+from tests.corpus import QUICK, THOROUGH, made_up, new_project, read_csv, rows, stored, write_csv
 from tests.rounding import about
 from textkin import InputError, Project
 from textkin_graphstore.graph import hin
@@ -46,7 +46,7 @@ def test_training_with_nothing_to_learn_is_refused(labels, reason):
     ],
 )
 def test_thin_classes_train_with_a_warning(labels, named, held_out):
-    model = with_labels(*labels).train(**QUICK | {"evaluate": True})
+    model = with_labels(*labels).train(**THOROUGH | {"evaluate": True})
     assert model.labels == {name: labels.count(name) for name in set(labels)}
     assert model.warnings[0].endswith(f": {named}.")
     assert (model.evaluation and model.evaluation.texts) == held_out
@@ -76,7 +76,7 @@ def test_wrong_options_are_named(asked, message):
 
 def test_a_corpus_with_no_word_in_common_still_trains():
     project = new_project([{"text": "alpha", "label": "a"}, {"text": "beta", "label": "b"}])
-    model = project.train(**QUICK)
+    model = project.train(**THOROUGH)
     assert model.graph.nodes == {"Text": 2, "Topic": 0, "Word": 0}
     assert "lower min_texts" in model.warnings[-1]
     assert project.classify(["gamma"])[0].flags == ["no known word"]
@@ -89,9 +89,9 @@ def test_a_model_depends_on_neither_file_order_nor_other_trainings():
         records[1] | {"id": "x", "label": "birds"},
     ]
     first, second = new_project(records), new_project(records[::-1])
-    first.train(**QUICK, seed=5)
-    first.train(**QUICK)
-    assert "1 text(s) occur under more than one label" in second.train(**QUICK).warnings[0]
+    first.train(**THOROUGH, seed=5)
+    first.train(**THOROUGH)
+    assert "1 text(s) occur under more than one label" in second.train(**THOROUGH).warnings[0]
     assert scores(first) == about(scores(second))
     assert scores(first) != about(scores(first, model=1))
 
@@ -131,9 +131,9 @@ def test_an_interrupted_build_is_never_used_and_is_cleared_away(monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(hin, "write_edges", interrupted)
-        project.train(**QUICK)
+        project.train(**THOROUGH)
     assert project.status().models == []
-    model = project.train(**QUICK)
+    model = project.train(**THOROUGH)
     query = "MATCH (:Text {project: $project})-[r:USES|ABOUT]->() RETURN r.graph, count(*)"
     assert rows(project, query) == [[model.graph.id, sum(model.graph.edges.values())]]
 

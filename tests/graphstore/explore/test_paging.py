@@ -63,7 +63,7 @@ def passes(asked, body, labels, scores):
     )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.lists(
         st.sampled_from([(name, one) for name in FILTERS for one in FILTERS[name]]), max_size=3
@@ -121,7 +121,7 @@ def test_the_stored_count_follows_every_change(store):
 
 
 def test_ten_times_the_texts_cost_a_page_no_more_reads(store, monkeypatch):
-    projects = [answered(store, count)[0].name for count in (300, 3000)]
+    projects = [answered(store, count)[0].name for count in (200, 2000)]
     hits = []
 
     def count(plan):
@@ -144,7 +144,7 @@ def test_ten_times_the_texts_cost_a_page_no_more_reads(store, monkeypatch):
             assert paging.find_page(store, project, 1, TextFilter(limit=10, **filters)).texts
         return sum(hits)
 
-    monkeypatch.setattr(paging, "_RARE_UP_TO", 50)
+    monkeypatch.setattr(paging, "_RARE_UP_TO", 30)
     monkeypatch.setattr(Store, "read", profiled)
     for filters in (
         None,

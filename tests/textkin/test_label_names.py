@@ -3,7 +3,7 @@ import pytest
 from tests.corpus import QUICK, SUBJECTS, made_up, new_project
 from textkin import InputError
 
-BRIEF = {"options": {"entities": "none", "self_training_rounds": 0}}
+BRIEF = {"options": {"entities": "none", "topics": 0, "self_training_rounds": 0}}
 
 
 def accuracy(project, names):

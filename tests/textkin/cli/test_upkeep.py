@@ -1,34 +1,16 @@
 import json
-import signal
-import sys
 
 import pytest
 
-from tests.corpus import made_up, stored, write_csv
+from tests.corpus import QUICK, made_up, stored, write_csv
 from tests.snapshots import snapshot
-from tests.textkin.upkeep.training import TINY
-from textkin.cli import main
 
 
 @pytest.fixture
-def textkin(trained, monkeypatch, capsys, tmp_path):
-    """Returns the status, the output and the error output. `answer` is typed at a terminal."""
+def textkin(trained, command, monkeypatch, tmp_path):
     monkeypatch.setenv("TEXTKIN_PROJECT", trained.name)
     monkeypatch.chdir(tmp_path)
-
-    def call(*arguments, answer=None):
-        (tmp_path / "typed").write_text(f"{answer}\n")
-        handler = signal.getsignal(signal.SIGTERM)
-        with (tmp_path / "typed").open() as typed, pytest.MonkeyPatch.context() as patch:
-            patch.setattr(typed, "isatty", lambda: answer is not None)
-            patch.setattr(sys, "stdin", typed)
-            patch.setattr(sys, "argv", ["textkin", *arguments])
-            with pytest.raises(SystemExit) as ended:
-                main()
-        signal.signal(signal.SIGTERM, handler)
-        return (ended.value.code, *capsys.readouterr())
-
-    return call
+    return command
 
 
 def test_destructive_commands_ask_first(textkin, trained, store):
@@ -60,7 +42,7 @@ def test_every_report_is_also_json(textkin, trained, tmp_path):
         assert status == 0, error
         return json.loads(out)
 
-    trained.train(**TINY, seed=1)
+    trained.train(**QUICK, seed=1)
     write_csv(tmp_path / "test.csv", made_up(9, seed=3))
     listed = {"labels": trained.labels.list(), "descriptions": {}}
     assert report("labels") == report("labels", "list") == listed

@@ -23,7 +23,7 @@ RECORDS = made_up(48, labelled=24)
 X = [record["text"] for record in RECORDS]
 Y = [record["label"] or None for record in RECORDS]
 TRUTH = [record["truth"] for record in RECORDS]
-OPTIONS = QUICK["options"] | {"topics": 0, "self_training_rounds": 0}
+OPTIONS = QUICK["options"]
 
 
 def quick(**changes):

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project, read_csv, rows, write_csv
+from tests.corpus import QUICK, THOROUGH, made_up, new_project, read_csv, rows, write_csv
 from tests.noisy import CALIBRATED, noisy
 from tests.rounding import about
 from textkin import InputError
@@ -121,7 +121,7 @@ def test_real_shares_are_estimated_and_abstentions_leave_no_edge(tmp_path):
 
     truth = [record | {"label": record["truth"]} for record in records[90:]]
     corrected = project.evaluate(truth).accuracy.value
-    project.train(**QUICK | {"options": QUICK["options"] | {"class_shares": False}})
+    project.train(**THOROUGH | {"options": THOROUGH["options"] | {"class_shares": False}})
     assert corrected > project.evaluate(truth).accuracy.value + 0.03
 
 

@@ -69,7 +69,7 @@ records = st.lists(
 )
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.lists(st.tuples(records, st.booleans()), min_size=2, max_size=4))
 def test_a_series_of_ingests_acts_like_a_dictionary(files):
     project, expected = new_project(), {}

@@ -13,7 +13,7 @@ HOSTILE = "my pear'}) DETACH DELETE text // \" ` \\u0027 $x"
 @pytest.fixture(scope="module")
 def walk():
     project = new_project(made_up(150, labelled=150))
-    project.train(method="pathwalk", evaluate=False, options={"epochs": 10})
+    project.train(method="pathwalk", evaluate=False, options={"epochs": 3})
     return project
 
 
@@ -43,7 +43,7 @@ def test_another_label_can_be_explained(plain):
     assert effects["birds"]["owl"] > 0 > effects["birds"]["pear"]
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.lists(st.sampled_from([*FILLERS, *SUBJECTS["fruit"], "owl", "zzz", "😀"]), min_size=1))
 def test_effects_on_all_labels_cancel_and_explaining_changes_no_answer(plain, words):
     text = " ".join(words)

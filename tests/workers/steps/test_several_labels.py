@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.corpus import QUICK, new_project, rows
+from tests.corpus import QUICK, THOROUGH, new_project, rows
 
 CLASSES = [f"class{letter}" for letter in "abcdefghijklmnopqrst"]
 
@@ -29,7 +29,7 @@ def project():
 @pytest.mark.parametrize(
     "how",
     [
-        {"options": QUICK["options"] | {"steps": 60}},
+        {"options": THOROUGH["options"] | {"steps": 60}},
         {"method": "hgat-paper", "options": {"hidden": 64, "entities": "none", "dropout": 0.3}},
     ],
     ids=["hgat", "hgat-paper"],
