@@ -12,7 +12,7 @@ from textkin_schema.blobs import pack_arrays, unpack_arrays
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 
-_CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 4 << 20
 
 _WRITE = """
 MATCH (owner:Textkin {uid: $owner})
@@ -68,7 +68,7 @@ def read_arrays(store: Store, owner: int, name: str) -> dict[str, NDArray[Any]]:
 
 
 def _chunks(owner: int, name: str, data: bytes) -> Iterator[dict[str, Any]]:
-    starts = range(0, max(len(data), 1), _CHUNK_BYTES)
+    starts = range(0, max(len(data), 1), CHUNK_BYTES)
     for number, start in enumerate(starts):
         yield {
             "owner": owner,
@@ -76,5 +76,5 @@ def _chunks(owner: int, name: str, data: bytes) -> Iterator[dict[str, Any]]:
             "name": name,
             "number": number,
             "chunks": len(starts),
-            "data": data[start : start + _CHUNK_BYTES],
+            "data": data[start : start + CHUNK_BYTES],
         }

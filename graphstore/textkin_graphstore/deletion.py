@@ -4,8 +4,8 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.members import Uids, in_pages
 from textkin_schema.progress import report_progress
 
-_NODES_PER_WRITE = 2000
-_EDGES_PER_WRITE = 20_000
+NODES_PER_WRITE = 2000
+EDGES_PER_WRITE = 20_000
 _ATTACHED_PER_WRITE = 8
 
 _DELETE_ATTACHED = """
@@ -36,20 +36,20 @@ SET p.texts = p.texts - deleted
 
 def delete_nodes(store: Store, uids: Uids, stage: str | None = None) -> None:
     """Delete nodes after their chunks and edges, so that an interrupted call can be repeated."""
-    for number, page in enumerate(in_pages(uids, _NODES_PER_WRITE)):
+    for number, page in enumerate(in_pages(uids, NODES_PER_WRITE)):
         if stage:
-            report_progress(stage, number * _NODES_PER_WRITE, len(uids))
+            report_progress(stage, number * NODES_PER_WRITE, len(uids))
         _detach(store, page)
         store.write(_DELETE_NODES, uids=page)
 
 
 def delete_together(store: Store, uids: Uids) -> None:
     """Detach nodes, then delete them all and lower their project's text count in one write."""
-    for page in in_pages(uids, _NODES_PER_WRITE):
+    for page in in_pages(uids, NODES_PER_WRITE):
         _detach(store, page)
     store.write(_DELETE_COUNTED, uids=[int(node) for node in uids])
 
 
 def _detach(store: Store, uids: list[int]) -> None:
     store.write_in_rounds(_DELETE_ATTACHED, _ATTACHED_PER_WRITE, uids=uids)
-    store.write_in_rounds(_DELETE_EDGES, _EDGES_PER_WRITE, uids=uids)
+    store.write_in_rounds(_DELETE_EDGES, EDGES_PER_WRITE, uids=uids)

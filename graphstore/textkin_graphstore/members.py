@@ -13,7 +13,7 @@ from textkin_schema.arrays import Ints
 
 Uids = Ints | Sequence[int]
 
-_UIDS_PER_READ = 200_000
+UIDS_PER_READ = 200_000
 
 # No index leads from a project to all of its nodes, so this is one pass along the uids.
 _OF_PROJECT = """
@@ -31,10 +31,10 @@ def of_project(store: Store, project: str, without: Sequence[str]) -> Ints:
     """Return the sorted uids of the project's nodes that have none of the labels `without`."""
     pages, start = [], -(2**63)
     while True:
-        asked = {"project": project, "without": without, "start": start, "limit": _UIDS_PER_READ}
+        asked = {"project": project, "without": without, "start": start, "limit": UIDS_PER_READ}
         found = store.read(_OF_PROJECT, **asked)[0][0]
         pages.append(np.array(found, np.int64))
-        if len(found) < _UIDS_PER_READ:
+        if len(found) < UIDS_PER_READ:
             return np.concatenate(pages)
         start = found[-1] + 1
 

@@ -13,7 +13,7 @@ from textkin_graphstore.deletion import delete_nodes
 from textkin_graphstore.projects import label_uid
 from textkin_schema.keys import label_key
 
-_EDGES_PER_WRITE = 10_000
+EDGES_PER_WRITE = 10_000
 
 _RENAME = "MATCH (l:Textkin {uid: $old}) SET l.uid = $new, l.name = $name"
 _MODELS = "MATCH (m:Model:Textkin {project: $project}) RETURN m.uid, m.info, m.renamed"
@@ -55,7 +55,7 @@ def merge_label(store: Store, project: str, old: str, into: str) -> None:
     store.transact(lambda tx: _tell_models(tx, project, old, into, is_new=False))
     uids = {"old": label_uid(project, old), "new": label_uid(project, into)}
     for query in (_MOVE_LABELED, _MOVE_PREDICTED):
-        store.write_in_rounds(query, _EDGES_PER_WRITE, **uids)
+        store.write_in_rounds(query, EDGES_PER_WRITE, **uids)
     delete_label(store, project, old)
 
 

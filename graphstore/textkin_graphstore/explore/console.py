@@ -68,13 +68,13 @@ def run_readonly(
         raise InputError(f"The time limit is {timeout_seconds}. Give a positive number of seconds.")
     if max_rows < 1:
         raise InputError(f"The row limit is {max_rows}. Give 1 or more.")
-    _check_text(query)
+    check_text(query)
 
     def guarded(session: Session) -> QueryResult:
         # Closing a transaction rolls it back. It is never committed.
         transaction = session.begin_transaction(timeout=timeout_seconds)
         try:
-            _check_plan(transaction.run(f"EXPLAIN\n{query}", dict(parameters)).consume())
+            check_plan(transaction.run(f"EXPLAIN\n{query}", dict(parameters)).consume())
             result = transaction.run(query, dict(parameters))
             columns, rows = list(result.keys()), _rows(islice(result, max_rows), max_bytes)
             return QueryResult(columns=columns, rows=rows, truncated=result.peek() is not None)
@@ -107,7 +107,7 @@ def _rows(records: Iterable[Record], max_bytes: int | None) -> list[list[JsonVal
     return rows
 
 
-def _check_text(query: str) -> None:
+def check_text(query: str) -> None:
     code = _code_of(query)
     preamble = PREAMBLE.match(code)
     if preamble is None or preamble.end() == len(code):
@@ -138,7 +138,7 @@ def _code_of(query: str) -> str:
     return STRING_COMMENT_OR_QUOTED_NAME.sub(blank, decoded)
 
 
-def _check_plan(summary: ResultSummary) -> None:
+def check_plan(summary: ResultSummary) -> None:
     if summary.query_type != "r" or summary.database == "system" or summary.plan is None:
         raise InputError(ONLY_READING)
     for operator, details in _operators(summary.plan):

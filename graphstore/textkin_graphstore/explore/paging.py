@@ -79,7 +79,7 @@ WHERE key >= $start
 WITH t, key ORDER BY key, t.uid
 """
 _PREDICTIONS_OF = "MATCH (l:Textkin {uid: $uid}) RETURN COUNT { (l)<-[:PREDICTED]-() }"
-_RARE_UP_TO = 2000
+RARE_UP_TO = 2000
 _MOST_WORDS = 20
 _SEARCHABLE = regex.compile(r"[\p{L}\p{N}\p{Extended_Pictographic}]")
 
@@ -143,7 +143,7 @@ def _source(store: Store, project: str, asked: TextFilter, scored: bool) -> str:
         return _BY_LABEL
     if asked.predicted:
         edges = store.read(_PREDICTIONS_OF, uid=label_uid(project, asked.predicted))
-        return _BY_SCORE if edges and edges[0][0] > _RARE_UP_TO else _BY_RARE_PREDICTION
+        return _BY_SCORE if edges and edges[0][0] > RARE_UP_TO else _BY_RARE_PREDICTION
     return _BY_SCORE if scored else _IN_FILE_ORDER
 
 

@@ -25,9 +25,9 @@ logger = logging.getLogger("textkin.graphstore")
 #: Nodes with these labels are work in progress, which means nothing in another store.
 PASSING = ("Job", "Part", "DraftModel", "Checkpoint", "Hold")
 
-_NODES_PER_READ = 2000
-_EDGES_PER_READ = 20_000
-_BYTES_PER_PAGE = 8 << 20
+NODES_PER_READ = 2000
+EDGES_PER_READ = 20_000
+BYTES_PER_PAGE = 8 << 20
 
 _NODES = """
 UNWIND $uids AS uid
@@ -95,7 +95,7 @@ class _Reading:
         uids = np.concatenate(groups)
         degrees, done = np.empty(len(uids), np.int64), 0
         for group in groups:
-            for page in members.in_pages(group, _NODES_PER_READ):
+            for page in members.in_pages(group, NODES_PER_READ):
                 report_progress("Copying nodes", done, len(uids))
                 found = self._read(page)
                 degrees[done : done + len(page)] = [found[uid][2] for uid in page]
@@ -117,9 +117,9 @@ class _Reading:
         while start < len(sources):
             before = int(ends[start] - degrees[start])
             report_progress("Copying edges", before, int(ends[-1]))
-            stop = max(start + 1, int(np.searchsorted(ends, before + _EDGES_PER_READ, "right")))
+            stop = max(start + 1, int(np.searchsorted(ends, before + EDGES_PER_READ, "right")))
             # A hub with more edges than one read takes is alone, and is read in slices.
-            slices = math.ceil((ends[stop - 1] - before) / _EDGES_PER_READ)
+            slices = math.ceil((ends[stop - 1] - before) / EDGES_PER_READ)
             for piece in range(slices):
                 asked = {"uids": sources[start:stop].tolist(), "slices": slices, "slice": piece}
                 for found in self.store.read(
@@ -152,7 +152,7 @@ def _node_pages(found: dict[int, Any], owner: int | None = None) -> Iterator[Nod
         start = size = 0
         for end, node in enumerate(nodes, 1):
             size += sum(len(v) for v in node.values() if isinstance(v, str | bytes | list))
-            if size > _BYTES_PER_PAGE or end == len(nodes):
+            if size > BYTES_PER_PAGE or end == len(nodes):
                 yield Nodes(labels=names, owner=owner, properties=nodes[start:end])
                 start, size = end, 0
 

@@ -105,10 +105,10 @@ def test_faulty_queries_are_refused_and_change_nothing(ask, store, query, messag
 @pytest.mark.parametrize(
     ("blinded", "query", "message"),
     [
-        (["_check_text"], LOAD, "LOAD CSV is not allowed"),
-        (["_check_text"], "CALL db.ping()", "db.ping is not allowed"),
-        (["_check_text", "_check_plan"], "CREATE (:ConsoleB)", "only reading"),
-        (["_check_text", "_check_plan"], LOAD, "allow_csv_import_from_file_urls"),
+        (["check_text"], LOAD, "LOAD CSV is not allowed"),
+        (["check_text"], "CALL db.ping()", "db.ping is not allowed"),
+        (["check_text", "check_plan"], "CREATE (:ConsoleB)", "only reading"),
+        (["check_text", "check_plan"], LOAD, "allow_csv_import_from_file_urls"),
     ],
 )
 def test_each_guard_has_another_behind_it(ask, monkeypatch, blinded, query, message):

@@ -76,7 +76,7 @@ def test_pages_hold_each_text_that_passes_once(store, small, chosen, limit, rare
     project, texts, scores = small
     asked, found, after = TextFilter(**filters), [], None
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(paging, "_RARE_UP_TO", rare_up_to)
+        patch.setattr(paging, "RARE_UP_TO", rare_up_to)
         while not found or after:
             page = paging.find_page(store, project, 1, TextFilter(**filters, after=after))
             found, after = [*found, page.texts], page.next
@@ -144,7 +144,7 @@ def test_ten_times_the_texts_cost_a_page_no_more_reads(store, monkeypatch):
             assert paging.find_page(store, project, 1, TextFilter(limit=10, **filters)).texts
         return sum(hits)
 
-    monkeypatch.setattr(paging, "_RARE_UP_TO", 30)
+    monkeypatch.setattr(paging, "RARE_UP_TO", 30)
     monkeypatch.setattr(Store, "read", profiled)
     for filters in (
         None,

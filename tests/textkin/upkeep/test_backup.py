@@ -56,10 +56,10 @@ def rewritten(path, target, change):
 
 
 def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkeypatch):
-    monkeypatch.setattr(transfer, "_NODES_PER_READ", 16)
-    monkeypatch.setattr(transfer, "_EDGES_PER_READ", 45)
-    monkeypatch.setattr(transfer, "_BYTES_PER_PAGE", 1000)
-    monkeypatch.setattr(blobs, "_CHUNK_BYTES", 4000)
+    monkeypatch.setattr(transfer, "NODES_PER_READ", 16)
+    monkeypatch.setattr(transfer, "EDGES_PER_READ", 45)
+    monkeypatch.setattr(transfer, "BYTES_PER_PAGE", 1000)
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 4000)
     name = trained.name
     trained.models.pin(1)
     trained.ingest([{"id": "n29", "text": "reworded owl"}])

@@ -93,7 +93,7 @@ def test_a_label_that_changes_during_a_training_leaves_the_model_behind(project,
 
 
 def test_an_interrupted_merge_loses_no_label_and_can_be_repeated(project, interrupted, monkeypatch):
-    monkeypatch.setattr(relabelling, "_EDGES_PER_WRITE", 2)
+    monkeypatch.setattr(relabelling, "EDGES_PER_WRITE", 2)
     project.texts.relabel("n20", labels=["fruit", "tools"])
     for number in range(1, 100):
         with interrupted(number):

@@ -46,9 +46,9 @@ def once_it_waits(work, caplog):
 def test_a_deletion_resumes_and_leaves_nothing_but_other_projects(
     trained, project, store, interrupted, monkeypatch
 ):
-    monkeypatch.setattr(deletion, "_NODES_PER_WRITE", 25)
-    monkeypatch.setattr(deletion, "_EDGES_PER_WRITE", 40)
-    monkeypatch.setattr(members, "_UIDS_PER_READ", 20)
+    monkeypatch.setattr(deletion, "NODES_PER_WRITE", 25)
+    monkeypatch.setattr(deletion, "EDGES_PER_WRITE", 40)
+    monkeypatch.setattr(members, "UIDS_PER_READ", 20)
     name, other = trained.name, project.name
     trained.classify()
     assert Jobs().list(name)
