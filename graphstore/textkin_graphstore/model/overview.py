@@ -19,7 +19,7 @@ RETURN coalesce(p.texts, 0), p.last_model, coalesce(p.trainings, []), p.classifi
 # The write that adds a text removes this mark.
 _CLASSIFIED = """
 MATCH (p:Textkin {uid: $uid})
-SET p.texts = p.texts
+SET p.lock = true REMOVE p.lock
 WITH p WHERE p.texts <= $answered AND coalesce(p.classified_by, 0) < $model
 SET p.classified_by = $model
 """

@@ -188,8 +188,11 @@ class WalkTrainer:
             weight.grad = gradient
         self._tables.words.grad = _rows_of(self._tables.words, lookup.word_rows, words)
         self._tables.edges.grad = _rows_of(self._tables.edges, lookup.edge_rows, edges)
-        self._dense.step()
         self._sparse.step()
+        # SparseAdam adds its epsilon before correcting for bias. This makes Adam do the same.
+        group, steps = self._dense.param_groups[0], self._sparse.state[self._tables.words]["step"]
+        group["eps"] = self._sparse.defaults["eps"] / math.sqrt(1 - group["betas"][1] ** steps)
+        self._dense.step()
 
     def arrays(self) -> Arrays:
         """The model as it stands. Words and edges that no step has reached count as unseen."""
