@@ -44,7 +44,7 @@ class Classifier:
         stored: bool = False,
         abstain: AbstainOptions = NO_ABSTAINING,
     ) -> list[Prediction]:
-        """One prediction for each question. `stored` is for texts that the project holds."""
+        """Return a prediction for each question. `stored` says that the project holds the texts."""
         options = answering(self.info.recipe, settings or {})
 
         def score(texts: list[Text]) -> Scored:
@@ -54,7 +54,7 @@ class Classifier:
         return self._answering.predictions(questions, score, options.at_least_one, abstain)
 
     def explain(self, question: Question, label: str | None = None) -> Explanation:
-        """The effects are on the score of `label`, or else of the best one."""
+        """Explain an answer by the effects on the score of `label`, or else of the best label."""
         label = None if label is None else stored_name(label, self._names, "model")
         with _one_at_a_time:
             (prediction,) = self.answer([question])
@@ -75,7 +75,7 @@ class Classifier:
         return Explanation.model_validate(dict(found) | reasons._asdict())
 
     def embed(self, questions: Sequence[Question]) -> Floats:
-        """The learnt vectors of one or more stored texts that have content."""
+        """Return the learnt vectors of one or more stored texts that have content."""
         with _one_at_a_time:
             return self.model.embed(list(map(text_of, questions)))
 

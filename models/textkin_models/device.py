@@ -26,7 +26,7 @@ def choose_device(wanted: str) -> torch.device:
 
 @contextmanager
 def flushing_denormals() -> Iterator[None]:
-    """Many weights and moments decay towards zero, where arithmetic is many times slower.
+    """Treat tiny floats as zero, since arithmetic on decayed weights is many times slower.
 
     The setting holds for all of a thread's arithmetic, so the caller gets its own back.
     """

@@ -43,7 +43,7 @@ class TrainingSet:
 
     @property
     def prompts(self) -> list[str | None]:
-        """For each class, what the encoder reads of its name, if it is learnt from that."""
+        """Return what the encoder reads of each class's name, or None where it is unused."""
         said = {}
         for name, description in self.descriptions.items():
             spelt = " ".join(_WORD_BREAK.split(name)).strip() or name

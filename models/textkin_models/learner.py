@@ -1,4 +1,4 @@
-"""What shared code needs of a method: a learner on one graph, and the models that it trains."""
+"""Defines what shared code needs of a method: a learner on one graph, and its models."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -10,7 +10,7 @@ from textkin_schema.examples import Examples, Scored, Text
 from textkin_schema.records.explanation import Evidence, LabelledText
 from textkin_schema.records.reports import GraphInfo
 
-#: Takes the scores of a text and then of some variants, and says how far each lowers the answer's.
+#: Given the scores of a text and its variants, this says how far each lowers the answer's.
 EffectsOf = Callable[[Floats], Floats]
 
 

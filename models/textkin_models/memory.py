@@ -1,4 +1,4 @@
-"""How much memory a training may use on this machine."""
+"""Finds how much memory a training may use on this machine."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What a graph needs from outside, beside its texts."""
+"""Holds what a graph needs beside its texts: an encoder, files and caches."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class Resources:
 
     settings: Settings
     embedder: Embedder | None = None
-    #: Gives the content of an entity list or of entity vectors that the options name.
+    #: This gives the content of an entity list or of entity vectors that the options name.
     upload: Callable[[str], bytes] = _no_upload
     annotations: AnnotationCache = field(default_factory=MemoryAnnotations)
 

@@ -11,9 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin_models.device import choose_device
-from textkin_models.evaluation import calibrating
-from textkin_models.evaluation.calibrating import Calibrated, HeldOut
-from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.calibration import (
+    SAMPLE,
+    Calibrated,
+    HeldOut,
+    calibrate,
+    calibrated,
+    threshold_for,
+)
 from textkin_models.evaluation.folds import hold_back
 from textkin_models.evaluation.multilabel import tune_thresholds
 from textkin_models.labels import TrainingSet
@@ -56,7 +61,7 @@ class Tuner(Protocol):
 
     @property
     def out_of_fold(self) -> "OutOfFold | None":
-        """The tuned model's cross-validation, or None if the untuned one is kept."""
+        """Return the tuned model's cross-validation, or None if the untuned one is kept."""
 
     def learner(self) -> Learner:
         """Return the learner for the final model."""
@@ -134,13 +139,13 @@ class Training:
         representative = sizes.all() and not (labels.multi_label or labels.descriptions)
         corrects = self.options.recipe.corrects_shares and representative
         sample = self._unlabelled_scores(model) if held or corrects else np.empty(0)
-        return calibrating.calibrate(
+        return calibrate(
             held, sample, labels.names, sizes if corrects else None, self._thresholds(held)
         )
 
     def cross_validate(self, abstain: AbstainOptions = NO_ABSTAINING) -> Evaluation | None:
         """Return the figures of the folds, or None if too few texts are labelled."""
-        from textkin_models.evaluation.coverage import add_coverage
+        from textkin_models.evaluation.metrics import add_coverage
         from textkin_models.evaluation.validation import warn_of_unscored
 
         labels = self.labels
@@ -151,7 +156,7 @@ class Training:
         chosen = folds.chosen(labels.multi_label, self._answering.at_least_one)
         figures = folds.evaluate(chosen, labels.names, labels.multi_label)
         scores, precisions = self.calibrated_out_of_fold(folds)
-        threshold = calibrating.threshold_for(abstain, precisions)
+        threshold = threshold_for(abstain, precisions)
         add_coverage(figures, scores[chosen], folds.classes[chosen], threshold)
         self._add_baseline(figures)
         return figures
@@ -159,7 +164,7 @@ class Training:
     def calibrated_out_of_fold(self, folds: "OutOfFold") -> tuple[Floats, Floats]:
         """Return the folds' calibrated scores and precision curve, with no share corrected."""
         held, names = HeldOut(folds.scores, folds.classes), self.labels.names
-        found = calibrating.calibrate(held, np.empty(0), names, None, self._thresholds(held))
+        found = calibrate(held, np.empty(0), names, None, self._thresholds(held))
         return calibrated(
             folds.scores, found.calibration, self.labels.multi_label
         ), found.precisions
@@ -180,7 +185,7 @@ class Training:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the graph, the labels, the settings and the seed, which decide the model."""
+        """Return a hash of the graph, labels, settings and seed, which decide the model."""
         labels = self.labels
         settings = self.options.model_dump_json(include={"method", "seed", "recipe", "dev"})
         named = f"{labels.names} {labels.descriptions}"
@@ -213,7 +218,7 @@ class Training:
         return tune_thresholds(*held, self._answering.at_least_one)
 
     def _unlabelled_scores(self, model: Trained) -> Floats:
-        asked = self.unlabelled_texts(calibrating.SAMPLE)
+        asked = self.unlabelled_texts(SAMPLE)
         return model.score(asked, self._answering, stored=True).scores if asked else np.empty(0)
 
     def _add_baseline(self, figures: Evaluation) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ TEXT = 0
 
 @dataclass(frozen=True)
 class NodeType:
+    """A type of node, and the width of its features."""
+
     name: str
     width: int
     #: This many of the first columns of sparse features are all filled in.
@@ -51,23 +53,26 @@ class Hin(Protocol):
 
     @property
     def type_of(self) -> Ints:
-        """Each node's place in `node_types`."""
+        """Return each node's place in `node_types`."""
 
     def expand(self, nodes: Ints, hops: int) -> None:
         """Make ready every edge on a walk of up to `hops` steps from these nodes."""
 
     def edges(self, nodes: Ints) -> csr_array:
-        """These rows of the normalised adjacency matrix. An expansion must have covered them."""
+        """Return these rows of the normalised adjacency matrix.
+
+        An expansion must have covered them.
+        """
 
     def features(self, node_type: int, nodes: Ints) -> Features:
-        """The features of some nodes of one type."""
+        """Return the features of some nodes of one type."""
 
 
 @dataclass(frozen=True)
 class ArrayHin:
     """Nodes, numbered type by type, and their edges, all at hand.
 
-    With `first` above 0 these are newcomers to a stored graph of that many nodes: they are
+    With `first` above 0 these are new nodes beside a stored graph of that many nodes: they are
     numbered after its nodes, and their edges may point into it.
     """
 
@@ -82,7 +87,7 @@ class ArrayHin:
         return np.repeat(np.arange(len(sizes), dtype=np.int16), sizes)
 
     def expand(self, nodes: Ints, hops: int) -> None:
-        """There is nothing to fetch."""
+        """Do nothing, since every edge is ready."""
 
     def edges(self, nodes: Ints) -> csr_array:
         return self.adjacency[nodes - self.first]
@@ -123,6 +128,33 @@ class Tokens:
         return [self.numbers.get(token, 0) for token in tokens]
 
 
+@dataclass(frozen=True, eq=False)
+class ArrayFields:
+    """A dataclass whose fields are all arrays, each saved under the prefix and its own name."""
+
+    prefix: ClassVar[str] = ""
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {self.prefix + field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        return cls(*(arrays[cls.prefix + field.name] for field in fields(cls)))
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    """Cut `count` items into runs of `size`."""
+    return (slice(start, start + size) for start in range(0, count, size))
+
+
+def split_mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Hash by SplitMix64. Stored models rely on this for their answers, so it must never change."""
+    values = values + np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return values ^ (values >> np.uint64(31))
+
+
 def in_batches(
     items: Ints, size: int, work: Callable[[Ints], None], too_large: type[Exception]
 ) -> None:
@@ -140,7 +172,7 @@ def in_batches(
 
 
 def places_in(rising: Ints, wanted: Ints) -> Ints:
-    """The first place of each wanted value, or -1 where there is none."""
+    """Return the first place of each wanted value, or -1 where there is none."""
     if not len(rising):
         return np.full(len(wanted), -1)
     place = np.searchsorted(rising, wanted).clip(max=len(rising) - 1)

@@ -40,7 +40,7 @@ class Listing:
 class Corpus(Listing):
     """A listing whose texts can be read on demand, so that a large one need not be in memory."""
 
-    #: Gives the texts with these uids, in order.
+    #: This gives the texts with these uids, in order.
     read: Callable[[Ints | Sequence[int]], Iterator[Text]]
 
     @classmethod

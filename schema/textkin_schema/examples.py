@@ -26,13 +26,13 @@ class Text(NamedTuple):
 
     @property
     def key(self) -> int:
-        """With no attributes, this is the body's digest."""
+        """Return a hash of the body and attributes. With no attributes, it is the body's digest."""
         pairs = sorted({(column, label_key(value)) for column, value in self.attributes})
         return uid(self.body, *(part for pair in pairs for part in pair))
 
 
 def attributes_in(cells: Mapping[str, object], columns: Iterable[str]) -> Attributes:
-    """A column's name matches in any case. A list gives several values."""
+    """Read the columns' values, matching names in any case. A list gives several values."""
     found = {
         (column, normalise(str(value))[:MAX_LABEL_CHARS])
         for column in columns
@@ -53,12 +53,14 @@ def _values_in(cell: object) -> list[object]:
 
 @dataclass(frozen=True)
 class Examples:
+    """Labelled texts, and the classes that they belong to."""
+
     texts: Sequence[Text]
     classes: NDArray[np.bool_]  # [texts, classes]
 
     @classmethod
     def of(cls, labelled: Iterable[tuple[Text, Sequence[str]]], names: Sequence[str]) -> Self:
-        """In an order of their own, so that a model does not depend on the order of a file."""
+        """Sort the texts by key, so that a model does not depend on the order of a file."""
         pairs = sorted(labelled, key=lambda pair: (pair[0].key, sorted(pair[1])))
         column = {name: place for place, name in enumerate(names)}
         classes = np.zeros((len(pairs), len(names)), bool)
@@ -78,9 +80,11 @@ class Examples:
 
 
 class Scored(NamedTuple):
-    #: [texts, classes]: a softmax, or for a multi-label model a sigmoid for each class.
+    """A model's uncalibrated answers for some texts."""
+
+    #: Scores are a softmax, or for a multi-label model a sigmoid for each class: [texts, classes].
     scores: Floats
-    #: For each reason to doubt an answer, the texts that it holds for.
+    #: Each reason to doubt an answer marks the texts that it holds for.
     flags: Mapping[str, NDArray[np.bool_]]
-    #: From 0 to 1, if the method can tell how far a text is from the labelled ones.
+    #: Novelty runs from 0 to 1, if the method can tell how far a text is from the labelled ones.
     novelty: Floats | None = None

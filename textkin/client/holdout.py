@@ -12,8 +12,8 @@ from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.model import trained
 from textkin_graphstore.projects import label_counts
 from textkin_models.evaluation import metrics
-from textkin_models.evaluation.calibrating import threshold_for
-from textkin_models.evaluation.coverage import add_coverage
+from textkin_models.evaluation.calibration import threshold_for
+from textkin_models.evaluation.metrics import add_coverage
 from textkin_schema.errors import InputError
 from textkin_schema.keys import body_digest, label_key
 from textkin_schema.names import names_today

@@ -6,8 +6,8 @@ from textkin_graphstore import members, projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.deletion import delete_nodes
 from textkin_graphstore.graph import graphs
+from textkin_workers.encoding import forget_tuned
 from textkin_workers.runner.holding import ALL_JOBS, holding
-from textkin_workers.tuned_encoders import forget_files
 
 
 def delete_project(store: Store, project: str) -> None:
@@ -18,7 +18,7 @@ def delete_project(store: Store, project: str) -> None:
 def wipe_project(store: Store, project: str) -> None:
     """No node goes before those that are found through it, so a repeat finds what is left."""
     projects.begin_deletion(store, project)
-    forget_files(store, project)
+    forget_tuned(store, project)
     of_graphs = members.of_graphs(store, [graph.id for graph in graphs.list_graphs(store, project)])
     delete_nodes(store, of_graphs, "Deleting graphs")
     delete_nodes(store, members.of_project(store, project, ["Hold"]), "Deleting texts and models")

@@ -1,4 +1,4 @@
-"""Gives the models a project's encoders, with the store as the cache of their vectors."""
+"""Gives the models a project's encoders and their vectors, and keeps tuned ones while in use."""
 
 from functools import partial
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.annotations import Annotations
 from textkin_graphstore.corpus.vectors import Vectors
+from textkin_graphstore.graph import graphs
 from textkin_graphstore.model import encoders
 from textkin_graphstore.model.uploads import read_upload
 from textkin_graphstore.work.parts import step_results
@@ -46,3 +47,41 @@ def resources_for(store: Store, project: str, ref: EncoderRef | None) -> Resourc
     embedder = embedder_for(store, project, ref) if ref else None
     uploads = partial(read_upload, store, project)
     return Resources(store.settings, embedder, uploads, Annotations(store, project))
+
+
+def adopt_tuned(
+    store: Store, project: str, folder: str, base: EncoderRef, keep: bool
+) -> EncoderRef:
+    """Make a saved encoder loadable. One that is not to be kept stays on this machine."""
+    ref = files.resolve(folder).model_copy(update={"name": f"{base.name}, tuned"})
+    # The encoder is recorded first, so that whatever an interruption leaves is found and deleted.
+    missing = encoders.needs_files(store, project, ref, tuned=True)
+    packed = files.pack(folder)
+    files.unpack(ref, packed, store.settings.cache)
+    if keep and missing:
+        encoders.write_files(store, project, ref, packed)
+    return ref
+
+
+def tuned_graphs(store: Store, project: str) -> set[str]:
+    tuned = encoders.tuned_encoders(store, project)
+    found = graphs.published_graphs(store, project) if tuned else []
+    return {graph.id for graph in found if graph.encoder in tuned}
+
+
+def forget_tuned(store: Store, project: str) -> None:
+    """Take a project's tuned encoders out of this machine's cache."""
+    for ref in encoders.tuned_encoders(store, project):
+        files.forget(ref, store.settings.cache)
+
+
+def delete_unused_tuned(store: Store, project: str) -> None:
+    """Delete the tuned encoders that no graph uses, with their vectors, while no training runs."""
+    if not (tuned := encoders.tuned_encoders(store, project)):
+        return
+    used = {graph.encoder for graph in graphs.published_graphs(store, project)}
+    for ref in tuned:
+        if ref not in used:
+            Vectors(store, project, ref.identity).forget()
+            files.forget(ref, store.settings.cache)
+            encoders.delete_encoder(store, project, ref)

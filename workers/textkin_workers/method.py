@@ -1,4 +1,4 @@
-"""What the steps of a job need of a method, whose graph is in Neo4j."""
+"""Defines what the steps of a job need of a method, whose graph is in Neo4j."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -11,7 +11,7 @@ from textkin_graphstore.model import checkpoints, trained
 from textkin_graphstore.upkeep import erasure
 from textkin_graphstore.work import jobs
 from textkin_schema.jobs import STEPS, Job
-from textkin_workers import tuned_encoders
+from textkin_workers.encoding import delete_unused_tuned, tuned_graphs
 
 MODELS_KEPT = 3
 _JOBS_LOOKED_AT = 1000
@@ -24,10 +24,10 @@ def prune(store: Store, job: Job) -> None:
 
 
 def delete_unused(store: Store, project: str, job: str | None = None) -> None:
-    """`job` is the one that calls this, if any."""
+    """Delete what no model or running job needs. `job` is the caller's own, if any."""
     found = graphs.list_graphs(store, project)
     # The next training starts from the untuned encoder again.
-    tuned = tuned_encoders.tuned_graphs(store, project)
+    tuned = tuned_graphs(store, project)
     newest = next((graph for graph in found if graph.published and graph.id not in tuned), None)
     for graph in found:
         if not (graph is newest or graph.used or graph.held):
@@ -37,8 +37,8 @@ def delete_unused(store: Store, project: str, job: str | None = None) -> None:
     others = (one for one in jobs.list_jobs(store, project, _JOBS_LOOKED_AT) if one.id != job)
     if not any("plan" in STEPS[other.kind] and not other.ended for other in others):
         _delete_unused_texts(store, project)
-        tuned_encoders.delete_unused(store, project)
-    # Last, since a draft is what shows that a deletion has not ended.
+        delete_unused_tuned(store, project)
+    # Drafts go last, since a draft is what shows that a deletion has not ended.
     trained.delete_drafts(store, project)
 
 

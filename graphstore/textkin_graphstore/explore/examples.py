@@ -71,6 +71,6 @@ RETURN pair, detour LIMIT 12""",
 
 
 def examples(family: str | None) -> list[Example]:
-    """`family` is that of the newest model, if there is one."""
+    """Return the queries for a project whose newest model, if any, is of this `family`."""
     queries = _OF_FAMILY.get(family or "", {}) | _OF_ANY_PROJECT
     return [Example(title=title, query=query) for title, query in queries.items()]

@@ -1,8 +1,12 @@
-"""The word digraph: Token nodes, and a NEXT edge for each pair of words that are ever adjacent."""
+"""The word digraph: Token nodes, NEXT edges between adjacent words, and the simplices in them.
+
+The 2-, 3- and 4-simplex are one pattern, a→k→b, for words a and b that are 1, 2 or 3 places apart
+in the text. So an answer belongs to a pair of words, and serves every text that has that pair.
+"""
 
 from collections import Counter
-from collections.abc import Mapping
-from itertools import pairwise
+from collections.abc import Iterator, Mapping
+from itertools import chain, pairwise
 
 import numpy as np
 from neo4j import ManagedTransaction
@@ -10,13 +14,12 @@ from scipy.sparse import csr_array
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
-from textkin_graphstore.graph.graphs import graph_uid
-from textkin_schema.arrays import Ints, Tokens
+from textkin_graphstore.graph.graphs import edge_pages, graph_uid
+from textkin_schema.arrays import Ints, Tokens, slices
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.progress import report_progress
 
-EDGES_PER_WRITE = 30_000
 _TEXTS_PER_ERASURE = 500
 
 _CREATE_TOKENS = """
@@ -69,6 +72,37 @@ WITH t WHERE t.count <= 0 AND t.number > 0
 DETACH DELETE t
 """
 
+PAIRS_PER_READ = 5000
+_WORDS_PER_READ = 500
+_PAIRS_WORTH_A_REPORT = 50_000
+
+_INCOMING = """
+UNWIND range(0, size($ends) - 1) AS i
+MATCH (b:Textkin {uid: $ends[i]})
+RETURN collect(i), collect([(k)-[:NEXT]->(b) | k.number])
+"""
+# Each pair is walked from the word with fewer edges. The other word is often a hub, so its own
+# neighbours are listed once for all its pairs, and the server turns that list into a hash set.
+_DETOURS = """
+UNWIND range(0, size($ends) - 1) AS i
+MATCH (a:Textkin {uid: $starts[i]}), (b:Textkin {uid: $ends[i]})
+WITH i, a, b, COUNT { (a)-[:NEXT]->() } <= COUNT { ()-[:NEXT]->(b) } AS forwards
+WITH forwards, CASE WHEN forwards THEN b ELSE a END AS larger,
+     collect([i, CASE WHEN forwards THEN a ELSE b END]) AS pairs
+WITH forwards, pairs, CASE WHEN forwards
+     THEN COLLECT { MATCH (k)-[:NEXT]->(larger) RETURN k }
+     ELSE COLLECT { MATCH (larger)-[:NEXT]->(k) RETURN k } END AS adjacent
+CALL (forwards, pairs, adjacent) {
+    UNWIND pairs AS pair
+    WITH pair[0] AS i, pair[1] AS smaller
+    RETURN i, CASE WHEN forwards
+        THEN COLLECT { MATCH (smaller)-[:NEXT]->(k) WHERE k IN adjacent RETURN k.number }
+        ELSE COLLECT { MATCH (k)-[:NEXT]->(smaller) WHERE k IN adjacent RETURN k.number }
+        END AS found
+}
+RETURN collect(i), collect(found)
+"""
+
 
 def read_tokens(store: Store, graph: str) -> Tokens:
     numbers, uids, words = store.read(_TOKENS, graph=graph)[0]
@@ -82,25 +116,19 @@ def read_tokens(store: Store, graph: str) -> Tokens:
 def write_tokens(store: Store, graph: str, tokens: Tokens, counts: Ints) -> None:
     """Create the Token nodes. `counts` has each one's occurrences, by its number."""
     rows = [(int(tokens.uids[n]), n, word, int(counts[n])) for n, word in tokens.words.items()]
-    for start in range(0, len(rows), PAGE):
-        store.write(_CREATE_TOKENS, graph=graph, rows=rows[start : start + PAGE])
+    for page in slices(len(rows), PAGE):
+        store.write(_CREATE_TOKENS, graph=graph, rows=rows[page])
 
 
 def write_edges(store: Store, tokens: Tokens, counts: csr_array) -> None:
     """Create the NEXT edges from the [tokens, tokens] matrix of how often each pair is adjacent."""
-    rows, written = [], 0
-    for tail, (start, end) in enumerate(pairwise(counts.indptr.tolist())):
-        if start < end:
-            heads = tokens.uids[counts.indices[start:end]].tolist()
-            rows.append((int(tokens.uids[tail]), heads, counts.data[start:end].tolist()))
-        if rows and (end - written >= EDGES_PER_WRITE or end == counts.nnz):
-            store.write(_CREATE_EDGES, rows=rows)
-            report_progress("Writing the graph", end, counts.nnz)
-            rows, written = [], end
+    for rows, written in edge_pages(tokens.uids, tokens.uids, counts):
+        store.write(_CREATE_EDGES, rows=rows)
+        report_progress("Writing the graph", written, counts.nnz)
 
 
 def common_edges(store: Store, tokens: Tokens, least: int) -> tuple[Ints, Ints]:
-    """The tails and heads, by number, of the edges that occur at least this often."""
+    """Return the tails and heads, by number, of the edges that occur at least this often."""
     # Each page takes its share of the commonest words, which hold most of the edges.
     pages = -(-len(tokens.uids) // PAGE)
     found = [
@@ -114,8 +142,8 @@ def common_edges(store: Store, tokens: Tokens, least: int) -> tuple[Ints, Ints]:
 def erase_paths(store: Store, graph: str, tokens: Tokens, paths: Mapping[int, list[int]]) -> None:
     """Uncount texts, given by uid. Each leaves a mark, so that it is never uncounted twice."""
     marked = [(uid(graph, "Erasure", text), path) for text, path in paths.items()]
-    for start in range(0, len(marked), _TEXTS_PER_ERASURE):
-        _erase(store, graph, tokens, dict(marked[start : start + _TEXTS_PER_ERASURE]))
+    for page in slices(len(marked), _TEXTS_PER_ERASURE):
+        _erase(store, graph, tokens, dict(marked[page]))
 
 
 def _erase(store: Store, graph: str, tokens: Tokens, paths: dict[int, list[int]]) -> None:
@@ -128,3 +156,38 @@ def _erase(store: Store, graph: str, tokens: Tokens, paths: dict[int, list[int]]
         transaction.run(_LOWER_TOKENS, rows=list(words.items())).consume()
 
     store.transact(work)
+
+
+def find_neighbours(store: Store, tokens: Tokens, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """Find every k with start→k→end for each pair of tokens. A start below 0 asks for k→end.
+
+    Returns how many each pair has, and all of them, pair after pair and in rising order.
+    """
+    keys, done = [np.empty(0, np.int64)], 0
+    for page, query, parameters in neighbour_queries(tokens, starts, ends):
+        if len(starts) > _PAIRS_WORTH_A_REPORT:
+            report_progress("Finding neighbours", done, len(starts))
+        places, lists = store.read(query, **parameters)[0]
+        owners = np.repeat(page[places], np.fromiter(map(len, lists), np.int64))
+        keys.append((owners << 32) + np.fromiter(chain.from_iterable(lists), np.int64))
+        done += len(page)
+    found = np.concatenate(keys)
+    del keys
+    found.sort()
+    return np.bincount(found >> 32, minlength=len(starts)), (found & 0xFFFFFFFF).astype(np.int32)
+
+
+def neighbour_queries(
+    tokens: Tokens, starts: Ints, ends: Ints
+) -> Iterator[tuple[Ints, str, dict[str, list[int]]]]:
+    """Yield each query that these pairs need, with the pairs that it answers and its parameters."""
+    # Common words have low numbers, so this puts the pairs of one hub together.
+    order = np.argsort(np.minimum(starts, ends), kind="stable")
+    lone, linked = np.split(order, [np.count_nonzero(starts < 0)])
+    for first in range(0, len(lone), _WORDS_PER_READ):
+        page = lone[first : first + _WORDS_PER_READ]
+        yield page, _INCOMING, {"ends": tokens.uids[ends[page]].tolist()}
+    for first in range(0, len(linked), PAIRS_PER_READ):
+        page = linked[first : first + PAIRS_PER_READ]
+        uids = tokens.uids[starts[page]].tolist(), tokens.uids[ends[page]].tolist()
+        yield page, _DETOURS, {"starts": uids[0], "ends": uids[1]}

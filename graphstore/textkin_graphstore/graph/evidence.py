@@ -35,7 +35,7 @@ def describe(store: Store, uids: Iterable[int]) -> dict[int, Described]:
 
 
 def links_query(graph: str, text: int | None, uids: Iterable[int]) -> str:
-    """`text` is the uid of a text that the graph holds."""
+    """Return the Cypher that shows these nodes, linked to the stored text with uid `text`."""
     assert graph.isalnum()
     listed = [int(uid) for uid in uids]
     if text is None:
@@ -44,5 +44,5 @@ def links_query(graph: str, text: int | None, uids: Iterable[int]) -> str:
 
 
 def path_query(pairs: Iterable[tuple[int, int]]) -> str:
-    """Pairs of tokens' uids."""
+    """Return the Cypher that shows the edges between these pairs of tokens' uids."""
     return _OF_PATH.format(pairs=[[int(a), int(b)] for a, b in dict.fromkeys(pairs)])

@@ -1,15 +1,21 @@
 """Graph nodes. A graph is written under a new id, published last, and never changed."""
 
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from textkin_graphstore import members
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import listing_pages
 from textkin_graphstore.deletion import delete_nodes
+from textkin_schema.arrays import Ints
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.records.reports import GraphInfo
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _BEGIN = """
 MERGE (g:Textkin {uid: $uid})
@@ -63,17 +69,20 @@ MATCH (g:Textkin {uid: $uid})
 SET g.erasures = $mark
 REMOVE g.fingerprint
 """
+EDGES_PER_WRITE = 30_000
 _TEXTS_PER_DELETE = 1000
 _EDGES_PER_DELETE = 50_000
 
 
 @dataclass(frozen=True)
 class GraphUse:
+    """A graph's id, and what keeps it from being deleted."""
+
     id: str
     published: bool
-    #: By a job that has not ended.
+    #: A job that has not ended holds the graph.
     held: bool
-    #: By a model.
+    #: A model uses the graph.
     used: bool
 
 
@@ -85,6 +94,18 @@ def begin_graph(store: Store, project: str, job: str) -> str:
     graph = f"g{secrets.token_hex(5)}"
     store.write(_BEGIN, uid=graph_uid(graph), id=graph, project=project, job=job)
     return graph
+
+
+def edge_pages(sources: Ints, targets: Ints, links: "csr_array") -> Iterator[tuple[list[Any], int]]:
+    """Yield pages of rows (source, targets, weights), each with the count of edges so far."""
+    rows, written, ends = [], 0, links.indptr.tolist()
+    for source, start, end in zip(sources.tolist(), ends, ends[1:], strict=False):
+        if start < end:
+            linked = targets[links.indices[start:end]]
+            rows.append((source, linked.tolist(), links.data[start:end].tolist()))
+        if rows and (end - written >= EDGES_PER_WRITE or end == links.nnz):
+            yield rows, end
+            rows, written = [], end
 
 
 def publish_graph(store: Store, info: GraphInfo, fingerprint: str) -> None:
@@ -100,7 +121,7 @@ def hold_graph(store: Store, project: str, fingerprint: str, job: str) -> GraphI
 
 
 def list_graphs(store: Store, project: str) -> list[GraphUse]:
-    """The newest first."""
+    """List a project's graphs, the newest first."""
     return [GraphUse(**record.data()) for record in store.read(_LIST, project=project)]
 
 
@@ -109,7 +130,7 @@ def published_graphs(store: Store, project: str) -> list[GraphInfo]:
 
 
 def erasures(store: Store, graph: str) -> int:
-    """Changes whenever texts are erased from a graph. What was fetched before that is stale."""
+    """Return a mark that changes whenever texts are erased, which makes earlier reads stale."""
     return max((found[0] for found in store.read(_ERASURES, uid=graph_uid(graph))), default=0)
 
 

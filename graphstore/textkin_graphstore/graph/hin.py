@@ -10,13 +10,13 @@ from scipy.sparse import csr_array
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
-from textkin_schema.arrays import Floats, Ints
+from textkin_graphstore.graph.graphs import edge_pages
+from textkin_graphstore.members import in_pages
+from textkin_schema.arrays import Floats, Ints, slices
 from textkin_schema.options.hgat import RELATED_TO, RELATIONSHIPS
 
 _ALL = [*RELATIONSHIPS.values(), RELATED_TO]
 _LINK = f"-[r:{'|'.join(_ALL)} {{graph: $graph}}]-"
-
-_EDGES_PER_WRITE = 30_000
 
 # Labels and types cannot be parameters before Neo4j 5.26, so they are filled in from the above.
 _CREATE_NODES = """
@@ -87,8 +87,8 @@ class Edges:
 
 def write_nodes(store: Store, graph: str, label: str, nodes: Sequence[dict[str, Any]]) -> None:
     """Create nodes from their properties, one of which is `uid`."""
-    for start in range(0, len(nodes), PAGE):
-        store.write(_CREATE_NODES_BY_TYPE[label], graph=graph, nodes=nodes[start : start + PAGE])
+    for page in slices(len(nodes), PAGE):
+        store.write(_CREATE_NODES_BY_TYPE[label], graph=graph, nodes=nodes[page])
 
 
 def write_edges(
@@ -104,47 +104,38 @@ def write_edges(
 
     After each transaction, `on_written` is told how many of its edges have been written.
     """
-    rows: list[tuple[int, list[int], list[float]]] = []
-    written = 0
-    ends = links.indptr.tolist()
-    for source, start, end in zip(sources.tolist(), ends, ends[1:], strict=False):
-        if start < end:
-            linked = targets[links.indices[start:end]]
-            rows.append((source, linked.tolist(), links.data[start:end].tolist()))
-        if rows and (end - written >= _EDGES_PER_WRITE or end == links.nnz):
-            store.write(_CREATE_EDGES_BY_TYPE[relationship], graph=graph, rows=rows)
-            on_written(end)
-            rows, written = [], end
+    for rows, written in edge_pages(sources, targets, links):
+        store.write(_CREATE_EDGES_BY_TYPE[relationship], graph=graph, rows=rows)
+        on_written(written)
 
 
 def reach(store: Store, graph: str, seeds: Ints, hops: int, both_ways: bool = False) -> Ints:
-    """The uids of all nodes within `hops` steps of the seeds, in rising order."""
-    pages = (seeds[start : start + PAGE].tolist() for start in range(0, len(seeds), PAGE))
-    query = _directed(_REACH, both_ways)
+    """Return the uids of all nodes within `hops` steps of the seeds, in rising order."""
+    query, pages = _directed(_REACH, both_ways), in_pages(seeds, PAGE)
     found = (store.read(query, graph=graph, seeds=page, hops=hops)[0][0] for page in pages)
     return np.unique(np.concatenate([seeds[:0], *(np.array(uids, np.int64) for uids in found)]))
 
 
 def edges_from(store: Store, graph: str, uids: Ints, both_ways: bool = False) -> Edges:
-    """All edges that leave these nodes, or else touch them. Ask for a page at a time."""
+    """Return the edges that leave one page of nodes, or with `both_ways` those that touch it."""
     return _edges(store.read(_directed(_EDGES, both_ways), graph=graph, uids=uids.tolist()))
 
 
 def edges_among(store: Store, graph: str, uids: Ints) -> Edges:
-    """All edges with both ends among these nodes."""
+    """Return all edges with both ends among these nodes."""
     query, members = _directed(_EDGES_AMONG, both_ways=False), uids.tolist()
-    pages = (members[start : start + PAGE] for start in range(0, len(members), PAGE))
+    pages = in_pages(uids, PAGE)
     return _edges([store.read(query, graph=graph, uids=p, members=members)[0] for p in pages])
 
 
 def close_texts(store: Store, graph: str, uids: Ints, least: float) -> Edges:
-    """The SIMILAR_TO edges of these texts that have at least this cosine."""
-    pages = (uids[start : start + PAGE].tolist() for start in range(0, len(uids), PAGE))
+    """Return the SIMILAR_TO edges of these texts that have at least this cosine."""
+    pages = in_pages(uids, PAGE)
     return _edges([store.read(_CLOSE_TEXTS, graph=graph, uids=p, least=least)[0] for p in pages])
 
 
 def linked_only_by(store: Store, graph: str, texts: Ints) -> Ints:
-    """The graph's words, topics, entities and attributes that no other text has an edge to."""
+    """Return the words, topics, entities and attributes that only these texts link to."""
     return np.array(store.read(_LINKED_ONLY_BY, graph=graph, uids=texts.tolist())[0][0], np.int64)
 
 

@@ -12,7 +12,7 @@ DOUBTED_BELOW = 0.2
 
 _STRAY_ABOVE = 0.8
 _FAR_AS_A_GROUP = 0.95
-# Clustering costs the square of this.
+# Clustering takes time in the square of this number.
 _MOST_STRAYS = 2000
 _SMALLEST_GROUP = 5
 _LEAST_COSINE = 0.25
@@ -20,14 +20,14 @@ _WORDS = 8
 
 
 def label_scores(scores: Floats, classes: NDArray[np.bool_], multi_label: bool) -> Floats:
-    """How well each text's scores agree with its labels, from 0 to 1."""
+    """Return how well each text's scores agree with its labels, from 0 to 1."""
     absent = 1 - scores if multi_label else 1
     agreement: Floats = np.where(classes, scores, absent).min(axis=1)
     return agreement
 
 
 def stray_groups(texts: Floats, novelty: Floats) -> list[Ints]:
-    """Rows of `texts`: the largest group first, and in each the most typical text."""
+    """Cluster the novel rows of `texts`. Large groups, and their typical texts, come first."""
     strays = np.argsort(-novelty, kind="stable")[:_MOST_STRAYS]
     strays = strays[(novelty[strays] > _STRAY_ABOVE) & texts[strays].any(axis=1)]
     if len(strays) < _SMALLEST_GROUP:
@@ -46,7 +46,7 @@ def stray_groups(texts: Floats, novelty: Floats) -> list[Ints]:
 
 
 def typical_words(counts: csr_array, rows: Ints) -> Ints:
-    """The columns that are common in these rows, and rare in the others."""
+    """Return the columns that are common in these rows, and rare in the others."""
     present = counts > 0
     inside, everywhere = present[rows].sum(axis=0), present.sum(axis=0)
     outside = (everywhere - inside + 1) / (counts.shape[0] - len(rows) + 1)

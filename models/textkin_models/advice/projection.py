@@ -11,7 +11,7 @@ _FEWEST_FOR_TSNE = 10
 
 
 def in_a_plane(vectors: Floats) -> Floats:
-    """[vectors, 2], from 0 to 1. Vectors are compared by their directions."""
+    """Return coordinates from 0 to 1: [vectors, 2]. Only the vectors' directions count."""
     unit = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     centred = unit - unit.mean(axis=0)
     left, lengths, _ = np.linalg.svd(centred, full_matrices=False)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_schema.arrays import Floats, Ints
+from textkin_schema.arrays import Floats, Ints, slices
 
 _ROUNDS = 10
 # A text counts by its rank in doubt, raised to this power.
@@ -12,7 +12,7 @@ _ROWS_AT_ONCE = 2048
 
 
 def doubts(scores: Floats, thresholds: Floats | None) -> Floats:
-    """Higher for a text whose answer would change more easily."""
+    """Return each text's uncertainty, which is higher if its answer would change more easily."""
     if thresholds is not None:
         closest: Floats = -np.abs(scores - thresholds).min(axis=1)
         return closest
@@ -22,7 +22,7 @@ def doubts(scores: Floats, thresholds: Floats | None) -> Floats:
 
 
 def pick(texts: Floats, labelled: Floats, doubt: Floats | None, count: int) -> tuple[Ints, Ints]:
-    """Rows of `texts`, the most useful first, and how many rows each stands for.
+    """Return rows of `texts`, the most useful first, and how many rows each stands for.
 
     This is k-means on the sphere, in which doubtful texts weigh most and labelled texts are
     centres that cannot move. So picks lie in the thick of what no label covers yet.
@@ -51,8 +51,7 @@ def pick(texts: Floats, labelled: Floats, doubt: Floats | None, count: int) -> t
 
 def _nearest(texts: Floats, centres: Floats) -> tuple[Ints, Floats]:
     nearest, cosines = np.empty(len(texts), np.int64), np.empty(len(texts), np.float32)
-    for start in range(0, len(texts), _ROWS_AT_ONCE):
-        batch = slice(start, start + _ROWS_AT_ONCE)
+    for batch in slices(len(texts), _ROWS_AT_ONCE):
         products = texts[batch] @ centres.T
         nearest[batch], cosines[batch] = products.argmax(axis=1), products.max(axis=1)
     return nearest, cosines

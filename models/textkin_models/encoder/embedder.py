@@ -53,7 +53,7 @@ class Embedder:
     """An encoder with a cache. The encoder is loaded only when a text is not in the cache."""
 
     ref: EncoderRef
-    #: Gives the encoder's folder, fetching it if need be.
+    #: This gives the encoder's folder, fetching it if need be.
     locate: Callable[[], Path]
     settings: Settings
     cache: VectorCache = field(default_factory=MemoryCache)

@@ -2,10 +2,11 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -14,7 +15,6 @@ from numpy.typing import NDArray
 from textkin_models.encoder import bfloat16
 from textkin_models.encoder.folder import check_folder
 from textkin_models.encoder.hub import silenced
-from textkin_models.encoder.lanes import in_lanes
 from textkin_schema.errors import InputError, TextkinError
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ _MAX_TOKENS = 32_768
 #: Real tokens are far shorter, so clipping a text by this spares work and loses no token in use.
 _CHARACTERS_PER_TOKEN = 64
 _UNPADDED = {"text": {"padding": False}, "common": {"return_tensors": None}}
+
+T = TypeVar("T")
 
 
 class Encoded(NamedTuple):
@@ -183,3 +185,22 @@ def quietly() -> Iterator[None]:
             yield
     finally:
         set_tqdm_hook(previous)
+
+
+def in_lanes(work: Callable[[T], None], batches: Sequence[T], most_lanes: int) -> None:
+    """Do the batches in up to `most_lanes` threads, each with a share of torch's own."""
+    # Sharing threads among batches is faster than sharing out each small operation.
+    threads = torch.get_num_threads()
+    choices = range(2, min(threads, most_lanes, len(batches)) + 1)
+    lanes = max(choices, key=lambda lanes: (-(threads % lanes), lanes), default=1)
+    if lanes == 1:
+        for batch in batches:
+            work(batch)
+        return
+    pool = ThreadPoolExecutor(lanes, "textkin-lane", torch.set_num_threads, (threads // lanes,))
+    try:
+        list(pool.map(work, batches))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        # Any thread that starts later takes the number that was set last.
+        torch.set_num_threads(threads)

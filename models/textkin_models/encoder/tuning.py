@@ -8,13 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
 from textkin_models.encoder import bfloat16
 from textkin_models.encoder.encoder import load_model, quietly, without_onednn
+from textkin_models.evaluation.calibration import calibrated, offsets_for, share_ratios
+from textkin_models.evaluation.multilabel import decide
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.progress import report_progress
+from textkin_schema.records.reports import Calibration
 
 _BATCH = 16
 # Batches are cut from this many batches' texts in order of length, so little goes on padding.
@@ -26,14 +30,46 @@ _HEAD_RATE = 1e-3
 #: The weight of staying near a text's untuned vector, which keeps the graph's neighbours apt.
 _ANCHORING = 0.3
 
+_TRUSTED_SHARE = 0.5
+_FEWEST_PSEUDO_LABELS, _PSEUDO_LABELS_PER_CLASS = 1500, 60
+_MOST_REPEATS = 4
+
+
+def choose_examples(
+    known: NDArray[np.bool_], scores: Floats, multi_label: bool, seed: int
+) -> tuple[Ints, Floats, Ints]:
+    """Return rows of `scores`, the targets of the known texts and those rows, and the draws."""
+    random, classes = np.random.default_rng(seed), known.shape[1]
+    rows, pseudo_labels = np.empty(0, np.int64), known[:0]
+    if len(scores):
+        threshold = None
+        if multi_label:
+            # Above this threshold, these texts get as many labels as the known ones have.
+            threshold = np.quantile(scores, 1 - known.mean(), keepdims=True)
+        elif (sizes := known.sum(axis=0)).all():
+            offsets = offsets_for(share_ratios(scores, sizes), sizes)
+            scores = calibrated(scores, Calibration(offsets=offsets.tolist()), False)
+        surest = np.argsort(-scores.max(axis=1), kind="stable")
+        by_class = (surest[scores.argmax(axis=1)[surest] == number] for number in range(classes))
+        trusted = [own[: math.ceil(_TRUSTED_SHARE * len(own))] for own in by_class]
+        most = max(_FEWEST_PSEUDO_LABELS, _PSEUDO_LABELS_PER_CLASS * classes)
+        rows = random.permutation(np.concatenate(trusted))[:most]
+        pseudo_labels = decide(scores[rows], threshold, at_least_one=True)
+    # The labels are repeated until they are a third of all, or have been seen often enough.
+    repeats = min(max(math.ceil(len(rows) / 2 / len(known)), 2), _MOST_REPEATS)
+    draws = np.append(np.tile(np.arange(len(known)), repeats), len(known) + np.arange(len(rows)))
+    return rows, np.vstack([known, pseudo_labels]).astype(np.float32), draws
+
 
 class TuningExamples(NamedTuple):
+    """The labelled and pseudo-labelled texts that an encoder is tuned on."""
+
     bodies: Sequence[str]
-    #: [texts, classes], from 0 to 1.
+    #: The targets lie from 0 to 1: [texts, classes].
     targets: Floats
-    #: The untuned encoder's.
+    #: These vectors come from the untuned encoder.
     vectors: Floats
-    #: The texts to learn, in any order. One may come several times.
+    #: These rows are learnt, in any order. One may come several times.
     draws: Ints
     multi_label: bool
 
@@ -48,7 +84,7 @@ def tune(
     precision: str,
     title: str,
 ) -> None:
-    """Save the tuned encoder to `out`."""
+    """Tune the encoder in `folder`, and save it to `out`."""
     model = load_model(folder).to(device).train()
     if model.transformers_model is not None:
         # Few rows of these tables would be learnt, and the optimiser would go through them all.
@@ -101,7 +137,7 @@ class _Head(nn.Module):
         self._centre, self._multi_label = vectors.mean(0), multi_label
         self.directions = nn.Parameter(normalize(targets.T @ (vectors - self._centre)))
         self.bias = nn.Parameter(targets.mean(0).logit(1e-3) * multi_label)
-        # With few classes a large scale is soon content, and then learns only the wrong guesses.
+        # With few classes a large scale soon saturates, and learns only wrong pseudo-labels.
         self._scale = _MULTI_LABEL_SCALE if multi_label else 2 * math.log2(targets.shape[1])
 
     def loss(self, vectors: Tensor, targets: Tensor) -> Tensor:

@@ -10,8 +10,7 @@ import regex
 
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.gazetteer import Gazetteer
-from textkin_models.text.stop_words import FUNCTION_WORDS, STOP_WORDS
-from textkin_models.text.tokens import tokenize
+from textkin_models.text.tokens import FUNCTION_WORDS, STOP_WORDS, tokenize
 from textkin_schema.keys import normalise, uid
 
 MIN_NPMI = 0.5

@@ -26,6 +26,8 @@ _VECTOR_LENGTH = 2
 
 @dataclass(frozen=True, eq=False)
 class EntitySpace:
+    """A graph's entities, with the vectors by which they are related."""
+
     #: In the order of the nodes.
     ids: list[str]
     #: [entities, width], of unit length or zero.

@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.gazetteer import Gazetteer
-from textkin_models.text.stop_words import STOP_WORDS
-from textkin_models.text.tokens import tokenize
+from textkin_models.text.tokens import STOP_WORDS, tokenize
 from textkin_schema.arrays import Floats
 
 #: This many keys of a file are kept when the entities are not known. Common keys come first.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.gazetteer import Gazetteer, mention_key
 from textkin_models.entities.wordnet_files import WordNetFiles
-from textkin_models.text.stop_words import FUNCTION_WORDS, STOP_WORDS
+from textkin_models.text.tokens import FUNCTION_WORDS, STOP_WORDS
 
 _NOUN, _VERB = "1", "2"
 _PERSON, _QUANTITY = "18", "23"

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from textkin_models.evaluation.calibrating import threshold_for
-from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.calibration import calibrated, threshold_for
 from textkin_models.evaluation.multilabel import decide
 from textkin_models.text.tokens import has_content
 from textkin_schema.arrays import Floats
@@ -36,10 +35,12 @@ _Answer = dict[str, object]
 
 @dataclass(frozen=True)
 class Answering:
+    """The names, calibration and thresholds that turn one model's scores into predictions."""
+
     names: list[str]
     calibration: Calibration | None
     thresholds: list[float] | None
-    #: As `precision_by_line` gives them.
+    #: This is the curve that `precision_by_threshold` gives.
     precisions: Floats
 
     def threshold(self, abstain: AbstainOptions) -> float | None:
@@ -59,7 +60,7 @@ class Answering:
         at_least_one: bool,
         abstain: AbstainOptions,
     ) -> list[Prediction]:
-        """One for each question. `score` is asked once for each distinct text that has content."""
+        """Answer each question. `score` is asked once for each distinct text that has content."""
         threshold = self.threshold(abstain)
         reasons = [q.fault or (None if has_content(q.text) else NO_CONTENT) for q in questions]
         texts = list(map(text_of, questions))

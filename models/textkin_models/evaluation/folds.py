@@ -8,7 +8,7 @@ from textkin_schema.examples import Examples
 
 #: Each fold is a whole training, and this many add under a third to the time of a run.
 FOLDS = 3
-#: In place of a fold: this text is always trained on.
+#: A text with this in place of a fold is always trained on.
 NEVER = -1
 
 
@@ -21,7 +21,7 @@ def assign_folds(examples: Examples, seed: int) -> Ints:
 
 
 def hold_back(examples: Examples, share: float, seed: int) -> NDArray[np.bool_]:
-    """About this share of each class: at least one body, and never all."""
+    """Mark about this share of each class for holding back: at least one body, and never all."""
     body_of, order, classes = _shuffled_by_class(examples, seed)
     sizes = np.bincount(classes)[classes]
     rank = np.arange(len(order)) - np.searchsorted(classes, classes)
@@ -29,7 +29,7 @@ def hold_back(examples: Examples, share: float, seed: int) -> NDArray[np.bool_]:
 
 
 def _shuffled_by_class(examples: Examples, seed: int) -> tuple[Ints, Ints, Ints]:
-    """Each text's body; the bodies that can be spared, class by class; and their classes.
+    """Return each text's body, the bodies that can be spared in order of class, and the classes.
 
     A class's only body cannot be spared. A text with several classes goes with its rarest.
     """

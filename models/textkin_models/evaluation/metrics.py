@@ -1,4 +1,4 @@
-"""Accuracy and its kin, with 95% intervals."""
+"""Computes accuracy, F1 and coverage, with 95% intervals."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,16 +13,20 @@ from textkin_schema.arrays import Floats, Ints
 from textkin_schema.records.reports import (
     ClassFigures,
     Confusion,
+    CoveragePoint,
     Estimate,
     Evaluation,
     MultiLabelFigures,
 )
 
 Labels = tuple[str, ...]
-#: Texts by their labels and the predicted ones, both in order. An abstention predicts none.
+#: This counts texts by their sorted true and predicted labels. An abstention predicts none.
 Outcomes = Mapping[tuple[Labels, Labels], int]
 
 _ROUNDS, _RESAMPLES_PER_ROUND = 10, 100
+
+_COVERAGES = np.linspace(1, 0.1, 10)
+_BINS = 15
 
 
 def count_outcomes(
@@ -40,11 +44,11 @@ def evaluate(outcomes: Outcomes, multi_label: bool = False) -> Evaluation:
     labelled = _indicator((labels for labels, _ in pairs), names)
     predicted = _indicator((guesses for _, guesses in pairs), names)
     right = labelled.multiply(predicted)
-    # These count predicted labels that no text has, too.
+    # These counts include predicted labels that no text has.
     guessed = np.array([len(guesses) for _, guesses in pairs])
 
     def f1(weights: Ints) -> Floats:
-        """[2, samples]: macro and micro. A resample may have missed a class."""
+        """Return macro- and micro-F1: [2, samples]. A resample may have missed a class."""
         hits, support, guesses = weights @ right, weights @ labelled, weights @ predicted
         macro = np.nanmean(2 * hits / np.where(support > 0, support + guesses, np.nan), axis=1)
         return np.array([macro, 2 * hits.sum(axis=1) / (support.sum(axis=1) + weights @ guessed)])
@@ -88,7 +92,7 @@ def evaluate(outcomes: Outcomes, multi_label: bool = False) -> Evaluation:
 
 
 def share(hits: float, trials: float) -> Estimate:
-    """With Wilson's interval, which stays honest for few trials."""
+    """Return a proportion with Wilson's interval, which holds for few trials too."""
     if not trials:
         return Estimate(value=0, low=0, high=1)
     low, high = binomtest(int(hits), int(trials)).proportion_ci(method="wilson")
@@ -104,7 +108,7 @@ def _indicator(rows: Iterable[Labels], names: Sequence[str]) -> csr_array:
 
 
 def _confusions(outcomes: Outcomes) -> list[Confusion]:
-    """Each missed label, beside each label that was wrongly given in its place."""
+    """Pair each missed label with each label that was wrongly given in its place."""
     mistakes: Counter[tuple[str, str | None]] = Counter()
     for (labels, guesses), texts in outcomes.items():
         wrong: list[str | None] = [guess for guess in guesses if guess not in labels]
@@ -115,3 +119,28 @@ def _confusions(outcomes: Outcomes) -> list[Confusion]:
         Confusion(label=label, predicted=guess, texts=texts)
         for (label, guess), texts in mistakes.most_common()
     ]
+
+
+def add_coverage(
+    figures: Evaluation, scores: Floats, right: NDArray[np.bool_], threshold: float | None = None
+) -> None:
+    """Add the coverage curve to the figures. The arrays have an entry for each label given."""
+    if not len(scores):
+        return
+    thresholds = np.unique(np.quantile(scores, 1 - _COVERAGES, method="lower"))
+    figures.coverage = [_point(scores, right, threshold) for threshold in thresholds]
+    figures.at_line = None if threshold is None else _point(scores, right, threshold)
+    figures.calibration_error = calibration_error(scores, right)
+
+
+def calibration_error(scores: Floats, right: NDArray[np.bool_]) -> float:
+    """Return the expected calibration error of Naeini et al. (2015), over bins of equal width."""
+    bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, scores - right)).sum() / len(scores))
+
+
+def _point(scores: Floats, right: NDArray[np.bool_], threshold: float) -> CoveragePoint:
+    kept = scores >= threshold
+    return CoveragePoint(
+        min_score=threshold, coverage=kept.mean(), accuracy=share(right[kept].sum(), kept.sum())
+    )

@@ -1,35 +1,17 @@
-"""Several labels a text: the margin loss, and the step from scores to labels."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""Chooses labels from scores, and tunes a multi-label model's thresholds."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textkin_schema.arrays import Floats
 
-# An exported model chooses its labels without torch.
-if TYPE_CHECKING:
-    from torch import Tensor
-
-_HIGH_MARGIN, _LOW_MARGIN = 0.9, 0.1
-# The paper's Eq. 13 leaves this weight out, but its code has it: most classes are absent.
-_ABSENT_WEIGHT = 0.25
 _CANDIDATES = np.linspace(0.02, 0.98, 49)
 #: With this many examples, a class's own best threshold counts as much as the common one.
 _EXAMPLES_FOR_HALF_TRUST = 200
 
 
-def margin_loss(logits: Tensor, present: Tensor) -> Tensor:
-    """Eq. 11 and 13 of the HGAT paper, for each text. `present` is [texts, classes] of 0 or 1."""
-    scores = logits.sigmoid()
-    missed, stray = (_HIGH_MARGIN - scores).relu(), (scores - _LOW_MARGIN).relu()
-    return (present * missed.square() + _ABSENT_WEIGHT * (1 - present) * stray.square()).sum(1)
-
-
 def decide(scores: Floats, thresholds: Floats | None, at_least_one: bool) -> NDArray[np.bool_]:
-    """The classes of each text. With no thresholds, that is its top class."""
+    """Choose each text's classes by the thresholds, or with none its top class."""
     chosen = np.zeros(scores.shape, bool) if thresholds is None else scores >= thresholds
     if at_least_one or thresholds is None:
         empty = np.flatnonzero(~chosen.any(axis=1))
@@ -38,12 +20,12 @@ def decide(scores: Floats, thresholds: Floats | None, at_least_one: bool) -> NDA
 
 
 def micro_f1(chosen: NDArray[np.bool_], classes: NDArray[np.bool_]) -> float:
-    """With one label a text, this is the accuracy."""
+    """Return the micro-averaged F1, which with one label a text is the accuracy."""
     return float(2 * (chosen & classes).sum() / max(chosen.sum() + classes.sum(), 1))
 
 
 def tune_thresholds(scores: Floats, classes: NDArray[np.bool_], at_least_one: bool) -> Floats:
-    """From texts that the scores' model has not learnt from.
+    """Choose each class's threshold from the scores of held-out texts.
 
     A few examples cannot place a class's own threshold, so each starts at the one that is best for
     all, and moves towards its own as its examples grow.

@@ -18,7 +18,7 @@ from textkin_schema.records.reports import Evaluation
 
 logger = logging.getLogger("textkin.models")
 
-#: Given which texts to hold out and a title for progress: their scores.
+#: Given the texts to hold out and a title for progress, this returns their scores.
 FitAndScore = Callable[[NDArray[np.bool_], str], Floats]
 
 
@@ -29,14 +29,17 @@ class OutOfFold:
     scores: Floats
     classes: NDArray[np.bool_]
     folds: Ints
-    #: Which of the examples these are.
+    #: This marks the examples that were scored.
     scored: NDArray[np.bool_]
 
     @classmethod
     def of(
         cls, examples: Examples, fit_and_score: FitAndScore, seed: int, kept: Floats | None = None
     ) -> Self | None:
-        """None if fewer than two classes can be held out. `kept` are an earlier call's scores."""
+        """Cross-validate, or reuse `kept` scores.
+
+        Return None if under two classes can be held out.
+        """
         if not examples:
             return None
         folds = assign_folds(examples, seed)
@@ -81,7 +84,7 @@ def warn_of_unscored(examples: Examples, names: Sequence[str], seed: int) -> Non
 def baseline_scores(
     known: Floats, classes: NDArray[np.bool_], asked: Floats, multi_label: bool
 ) -> Floats:
-    """What the user would put on the encoder's vectors instead: one regression, or one a class."""
+    """Score by logistic regression on the encoder's vectors: one model, or one for each class."""
     scores = np.zeros((len(asked), classes.shape[1]), np.float32)
     if not multi_label:
         fitted = _regression().fit(known, classes.argmax(axis=1))

@@ -1,4 +1,4 @@
-"""Ridge regression on a model's own scores, for those who learn from them."""
+"""Fits ridge regression to a model's own scores, for the student and for word smoothing."""
 
 from collections.abc import Callable
 
@@ -26,7 +26,7 @@ def as_scores(logits: Floats, multi_label: bool) -> Floats:
 
 
 def solve_dual(kernel: Callable[[Floats], Floats], targets: Floats) -> Floats:
-    """A weight for each text and class. `kernel` multiplies such weights by X Xᵀ.
+    """Return a dual weight for each text and class. `kernel` multiplies such weights by X Xᵀ.
 
     This form needs no matrix of all the texts' features. It leaves the bias free.
     """
@@ -46,7 +46,7 @@ def solve_dual(kernel: Callable[[Floats], Floats], targets: Floats) -> Floats:
 
 
 def sharpness(logits: Floats, scores: Floats, multi_label: bool) -> float:
-    """The factor that makes fitted logits as sure as the scores, after the damping."""
+    """Return the factor that makes fitted logits as sure as the scores, after the damping."""
     from scipy.optimize import minimize_scalar
 
     def cross_entropy(scale: float) -> float:

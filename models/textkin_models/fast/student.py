@@ -1,5 +1,6 @@
 """The student of `--method fast`: a text's scores are a weighted sum over its words."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -8,31 +9,34 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
+from textkin_models.fast import ridge
 from textkin_models.fast.ridge import as_scores
 from textkin_schema.arrays import Floats, Ints, pack_strings, unpack_strings
 
 _GRAM_LENGTHS = (3, 4, 5)
 _PREFIX = "student."
 
+_MOST_GRAMS = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Student:
-    """Needs numpy and scipy alone."""
+    """A linear model over words and character n-grams, which needs only numpy and scipy."""
 
     words: list[str]
-    #: [words, classes] and [words]
+    #: The logits are [words, classes], and the weights [words].
     word_logits: Floats
     word_weights: Floats
-    #: Runs of letters, which speak for a word that is not known.
+    #: Character n-grams speak for a word that is not known.
     grams: list[str]
     gram_logits: Floats
     bias: Floats
     multi_label: bool
 
     def scores(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, NDArray[np.bool_]]:
-        """Of texts as tokens; and for each, whether it has no known word."""
+        """Return the scores of tokenised texts, and whether each text has no known word."""
         tokens = list(chain.from_iterable(texts))
         starts = _starts(texts)
         rows = np.fromiter(map(self._word_rows.get, tokens, repeat(-1)), np.int64, len(tokens))
@@ -54,9 +58,8 @@ class Student:
         spelt = spellings(others, self._gram_rows) @ self.gram_logits
         logits = summed(known, rows[known], self.word_logits) + self.bias
         logits += summed(~known, np.array(places, np.int64), spelt)
-        return as_scores(logits, self.multi_label), np.bincount(
-            owners[known], minlength=len(texts)
-        ) == 0
+        unknown = np.bincount(owners[known], minlength=len(texts)) == 0
+        return as_scores(logits, self.multi_label), unknown
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -89,7 +92,7 @@ def grams_of(word: str) -> list[str]:
 
 
 def spellings(words: Iterable[str], gram_rows: Mapping[str, int]) -> csr_array:
-    """[words, grams]. A row has length 1 if all of the word's grams are known."""
+    """Return each word's n-grams: [words, grams]. A row has length 1 if all are known."""
     grams = list(map(grams_of, words))
     starts = _starts(grams)
     columns = np.fromiter(map(gram_rows.get, chain.from_iterable(grams), repeat(-1)), np.int64)
@@ -101,3 +104,46 @@ def spellings(words: Iterable[str], gram_rows: Mapping[str, int]) -> csr_array:
 
 def _starts(lists: Sequence[Sequence[str]]) -> Ints:
     return np.append(0, np.fromiter(map(len, lists), np.int64, len(lists)).cumsum())
+
+
+class Distiller:
+    """A word's logits have three parts: its own, its spelling's and its meaning's.
+
+    The last two carry over to words that few texts have, or none.
+    """
+
+    def __init__(self, words: Sequence[str], counts: csr_array, meanings: Floats) -> None:
+        """`counts` is [texts, words]. `meanings` is [words, width], and may have no width."""
+        self._words, self._meanings = list(words), meanings
+        texts_with = np.bincount(counts.indices, minlength=len(words))
+        self._weights = (1 + np.log((1 + counts.shape[0]) / (1 + texts_with))).astype(np.float32)
+        lengths = np.sqrt(counts @ self._weights**2)
+        weighed = diags_array(1 / np.maximum(lengths, 1)) @ counts @ diags_array(self._weights)
+        self._used = np.flatnonzero(texts_with)
+        self._texts = csr_array(weighed, dtype=np.float32)[:, self._used]
+        used = (words[row] for row in self._used.tolist())
+        shared = Counter(chain.from_iterable(set(grams_of(word)) for word in used))
+        ranked = sorted((-size, gram) for gram, size in shared.items() if size > 1)
+        self._grams = [gram for _, gram in ranked[:_MOST_GRAMS]]
+        self._spellings = spellings(words, {gram: row for row, gram in enumerate(self._grams)})
+
+    def fit(self, rows: Ints, scores: Floats, multi_label: bool) -> Student:
+        """Fit a student to the `scores` of the texts in these rows."""
+        texts, used = self._texts[rows], self._used
+        spelt, meant = self._spellings[used], self._meanings[used]
+        targets = ridge.damped_logits(scores, multi_label)
+
+        def kernel(duals: Floats) -> Floats:
+            own = texts.T @ duals
+            fitted: Floats = texts @ (own + spelt @ (spelt.T @ own) + meant @ (meant.T @ own))
+            return fitted
+
+        own = texts.T @ ridge.solve_dual(kernel, targets)
+        by_gram = spelt.T @ own
+        by_word = self._spellings @ by_gram + self._meanings @ (meant.T @ own)
+        by_word[used] += own
+        fitted = texts @ by_word[used]
+        bias = (targets - fitted).mean(axis=0).astype(np.float32)
+        scale = ridge.sharpness(fitted + bias, scores, multi_label)
+        by_word, by_gram, bias = (scale * part for part in (by_word, by_gram, bias))
+        return Student(self._words, by_word, self._weights, self._grams, by_gram, bias, multi_label)

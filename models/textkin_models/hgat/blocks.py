@@ -1,14 +1,20 @@
-"""Cuts a graph into the tensors that one layer reads."""
+"""Cuts a graph into the edge lists that one layer reads, and takes sums and softmaxes on them."""
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from textkin_schema.arrays import Features, Hin, Ints
+
+# A GPU gathers the two ends of this many edges at once.
+_EDGES_AT_ONCE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,7 @@ class EdgeList:
 
     @cached_property
     def transposed(self) -> tuple["EdgeList", Tensor]:
-        """The same edges column by column, and where each stands in this list."""
+        """Return the same edges column by column, and where each stands in this list."""
         order = self.columns.argsort(stable=True)
         counts = self.columns.bincount(minlength=self.width)
         starts = torch.cat([counts.new_zeros(1), counts.cumsum(0)])
@@ -38,9 +44,11 @@ class EdgeList:
 
 @dataclass(frozen=True)
 class SparseRows:
+    """Sparse features as tensors, perhaps after a block of dense columns."""
+
     entries: EdgeList
     values: Tensor
-    #: Columns that come before the sparse ones.
+    #: These columns come before the sparse ones.
     dense: Tensor | None = None
 
 
@@ -122,3 +130,77 @@ def _indices(values: Ints, device: torch.device) -> Tensor:
 
 def _floats(values: ArrayLike, device: torch.device) -> Tensor:
     return torch.as_tensor(values, dtype=torch.float32, device=device)
+
+
+def weighted_sum(edges: EdgeList, weights: Tensor, values: Tensor) -> Tensor:
+    """Multiply the sparse matrix (`edges`, `weights`) by `values`."""
+    result: Tensor = _WeightedSum.apply(edges, weights, values)
+    return result
+
+
+def group_sum(values: Tensor, group: Tensor, groups: int) -> Tensor:
+    return values.new_zeros(groups).index_add(0, group, values)
+
+
+def group_softmax(scores: Tensor, group: Tensor, groups: int) -> Tensor:
+    with torch.no_grad():
+        top = scores.new_full((groups,), -torch.inf).scatter_reduce_(0, group, scores, "amax")
+    powers = (scores - top.index_select(0, group)).exp()
+    return powers / group_sum(powers, group, groups).index_select(0, group)
+
+
+def _multiply(edges: EdgeList, weights: Tensor, values: Tensor) -> Tensor:
+    if not len(edges.columns):
+        return values.new_zeros(len(edges.starts) - 1, values.shape[1])
+    # The inputs are detached, or embedding_bag would prepare a backward pass of its own.
+    return embedding_bag(
+        edges.columns,
+        values.detach().contiguous(),
+        edges.starts,
+        mode="sum",
+        per_sample_weights=weights.detach(),
+        include_last_offset=True,
+    )
+
+
+def _dot_products(edges: EdgeList, receivers: Tensor, senders: Tensor) -> Tensor:
+    """Return the dot product of the two ends of each edge."""
+    if receivers.device.type == "cpu" and len(edges.columns):
+        # This is three times as quick as gathering both ends. PyTorch warns that it is in beta.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            pattern = torch.sparse_csr_tensor(
+                edges.starts,
+                edges.columns,
+                receivers.new_zeros(len(edges.columns)),
+                (len(receivers), len(senders)),
+                check_invariants=False,
+            )
+        products: Tensor = torch.sparse.sampled_addmm(pattern, receivers, senders.T).values()
+        return products
+    ends = (torch.split(side, _EDGES_AT_ONCE) for side in (edges.rows, edges.columns))
+    return torch.cat(
+        [(receivers[row] * senders[column]).sum(1) for row, column in zip(*ends, strict=True)]
+    )
+
+
+class _WeightedSum(torch.autograd.Function):
+    """embedding_bag's own backward pass sorts the edges at every step. This sorts them once."""
+
+    @staticmethod
+    def forward(ctx: Any, edges: EdgeList, weights: Tensor, values: Tensor) -> Tensor:
+        ctx.edges = edges
+        ctx.save_for_backward(weights, values)
+        return _multiply(edges, weights, values)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[None, Tensor | None, Tensor | None]:
+        edges: EdgeList = ctx.edges
+        weights, values = ctx.saved_tensors
+        grad = grads[0].contiguous()
+        weights_grad = values_grad = None
+        if ctx.needs_input_grad[1]:
+            weights_grad = _dot_products(edges, grad, values)
+        if ctx.needs_input_grad[2]:
+            transposed, order = edges.transposed
+            values_grad = _multiply(transposed, weights.index_select(0, order), grad)
+        return None, weights_grad, values_grad

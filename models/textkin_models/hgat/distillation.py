@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin_models.encoder.word_meanings import with_meanings
-from textkin_models.fast.distilling import Distiller
-from textkin_models.fast.student import Student
+from textkin_models.fast.student import Distiller, Student
 from textkin_models.hgat.model import TrainedHgat, sample_size
 from textkin_models.hin.graph import TextHin
 from textkin_models.learner import EffectsOf, Learner, Reasons

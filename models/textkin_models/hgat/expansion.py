@@ -5,11 +5,9 @@ from scipy.sparse import csr_array
 
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
+from textkin_models.hin.adjacency import RowCache
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.joined import JoinedHin
-from textkin_models.hin.row_cache import RowCache
-from textkin_models.hin.sampling import sample_rows
-from textkin_models.hin.subgraphs import ApartHin, JointHin
+from textkin_models.hin.subgraphs import ApartHin, JoinedHin, JointHin, sample_rows
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.options.hgat import ExpansionOptions
 
@@ -23,12 +21,12 @@ class Expansion:
         self._stored, self._network, self._smoothing, self._seed = stored, network, smoothing, seed
         self.scorer = Scorer(network, stored, smoothing)
         self._size = len(stored.type_of)
-        # Kept for one way of sampling at a time.
+        # Samples are kept for one way of sampling at a time.
         self._sampling: tuple[str, int] | None = None
         self._samples = RowCache(self._size)
 
     def scores(self, joined: JoinedHin, texts: Ints, options: ExpansionOptions) -> Floats:
-        """`texts` are all the new texts of `joined`."""
+        """Score `texts`, which must be all the new texts of `joined`."""
         if options.joint:
             return self._joint(joined, texts, options)
         # Two layers read one hop past the shared nodes, and smoothing one more. An expansion that
@@ -39,7 +37,7 @@ class Expansion:
         return np.concatenate([self._apart(joined, batch, options) for batch in batches])
 
     def _apart(self, joined: JoinedHin, texts: Ints, options: ExpansionOptions) -> Floats:
-        # A text, its neighbours, and the entities that its new entities are related to.
+        # A subgraph starts with a text, its neighbours, and its new entities' related ones.
         rows = joined.edges(texts)
         own = rows + rows[:, self._size :] @ joined.new_nodes.adjacency
         reached = self._reach(own[:, : self._size], options)
@@ -63,7 +61,7 @@ class Expansion:
         return Scorer(self._network, graph, self._smoothing).stored(np.searchsorted(nodes, texts))
 
     def _reach(self, reached: csr_array, options: ExpansionOptions) -> csr_array:
-        """Lines 5 to 16, for each row's set of nodes. Cypher is asked once for a node's edges."""
+        """Expand each row's set of nodes, by lines 5 to 16. A node's edges are fetched once."""
         for _ in range(options.hops):
             nodes, before = np.unique(reached.indices), reached.nnz
             reached = reached + reached[:, nodes] @ self._followed(nodes, options)

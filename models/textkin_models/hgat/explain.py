@@ -1,23 +1,23 @@
-"""Why an HGAT gave its answer: what it attended to, and what each of the text's edges did."""
+"""Explains an HGAT's answer by its attention, and by the effect of each of the text's edges."""
 
 from collections.abc import Callable, Sequence
 from itertools import compress
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.joined import JoinedHin
 from textkin_models.hin.new_texts import Placed
 from textkin_models.hin.novelty import NoveltyDetector
-from textkin_models.hin.occlusion import copies_without
+from textkin_models.hin.subgraphs import JoinedHin
 from textkin_models.learner import EffectsOf, Reasons
-from textkin_schema.arrays import Floats
+from textkin_schema.arrays import TEXT, ArrayHin, Floats, Hin, Ints
 from textkin_schema.records.explanation import Described, Evidence, LabelledText
 
 ITSELF = "itself"
 
-#: Given a graph that ends in copies of a text, that text and their number: their scores.
+#: Given a graph that ends in copies of a text, that text and their number, this scores them.
 ScoreCopies = Callable[[JoinedHin, int, int], Floats]
 
 _NEAREST_LABELLED = 5
@@ -36,7 +36,7 @@ class HgatExplainer:
     def reasons(
         self, placed: Placed, score: ScoreCopies, effects_of: EffectsOf, names: Sequence[str]
     ) -> Reasons:
-        """`placed` has one text."""
+        """Return the evidence for the one text that `placed` holds."""
         stored, graph, text = self._stored, placed.graph, int(placed.nodes[0])
         graph.expand(placed.nodes, 1)
         row = graph.edges(placed.nodes)
@@ -55,9 +55,8 @@ class HgatExplainer:
         labelled = self._novelty.labelled
         cosines = self._novelty.cosines(graph, text) if labelled else np.empty(0)
         ranked = np.argsort(-cosines, kind="stable")
-        ranked = ranked[(labelled.nodes[ranked] != text) & (cosines[ranked] > 0)][
-            :_NEAREST_LABELLED
-        ]
+        others = (labelled.nodes[ranked] != text) & (cosines[ranked] > 0)
+        ranked = ranked[others][:_NEAREST_LABELLED]
         described = self._described([*linked.tolist(), *labelled.nodes[ranked].tolist()], placed)
 
         found, size = [], len(stored.type_of)
@@ -110,9 +109,33 @@ class HgatExplainer:
         }
 
     def _copies(self, nodes: list[int]) -> dict[int, int]:
-        """The uids of these nodes' copies, each with that of its original."""
+        """Return the uids of these nodes' copies, each with that of its original."""
         table = self._stored.nodes
         bodies = len(table.digests)
         copies = bodies + np.flatnonzero(np.isin(table.original_of[bodies:], nodes))[:_MOST_COPIES]
         originals = table.uids[table.original_of[copies]]
         return dict(zip(table.uids[copies].tolist(), originals.tolist(), strict=True))
+
+
+def copies_without(graph: Hin, text: int, gone: Sequence[Ints], rescale: bool) -> JoinedHin:
+    """Add a copy of the text for each set of nodes in `gone`, without its edges to that set.
+
+    With `rescale`, the edges that a copy keeps to a type take over the weight of those it lost.
+    """
+    row, first = graph.edges(np.array([text])), len(graph.type_of)
+    others, count = row.indices != text, len(gone)
+    nodes, types = row.indices[others], graph.type_of[row.indices[others]]
+    weights = row.data[others] * ~np.array([np.isin(nodes, lost) for lost in gone])
+    if rescale:
+        same_type = (types[:, None] == types).astype(np.float32)
+        weights *= (row.data[others] @ same_type) / np.maximum(weights @ same_type, 1e-30)
+    copy, edge = np.nonzero(weights)
+    own = np.arange(count)
+    entries = np.append(weights[copy, edge], np.repeat(row.data[~others], count))
+    places = np.append(copy, own), np.append(nodes[edge], first + own)
+    features = [
+        graph.features(kind, np.full(count * (kind == TEXT), text))
+        for kind in range(len(graph.node_types))
+    ]
+    adjacency = csr_array((entries.astype(np.float32), places), (count, first + count))
+    return JoinedHin(graph, ArrayHin(graph.node_types, features, adjacency, first))

@@ -38,7 +38,7 @@ class HgatLearner:
     hin: TextHin
     recipe: HgatRecipe
     seed: int
-    #: For each class, what the encoder reads of its name, if it is learnt from that.
+    #: This has what the encoder reads of each class's name, if the class is learnt from that.
     prompts: Sequence[str | None] = ()
 
     def fit(

@@ -7,31 +7,33 @@ from textkin_schema.errors import InputError
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.settings import Settings
 
-#: Assumed until the encoder has been loaded. It is that of both default encoders.
+#: This width, that of both default encoders, is assumed until the encoder has been loaded.
 USUAL_WIDTH = 384
 SMALLEST_BATCH = 32
 
-# Python with its libraries and an encoder.
+# Python, its libraries and an encoder take this much.
 _FIXED_BYTES = 1.3e9
 _BYTES_PER_TEXT = 500
 _BYTES_PER_STORED_EDGE = 30
-# Indices, attention and their gradients.
+# A trained edge has indices, attention and their gradients.
 _BYTES_PER_TRAINED_EDGE = 140
 _WORDS_PER_TEXT = 12
 
 
 @dataclass(frozen=True)
 class Demand:
+    """The size of a training, from which its peak memory is estimated."""
+
     texts: int
     classes: int
     width: int
     recipe: HgatRecipe
 
     def bytes_for(self, batch: int) -> float:
-        """Peak memory, when a step trains on this many texts and their two hops."""
+        """Estimate the peak memory when a step trains on this many texts and their two hops."""
         graph, hidden = self.recipe.graph, self.recipe.network.hidden
         edges = 1 + graph.neighbours + graph.topics_per_text + _WORDS_PER_TEXT + len(graph.link)
-        # Vectors, and a half-precision copy in the index of nearest texts.
+        # A text has its vector, and a half-precision copy in the index of nearest texts.
         held = _BYTES_PER_TEXT + 6 * self.width + _BYTES_PER_STORED_EDGE * edges
         # At worst, each text has a value of its own in a linked column.
         held += 4 * self.width * len(graph.link)
@@ -45,7 +47,7 @@ class Demand:
 
 
 def largest_batch(demand: Demand, settings: Settings) -> int | None:
-    """The most texts that a step can train on, or None for all of them.
+    """Return the most texts that a step can train on, or None for all of them.
 
     It depends on the machine's size and not on what is free just now, so a retry trains alike.
     """

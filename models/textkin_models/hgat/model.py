@@ -15,9 +15,9 @@ from textkin_models.hgat.explain import HgatExplainer
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.word_smoothing import WordSmoothing
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.joined import JoinedHin
 from textkin_models.hin.new_texts import Placed, place_texts
 from textkin_models.hin.novelty import NoveltyDetector, ReferenceDistances
+from textkin_models.hin.subgraphs import JoinedHin
 from textkin_models.learner import EffectsOf, Reasons
 from textkin_schema.arrays import Floats, Hin, Ints, Labelled
 from textkin_schema.examples import Scored, Text

@@ -1,4 +1,4 @@
-"""Guesses examples of each class from its name, for a first model to learn from."""
+"""Pseudo-labels examples of each class from its name, for a first model to learn from."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from textkin_schema.keys import normalise
 _PSEUDO_LABELS_PER_CLASS, _FEWEST_PER_CLASS, _PSEUDO_LABELS_IN_ALL = 40, 10, 1500
 _ROUNDS = 5
 _MOST_LOOKED_AT = 10_000
-# How far a class's texts may pull it from its name. With more, large classes swallow small ones.
+# A class's texts may pull it this far from its name. With more, large classes swallow small ones.
 _PULL = 0.75
 _TRUSTED_SHARE = 0.8
 
@@ -50,7 +50,7 @@ def with_pseudo_labels(
 def pseudo_label_examples(
     texts: Floats, anchors: Floats, labelled: Ints, seed: int
 ) -> tuple[Ints, NDArray[np.bool_]]:
-    """Rows of `texts` and their classes. A class gets fewer the more texts it has `labelled`.
+    """Return rows of `texts` and their classes. A class with more `labelled` texts gets fewer.
 
     `anchors` [classes, width] sums each class's name and labelled texts.
     """

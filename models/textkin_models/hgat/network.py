@@ -15,8 +15,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from textkin_models.hgat.blocks import Block, Inputs, SparseRows
-from textkin_models.hgat.sparse import group_softmax, group_sum, weighted_sum
+from textkin_models.hgat.blocks import (
+    Block,
+    Inputs,
+    SparseRows,
+    group_softmax,
+    group_sum,
+    weighted_sum,
+)
+from textkin_models.optimisation import dropout
 from textkin_schema.arrays import Floats, Ints, NodeType
 from textkin_schema.errors import InputError
 
@@ -24,7 +31,7 @@ if TYPE_CHECKING:
     from textkin_schema.options.hgat import NetworkOptions
 
 SLOPE = 0.2
-# Where type-level attention starts, when it scales the messages.
+# Type-level attention starts at these weights, when it scales the messages.
 _SELF_WEIGHT = 0.35
 _TYPE_WEIGHTS = {"Text": 0.5, "Word": 0.15, "Attribute": 0.05}
 _OTHER_TYPE_WEIGHT = 0.02
@@ -93,7 +100,7 @@ class DualAttention(nn.Module):
         if variant in ("no-attention", "gcn-hin"):
             return block.weights * self._fixed_type_weights(block) if scaled else block.weights
 
-        # Every product of a node with an attention vector, in one pass over the embeddings.
+        # One pass over the embeddings gives every product of a node with an attention vector.
         products = h @ torch.cat([self.mu[0], self.mu[1], self.nu.T], dim=1)  # [S, 2K + 2]
         own = products.index_select(0, block.own)
         pair = own[:, -2].index_select(0, block.edges.rows)
@@ -118,7 +125,7 @@ class DualAttention(nn.Module):
         return alpha * weights if scaled else weights
 
     def type_attention(self, received: Tensor, sent: Tensor, block: Block) -> Tensor:
-        """From the two halves of μ times the receivers, [R, K], and times the senders, [S, K]."""
+        """Return α from μ's halves times the receivers, [R, K], and times the senders, [S, K]."""
         # Eq. 3: a = σ(μ · [h_v || Σ Ã h_v']). μ goes inside the sum, so an edge carries one number.
         carried = block.weights * sent.flatten().index_select(0, block.sender_channel)
         summed = group_sum(carried, block.receiver_channel, block.row_sums.numel())
@@ -126,7 +133,7 @@ class DualAttention(nn.Module):
         return self._over_types(scores + self.shift if self.options.weigh_types else scores, block)
 
     def channel_weights(self, h: Tensor, block: Block) -> Tensor:
-        """α, [R, K]. A variant that has none gives the shares of its edges' weights."""
+        """Return α, [R, K]. A variant that has none gives the shares of its edges' weights."""
         channels = block.row_sums.shape[1]
         if self.options.variant in ("hgat", "type-only"):
             own = (h @ self.mu[0]).index_select(0, block.own)
@@ -191,7 +198,7 @@ class Hgat(nn.Module):
     def forward(
         self, inputs: Inputs, first: Block, second: Block, noise: np.random.Generator | None = None
     ) -> Tensor:
-        """Logits of the second block's receivers. `noise` turns dropout on."""
+        """Return logits of the second block's receivers. `noise` turns dropout on."""
         return self.logits(self.relay(self.embed(inputs), first, second.types, noise), second)
 
     def embed(self, inputs: Inputs) -> Tensor:
@@ -206,10 +213,10 @@ class Hgat(nn.Module):
     def relay(
         self, embedded: Tensor, block: Block, types: Ints, noise: np.random.Generator | None = None
     ) -> Tensor:
-        """What the block's receivers, which have these types, send in the second layer."""
+        """Return what the block's receivers, which have these types, send in the second layer."""
         hidden = self.hidden(embedded, block)
         if noise is not None and self.options.dropout:
-            hidden = _dropout(hidden, self.options.dropout, noise)
+            hidden = dropout(hidden, math.floor(self.options.dropout * 256), noise)
         if self.project2.shared:
             result: Tensor = hidden @ self.project2.matrices[0]
             return result
@@ -223,14 +230,6 @@ class Hgat(nn.Module):
         return result
 
     def scores(self, logits: Tensor) -> Tensor:
-        """Eq. 10 or 11, over the real classes alone."""
+        """Turn logits into scores by Eq. 10 or 11, over the real classes alone."""
         real = logits[:, : self.classes]
         return real.sigmoid() if self.multi_label else real.softmax(1)
-
-
-def _dropout(values: Tensor, rate: float, noise: np.random.Generator) -> Tensor:
-    # numpy's bytes are the same on every device, leave torch's global state alone, and are quicker.
-    dropped = min(math.floor(rate * 256), 255)
-    draws = np.frombuffer(noise.bytes(values.numel()), np.uint8).reshape(values.shape)
-    kept = torch.as_tensor(draws >= dropped, device=values.device)
-    return values * (kept * (256 / (256 - dropped)))

@@ -8,10 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from textkin_models.hgat.blocks import Block, EdgeList, block_for, inputs_for
+from textkin_models.hgat.blocks import Block, EdgeList, block_for, inputs_for, weighted_sum
 from textkin_models.hgat.network import Hgat
-from textkin_models.hgat.sparse import weighted_sum
-from textkin_schema.arrays import TEXT, Floats, Hin, Ints, in_batches
+from textkin_schema.arrays import TEXT, Floats, Hin, Ints, in_batches, slices
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -21,6 +20,8 @@ _EMBEDDED, _RELAYED, _SCORED = range(3)
 
 
 class Scorer:
+    """Scores nodes with a trained network, and caches each stage's result for each node."""
+
     def __init__(self, network: Hgat, graph: Hin, smoothing: float) -> None:
         self._network = network
         self._stored = graph
@@ -32,11 +33,11 @@ class Scorer:
         self._known = np.zeros((len(widths), self._size), bool)
 
     def stored(self, nodes: Ints) -> Floats:
-        """Class scores of the graph's own texts."""
+        """Return class scores of the graph's own texts."""
         return self._answers(self._stored, nodes)
 
     def new(self, joined: Hin) -> Floats:
-        """Class scores of the texts that `joined` adds to the graph, which does not link back."""
+        """Score the texts that `joined` adds to the graph, which does not link back."""
         size = len(joined.type_of)
         if size > self._known.shape[1]:
             self._grow(size)
@@ -46,9 +47,9 @@ class Scorer:
 
     @torch.no_grad()
     def attention(self, nodes: Ints, joined: Hin | None = None) -> csr_array:
-        """The weight that the first layer gives each edge of these nodes.
+        """Return the weight that the first layer gives each edge of these nodes.
 
-        They are stored ones, or of the graph that `new` was last given.
+        The nodes are stored ones, or belong to the graph that `new` was last given.
         """
         rows = (joined or self._stored).edges(nodes)
         weights = self._network.attend1.edge_weights(*self._received(joined or self._stored, nodes))
@@ -57,12 +58,12 @@ class Scorer:
 
     @torch.no_grad()
     def type_attention(self, nodes: Ints, joined: Hin) -> Floats:
-        """[nodes, channels], likewise."""
+        """Return the first layer's attention to each type: [nodes, channels]."""
         return self._network.attend1.channel_weights(*self._received(joined, nodes)).cpu().numpy()
 
     @torch.no_grad()
     def hidden(self, nodes: Ints, joined: Hin) -> Floats:
-        """[nodes, hidden], likewise: what the first layer makes of them."""
+        """Return the first layer's output: [nodes, hidden]."""
         joined.expand(nodes, 1)
         return self._network.hidden(*self._received(joined, nodes)).cpu().numpy()
 
@@ -81,9 +82,8 @@ class Scorer:
 
     def _answers(self, graph: Hin, nodes: Ints) -> Floats:
         answers = np.empty((len(nodes), self._network.classes), np.float32)
-        for start in range(0, len(nodes), _NODES_AT_ONCE):
-            batch = nodes[start : start + _NODES_AT_ONCE]
-            answers[start : start + len(batch)] = self._smoothed(graph, batch)
+        for batch in slices(len(nodes), _NODES_AT_ONCE):
+            answers[batch] = self._smoothed(graph, nodes[batch])
         return answers
 
     def _smoothed(self, graph: Hin, nodes: Ints) -> Floats:

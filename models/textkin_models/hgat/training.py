@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import logging
 import math
 from collections.abc import Callable
@@ -14,17 +15,16 @@ import torch
 from torch import Tensor
 
 from textkin_models.device import flushing_denormals
-from textkin_models.evaluation.multilabel import decide, margin_loss
+from textkin_models.evaluation.multilabel import decide
 from textkin_models.hgat.blocks import Block, Inputs, block_for, inputs_for
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
-from textkin_models.hgat.stopping import BestStep
+from textkin_models.optimisation import margin_loss, require_finite
 from textkin_schema.arrays import Floats, Hin, Ints, Labelled
-from textkin_schema.errors import InputError
 from textkin_schema.progress import report_progress
 
 if TYPE_CHECKING:
-    from textkin_schema.options.hgat import HgatRecipe
+    from textkin_schema.options.hgat import FitOptions, HgatRecipe
 
 logger = logging.getLogger("textkin.models")
 
@@ -32,6 +32,10 @@ logger = logging.getLogger("textkin.models")
 _SHARE_PER_ROUND = 0.2
 _PSEUDO_LABELS_PER_CLASS = 300
 _PSEUDO_LABEL_SMOOTHING = 0.5
+
+# Scoring the dev texts costs about half as much as a step.
+_STEPS_PER_LOOK = 5
+_LOSS_LEFT_WHEN_LEARNT = 0.25
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,8 @@ class Trainer:
         self._random = np.random.default_rng(seed)
         start = torch.Generator().manual_seed(seed)
         classes = labelled.classes.shape[1]
-        self.network = Hgat(graph.node_types, classes, recipe.network, start, multi_label).to(
-            device
-        )
+        self.network = Hgat(graph.node_types, classes, recipe.network, start, multi_label)
+        self.network.to(device)
         decay = self._options.weight_decay
         self._optimiser = torch.optim.Adam(
             self.network.parameters(),
@@ -175,12 +178,39 @@ class Trainer:
             # Eq. 12. The orphan classes take part in the softmax, and are nobody's target.
             losses = -(batch.targets * logits.log_softmax(1)[:, real]).sum(1)
         loss = losses @ batch.weights
-        if not loss.isfinite():
-            raise InputError(
-                "Training diverged: the loss is not a number, so no model was saved. "
-                "Try a lower learning_rate."
-            )
+        require_finite(loss)
         self._optimiser.zero_grad()
         torch.autograd.backward(loss)
         self._optimiser.step()
         return loss.item()
+
+
+class BestStep:
+    """Keeps the weights that score dev texts best.
+
+    The measure is the squared error of the scores. On a few dozen texts accuracy moves in jumps,
+    and cross-entropy turns up long before the answers get worse. On a hard task the error favours a
+    network that is unsure of everything, so steps count only once the labels have been learnt.
+    """
+
+    def __init__(self, network: Hgat, graph: Hin, dev: Labelled, options: FitOptions) -> None:
+        self._network, self._graph, self._dev, self._options = network, graph, dev, options
+        self._error, self._step = np.inf, 0
+        self._first_loss, self._learnt = 0.0, False
+        self._weights = copy.deepcopy(network.state_dict())
+
+    def should_stop(self, step: int, last: int, loss: float) -> bool:
+        self._first_loss = self._first_loss or loss
+        self._learnt |= loss < _LOSS_LEFT_WHEN_LEARNT * self._first_loss
+        if step < last and (step % _STEPS_PER_LOOK or not self._learnt):
+            return False
+        scores = Scorer(self._network, self._graph, self._options.smoothing).stored(self._dev.nodes)
+        error = np.square(scores - self._dev.classes).sum()
+        if error < self._error:
+            self._error, self._step = error, step
+            self._weights = copy.deepcopy(self._network.state_dict())
+        return step - self._step >= self._options.patience
+
+    def restore(self) -> None:
+        self._network.load_state_dict(self._weights)
+        self._step = 0

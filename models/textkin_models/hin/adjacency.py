@@ -1,6 +1,7 @@
-"""Turns the weights stored on edges into rows of the adjacency matrix Ã."""
+"""Turns the weights stored on edges into rows of the adjacency matrix Ã, and caches rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin_schema.arrays import TEXT, Ints
@@ -28,9 +29,43 @@ def normalise_rows(stored: csr_array, nodes: Ints, type_of: Ints) -> csr_array:
 
 
 def normalise_symmetric(stored: csr_array, nodes: Ints, degrees: Ints) -> csr_array:
-    """These nodes' rows of the paper's D^-1/2 (A + I) D^-1/2, where every edge of A weighs 1."""
+    """Return these nodes' rows of the paper's D^-1/2 (A + I) D^-1/2, where A is unweighted."""
     edges = stored.tocoo()
     rows = np.concatenate([edges.row, np.arange(len(nodes))])
     columns = np.concatenate([edges.col, nodes])
     weights = (degrees[nodes[rows]].astype(np.float64) * degrees[columns]) ** -0.5
     return csr_array((weights.astype(np.float32), (rows, columns)), stored.shape)
+
+
+class RowCache:
+    """A square sparse matrix whose rows arrive in any order."""
+
+    def __init__(self, size: int) -> None:
+        self._start = np.zeros(size, np.int64)
+        self._count = np.full(size, -1, np.int32)
+        self._columns = np.empty(0, np.int32)
+        self._weights = np.empty(0, np.float32)
+        self._used = 0
+
+    def has(self, nodes: Ints) -> NDArray[np.bool_]:
+        return self._count[nodes] >= 0
+
+    def put(self, nodes: Ints, rows: csr_array) -> None:
+        end = self._used + rows.nnz
+        if end > len(self._columns):
+            self._columns, self._weights = (
+                np.resize(a, 2 * end) for a in (self._columns, self._weights)
+            )
+        self._columns[self._used : end], self._weights[self._used : end] = rows.indices, rows.data
+        self._start[nodes] = self._used + rows.indptr[:-1].astype(np.int64)
+        self._count[nodes] = np.diff(rows.indptr)
+        self._used = end
+
+    def take(self, nodes: Ints) -> csr_array:
+        counts = self._count[nodes]
+        if not self.has(nodes).all():
+            raise LookupError("Edges were asked for that no expansion has reached.")
+        starts = np.concatenate([[0], counts.cumsum()])
+        places = np.arange(starts[-1]) + np.repeat(self._start[nodes] - starts[:-1], counts)
+        shape = len(nodes), len(self._count)
+        return csr_array((self._weights[places], self._columns[places], starts), shape)

@@ -1,4 +1,4 @@
-"""What a graph has learnt from its corpus, applied alike to its own texts and to new ones."""
+"""Learns from a corpus how to make features, for the graph's own texts and new ones alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,6 @@ from textkin_schema.options.hgat import GraphOptions
 
 # A graph is shared by models of any seed, so its topics have a seed of their own.
 _TOPIC_SEED = 0
-_TOPIC_PREFIX = "topics."
 # The paper gives no scale. At length 1, a text's many entities drown its own words.
 _PAPER_TEXT_LENGTH = 2
 
@@ -53,16 +52,14 @@ class Analyser:
         return unit_rows(vectors)
 
     def sparse_features(self, counts: csr_array) -> csr_array:
-        """TF-IDF features, for the paper's graph and where there is no encoder."""
+        """Return TF-IDF features, for the paper's graph and where there is no encoder."""
         length = _PAPER_TEXT_LENGTH if self.options.as_paper else 1
         return unit_rows(self.vocabulary.weights(counts)) * length
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        topics = {_TOPIC_PREFIX + name: array for name, array in self.topics.to_arrays().items()}
-        return {**self.vocabulary.to_arrays(), "centre": self.centre, **topics}
+        return {**self.vocabulary.to_arrays(), "centre": self.centre, **self.topics.to_arrays()}
 
     @classmethod
     def from_arrays(cls, options: GraphOptions, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        vocabulary = Vocabulary.from_arrays(arrays)
-        topics = {name.removeprefix(_TOPIC_PREFIX): array for name, array in arrays.items()}
-        return cls(options, vocabulary, TopicModel.from_arrays(topics), arrays["centre"])
+        vocabulary, topics = Vocabulary.from_arrays(arrays), TopicModel.from_arrays(arrays)
+        return cls(options, vocabulary, topics, arrays["centre"])

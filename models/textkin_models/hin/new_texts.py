@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 
 from textkin_models.hin.adjacency import normalise_rows, normalise_symmetric
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.joined import JoinedHin
 from textkin_models.hin.kinds.kind import TextBatch
+from textkin_models.hin.subgraphs import JoinedHin
 from textkin_schema.arrays import TEXT, ArrayHin, Features, Ints
 from textkin_schema.examples import Text
 from textkin_schema.options.abstain import NO_KNOWN_WORD
@@ -71,10 +71,8 @@ def _link(graph: TextHin, batch: TextBatch) -> tuple[ArrayHin, list[str]]:
     features[TEXT] = batch.features
 
     weights, rows, columns = map(np.concatenate, zip(*entries, strict=True))
-    edges, nodes = (
-        csr_array((weights, (rows, columns)), (count, first + count)),
-        first + np.arange(count),
-    )
+    edges = csr_array((weights, (rows, columns)), (count, first + count))
+    nodes = first + np.arange(count)
     types = np.repeat(np.arange(len(features)), [own.shape[0] for own in features])
     if graph.options.as_paper:
         # A new entity counts one mention, however many texts of the batch have it.

@@ -1,7 +1,7 @@
-"""How a stored graph numbers its nodes, and the features that it keeps for them."""
+"""Numbers a graph's nodes, and packs their features for saving."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_schema.arrays import Features, Ints, places_in
+from textkin_schema.arrays import ArrayFields, Features, Ints, places_in
 
 ERASED = 0
 
 
 @dataclass(frozen=True)
-class NodeTable:
+class NodeTable(ArrayFields):
     """Nodes are numbered type by type, texts first.
 
     The first texts are the originals: one for each distinct body, in the order of their digests.
@@ -23,28 +23,28 @@ class NodeTable:
     """
 
     uids: Ints
-    #: Of the originals, rising.
+    #: The originals' digests are in rising order.
     digests: Ints
-    #: For each text, the number of its original.
+    #: This has the number of each text's original.
     original_of: Ints
-    #: For each text, the key of its body and attributes. That of an erased text is ERASED.
+    #: This has the key of each text's body and attributes, or ERASED.
     keys: Ints
-    #: Of every node, if the graph is undirected.
+    #: Only an undirected graph keeps its nodes' degrees.
     degrees: Ints
 
     def numbers(self, uids: Ints) -> Ints:
-        """The number of each uid, or -1 where the graph has no such node."""
+        """Return the number of each uid, or -1 where the graph has no such node."""
         place = places_in(self._sorted_uids, uids)
         return np.where(place < 0, -1, self._order[place])
 
     def texts(self, keys: Ints) -> Ints:
-        """The number of the first text with each key, or -1 where there is none."""
+        """Return the number of the first text with each key, or -1 where there is none."""
         place = places_in(self._sorted_keys, keys)
         return np.where(place < 0, -1, self._key_order[place])
 
     @cached_property
     def bodies_left(self) -> NDArray[np.bool_]:
-        """For each original, whether it or a copy has not been erased."""
+        """Say of each original whether it or a copy has not been erased."""
         left = self.original_of[self.keys != ERASED]
         return np.bincount(left, minlength=len(self.digests)) > 0
 
@@ -63,9 +63,6 @@ class NodeTable:
     @cached_property
     def _sorted_uids(self) -> Ints:
         return self.uids[self._order]
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 def pack_features(features: Features) -> dict[str, NDArray[Any]]:

@@ -1,4 +1,4 @@
-"""How near a graph's texts lie to the labelled ones."""
+"""Measures a text's novelty, by how near it lies to the labelled texts."""
 
 import math
 from functools import cached_property
@@ -8,16 +8,16 @@ import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
 from textkin_models.normalisation import unit_rows
-from textkin_schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled
+from textkin_schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled, slices
 
 _SIMILAR_TEXTS_SHARE = 0.6
 # Even a text that is like nothing has nearest ones, so they can lift it only so far.
 _MOST_LIFT = 1.18
-# In standard deviations: how much of a doubt about a text's kin is forgiven.
+# This many standard deviations of a doubt about a text's similar texts are forgiven.
 _KIN_ALLOWANCE = 0.3
 _LEAST_SPREAD = 0.03
 _QUANTILES = (np.arange(100) + 0.5) / 100
-# In standard deviations. It keeps texts in order past the farthest labelled one.
+# A blur of this many standard deviations keeps texts in order past the farthest labelled one.
 _BLUR = 0.1
 # The cost of a text grows with these, and more would change little.
 _MOST_REFERENCES = 2000
@@ -27,9 +27,9 @@ _TEXTS_AT_ONCE = 2048
 
 
 class ReferenceDistances(NamedTuple):
-    """What held-out labelled texts are like."""
+    """The nearness of held-out labelled texts, against which other texts are judged."""
 
-    #: Of their nearness. Empty if nothing can be judged.
+    #: The percentiles of their nearness are empty if nothing can be judged.
     percentiles: Floats
     #: The offset and the slope that put `kinship` on the scale of nearness.
     kin_line: Floats
@@ -52,7 +52,7 @@ class NoveltyDetector:
         labelled: Labelled,
         reference: ReferenceDistances | None = None,
     ) -> None:
-        """`labelled` are stored texts in no telling order. `centre` is the analyser's."""
+        """`labelled` are stored texts in random order. `centre` is their corpus's mean vector."""
         self._graph, self._centre, self.labelled = graph, centre, labelled
         step = math.ceil(len(labelled) / _MOST_REFERENCES) or 1
         self._references = labelled.take(np.arange(0, len(labelled), step))
@@ -72,7 +72,7 @@ class NoveltyDetector:
         return self._reference_for(references.nodes, found)
 
     def judge_by(self, unlabelled: Ints) -> None:
-        """In place of the labelled texts, which an encoder tuned on them has drawn together."""
+        """Take unlabelled texts as the reference, since tuning has drawn labelled ones together."""
         texts = unlabelled[:_MOST_REFERENCES]
         enough = min(len(texts), len(self.labelled)) >= _FEWEST_TO_JUDGE_BY
         self.reference = (
@@ -91,7 +91,7 @@ class NoveltyDetector:
         )
 
     def novelty(self, graph: Hin, texts: Ints) -> Floats | None:
-        """From 0 to 1. `graph` is the stored one, or that with newcomers."""
+        """Return each text's novelty from 0 to 1. `graph` may hold new nodes too."""
         percentiles, line = self.reference
         if not len(percentiles):
             return None
@@ -106,40 +106,39 @@ class NoveltyDetector:
         nodes, mix = with_similar(graph, texts)
         stored = nodes[nodes < len(self._own)]
         missing = stored[np.isnan(self._own[stored])]
-        self._own[missing] = self._alone(graph, missing)
-        own = np.concatenate([self._own[stored], self._alone(graph, nodes[len(stored) :])])
+        self._own[missing] = self._own_nearness(graph, missing)
+        own = np.concatenate([self._own[stored], self._own_nearness(graph, nodes[len(stored) :])])
         mixed: Floats = np.minimum(mix @ own, _MOST_LIFT * own[np.searchsorted(nodes, texts)])
         return mixed
 
     def cosines(self, graph: Hin, text: int) -> Floats:
-        """Of one text to each labelled one."""
+        """Return the cosine of one text to each labelled one."""
         return _cosines(_features(graph, np.array([text])), self._all_features).ravel()
 
     def _kinship(self, graph: Hin, texts: Ints) -> Floats:
-        """The mean cosine to a text's similar texts, by the encoder's own vectors.
+        """Return the mean cosine to a text's similar texts, by the encoder's own vectors.
 
         Features lack what the whole corpus shares, and so hide that a text is foreign to it.
         """
         found = np.ones(len(texts), np.float32)
-        for start in range(0, len(texts) if len(self._centre) else 0, _TEXTS_AT_ONCE):
-            batch = texts[start : start + _TEXTS_AT_ONCE]
+        for rows in slices(len(texts) if len(self._centre) else 0, _TEXTS_AT_ONCE):
+            batch = texts[rows]
             nodes, mix = with_similar(graph, batch, share=1)
             vectors = _uncentred(graph.features(TEXT, nodes), self._centre)
             own = vectors[np.searchsorted(nodes, batch)]
-            found[start : start + len(batch)] = np.einsum("ij,ij->i", mix @ vectors, own)
+            found[rows] = np.einsum("ij,ij->i", mix @ vectors, own)
         return found
 
-    def _alone(self, graph: Hin, texts: Ints) -> Floats:
+    def _own_nearness(self, graph: Hin, texts: Ints) -> Floats:
         found, count = np.empty(len(texts), np.float32), len(self._references)
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            batch = slice(start, start + _TEXTS_AT_ONCE)
+        for batch in slices(len(texts), _TEXTS_AT_ONCE):
             cosines = _cosines(_features(graph, texts[batch]), self._landmarks)
             found[batch] = cosines[:, :count].max(axis=1) + cosines[:, count:].max(axis=1)
         return found
 
     @cached_property
     def _landmarks(self) -> Features:
-        """The references, and then their classes' means."""
+        """Return the references, and then their classes' means."""
         own, classes = _features(self._graph, self._references.nodes), self._references.classes
         means = unit_rows(csr_array(classes.T[classes.any(axis=0)], dtype=np.float32) @ own)
         return vstack([own, means], format="csr") if issparse(own) else np.vstack([own, means])
@@ -152,7 +151,7 @@ class NoveltyDetector:
 def with_similar(
     graph: Hin, texts: Ints, share: float = _SIMILAR_TEXTS_SHARE
 ) -> tuple[Ints, csr_array]:
-    """These texts and their similar ones, rising; and how much of each goes into each text."""
+    """Return these texts and their similar ones, rising, and each one's share in each text."""
     graph.expand(texts, 1)
     edges, own = graph.edges(texts).tocoo(), np.arange(len(texts))
     similar = (graph.type_of[edges.col] == TEXT) & (edges.col != texts[edges.row])
@@ -163,7 +162,7 @@ def with_similar(
 
 
 def blended(graph: Hin, texts: Ints) -> Features:
-    """Each text's features mixed with those of its similar texts, at unit length."""
+    """Return each text's features mixed with those of its similar texts, at unit length."""
     nodes, mix = with_similar(graph, texts)
     return unit_rows(mix @ graph.features(TEXT, nodes))
 

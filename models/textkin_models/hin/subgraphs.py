@@ -1,12 +1,62 @@
-"""The expanded graphs of the HGAT paper's Algorithm 1, as graphs that a network can read."""
+"""Sets new nodes beside a graph, and samples their subgraphs by the HGAT paper's Algorithm 1."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from textkin_models.hin.adjacency import normalise_symmetric
-from textkin_schema.arrays import Features, Hin, Ints, NodeType, places_in
+from textkin_schema.arrays import (
+    ArrayHin,
+    Features,
+    Floats,
+    Hin,
+    Ints,
+    NodeType,
+    places_in,
+    split_mix,
+)
+
+
+class JoinedHin:
+    """A stored graph and its new nodes as one `Hin`. The stored nodes do not link back."""
+
+    def __init__(self, stored: Hin, new_nodes: ArrayHin) -> None:
+        self._stored, self.new_nodes = stored, new_nodes
+        self.node_types: Sequence[NodeType] = stored.node_types
+        self.type_of: Ints = np.concatenate([stored.type_of, new_nodes.type_of])
+
+    def expand(self, nodes: Ints, hops: int) -> None:
+        old, new = self._split(nodes)
+        self._stored.expand(old, hops)
+        if hops > 1 and len(new):
+            self.expand(np.unique(self.new_nodes.edges(new).indices), hops - 1)
+
+    def edges(self, nodes: Ints) -> csr_array:
+        old, new = self._split(nodes)
+        if not len(old):
+            return self.new_nodes.edges(new)
+        rows = self._stored.edges(old)
+        widened = csr_array((rows.data, rows.indices, rows.indptr), (len(old), len(self.type_of)))
+        return self._merge(nodes, widened, self.new_nodes.edges(new)) if len(new) else widened
+
+    def features(self, node_type: int, nodes: Ints) -> Features:
+        old, new = self._split(nodes)
+        parts = self._stored.features(node_type, old), self.new_nodes.features(node_type, new)
+        return self._merge(nodes, *parts)
+
+    def _split(self, nodes: Ints) -> tuple[Ints, Ints]:
+        new = nodes >= self.new_nodes.first
+        return nodes[~new], nodes[new]
+
+    def _merge(self, nodes: Ints, old: Features, new: Features) -> Features:
+        """Put the rows of the two parts back into the order of `nodes`."""
+        dense = isinstance(old, np.ndarray)
+        both = np.concatenate([old, new]) if dense else vstack([old, new], format="csr")
+        is_new = nodes >= self.new_nodes.first
+        if not is_new[: old.shape[0]].any():
+            return both
+        return both[np.argsort(np.argsort(is_new, kind="stable"))]
 
 
 class _Picked:
@@ -18,7 +68,7 @@ class _Picked:
         self.type_of: Ints = whole.type_of[node_of]
 
     def expand(self, nodes: Ints, hops: int) -> None:
-        """The expansion is over."""
+        """Do nothing, since every edge is ready."""
 
     def features(self, node_type: int, nodes: Ints) -> Features:
         return self._whole.features(node_type, self._node_of[nodes])
@@ -56,7 +106,7 @@ class ApartHin(_Picked):
         self._keys = self._key(self._text_of, members.indices)
 
     def place_of(self, nodes: Ints) -> Ints:
-        """Where each text's subgraph has the node that is named for it."""
+        """Return the number that each text's subgraph gives to that text's entry of `nodes`."""
         return places_in(self._keys, self._key(np.arange(len(nodes)), nodes))
 
     def edges(self, nodes: Ints) -> csr_array:
@@ -65,7 +115,7 @@ class ApartHin(_Picked):
         rows = self._whole.edges(distinct).sorted_indices()
         owner = np.repeat(np.arange(len(distinct)), np.diff(rows.indptr))
         texts = self._text_of[nodes]
-        # From whichever side is smaller, so that a hub's row is not gone through for each text.
+        # The smaller side is searched, so that a hub's row is not gone through for each text.
         by_edge = np.diff(rows.indptr)[row_of] <= np.diff(self._starts)[texts]
         few, entries = _runs(rows.indptr, row_of, by_edge)
         senders = places_in(self._keys, self._key(texts[few], rows.indices[entries]))
@@ -93,8 +143,36 @@ class ApartHin(_Picked):
 
 
 def _runs(starts: Ints, rows: Ints, wanted: np.ndarray) -> tuple[Ints, Ints]:
-    """Each entry of the wanted `rows` of a sparse matrix: its place in `rows`, and its own."""
+    """List the entries of a sparse matrix's wanted `rows`, by place in `rows` and in the matrix."""
     lengths = np.diff(starts)[rows] * wanted
     before = lengths.cumsum() - lengths
     entries = np.arange(lengths.sum()) + np.repeat(starts[rows] - before, lengths)
     return np.repeat(np.arange(len(rows)), lengths), entries
+
+
+def sample_rows(rows: csr_array, nodes: Ints, how: str, size: int, seed: int) -> csr_array:
+    """Keep up to `size` of each node's edges, other than its self-loop.
+
+    A draw depends on the seed and the edge's two ends alone, so a node has one sample for good.
+    """
+    edges = rows.tocoo()
+    others = edges.col != nodes[edges.row]
+    row, column, weights = edges.row[others], edges.col[others], edges.data[others]
+    if how == "top-k":
+        keys = weights
+    else:
+        keys = np.log(_uniform(seed, nodes[row], column))
+        if how == "weighted":
+            # Efraimidis and Spirakis (2006): the largest keys are a draw without replacement.
+            keys /= np.maximum(weights, 1e-30)
+    order = np.lexsort((column, -keys, row))
+    kept = order[np.arange(len(order)) - np.searchsorted(row, row[order]) < size]
+    return csr_array((np.ones(len(kept), np.float32), (row[kept], column[kept])), rows.shape)
+
+
+def _uniform(seed: int, sources: Ints, targets: Ints) -> Floats:
+    """Return a number between 0 and 1 for each edge, which depends on its ends and the seed."""
+    state = np.full(len(sources), seed, np.uint64)
+    for part in (0, sources, targets):
+        state = split_mix(state + np.asarray(part, np.uint64))
+    return ((state >> np.uint64(12)) + 0.5) / 2**52

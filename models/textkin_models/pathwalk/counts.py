@@ -1,4 +1,4 @@
-"""How strongly each word and edge leans towards each class, by plain counting.
+"""Counts how strongly each word and edge leans towards each class.
 
 This is not in the paper. An edge that occurs once or twice cannot train an embedding, but it can
 be counted, and most edges are that rare.
@@ -6,20 +6,20 @@ be counted, and most edges are that rare.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textkin_models.pathwalk.paths import NOWHERE, Paths, pair_keys, pair_words, ranks
-from textkin_schema.arrays import Floats, Ints
+from textkin_schema.arrays import ArrayFields, Floats, Ints
 
 
 @dataclass(frozen=True)
-class LabelCounts:
+class LabelCounts(ArrayFields):
     """Parallel arrays, in order of `keys`: so many texts of this class have this word or edge."""
+
+    prefix = "counts."
 
     keys: Ints
     classes: Ints
@@ -42,15 +42,8 @@ class LabelCounts:
         totals = np.bincount(labels, texts, classes.shape[1]).astype(np.int64)
         return cls(keys[features], labels.astype(np.int32), texts.astype(np.int32), totals)
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> LabelCounts:
-        return cls(*(arrays[f"counts.{field.name}"] for field in fields(cls)))
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {f"counts.{field.name}": getattr(self, field.name) for field in fields(self)}
-
     def leanings(self, paths: Paths, own: NDArray[np.bool_] | None = None) -> Floats:
-        """[positions, 2, classes], for each word and the edge that leaves it.
+        """Return the leaning of each word and of the edge that leaves it: [positions, 2, classes].
 
         Each is log P(class | it) / P(class), shrunk towards 0. Texts that were counted must give
         their `own` classes, which are taken out: else the network would learn to read its answer.
@@ -73,7 +66,7 @@ class LabelCounts:
 
 
 def _once_each(paths: Paths, classes: NDArray[np.bool_]) -> tuple[Ints, Ints]:
-    """Texts and their classes, without repeats. A copy would else read its label off its twin."""
+    """Return texts and their classes without repeats, or a copy would read its twin's label."""
     bodies = [words.tobytes() for words in np.split(paths.words, paths.starts[1:])]
     texts, columns = np.nonzero(classes)
     first: dict[tuple[bytes, int], int] = {}
@@ -83,7 +76,7 @@ def _once_each(paths: Paths, classes: NDArray[np.bool_]) -> tuple[Ints, Ints]:
 
 
 def _features(paths: Paths) -> tuple[Ints, Ints]:
-    """Each text's distinct words and edges, and the position where each first occurs."""
+    """Return each text's distinct words and edges, and the position where each first occurs."""
     positions = np.concatenate([np.arange(len(paths.words)), paths.continued])
     words = pair_keys(np.full(len(paths.words), NOWHERE), paths.words)
     keys = np.concatenate([words, paths.edges()])

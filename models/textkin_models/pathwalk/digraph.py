@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from textkin_models.pathwalk.paths import UNKNOWN, Paths, pair_words
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.tokens import Units, choose_units, walk_tokens
-from textkin_schema.arrays import Ints, Tokens
+from textkin_schema.arrays import Ints, Tokens, slices
 from textkin_schema.corpus import Corpus
 from textkin_schema.keys import uid
 from textkin_schema.options.pathwalk import DigraphOptions, WalkNetworkOptions
@@ -75,7 +75,7 @@ class DigraphParts:
 
     info: GraphInfo
     tokens: Tokens
-    #: How often each token occurs, and each ordered pair of tokens: [tokens], [tokens, tokens].
+    #: These count each token, and each ordered pair of tokens: [tokens], [tokens, tokens].
     token_counts: Ints
     edge_counts: csr_array
     lengths: Ints
@@ -141,11 +141,8 @@ def _between(
 ) -> tuple[Ints, Ints]:
     """Find each pair's neighbours, as a `Fetch` does."""
     counts, words = [], []
-    for first in range(0, len(ends), _PAIRS_AT_ONCE):
-        tails, into = (
-            starts[first : first + _PAIRS_AT_ONCE],
-            incoming[ends[first : first + _PAIRS_AT_ONCE]],
-        )
+    for batch in slices(len(ends), _PAIRS_AT_ONCE):
+        tails, into = starts[batch], incoming[ends[batch]]
         # A 1-simplex has no start, so every word that leads to its end is a neighbour.
         found = into.multiply(outgoing[np.maximum(tails, 0)]) + into.multiply((tails < 0)[:, None])
         found = csr_array(found).sorted_indices()

@@ -1,4 +1,4 @@
-"""Why a PathWalk gave its answer: what each word did, and the neighbours it attended to most."""
+"""Explains a PathWalk's answer by each word's effect, and the neighbours it attended to most."""
 
 from itertools import pairwise
 
@@ -18,11 +18,11 @@ _NEIGHBOURS_SHOWN = 8
 
 
 def walk_reasons(graph: Digraph, scorer: WalkScorer, text: Text, effects_of: EffectsOf) -> Reasons:
-    """`effects_of` takes logits."""
+    """Return the evidence for a text's answer. Here `effects_of` takes logits."""
     path, _ = graph.paths([text.body])
     length, drawn = len(path.words), scorer.neighbours(path)
     attention = scorer.attention(path, drawn)
-    # Beside its word's other neighbours, or a word's only one would always come first.
+    # Attention is set against an even share, or a word's only neighbour would always come first.
     lift = attention * np.bincount(drawn.ends, minlength=length)[drawn.ends]
     shown = np.argsort(-lift, kind="stable")[:_NEIGHBOURS_SHOWN]
     effects = effects_of(scorer.logits_with(*_variants(path.words, drawn, shown)))
@@ -56,7 +56,7 @@ def walk_reasons(graph: Digraph, scorer: WalkScorer, text: Text, effects_of: Eff
 
 
 def _variants(words: Ints, drawn: Neighbours, shown: Ints) -> tuple[Paths, Neighbours]:
-    """The text; then with each word unknown and without its detours; then less each neighbour."""
+    """Return the text, a copy without each word and its detours, and one without each neighbour."""
     length, count = len(words), 1 + len(words) + len(shown)
     copies, kept = np.tile(words, (count, 1)), np.ones((count, len(drawn.ends)), bool)
     places = np.arange(length)

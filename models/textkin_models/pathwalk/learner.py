@@ -52,12 +52,8 @@ class TrainedWalk:
         trims: bool = False,
     ) -> None:
         """`trims` lets the fetched neighbours go when they grow large, which a training cannot."""
-        self._graph, self._arrays, self._multi_label, self._trims = (
-            graph,
-            arrays,
-            multi_label,
-            trims,
-        )
+        self._graph, self._arrays = graph, arrays
+        self._multi_label, self._trims = multi_label, trims
         self._scorer = scorer_of(arrays, options, graph.sampler, choose_device(settings.device))
 
     def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
@@ -92,7 +88,7 @@ class TrainedWalk:
 
     @cached_property
     def _is_word(self) -> NDArray[np.bool_]:
-        """By token number. Only a word that was learnt makes a text known, and no full stop."""
+        """Mark the tokens that make a text known: words that were learnt, and no punctuation."""
         words = self._graph.tokens.words
         is_word = np.zeros(len(self._graph.tokens.uids), bool)
         is_word[list(words)] = [has_content(word) for word in words.values()]

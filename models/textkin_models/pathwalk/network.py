@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, gelu
 
-from textkin_models.pathwalk.paths import Paths, ranks
-from textkin_schema.arrays import Floats, Ints
+from textkin_models.pathwalk.paths import UNKNOWN, Paths, pair_words, ranks
+from textkin_models.pathwalk.sampling import Neighbours
+from textkin_schema.arrays import Floats, Ints, places_in
 
 if TYPE_CHECKING:
     from textkin_schema.options.pathwalk import WalkNetworkOptions
@@ -50,7 +52,7 @@ class PathWalk(nn.Module):
             # W_o of Eq. 3, by blocks
             self.departure, self.arrival = (nn.Linear(d, d, bias=False) for _ in range(2))
             self.neighbour, self.neighbour_norm = nn.Linear(d, d), nn.LayerNorm(d)
-            #: Stands for the edge that a 1-simplex lacks.
+            #: The placeholder stands for the edge that a 1-simplex lacks.
             self.placeholder = nn.Parameter(torch.empty(1, d))
             # W_1 and W_2 of Eq. 4
             self.attention, self.score = nn.Linear(d, d), nn.Linear(2 * d, 1)
@@ -64,7 +66,7 @@ class PathWalk(nn.Module):
 
     @torch.no_grad()
     def _initialise(self, start: torch.Generator) -> None:
-        """As torch would start the layers if they were not split into blocks."""
+        """Initialise the layers as torch would if they were not split into blocks."""
 
         def fill(layer: nn.Module, inputs: int) -> None:
             for parameter in layer.parameters():
@@ -88,22 +90,25 @@ class PathWalk(nn.Module):
     def edges(
         self, words: Tensor, own: Tensor, rows: Ints, tails: Ints, heads: Ints, drop: Dropout
     ) -> Tensor:
-        """Eq. 2, line 1: [E, d], for edges `own[rows]` from `words[tails]` to `words[heads]`."""
+        """Apply Eq. 2, line 1, to edges `own[rows]` from words `tails` to `heads`: [E, d]."""
         mapped = self.edge_difference(drop(words))  # [W, d]
         return gelu(
             take(self.edge_own(drop(own)), rows) + take(mapped, heads) - take(mapped, tails)
         )
 
     def departures(self, edges: Tensor, drop: Dropout) -> Tensor:
-        """Eq. 3's term for the edge from the text to a neighbour: [E, d]."""
+        """Return Eq. 3's term for the edge from the text to a neighbour: [E, d]."""
         return self.departure.forward(drop(edges))
 
     def arrivals(self, edges: Tensor, words: Tensor, tails: Ints, drop: Dropout) -> Tensor:
-        """Eq. 3's terms for the edge back into the text, and for the neighbour at its tail."""
+        """Return Eq. 3's terms for the edge back into the text and the neighbour at its tail."""
         return self.arrival.forward(drop(edges)) + take(self.neighbour(drop(words)), tails)
 
     def positions(self, paths: Paths, words: Tensor, edges: Tensor, drop: Dropout) -> Tensor:
-        """Eq. 2, lines 2 and 3: [T, d]. A word takes the edge that leaves it; the last has none."""
+        """Apply Eq. 2, lines 2 and 3: [T, d].
+
+        A word takes the edge that leaves it; the last has none.
+        """
         leaving = torch.zeros_like(words)
         if self.options.text_edges:
             continued = torch.as_tensor(paths.continued, device=self.device)
@@ -111,7 +116,7 @@ class PathWalk(nn.Module):
         return self.word_norm.forward(gelu(self.word(drop(torch.cat([words, leaving], dim=1)))))
 
     def attend(self, positions: Tensor, terms: Tensor, ends: Ints) -> Tensor:
-        """Eq. 3 and 4: [T, d]. `terms` [N, d] sums each neighbour's departure and arrival.
+        """Apply Eq. 3 and 4: [T, d]. `terms` [N, d] sums each neighbour's departure and arrival.
 
         Neighbours are listed in order of `ends`, so there is no padding to compete with them.
         """
@@ -129,11 +134,11 @@ class PathWalk(nn.Module):
         return gelu(positions + sums)
 
     def attention_paid(self, positions: Tensor, terms: Tensor, ends: Ints) -> Tensor:
-        """The weights that `attend` gives one or more neighbours."""
+        """Return the weights that `attend` gives one or more neighbours."""
         return self._weights(positions, self.neighbour_norm(gelu(terms)), ends)
 
     def _weights(self, positions: Tensor, neighbours: Tensor, ends: Ints) -> Tensor:
-        """φ: [N]"""
+        """Return the attention weights φ: [N]."""
         # W_2 [W_1 h + b_1, W_1 n + b_1] + b_2 is two dot products and a constant.
         halves = self.score.weight.view(2, -1)
         for_word, for_neighbour = halves @ self.attention.weight
@@ -149,13 +154,13 @@ class PathWalk(nn.Module):
     def classify(
         self, paths: Paths, positions: Tensor, leanings: Floats | None, drop: Dropout
     ) -> Tensor:
-        """Eq. 5: logits, [texts, classes]."""
+        """Return the logits of Eq. 5: [texts, classes]."""
         return self.classifier.forward(drop(self.sentences(paths, positions, leanings, drop)))
 
     def sentences(
         self, paths: Paths, positions: Tensor, leanings: Floats | None, drop: Dropout
     ) -> Tensor:
-        """Eq. 5's BiLSTM: [texts, 2 hidden]. `leanings` [T, 2, classes] is our addition to it.
+        """Run Eq. 5's BiLSTM: [texts, 2 hidden]. The paper has no `leanings` [T, 2, classes].
 
         Each direction reads its texts with the padding last, where it cannot reach a real word.
         On a CPU that is much quicker than a packed sequence.
@@ -192,3 +197,75 @@ class PathWalk(nn.Module):
 
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.load_state_dict({name: torch.tensor(arrays[name]) for name in self.state_dict()})
+
+
+@dataclass(frozen=True)
+class Embeddings:
+    """The tables of word and edge embeddings."""
+
+    words: Tensor  # [words, d]
+    #: Row 0 is for every edge that has no row of its own.
+    edges: Tensor  # [1 + edges, d]
+    #: The keys are in rising order.
+    edge_keys: Ints  # [edges]
+
+
+class Lookup:
+    """The rows of the embeddings that some edges and words need. Gradients stop at these copies."""
+
+    def __init__(
+        self, tables: Embeddings, keys: Ints, words: Ints, hidden: Ints | None = None
+    ) -> None:
+        """The edges `keys[hidden]` are taken for unseen ones."""
+        self.word_rows, local = np.unique(
+            np.concatenate([*pair_words(keys), words]), return_inverse=True
+        )
+        self.tails, self.heads, self.places = np.split(local, [len(keys), 2 * len(keys)])
+        rows = places_in(tables.edge_keys, keys) + 1
+        if hidden is not None:
+            rows[hidden] = UNKNOWN
+        self.edge_rows, self._own = np.unique(rows, return_inverse=True)
+        self.words = _leaf(tables.words, self.word_rows)
+        self.own = _leaf(tables.edges, self.edge_rows)
+
+    def edges(self, network: PathWalk, drop: Dropout) -> Tensor:
+        return network.edges(self.words, self.own, self._own, self.tails, self.heads, drop)
+
+
+def _leaf(table: Tensor, rows: Ints) -> Tensor:
+    return take(table.detach(), rows).requires_grad_(torch.is_grad_enabled())
+
+
+class Batch:
+    """Some texts with their neighbours. Each distinct word and edge is looked up once."""
+
+    def __init__(self, paths: Paths, neighbours: Neighbours) -> None:
+        self.paths, self._ends = paths, neighbours.ends
+        departing, arriving = neighbours.edges(paths)
+        # All 1-simplices share the placeholder, which is put first whether or not there are any.
+        departures, places = np.unique(
+            np.append(np.maximum(departing, -1), -1), return_inverse=True
+        )
+        self._departure_of = places[:-1]
+        arrivals, self._arrival_of = np.unique(arriving, return_inverse=True)
+        uses = [departures[1:], arrivals, paths.edges()]
+        self.edge_keys, places = np.unique(np.concatenate(uses), return_inverse=True)
+        self._uses = np.split(places, np.cumsum([len(keys) for keys in uses[:-1]]))
+
+    def logits(
+        self, network: PathWalk, lookup: Lookup, leanings: Floats | None, drop: Dropout
+    ) -> Tensor:
+        """Return the texts' logits. `lookup` must cover this batch's `edge_keys` and words."""
+        departing, arriving, in_text = self._uses
+        edges = lookup.edges(network, drop)
+        words = take(lookup.words, lookup.places)
+        positions = network.positions(self.paths, words, take(edges, in_text), drop)
+        terms = positions[:0]
+        if len(self._ends):
+            departures = torch.cat([network.placeholder, take(edges, departing)])
+            departures = network.departures(departures, drop)
+            tails = lookup.tails[arriving]
+            arrivals = network.arrivals(take(edges, arriving), lookup.words, tails, drop)
+            terms = take(departures, self._departure_of).add_(take(arrivals, self._arrival_of))
+        positions = network.attend(positions, terms, self._ends)
+        return network.classify(self.paths, positions, leanings, drop)

@@ -12,12 +12,15 @@ from textkin_schema.arrays import Ints
 
 #: The number of every rare or unseen word, and the row of every rare or unseen edge.
 UNKNOWN = 0
-#: In place of a pair's first word: a 1-simplex starts nowhere.
+#: This stands for a pair's first word in a 1-simplex, which starts nowhere.
 NOWHERE = -1
 
 
 def pair_keys(firsts: Ints, seconds: Ints) -> Ints:
-    """One integer for each ordered pair of words. Pairs that start `NOWHERE` are negative."""
+    """Return one integer for each ordered pair of words.
+
+    Pairs that start `NOWHERE` are negative.
+    """
     return (firsts.astype(np.int64) << 32) + seconds
 
 
@@ -26,7 +29,7 @@ def pair_words(keys: Ints) -> tuple[Ints, Ints]:
 
 
 def ranks(counts: Ints) -> Ints:
-    """0 up to each count in turn: [2, 3] gives [0, 1, 0, 1, 2]."""
+    """Count from 0 up to each count in turn: [2, 3] gives [0, 1, 0, 1, 2]."""
     return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
 
 
@@ -55,12 +58,12 @@ class Paths:
 
     @cached_property
     def place(self) -> Ints:
-        """Of each position within its text."""
+        """Return each position's place within its text."""
         return ranks(self.lengths)
 
     @cached_property
     def continued(self) -> Ints:
-        """The positions that an edge of the text leaves: all but each text's last."""
+        """Return the positions that an edge of the text leaves: all but each text's last."""
         return np.flatnonzero(self.place < self.lengths[self.text_of] - 1)
 
     def edges(self) -> Ints:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin_models.pathwalk.paths import NOWHERE, Paths, pair_keys, pair_words, ranks
-from textkin_schema.arrays import Ints, places_in
+from textkin_schema.arrays import Ints, places_in, split_mix
 from textkin_schema.errors import InputError
 
-#: Given distinct pairs (a, b), finds every k with a→k→b, or with k→b if a is `NOWHERE`.
-#: Returns how many each pair has, and all of them, pair after pair and in rising order.
+#: Given distinct pairs (a, b), a fetch finds every k with a→k→b, or with k→b if a is `NOWHERE`.
+#: The fetch returns each pair's count, and all the words, pair after pair and in rising order.
 Fetch = Callable[[Ints, Ints], tuple[Ints, Ints]]
 
 # A text's own words are drawn too, and thrown back.
@@ -33,7 +33,7 @@ class Neighbours:
     words: Ints
 
     def edges(self, paths: Paths) -> tuple[Ints, Ints]:
-        """The edges by which each neighbour departs from its text, and arrives back in it."""
+        """Return the edges by which each neighbour departs from its text and arrives back."""
         firsts = np.where(self.simplices > 1, paths.words[self.ends - self.simplices + 1], NOWHERE)
         return pair_keys(firsts, self.words), pair_keys(self.words, paths.words[self.ends])
 
@@ -47,14 +47,14 @@ class Sampler:
         self._forget()
 
     def _forget(self) -> None:
-        # For each pair, in order of its key: where its neighbours lie among the used `_words`.
+        # These say where each pair's neighbours lie among the used `_words`, in order of its key.
         self._keys: Ints = np.empty(0, np.int64)
         self._starts, self._counts = self._keys, self._keys
         self._words: Ints = np.empty(0, np.int32)
         self._used = 0
 
     def pairs(self, paths: Paths) -> tuple[Ints, Ints]:
-        """The distinct pairs of words that these texts' simplices start and end with."""
+        """Return the distinct pairs of words that these texts' simplices start and end with."""
         return pair_words(np.unique(self._pairs(paths)[1]))
 
     def prefetch(self, paths: Paths, most_bytes: float = math.inf) -> None:
@@ -70,7 +70,7 @@ class Sampler:
                 )
 
     def trim(self) -> None:
-        """Forget all, if it has grown large. A training needs it all, and never calls this."""
+        """Empty the cache if it has grown large. A training needs it all, and never calls this."""
         with self._lock:
             if self._bytes > _MOST_BYTES_KEPT:
                 self._forget()
@@ -80,7 +80,7 @@ class Sampler:
         return self._words.nbytes + 3 * self._keys.nbytes
 
     def sample(self, paths: Paths, most: int, salt: int = 0) -> Neighbours:
-        """Up to `most` neighbours of each word, without replacement.
+        """Draw up to `most` neighbours of each word, without replacement.
 
         The draw is seeded by each text's words and by `salt`, so a batch plays no part in it.
         """
@@ -110,7 +110,7 @@ class Sampler:
         return Neighbours(*table[:, np.argsort(table[0], kind="stable")])
 
     def _pairs(self, paths: Paths) -> tuple[NDArray[np.bool_], Ints]:
-        """Which simplices fit before each position, and the pair of words for each that does."""
+        """Return which simplices fit before each position, and their pairs of words."""
         possible = paths.place[:, None] >= self._simplices - 1
         ends, columns = np.nonzero(possible)
         back = self._simplices[columns] - 1
@@ -136,25 +136,19 @@ class Sampler:
 
 
 def _shuffles(paths: Paths, totals: Ints, salt: int) -> tuple[Ints, Ints]:
-    """For each position, a permutation i → (offset + stride · i) mod total.
+    """Return a permutation i → (offset + stride · i) mod total for each position.
 
     Its first values cost nothing to find, however many thousand candidates a common word has.
     """
     place = paths.place.astype(np.uint64)
-    hashes = _mix(pair_keys(paths.place, paths.words).astype(np.uint64))
-    seeds = _mix(np.add.reduceat(hashes, paths.starts) + np.uint64(salt))
-    first = _mix(seeds[paths.text_of] + place)
+    hashes = split_mix(pair_keys(paths.place, paths.words).astype(np.uint64))
+    seeds = split_mix(np.add.reduceat(hashes, paths.starts) + np.uint64(salt))
+    first = split_mix(seeds[paths.text_of] + place)
     sizes = np.maximum(totals, 1)
-    offsets, strides = ((x >> np.uint64(1)).astype(np.int64) % sizes for x in (first, _mix(first)))
+    offsets, strides = (
+        (x >> np.uint64(1)).astype(np.int64) % sizes for x in (first, split_mix(first))
+    )
     pending = np.arange(len(sizes))
     while len(pending := pending[np.gcd(strides[pending], sizes[pending]) > 1]):
         strides[pending] += 1
     return offsets, strides
-
-
-def _mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """SplitMix64. Stored models rely on it for their answers, so it must never change."""
-    values = values + np.uint64(0x9E3779B97F4A7C15)
-    values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return values ^ (values >> np.uint64(31))

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from textkin_models.pathwalk.batch import Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
-from textkin_models.pathwalk.network import PathWalk, no_dropout, take
+from textkin_models.pathwalk.network import Embeddings, Lookup, PathWalk, no_dropout, take
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Neighbours, Sampler
 from textkin_schema.arrays import Floats, Ints, places_in
@@ -23,7 +22,7 @@ _NONE = np.empty(0, np.int64)
 
 
 class WalkScorer:
-    """Not for several threads at once."""
+    """Scores texts with a trained network. A scorer serves one thread at a time."""
 
     def __init__(
         self,
@@ -39,11 +38,11 @@ class WalkScorer:
         self._arrivals = _Memo(self._arrival_terms, tables.words)
 
     def logits(self, paths: Paths) -> Floats:
-        """[texts, classes]"""
+        """Return the blended logits: [texts, classes]."""
         return self.parts(paths) @ self._blend
 
     def parts(self, paths: Paths, on_batch: Callable[[], None] = lambda: None) -> Floats:
-        """[texts, classes, 2]: the network's logits, and the sum of the label counts' leanings."""
+        """Return the network's logits, and the sum of the counts' leanings: [texts, classes, 2]."""
         network = self._network
         parts = np.zeros((len(paths), network.classifier.out_features, 2), np.float32)
         # TF32 would let an answer vary with the size of its batch.
@@ -57,7 +56,7 @@ class WalkScorer:
 
     @torch.no_grad()
     def sentences(self, paths: Paths) -> Floats:
-        """[texts, 2 hidden]: the vectors that the classifier reads."""
+        """Return the vectors that the classifier reads: [texts, 2 hidden]."""
         network = self._network
         vectors = np.empty((len(paths), network.classifier.in_features), np.float32)
         for texts in _batches(paths.lengths):
@@ -72,12 +71,12 @@ class WalkScorer:
 
     @torch.no_grad()
     def logits_with(self, paths: Paths, neighbours: Neighbours) -> Floats:
-        """With these neighbours, in place of those that would be drawn."""
+        """Return the logits with these neighbours, in place of those that would be drawn."""
         return self._parts(paths, neighbours) @ self._blend
 
     @torch.no_grad()
     def attention(self, paths: Paths, neighbours: Neighbours) -> Floats:
-        """Each neighbour's share of its word's attention."""
+        """Return each neighbour's share of its word's attention."""
         if not len(neighbours.ends):
             return np.empty(0, np.float32)
         positions, departing, arriving = self._prepare(paths, neighbours)
@@ -93,7 +92,7 @@ class WalkScorer:
         return np.stack([logits, np.add.reduceat(leanings.sum(axis=1), paths.starts)], axis=2)
 
     def _prepare(self, paths: Paths, neighbours: Neighbours) -> tuple[Tensor, Ints, Ints]:
-        """The positions of Eq. 2, and each neighbour's rows among the remembered terms."""
+        """Return the positions of Eq. 2, and each neighbour's rows among the remembered terms."""
         network = self._network
         lookup = Lookup(self._tables, paths.edges(), paths.words)
         words, edges = take(lookup.words, lookup.places), lookup.edges(network, no_dropout)

@@ -21,7 +21,7 @@ _CHARACTERS_LOOKED_AT = 200
 
 
 def choose_units(texts: Iterable[str]) -> Units:
-    """Characters for a corpus that is mostly written without spaces, and words for any other."""
+    """Choose characters for a corpus that is mostly written without spaces, and else words."""
     letters = unspaced = 0
     for text in texts:
         letters += len(_LETTER.findall(text[:_CHARACTERS_LOOKED_AT]))
@@ -30,7 +30,7 @@ def choose_units(texts: Iterable[str]) -> Units:
 
 
 def walk_tokens(text: str, units: Units) -> list[str]:
-    """Case-folded and in order. Even among words, a script with no spaces gives characters."""
+    """Return the case-folded tokens in order. A script with no spaces always gives characters."""
     tokens = []
     for number, piece in enumerate(_STANDS_ALONE.split(unicodedata.normalize("NFC", text))):
         if number % 2:

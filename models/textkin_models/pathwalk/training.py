@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,15 +15,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from textkin_models.device import flushing_denormals
-from textkin_models.evaluation.multilabel import decide, margin_loss, micro_f1
-from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
+from textkin_models.evaluation.multilabel import decide, micro_f1
+from textkin_models.optimisation import dropout, margin_loss, require_finite
 from textkin_models.pathwalk.counts import LabelCounts
-from textkin_models.pathwalk.network import Dropout, PathWalk
+from textkin_models.pathwalk.network import Batch, Embeddings, Lookup, PathWalk
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.scoring import WalkScorer
 from textkin_schema.arrays import Floats, Ints
-from textkin_schema.errors import InputError
 from textkin_schema.progress import report_progress
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _BATCHES_PER_POOL = 16
 _AVERAGINGS_PER_EPOCH = 16
 #: The names of Adam's two moments in a checkpoint, and in torch.
 _MOMENTS = {"mean": "exp_avg", "square": "exp_avg_sq"}
-#: What the label counts' own vote may weigh beside the network's. The first wins ties. A narrow
+#: The label counts' vote may have these weights, and the first wins ties. A narrow
 #: network cannot pass on what the counts say of many classes, so there they must speak directly.
 _VOTES = (0.2, 0.1, 0.4, 0, 0.8)
 _SCALES = (1, 0.8, 0.6, 0.45, 0.3)
@@ -47,18 +47,20 @@ _LOGIT_THRESHOLDS = np.linspace(-2, 3, 11)
 
 @dataclass(frozen=True)
 class LabelledPaths:
+    """Texts as paths, and the classes that they belong to."""
+
     paths: Paths
     classes: NDArray[np.bool_]  # [texts, classes]
 
 
 @dataclass(frozen=True)
 class Lexicon:
-    """What gets an embedding of its own."""
+    """The words and edges that get embeddings of their own."""
 
     words: int
-    #: In rising order.
+    #: The keys are in rising order.
     edge_keys: Ints
-    #: To start from: [words, width], of about unit variance.
+    #: The embeddings start from these vectors, of about unit variance: [words, width].
     word_vectors: Floats | None = None
 
 
@@ -68,7 +70,7 @@ def scorer_of(
     sampler: Sampler,
     device: torch.device,
 ) -> WalkScorer:
-    """From the arrays that a training gave."""
+    """Make a scorer from the arrays that a training gave."""
     network = PathWalk(len(arrays["classifier.bias"]), options, torch.Generator())
     network.load_arrays(arrays)
     words, edges = (torch.tensor(arrays[name], device=device) for name in ("words", "edges"))
@@ -113,7 +115,7 @@ class WalkTrainer:
         self._sparse: torch.optim.Optimizer = torch.optim.SparseAdam(tables, rate)
         averaged = self._weights if recipe.fit.averaging else {}
         self._average = {name: weight.detach().clone() for name, weight in averaged.items()}
-        #: How well each epoch's weights did on the dev texts.
+        #: A merit says how well an epoch's weights did on the dev texts.
         self.merits: list[float] = []
         self.best: Arrays = {}
 
@@ -141,12 +143,12 @@ class WalkTrainer:
 
     @property
     def epoch(self) -> int:
-        """How many are done."""
+        """Return the number of epochs that are done."""
         return len(self.merits)
 
     @property
     def stale(self) -> int:
-        """Epochs since the best one. The earliest wins a tie."""
+        """Return the number of epochs since the best one. The earliest wins a tie."""
         return len(self.merits) - 1 - int(np.argmax(self.merits)) if self.merits else 0
 
     def batches(self, random: np.random.Generator) -> list[Ints]:
@@ -171,13 +173,10 @@ class WalkTrainer:
         hidden = np.flatnonzero(random.random(len(batch.edge_keys)) < options.edge_dropout)
         lookup = Lookup(self._tables, batch.edge_keys, batch.paths.words, hidden)
         leanings = self._counts.leanings(paths, classes) if self._counts else None
-        logits = batch.logits(network, lookup, leanings, _dropout(network.options.dropout, random))
+        drop = partial(dropout, in_256=round(network.options.dropout * 256), noise=random)
+        logits = batch.logits(network, lookup, leanings, drop)
         loss = self._loss(logits, classes)
-        if not loss.isfinite():
-            raise InputError(
-                "Training diverged: the loss is not a number, so no model was saved. "
-                "Try a lower learning_rate."
-            )
+        require_finite(loss)
         dense = list(network.parameters())
         leaves = [*dense, lookup.words, lookup.own]
         found = torch.autograd.grad(loss, leaves, materialize_grads=True)
@@ -195,7 +194,10 @@ class WalkTrainer:
         self._dense.step()
 
     def arrays(self) -> Arrays:
-        """The model as it stands. Words and edges that no step has reached count as unseen."""
+        """Return the model as it stands.
+
+        Words and edges that no step has reached count as unseen.
+        """
         arrays = _to_arrays(self._average or self._weights)
         words, edges = (
             self._sparse.state[table]["exp_avg_sq"].any(dim=1).cpu().numpy()
@@ -240,7 +242,7 @@ class WalkTrainer:
 
     @torch.no_grad()
     def _update_average(self, epochs: float, since_last: float) -> None:
-        """A moving average, corrected as Adam's are so that it forgets its start at once."""
+        """Update the moving average, with Adam's bias correction so that it forgets its start."""
         kept = self._options.averaging
         share = min(1, (1 - kept**since_last) / (1 - kept**epochs))
         for name, average in self._average.items():
@@ -270,7 +272,7 @@ class WalkTrainer:
             self._blend = min((blend * scale for scale in _SCALES), key=loss)
         reached, answers = merit(self._blend), (parts @ self._blend).argmax(axis=1)
         if reached < 1 and (answers == answers[0]).all():
-            # At first it may give every text the commonest class. That must not use up its
+            # A new network may give every text the commonest class. That must not use up its
             # patience, so such an epoch ranks above the ones before it and below any real one.
             return -1 / (self.epoch + 1)
         return reached
@@ -286,15 +288,3 @@ def _rows_of(table: Tensor, rows: Ints, values: Tensor) -> Tensor:
 
 def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:
     return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
-
-
-def _dropout(rate: float, noise: np.random.Generator) -> Dropout:
-    dropped = min(round(rate * 256), 255)
-
-    def drop(values: Tensor) -> Tensor:
-        # numpy's bytes are the same on every device, and far quicker to draw than torch's mask.
-        draws = np.frombuffer(noise.bytes(values.numel()), np.uint8).reshape(values.shape)
-        mask = (draws >= dropped) * np.float32(256 / (256 - dropped))
-        return values * torch.as_tensor(mask, device=values.device)
-
-    return drop

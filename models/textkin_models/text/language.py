@@ -27,8 +27,8 @@ def default_encoder(sample: Sequence[str]) -> str:
 
 
 def is_english(sample: Sequence[str]) -> bool:
-    """True unless a fair share of the texts is clearly in other languages."""
-    # Spread over the sample, since a file may hold one language after another.
+    """Return True unless a fair share of the texts is clearly in other languages."""
+    # The texts are taken from all over, since a file may hold one language after another.
     spread = sample[:: max(1, math.ceil(len(sample) / SAMPLE))]
     texts = [prose for text in spread if (prose := _prose(text))]
     return not texts or _count_foreign(texts) < _FOREIGN_SHARE * len(texts)
@@ -40,7 +40,7 @@ def _prose(text: str) -> str:
 
 
 def _count_foreign(texts: list[str]) -> int:
-    # Not the library's shared identifier, which would stay in memory for the whole job.
+    # The library's shared identifier would stay in memory for the whole job.
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
     foreign = 0
     for text in texts:

@@ -1,8 +1,8 @@
 """LDA topics: fitted by gensim, kept as plain arrays, and inferred with no randomness."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 from scipy.special import digamma
+
+from textkin_schema.arrays import ArrayFields
 
 # gensim visits one text at a time in Python, so these bound the time of a fit.
 _MAX_TEXTS = 8_000
@@ -21,17 +23,19 @@ _MAX_CLUSTERED = 40_000
 _WORD_PRIOR = 0.1
 
 _INFERENCE_ROUNDS = 20
-#: Word-by-topic cells in the working arrays of one chunk of texts.
+#: The working arrays of one chunk of texts have this many word-by-topic cells.
 _CHUNK_CELLS = 2**17
 #: A topic that explains less than this much of one average word has only its prior to show.
 _MIN_EVIDENCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class TopicModel:
+class TopicModel(ArrayFields):
     """Topics over a vocabulary's columns. A small corpus gives fewer than asked for, or none."""
 
-    #: What one occurrence of each word counts for; 0 for words that topics ignore. [vocabulary]
+    prefix = "topics."
+
+    #: One occurrence of a word counts for this much, or for 0 if topics ignore it. [vocabulary]
     word_weights: NDArray[np.float32]
     #: The Dirichlet parameters of each topic's words, LDA's lambda. [topics, words not ignored]
     concentrations: NDArray[np.float32]
@@ -42,7 +46,7 @@ class TopicModel:
     def fit(cls, counts: csr_array, n_topics: int, seed: int) -> Self:
         """Fit on a sample of the rows of `counts`. The same arguments give the same model."""
         random = np.random.default_rng(seed)
-        # Shuffled, since online LDA forgets the first classes of a file that is sorted by class.
+        # Rows are shuffled, since online LDA forgets the first classes of a file sorted by class.
         sample = counts[random.permutation(counts.shape[0])[:_MAX_CLUSTERED]]
         word_weights = _weigh_words(sample)
         corpus = _weighted(sample, word_weights)
@@ -102,13 +106,6 @@ class TopicModel:
         ranks = np.argsort(-self.concentrations, axis=1, kind="stable")[:, :n]
         return [[words[column] for column in topic] for topic in columns[ranks]]
 
-    def to_arrays(self) -> dict[str, NDArray[np.float32]]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[np.float32]]) -> Self:
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
-
     def _link_chunk(self, counts: csr_array, top: int) -> csr_array:
         evidence = self._words_per_topic(_weighted(counts, self.word_weights))
         posterior = evidence + self.prior
@@ -139,14 +136,14 @@ class TopicModel:
 
     @cached_property
     def _word_affinity(self) -> NDArray[np.float64]:
-        """exp(E[log beta]): [words not ignored, topics]."""
+        """Return exp(E[log beta]): [words not ignored, topics]."""
         by_word = self.concentrations.T.astype(np.float64, order="C")
         affinity: NDArray[np.float64] = np.exp(digamma(by_word) - digamma(by_word.sum(axis=0)))
         return affinity
 
 
 def _words_by_cluster(corpus: csr_array, n_topics: int, seed: int) -> NDArray[np.float64]:
-    """Word counts of k-means clusters of the texts' LSA vectors: [topics, words].
+    """Return word counts of k-means clusters of the texts' LSA vectors: [topics, words].
 
     Short texts share too few words for LDA to find their subjects from a random start.
     """

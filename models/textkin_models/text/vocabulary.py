@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_models.text.stop_words import STOP_WORDS
-from textkin_models.text.tokens import tokenize
+from textkin_models.text.tokens import STOP_WORDS, tokenize
 from textkin_schema.arrays import pack_strings, unpack_strings
 
 
@@ -75,5 +74,5 @@ class Vocabulary:
 
 
 def content_words(text: str) -> list[str]:
-    """The HGAT paper's tokens: with no numbers, and no English stop words."""
+    """Return the HGAT paper's tokens: with no numbers, and no English stop words."""
     return [token for token in tokenize(text) if token not in STOP_WORDS and not token.isdigit()]

@@ -1,4 +1,4 @@
-"""When a model gives no answer, and what it says beside one."""
+"""Defines when a model gives no answer, and what it says beside one."""
 
 from typing import Self
 
@@ -8,7 +8,7 @@ from textkin_schema.options.groups import Options
 
 MOST_LABELS_SHOWN = 100
 
-#: Reasons to abstain. The last is only a flag, unless `abstain_far` is set.
+#: These are the reasons to abstain. The last is only a flag, unless `abstain_far` is set.
 NO_CONTENT = "no letters, digits or emoji"
 LOW_SCORE = "low score"
 FAR = "far from everything labelled"
@@ -18,9 +18,11 @@ NO_KNOWN_WORD = "no known word"
 
 
 class AbstainOptions(Options):
+    """The options that say when to give no label, and how many runners-up to show."""
+
     #: A label with a lower score is not given.
     min_score: float | None = Field(None, ge=0, le=1)
-    #: Sets that line so that this share of the labels given should be right.
+    #: The threshold is set so that this share of the labels given should be right.
     target_precision: float | None = Field(None, gt=0, le=1)
     abstain_far: bool = False
     #: An answer comes with one runner-up fewer than this.

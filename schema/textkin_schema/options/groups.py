@@ -1,4 +1,4 @@
-"""What the settings of every method have in common."""
+"""Defines what the settings of every method have in common."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -10,6 +10,8 @@ from textkin_schema.errors import InputError
 
 
 class Options(BaseModel):
+    """A frozen group of settings, which refuses any that it does not know."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
@@ -23,6 +25,8 @@ class Options(BaseModel):
 
 
 class Stopping(Options):
+    """The settings for early stopping."""
+
     #: Stop after this many epochs with no gain on the dev texts. 0 never looks at dev texts.
     patience: int = Field(0, ge=0)
     #: The share of the labels that stands in for a dev file.
@@ -30,7 +34,7 @@ class Stopping(Options):
 
 
 class AnswerOptions(Options):
-    """These need no training, so `classify` can change them too."""
+    """The settings that need no training, so that `classify` can change them too."""
 
     #: Whether a multi-label model gives its top label when none passes its threshold.
     at_least_one: bool = True
@@ -49,32 +53,32 @@ class BaseRecipe(Options):
 
     @property
     def linked_columns(self) -> tuple[str, ...]:
-        """The columns that the model reads beside the text."""
+        """Return the columns that the model reads beside the text."""
         return ()
 
     @property
     def uses_encoder(self) -> bool:
-        """Whether training has a use for an encoder, and so picks one when none is named."""
+        """Say whether training has a use for an encoder, and so picks one when none is named."""
         return False
 
     @property
     def encodes_texts(self) -> bool:
-        """Whether the texts' features are an encoder's vectors, if there is an encoder."""
+        """Say whether the texts' features are an encoder's vectors, if there is an encoder."""
         return False
 
     @property
     def tunes(self) -> bool:
-        """Whether training tunes the encoder."""
+        """Say whether training tunes the encoder."""
         return False
 
     @property
     def corrects_shares(self) -> bool:
-        """Whether scores are corrected for the classes' shares among the unlabelled texts."""
+        """Say whether scores are corrected for the classes' shares of the unlabelled texts."""
         return False
 
     @property
     def exportable(self) -> bool:
-        """Whether the model can answer without its graph."""
+        """Say whether the model can answer without its graph."""
         return False
 
     def settings(self) -> dict[str, Any]:

@@ -43,7 +43,7 @@ Variant = Literal["hgat", "type-only", "node-only", "no-attention", "gcn-hin", "
 
 
 class GraphOptions(Options):
-    """These shape the graph, so changing one builds a new graph."""
+    """The settings that shape the graph. Changing one builds a new graph."""
 
     #: The paper's features, and its undirected, unweighted, symmetrically normalised edges.
     as_paper: bool = False
@@ -53,7 +53,7 @@ class GraphOptions(Options):
     words: bool = True
     #: A word in fewer texts than this is ignored.
     min_texts: int = Field(2, ge=1)
-    #: Columns whose values become Attribute nodes.
+    #: The values of these columns become Attribute nodes.
     link: Names = Field((), max_length=20)
     #: A file stands here as NAME#DIGEST once it has been read, as does `entity_vectors`.
     entities: Names = ("auto",)
@@ -79,7 +79,7 @@ class GraphOptions(Options):
 
 
 class NetworkOptions(Options):
-    """The defaults depart from the paper's Eq. 2-9 in the last two options."""
+    """The network's settings. The last two defaults depart from the paper's Eq. 2-9."""
 
     variant: Variant = "hgat"
     hidden: int = Field(64, ge=1, le=4096)
@@ -88,18 +88,20 @@ class NetworkOptions(Options):
     fusion: float = Field(0.4, ge=0, le=1)
     orphans: bool = True
     input_scale: float = Field(4.0, gt=0, le=1000)
-    #: One transform for all node types, which must then share a feature space.
+    #: All node types share one transform, and must then share a feature space.
     shared_projection: bool = True
     #: Scale each type's message by its attention, and count the self-loop as a type of its own.
     weigh_types: bool = True
 
 
 class FitOptions(Stopping):
+    """The settings of HGAT's training, self-training and smoothing."""
+
     learning_rate: float = Field(0.01, gt=0, le=10)
     #: None means 1 / labels.
     weight_decay: float | None = Field(None, ge=0, le=1000)
     steps: int = Field(60, ge=1, le=100_000)
-    #: Texts in one step. None means all of them, or as many as memory allows.
+    #: A step has this many texts. None means all of them, or as many as memory allows.
     batch_size: int | None = Field(None, ge=1)
     self_training_rounds: int = Field(3, ge=0, le=5)
     self_training_steps: int = Field(25, ge=1, le=100_000)
@@ -109,7 +111,7 @@ class FitOptions(Stopping):
     word_smoothing: float = Field(0.6, ge=0, le=1)
     #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
     class_shares: bool = True
-    #: High tunes the encoder too.
+    #: High effort tunes the encoder too.
     effort: Literal["normal", "high"] = "normal"
     #: The encoder's learning rates, tried in turn until one does better than no tuning.
     tuning_rates: Rates = Field((1e-4, 3e-5), min_length=1, max_length=10)
@@ -123,7 +125,7 @@ class ExpansionOptions(AnswerOptions):
     hops: int = Field(2, ge=0)
     sampling: Literal["none", "random", "top-k", "weighted"] = "none"
     sample_size: int = Field(10, ge=1)
-    #: One graph for a whole batch, whose texts then affect each other's answers.
+    #: A whole batch shares one graph, and its texts then affect each other's answers.
     joint: bool = False
     #: A text that the student is less sure of goes to its teacher.
     cascade: float = Field(0, ge=0, le=1)
@@ -134,6 +136,8 @@ class ExpansionOptions(AnswerOptions):
 
 
 class HgatRecipe(BaseRecipe):
+    """All the settings of `hgat`, `fast` and `hgat-paper`."""
+
     family: Literal["hgat"] = "hgat"
     graph: GraphOptions = GraphOptions()
     network: NetworkOptions = NetworkOptions()

@@ -8,7 +8,7 @@ from textkin_schema.options.groups import AnswerOptions, BaseRecipe, Options, St
 
 
 class DigraphOptions(Options):
-    """These shape the word digraph, so changing one builds a new graph."""
+    """The settings that shape the word digraph. Changing one builds a new graph."""
 
     #: A graph's own record says which of the two was chosen.
     units: Literal["auto", "words", "characters"] = "auto"
@@ -17,9 +17,11 @@ class DigraphOptions(Options):
 
 
 class WalkNetworkOptions(Options):
+    """The settings of PathWalk's network and of the neighbours that it reads."""
+
     max_length: int = Field(64, ge=1, le=1000)
     simplices: tuple[int, ...] = (2, 3, 4)
-    #: K of Eq. 1.
+    #: This is K of Eq. 1.
     neighbours: int = Field(4, ge=0, le=200)
     #: Whether a word is fused with the edge that leaves it (Eq. 2).
     text_edges: bool = True
@@ -47,6 +49,8 @@ class WalkNetworkOptions(Options):
 
 
 class WalkFitOptions(Stopping):
+    """The settings of PathWalk's training."""
+
     patience: int = Field(2, ge=0)
     held_back: float = Field(0.1, gt=0, le=0.9)
     epochs: int = Field(20, ge=1, le=10_000)
@@ -68,6 +72,8 @@ class WalkFitOptions(Stopping):
 
 
 class WalkRecipe(BaseRecipe):
+    """All the settings of `pathwalk` and `pathwalk-paper`."""
+
     family: Literal["pathwalk"] = "pathwalk"
     graph: DigraphOptions = DigraphOptions()
     network: WalkNetworkOptions = WalkNetworkOptions()

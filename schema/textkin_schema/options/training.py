@@ -1,4 +1,4 @@
-"""What a training can be told."""
+"""Defines the options of a training, and the presets of all methods."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
@@ -10,7 +10,7 @@ from textkin_schema.options.groups import AnswerOptions, Options
 from textkin_schema.options.hgat import HGAT_PRESETS, GraphOptions, HgatRecipe
 from textkin_schema.options.pathwalk import WALK_PRESETS, DigraphOptions, WalkRecipe
 
-#: In place of an encoder's name: use none.
+#: This stands in place of an encoder's name when none is to be used.
 NO_ENCODER = "none"
 
 Recipe = Annotated[HgatRecipe | WalkRecipe, Field(discriminator="family")]
@@ -23,6 +23,8 @@ _NOTHING_TO_TUNE = "--effort high tunes the encoder, so it needs one, and --meth
 
 
 class TrainOptions(Options):
+    """The method, encoder, seed and settings of one training."""
+
     method: str = "hgat"
     #: None means one that suits the texts' language.
     encoder: str | None = None
@@ -59,7 +61,7 @@ class TrainOptions(Options):
 
 
 def answering(recipe: Recipe, settings: Mapping[str, object]) -> AnswerOptions:
-    """A trained model's way to answer, with some of it changed."""
+    """Return a trained model's way to answer, with some of it changed."""
     if fixed := sorted(set(settings) - set(type(recipe.answer).model_fields)):
         raise InputError(
             f"Only training can take {', '.join(fixed)}, if it is a setting at all. "

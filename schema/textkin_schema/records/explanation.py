@@ -1,4 +1,4 @@
-"""Why a model gave a text its label."""
+"""Defines the explanation of why a model gave a text its label."""
 
 from typing import Annotated, NamedTuple
 
@@ -31,7 +31,7 @@ class Evidence(BaseModel):
     attention: float | None = None
     #: Its node's uid, as a string since JSON's numbers are too short. A new entity has none.
     node: str | None = None
-    #: Of a similar text: its id, and the labels that people have given it.
+    #: A similar text has its id, and the labels that people have given it.
     id: str | None = None
     labels: list[str] = []
     #: For PathWalk: the word's place among the tokens, or the place where a detour ends.
@@ -41,26 +41,30 @@ class Evidence(BaseModel):
 
 
 class LabelledText(BaseModel):
+    """A labelled text that is near the one being explained."""
+
     id: str
     text: str
-    #: As the model learnt them.
+    #: The labels are as the model learnt them.
     labels: list[str]
-    #: A cosine.
+    #: The similarity is a cosine.
     similarity: float
 
 
 class Explanation(BaseModel):
+    """A prediction, with the evidence for one of its labels."""
+
     model: int
     method: str
     prediction: Prediction
     #: The label that the effects are about. None if the text has no content.
     label: str | None = None
-    #: The largest effect first.
+    #: The largest effect comes first.
     evidence: list[Evidence] = []
     #: For HGAT: the first layer's attention to each type of node, and to the text "itself".
     type_attention: dict[str, float] = {}
     nearest_labelled: list[LabelledText] = []
     #: For PathWalk: the text as the model reads it.
     tokens: list[str] = []
-    #: Returns the evidence that is in the graph. It needs no parameters, and holds no user's text.
+    #: This query returns the evidence in the graph. It has no parameters, and no user's text.
     cypher: str | None = None

@@ -1,4 +1,4 @@
-"""What each verb tells its caller."""
+"""Defines the reports that each verb gives its caller."""
 
 from datetime import datetime
 from typing import Any
@@ -20,6 +20,8 @@ class Estimate(BaseModel):
 
 
 class ClassFigures(BaseModel):
+    """The precision, recall and F1 of one label."""
+
     label: str
     texts: int
     precision: Estimate
@@ -28,13 +30,17 @@ class ClassFigures(BaseModel):
 
 
 class Confusion(BaseModel):
+    """The number of texts that have one label and were given another."""
+
     label: str
-    #: None if no other label was given in its place.
+    #: This is None if no other label was given in its place.
     predicted: str | None
     texts: int
 
 
 class MultiLabelFigures(BaseModel):
+    """The averages over labels that describe a multi-label model."""
+
     micro_precision: float
     micro_recall: float
     micro_f1: Estimate
@@ -42,12 +48,13 @@ class MultiLabelFigures(BaseModel):
     macro_recall: float
     #: The share of texts that got no label.
     empty: float
-    #: Set by cross-validation: encoder + one logistic regression a class, with tuned thresholds.
+    #: Cross-validation sets this for encoder + one logistic regression a class, with tuned
+    #: thresholds.
     baseline_micro_f1: Estimate | None = None
 
 
 class CoveragePoint(BaseModel):
-    """What is left if labels with a lower score are not given."""
+    """The coverage and accuracy that are left if labels below a threshold are not given."""
 
     min_score: float
     #: The share of the labels that are still given, and of those the share that are right.
@@ -56,6 +63,8 @@ class CoveragePoint(BaseModel):
 
 
 class Evaluation(BaseModel):
+    """A model's figures, from cross-validation or from a test file."""
+
     texts: int
     #: With several labels a text, this is the share that match exactly.
     accuracy: Estimate
@@ -64,14 +73,14 @@ class Evaluation(BaseModel):
     #: Every mistake that was made, the commonest first.
     confusions: list[Confusion]
     multi_label: MultiLabelFigures | None = None
-    #: Set by cross-validation: its folds, and encoder + logistic regression on the same ones.
+    #: Cross-validation sets its folds, and the accuracy of encoder + logistic regression on them.
     folds: int | None = None
     baseline_accuracy: Estimate | None = None
     #: Texts of a test file whose labels the model was trained on.
     seen_in_training: int = 0
-    #: From the highest coverage to the lowest.
+    #: The points run from the highest coverage to the lowest.
     coverage: list[CoveragePoint] = []
-    #: At the line that `min_score` or `target_precision` has set.
+    #: This point is at the threshold that `min_score` or `target_precision` has set.
     at_line: CoveragePoint | None = None
     #: The mean gap between a label's score and how often such labels are right.
     calibration_error: float | None = None
@@ -84,11 +93,14 @@ class Calibration(BaseModel):
     offsets: list[float]
     #: How many labelled texts the scale was fitted on. With 0, scores are not calibrated.
     texts: int = 0
-    #: Of each label among the unlabelled texts, as estimated. The offsets correct for them.
+    #: These are the labels' estimated shares of the unlabelled texts, which the offsets correct
+    #: for.
     shares: dict[str, float] | None = None
 
 
 class GraphInfo(BaseModel):
+    """The options, encoder and size of a graph."""
+
     id: str
     family: Family = "hgat"
     options: AnyGraphOptions
@@ -96,9 +108,9 @@ class GraphInfo(BaseModel):
     entity_sources: list[str] = []
     nodes: dict[str, int]
     edges: dict[str, int]
-    #: Of each node type's features.
+    #: These are the widths of each node type's features.
     widths: dict[str, int]
-    #: Texts longer than the encoder reads.
+    #: This many texts are longer than the encoder reads.
     cut_short: int
 
     @field_validator("options", mode="before")
@@ -121,15 +133,19 @@ class Trial(BaseModel):
 
 
 class Tuning(BaseModel):
-    #: Before tuning.
+    """The trials by which an encoder was tuned, or left as it was."""
+
+    #: This is the encoder before tuning.
     encoder: EncoderRef
-    #: None if the untuned model was kept.
+    #: The rate is None if the untuned model was kept.
     rate: float | None = None
-    #: Empty if too few texts are labelled to cross-validate.
+    #: There are no trials if too few texts are labelled to cross-validate.
     trials: list[Trial] = []
 
 
 class ModelInfo(BaseModel):
+    """The settings, graph, labels and figures of a trained model."""
+
     number: int
     method: str
     created: datetime
@@ -141,42 +157,44 @@ class ModelInfo(BaseModel):
     graph: GraphInfo
     #: How many labelled texts it was given.
     labelled: int
-    #: Those texts by label, in the order of the network's outputs.
+    #: This counts those texts by label, in the order of the network's outputs.
     labels: dict[str, int]
     #: For a multi-label model: the score that each label needs.
     thresholds: list[float] | None = None
     calibration: Calibration | None = None
     #: The labels that were started from their names, with their descriptions.
     label_names: dict[str, str] = {}
-    #: Equal for two models of the same graph, labels, settings and seed.
+    #: The fingerprint is equal for two models of the same graph, labels, settings and seed.
     fingerprint: str
     warnings: list[str] = []
     evaluation: Evaluation | None = None
-    #: Set by `--effort high`.
+    #: Only `--effort high` sets this.
     tuning: Tuning | None = None
 
     @property
     def encoder(self) -> EncoderRef | None:
-        """The one that its training began with."""
+        """Return the encoder that the model's training began with."""
         return self.tuning.encoder if self.tuning else self.graph.encoder
 
 
 class ClassifyReport(BaseModel):
+    """The counts of a classification's answers."""
+
     model: int
     texts: int = 0
     abstained: int = 0
-    #: Those texts by the reason.
+    #: This counts those texts by the reason.
     reasons: dict[str, int] = {}
     #: The score below which no label was given.
     min_score: float | None = None
     labels: dict[str, int] = {}
-    #: Texts by the reason to doubt their answer.
+    #: This counts texts by the reason to doubt their answer.
     flags: dict[str, int] = {}
     output: str | None = None
 
 
 class RunReport(BaseModel):
-    """What a job has to say: a part for each verb that it carried out."""
+    """A job's report, with a part for each verb that it carried out."""
 
     ingest: IngestReport | None = None
     model: ModelInfo | None = None

@@ -5,9 +5,14 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 from textkin import InputError
-from textkin_models.evaluation.calibrating import HeldOut, calibrate, threshold_for
-from textkin_models.evaluation.calibration import calibrated, offsets_for
-from textkin_models.evaluation.coverage import calibration_error
+from textkin_models.evaluation.calibration import (
+    HeldOut,
+    calibrate,
+    calibrated,
+    offsets_for,
+    threshold_for,
+)
+from textkin_models.evaluation.metrics import calibration_error
 from textkin_models.evaluation.multilabel import decide
 from textkin_schema.options.abstain import AbstainOptions
 

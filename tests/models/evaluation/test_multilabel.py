@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from textkin_models.evaluation.multilabel import decide, margin_loss, micro_f1, tune_thresholds
+from textkin_models.evaluation.multilabel import decide, micro_f1, tune_thresholds
+from textkin_models.optimisation import margin_loss
 
 
 def test_the_margin_loss_is_eq_13():

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 
-from textkin_models.encoder import tuning_examples
-from textkin_models.fast.distilling import Distiller
-from textkin_models.fast.student import Student, grams_of
+from textkin_models.encoder.tuning import choose_examples
+from textkin_models.fast.student import Distiller, Student, grams_of
 from textkin_models.text.vocabulary import Vocabulary
 
 WORDS = ["payment", "payments", "refund", "parcel", "parcels", "courier", "the", "invoice"]
@@ -65,7 +64,7 @@ def test_a_batch_gets_what_the_formula_gives_each_text_alone(batch):
 def test_an_encoder_is_taught_the_labels_and_the_surer_half_of_each_class():
     known, sure = np.eye(2, dtype=bool), np.linspace(0.51, 0.99, 10)
     scores = np.column_stack([np.append(sure, 1 - sure), np.append(1 - sure, sure)])
-    rows, targets, draws = tuning_examples.choose(known, scores, False, seed=0)
+    rows, targets, draws = choose_examples(known, scores, False, seed=0)
     assert sorted(rows) == [*range(5, 10), *range(15, 20)]
     assert targets.argmax(axis=1).tolist() == [0, 1, *(rows >= 10)]
     assert np.bincount(draws).tolist() == [3, 3, *[1] * 10]

@@ -13,7 +13,7 @@ from tests.graphs import mixed_graph
 from textkin_models.hgat.blocks import block_for, inputs_for
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
-from textkin_models.hin.joined import JoinedHin
+from textkin_models.hin.subgraphs import JoinedHin
 from textkin_schema.arrays import ArrayHin
 from textkin_schema.errors import InputError
 from textkin_schema.options.hgat import NetworkOptions, Variant

@@ -6,8 +6,7 @@ from scipy.sparse import csr_array
 from scipy.stats import chisquare
 
 from tests.graphs import mixed_graph
-from textkin_models.hin.sampling import sample_rows
-from textkin_models.hin.subgraphs import ApartHin, JointHin
+from textkin_models.hin.subgraphs import ApartHin, JointHin, sample_rows
 
 WEIGHTS = np.arange(11, dtype="f4")
 #: Node 0, with its self-loop and ten neighbours.

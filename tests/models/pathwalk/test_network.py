@@ -7,9 +7,8 @@ import torch
 from benchmarks.pathwalk_plain import Padded, PlainPathWalk
 from tests.models.pathwalk.walks import fetch_from, plain_recipe, random_corpus
 from textkin_models.pathwalk import scoring
-from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
-from textkin_models.pathwalk.network import PathWalk, no_dropout
+from textkin_models.pathwalk.network import Batch, Embeddings, Lookup, PathWalk, no_dropout
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.scoring import WalkScorer

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from tests.models.pathwalk.walks import fetch_from, ordered_corpus, plain_recipe
+from textkin_models.pathwalk.lexicon import corpus_vectors, narrowed
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
-from textkin_models.pathwalk.vectors import corpus_vectors, narrowed
 from textkin_schema.errors import InputError
 
 CPU = torch.device("cpu")

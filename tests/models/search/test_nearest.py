@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textkin_models.normalisation import unit_rows
-from textkin_models.search.approximate import ApproximateSearch
 from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import nearest
+from textkin_models.search.nearest import ApproximateSearch, nearest
 
 CPU = torch.device("cpu")
 

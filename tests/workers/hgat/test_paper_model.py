@@ -7,7 +7,7 @@ from tests.corpus import SUBJECTS, made_up, new_project, rows, write_csv
 from textkin import InputError
 from textkin_models.encoder.encoder import Encoder
 from textkin_models.hgat.scoring import Scorer
-from textkin_models.hgat.stopping import BestStep
+from textkin_models.hgat.training import BestStep
 from textkin_schema.options.training import PRESETS
 from textkin_workers.hgat.graph import StoredHin
 

@@ -11,7 +11,7 @@ from tests.corpus import new_project, rows
 from tests.models.pathwalk.walks import enumerate_simplices, quick, random_corpus
 from textkin.cli import app
 from textkin_graphstore.corpus.texts import text_uid
-from textkin_graphstore.graph import digraph, graphs, simplices
+from textkin_graphstore.graph import digraph, graphs
 from textkin_schema.errors import InputError
 from textkin_workers.methods import METHODS
 from textkin_workers.pathwalk.graph import open_digraph
@@ -64,8 +64,8 @@ def test_the_papers_example(store, paper):
 
 @pytest.mark.parametrize(("seed", "patterns"), [(0, (1, 2, 3, 4)), (1, (2, 4)), (2, (1, 3))])
 def test_cypher_equals_brute_force_on_random_corpora(store, monkeypatch, seed, patterns):
-    monkeypatch.setattr(simplices, "PAIRS_PER_READ", 20)
-    monkeypatch.setattr(digraph, "EDGES_PER_WRITE", 200)
+    monkeypatch.setattr(digraph, "PAIRS_PER_READ", 20)
+    monkeypatch.setattr(graphs, "EDGES_PER_WRITE", 200)
     # Word 0 is a hub with over 128 edges each way, past which the server looks lists up otherwise.
     corpus = random_corpus(seed, 60) + [[0, k, 0] for k in range(20, 170)] + [[1, 150, 2]]
     project, _ = trained_on(corpus, simplices=list(patterns))

@@ -11,9 +11,9 @@ from textkin_graphstore.blobs import read_blob, write_blob
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
 from textkin_graphstore.graph import evidence, graphs, hin
+from textkin_models.hin.adjacency import RowCache
 from textkin_models.hin.build import HinParts, build_hin
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.row_cache import RowCache
 from textkin_schema.arrays import Ints, label_of
 from textkin_schema.corpus import Corpus
 from textkin_schema.jobs import Job
@@ -102,11 +102,8 @@ class StoredHin(TextHin):
             found = self.nodes.numbers(
                 hin.reach(self.store, self.info.id, uids, steps, self._both_ways)
             )
-            reached, before, hops = (
-                np.union1d(reached, found[found >= 0]),
-                len(reached),
-                hops - steps,
-            )
+            before, hops = len(reached), hops - steps
+            reached = np.union1d(reached, found[found >= 0])
         return reached
 
     def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
@@ -124,7 +121,7 @@ class StoredHin(TextHin):
 
     @cached_property
     def _depth(self) -> Ints:
-        """For each node, the number of hops from it for which all edges have been fetched."""
+        """Return, for each node, the number of hops within which all edges have been fetched."""
         depth = np.zeros(len(self.type_of), np.int8)
         if not self._both_ways:
             # No edge leaves a word, a topic or an attribute, so Cypher is never asked for one.

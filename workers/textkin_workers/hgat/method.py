@@ -2,16 +2,22 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textkin_graphstore import projects
+from textkin_graphstore.blobs import read_arrays, replace_arrays
 from textkin_graphstore.connection import Store
+from textkin_graphstore.graph import hin
+from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model import trained
 from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
+from textkin_models.hin.nodes import ERASED, NodeTable, pack_features, unpack_features
 from textkin_models.learner import Learner, Trained
+from textkin_schema.arrays import Ints
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job
@@ -21,7 +27,6 @@ from textkin_schema.options.training import NO_ENCODER
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import GraphInfo, ModelInfo
 from textkin_workers.encoding import pin_encoder, planned_encoder
-from textkin_workers.hgat.erase import erase_texts
 from textkin_workers.method import Method
 
 if TYPE_CHECKING:
@@ -111,3 +116,34 @@ def _by_language(store: Store, job: Job, corpus: Corpus) -> str:
                 "Model %d had another. To keep it, pass --encoder %s.", last.number, earlier
             )
     return name
+
+
+def erase_texts(store: Store, graph: GraphInfo, uids: Ints) -> None:
+    """Remove texts from the graph's arrays. Their edges and vectors are deleted elsewhere."""
+    assert isinstance(graph.options, GraphOptions)
+    owner = graph_uid(graph.id)
+    table = NodeTable(**read_arrays(store, owner, "nodes"))
+    erased = np.isin(table.uids[: len(table.keys)], uids)
+    if not erased.any():
+        return
+    table = replace(table, keys=np.where(erased, ERASED, table.keys))
+    if graph.encoder is None or graph.options.as_paper:
+        _blank(store, owner, "Text", np.flatnonzero(~table.bodies_left))
+    # The mean of one text is that text.
+    lone, first = table.numbers(hin.linked_only_by(store, graph.id, uids)), 0
+    for node_type, size in graph.nodes.items():
+        _blank(store, owner, node_type, lone[(first <= lone) & (lone < first + size)] - first)
+        first += size
+    replace_arrays(store, owner, "nodes", table.to_arrays())
+
+
+def _blank(store: Store, owner: int, node_type: str, rows: Ints) -> None:
+    if not len(rows):
+        return
+    features = unpack_features(read_arrays(store, owner, f"features/{node_type}"))
+    if isinstance(features, np.ndarray):
+        features[rows] = 0
+    else:
+        features.data[np.isin(features.tocoo().row, rows)] = 0
+        features.eliminate_zeros()
+    replace_arrays(store, owner, f"features/{node_type}", pack_features(features))

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from textkin_graphstore.connection import Store
 from textkin_graphstore.graph import graphs
 from textkin_models.device import choose_device
-from textkin_models.encoder import files, tuning_examples
-from textkin_models.encoder.tuning import TuningExamples, tune
+from textkin_models.encoder import files
+from textkin_models.encoder.tuning import TuningExamples, choose_examples, tune
 from textkin_models.evaluation.multilabel import micro_f1
 from textkin_models.evaluation.validation import FitAndScore, OutOfFold
 from textkin_models.hgat.learner import learner_on
@@ -26,8 +26,7 @@ from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import Trial, Tuning
-from textkin_workers import tuned_encoders
-from textkin_workers.encoding import embedder_for
+from textkin_workers.encoding import adopt_tuned, embedder_for
 from textkin_workers.hgat.graph import stored_hin
 
 #: Each fold encodes its texts anew, so its graph has only so many unlabelled ones.
@@ -52,11 +51,11 @@ class EncoderTuner:
 
     @property
     def out_of_fold(self) -> OutOfFold | None:
-        """The tuned model's. None if the untuned one is kept."""
+        """Return the tuned model's cross-validation, or None if the untuned one is kept."""
         return self._choice[1]
 
     def learner(self) -> Learner:
-        """On all the texts, with the encoder tuned on all the labels if that is better."""
+        """Return a learner on all the texts, with a tuned encoder if that does better."""
         training = self._training
         if (rate := self.report.rate) is None:
             return training.learner
@@ -116,7 +115,7 @@ class EncoderTuner:
         scores = np.empty((0, known.classes.shape[1]), np.float32)
         if pool:
             scores = guide.score(pool, self._recipe.answer, stored=True).scores
-        rows, targets, draws = tuning_examples.choose(known.classes, scores, several, self._seed)
+        rows, targets, draws = choose_examples(known.classes, scores, several, self._seed)
         texts = [*known.texts, *(pool[row] for row in rows)]
         vectors = self._training.learner.baseline_vectors(texts)
         assert vectors is not None
@@ -127,7 +126,7 @@ class EncoderTuner:
             tune(
                 folder, Path(out), given, rate, self._seed, device, store.settings.precision, title
             )
-            return tuned_encoders.adopt(store, project, out, self._base, keep)
+            return adopt_tuned(store, project, out, self._base, keep)
 
     def _learner(self, corpus: Corpus, recipe: HgatRecipe, ref: EncoderRef) -> Learner:
         graph = stored_hin(self._store, self._job, recipe.graph, corpus, ref)
@@ -135,7 +134,7 @@ class EncoderTuner:
 
     @contextmanager
     def _on_sample(self, ref: EncoderRef) -> Iterator[Learner]:
-        """Topics and entities are left out, since they take long and change little."""
+        """Give a learner on a sample, with no topics or entities, which are slow and add little."""
         lean = {"topics": 0, "entities": "none", "entity_vectors": None}
         # A student of so few texts would say little about the real one.
         lean |= {"student": False, "cascade": 0}

@@ -9,7 +9,7 @@ import numpy as np
 from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
 from textkin_graphstore.graph import digraph, evidence, graphs
-from textkin_graphstore.graph.simplices import find_neighbours
+from textkin_graphstore.graph.digraph import find_neighbours
 from textkin_models.pathwalk.digraph import Digraph, build_digraph
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_schema.arrays import Ints, Tokens

@@ -48,10 +48,8 @@ class PathWalkMethod(Method[WalkRecipe]):
         # A model's fingerprint takes in its graph, and through this tag its encoder too.
         info = write_digraph(store, job, recipe.graph, corpus, ref.identity if ref else "")
         require_words(info, recipe)
-        graph, resources = (
-            open_digraph(store, info, recipe.network),
-            resources_for(store, job.project, ref),
-        )
+        graph = open_digraph(store, info, recipe.network)
+        resources = resources_for(store, job.project, ref)
         seed = job.options.train.seed
         return WalkLearner(graph, corpus, recipe, seed, resources, _StoredCheckpoints(store, job))
 
@@ -65,10 +63,8 @@ class PathWalkMethod(Method[WalkRecipe]):
     ) -> Trained:
         from textkin_models.pathwalk.learner import TrainedWalk
 
-        graph, several = (
-            open_digraph(store, info.graph, recipe.network),
-            info.thresholds is not None,
-        )
+        graph = open_digraph(store, info.graph, recipe.network)
+        several = info.thresholds is not None
         return TrainedWalk(graph, recipe.network, arrays, several, store.settings, trims=True)
 
     def erase(self, store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:

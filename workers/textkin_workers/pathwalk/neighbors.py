@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.graph.simplices import neighbour_queries
+from textkin_graphstore.graph.digraph import neighbour_queries
 from textkin_graphstore.model import trained
 from textkin_models.pathwalk.sampling import Neighbours
 from textkin_models.text.tokens import has_content
@@ -15,7 +15,7 @@ from textkin_workers.pathwalk.graph import open_digraph
 
 
 def neighbors(store: Store, project: str, text: str, model: int | None = None) -> Neighborhood:
-    """With no `model`, the project's newest PathWalk is used."""
+    """Return a text's simplices under a model, which by default is the newest PathWalk."""
     if not has_content(text):
         raise InputError("The text has no letters, digits or emoji, so it has no neighbours.")
     info = _walk_model(store, project, model)

@@ -68,10 +68,8 @@ class _Auditor:
         chosen = tried.chosen(training.labels.multi_label, at_least_one=True)
         agreement = auditing.label_scores(scores, tried.classes, training.labels.multi_label)
         doubted = (chosen != tried.classes).any(axis=1) & (agreement < auditing.DOUBTED_BELOW)
-        names, examples = (
-            np.array(training.labels.names),
-            training.labels.examples.take(tried.scored),
-        )
+        names = np.array(training.labels.names)
+        examples = training.labels.examples.take(tried.scored)
 
         # A dev file's texts are among the examples too, and have no id.
         holders: dict[tuple[Text, tuple[str, ...]], list[int]] = defaultdict(list)
@@ -116,7 +114,7 @@ class _Auditor:
             return len({tuple(labels[uid]) for uid in uids if uid in labels}) > 1
 
         def examples(uids: list[int]) -> list[int]:
-            """Each labelling comes once before any comes again."""
+            """Choose the texts to show. Each labelling comes once before any comes again."""
             distinct = {tuple(labels[uid]): uid for uid in uids[::-1] if uid in labels}
             rest = sorted(uids, key=lambda uid: uid not in labels)
             return list(dict.fromkeys([*distinct.values(), *rest]))[:_TEXTS_SHOWN]
@@ -133,7 +131,7 @@ class _Auditor:
         ]
 
     def _same_words(self) -> csr_array:
-        """Case and punctuation can move a short text's vector further than a word does."""
+        """Link texts with the same words, since case and punctuation can move a vector far."""
         nodes = self._survey.graph.nodes
         bodies = texts.read_texts(self._store, nodes.uids[: len(nodes.digests)])
         said = [keys.uid(*(tokenize(body) or [body])) for _, body in bodies]

@@ -10,7 +10,7 @@ from textkin_workers.classifier import load_classifier
 
 
 def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
-    """The unlabelled texts; on request or after a training, the labelled ones too."""
+    """List the unlabelled texts, and on request or after a training the labelled ones too."""
     listing = texts.list_texts(store, job.project)
     every = job.kind == "run-stored" or job.options.labelled_too
     uids = [text for text in listing.uids.tolist() if every or text not in listing.labels]

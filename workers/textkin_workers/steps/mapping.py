@@ -37,7 +37,7 @@ def draw_map(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def _sample(listing: Listing) -> list[int]:
-    """One text for each body, in the order of their hashes: fair, and the same each time."""
+    """Choose one text for each body in the order of their hashes: a fair and steady sample."""
     labelled = np.isin(listing.uids, list(listing.labels))
     order = np.lexsort((~labelled, listing.digests))
     distinct = order[np.unique(listing.digests[order], return_index=True)[1]]

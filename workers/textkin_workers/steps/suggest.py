@@ -65,7 +65,7 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def _names_today(store: Store, project: str, model: ModelInfo) -> dict[str, str]:
-    """The project's name for each of the model's labels that it still has."""
+    """Return the project's name for each of the model's labels that it still has."""
     renamed = current_names(store, project, model.number)
     stored = {label_key(name): name for name in projects.label_counts(store, project)}
     moved = {name: renamed.get(name, name) for name in model.labels}
@@ -77,7 +77,7 @@ def _names_today(store: Store, project: str, model: ModelInfo) -> dict[str, str]
 
 
 def _renamed(answer: Prediction, today: Mapping[str, str]) -> Prediction:
-    """A guess can be accepted as a label, so it must not bring back one that has gone."""
+    """Use today's names, so that accepting a prediction cannot bring back a deleted label."""
     scores: dict[str, float] = {}
     for name, score in answer.scores.items():
         if name in today:

@@ -23,7 +23,7 @@ from textkin_workers.methods import METHODS
 SAMPLE = 10_000
 
 _TF_IDF_WIDTH = 128
-# For the methods whose own graph does not say which texts are alike.
+# This graph serves the methods whose own does not say which texts are alike.
 _PLAIN_GRAPH = GraphOptions(topics=0, words=False, entities=("none",))
 
 
@@ -51,7 +51,7 @@ class Survey:
 
     @property
     def sample(self) -> Ints:
-        """A fair sample of the unlabelled nodes, which are in the order of their hashes."""
+        """Return a fair sample of the unlabelled nodes, which are in the order of their hashes."""
         return self.unlabelled[:SAMPLE]
 
     def uids(self, nodes: Ints) -> list[int]:
@@ -66,7 +66,7 @@ class Survey:
 
     @cached_property
     def points(self) -> tuple[Floats, Floats]:
-        """Of the sample and of the labelled texts, dense and at unit length."""
+        """Return dense unit vectors of the sample and of the labelled texts."""
         features = blended(self.graph, np.append(self.sample, self.labelled.nodes[:SAMPLE]))
         if not isinstance(features, np.ndarray):
             from sklearn.utils.extmath import randomized_svd

@@ -66,7 +66,7 @@ class Attributes(NodeKind):
 
     @cached_property
     def _keys(self) -> Ints:
-        """The hashes of the values, rising, which is the order of the nodes."""
+        """Return the hashes of the values, rising, which is the order of the nodes."""
         return self.context.arrays(f"values/{self.name}")["keys"]
 
     def _values_of(self, text: Text) -> dict[int, str]:

@@ -15,9 +15,8 @@ from textkin_models.entities.space import PAPER_WIDTH, RELATED_ABOVE, EntitySpac
 from textkin_models.entities.vectors import NamedVectors, train_vectors
 from textkin_models.hin.kinds.kind import NewNodes, NodeKind, Nodes, TextBatch
 from textkin_models.normalisation import unit_rows
-from textkin_models.search.approximate import ApproximateSearch
 from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import nearest, nearest_within
+from textkin_models.search.nearest import ApproximateSearch, nearest, nearest_within
 from textkin_schema.arrays import Features, Floats
 from textkin_schema.blobs import pack_arrays, unpack_arrays
 from textkin_schema.keys import normalise

@@ -1,4 +1,4 @@
-"""What every kind of node provides, for the texts of a graph and for new ones alike."""
+"""Defines what every kind of node provides, for the texts of a graph and for new ones alike."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -21,13 +21,13 @@ from textkin_schema.options.hgat import GraphOptions
 
 @dataclass
 class GraphContext:
-    """What the kinds of one graph share."""
+    """The options, resources and blobs that all node kinds of one graph share."""
 
     options: GraphOptions
     resources: Resources
-    #: Gives a blob that was saved when the graph was built.
+    #: This gives a blob that was saved when the graph was built.
     blob: Callable[[str], bytes]
-    #: Gives the features of the graph's distinct bodies.
+    #: This gives the features of the graph's distinct bodies.
     text_features: Callable[[], Features]
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
@@ -39,7 +39,7 @@ class GraphContext:
 
     @property
     def dense(self) -> bool:
-        """Whether the texts' features are an encoder's vectors, and not TF-IDF."""
+        """Say whether the texts' features are an encoder's vectors, and not TF-IDF."""
         return self.resources.embedder is not None and not self.options.as_paper
 
 
@@ -48,7 +48,7 @@ class TextBatch:
     """Texts to be linked. Distinct bodies come first, and any copies of them follow."""
 
     texts: Sequence[Text]
-    #: For each text, the row of its body in `counts` and `features`.
+    #: This has the row of each text's body in `counts` and `features`.
     original_of: Ints
     counts: csr_array  # [bodies, words]
     features: Features  # [bodies, width]
@@ -62,14 +62,14 @@ class TextBatch:
 class Nodes:
     """A graph's nodes of one type, with their edges."""
 
-    #: What people see on each node in Neo4j.
+    #: People see these properties on each node in Neo4j.
     properties: list[dict[str, Any]]
     features: Features
     #: The edges from the texts: [texts, nodes]. None if the graph has no such relationship.
     links: csr_array | None
     #: The edges among these nodes: [nodes, nodes].
     related: csr_array | None = None
-    #: What the kind must read back in order to link new texts.
+    #: The kind reads these blobs back in order to link new texts.
     blobs: Mapping[str, bytes] = field(default_factory=dict)
     #: The names of the lists or services that the nodes came from.
     sources: Sequence[str] = ()
@@ -81,7 +81,7 @@ class NewNodes:
 
     names: Sequence[str]
     features: Features
-    #: Their edges to the graph's own nodes of this type: [new nodes, nodes].
+    #: These edges lead to the graph's own nodes of this type: [new nodes, nodes].
     related: csr_array
 
 
@@ -90,7 +90,7 @@ class NodeKind(ABC):
 
     #: The nodes' label in Neo4j, which is also a key of `RELATIONSHIPS`.
     label: ClassVar[str]
-    #: Whether edges leave these nodes too.
+    #: This says whether edges leave these nodes too.
     has_edges: ClassVar[bool] = False
 
     def __init__(self, context: GraphContext, name: str) -> None:
@@ -103,7 +103,7 @@ class NodeKind(ABC):
 
     @property
     def dense_columns(self) -> int:
-        """How many of the first columns of sparse features are all filled in."""
+        """Return how many of the first columns of sparse features are all filled in."""
         return 0
 
     @abstractmethod

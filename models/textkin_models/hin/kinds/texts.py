@@ -7,9 +7,8 @@ from scipy.sparse import csr_array
 
 from textkin_models.device import choose_device
 from textkin_models.hin.kinds.kind import NodeKind, Nodes, TextBatch
-from textkin_models.search.approximate import ApproximateSearch
 from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import Search, nearest, nearest_within
+from textkin_models.search.nearest import ApproximateSearch, Search, nearest, nearest_within
 
 
 class Texts(NodeKind):
