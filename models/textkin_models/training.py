@@ -5,7 +5,7 @@ import logging
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,14 @@ from textkin_models.evaluation.calibration import (
     calibrated,
     threshold_for,
 )
-from textkin_models.evaluation.folds import hold_back
+from textkin_models.evaluation.metrics import add_coverage
 from textkin_models.evaluation.multilabel import tune_thresholds
+from textkin_models.evaluation.validation import (
+    OutOfFold,
+    baseline_scores,
+    hold_back,
+    warn_of_unscored,
+)
 from textkin_models.labels import TrainingSet
 from textkin_models.learner import Learner, Trained
 from textkin_models.text.tokens import has_content
@@ -33,10 +39,6 @@ from textkin_schema.options.training import TrainOptions
 from textkin_schema.progress import report_progress
 from textkin_schema.records.reports import Evaluation, ModelInfo, Tuning
 from textkin_schema.settings import Settings
-
-# scikit-learn is slow to import, and only cross-validation needs it.
-if TYPE_CHECKING:
-    from textkin_models.evaluation.validation import OutOfFold
 
 logger = logging.getLogger("textkin.models")
 
@@ -60,7 +62,7 @@ class Tuner(Protocol):
     def report(self) -> Tuning: ...
 
     @property
-    def out_of_fold(self) -> "OutOfFold | None":
+    def out_of_fold(self) -> OutOfFold | None:
         """Return the tuned model's cross-validation, or None if the untuned one is kept."""
 
     def learner(self) -> Learner:
@@ -145,9 +147,6 @@ class Training:
 
     def cross_validate(self, abstain: AbstainOptions = NO_ABSTAINING) -> Evaluation | None:
         """Return the figures of the folds, or None if too few texts are labelled."""
-        from textkin_models.evaluation.metrics import add_coverage
-        from textkin_models.evaluation.validation import warn_of_unscored
-
         labels = self.labels
         if labels.examples:
             warn_of_unscored(labels.examples, labels.names, self.options.seed)
@@ -161,7 +160,7 @@ class Training:
         self._add_baseline(figures)
         return figures
 
-    def calibrated_out_of_fold(self, folds: "OutOfFold") -> tuple[Floats, Floats]:
+    def calibrated_out_of_fold(self, folds: OutOfFold) -> tuple[Floats, Floats]:
         """Return the folds' calibrated scores and precision curve, with no share corrected."""
         held, names = HeldOut(folds.scores, folds.classes), self.labels.names
         found = calibrate(held, np.empty(0), names, None, self._thresholds(held))
@@ -170,9 +169,7 @@ class Training:
         ), found.precisions
 
     @cached_property
-    def out_of_fold(self) -> "OutOfFold | None":
-        from textkin_models.evaluation.validation import OutOfFold
-
+    def out_of_fold(self) -> OutOfFold | None:
         if self.kept_scores is None and self.tuner and self.tuner.out_of_fold:
             return self.tuner.out_of_fold
         examples = self.labels.examples
@@ -222,8 +219,6 @@ class Training:
         return model.score(asked, self._answering, stored=True).scores if asked else np.empty(0)
 
     def _add_baseline(self, figures: Evaluation) -> None:
-        from textkin_models.evaluation.validation import OutOfFold, baseline_scores
-
         examples, several = self.labels.examples, self.labels.multi_label
         if (vectors := self.learner.baseline_vectors(examples.texts)) is None:
             return

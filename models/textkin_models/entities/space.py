@@ -1,4 +1,4 @@
-"""A graph's entities: which they are, and what gives them and newcomers their features."""
+"""Keeps a graph's entities, and gives features to them and to those of new texts."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ RELATED_ABOVE = 0.5
 #: The width of the paper's word vectors. Wider ones are cut to their main directions.
 PAPER_WIDTH = 100
 _MIN_DESCRIPTIONS = 3
-# Beside a description of length 1, which is more often of the wrong sense.
+# This is set against a description of length 1, which is more often of the wrong sense.
 _VECTOR_LENGTH = 2
 
 
@@ -48,7 +48,7 @@ class EntitySpace:
         return cls([entity.id for entity in entities], vectors, glossary, directions)
 
     def mentions(self, found: Sequence[Sequence[Entity]]) -> tuple[csr_array, list[Entity]]:
-        """[texts, the graph's entities and then the others], and those others."""
+        """Return the mentions, [texts, known entities and then new ones], and the new ones."""
         others = {e.id: e for text in found for e in text if e.id not in self._number}
         later = {name: len(self.ids) + place for place, name in enumerate(others)}
         columns = [self._number.get(e.id, later.get(e.id)) for text in found for e in text]
@@ -60,11 +60,11 @@ class EntitySpace:
         return matrix, list(others.values())
 
     def centred(self, vectors: Floats) -> Floats:
-        """A zero row, which stands for no vector, stays zero."""
+        """Centre and scale vectors. A zero row, which stands for no vector, stays zero."""
         return unit_rows((vectors - self._centre) * vectors.any(axis=1, keepdims=True))
 
     def paper_features(self, entities: Sequence[Entity], vectors: Floats) -> csr_array:
-        """Each entity's vector, joined to the TF-IDF of its description."""
+        """Return each entity's vector, joined to the TF-IDF of its description."""
         counts = self.glossary.counts(tokenize(entity.description) for entity in entities)
         narrow = csr_array(_VECTOR_LENGTH * unit_rows(self.centred(vectors) @ self.directions))
         return hstack([narrow, unit_rows(self.glossary.weights(counts))], format="csr")

@@ -7,7 +7,6 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.stats import binomtest
 
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.records.reports import (
@@ -93,6 +92,9 @@ def evaluate(outcomes: Outcomes, multi_label: bool = False) -> Evaluation:
 
 def share(hits: float, trials: float) -> Estimate:
     """Return a proportion with Wilson's interval, which holds for few trials too."""
+    # scipy.stats is slow to import, and a training with no evaluation never needs it.
+    from scipy.stats import binomtest
+
     if not trials:
         return Estimate(value=0, low=0, high=1)
     low, high = binomtest(int(hits), int(trials)).proportion_ci(method="wilson")

@@ -1,16 +1,17 @@
-"""Cross-validation, of a model and of the baseline that it has to beat."""
+"""Cross-validates a model, and the baseline that it has to beat.
+
+When texts are set aside, copies of a body stay together, and every class is left to learn.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
 
 from textkin_models.evaluation import metrics
-from textkin_models.evaluation.folds import NEVER, assign_folds
 from textkin_models.evaluation.multilabel import decide, tune_thresholds
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.examples import Examples
@@ -20,6 +21,11 @@ logger = logging.getLogger("textkin.models")
 
 #: Given the texts to hold out and a title for progress, this returns their scores.
 FitAndScore = Callable[[NDArray[np.bool_], str], Floats]
+
+#: Each fold is a whole training, and this many add under a third to the time of a run.
+FOLDS = 3
+#: A text with this in place of a fold is always trained on.
+NEVER = -1
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,41 @@ def baseline_scores(
     return scores
 
 
-def _regression() -> LogisticRegression:
+def _regression() -> Any:
+    # scikit-learn is slow to import, and only the baseline needs it.
+    from sklearn.linear_model import LogisticRegression
+
     # scikit-learn 1.10 replaces C with its inverse, alpha.
     has_alpha = "alpha" in LogisticRegression().get_params()
     return LogisticRegression(max_iter=500, **({"alpha": 1 / 3} if has_alpha else {"C": 3}))
+
+
+def assign_folds(examples: Examples, seed: int) -> Ints:
+    """Deal each class's bodies out over the folds."""
+    body_of, order, _ = _shuffled_by_class(examples, seed)
+    folds = np.full(body_of.max() + 1, NEVER)
+    folds[order] = np.arange(len(order)) % FOLDS
+    return folds[body_of]
+
+
+def hold_back(examples: Examples, share: float, seed: int) -> NDArray[np.bool_]:
+    """Mark about this share of each class for holding back: at least one body, and never all."""
+    body_of, order, classes = _shuffled_by_class(examples, seed)
+    sizes = np.bincount(classes)[classes]
+    rank = np.arange(len(order)) - np.searchsorted(classes, classes)
+    return np.isin(body_of, order[rank < np.clip(np.round(share * sizes), 1, sizes - 1)])
+
+
+def _shuffled_by_class(examples: Examples, seed: int) -> tuple[Ints, Ints, Ints]:
+    """Return each text's body, the bodies that can be spared in order of class, and the classes.
+
+    A class's only body cannot be spared. A text with several classes goes with its rarest.
+    """
+    sizes = examples.classes.sum(axis=0)
+    rarest = np.where(examples.classes, sizes, len(examples) + 1).argmin(axis=1)
+    _, first, body_of = np.unique(examples.digests, return_index=True, return_inverse=True)
+    body_class = rarest[first]
+    order = np.random.default_rng(seed).permutation(len(first))
+    order = order[np.argsort(body_class[order], kind="stable")]
+    order = order[np.bincount(body_class)[body_class[order]] > 1]
+    return body_of, order, body_class[order]

@@ -1,18 +1,20 @@
-"""The word digraph of a corpus: how it is built in arrays, and how a network sees it."""
+"""Splits texts into tokens, where order and punctuation count, and builds their word digraph."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
+import regex
 from scipy.sparse import csr_array
 
 from textkin_models.pathwalk.paths import UNKNOWN, Paths, pair_words
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.tokens import Units, choose_units, walk_tokens
+from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Ints, Tokens, slices
 from textkin_schema.corpus import Corpus
 from textkin_schema.keys import uid
@@ -26,6 +28,17 @@ UNKNOWN_WORD = "<unknown>"
 SAMPLE = 1000
 _MOST_WORDS = 200_000
 _PAIRS_AT_ONCE = 1000
+
+Units = Literal["words", "characters"]
+
+_UNSPACED = r"[[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー]&&\p{L}]"
+_PUNCTUATION = r"[[\p{P}\p{Sc}\p{Sm}]--['’]]"
+_STANDS_ALONE = regex.compile(rf"({_UNSPACED}\p{{M}}*|{_PUNCTUATION})", regex.V1)
+_UNSPACED_LETTER, _LETTER = regex.compile(_UNSPACED, regex.V1), regex.compile(r"\p{L}")
+_CHARACTER = regex.compile(r"\X")
+# One Han character says as much as several letters, so it need not be in the majority.
+_UNSPACED_SHARE = 1 / 3
+_CHARACTERS_LOOKED_AT = 200
 
 
 class Digraph(ABC):
@@ -149,3 +162,25 @@ def _between(
         counts.append(np.diff(found.indptr))
         words.append(found.indices)
     return np.concatenate(counts), np.concatenate(words)
+
+
+def choose_units(texts: Iterable[str]) -> Units:
+    """Choose characters for a corpus that is mostly written without spaces, and else words."""
+    letters = unspaced = 0
+    for text in texts:
+        letters += len(_LETTER.findall(text[:_CHARACTERS_LOOKED_AT]))
+        unspaced += len(_UNSPACED_LETTER.findall(text[:_CHARACTERS_LOOKED_AT]))
+    return "characters" if unspaced > _UNSPACED_SHARE * letters else "words"
+
+
+def walk_tokens(text: str, units: Units) -> list[str]:
+    """Return the case-folded tokens in order. A script with no spaces always gives characters."""
+    tokens = []
+    for number, piece in enumerate(_STANDS_ALONE.split(unicodedata.normalize("NFC", text))):
+        if number % 2:
+            tokens.append(unicodedata.normalize("NFKC", piece))
+        elif units == "words":
+            tokens += tokenize(piece)
+        elif piece:
+            tokens += _CHARACTER.findall(" ".join(tokenize(piece)))
+    return [token for token in tokens if token != " "]

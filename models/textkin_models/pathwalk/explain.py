@@ -5,11 +5,10 @@ from itertools import pairwise
 import numpy as np
 
 from textkin_models.learner import EffectsOf, Reasons
-from textkin_models.pathwalk.digraph import Digraph
+from textkin_models.pathwalk.digraph import Digraph, walk_tokens
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Neighbours
 from textkin_models.pathwalk.scoring import WalkScorer
-from textkin_models.pathwalk.tokens import walk_tokens
 from textkin_schema.arrays import Ints
 from textkin_schema.examples import Text
 from textkin_schema.records.explanation import Evidence

@@ -192,9 +192,6 @@ class PathWalk(nn.Module):
             )
         return pooled
 
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()}
-
     def load_arrays(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.load_state_dict({name: torch.tensor(arrays[name]) for name in self.state_dict()})
 

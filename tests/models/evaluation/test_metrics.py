@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
 from textkin_models.evaluation import metrics
-from textkin_models.evaluation.folds import FOLDS, NEVER, assign_folds, hold_back
-from textkin_models.evaluation.validation import OutOfFold
+from textkin_models.evaluation.validation import FOLDS, NEVER, OutOfFold, assign_folds, hold_back
 from textkin_schema.examples import Examples, Text
 
 

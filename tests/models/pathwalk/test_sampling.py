@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.models.pathwalk.walks import enumerate_simplices, fetch_from, random_corpus
 from textkin_models.pathwalk import sampling
+from textkin_models.pathwalk.digraph import choose_units, walk_tokens
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.tokens import choose_units, walk_tokens
 from textkin_schema.errors import InputError
 
 ALL = (1, 2, 3, 4)

@@ -14,8 +14,7 @@ from textkin_graphstore.graph import digraph
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model import checkpoints
 from textkin_models.learner import Learner, Trained
-from textkin_models.pathwalk.digraph import SAMPLE, units_of
-from textkin_models.pathwalk.tokens import walk_tokens
+from textkin_models.pathwalk.digraph import SAMPLE, units_of, walk_tokens
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job
