@@ -85,7 +85,7 @@ class Embedder:
         cut = np.empty(len(bodies), bool)
         vectors[present], cut[present] = cached, was_cut
         if len(missing := np.flatnonzero(~present)):
-            vectors[missing], cut[missing] = self.encode([bodies[row] for row in missing])
+            vectors[missing], cut[missing] = self.encode([bodies[row] for row in missing.tolist()])
         return vectors, cut
 
     @cached_property

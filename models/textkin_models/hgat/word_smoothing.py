@@ -38,7 +38,7 @@ class WordSmoothing(ArrayFields):
     @classmethod
     def fit(cls, links: csr_array, scores: Floats, share: float, multi_label: bool) -> Self:
         """Fit the words' logits to the texts' scores. `links` is [texts, words]."""
-        words, targets = unit_rows(links), ridge.damped_logits(scores, multi_label)
+        words, targets = csr_array(unit_rows(links)), ridge.damped_logits(scores, multi_label)
         logits = words.T @ ridge.solve_dual(lambda duals: words @ (words.T @ duals), targets)
         fitted = words @ logits
         bias = (targets - fitted).mean(axis=0)
@@ -62,7 +62,7 @@ class WordSmoothing(ArrayFields):
         multi_label: bool,
     ) -> Floats:
         """Mix each text's scores with its words' votes. `fitted` marks the texts that `fit` had."""
-        words, wordless = unit_rows(links), np.diff(links.indptr) == 0
+        words, wordless = csr_array(unit_rows(links)), np.diff(links.indptr) == 0
         voted = words @ self.logits + self.bias
         # A text that was in the fit has drawn its rare words to itself. A new one does so here.
         doubt = ~fitted * (words.power(2) @ self.doubts)
