@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from textkin_graphstore import health, layout, projects
+from textkin_graphstore import layout, projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
 from textkin_graphstore.server import config, launcher
@@ -93,14 +93,14 @@ class _Doctor:
                     "The first command does so. To do it now, run `textkin db start`.",
                 )
         store = self._store = layout.open_store(settings)
-        version, states = health.server_version(store), projects.project_states(store)
+        version, states = layout.server_version(store), projects.project_states(store)
         found = (
             f"Neo4j {version} at {launcher.status(settings).uri}, with {len(states):,} project(s) "
             f"in format {layout.format_version()}."
         )
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_NEO4J:
             return _Finding("warning", found, "textkin is tested with 5.26. Upgrade the server.")
-        if missing := health.missing_indexes(store):
+        if missing := layout.missing_indexes(store):
             remedy = f"Drop any that failed, then run: {'; '.join(missing.values())}"
             return _Finding(
                 "failed", f"These indexes are not online: {', '.join(missing)}.", remedy

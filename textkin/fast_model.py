@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 
 from textkin.client.arguments import ClassifyArgs, Source, StrPath, abstain_options, read_options
-from textkin.client.screening import identified
+from textkin.client.feeding import identified
 from textkin.client.sources import is_file, open_source
 from textkin.files import output
 from textkin.upkeep.export_folder import read_export

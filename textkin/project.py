@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from textkin.client import answering, delivery, naming, screening
+from textkin.client import answering, delivery, feeding, naming
 from textkin.client.arguments import (
     ClassifyArgs,
     EvaluateArgs,
@@ -22,9 +22,7 @@ from textkin.client.report import report_path, write_report
 from textkin.client.requests import TrainRequest
 from textkin.client.sources import is_file, open_optional, open_source
 from textkin.client.verbs import Confirm, Verbs
-from textkin.contents.labels import ProjectLabels
-from textkin.contents.models import ProjectModels
-from textkin.contents.texts import ProjectTexts
+from textkin.contents import ProjectLabels, ProjectModels, ProjectTexts
 from textkin.files import output
 from textkin.files.table import Table
 from textkin.upkeep.backup import back_up
@@ -36,14 +34,12 @@ from textkin_graphstore.layout import open_store
 from textkin_graphstore.model import maps, staleness, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import TEXTS_PER_PART, Job
-from textkin_schema.records.console import QueryResult
 from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
-from textkin_schema.records.neighbors import Neighborhood
+from textkin_schema.records.queries import Neighborhood, QueryResult
 from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
-from textkin_schema.records.status import ProjectStatus
-from textkin_schema.records.upkeep import BackupInfo
+from textkin_schema.records.upkeep import BackupInfo, ProjectStatus
 from textkin_schema.rows import Prediction, Row
 from textkin_schema.settings import Settings, load_settings
 from textkin_workers.submission import required
@@ -132,7 +128,7 @@ class Project:
     def preview(self, source: Source, **reading: Unpack[ReadArgs]) -> IngestReport:
         """Report what `ingest` would understand of the source. Nothing is stored."""
         with open_source(source, read_options(reading), need_text=False) as table:
-            return screening.preview(table)
+            return feeding.preview(table)
 
     def train(self, **arguments: Unpack[TrainReadArgs]) -> ModelInfo:
         """Train the next model. `options` are the settings of docs/methods.md."""

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from textkin.client.arguments import StrPath
-from textkin.upkeep import archive, removal, restore
-from textkin.upkeep.restore import ConfirmReplace
+from textkin.upkeep import archive, deletion
+from textkin.upkeep.backup import ConfirmReplace, check, restore
 from textkin_graphstore import projects
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.layout import open_store
@@ -40,7 +40,7 @@ class Projects:
 
     def delete(self, name: str) -> None:
         """Delete a project with all that it has. After an interruption, a repeat goes on."""
-        removal.delete_project(open_store(self._settings), self.get(name).name)
+        deletion.delete_project(open_store(self._settings), self.get(name).name)
 
     def restore(
         self, backup: StrPath, *, replace: bool | ConfirmReplace = False, dry_run: bool = False
@@ -51,7 +51,7 @@ class Projects:
         returns whether to go on. `dry_run` only checks the file, and needs no store.
         """
         with archive.reading(Path(backup)) as opened:
-            contents = restore.check(opened)
+            contents = check(opened)
             if not dry_run:
-                restore.restore(open_store(self._settings), opened, contents, replace)
+                restore(open_store(self._settings), opened, contents, replace)
             return opened.info

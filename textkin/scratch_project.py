@@ -11,7 +11,7 @@ from typing import Any
 
 from textkin.project import Project
 from textkin.projects import Projects
-from textkin.upkeep.removal import wipe_project
+from textkin.upkeep.deletion import wipe_project
 from textkin_graphstore import projects
 from textkin_graphstore.layout import open_store
 from textkin_schema.errors import TextkinError

@@ -1,4 +1,4 @@
-"""Creates the store's indexes, and checks and migrates its format.
+"""Creates and checks the store's indexes, and checks and migrates its format.
 
 Each of our nodes has the label `Textkin`, and every query and index of nodes is tied to that label.
 So a database can be shared with nodes that are not ours, even ones labelled `Text` or `Job`.
@@ -38,6 +38,11 @@ _FORMAT_UID = uid("format")
 
 _checked: WeakSet[Store] = WeakSet()
 
+_SERVER_VERSION = (
+    "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions"
+)
+_ONLINE = "SHOW INDEXES YIELD name, state WHERE state = 'ONLINE' RETURN name"
+
 
 def open_store(settings: Settings) -> Store:
     """Connect, setting up a new store, migrating an older one and refusing a later one."""
@@ -75,3 +80,13 @@ def check_format(store: Store) -> None:
 def migrate_project(store: Store, project: str, stored_format: int) -> None:
     for migration in MIGRATIONS[stored_format - 1 :]:
         migration(store, project)
+
+
+def server_version(store: Store) -> str:
+    return str(store.read(_SERVER_VERSION)[0][0][0])
+
+
+def missing_indexes(store: Store) -> dict[str, str]:
+    """Map the name of each index that is not online to the statement that creates it."""
+    online = {found[0] for found in store.read(_ONLINE)}
+    return {name: statement for name, statement in INDEXES.items() if name not in online}

@@ -1,4 +1,4 @@
-"""Finds a project's nodes, whatever their kind.
+"""Finds a project's nodes, whatever their kind, and deletes them in small transactions.
 
 Each of our nodes has a `project`, or a `graph` of that project, or hangs on such a node as a Chunk
 or a Part. The Project node itself is not counted as a member.
@@ -10,6 +10,7 @@ import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_schema.arrays import Ints
+from textkin_schema.progress import report_progress
 
 Uids = Ints | Sequence[int]
 
@@ -25,6 +26,35 @@ RETURN collect(uid)
 """
 _OF_GRAPHS = "UNWIND $graphs AS graph MATCH (n:Textkin {graph: graph}) RETURN collect(n.uid)"
 _PRESENT = "UNWIND $uids AS uid MATCH (:Textkin {uid: uid}) RETURN collect(uid)"
+
+NODES_PER_WRITE = 2000
+EDGES_PER_WRITE = 20_000
+_ATTACHED_PER_WRITE = 8
+
+_DELETE_ATTACHED = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[:STORED_IN|HAS_PART]->(attached:Textkin)
+WITH attached LIMIT $limit
+DETACH DELETE attached
+RETURN count(*)
+"""
+_DELETE_EDGES = """
+UNWIND $uids AS uid
+MATCH (:Textkin {uid: uid})-[r]-()
+WITH DISTINCT r LIMIT $limit
+DELETE r
+RETURN count(*)
+"""
+_DELETE_NODES = "UNWIND $uids AS uid MATCH (n:Textkin {uid: uid}) DETACH DELETE n"
+_DELETE_COUNTED = """
+UNWIND $uids AS uid
+MATCH (n:Textkin {uid: uid})
+WITH n, CASE WHEN n:Text THEN n.project END AS project
+DETACH DELETE n
+WITH project, count(*) AS deleted
+MATCH (p:Project:Textkin {name: project})
+SET p.texts = p.texts - deleted
+"""
 
 
 def of_project(store: Store, project: str, without: Sequence[str]) -> Ints:
@@ -53,3 +83,24 @@ def present(store: Store, uids: Uids) -> Ints:
 def in_pages(uids: Uids, size: int) -> Iterator[list[int]]:
     """Split 64-bit keys into lists of plain integers, which a query takes as a parameter."""
     return (np.asarray(uids[start : start + size]).tolist() for start in range(0, len(uids), size))
+
+
+def delete_nodes(store: Store, uids: Uids, stage: str | None = None) -> None:
+    """Delete nodes after their chunks and edges, so that an interrupted call can be repeated."""
+    for number, page in enumerate(in_pages(uids, NODES_PER_WRITE)):
+        if stage:
+            report_progress(stage, number * NODES_PER_WRITE, len(uids))
+        _detach(store, page)
+        store.write(_DELETE_NODES, uids=page)
+
+
+def delete_together(store: Store, uids: Uids) -> None:
+    """Detach nodes, then delete them all and lower their project's text count in one write."""
+    for page in in_pages(uids, NODES_PER_WRITE):
+        _detach(store, page)
+    store.write(_DELETE_COUNTED, uids=[int(node) for node in uids])
+
+
+def _detach(store: Store, uids: list[int]) -> None:
+    store.write_in_rounds(_DELETE_ATTACHED, _ATTACHED_PER_WRITE, uids=uids)
+    store.write_in_rounds(_DELETE_EDGES, EDGES_PER_WRITE, uids=uids)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from textkin import Settings, diagnose
-from textkin_graphstore import health
+from textkin_graphstore import layout
 from textkin_graphstore.server import config
 from textkin_models.encoder import hub
 
@@ -24,7 +24,7 @@ def test_a_working_store_passes_unless_it_lacks_an_index(checks, store, monkeypa
     assert [found[name].state for name in ("java", "broker", "encoder")] == ["ok", "ok", "warning"]
     assert found["store"].found.startswith("Neo4j 5.26")
 
-    monkeypatch.setattr(health, "INDEXES", {**health.INDEXES, "lost": "CREATE INDEX lost"})
+    monkeypatch.setattr(layout, "INDEXES", {**layout.INDEXES, "lost": "CREATE INDEX lost"})
     found = checks()["store"]
     assert (found.state, found.remedy.endswith(": CREATE INDEX lost")) == ("failed", True)
 

@@ -8,12 +8,10 @@ import typer
 from textkin.cli.commands import (
     advice,
     db,
-    doctor,
     explore,
     jobs,
     labels,
     models,
-    neighbors,
     projects,
     texts,
     verbs,
@@ -34,9 +32,9 @@ for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.eval
     app.command()(command)
 for advising in (advice.explain, advice.suggest, advice.audit, web.report, web.serve):
     app.command()(advising)
-for reading in (explore.cypher, explore.export, explore.status, neighbors.neighbors):
+for reading in (explore.cypher, explore.export, explore.status, explore.neighbors):
     app.command()(reading)
-for upkeep in (projects.backup, projects.restore, doctor.doctor, jobs.worker):
+for upkeep in (projects.backup, projects.restore, explore.doctor, jobs.worker):
     app.command()(upkeep)
 app.add_typer(labels.app, name="labels")
 app.add_typer(texts.app, name="texts")

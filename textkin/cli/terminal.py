@@ -1,4 +1,4 @@
-"""Writes to the terminal. Nothing that a user's text holds is taken as markup or an escape code."""
+"""Writes to the terminal and asks there. No user's text is taken as markup or an escape code."""
 
 import json
 import logging
@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import typer
 from pydantic import BaseModel
 from rich.cells import cell_len
 from rich.console import Console
@@ -13,6 +14,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from textkin.files.visible import visible as visible
 from textkin_schema import progress
+from textkin_schema.errors import InputError
 
 
 def show(lines: Iterable[str], *, err: bool = False) -> None:
@@ -120,3 +122,17 @@ class _Reporter(logging.Handler):
             self._bar.start()
         if self._bar:
             self._bar.update(self._bar.task_ids[0], completed=at.done, total=at.total)
+
+
+def agrees(consequence: str, yes: bool) -> bool:
+    if yes:
+        return True
+    if not sys.stdin.isatty():
+        raise InputError(f"{consequence} Nothing was changed. Pass --yes to go on.")
+    clear_progress()
+    return typer.confirm(f"{visible(consequence)} Go on?", err=True)
+
+
+def confirm(consequence: str, yes: bool) -> None:
+    if not agrees(consequence, yes):
+        raise InputError("That was declined, so nothing was changed.")

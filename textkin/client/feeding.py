@@ -1,17 +1,174 @@
-"""Turns rows into the payloads of a job's parts."""
+"""Checks a table's rows against each other, which no part could, and packs them into parts."""
 
+import json
+import logging
+import re
+import sqlite3
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
-from textkin.client.screening import Screening, identified
+from textkin.files.table import Table
+from textkin_schema import limits
+from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
+from textkin_schema.keys import body_digest, derived_id, label_key
 from textkin_schema.payloads import QUESTIONS, TEXTS, IncomingText, Question
+from textkin_schema.records.ingest import MAX_REFUSALS, Conflict, IngestReport, Refusal
 from textkin_schema.rows import Layout, Row
+
+logger = logging.getLogger(__name__)
+
+_SPELLINGS_SHOWN = 20
+_CHARACTERS_SHOWN = 200
+
+_COUNT_BODY = (
+    "INSERT INTO bodies VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET copies = copies + 1"
+)
+_COPIES = "SELECT copies FROM bodies WHERE digest = ?"
+_NOTE_ID = "INSERT OR IGNORE INTO ids VALUES (?, ?)"
+_LINE_OF = "SELECT line FROM ids WHERE id = ?"
+_NOTE_LABELS = "INSERT OR IGNORE INTO labelled VALUES (?, ?, ?, FALSE)"
+_OTHER_LABELS = "SELECT line, labels FROM labelled WHERE digest = ? AND labels != ? AND NOT told"
+_TOLD = "UPDATE labelled SET told = TRUE WHERE digest = ?"
 
 T = TypeVar("T")
 
 _CHARACTERS_PER_PART = 2_000_000
+
+
+def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
+    """Yield each row, its id, and the line of an earlier row that had that id, if any."""
+    with _scratch_database() as seen:
+        seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
+        seen.execute("CREATE TABLE bodies (digest INTEGER PRIMARY KEY, copies INTEGER)")
+        for row in rows:
+            earlier = None
+            if row.id is None:
+                digest = body_digest(row.text or "")
+                seen.execute(_COUNT_BODY, (digest,))
+                text_id = derived_id(digest, seen.execute(_COPIES, (digest,)).fetchone()[0])
+            else:
+                text_id = row.id
+            usable = row.fault is None and (row.text is None or row.text.strip())
+            if usable and not seen.execute(_NOTE_ID, (text_id, row.line)).rowcount:
+                (earlier,) = seen.execute(_LINE_OF, (text_id,)).fetchone()
+            yield row, text_id, earlier
+
+
+class Screening:
+    """Checks rows, and fills in a report as they go by. `known` are the project's labels."""
+
+    def __init__(self, layout: Layout, known: Iterable[str] = ()) -> None:
+        self._layout = layout
+        self._names = {label_key(name): name for name in known}
+        self._spellings: dict[str, str] = {}
+        self._respelled = 0
+        self.report = IngestReport(layout=layout)
+
+    def accepted(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str, list[str]]]:
+        """Yield each row that can be stored, with its id and the names of its labels."""
+        counts: Counter[str] = Counter()
+        with _scratch_database() as seen:
+            seen.execute("CREATE TABLE labelled (digest INTEGER PRIMARY KEY, line, labels, told)")
+            for row, text_id, earlier in identified(rows):
+                self.report.read += 1
+                if reason := self._reason_to_refuse(row, earlier):
+                    self._refuse(row, reason)
+                    continue
+                labels = list(dict.fromkeys(map(self._name_of, row.labels)))
+                if labels:
+                    counts.update(labels)
+                    self._note_conflict(seen, row, sorted(labels))
+                yield row, text_id, labels
+        self.report.labels = dict(sorted(counts.items()))
+        self._warn_of_unsplit_labels()
+
+    def _reason_to_refuse(self, row: Row, earlier: int | None) -> str | None:
+        if row.fault:
+            return row.fault
+        if row.text is None and row.id is None:
+            return "the id is empty"
+        if row.text is not None and not row.text.strip():
+            return "the text is empty"
+        return None if earlier is None else f"{self._layout.unit} {earlier} has the same id"
+
+    def _refuse(self, row: Row, reason: str) -> None:
+        self.report.refused += 1
+        if len(self.report.refusals) < MAX_REFUSALS:
+            shown = row.id and row.id[:_CHARACTERS_SHOWN]
+            self.report.refusals.append(Refusal(line=row.line, id=shown, reason=reason))
+
+    def _name_of(self, spelling: str) -> str:
+        """The first spelling of a label is its name."""
+        if spelling in self._spellings:
+            return self._spellings[spelling]
+        name = self._names.setdefault(label_key(spelling), spelling)
+        if len(self._names) > limits.MAX_LABELS:
+            raise InputError(
+                f"There are more than {limits.MAX_LABELS:,} different labels, so this is probably "
+                "not the label column. Name it with --label-column, or pass --no-labels."
+            )
+        if name != spelling:
+            self._respelled += 1
+            if self._respelled <= _SPELLINGS_SHOWN:
+                logger.info("The label %r is read as %r.", spelling, name)
+        if len(self._spellings) < 10 * limits.MAX_LABELS:
+            self._spellings[spelling] = name
+        return name
+
+    def _note_conflict(self, seen: sqlite3.Connection, row: Row, labels: list[str]) -> None:
+        if row.text is None:
+            return
+        digest, listed = body_digest(row.text), json.dumps(labels)
+        if seen.execute(_NOTE_LABELS, (digest, row.line, listed)).rowcount:
+            return
+        if other := seen.execute(_OTHER_LABELS, (digest, listed)).fetchone():
+            seen.execute(_TOLD, (digest,))
+            self.report.conflicting += 1
+            if len(self.report.conflicts) < MAX_REFUSALS:
+                conflict = Conflict(
+                    text=row.text[:_CHARACTERS_SHOWN],
+                    lines=(other[0], row.line),
+                    labels=(json.loads(other[1]), labels),
+                )
+                self.report.conflicts.append(conflict)
+
+    def _warn_of_unsplit_labels(self) -> None:
+        """A label such as "billing, bug" is probably two, if each is also a label alone."""
+        for name in self.report.labels:
+            separator = re.search(r"[,;|]", name)
+            parts = name.split(separator[0]) if separator else []
+            if separator and all(label_key(part) in self._names for part in parts):
+                logger.warning(
+                    "%r was read as one label. If it is several, pass --label-separator %r.",
+                    name,
+                    separator[0],
+                )
+                return
+
+
+def preview(table: Table) -> IngestReport:
+    """Say what a table holds. The store is not asked, so every sound row counts as new."""
+    screening = Screening(table.layout)
+    screening.report.new = sum(1 for _ in screening.accepted(table.rows()))
+    screening.report.dry_run = True
+    return screening.report
+
+
+@contextmanager
+def _scratch_database() -> Iterator[sqlite3.Connection]:
+    """A nameless database is a temporary file, so memory stays flat however long the input is."""
+    try:
+        with closing(sqlite3.connect("")) as connection:
+            yield connection
+    except sqlite3.OperationalError as error:
+        raise TextkinError(
+            f"Cannot write a temporary file: {error}. "
+            "Free some space, or set TMPDIR to another folder."
+        ) from error
 
 
 def questions(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[Question]:

@@ -1,23 +1,25 @@
-"""Checks a training's arguments, and reads the files that they name, which workers cannot see."""
+"""Checks a training's arguments, and stores the files and labels that they name for the workers."""
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import safetensors.numpy
 
-from textkin.client.arguments import Source, TrainArgs, flags_of, read_options, split
-from textkin.client.label_adding import add_labels, checked_labels
+from textkin.client.arguments import LabelNames, Source, TrainArgs, flags_of, read_options, split
 from textkin.client.sources import open_source
+from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.jobs import JobOptions
-from textkin_schema.keys import normalise
+from textkin_schema.keys import label_key, normalise
+from textkin_schema.limits import MAX_DESCRIPTION_CHARS, MAX_LABELS
+from textkin_schema.names import checked_name, storable
 from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import NO_ENCODER, TrainOptions
 from textkin_schema.payloads import LABELLED
@@ -139,3 +141,33 @@ def _read_list(name: str) -> "Gazetteer":
             f"The source of entities {name!r} is no file, nor one of {', '.join(ENTITY_SOURCES)}."
         )
     return read_entity_list(path)
+
+
+def checked_labels(given: LabelNames) -> dict[str, str | None]:
+    if isinstance(given, bytes | os.PathLike) or not isinstance(given, Iterable):
+        raise InputError("Give label names as a list, or as a dictionary with their descriptions.")
+    names = [given] if isinstance(given, str) else list(given)
+    found: dict[str, tuple[str, str | None]] = {}
+    for typed in names:
+        name, said = checked_name(typed), given[typed] if isinstance(given, Mapping) else None
+        if said is not None and not (isinstance(said, str) and len(said) <= MAX_DESCRIPTION_CHARS):
+            raise InputError(
+                f"The description of {name!r} must be a text of at most "
+                f"{MAX_DESCRIPTION_CHARS:,} characters."
+            )
+        if label_key(name) in found:
+            raise InputError(f"The label {name!r} is named twice.")
+        found[label_key(name)] = name, said and storable(said).strip()
+    return dict(found.values())
+
+
+def add_labels(store: Store, project: str, checked: Mapping[str, str | None]) -> None:
+    if not checked:
+        return
+    if (
+        len({label_key(name) for name in (*projects.label_counts(store, project), *checked)})
+        > MAX_LABELS
+    ):
+        raise InputError(f"A project can have {MAX_LABELS:,} labels.")
+    projects.create_labels(store, project, checked)
+    projects.describe_labels(store, project, checked)

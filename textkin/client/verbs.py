@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal
 
-from textkin.client.feeding import IngestFeed, question_parts
+from textkin.client.feeding import IngestFeed, identified, question_parts
 from textkin.client.requests import TrainRequest, train_options
-from textkin.client.sync import Removals, find_removals
 from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import texts
+from textkin_graphstore.corpus import ingestion, texts
 from textkin_graphstore.model import trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import JobOptions, Kind
@@ -27,6 +27,35 @@ _ROWS_COMPARED = 500
 Confirm = Callable[[int, int], bool]
 #: Entering this creates a job and sends its input. The caller then runs it, or waits for it.
 Opening = AbstractContextManager[OpenJob]
+
+
+@dataclass(frozen=True)
+class Removals:
+    """The texts and labels that a sync would take out of a project."""
+
+    #: The ids of texts that the file does not have.
+    texts: list[str]
+    #: The ids of labelled texts whose label cell is blank in the file.
+    labels: list[str]
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        return len(self.texts), len(self.labels)
+
+    def apply(self, store: Store, project: str) -> None:
+        ingestion.clear_labels(store, project, self.labels)
+        ingestion.retire_texts(store, project, self.texts)
+
+
+def _find_removals(store: Store, project: str, rows: Iterable[Row], has_labels: bool) -> Removals:
+    """A refused row still stands for its text, and changes nothing about it."""
+    labelled = {text.id: bool(text.labels) for text in texts.stored_texts(store, project)}
+    blank = []
+    for row, text_id, earlier in identified(rows):
+        trusted = row.fault is None and earlier is None and (row.text or "").strip()
+        if labelled.pop(text_id, False) and has_labels and trusted and not row.labels:
+            blank.append(text_id)
+    return Removals(list(labelled), blank)
 
 
 class Verbs:
@@ -198,7 +227,7 @@ def _refuse_notes_as_texts(store: Store, project: str, table: Table) -> None:
 def _agreed_removals(store: Store, project: str, table: Table, sync: bool | Confirm) -> Removals:
     if table.layout.text_column is None:
         raise InputError("--sync makes the project mirror a file, so that file needs its texts.")
-    removals = find_removals(store, project, table.rows(), table.layout.label_column is not None)
+    removals = _find_removals(store, project, table.rows(), table.layout.label_column is not None)
     if any(removals.counts) and callable(sync) and not sync(*removals.counts):
         raise InputError("The sync was declined, so nothing was changed.")
     return removals

@@ -9,15 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from textkin.files.cells import EXPORT_COLUMNS, set_aside
+from textkin.files.cells import EXPORT_COLUMNS, as_cell, set_aside
 from textkin.files.destination import require_writable
 from textkin.files.formats import FORMATS, format_of_ending, load
 from textkin.files.read.table import Table
-from textkin.files.typed import as_cell
-from textkin.files.write.answer_columns import AnswerColumns
-from textkin.files.write.contents import Contents, Kind, Listing, Value
-from textkin.files.write.labelled import LabelledTable
-from textkin.files.write.sink import STANDARD_OUTPUT, Sink
+from textkin.files.write.contents import STANDARD_OUTPUT, Contents, Kind, Listing, Sink, Value
+from textkin.files.write.labelled import AnswerColumns, LabelledTable
 from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.rows import Prediction, StoredText

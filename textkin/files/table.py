@@ -11,8 +11,7 @@ from textkin.files.formats.detection import binary_format, require_known_format,
 from textkin.files.formats.folder import folder_table
 from textkin.files.formats.in_memory import table_of_values
 from textkin.files.raw.input_file import open_input
-from textkin.files.read.request import ReadRequest
-from textkin.files.read.table import Table
+from textkin.files.read.table import ReadRequest, Table
 from textkin_schema.rows import ReadOptions
 
 __all__ = ["Table", "open_table"]

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import browsing, texts
+from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.model import trained
 from textkin_graphstore.projects import label_counts
@@ -18,8 +18,7 @@ from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest, label_key
 from textkin_schema.names import names_today
 from textkin_schema.options.training import NO_ENCODER
-from textkin_schema.records.status import KeptModel
-from textkin_schema.records.upkeep import Comparison, Disagreement, PairedScores
+from textkin_schema.records.upkeep import Comparison, Disagreement, KeptModel, PairedScores
 from textkin_schema.rows import Prediction, Row
 
 logger = logging.getLogger(__name__)
@@ -43,7 +42,7 @@ def sample(store: Store, project: str) -> Iterator[Row]:
     listing = texts.list_texts(store, project)
     unlabelled = np.setdiff1d(listing.uids, np.array(list(listing.labels), np.int64))
     chosen = (unlabelled if len(unlabelled) else np.sort(listing.uids))[:SAMPLE]
-    for line, text in enumerate(browsing.with_labels(store, chosen.tolist()), 1):
+    for line, text in enumerate(texts.with_labels(store, chosen.tolist()), 1):
         yield Row(line, text.text, extra=text.extra)
 
 

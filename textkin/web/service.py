@@ -6,8 +6,7 @@ from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Path, Request
 
-from textkin.client.serving.hosting import JobHost
-from textkin.client.serving.views import Views
+from textkin.client.serving import JobHost, Views
 from textkin.client.verbs import Opening
 from textkin.jobs import Jobs
 from textkin.project import Project

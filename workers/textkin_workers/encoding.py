@@ -4,11 +4,9 @@ from functools import partial
 from pathlib import Path
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.annotations import Annotations
-from textkin_graphstore.corpus.vectors import Vectors
+from textkin_graphstore.corpus.caches import Annotations, Vectors
 from textkin_graphstore.graph import graphs
-from textkin_graphstore.model import encoders
-from textkin_graphstore.model.uploads import read_upload
+from textkin_graphstore.model import uploads
 from textkin_graphstore.work.parts import step_results
 from textkin_models.encoder import files
 from textkin_models.encoder.embedder import Embedder
@@ -21,11 +19,11 @@ from textkin_schema.records.encoder import EncoderRef
 def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
     """Fix the encoder's version, and make sure that any worker can get it."""
     ref = files.resolve(name)
-    if ref.local and encoders.needs_files(store, project, ref):
+    if ref.local and uploads.needs_files(store, project, ref):
         packed = files.pack(ref.name)
         # Unpacking checks the files against the version, before they are stored for good.
         files.unpack(ref, packed, store.settings.cache)
-        encoders.write_files(store, project, ref, packed)
+        uploads.write_files(store, project, ref, packed)
     return ref
 
 
@@ -38,15 +36,15 @@ def embedder_for(store: Store, project: str, ref: EncoderRef) -> Embedder:
     def locate() -> Path:
         cache = store.settings.cache
         found = files.locate(ref, cache)
-        return found or files.unpack(ref, encoders.read_files(store, project, ref), cache)
+        return found or files.unpack(ref, uploads.read_files(store, project, ref), cache)
 
     return Embedder(ref, locate, store.settings, Vectors(store, project, ref.identity))
 
 
 def resources_for(store: Store, project: str, ref: EncoderRef | None) -> Resources:
     embedder = embedder_for(store, project, ref) if ref else None
-    uploads = partial(read_upload, store, project)
-    return Resources(store.settings, embedder, uploads, Annotations(store, project))
+    uploaded = partial(uploads.read_upload, store, project)
+    return Resources(store.settings, embedder, uploaded, Annotations(store, project))
 
 
 def adopt_tuned(
@@ -55,33 +53,33 @@ def adopt_tuned(
     """Make a saved encoder loadable. One that is not to be kept stays on this machine."""
     ref = files.resolve(folder).model_copy(update={"name": f"{base.name}, tuned"})
     # The encoder is recorded first, so that whatever an interruption leaves is found and deleted.
-    missing = encoders.needs_files(store, project, ref, tuned=True)
+    missing = uploads.needs_files(store, project, ref, tuned=True)
     packed = files.pack(folder)
     files.unpack(ref, packed, store.settings.cache)
     if keep and missing:
-        encoders.write_files(store, project, ref, packed)
+        uploads.write_files(store, project, ref, packed)
     return ref
 
 
 def tuned_graphs(store: Store, project: str) -> set[str]:
-    tuned = encoders.tuned_encoders(store, project)
+    tuned = uploads.tuned_encoders(store, project)
     found = graphs.published_graphs(store, project) if tuned else []
     return {graph.id for graph in found if graph.encoder in tuned}
 
 
 def forget_tuned(store: Store, project: str) -> None:
     """Take a project's tuned encoders out of this machine's cache."""
-    for ref in encoders.tuned_encoders(store, project):
+    for ref in uploads.tuned_encoders(store, project):
         files.forget(ref, store.settings.cache)
 
 
 def delete_unused_tuned(store: Store, project: str) -> None:
     """Delete the tuned encoders that no graph uses, with their vectors, while no training runs."""
-    if not (tuned := encoders.tuned_encoders(store, project)):
+    if not (tuned := uploads.tuned_encoders(store, project)):
         return
     used = {graph.encoder for graph in graphs.published_graphs(store, project)}
     for ref in tuned:
         if ref not in used:
             Vectors(store, project, ref.identity).forget()
             files.forget(ref, store.settings.cache)
-            encoders.delete_encoder(store, project, ref)
+            uploads.delete_encoder(store, project, ref)

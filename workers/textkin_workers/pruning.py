@@ -5,7 +5,7 @@ import numpy as np
 from textkin_graphstore.blobs import read_arrays
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import ingestion, texts
-from textkin_graphstore.corpus.vectors import all_vectors
+from textkin_graphstore.corpus.caches import all_vectors
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.model import checkpoints, trained
 from textkin_graphstore.upkeep import erasure

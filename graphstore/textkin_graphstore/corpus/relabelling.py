@@ -9,7 +9,7 @@ import json
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.deletion import delete_nodes
+from textkin_graphstore.members import delete_nodes
 from textkin_graphstore.projects import label_uid
 from textkin_schema.keys import label_key
 

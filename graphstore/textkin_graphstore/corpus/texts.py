@@ -1,4 +1,4 @@
-"""Reads Text nodes.
+"""Reads Text nodes, in bulk for a model or a few at a time for a person.
 
 A text has two keys. `key` stands for its id, and moves to a new node when the body changes. `uid`
 stands for the id and the body together, and is what graphs refer to.
@@ -12,10 +12,12 @@ import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.members import Uids, in_pages
+from textkin_graphstore.projects import label_uid
 from textkin_schema.corpus import Corpus, Listing
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.keys import normalise, uid
 from textkin_schema.payloads import Question
+from textkin_schema.records.upkeep import TextDetails
 from textkin_schema.rows import StoredText
 
 PAGE = 5000
@@ -47,6 +49,32 @@ MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0
 RETURN t.position ORDER BY t.project DESC, t.position DESC LIMIT 1
+"""
+
+_FIND = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= 0 AND t:Text
+  AND ($label IS NULL OR EXISTS { (t)-[:LABELED]->(:Textkin {uid: $label}) })
+  AND NOT ($unlabelled AND EXISTS { (t)-[:LABELED]->() })
+  AND ($contains IS NULL OR toLower(t.body) CONTAINS toLower($contains))
+WITH t ORDER BY t.project, t.position, t.uid SKIP $offset LIMIT $limit
+RETURN t.id AS id, t.body AS text, t.extra AS extra,
+       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels
+"""
+_BY_UID = """
+UNWIND $uids AS uid
+MATCH (t:Textkin {uid: uid})
+RETURN t.id AS id, t.body AS text, t.extra AS extra,
+       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels
+"""
+_DETAILS = """
+MATCH (t:Textkin {key: $key})
+RETURN t.id AS id, t.body AS text, t.extra AS extra,
+       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels,
+       COLLECT { MATCH (t)-[p:PREDICTED]->(l:Textkin)
+                 RETURN {model: p.model, label: l.name, score: p.score}
+                 ORDER BY p.model DESC, p.score DESC } AS predictions
 """
 
 
@@ -131,3 +159,37 @@ def _read(store: Store, uids: Uids) -> Iterator[list[Any]]:
     for wanted in in_pages(uids, PAGE):
         found = {row[0]: row for row in store.read(_BODIES, uids=wanted)[0][0]}
         yield from (found[text] for text in wanted if text in found)
+
+
+def find_texts(
+    store: Store,
+    project: str,
+    label: str | None,
+    unlabelled: bool,
+    contains: str | None,
+    limit: int,
+    offset: int,
+) -> list[StoredText]:
+    found = store.read(
+        _FIND,
+        project=project,
+        label=None if label is None else label_uid(project, label),
+        unlabelled=unlabelled,
+        contains=contains,
+        limit=limit,
+        offset=offset,
+    )
+    return [StoredText(**_fields(record.data())) for record in found]
+
+
+def with_labels(store: Store, uids: list[int]) -> list[StoredText]:
+    return [StoredText(**_fields(record.data())) for record in store.read(_BY_UID, uids=uids)]
+
+
+def text_details(store: Store, project: str, text_id: str) -> TextDetails | None:
+    found = store.read(_DETAILS, key=text_key(project, text_id))
+    return TextDetails(**_fields(found[0].data())) if found else None
+
+
+def _fields(stored: dict[str, Any]) -> dict[str, Any]:
+    return stored | {"extra": json.loads(stored["extra"] or "{}")}

@@ -21,7 +21,7 @@ from pydantic_core import to_json
 from textkin_graphstore.connection import Store
 from textkin_graphstore.server.faults import fault_name, is_out_of_memory
 from textkin_schema.errors import InputError
-from textkin_schema.records.console import QueryResult
+from textkin_schema.records.queries import QueryResult
 
 ALLOWED_PROCEDURES = (
     "db.labels",

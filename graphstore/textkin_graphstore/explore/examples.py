@@ -1,6 +1,6 @@
 """The console's ready queries. None of them passes over all of a project's texts."""
 
-from textkin_schema.records.console import Example
+from textkin_schema.records.queries import Example
 
 #: The neighbours of the node whose element id is `$node`, in the newest model's graph.
 EXPAND = """

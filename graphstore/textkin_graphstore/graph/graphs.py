@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from textkin_graphstore import members
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import listing_pages
-from textkin_graphstore.deletion import delete_nodes
+from textkin_graphstore.members import delete_nodes
 from textkin_schema.arrays import Ints
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
-from textkin_graphstore.deletion import delete_nodes
+from textkin_graphstore.members import delete_nodes
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 

@@ -11,7 +11,7 @@ import numpy as np
 from textkin_graphstore.connection import Store
 from textkin_graphstore.projects import label_uid
 from textkin_schema.corpus import Listing
-from textkin_schema.records.status import KeptModel
+from textkin_schema.records.upkeep import KeptModel
 
 # The modulus is small enough that no product or sum overflows, which Cypher would refuse.
 _PRIME = 2**31 - 1

@@ -11,8 +11,8 @@ from textkin_graphstore.blobs import read_arrays, write_arrays
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.corpus.texts import text_uid
-from textkin_graphstore.deletion import delete_nodes
 from textkin_graphstore.graph.graphs import graph_uid
+from textkin_graphstore.members import delete_nodes
 from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.projects import label_uid, project_uid
 from textkin_graphstore.work.jobs import job_uid

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.deletion import delete_nodes
+from textkin_graphstore.members import delete_nodes
 from textkin_graphstore.work.jobs import job_uid
 from textkin_schema.arrays import Ints
 from textkin_schema.keys import uid

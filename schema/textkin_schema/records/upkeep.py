@@ -1,13 +1,30 @@
-"""These records are returned by the commands that maintain a project."""
+"""These records are returned by the commands that describe and maintain a project."""
 
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, PositiveInt
 
-from textkin_schema.records.reports import Estimate
-from textkin_schema.records.status import KeptModel
+from textkin_schema.records.reports import Estimate, ModelInfo
 from textkin_schema.rows import StoredText
+
+
+class KeptModel(ModelInfo):
+    """A kept model is one that the store still holds. It is never pruned while it is pinned."""
+
+    pinned: bool
+    #: This lists how the project has changed since the model was trained.
+    behind: list[str]
+
+
+class ProjectStatus(BaseModel):
+    """A status counts a project's texts and labels, and lists its models."""
+
+    name: str
+    texts: int
+    labelled: int
+    labels: dict[str, int]
+    models: list[KeptModel]
 
 
 class RecordedAnswer(BaseModel):

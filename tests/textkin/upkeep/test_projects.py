@@ -13,8 +13,8 @@ import pytest
 from tests.corpus import made_up, stored
 from tests.snapshots import snapshot, surviving
 from textkin import InputError, Jobs, Project, Projects, TextkinError
-from textkin.upkeep.removal import wipe_project
-from textkin_graphstore import deletion, members
+from textkin.upkeep.deletion import wipe_project
+from textkin_graphstore import members
 from textkin_graphstore.server import faults
 from textkin_graphstore.work import holds
 from textkin_schema.jobs import TEXTS_PER_PART, JobOptions
@@ -46,8 +46,8 @@ def once_it_waits(work, caplog):
 def test_a_deletion_resumes_and_leaves_nothing_but_other_projects(
     trained, project, store, interrupted, monkeypatch
 ):
-    monkeypatch.setattr(deletion, "NODES_PER_WRITE", 25)
-    monkeypatch.setattr(deletion, "EDGES_PER_WRITE", 40)
+    monkeypatch.setattr(members, "NODES_PER_WRITE", 25)
+    monkeypatch.setattr(members, "EDGES_PER_WRITE", 40)
     monkeypatch.setattr(members, "UIDS_PER_READ", 20)
     name, other = trained.name, project.name
     trained.classify()

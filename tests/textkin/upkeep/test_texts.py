@@ -5,7 +5,7 @@ from tests.corpus import QUICK, made_up, new_project, rows, stored
 from tests.rounding import about
 from tests.snapshots import fresh_answers, snapshot
 from textkin import InputError, Jobs
-from textkin_graphstore.corpus.vectors import Vectors
+from textkin_graphstore.corpus.caches import Vectors
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.jobs import JobOptions, PartName
 from textkin_schema.keys import body_digest, uid

@@ -1,14 +1,20 @@
-"""The commands cypher, export and status, which only read."""
+"""The commands cypher, export, status, neighbors and doctor, which only read."""
 
 import json as json_module
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import textkin
 from textkin.cli import flags
-from textkin.cli.summaries.status import of_status
+from textkin.cli.summaries.reports import of_status
 from textkin.cli.terminal import present, show, table
+
+if TYPE_CHECKING:
+    from textkin_schema.records.queries import Neighborhood, Simplices
+
+_WORDS_SHOWN = 6
 
 
 def cypher(
@@ -58,3 +64,50 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.6g}"
     return value if isinstance(value, str) else json_module.dumps(value, ensure_ascii=False)
+
+
+def neighbors(
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    model: flags.Model = None,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Show the words that PathWalk finds around a text, and the Cypher that finds them."""
+    found = textkin.Project(project).neighbors(text, model=model)
+    present(found, _of_neighborhood(found), json)
+
+
+def _of_neighborhood(found: "Neighborhood") -> Iterator[str]:
+    yield f"Model {found.model} reads: {' '.join(found.tokens)}"
+    if found.tokens_cut:
+        yield f"It leaves out the last {found.tokens_cut:,} token(s)."
+    yield ""
+    if found.patterns:
+        header = ["Simplex", "Pattern", "Found", "Words for k (* is sampled)"]
+        yield from table(header, map(_of_pattern, found.patterns))
+    else:
+        yield "No word outside the text forms a simplex with it."
+    for query in found.queries:
+        yield ""
+        yield from query.cypher.split("\n")
+        for name, uids in query.parameters.items():
+            yield f"// ${name} = {json_module.dumps(uids)}"
+
+
+def _of_pattern(pattern: "Simplices") -> list[object]:
+    words = [f"{word}*" for word in pattern.sampled]
+    words += [word for word in pattern.neighbors if word not in pattern.sampled]
+    shown = " ".join(words[:_WORDS_SHOWN]) + (" ..." if len(words) > _WORDS_SHOWN else "")
+    start = "" if pattern.start is None else f"{pattern.start} -> "
+    return [pattern.simplex, f"{start}k -> {pattern.end}", f"{len(words):,}", shown]
+
+
+def doctor(json: flags.Json = False) -> None:
+    """Check Java, the store, the broker, the encoder, disk space and the GPU."""
+    checks, lines = textkin.diagnose(), []
+    for check in checks:
+        lines.append(f"{check.state:<8} {check.name:<8} {check.found}")
+        if check.remedy:
+            lines.append(f"{'':<17} {check.remedy}")
+    present({"checks": checks}, lines, json)
+    raise typer.Exit(int(any(check.state == "failed" for check in checks)))

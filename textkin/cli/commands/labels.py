@@ -6,10 +6,9 @@ import typer
 
 import textkin
 from textkin.cli import flags
-from textkin.cli.asking import confirm
-from textkin.cli.groups import listing_by_default
+from textkin.cli.flags import listing_by_default
 from textkin.cli.summaries.phrases import some
-from textkin.cli.terminal import present, table
+from textkin.cli.terminal import confirm, present, table
 from textkin_schema.errors import InputError
 
 app = typer.Typer(help="List, add, rename, merge or delete labels.")

@@ -8,11 +8,10 @@ import typer
 
 import textkin
 from textkin.cli import flags
-from textkin.cli.asking import confirm
-from textkin.cli.groups import listing_by_default
+from textkin.cli.flags import listing_by_default
 from textkin.cli.summaries.phrases import shortened, some
-from textkin.cli.summaries.status import of_models
-from textkin.cli.terminal import present, table
+from textkin.cli.summaries.reports import of_models
+from textkin.cli.terminal import confirm, present, table
 from textkin.client.arguments import ReadArgs
 
 if TYPE_CHECKING:

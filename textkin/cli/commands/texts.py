@@ -8,10 +8,9 @@ import typer
 
 import textkin
 from textkin.cli import flags
-from textkin.cli.asking import confirm
-from textkin.cli.groups import listing_by_default
+from textkin.cli.flags import listing_by_default
 from textkin.cli.summaries.phrases import shortened, some
-from textkin.cli.terminal import present, show, table
+from textkin.cli.terminal import confirm, present, show, table
 from textkin_schema.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,10 +7,8 @@ import typer
 
 import textkin
 from textkin.cli import flags
-from textkin.cli.asking import agrees
 from textkin.cli.summaries import reports
-from textkin.cli.summaries.ingest import of_ingest
-from textkin.cli.terminal import present, show, show_json
+from textkin.cli.terminal import agrees, present, show, show_json
 from textkin.client.arguments import AbstainArgs, ReadArgs, ThresholdArgs, TrainArgs
 from textkin_schema.errors import InputError
 
@@ -51,7 +49,7 @@ def run(
         seen = target.preview(file, **reading)
         if seen.layout and seen.layout.text_column is None:
             raise InputError(f"{file} has no column of texts. Name it with --text-column.")
-        present({"ingest": seen}, of_ingest(seen), json)
+        present({"ingest": seen}, reports.of_ingest(seen), json)
     elif detach:
         _detach(target, "run", file, json, out, sync=syncing, **training, **abstain, **reading)
     else:
@@ -79,7 +77,7 @@ def ingest(
     reading["no_labels"] = no_labels
     if dry_run:
         seen = [target.preview(file, **reading) for file in files]
-        lines = (line for report in seen for line in of_ingest(report))
+        lines = (line for report in seen for line in reports.of_ingest(report))
         return present({"project": project, "files": seen}, lines, json)
     if detach:
         if len(files) > 1:
@@ -89,7 +87,7 @@ def ingest(
     for file in files:
         ingested.append(target.ingest(file, sync=syncing, **reading))
         if not json:
-            show(of_ingest(ingested[-1]))
+            show(reports.of_ingest(ingested[-1]))
     if json:
         show_json({"project": target.name, "files": ingested})
 

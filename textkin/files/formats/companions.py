@@ -8,10 +8,10 @@ from pathlib import Path
 
 from textkin.files.formats import BY_ENDING
 from textkin.files.guess.columns import Sample
-from textkin.files.guess.headerless import SPLIT_NAMES
-from textkin.files.raw.charsets import open_text
+from textkin.files.guess.header import SPLIT_NAMES
 from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.records import Record, Records
+from textkin.files.raw.text_file import open_text
 from textkin_schema import limits
 
 logger = logging.getLogger(__name__)

@@ -10,14 +10,12 @@ from textkin.files.cells import guard_formula
 from textkin.files.formats import lines as plain_lines
 from textkin.files.formats.companions import with_class_names
 from textkin.files.guess.dialect import find_heading
-from textkin.files.guess.headerless import name_columns
+from textkin.files.guess.header import name_columns
 from textkin.files.guess.ragged import RowPattern
 from textkin.files.raw.records import NO_DELIMITER, Record, Records, read_records
 from textkin.files.read.grid import GridTable, grid_table, sample_without_header
-from textkin.files.read.request import ReadRequest
-from textkin.files.read.table import Table
-from textkin.files.write.contents import Contents
-from textkin.files.write.sink import Sink
+from textkin.files.read.table import ReadRequest, Table
+from textkin.files.write.contents import Contents, Sink
 
 logger = logging.getLogger(__name__)
 

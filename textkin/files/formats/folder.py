@@ -12,13 +12,11 @@ from textkin.files.cells import LABEL_SEPARATOR, encodable, join_labels
 from textkin.files.formats import format_of_ending
 from textkin.files.formats.companions import class_in_ending
 from textkin.files.formats.detection import is_binary
-from textkin.files.guess.headerless import SPLIT_NAMES
-from textkin.files.raw.charsets import open_text
+from textkin.files.guess.header import SPLIT_NAMES
 from textkin.files.raw.input_file import InputFile, unreadable
-from textkin.files.raw.records import Record, is_empty
-from textkin.files.raw.text_file import TextFile
+from textkin.files.raw.records import Record, is_empty, spool_records
+from textkin.files.raw.text_file import TextFile, open_text
 from textkin.files.read.grid import GridTable, grid_table
-from textkin.files.read.spooled import spool_records
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions

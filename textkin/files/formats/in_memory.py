@@ -6,16 +6,15 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import Any
 
-from textkin.files.cells import encodable
+from textkin.files.cells import as_cell, encodable, plain, with_names
 from textkin.files.formats.jsonlines import records_in
 from textkin.files.guess.columns import distinct_names
 from textkin.files.raw.input_file import copy_of
 from textkin.files.raw.json_text import TOO_DEEP
+from textkin.files.raw.records import spool_records
 from textkin.files.raw.text_file import TextFile
 from textkin.files.read.grid import GridTable, table_of_rows
 from textkin.files.read.keyed import KeyedTable, keyed_table
-from textkin.files.read.spooled import spool_records
-from textkin.files.typed import as_cell, plain, with_names
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
 

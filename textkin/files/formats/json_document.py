@@ -6,15 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from textkin.files.cells import NOT_READ, fold
+from textkin.files.cells import NOT_READ, fold, spell
 from textkin.files.guess.columns import count_known_names
-from textkin.files.guess.headerless import SPLIT_NAMES
+from textkin.files.guess.header import SPLIT_NAMES
 from textkin.files.raw.json_text import DECODER, BadJsonError, parse_json
 from textkin.files.raw.text_file import TextFile
 from textkin.files.read.grid import GridTable, table_of_rows
 from textkin.files.read.keyed import Keyed, KeyedTable, keyed_table, without_predictions
-from textkin.files.read.request import ReadRequest
-from textkin.files.typed import spell
+from textkin.files.read.table import ReadRequest
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions

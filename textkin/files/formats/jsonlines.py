@@ -9,9 +9,8 @@ from textkin.files.cells import NOT_READ
 from textkin.files.raw.json_text import DECODER, BadJsonError, parse_json
 from textkin.files.raw.text_file import TextFile
 from textkin.files.read.keyed import Keyed, KeyedTable, keyed_table, without_predictions
-from textkin.files.read.request import ReadRequest
-from textkin.files.write.contents import Contents
-from textkin.files.write.sink import Sink
+from textkin.files.read.table import ReadRequest
+from textkin.files.write.contents import Contents, Sink
 
 # Programs that split at every Unicode line end would cut a record at these characters.
 _BREAKS = re.compile("[\x85\u2028\u2029]")

@@ -10,12 +10,12 @@ from textkin.files.cells import LABEL_SEPARATOR, join_labels, tidy_labels
 from textkin.files.formats.companions import class_in_ending, with_class_names
 from textkin.files.guess.columns import position_of
 from textkin.files.guess.dialect import given_delimiter
-from textkin.files.guess.headerless import spread
-from textkin.files.raw.charsets import open_text
+from textkin.files.guess.header import spread
 from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, Records, is_empty, read_records
+from textkin.files.raw.text_file import open_text
 from textkin.files.read.grid import GridTable, grid_table
-from textkin.files.read.request import ReadRequest
+from textkin.files.read.table import ReadRequest
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
 

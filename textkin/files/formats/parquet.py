@@ -11,15 +11,13 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from textkin.files.cells import is_added
+from textkin.files.cells import is_added, plain, with_names
 from textkin.files.guess.columns import distinct_names, require_few_columns
 from textkin.files.raw.input_file import InputFile
 from textkin.files.read.keyed import Keyed, KeyedTable, keyed_table
-from textkin.files.read.request import ReadRequest
-from textkin.files.typed import plain, with_names
-from textkin.files.write.contents import Contents
+from textkin.files.read.table import ReadRequest
+from textkin.files.write.contents import Contents, Sink
 from textkin.files.write.labelled import LabelledTable
-from textkin.files.write.sink import Sink
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout
 

@@ -19,16 +19,13 @@ from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
 from openpyxl.writer.excel import ExcelWriter
 
-from textkin.files.cells import encodable, fold, guard_formula
+from textkin.files.cells import SheetCell, as_cell, encodable, fold, guard_formula, plain
 from textkin.files.guess.columns import count_known_names, require_few_columns
 from textkin.files.guess.header import MAX_TITLE_ROWS
-from textkin.files.raw.records import Record, is_empty
+from textkin.files.raw.records import Record, is_empty, spool_records
 from textkin.files.read.grid import GridTable, table_of_rows
-from textkin.files.read.request import ReadRequest
-from textkin.files.read.spooled import spool_records
-from textkin.files.typed import SheetCell, as_cell, plain
-from textkin.files.write.contents import Contents
-from textkin.files.write.sink import Sink
+from textkin.files.read.table import ReadRequest
+from textkin.files.write.contents import Contents, Sink
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.rows import Layout, ReadOptions
 

@@ -3,17 +3,28 @@
 csv.Sniffer judges by character counts, which prose defeats. The header's names are better evidence.
 """
 
+import csv
+import logging
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 from textkin.files.cells import fold
 from textkin.files.guess.columns import Sample, count_known_names, count_words, require_few_columns
-from textkin.files.guess.header import count_filled, find_header, fit, is_header
-from textkin.files.guess.headerless import columns_of
+from textkin.files.guess.header import columns_of, count_filled, find_header, fit, is_header
 from textkin.files.guess.quoting import is_quoted
-from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, is_empty, read_records
+from textkin.files.raw.records import (
+    BAD_QUOTE,
+    NO_DELIMITER,
+    Dialect,
+    Record,
+    Records,
+    is_empty,
+    read_records,
+)
 from textkin.files.raw.text_file import LINE_TOO_LONG, Block, TextFile
 from textkin_schema import limits
 from textkin_schema.errors import InputError
@@ -31,6 +42,8 @@ _DELIMITER_NAMES = {
 _LONG_DELIMITER = re.compile(r"([#|:;~^*=@$%+])\1+|_!_|[\x01\x1f]")
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*\s*', re.IGNORECASE)
 _HEAD_LINES = 200
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -239,3 +252,33 @@ def _has_row_names(header: list[str], body: list[Record]) -> bool:
         and [cells[0] for cells in rows] == [str(n) for n in range(1, max(2, len(rows) + 1))]
         and any(cells[-1] for cells in rows)
     )
+
+
+def parted(
+    file: str, header: list[str], records: Records, options: ReadOptions
+) -> tuple[list[str], Records]:
+    """Split a table of one column whose header holds several names, and leave any other alone.
+
+    A spreadsheet saves such a table after it has opened a CSV file with the wrong delimiter.
+    """
+    if len(header) == 1 and not count_known_names(header, options):
+        for dialect in map(Dialect, ",;\t"):
+            _, names, fault = _split((0, header, None), dialect)
+            if not fault and count_known_names(names, options) > 1:
+                logger.info("The one column of %s was split at %r.", file, dialect.delimiter)
+                return names, partial(_all_split, records, dialect)
+    return header, records
+
+
+def _all_split(records: Records, dialect: Dialect) -> Iterator[Record]:
+    return (_split(record, dialect) for record in records())
+
+
+def _split(record: Record, dialect: Dialect) -> Record:
+    line, cells, fault = record
+    if len(cells) != 1:
+        return record
+    try:
+        return line, next(dialect.reader(cells)), fault
+    except csv.Error:
+        return line, dialect.split_plainly(cells[0]), fault or BAD_QUOTE

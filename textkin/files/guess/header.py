@@ -1,12 +1,23 @@
-"""Finds the row that names a table's columns, and judges whether there is one."""
+"""Finds the row that names a table's columns, or with none names them by what they hold."""
 
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
 
 from textkin.files.cells import fold
-from textkin.files.guess.columns import Sample, count_known_names, count_words
+from textkin.files.guess.columns import (
+    Sample,
+    count_known_names,
+    count_words,
+    position_of,
+    require_few_columns,
+    text_part_name,
+)
+from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)
@@ -16,6 +27,14 @@ MAX_TITLE_ROWS = 30
 _SURE_NAMES = {"text", "label", "labels", "id"}
 _NUMERIC = re.compile(r"[\W\d]*\d[\W\d]*")
 _ENOUGH_ROWS = 20
+
+T = TypeVar("T")
+
+SPLIT_NAMES = {"train", "training", "dev", "val", "valid", "validation", "test", "testing"}
+_SAMPLE_SIZE = 500
+_PLACEHOLDERS = {"None", "null", "NULL", "NaN", "nan", "N/A", "\\N"}
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*")
+_ID = re.compile(r"[A-Za-z\d_\-]{1,64}(?:\.0)?")
 
 
 def find_header(rows: Sample, options: ReadOptions) -> int:
@@ -109,3 +128,160 @@ def _is_closed_set(values: list[str]) -> bool:
     """Say whether a further row would hardly bring a new value."""
     counts = Counter(values).values()
     return len(values) >= _ENOUGH_ROWS and len(counts) > 1 and min(counts) > 2
+
+
+@dataclass
+class Column:
+    """A column of a sample is judged by its cells that are not blank."""
+
+    at: int
+    values: list[str]
+    rows: int
+
+    @cached_property
+    def words(self) -> float:
+        return sum(map(count_words, self.values)) / max(1, len(self.values))
+
+    @cached_property
+    def repeats(self) -> bool:
+        return len(self.values) >= 4 and len(set(self.values)) * 3 <= len(self.values) * 2
+
+    @cached_property
+    def is_prose(self) -> bool:
+        """Cells that stand for "nothing" mark a column of notes or tags."""
+        missing = self.rows - len(self.values) + sum(v in _PLACEHOLDERS for v in self.values)
+        return self.words >= 3 and not self.repeats and missing * 10 <= self.rows
+
+    @cached_property
+    def could_be_id(self) -> bool:
+        usual = [v for v in self.values if _ID.fullmatch(v) and not _DATE.fullmatch(v)]
+        return len(set(usual)) == len(usual) >= 0.8 * self.rows
+
+    @cached_property
+    def is_numbered(self) -> bool:
+        return sum(any(map(str.isdigit, value)) for value in self.values) >= 0.8 * self.rows
+
+    @cached_property
+    def could_be_label(self) -> bool:
+        if set(self.values) <= SPLIT_NAMES or all(map(_DATE.fullmatch, self.values)):
+            return False
+        distinct = set(self.values)
+        are_short = sum(map(count_words, distinct)) < 5 * len(distinct)
+        may_recur = len(self.values) < 30 or len(distinct) < 0.9 * self.rows
+        return len(distinct) * 3 <= len(self.values) or (are_short and may_recur)
+
+
+def columns_of(rows: Sample) -> list[Column]:
+    """Turn rows that are all of one width into columns."""
+    return [
+        Column(at, [cell.strip() for cell in cells if cell.strip()], len(rows))
+        for at, cells in enumerate(zip(*rows, strict=True))
+    ]
+
+
+def spread(items: Iterable[T], size: int = _SAMPLE_SIZE) -> list[T]:
+    """Sample all over a file, since the head of a sorted one holds only one class."""
+    sample: list[T] = []
+    step = 1
+    for place, item in enumerate(items):
+        if place % step == 0:
+            sample.append(item)
+            if len(sample) == 3 * size:
+                # Halving would keep only one of two classes that take turns.
+                sample, step = sample[::3], step * 3
+    return sample
+
+
+def name_columns(
+    file: str, rows: Sample, options: ReadOptions, *, need_text: bool
+) -> tuple[list[str], ReadOptions]:
+    """Return a header for rows of one width, and the options that go with it."""
+    require_few_columns(file, len(rows[0]))
+    columns = columns_of(rows)
+    texts = [at for at in map(position_of, options.text_columns) if at is not None]
+    label, id_ = position_of(options.label_column), position_of(options.id_column)
+    given = [at for at in (*texts, label, id_) if at is not None]
+    if len(set(given)) < len(given) or max(given, default=0) >= len(columns):
+        raise InputError(
+            f"{file} has no header, and its columns are numbered 1 to {len(columns)}. "
+            "Give each of --text-column, --label-column and --id-column another of them."
+        )
+    free = [column for column in columns if column.at not in given and column.values]
+
+    if not given and not need_text and _are_ids_and_labels(free):
+        id_, label = (column.at for column in free)
+    else:
+        texts = texts or _guess_texts(file, free)
+        free = [column for column in free if column.at not in texts]
+        if id_ is None:
+            id_ = _guess_id(free, len(columns), labelled=label is not None)
+        if label is None:
+            label = _guess_label(file, [column for column in free if column.at != id_], options)
+
+    parts = {at: text_part_name(part) for part, at in enumerate(texts, 1)}
+    roles: dict[int | None, str] = {label: "label", id_: "id"}
+    header = [parts.get(at) or roles.get(at, f"column {at + 1}") for at in range(len(columns))]
+    if len(columns) > 1 and len(given) < len(columns):
+        logger.warning(
+            "%s has no header, so its columns were taken as: %s. If that is wrong, give "
+            "--text-column, --label-column or --id-column a number, or pass --header.",
+            file,
+            ", ".join(header[:30]),
+        )
+    return header, _without_positions(options)
+
+
+def _without_positions(options: ReadOptions) -> ReadOptions:
+    left: dict[str, object] = {
+        "text_column": [name for name in options.text_columns if position_of(name) is None]
+    }
+    for flag in ("label_column", "id_column"):
+        if position_of(getattr(options, flag)) is not None:
+            left[flag] = None
+    return options.model_copy(update=left)
+
+
+def _are_ids_and_labels(columns: list[Column]) -> bool:
+    if len(columns) != 2 or not columns[0].could_be_id:
+        return False
+    ids, labels = columns
+    return ids.is_numbered and (labels.repeats or labels.words < 1.5)
+
+
+def _guess_texts(file: str, columns: list[Column]) -> list[int]:
+    worded = [column for column in columns if column.words >= 0.5 or len(columns) == 1]
+    if not worded:
+        raise InputError(
+            f"{file} has no header, and no column that is clearly the text. "
+            "Give its number with --text-column."
+        )
+    main = max(worded, key=lambda c: (c.is_prose, not c.repeats, c.words, sum(map(len, c.values))))
+    others = [column for column in columns if column is not main]
+    # In a few rows, a label of three words cannot be told from a title.
+    keep_one = not any(column.could_be_label and not column.is_prose for column in others)
+    parts = [c for c in others if c.is_prose and not (keep_one and c.could_be_label)]
+    return sorted(column.at for column in (main, *parts))
+
+
+def _guess_id(columns: list[Column], width: int, *, labelled: bool) -> int | None:
+    for column in sorted(columns, key=lambda column: column.is_numbered, reverse=True):
+        if column.at in (0, width - 1) and column.could_be_id:
+            # A few rows may each have a label of their own, but hardly in rising order.
+            rises = column.values == sorted(column.values, key=lambda value: (len(value), value))
+            is_long = min(map(len, column.values)) > 2
+            enough = column.rows >= (5 if column.is_numbered and (rises or is_long) else 30)
+            if enough or labelled or any(c.could_be_label for c in columns if c is not column):
+                return column.at
+    return None
+
+
+def _guess_label(file: str, columns: list[Column], options: ReadOptions) -> int | None:
+    likely = [column for column in columns if column.could_be_label]
+    likely = [column for column in likely if column.repeats] or likely
+    if len(likely) > 1 and not options.no_labels:
+        rivals = " or ".join(f"{c.at + 1} ({c.values[0][:30]!r})" for c in likely[:5])
+        raise InputError(
+            f"{file} has no header, and may have its label in column {rivals}. "
+            "Give the number with --label-column, or pass --no-labels."
+        )
+    return likely[0].at if len(likely) == 1 else None

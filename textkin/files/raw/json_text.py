@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from textkin.files.cells import encodable
-from textkin.files.typed import TypedFloat
+from textkin.files.cells import TypedFloat, encodable
 from textkin_schema import limits
 
 TOO_DEEP = f"the JSON is nested more than {limits.MAX_JSON_DEPTH} deep"

@@ -1,12 +1,16 @@
-"""Splits lines into cells with the csv module, and confines a quoting fault to its own line."""
+"""Splits lines into records, confines a quoting fault to its own line, and spools slow records."""
 
 import csv
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from textkin.files.cells import SheetCell
+from textkin.files.raw.input_file import copy_of
 from textkin.files.raw.text_file import LINE_TOO_LONG, Block
 from textkin_schema import limits
 from textkin_schema.errors import InputError
@@ -140,3 +144,21 @@ def _read_alone(line: str, dialect: Dialect) -> tuple[list[str], str | None]:
 
 def _is_enclosed(cell: str) -> bool:
     return cell.startswith('"') and cell.endswith('"')
+
+
+def spool_records(name: str, records: Iterable[Record], stack: ExitStack) -> Records:
+    """Keep rows that are slow to read in a temporary file, as a job goes over them many times."""
+
+    def lines() -> Iterator[bytes]:
+        for line, cells, fault in records:
+            kept = [(c, c.value, c.number_format) if isinstance(c, SheetCell) else c for c in cells]
+            yield json.dumps([line, kept, fault]).encode() + b"\n"
+
+    path = copy_of(name, lines(), stack).path
+
+    def read() -> Iterator[Record]:
+        with path.open("rb") as file:
+            for line, cells, fault in map(json.loads, file):
+                yield line, [c if isinstance(c, str) else SheetCell.of(*c) for c in cells], fault
+
+    return read

@@ -23,10 +23,8 @@ from textkin.files.cells import (
     unguard_formula,
 )
 from textkin.files.guess.columns import Columns, Sample, choose_columns, join_text
-from textkin.files.guess.dialect import Heading
-from textkin.files.guess.header import find_header, is_header, warn_if_unsure
-from textkin.files.guess.headerless import name_columns, spread
-from textkin.files.guess.one_column import parted
+from textkin.files.guess.dialect import Heading, parted
+from textkin.files.guess.header import find_header, is_header, name_columns, spread, warn_if_unsure
 from textkin.files.guess.ragged import RowPattern
 from textkin.files.raw.records import Record, Records, is_empty
 from textkin_schema import limits

@@ -11,11 +11,11 @@ from textkin.files.cells import (
     NOT_READ,
     are_flags,
     past_limit,
+    spell,
     split_labels,
     tidy_labels,
 )
 from textkin.files.guess.columns import Columns, choose_columns, join_text
-from textkin.files.typed import spell
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions, Row

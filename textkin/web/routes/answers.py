@@ -12,9 +12,9 @@ from textkin.web.faults import StrictRoute
 from textkin.web.files import download
 from textkin.web.service import Existing, Name, Served
 from textkin_schema.errors import InputError
-from textkin_schema.records.console import QueryResult
 from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.overview import TextMap
+from textkin_schema.records.queries import QueryResult
 from textkin_schema.rows import Row
 
 router = APIRouter(prefix="/api/projects/{project}", route_class=StrictRoute)

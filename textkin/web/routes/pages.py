@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
-from textkin.client.serving.views import example_queries
+from textkin.client.serving import example_queries
 from textkin.web.bodies import DOWNLOADS, ENCODERS
 from textkin.web.guard import POLICY
 from textkin.web.service import Served

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, UploadFile
 
+from textkin.client.feeding import preview
 from textkin.client.naming import checked_name
-from textkin.client.screening import preview
 from textkin.files.table import open_table
 from textkin.web import bodies
 from textkin.web.bodies import JobStatus

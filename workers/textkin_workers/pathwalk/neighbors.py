@@ -9,7 +9,7 @@ from textkin_models.pathwalk.sampling import Neighbours
 from textkin_models.text.tokens import has_content
 from textkin_schema.errors import InputError
 from textkin_schema.options.pathwalk import WalkRecipe
-from textkin_schema.records.neighbors import Neighborhood, NeighborQuery, Simplices
+from textkin_schema.records.queries import Neighborhood, NeighborQuery, Simplices
 from textkin_schema.records.reports import ModelInfo
 from textkin_workers.pathwalk.graph import open_digraph
 

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import browsing, texts
+from textkin_graphstore.corpus import texts
 from textkin_graphstore.graph import hin
 from textkin_models.advice import auditing
 from textkin_models.hin.novelty import NoveltyDetector
@@ -82,7 +82,7 @@ class _Auditor:
             for uid in holders.pop((examples.texts[row], tuple(names[tried.classes[row]])), [])
         ]
         self._found["doubtful"], worst = len(worst), worst[: self._count]
-        shown = browsing.with_labels(self._store, [uid for uid, _ in worst])
+        shown = texts.with_labels(self._store, [uid for uid, _ in worst])
         return [
             DoubtfulLabel(
                 **dict(text), suggested=names[chosen[row]].tolist(), label_score=agreement[row]
@@ -125,7 +125,7 @@ class _Auditor:
             Duplicates(
                 size=len(uids),
                 conflict=conflict(uids),
-                texts=browsing.with_labels(self._store, examples(uids)),
+                texts=texts.with_labels(self._store, examples(uids)),
             )
             for uids in worst[: self._count]
         ]
@@ -166,7 +166,7 @@ class _Auditor:
             return StrayGroup(
                 size=survey.scaled_up(len(rows)),
                 words=[words.words[column] for column in auditing.typical_words(counts, rows)],
-                texts=browsing.with_labels(
+                texts=texts.with_labels(
                     self._store, survey.uids(survey.sample[rows[:_TEXTS_SHOWN]])
                 ),
             )

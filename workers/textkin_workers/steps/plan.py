@@ -5,7 +5,7 @@ import numpy as np
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
-from textkin_graphstore.corpus.vectors import Vectors
+from textkin_graphstore.corpus.caches import Vectors
 from textkin_models.labels import classes_of
 from textkin_schema.jobs import TEXTS_PER_PART, Job, Outcome
 from textkin_schema.keys import normalise

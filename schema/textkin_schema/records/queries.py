@@ -1,6 +1,21 @@
-"""These records hold what `textkin neighbors` finds for a text."""
+"""These records hold what the Cypher console and `textkin neighbors` find in the graph."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
+
+
+class QueryResult(BaseModel, frozen=True):
+    """A query's result is a table of plain data, with one value for each column in each row."""
+
+    columns: list[str]
+    rows: list[list[JsonValue]]
+    truncated: bool
+
+
+class Example(BaseModel, frozen=True):
+    """An example is a query that the Explore page offers."""
+
+    title: str
+    query: str
 
 
 class Simplices(BaseModel):

@@ -1,4 +1,4 @@
-"""Erases texts from a project, from every graph, and from whatever else has a copy."""
+"""Deletes a whole project, or erases texts from it and from whatever else has a copy."""
 
 import json
 import logging
@@ -6,16 +6,34 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from textkin_graphstore import members, projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.vectors import all_vectors
-from textkin_graphstore.deletion import delete_together
+from textkin_graphstore.corpus.caches import all_vectors
 from textkin_graphstore.graph import graphs
+from textkin_graphstore.members import delete_nodes, delete_together
 from textkin_graphstore.upkeep import erasure
 from textkin_graphstore.work import jobs
 from textkin_schema.keys import body_digest
+from textkin_workers.encoding import forget_tuned
 from textkin_workers.methods import METHODS
+from textkin_workers.runner.holding import ALL_JOBS, holding
 
 logger = logging.getLogger(__name__)
+
+
+def delete_project(store: Store, project: str) -> None:
+    with holding(store, project, "a deletion", ALL_JOBS, unfinished=True):
+        wipe_project(store, project)
+
+
+def wipe_project(store: Store, project: str) -> None:
+    """No node goes before those that are found through it, so a repeat finds what is left."""
+    projects.begin_deletion(store, project)
+    forget_tuned(store, project)
+    of_graphs = members.of_graphs(store, [graph.id for graph in graphs.list_graphs(store, project)])
+    delete_nodes(store, of_graphs, "Deleting graphs")
+    delete_nodes(store, members.of_project(store, project, ["Hold"]), "Deleting texts and models")
+    delete_nodes(store, np.array([projects.project_uid(project)], np.int64))
 
 
 def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[int, str]) -> None:

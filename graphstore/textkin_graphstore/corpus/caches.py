@@ -1,5 +1,10 @@
-"""A Vector node holds one encoder's embedding of one distinct body in a project."""
+"""Caches what is costly to work out for a body: its embeddings, and TAGME's answer.
 
+A Vector node holds one encoder's embedding of one distinct body in a project. An Annotation node
+holds TAGME's answer for one body, so that the body is sent only once.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +36,13 @@ ON CREATE SET v:Vector, v.project = $project, v.data = vector[1], v.cut = vector
 _READ = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) RETURN collect([uid, v.data, v.cut])"
 _ALL = "MATCH (v:Vector:Textkin {project: $project, encoder: $encoder}) RETURN collect(v.uid)"
 _DELETE = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) DETACH DELETE v"
+
+_READ_ANSWERS = "UNWIND $uids AS uid MATCH (a:Textkin {uid: uid}) RETURN uid, a.answer"
+_WRITE_ANSWERS = """
+UNWIND $rows AS row
+MERGE (a:Textkin {uid: row[0]})
+ON CREATE SET a:Annotation, a.project = $project, a.answer = row[1]
+"""
 
 
 @dataclass(frozen=True)
@@ -87,3 +99,23 @@ class Vectors:
 def all_vectors(store: Store, project: str) -> list[Vectors]:
     encoders = store.read(_ENCODERS, project=project_uid(project))
     return [Vectors(store, project, found["encoder"]) for found in encoders]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    """This cache holds a project's TAGME answers, keyed by the digests of the bodies."""
+
+    store: Store
+    project: str
+
+    def get(self, digests: Sequence[int]) -> dict[int, str]:
+        digest_of = {self._uid(digest): digest for digest in digests}
+        pages = (self.store.read(_READ_ANSWERS, uids=page) for page in in_pages([*digest_of], PAGE))
+        return {digest_of[node]: answer for page in pages for node, answer in page}
+
+    def put(self, entries: Mapping[int, str]) -> None:
+        rows = sorted((self._uid(digest), answer) for digest, answer in entries.items())
+        self.store.write(_WRITE_ANSWERS, project=self.project, rows=rows)
+
+    def _uid(self, digest: int) -> int:
+        return uid("annotation", self.project, digest)

@@ -1,0 +1,172 @@
+"""The calls that a server needs beside those of `Project`, `Projects` and `Jobs`."""
+
+import threading
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from textkin.client.report import write_report
+from textkin.client.verbs import Verbs
+from textkin.files import output
+from textkin_graphstore import projects
+from textkin_graphstore.connection import Store
+from textkin_graphstore.explore import examples, paging
+from textkin_graphstore.layout import missing_indexes, open_store
+from textkin_graphstore.model import maps, overview, trained
+from textkin_graphstore.work import jobs, parts
+from textkin_schema.errors import TextkinError
+from textkin_schema.jobs import QUEUES, STEP_TRAITS, Job
+from textkin_schema.options.training import PRESETS
+from textkin_schema.progress import Progress
+from textkin_schema.records.overview import (
+    ListedText,
+    Overview,
+    ProjectSize,
+    TextFilter,
+    TextMap,
+    TextPage,
+)
+from textkin_schema.records.reports import ModelInfo
+from textkin_schema.settings import Settings
+from textkin_workers.background import Background
+from textkin_workers.submission import OpenJob, no_worker_for, progress_in, reopened_job
+
+_ASK_AGAIN_SECONDS, _TRUSTED_SECONDS = 5, 30
+
+
+class Views:
+    """The reads that a server makes of any project. Only `export` reads all of its texts."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def sizes(self) -> list[ProjectSize]:
+        return overview.project_sizes(self._store)
+
+    def exists(self, project: str) -> bool:
+        """Say whether a project is there, even if it is half deleted or half restored."""
+        return project in projects.project_states(self._store)
+
+    def is_usable(self, project: str) -> bool:
+        """Say whether a project is there, and refuse one that is half deleted or half restored."""
+        if not (usable := overview.is_usable(self._store, project)):
+            projects.require_usable(self._store, project)
+        return usable
+
+    def overview(self, project: str) -> Overview:
+        return overview.overview(self._store, project)
+
+    def models(self, project: str) -> list[ModelInfo]:
+        return trained.list_models(self._store, project)
+
+    def model(self, project: str, number: int | None) -> ModelInfo:
+        return trained.find_model(self._store, project, number)
+
+    def map(self, project: str, model: ModelInfo) -> TextMap | None:
+        return maps.read_map(self._store, project, model)
+
+    def page(self, project: str, asked: TextFilter) -> TextPage:
+        store = self._store
+        return paging.find_page(store, project, trained.newest_number(store, project), asked)
+
+    def report(self, project: str, model: ModelInfo, path: Path, ledger: Path) -> None:
+        write_report(self._store, project, model, path, False, ledger)
+
+    def export(self, project: str, path: Path, ledger: Path) -> None:
+        store = self._store
+        texts = paging.all_texts(store, project, trained.newest_number(store, project))
+        columns = projects.extra_columns(store, project)
+        output.write_texts(
+            path, texts, columns, force=False, ledger=ledger, answer_of=ListedText.prediction
+        )
+
+    @property
+    def _store(self) -> Store:
+        return open_store(self._settings)
+
+
+def example_queries() -> dict[str, object]:
+    """Return the queries that the Explore page offers, for each family of graph."""
+    families = ["none", *(recipe.family for recipe in PRESETS.values())]
+    by_family = {family: examples.examples(family) for family in families}
+    return {"examples": by_family, "expand": examples.EXPAND}
+
+
+class JobHost:
+    """Hands a server's jobs to the workers, or with no broker to a process in the background."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._workers = settings, WorkerWatch(settings)
+        self.background = Background(settings)
+
+    def verbs(self, project: str) -> Verbs:
+        return Verbs(self._store, project)
+
+    def start(self, verb: AbstractContextManager[OpenJob]) -> Job:
+        return jobs.get_job(self._store, self.background.take(verb))
+
+    def retry(self, job: Job) -> Job:
+        return self.start(reopened_job(self._store, job))
+
+    def progress(self, job: Job) -> Progress | None:
+        return None if job.ended else progress_in(job)
+
+    def obstacle(self, job: Job) -> str | None:
+        return self._workers.obstacle(self._store, job)
+
+    def write_predictions(self, job: Job, path: Path, ledger: Path) -> None:
+        """Write a finished job's predictions. They stay in the store, since a download may fail."""
+        answers = OpenJob(self._store, job.id, runs_here=False).predictions()
+        abstain = job.options.caution
+        output.write_predictions(path, answers, force=False, ledger=ledger, abstain=abstain)
+
+    def drop_predictions(self, job: Job) -> None:
+        jobs.mark_collected(self._store, job.id)
+
+    def check_ready(self) -> None:
+        """Raise unless Neo4j answers and has its indexes, and any broker answers too."""
+        if missing := missing_indexes(self._store):
+            raise TextkinError(f"These indexes are not online: {', '.join(missing)}.")
+        if self._settings.broker_url:
+            from textkin_workers.queue import broker
+
+            broker.check(self._settings)
+
+    @property
+    def _store(self) -> Store:
+        return open_store(self._settings)
+
+
+class WorkerWatch:
+    """Counts the workers in a thread, since that takes over a second and no request should wait."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._asking = settings, threading.Lock()
+        #: This holds the time of the last answer, and the reason for each queue being unserved.
+        self._heard: tuple[float, dict[str, str]] = (float("-inf"), {})
+
+    def obstacle(self, store: Store, job: Job) -> str | None:
+        if job.local or job.ended or job.step is None or parts.is_being_worked_on(store, job.id):
+            return None
+        when, reasons = self._heard
+        age = time.monotonic() - when
+        if age > _ASK_AGAIN_SECONDS and self._asking.acquire(blocking=False):
+            threading.Thread(target=self._ask, name="textkin-workers", daemon=True).start()
+        return reasons.get(STEP_TRAITS[job.step].queue) if age < _TRUSTED_SECONDS else None
+
+    def _ask(self) -> None:
+        try:
+            reasons = self._reasons()
+            self._heard = time.monotonic(), reasons
+        finally:
+            self._asking.release()
+
+    def _reasons(self) -> dict[str, str]:
+        # Celery is imported only by those who use it.
+        from textkin_workers.queue import broker
+
+        try:
+            served = broker.listening(self._settings)
+        except TextkinError as error:
+            return dict.fromkeys(QUEUES, str(error))
+        return {queue: no_worker_for([queue], "the job") for queue in QUEUES if queue not in served}

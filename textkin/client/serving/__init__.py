@@ -1,1 +1,0 @@
-"""The calls that a server needs beside those of `Project`, `Projects` and `Jobs`."""

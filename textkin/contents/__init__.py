@@ -1,1 +1,0 @@
-"""`project.labels`, `project.texts` and `project.models`, as docs/projects.md shows them."""
