@@ -1,13 +1,17 @@
 """Reads a file of word vectors: word2vec's text or binary format, or GloVe's, gzipped or not."""
 
 import codecs
+import gzip
 import lzma
 import re
+import shutil
 import zlib
+from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
-from gensim import utils
 from gensim.models import KeyedVectors
 
 from textkin_schema.arrays import Floats
@@ -20,7 +24,6 @@ _BINARY_CHARACTER = re.compile("[\x00-\x08\x0e-\x1f\ufffd]")
 _OTHER_FORMATS = {
     b"\x80": "a pickle, which textkin never loads",
     b"PK\x03\x04": "a zip archive",
-    b"\x1f\x8b": "gzipped, but its name does not end in .gz",
     b"BZh9": "compressed with bzip2",
     b"\xfd7zXZ": "compressed with xz",
     b"\xba\x16\x4f\x2f": "a fastText model",
@@ -32,10 +35,16 @@ _REMEDY = "Give a whole file in word2vec's text or binary format, or in GloVe's,
 def load_vectors(path: Path, limit: int | None) -> tuple[dict[str, int], Floats]:
     """Read the first `limit` vectors, or all. Return each key's row, and the matrix."""
     try:
-        has_header, is_binary = _layout(path)
-        with np.errstate(over="ignore"):
+        with path.open("rb") as raw, TemporaryDirectory() as folder, np.errstate(over="ignore"):
+            is_gzipped = raw.peek(2).startswith(b"\x1f\x8b")
+            file = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
+            has_header, is_binary = _layout(path, file.read(4096).removeprefix(codecs.BOM_UTF8))
+            # gensim takes only a path, unpacks by its ending, and trips on tabs and blank lines.
+            source, lines = path.absolute(), limit and limit + has_header
+            if is_gzipped != (path.suffix == ".gz") or (not is_binary and _is_untidy(file, lines)):
+                _write_tidy_copy(file, source := Path(folder, "vectors"), is_binary, lines)
             loaded = _CheckedVectors.load_word2vec_format(
-                path.absolute(),
+                source,
                 binary=is_binary,
                 no_header=not has_header,
                 limit=limit,
@@ -52,10 +61,23 @@ def load_vectors(path: Path, limit: int | None) -> tuple[dict[str, int], Floats]
     return loaded.key_to_index, loaded.vectors
 
 
-def _layout(path: Path) -> tuple[bool, bool]:
+def _is_untidy(file: BufferedIOBase, lines: int | None) -> bool:
+    file.seek(0)
+    return any(b"\t" in line or line.isspace() for line in islice(file, lines))
+
+
+def _write_tidy_copy(file: BufferedIOBase, path: Path, is_binary: bool, lines: int | None) -> None:
+    file.seek(0)
+    with path.open("wb") as copy:
+        if is_binary:
+            shutil.copyfileobj(file, copy)
+        else:
+            rows = filter(None, map(bytes.split, file))
+            copy.writelines(b" ".join(row) + b"\n" for row in islice(rows, lines))
+
+
+def _layout(path: Path, start: bytes) -> tuple[bool, bool]:
     """Say whether the file has a header and whether it is binary, as gensim must be told."""
-    with utils.open(path.absolute(), "rb") as file:
-        start = file.read(4096).removeprefix(codecs.BOM_UTF8)
     for signature, what in _OTHER_FORMATS.items():
         if start.startswith(signature):
             raise InputError(f"{path} is {what}. {_REMEDY}")
@@ -63,7 +85,7 @@ def _layout(path: Path) -> tuple[bool, bool]:
         raise InputError(f"{path} is empty. {_REMEDY}")
     first, _, rest = start.partition(b"\n")
     has_header = bool(_HEADER.fullmatch(first))
-    if not has_header or _TEXT_LINE.fullmatch(rest.partition(b"\n")[0].strip()):
+    if not has_header or _TEXT_LINE.fullmatch(rest.lstrip().partition(b"\n")[0].strip()):
         return has_header, False
     as_text = codecs.getincrementaldecoder("utf-8")("replace").decode(rest)
     return True, bool(_BINARY_CHARACTER.search(as_text))
@@ -74,7 +96,7 @@ class _CheckedVectors(KeyedVectors):  # type: ignore[misc]
 
     def add_vector(self, key: str, vector: Floats) -> int:
         if not 0 < len(vector) == self.vector_size or not np.isfinite(vector).all():
-            wanted = f"{self.vector_size or 'some'} finite numbers, with a space before each"
+            wanted = f"{self.vector_size or 'some'} finite numbers"
             raise ValueError(f"vector {self.next_index + 1:,} is not a key and {wanted}")
         if self.next_index % 20_000 == 0:
             report_progress("Reading entity vectors", self.next_index, len(self.vectors))

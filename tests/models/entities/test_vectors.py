@@ -85,6 +85,24 @@ def test_a_byte_order_mark_line_ends_and_repeated_keys_do_no_harm(path):
     assert (read.keys, read.matrix.tolist()) == (["a", ".\xa0.", "b"], [[1, 2], [3, 4], [5, 6]])
 
 
+@pytest.mark.parametrize("header", [b"", b"3 2\n"])
+@pytest.mark.parametrize("text", [b"\na 1 2\r\n \r\nb 3 4\nc 5 6\n\n", b"a 1 2\nb\t3\t4\nc\t5 6"])
+def test_blank_lines_and_tabs_are_read(path, monkeypatch, header, text):
+    path.write_bytes(header + text)
+    read = read_word2vec(path, None)
+    assert (read.keys, read.matrix.tolist()) == (["a", "b", "c"], [[1, 2], [3, 4], [5, 6]])
+    monkeypatch.setattr(vectors, "MAX_KEYS", 2)
+    assert read_word2vec(path, None).keys == ["a", "b"]
+
+
+@pytest.mark.parametrize(("name", "pack"), [("vectors.txt", gzip.compress), ("vectors.gz", bytes)])
+@pytest.mark.parametrize("content", [b"a 1 2\n", b"1 2\na " + np.array([1, 2], "<f4").tobytes()])
+def test_the_content_says_whether_a_file_is_gzipped(tmp_path, name, pack, content):
+    (tmp_path / name).write_bytes(pack(content))
+    read = read_word2vec(tmp_path / name, None)
+    assert (read.keys, read.matrix.tolist()) == (["a"], [[1, 2]])
+
+
 def test_only_useful_keys_or_the_first_are_kept(path, monkeypatch):
     keys = ["the", "ENTITY/Paris", "ENTITY/New_York", "York", "port", "west"]
     path.write_text("".join(f"{key} 1 2\n" for key in keys))
@@ -102,12 +120,11 @@ def test_only_useful_keys_or_the_first_are_kept(path, monkeypatch):
         (b"just some prose\n", "could not convert.*'some'"),
         (b"2 2\na 1 2\nb 1\n", "vector 2 is not a key and 2 finite numbers"),
         (b"a 1 2\nb 1 2 3\n", "vector 2 is not a key and 2 finite numbers"),
-        (b"a 1 2\nb\t1\t2\n", "vector 2 .* with a space before each"),
         (b"a 1 2\nb 1 0,5\n", "could not convert.*'0,5'"),
         (b"a 1 2\nb nan 1e99\n", "vector 2 is not a key and 2 finite numbers"),
         (b"3 2\na 1 2\n", "unexpected end of input"),
         (b"2 2\na " + bytes(8) + b"b " + bytes(5), "unexpected end of input"),
-        (gzip.compress(b"a 1 2\n", mtime=0), "its name does not end in .gz"),
+        (gzip.compress(b"a 1 2\n" * 50, mtime=0)[:-9], "Compressed file ended"),
         (pickle.dumps({"a": [1, 2]}), "a pickle, which textkin never loads"),
     ],
 )
