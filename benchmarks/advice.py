@@ -9,6 +9,8 @@ from statistics import median
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
+from textkin_models.evaluation.calibrating import HeldOut
+from textkin_models.evaluation.coverage import calibration_error
 
 from benchmarks import splits
 from benchmarks.lab import Lab
@@ -19,9 +21,7 @@ from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
 from textkin_models.advice import auditing, suggesting
 from textkin_models.evaluation import calibrating
-from textkin_models.evaluation.calibrating import HeldOut
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.evaluation.coverage import calibration_error
 from textkin_models.evaluation.validation import OutOfFold, baseline_scores
 from textkin_models.hin.novelty import blended
 from textkin_schema.arrays import Floats

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from textkin_models.evaluation.calibrating import Calibrated, HeldOut
 from textkin_workers.hgat.new_texts import InductiveLinker
 
 from benchmarks.splits import Row
 from textkin import Project, Settings
 from textkin_graphstore.layout import open_store
 from textkin_models.evaluation import calibrating, metrics
-from textkin_models.evaluation.calibrating import Calibrated, HeldOut
 from textkin_models.evaluation.multilabel import decide
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Examples, Text, attributes_in

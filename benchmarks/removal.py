@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from textkin_models.hin.occlusion import copies_without
 
 from benchmarks.lab import Lab
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.hin.occlusion import copies_without
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Text

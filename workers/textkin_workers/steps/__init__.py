@@ -17,7 +17,7 @@ def step_function(step: Step) -> StepFunction:  # noqa: C901
         case "plan":
             from textkin_workers.steps.plan import plan as function
         case "encode":
-            from textkin_workers.steps.plan import encode as function
+            from textkin_workers.steps.encode import encode as function
         case "fit":
             from textkin_workers.steps.train import fit as function
         case "validate":

@@ -1,4 +1,4 @@
-"""The steps that check a training before any work is done, and give bodies their vectors."""
+"""The step that checks a training before any work is done, and lists the bodies to encode."""
 
 import numpy as np
 
@@ -8,9 +8,7 @@ from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.caches import Vectors
 from textkin_models.labels import classes_of
 from textkin_schema.jobs import TEXTS_PER_PART, Job, Outcome
-from textkin_schema.keys import normalise
 from textkin_schema.payloads import ENCODER, TO_ENCODE, ToEncode
-from textkin_workers.encoding import embedder_for
 from textkin_workers.methods import METHODS
 
 
@@ -27,10 +25,3 @@ def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     uids = corpus.uids[first[~Vectors(store, job.project, ref.identity).present(digests)]].tolist()
     parts = (uids[at : at + TEXTS_PER_PART] for at in range(0, len(uids), TEXTS_PER_PART))
     return Outcome(ENCODER.dump(ref), tuple(TO_ENCODE.dump(ToEncode(ref, part)) for part in parts))
-
-
-def encode(store: Store, job: Job, payload: bytes) -> Outcome:
-    ref, uids = TO_ENCODE.load(payload)
-    bodies = [normalise(body) for _, body in texts.read_texts(store, uids)]
-    embedder_for(store, job.project, ref).fill_cache(bodies)
-    return Outcome()

@@ -4,7 +4,8 @@ from textkin_models.hin.kinds.attributes import Attributes
 from textkin_models.hin.kinds.entities import Entities
 from textkin_models.hin.kinds.kind import GraphContext, NodeKind
 from textkin_models.hin.kinds.texts import Texts
-from textkin_models.hin.kinds.words import Topics, Words
+from textkin_models.hin.kinds.topics import Topics
+from textkin_models.hin.kinds.words import Words
 from textkin_schema.arrays import label_of
 
 #: Nodes are numbered in this order, so a new kind goes last.
