@@ -1,6 +1,7 @@
 """Measures what is not yet in the results folder, and prints the tables of the manual."""
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,12 +19,11 @@ from benchmarks import (
     speed,
 )
 from benchmarks.results import Results
-from benchmarks.stopwatch import empty_bench
-from benchmarks.vector_cache import cached_vectors
-from benchmarks.weight_cache import cached_weights
+from benchmarks.standalone import Setup
+from textkin_schema.settings import load_settings
 
-#: These share one store and a cache of vectors.
-ACCURACY_SUITES = {
+#: These run in memory, and share a cache of vectors.
+ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = {
     "accuracy": accuracy.measure,
     "advice": advice.measure,
     "fast": fast.measure,
@@ -52,14 +52,10 @@ def main() -> None:
     work.mkdir(parents=True, exist_ok=True)
     results = Results(work / "results.jsonl")
 
-    if wanted := [ACCURACY_SUITES[name] for name in arguments.suites if name in ACCURACY_SUITES]:
-        with (
-            empty_bench() as bench,
-            cached_vectors(work / "vectors"),
-            cached_weights(work / "weights"),
-        ):
-            for measure in wanted:
-                measure(data, bench.settings, results, arguments.sets)
+    setup = Setup(load_settings(), work / "vectors")
+    for name in arguments.suites:
+        if name in ACCURACY_SUITES:
+            ACCURACY_SUITES[name](data, setup, results, arguments.sets)
     thinned = partial(scale.thinned_encoder, work, arguments.layers)
     timings = {
         "high": lambda: effort.measure(data, results, arguments.sets, "high"),
@@ -83,4 +79,5 @@ def main() -> None:
         paper_tables.plot(results, work / "hgat-paper.png")
 
 
-main()
+if __name__ == "__main__":
+    main()

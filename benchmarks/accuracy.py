@@ -1,4 +1,4 @@
-"""Accuracy beside encoder + logistic regression, on the same splits and the same vectors."""
+"""Measures accuracy beside encoder + logistic regression, on the same splits and vectors."""
 
 from functools import cache, partial
 from pathlib import Path
@@ -8,7 +8,7 @@ from benchmarks import splits
 from benchmarks.lab import Lab
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
-from textkin import Settings
+from benchmarks.standalone import Setup
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.validation import baseline_scores
 
@@ -17,16 +17,16 @@ OTHER_SETS = ["trec", "banking77", "thucnews"]
 _SHOTS = {"banking77": 5}
 
 
-def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
+def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
     for name in only or MAIN_SETS + OTHER_SETS:
         rows = splits.read_set(data, name)
-        whole = cache(partial(Lab.of, settings, name, rows, "hgat", {}))
+        whole = cache(partial(Lab.of, setup, rows))
         for seed in SEEDS:
             split = splits.few(rows, seed, _SHOTS.get(name, 20))
             if (key := f"stored {name} {seed}") not in results:
                 results[key] = _compare(whole(), split, split.pool + split.new, seed)
             if name in MAIN_SETS and (key := f"new {name} {seed}") not in results:
-                part = Lab.of(settings, f"{name} {seed}", split.known + split.pool, "hgat", {})
+                part = Lab.of(setup, split.known + split.pool)
                 results[key] = _compare(part, split, split.new, seed)
 
 
@@ -36,10 +36,10 @@ def _compare(lab: Lab, split: Split, scored: list[Row], seed: int) -> dict[str, 
     raw = model.score(asked.texts, lab.recipe.answer).scores
     ours = lab.figures(asked, calibrated(raw, lab.calibrated(model, known).calibration, False))
     ours |= {f"uncorrected {name}": figure for name, figure in lab.figures(asked, raw).items()}
-    # The weights are cached, so this trains nothing anew.
+    # Word smoothing is fitted last, so the same seed gives the same network without it.
     plain = lab.train(split.train, split.dev, seed, word_smoothing=0)
     ours["unsmoothed accuracy"] = lab.score(plain, splits.for_figures(scored))["accuracy"]
-    vectors = [lab.placer.vectors(examples.texts)[0] for examples in (known, asked)]
+    vectors = [lab.vectors(examples.texts) for examples in (known, asked)]
     theirs = lab.figures(asked, baseline_scores(vectors[0], known.classes, vectors[1], False))
     return ours | {f"peer {name}": figure for name, figure in theirs.items()}
 

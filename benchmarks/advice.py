@@ -1,4 +1,4 @@
-"""Reasons, calibration, novelty, suggestions, label names and audits, each beside its yardstick."""
+"""Measures explanations, calibration, novelty and labelling advice, each beside a baseline."""
 
 import time
 from collections.abc import Callable
@@ -9,39 +9,39 @@ from statistics import median
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
-from textkin_models.evaluation.calibrating import HeldOut
-from textkin_models.evaluation.coverage import calibration_error
 
 from benchmarks import splits
 from benchmarks.lab import Lab
 from benchmarks.removal import removal_drops
 from benchmarks.results import Results
 from benchmarks.splits import SEEDS, Row
+from benchmarks.standalone import Figures, Setup
 from benchmarks.stopwatch import empty_bench
-from textkin import Project, Settings
+from textkin import Project
 from textkin_models.advice import auditing, suggesting
-from textkin_models.evaluation import calibrating
-from textkin_models.evaluation.calibration import calibrated
+from textkin_models.evaluation.calibration import HeldOut, calibrated, threshold_for
+from textkin_models.evaluation.metrics import calibration_error
 from textkin_models.evaluation.validation import OutOfFold, baseline_scores
+from textkin_models.hgat.learner import HgatLearner
+from textkin_models.hgat.model import TrainedHgat
+from textkin_models.hin.new_texts import place_texts
 from textkin_models.hin.novelty import blended
+from textkin_models.labels import TrainingSet
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Examples, Text
 from textkin_schema.keys import normalise
 from textkin_schema.options.abstain import FAR_ABOVE, AbstainOptions
-from textkin_workers.hgat.method import HgatLearner, TrainedHgat
-from textkin_workers.steps import labels, survey
+from textkin_workers.steps import survey
 
 SETS = ["snippets", "tagmynews", "ohsumed", "banking77"]
 PARTS = ["calibration", "explanations", "names", "novelty", "audit", "suggestions"]
 _SHOTS = {"banking77": 5}
 _EXPLAINED, _PICKED_PER_CLASS, _FLIPPED, _TIMED = 100, 10, 0.1, 200
 
-Figures = dict[str, float]
 
-
-def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
+def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
     for name in only or SETS:
-        one = _OneSet(name, splits.read_set(data, name), settings)
+        one = _OneSet(name, splits.read_set(data, name), setup)
         for part, seed in ((part, seed) for part in PARTS for seed in SEEDS):
             if (key := f"{part} {name} {seed}") not in results:
                 results[key] = getattr(one, part)(seed)
@@ -71,8 +71,8 @@ def measure_speed(data: Path, results: Results) -> None:
 class _OneSet:
     """Every text is in the graph. Figures leave out the texts that designs were chosen on."""
 
-    def __init__(self, name: str, rows: list[Row], settings: Settings) -> None:
-        self._name, self._rows, self._settings = name, rows, settings
+    def __init__(self, name: str, rows: list[Row], setup: Setup) -> None:
+        self._name, self._rows, self._setup = name, rows, setup
 
     def calibration(self, seed: int) -> Figures:
         known, asked = map(self._lab.examples, self._split(seed))
@@ -84,9 +84,7 @@ class _OneSet:
             return scores.max(axis=1), scores.argmax(axis=1) == asked.classes.argmax(axis=1)
 
         best, right = answers(calibrated(raw, fitted.calibration, False))
-        kept = best >= calibrating.threshold_for(
-            AbstainOptions(target_precision=0.9), fitted.precisions
-        )
+        kept = best >= threshold_for(AbstainOptions(target_precision=0.9), fitted.precisions)
         return {
             "raw error": calibration_error(*answers(raw)),
             "peer error": calibration_error(*answers(self._peer(known, asked))),
@@ -105,11 +103,11 @@ class _OneSet:
 
     def names(self, seed: int) -> Figures:
         lab, asked = self._lab, self._lab.examples(splits.for_figures(self._rows))
-        prompts = labels.prompts(lab.names, dict.fromkeys(lab.names, ""))
-        learner = HgatLearner(self._settings, lab.placer, lab.recipe, seed, prompts)
-        model = learner.fit(lab.examples([]), None, False, "Training")
-        vectors = lab.placer.vectors([Text(prompt) for prompt in prompts])[0]
-        cosines = lab.placer.vectors(asked.texts)[0] @ vectors.T
+        named = TrainingSet(lab.names, lab.examples([]), None, dict.fromkeys(lab.names, ""))
+        learner = HgatLearner(lab.graph, lab.recipe, seed, named.prompts)
+        model = learner.fit(named.examples, None, False, "Training")
+        vectors = lab.vectors([Text(prompt) for prompt in named.prompts if prompt])
+        cosines = lab.vectors(asked.texts) @ vectors.T
         found = {"ours": self._scores(model, asked), "cosine": cosines}
         return {name: lab.figures(asked, scores)["accuracy"] for name, scores in found.items()}
 
@@ -121,10 +119,10 @@ class _OneSet:
         asked = lab.examples(asked_rows)
         stray = asked.classes[:, np.isin(lab.names, list(unseen))].any(axis=1)
         # Novelty does not depend on the network, so that need not be trained for long.
-        brief = lab.recipe.changed({"steps": 1, "self_training_rounds": 0})
-        model = HgatLearner(self._settings, lab.placer, brief, seed).fit(known, None, False, "")
-        ours = model.score(asked.texts, brief.answer).novelty
-        vectors, own = (lab.placer.vectors(examples.texts)[0] for examples in (asked, known))
+        model = lab.learner(seed, steps=1, self_training_rounds=0).fit(known, None, False, "")
+        ours = model.score(asked.texts, lab.recipe.answer).novelty
+        assert ours is not None
+        vectors, own = (lab.vectors(examples.texts) for examples in (asked, known))
         found = {
             "ours": ours,
             "top score": -self._peer(known, asked).max(axis=1),
@@ -162,7 +160,7 @@ class _OneSet:
         pool = list({normalise(row["text"]): row for row in rows[:size]}.values())
         asked, first = lab.examples(splits.for_figures(rows[size:])), budget // 2
         texts = [Text(normalise(row["text"])) for row in pool]
-        points = blended(lab.placer.graph, lab.placer.place(texts).nodes)
+        points = blended(lab.graph, place_texts(lab.graph, texts).nodes)
 
         def learnt(picks: np.ndarray) -> Callable[[list[Text]], Floats]:
             chosen = [pool[row] for row in picks]
@@ -203,8 +201,7 @@ class _OneSet:
         return split.known, splits.for_figures(split.pool + split.new)
 
     def _fit(self, known: Examples, seed: int) -> TrainedHgat:
-        learner = HgatLearner(self._settings, self._lab.placer, self._lab.recipe, seed)
-        return learner.fit(known, None, False, "Training")
+        return self._lab.learner(seed).fit(known, None, False, "Training")
 
     def _scores(self, model: TrainedHgat, asked: Examples) -> Floats:
         return model.score(asked.texts, self._lab.recipe.answer).scores
@@ -216,15 +213,15 @@ class _OneSet:
         return OutOfFold.of(known, held_out, seed)
 
     def _peer(self, known: Examples, asked: Examples) -> Floats:
-        own, vectors = (self._lab.placer.vectors(one.texts)[0] for one in (known, asked))
+        own, vectors = (self._lab.vectors(one.texts) for one in (known, asked))
         return baseline_scores(own, known.classes, vectors, False)
 
     @cached_property
     def _lab(self) -> Lab:
-        return Lab.of(self._settings, self._name, self._rows, "hgat", {})
+        return Lab.of(self._setup, self._rows)
 
 
 def _own_classes(rows: list[Row]) -> Examples:
-    """With only the classes that these rows have, as a project of them would."""
+    """Return examples with only the classes that these rows have, as in a project of them."""
     labelled = ((Text(normalise(row["text"])), [row["label"]]) for row in rows)
     return Examples.of(labelled, sorted({row["label"] for row in rows}))

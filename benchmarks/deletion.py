@@ -37,7 +37,7 @@ _SIZE = "RETURN COUNT { MATCH (n) } AS nodes, COUNT { MATCH ()-[r]->() } AS edge
 
 
 class _Interrupter(Handler):
-    """Ctrl-C, half way through the texts."""
+    """This handler acts as Ctrl-C, half way through the texts."""
 
     def emit(self, record: LogRecord) -> None:
         at = progress.progress_of(record)

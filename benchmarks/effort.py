@@ -1,4 +1,4 @@
-"""`--effort high` beside SetFit: whole commands from an empty store."""
+"""Measures `--effort high` beside SetFit, as whole commands from an empty store."""
 
 import csv
 import json
@@ -29,7 +29,7 @@ def measure(data: Path, results: Results, only: list[str], who: str) -> None:
 
 
 def _split(rows: list[Row], name: str) -> tuple[list[Row], list[Row], list[Row]]:
-    """The labelled texts, the unlabelled ones, and those that are scored."""
+    """Return the labelled texts, the unlabelled ones, and those that are scored."""
     if name != INTENTS:
         split = splits.few(rows, seed=0)
         return split.known, split.pool + split.new, splits.for_figures(split.pool + split.new)

@@ -1,4 +1,4 @@
-"""`--method fast`: its accuracy on new texts, and its speed beside fastText and encoder + LR."""
+"""Measures the accuracy and the speed of `--method fast`, beside fastText and encoder + LR."""
 
 import hashlib
 import time
@@ -8,7 +8,6 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from textkin_workers.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
 
 from benchmarks import speed, splits
 from benchmarks.accuracy import MAIN_SETS
@@ -16,13 +15,14 @@ from benchmarks.lab import Lab
 from benchmarks.pathwalk_accuracy import trained_fasttext
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row
+from benchmarks.standalone import Setup
 from benchmarks.stopwatch import empty_bench
-from textkin import FastModel, Settings
-from textkin_graphstore.corpus import texts
+from textkin import FastModel
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.validation import baseline_scores
+from textkin_models.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
+from textkin_models.learner import Learner
 from textkin_models.text.language import ENGLISH_ENCODER
-from textkin_workers.hgat.method import HgatLearner
 
 _CASCADE, _ROWS = 0.6, (100_000, 1_000_000)
 _FIGURES = {
@@ -35,34 +35,37 @@ _FIGURES = {
 }
 
 
-def measure(data: Path, settings: Settings, results: Results, only: list[str]) -> None:
+def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
     for name in only or MAIN_SETS:
         rows = splits.read_set(data, name)
         stored, new = ([row for row in rows if _is_stored(row) == kept] for kept in (True, False))
-        lab = cache(partial(Lab.of, settings, f"fast {name}", stored, "hgat", {}))
+        lab = cache(partial(Lab.of, setup, stored))
         for seed in SEEDS:
             if (key := f"fast {name} {seed}") not in results:
-                results[key] = _compare(lab(), f"fast {name}", splits.for_figures(new), seed)
+                results[key] = _compare(lab(), splits.for_figures(new), seed)
 
 
 def _is_stored(row: Row) -> bool:
     return hashlib.sha256(f"stored:{row['id']}".encode()).digest()[0] < 0.7 * 256
 
 
-def _compare(lab: Lab, project: str, new: list[Row], seed: int) -> dict[str, float]:
-    rows, graph = splits.few(lab.stored, seed).known, lab.placer.graph
+def _compare(lab: Lab, new: list[Row], seed: int) -> dict[str, float]:
+    rows = splits.few(lab.stored, seed).known
     known, asked = lab.examples(rows), lab.examples(new)
-    teachers = HgatLearner(lab.settings, lab.placer, lab.recipe, seed)
-    students = StudentLearner(project, teachers, graph, texts.list_texts(graph.store, project))
+    teachers = lab.learner(seed)
+    learners: dict[str, Learner] = {
+        "teacher": teachers,
+        "student": StudentLearner(teachers, lab.graph, lab.corpus),
+    }
     found = {}
-    for name, learner in {"teacher": teachers, "student": students}.items():
+    for name, learner in learners.items():
         model = learner.fit(known, None, False, "Training")
         calibration = lab.calibrated(model, known).calibration
         raw = model.score(asked.texts, lab.recipe.answer).scores
         found[name] = calibrated(raw, calibration, False)
     mixed = model.score(asked.texts, lab.recipe.answer.model_copy(update={"cascade": _CASCADE}))
     found["cascade"] = calibrated(mixed.scores, calibration, False)
-    own, vectors = (lab.placer.vectors(one.texts)[0] for one in (known, asked))
+    own, vectors = (lab.vectors(one.texts) for one in (known, asked))
     found["peer"] = baseline_scores(own, known.classes, vectors, False)
     guesses = _fasttext(rows)([text.body for text in asked.texts])
     found["fastText"] = np.array(guesses)[:, None] == np.array(lab.names)
@@ -75,7 +78,7 @@ def _fasttext(rows: list[Row]) -> Callable[[list[str]], list[str]]:
 
 
 def measure_speed(data: Path, results: Results) -> None:
-    """Each is loaded, and is given a list of raw texts."""
+    """Time each model when it is already loaded, on a list of raw texts."""
     from sentence_transformers import SentenceTransformer
     from sklearn.linear_model import LogisticRegression
 

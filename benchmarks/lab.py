@@ -1,118 +1,141 @@
-"""Trains many HGATs on one stored graph, without a job, a saved model and a new fetch for each."""
+"""Trains many HGATs on one graph in memory, with no Neo4j and no job."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
-from textkin_models.evaluation.calibrating import Calibrated, HeldOut
-from textkin_workers.hgat.new_texts import InductiveLinker
+from scipy.sparse import csr_array
 
 from benchmarks.splits import Row
-from textkin import Project, Settings
-from textkin_graphstore.layout import open_store
-from textkin_models.evaluation import calibrating, metrics
+from benchmarks.standalone import Changes, Figures, Setup, corpus_with, figures_of, labelled_texts
+from textkin_models.classifier import Classifier
+from textkin_models.evaluation import calibration, metrics
+from textkin_models.evaluation.calibration import Calibrated, HeldOut
 from textkin_models.evaluation.multilabel import decide
-from textkin_schema.arrays import Floats
-from textkin_schema.examples import Examples, Text, attributes_in
-from textkin_schema.keys import body_digest, normalise
+from textkin_models.hgat.learner import HgatLearner
+from textkin_models.hgat.model import TrainedHgat
+from textkin_models.hin.build import HinParts, MemoryHin, build_hin
+from textkin_models.learner import Trained
+from textkin_models.resources import Resources
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.corpus import Corpus
+from textkin_schema.examples import Examples, Text
+from textkin_schema.jobs import TEXTS_PER_PART
+from textkin_schema.keys import body_digest
 from textkin_schema.options.hgat import HgatRecipe
-from textkin_schema.options.training import PRESETS
-from textkin_schema.records.reports import Evaluation
-from textkin_workers.hgat.graph import StoredHin
-from textkin_workers.hgat.method import HgatLearner, TrainedHgat
+from textkin_schema.options.training import TrainOptions
 
-Changes = Mapping[str, object]
+
+class AblatedHin(MemoryHin):
+    """A graph with no edges to some node types. No type's edges or features depend on another's."""
+
+    def __init__(
+        self, parts: HinParts, corpus: Corpus, resources: Resources, types: Collection[str]
+    ) -> None:
+        super().__init__(parts, corpus, resources)
+        self._hidden = np.array([kind.name in types for kind in self.node_types])
+
+    def edges(self, nodes: Ints) -> csr_array:
+        rows = super().edges(nodes)
+        self_loops = rows.indices == np.repeat(nodes, np.diff(rows.indptr))
+        rows.data *= ~self._hidden[self.type_of[rows.indices]] | self_loops
+        rows.eliminate_zeros()
+        return rows
 
 
 @dataclass
 class Lab:
-    settings: Settings
-    placer: InductiveLinker
-    recipe: HgatRecipe
-    names: list[str]
+    """The graph of some rows, which knows none of their labels, and the recipe that it is for."""
+
+    setup: Setup
+    options: TrainOptions
     stored: list[Row]
+    names: list[str]
+    corpus: Corpus
+    parts: HinParts
+    graph: MemoryHin
 
     @classmethod
     def of(
         cls,
-        settings: Settings,
-        project_name: str,
+        setup: Setup,
         stored: list[Row],
-        method: str,
-        changes: Changes,
+        method: str = "hgat",
+        changes: Changes | None = None,
         encoder: str | None = None,
-    ) -> "Lab":
-        """The product builds the graph. It is given two labels, since it refuses to with none."""
-        project = Project(project_name, settings=settings)
-        rows = [row | {"label": ""} for row in stored]
-        rows[0]["label"], rows[1]["label"] = "one", "other"
-        project.ingest([{k: v for k, v in row.items() if k != "split"} for row in rows], sync=True)
-        brief = {**changes, "steps": 1, "self_training_rounds": 0, "word_smoothing": 0}
-        info = project.train(method=method, encoder=encoder, options=brief, evaluate=False).graph
-        store = open_store(settings)
-        placer = InductiveLinker(store, project_name, StoredHin(store, project_name, info))
+    ) -> Self:
+        options = setup.options(method, changes or {}, encoder=encoder)
+        shape = cast(HgatRecipe, options.recipe).graph
+        corpus = corpus_with(stored, [], shape.link)
+        resources = setup.resources(corpus, options)
+        parts = build_hin(corpus, shape, resources, "benchmark")
         names = sorted({name for row in stored for name in row["label"].split("|")})
-        return cls(settings, placer, PRESETS[method].changed(changes), names, stored)
+        return cls(
+            setup, options, stored, names, corpus, parts, MemoryHin(parts, corpus, resources)
+        )
+
+    @property
+    def recipe(self) -> HgatRecipe:
+        return cast(HgatRecipe, self.options.recipe)
+
+    def without(self, types: Collection[str]) -> Self:
+        return replace(self, graph=AblatedHin(self.parts, self.corpus, self.graph.resources, types))
 
     def examples(self, rows: Iterable[Row]) -> Examples:
-        link = self.recipe.graph.link
-        labelled = (
-            (Text(normalise(row["text"]), attributes_in(row, link)), row["label"].split("|"))
-            for row in rows
-        )
-        return Examples.of(labelled, self.names)
+        return Examples.of(labelled_texts(rows, self.recipe.graph.link), self.names)
+
+    def vectors(self, texts: Sequence[Text]) -> Floats:
+        """Return the encoder's own vectors, which the baselines learn from."""
+        embedder = self.graph.resources.embedder
+        assert embedder
+        return embedder.vectors([text.body for text in texts])[0]
+
+    def learner(self, seed: int, **changes: object) -> HgatLearner:
+        return HgatLearner(self.graph, self.recipe.changed(changes), seed)
 
     def train(self, train: list[Row], dev: list[Row], seed: int, **changes: object) -> TrainedHgat:
-        """As `train --dev` does: a method that does not stop early learns from both."""
-        recipe = self.recipe.changed(changes)
-        learner = HgatLearner(self.settings, self.placer, recipe, seed)
-        if recipe.fit.patience:
+        """Train as `train --dev` does: a method that does not stop early learns from both."""
+        learner = self.learner(seed, **changes)
+        if learner.recipe.fit.patience:
             return learner.fit(self.examples(train), self.examples(dev), False, "Training")
         return learner.fit(self.examples(train + dev), None, False, "Training")
 
-    def unlabelled_scores(self, model: TrainedHgat, known: Examples) -> Floats:
-        """Of the sample that a training calibrates by."""
-        labelled = set(known.texts)
-        texts = [text for text in self._stored_texts if text not in labelled]
-        return model.score(texts[: calibrating.SAMPLE], self.recipe.answer).scores
+    def classifier(self, train: list[Row], dev: list[Row], seed: int) -> Classifier:
+        """Train a whole model, with its calibration and any thresholds for several labels."""
+        corpus, options = (
+            corpus_with(self.stored, train),
+            self.options.model_copy(update={"seed": seed}),
+        )
+        return self.setup.classifier(corpus, dev, self.learner(seed), options)
 
     def calibrated(
-        self, model: TrainedHgat, known: Examples, held: HeldOut | None = None
+        self, model: Trained, known: Examples, held: HeldOut | None = None
     ) -> Calibrated:
+        """Calibrate by the sample of unlabelled texts that a training would take."""
         names = [str(number) for number in range(known.classes.shape[1])]
-        sample = self.unlabelled_scores(model, known)
-        return calibrating.calibrate(held, sample, names, known.classes.sum(axis=0))
+        labelled = set(known.texts)
+        texts = [text for text in self._stored_texts if text not in labelled]
+        sample = model.score(texts[: calibration.SAMPLE], self.recipe.answer).scores
+        return calibration.calibrate(held, sample, names, known.classes.sum(axis=0))
 
-    @cached_property
-    def _stored_texts(self) -> list[Text]:
-        texts = set(self.examples(self.stored).texts)
-        return sorted(texts, key=lambda text: body_digest(text.body))
-
-    def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> dict[str, float]:
+    def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> Figures:
         asked = self.examples(rows)
         options = self.recipe.changed(changes).answer
-        # A joint graph is that of a part of a job.
-        size = 1000 if options.joint else len(asked)
+        # The product makes one joint graph for each part of a job.
+        size = TEXTS_PER_PART if options.joint else len(asked)
         batches = (asked.texts[start : start + size] for start in range(0, len(asked), size))
         scores = np.concatenate([model.score(batch, options).scores for batch in batches])
         return self.figures(asked, scores)
 
-    def figures(self, asked: Examples, scores: Floats) -> dict[str, float]:
+    def figures(self, asked: Examples, scores: Floats) -> Figures:
         chosen = decide(scores, None, at_least_one=True)
         return figures_of(
             metrics.evaluate(metrics.count_outcomes(asked.classes, chosen, self.names))
         )
 
-
-def figures_of(found: Evaluation) -> dict[str, float]:
-    shares = {"accuracy": found.accuracy.value, "macro-F1": found.macro_f1.value}
-    if several := found.multi_label:
-        shares |= {
-            "micro-P": several.micro_precision,
-            "micro-R": several.micro_recall,
-            "micro-F1": several.micro_f1.value,
-            "macro-P": several.macro_precision,
-            "macro-R": several.macro_recall,
-        }
-    return {name: 100 * share for name, share in shares.items()}
+    @cached_property
+    def _stored_texts(self) -> list[Text]:
+        texts = set(self.examples(self.stored).texts)
+        return sorted(texts, key=lambda text: body_digest(text.body))

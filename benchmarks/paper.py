@@ -6,10 +6,10 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from benchmarks import splits
-from benchmarks.lab import Changes, Lab
+from benchmarks.lab import Lab
 from benchmarks.results import Results
 from benchmarks.splits import SEEDS, Row, Split
-from textkin import Settings
+from benchmarks.standalone import Changes, Setup
 
 #: Each set's topics and λ, from the paper's section 4.1.4.
 SETS: dict[str, Changes] = {
@@ -47,19 +47,21 @@ NEW_TEXTS, SAMPLED_TEXTS = 5000, 1000
 Runs = Iterator[tuple[str, Callable[[], dict[str, float]]]]
 
 
-def measure(data: Path, settings: Settings, results: Results, only: list[str], part: str) -> None:
+def measure(data: Path, setup: Setup, results: Results, only: list[str], part: str) -> None:
     for name in only or SETS:
         if name in (SWEPT if part == "plots" else SETS):
-            for key, run in getattr(_OneSet(name, data, settings), part)():
+            for key, run in getattr(_OneSet(name, data, setup), part)():
                 if key not in results:
                     results[key] = run()
 
 
 @dataclass
 class _OneSet:
+    """Lists the runs of each part on one data set, and builds each graph only once."""
+
     name: str
     data: Path
-    settings: Settings
+    setup: Setup
 
     def __post_init__(self) -> None:
         self._whole = cache(self._whole_lab)
@@ -117,15 +119,13 @@ class _OneSet:
         return lab.score(lab.train(split.train, split.dev, seed, **changes), split.pool + split.new)
 
     def _whole_lab(self, encoder: str | None, **shape: object) -> Lab:
-        # A project for each graph, since a project keeps only the graphs of its last models.
-        project = " ".join(map(str, ["paper", self.name, encoder, *shape.items()]))
         changes = {**SETS[self.name], **shape}
-        return Lab.of(self.settings, project, self._rows, "hgat-paper", changes, encoder)
+        return Lab.of(self.setup, self._rows, "hgat-paper", changes, encoder)
 
     def _inductive_model(self, seed: int) -> tuple:
-        split, project = self._split(seed), f"paper {self.name} {seed}"
+        split = self._split(seed)
         stored = split.known + split.pool
-        lab = Lab.of(self.settings, project, stored, "hgat-paper", SETS[self.name])
+        lab = Lab.of(self.setup, stored, "hgat-paper", SETS[self.name])
         lab.names = sorted({row["label"] for row in self._rows})
         return lab, lab.train(split.train, split.dev, seed), split.new
 

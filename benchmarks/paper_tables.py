@@ -81,7 +81,7 @@ def plot(results: Results, path: Path) -> None:
 
 
 def _curves(name: str, swept: str) -> dict[str, tuple[Sequence[float], Mapping[str, list[str]]]]:
-    """By the axis's title: its values, and the results along each line."""
+    """Return each axis's values and the results along each line, by the axis's title."""
     hops = {way: [f"paper {way} {n} {name}" for n in HOPS] for way in ("alone", "joint")}
     samples = {how: [f"paper {how} {n} {name}" for n in SAMPLE_SIZES] for how in SAMPLINGS}
     samples["none"] = [f"paper unsampled {name}"] * len(SAMPLE_SIZES)

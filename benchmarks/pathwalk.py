@@ -1,4 +1,4 @@
-"""PathWalk's tables, on the `full` split. docs/benchmarks-pathwalk.md has the method.
+"""Measures PathWalk on the `full` split. docs/benchmarks-pathwalk.md has the method.
 
 python -m benchmarks.pathwalk DATA --results DIR [table paper ablations plots speed memory]
 """
@@ -9,6 +9,8 @@ from pathlib import Path
 from benchmarks import pathwalk_accuracy as accuracy
 from benchmarks import pathwalk_speed as speed
 from benchmarks.results import Results
+from benchmarks.standalone import Setup
+from textkin_schema.settings import load_settings
 
 PARTS = {
     "table": (accuracy.measure_table, accuracy.table),
@@ -34,7 +36,8 @@ def main() -> None:
         parser.error(f"there is no part {min(unknown)!r}")
     args.results.mkdir(parents=True, exist_ok=True)
     results = Results(args.results / "pathwalk.jsonl")
-    plan = accuracy.Plan(args.data, results, args.only, args.paper_epochs)
+    setup = Setup(load_settings(), args.results / "vectors")
+    plan = accuracy.Plan(args.data, setup, results, args.only, args.paper_epochs)
     for part in args.parts or PARTS:
         measure, table = PARTS[part]
         if not args.no_measure:

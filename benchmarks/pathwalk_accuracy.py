@@ -1,4 +1,4 @@
-"""PathWalk's accuracy through the Python interface, beside the paper's and simpler peers'."""
+"""Measures PathWalk's accuracy in memory, beside the paper's and simpler peers'."""
 
 import random
 import tempfile
@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean, stdev
+from typing import cast
 
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -16,8 +17,10 @@ from sklearn.pipeline import make_pipeline
 from benchmarks import splits
 from benchmarks.results import Results, markdown
 from benchmarks.splits import SEEDS, Split
-from textkin import Project
-from textkin_schema.options.pathwalk import WalkRecipe
+from benchmarks.standalone import Setup, corpus_with, evaluate
+from textkin_models.pathwalk.digraph import DigraphParts, MemoryDigraph, build_digraph
+from textkin_models.pathwalk.learner import WalkLearner
+from textkin_schema.options.pathwalk import DigraphOptions, WalkRecipe
 
 #: The paper's Table 2.
 PUBLISHED = {
@@ -51,11 +54,14 @@ Predict = Callable[[list[str]], Sequence[str]]
 
 @dataclass
 class Plan:
+    """The data and the choices of one command, with the digraphs that it has built."""
+
     data: Path
+    setup: Setup
     results: Results
     only: list[str]
     paper_epochs: int | None
-    _projects: dict[str, Project] = field(default_factory=dict)
+    _digraphs: dict[tuple[str, DigraphOptions], DigraphParts] = field(default_factory=dict)
 
     def sets(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if name in self.only or not self.only]
@@ -63,23 +69,21 @@ class Plan:
     def split(self, name: str) -> Split:
         return splits.full(splits.read_set(self.data, name), 0)
 
-    def project(self, name: str) -> Project:
-        """It holds the train part alone, so no dev or test text is in its graph."""
-        if name not in self._projects:
-            self._projects[name] = Project(f"pathwalk-benchmark-{name}")
-            self._projects[name].ingest(splits.records(self.split(name).train, []))
-        return self._projects[name]
-
     def run(self, key: str, name: str, method: str, seed: int, given: Mapping[str, object]) -> None:
         if key in self.results:
             return
-        split, project = self.split(name), self.project(name)
-        dev, start = splits.records(split.dev, []), time.process_time()
-        model = project.train(method=method, seed=seed, options=given, dev=dev, evaluate=False)
+        split, options = self.split(name), self.setup.options(method, given, seed)
+        # The graph holds the train part alone, and no dev or test text.
+        corpus, recipe = corpus_with(split.train, split.train), cast(WalkRecipe, options.recipe)
+        start = time.process_time()
+        if (name, recipe.graph) not in self._digraphs:
+            self._digraphs[name, recipe.graph] = build_digraph(corpus, recipe.graph, "benchmark")
+        graph = MemoryDigraph(self._digraphs[name, recipe.graph], recipe.network)
+        learner = WalkLearner(graph, corpus, recipe, seed, self.setup.resources(corpus, options))
+        classifier = self.setup.classifier(corpus, split.dev, learner, options)
         seconds = time.process_time() - start
-        scored = project.evaluate(splits.records(split.new, []), model=model.number)
-        figures = {"accuracy": 100 * scored.accuracy.value, "seconds": seconds}
-        self.results[key] = figures | {"epochs": model.recipe.model_dump()["fit"]["epochs"]}
+        accuracy = evaluate(classifier, split.new)["accuracy"]
+        self.results[key] = {"accuracy": accuracy, "seconds": seconds, "epochs": recipe.fit.epochs}
 
     def default(self, name: str, seed: int, changes: Mapping[str, object]) -> None:
         self.run(_key(name, seed, changes), name, "pathwalk", seed, changes)

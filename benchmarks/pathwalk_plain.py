@@ -1,4 +1,4 @@
-"""Eq. 2-5 and the two-edge pattern as one would first write them.
+"""Transcribes Eq. 2-5 and the two-edge pattern as one would first write them.
 
 The tests hold the product's results to these, and the benchmark holds its speed to them.
 """
@@ -34,7 +34,7 @@ RETURN collect(i), collect(k.number)
 
 @dataclass(frozen=True)
 class Padded:
-    """Word numbers and edge rows. B texts are padded to L words, and each word to K neighbours."""
+    """A batch of word numbers and edge rows: B texts of L words, each with K neighbours."""
 
     lengths: Tensor  # [B]
     #: The word, the next word, and the edge between them.
@@ -62,8 +62,10 @@ class Padded:
 
 
 class PlainPathWalk(nn.Module):
+    """The network on padded batches, with none of the product's shortcuts."""
+
     def __init__(self, arrays: dict[str, NDArray[Any]], options: WalkNetworkOptions) -> None:
-        """It takes over a product model's weights, joining the blocks that the product splits."""
+        """Take over a product model's weights, joining the blocks that the product splits."""
         super().__init__()
         given = {name: torch.tensor(array) for name, array in arrays.items()}
 

@@ -1,4 +1,4 @@
-"""The paper's size on mr: the product against a plain transcription, and Cypher against Cypher."""
+"""Times PathWalk and its Cypher against plain transcriptions, at the paper's size on mr."""
 
 import time
 from collections.abc import Callable
@@ -13,16 +13,16 @@ from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
 from textkin_graphstore.connection import Store
-from textkin_graphstore.graph.digraph import common_edges
-from textkin_graphstore.graph.simplices import find_neighbours
+from textkin_graphstore.graph.digraph import common_edges, find_neighbours
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model.checkpoints import prune_checkpoints, save_checkpoint
 from textkin_models.pathwalk.paths import pair_keys
 from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
 from textkin_schema.options.pathwalk import WALK_PRESETS
-from textkin_workers.pathwalk.graph import StoredDigraph
+from textkin_workers.pathwalk.graph import StoredDigraph, open_digraph
 
 SET, PAPER, CPU = "mr", WALK_PRESETS["pathwalk-paper"], torch.device("cpu")
+PROJECT = f"pathwalk-benchmark-{SET}"
 #: The plain forms are too slow to time in full.
 PLAIN_PAIRS, PLAIN_STEPS, PLAIN_TEXTS, FAST_STEPS = 1500, 3, 192, 12
 WALKED_PAIRS, PAPER_LABELS = 300, 512
@@ -33,9 +33,10 @@ _GRAPH_ONLY = {"epochs": 1, "width": 2, "hidden": 1, "neighbours": 0, "batch_siz
 def measure(plan: Plan) -> None:
     if "fetching" in plan.results and "network" in plan.results:
         return
-    project, store = plan.project(SET), open_store(Settings())
+    project, store, split = Project(PROJECT), open_store(Settings()), plan.split(SET)
+    project.ingest(splits.records(split.train, []))
     model = project.train(method="pathwalk-paper", options=_GRAPH_ONLY, evaluate=False)
-    graph, split = StoredDigraph(store, model.graph, PAPER.network), plan.split(SET)
+    graph = open_digraph(store, model.graph, PAPER.network)
     if "fetching" not in plan.results:
         plan.results["fetching"] = _fetching(store, graph, split)
     if "network" not in plan.results:
@@ -88,11 +89,11 @@ def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[st
     share = paths.lengths[np.concatenate(sample)].sum() / paths.lengths.sum()
     figures = {"fast epoch": seconds / share}
 
-    job, name = "benchmark", f"pathwalk-benchmark-{SET}"
+    job = "benchmark"
     figures["checkpoint"] = _seconds(
-        lambda: save_checkpoint(store, name, job, "", 1, trainer.state())
+        lambda: save_checkpoint(store, PROJECT, job, "", 1, trainer.state())
     )
-    prune_checkpoints(store, name, finished=job)
+    prune_checkpoints(store, PROJECT, finished=job)
 
     state = trainer.state().items()
     arrays = {name.removeprefix("weight/"): v for name, v in state if name.startswith("weight/")}
@@ -127,7 +128,7 @@ def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[st
 
 
 def measure_memory(plan: Plan) -> None:
-    """Of one epoch of `textkin train`, with the graph, the neighbours and a checkpoint.
+    """Measure one epoch of `textkin train`, with the graph, the neighbours and a checkpoint.
 
     At the paper's size only some texts are labelled. That shortens the epoch, and leaves the graph,
     the embeddings and each step as large as they were.

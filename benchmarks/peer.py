@@ -1,4 +1,4 @@
-"""What a user would write instead: a sentence encoder with logistic regression.
+"""Runs the baseline that a user would write: a sentence encoder with logistic regression.
 
 python peer.py TRAIN.csv TEXTS.csv OUT.csv
 """

@@ -38,7 +38,7 @@ def check_sets(data: Path) -> tuple[str, bool]:
 
 
 def write_tickets(path: Path, rows: int) -> Path:
-    """Texts of twelve words, some with commas and quotes, and a label on one row in fifty."""
+    """Write texts of twelve words, some with commas and quotes, and label one row in fifty."""
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnoé", k=rng.randint(2, 8))) for _ in range(5_000)]
     words += ["well,", "so,", '"quoted"'] * 40

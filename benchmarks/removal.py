@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from textkin_models.hin.occlusion import copies_without
 
 from benchmarks.lab import Lab
 from textkin_models.evaluation.calibration import calibrated
+from textkin_models.hgat.explain import copies_without
+from textkin_models.hgat.model import TrainedHgat
+from textkin_models.hin.new_texts import place_texts
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Text
 from textkin_schema.records.reports import Calibration
-from textkin_workers.hgat.method import TrainedHgat
 
 _REMOVED, _DRAWS = 3, 10
 
@@ -19,8 +20,8 @@ _REMOVED, _DRAWS = 3, 10
 def removal_drops(
     lab: Lab, model: TrainedHgat, calibration: Calibration, texts: Sequence[Text], seed: int
 ) -> dict[str, float]:
-    """Mean points lost. Edges go from the graph; words go from the body, which is encoded anew."""
-    graph, random = lab.placer.graph, np.random.default_rng(seed)
+    """Return the mean points lost when edges leave the graph, or words leave the body."""
+    graph, random = lab.graph, np.random.default_rng(seed)
 
     def scores(asked: list[Text]) -> Floats:
         return calibrated(model.score(asked, lab.recipe.answer).scores, calibration, False)
@@ -36,7 +37,7 @@ def removal_drops(
         nodes = graph.nodes.numbers(np.array([int(piece.node) for piece in evidence]))
         gone = [nodes[:0], nodes[:_REMOVED]]
         gone += [random.permutation(nodes)[:_REMOVED] for _ in range(_DRAWS)]
-        node = lab.placer.place([text]).nodes[0]
+        node = place_texts(graph, [text]).nodes[0]
         copies = copies_without(graph, node, gone, rescale=True)
         edges = lost(model.scores_of_copies(copies, node, len(gone)))
         found = {"top edges": edges[0], "random edges": edges[1:].mean()}

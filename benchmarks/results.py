@@ -10,6 +10,8 @@ from benchmarks.splits import SEEDS
 
 
 class Results:
+    """The figures of each named run, kept in a file of JSON lines."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         lines = path.read_text().splitlines() if path.exists() else []
@@ -32,7 +34,7 @@ class Results:
 
 
 def spread(values: Sequence[float], sign: str = "", digits: int = 1) -> str:
-    """The mean and standard deviation, unless a run is missing."""
+    """Format the mean and standard deviation, unless a run is missing."""
     if any(map(math.isnan, values)):
         return "not run"
     return f"{mean(values):{sign}.{digits}f} ± {stdev(values):.{digits}f}"

@@ -1,4 +1,4 @@
-"""Growth with the number of texts, and what workers gain and cost, on tweet_emoji."""
+"""Measures growth with the number of texts, and what workers gain and cost, on tweet_emoji."""
 
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from textkin_graphstore.layout import open_store
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import nearest
 from textkin_models.text.language import ENGLISH_ENCODER
+from textkin_schema.arrays import TEXT
 from textkin_workers.hgat.graph import StoredHin
 
 SMALL, LARGE = 10_000, 100_000
@@ -24,7 +25,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_N
 
 
 def thinned_encoder(work: Path, layers: int | None) -> list[str]:
-    """The flags for the default encoder cut to its first layers, or none for the whole of it."""
+    """Return the flags for the default encoder cut to its first layers, or none for all of it."""
     if layers is None:
         return []
     folder = work / f"encoder-{layers}"
@@ -114,15 +115,14 @@ def _train_small_model(bench: Bench, data: Path, encoder: list[str]) -> list[spl
 
 
 def _recall(bench: Bench) -> float:
-    """The share of the true nearest texts that the stored SIMILAR_TO edges reach."""
+    """Return the share of the true nearest texts that the stored SIMILAR_TO edges reach."""
     info = Project("all", settings=bench.settings).status().models[-1].graph
     graph = StoredHin(open_store(bench.settings), "all", info)
-    assert graph.vectors
-    features = graph.original_features(graph.vectors)
+    features = graph.features(TEXT, np.arange(len(graph.nodes.digests)))
     # Originals are in the order of their hashes, so the first ones are a fair sample.
     sample = np.arange(_RECALL_SAMPLE)
     search = ExactSearch(features, torch.device("cpu"))
-    exact = nearest(search, features, features[sample], info.options.neighbours, sample)
+    exact = nearest(search, features, features[sample], graph.options.neighbours, sample)
     graph.expand(sample, 1)
     return exact.multiply(graph.edges(sample)[:, : len(features)]).nnz / exact.nnz
 

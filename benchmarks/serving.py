@@ -1,4 +1,4 @@
-"""The HTTP server: one warm answer beside encoder + LR, 32 clients at once, and the pages' queries.
+"""Times the HTTP server: one warm answer, 32 clients at once, and the pages' queries.
 
 python -m benchmarks.serving DATA_FOLDER [latency] [load] [pages] [--prepare] [--tiny]
 

@@ -93,7 +93,7 @@ def prepare_answers(known: list[Row], others: list[Row], size: Size, settings: S
 
 
 def answers(data: Path, stores: Path, parts: list[str], size: Size, results: Results) -> None:
-    """With no parts, it only prepares."""
+    """Time these parts. With none, only prepare the store."""
     known, others = few_labels(splits.read_set(data, "tagmynews"), size.stored)
     prepare = partial(prepare_answers, known, others, size)
     with kept_store(stores / f"answers-{size.stored}", prepare) as settings:

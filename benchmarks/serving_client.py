@@ -15,7 +15,7 @@ from textkin import Settings
 
 
 class Client:
-    """One kept connection. A heavier client would take the cores from the server."""
+    """A client keeps one connection. A heavier one would take the cores from the server."""
 
     def __init__(self, port: int, project: str) -> None:
         self.port, self.project = port, project

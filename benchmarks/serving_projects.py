@@ -1,4 +1,4 @@
-"""The sizes, texts and kept stores that the server is measured on."""
+"""Provides the sizes, texts and kept stores that the server is measured on."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +24,8 @@ CHEAP = {
 
 @dataclass(frozen=True)
 class Size:
+    """The numbers of texts, calls and seconds that the server is measured with."""
+
     stored: int = 3000
     answers: int = 200
     seconds: float = 60
@@ -50,13 +52,13 @@ def kept_store(home: Path, prepare: Callable[[Settings], None]) -> Iterator[Sett
 
 
 def few_labels(rows: list[Row], count: int) -> tuple[list[Row], list[Row]]:
-    """The labelled and the other texts of a project of this size. The first do not depend on it."""
+    """Return a project's labelled texts, which are the same at any size, and its others."""
     split = splits.few(rows, seed=0, shots=LABELS_PER_CLASS)
     return split.train, (split.dev + split.pool + split.new)[: max(count - len(split.train), 0)]
 
 
 def new_texts(data: Path, stored: list[Row]) -> Iterator[str]:
-    """Each comes once, since a model remembers its last input and the store its own texts."""
+    """Yield each text once, since a model remembers its last input and the store its texts."""
     rows = splits.read_set(data, "tagmynews") + splits.read_set(data, "agnews")
     held = {row["text"] for row in stored}
     return iter([text for text in dict.fromkeys(row["text"] for row in rows) if text not in held])

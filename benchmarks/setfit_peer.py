@@ -1,4 +1,4 @@
-"""What a user who can wait would write instead: SetFit.
+"""Runs SetFit, the baseline that a user who can wait would write.
 
 python setfit_peer.py TRAIN.csv TEXTS.csv OUT.csv
 """

@@ -1,4 +1,4 @@
-"""Time and memory beside encoder + logistic regression, on tagmynews. Nothing is cached."""
+"""Measures time and memory beside encoder + LR, on tagmynews. Nothing is cached."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The data sets' files and the papers' ways to split them."""
+"""Reads the data sets' files, and splits them as the papers do."""
 
 import csv
 import gzip
@@ -50,7 +50,7 @@ def few(rows: list[Row], seed: int, shots: int = 20) -> Split:
 
 
 def skewed(rows: list[Row], seed: int, shots: int = 20) -> Split:
-    """As many labels as `few` asks for, drawn at random, so that classes keep their real shares."""
+    """Draw as many labels as `few` does, at random, so that classes keep their real shares."""
     size = shots * len({label for row in rows for label in row["label"].split("|")})
     rows = shuffled(rows, seed)
     rest = rows[2 * size :]
@@ -58,7 +58,7 @@ def skewed(rows: list[Row], seed: int, shots: int = 20) -> Split:
 
 
 def full(rows: list[Row], seed: int) -> Split:
-    """The set's own split, with a tenth of train as dev if it has none. Else 70, 15 and 15%."""
+    """Use the set's own split, with a tenth of train as dev if need be, or else 70, 15 and 15%."""
     rows = shuffled(rows, seed)
     if "split" not in rows[0]:
         first, second = len(rows) * 70 // 100, len(rows) * 85 // 100
@@ -74,7 +74,7 @@ def shuffled(rows: list[Row], seed: int) -> list[Row]:
 
 
 def records(labelled: Iterable[Row], unlabelled: Iterable[Row]) -> list[Row]:
-    """What the product is given. The labels that it is scored on are left out here."""
+    """Return the product's input, without the labels that it is scored on."""
     return [{"id": r["id"], "text": r["text"], "label": r["label"]} for r in labelled] + [
         {"id": r["id"], "text": r["text"], "label": ""} for r in unlabelled
     ]
@@ -89,7 +89,7 @@ def write_csv(path: Path, rows: Iterable[Row]) -> Path:
 
 
 def for_tuning(row: Row) -> bool:
-    """A fixed quarter of every set, on which designs are compared. It is left out of figures."""
+    """Say whether a row is in the fixed quarter that defaults are chosen on, and figures omit."""
     return hashlib.sha256(f"tuning:{row['id']}".encode()).digest()[0] < 64
 
 

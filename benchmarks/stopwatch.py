@@ -20,7 +20,7 @@ _SAMPLE_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Bench:
-    """A folder to work in, with a store of its own that starts empty and stopped."""
+    """A bench is a folder to work in, with a store of its own that starts empty and stopped."""
 
     folder: Path
 
@@ -42,7 +42,7 @@ class Bench:
         )
 
     def time(self, command: Sequence[str], env: Mapping[str, str] | None) -> dict[str, float]:
-        """Seconds, and the peak resident memory in GB, alone and with Neo4j."""
+        """Return the seconds, and the peak resident memory in GB, alone and with Neo4j."""
         peak = peak_with_store = 0
         settings, start = self.settings, time.perf_counter()
         with psutil.Popen(
