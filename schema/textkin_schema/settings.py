@@ -51,6 +51,7 @@ class Settings(BaseSettings):
     neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
     neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")
     neo4j_java_options: str = ""
+    neo4j_config: str = ""
     neo4j_idle_minutes: float = Field(30, gt=0)
     neo4j_jars: Path | None = None
     maven_mirror: str | None = None

@@ -72,10 +72,11 @@ FOREIGN_VARIABLES = ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS", "
 HASH_ROUNDS = 1024
 
 
-def prepare(folder: ServerFolder, page_cache: str) -> None:
+def prepare(folder: ServerFolder, page_cache: str, more_settings: list[str]) -> None:
     """Write all that a start needs. Only the holder of the supervisor's lock may call this."""
     file = folder.path / "conf" / "neo4j.conf"
-    write_private(file, CONFIGURATION.format(port=_choose_port(file), page_cache=page_cache))
+    ours = CONFIGURATION.format(port=_choose_port(file), page_cache=page_cache)
+    write_private(file, "\n".join([ours, *more_settings]))
     # A killed JVM leaves its unpacked native libraries behind.
     shutil.rmtree(folder.path / "tmp", ignore_errors=True)
     (folder.path / "tmp").mkdir(exist_ok=True)

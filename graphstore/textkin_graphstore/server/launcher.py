@@ -166,6 +166,7 @@ def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> psutil.Popen:
         f"--jars={neo4j_jars(settings)}",
         f"--heap={settings.neo4j_heap}",
         f"--java-options={settings.neo4j_java_options}",
+        f"--config={settings.neo4j_config}",
         f"--page-cache={settings.neo4j_page_cache}",
         f"--idle-minutes={settings.neo4j_idle_minutes}",
     ]

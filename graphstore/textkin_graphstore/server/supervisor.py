@@ -64,7 +64,7 @@ def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
 
 def _start_java(folder: ServerFolder, options: argparse.Namespace) -> psutil.Process:
     folder.log.write_bytes(b"")
-    prepare(folder, options.page_cache)
+    prepare(folder, options.page_cache, options.config.split())
     # The JVM shares this process's output, which is the log.
     return psutil.Popen(
         java_command(folder, options.jars, options.heap, options.java_options),
@@ -102,6 +102,7 @@ def main() -> int:
     parser.add_argument("--jars", type=Path, required=True)
     parser.add_argument("--heap", required=True)
     parser.add_argument("--java-options", required=True)
+    parser.add_argument("--config", required=True)
     parser.add_argument("--page-cache", required=True)
     parser.add_argument("--idle-minutes", type=float, required=True)
     options = parser.parse_args()
