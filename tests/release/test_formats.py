@@ -1,0 +1,76 @@
+"""Backups, exports and stores that releases wrote. Later ones must open them and answer alike."""
+
+import pytest
+
+from tests.release import runs
+from tests.release.runs import FIXTURES, QUESTIONS, differences, load
+from textkin import FastModel, Project, Projects
+
+#: The weights are stored, so only the rounding of one forward pass can differ between machines.
+TOLERANCE = 1e-4
+
+
+def names(kind):
+    found = sorted(path.stem for path in FIXTURES.glob(f"{kind}-*.json"))
+    assert found, f"tests/fixtures holds no {kind}."
+    return found
+
+
+@pytest.mark.parametrize("name", names("backup"))
+def test_a_backup_restores_with_its_texts_and_answers(name):
+    expected = load(FIXTURES / f"{name}.json")
+    info = Projects().restore(FIXTURES / f"{name}.textkin", replace=True)
+    project = Project(info.project)
+    try:
+        texts = project.texts.list(limit=info.texts)
+        assert {text.id: [text.text, text.labels] for text in texts} == expected["texts"]
+        assert [model.method for model in project.models.list()] == [
+            model["method"] for model in expected["models"]
+        ]
+        for model in expected["models"]:
+            answers = project.classify(expected["questions"], model=model["number"])
+            for answer, (labels, scores) in zip(answers, model["answers"], strict=True):
+                assert answer.labels == labels
+                assert answer.scores == pytest.approx(scores, abs=TOLERANCE)
+    finally:
+        Projects().delete(info.project)
+
+
+@pytest.mark.parametrize("name", names("export"))
+def test_an_export_gives_its_answers(name):
+    expected, model = load(FIXTURES / f"{name}.json"), FastModel(FIXTURES / name)
+    assert model.labels == expected["labels"]
+    assert model.predict(QUESTIONS) == expected["answers"]
+    assert differences(model.scores(QUESTIONS[:-1]).tolist(), expected["scores"], TOLERANCE) == []
+
+
+@pytest.fixture(scope="module", params=names("store"))
+def old_store(request, tmp_path_factory):
+    """Yield the settings of an unpacked store, and what its release found in it."""
+    archive, home = FIXTURES / f"{request.param}.tar.xz", tmp_path_factory.mktemp("old-home")
+    with runs.unpacked_store(archive, home) as settings:
+        yield settings, load(FIXTURES / f"{request.param}.json")
+
+
+def test_a_store_keeps_its_texts_labels_predictions_models_and_jobs(old_store):
+    settings, expected = old_store
+    assert differences(runs.contents(settings), expected["contents"], TOLERANCE) == []
+
+
+def test_a_stores_models_give_their_answers(old_store):
+    settings, expected = old_store
+    assert differences(runs.model_answers(settings), expected["answers"], TOLERANCE) == []
+
+
+def test_a_stores_cancelled_classification_can_be_finished(old_store, tmp_path):
+    settings, expected = old_store
+    found = runs.retried_classification(settings, tmp_path)
+    assert found["states"] == ["cancelled", "done"]
+    assert differences(found, expected["classification"], TOLERANCE) == []
+
+
+def test_a_stores_interrupted_training_can_be_finished_on_its_graph(old_store):
+    settings, expected = old_store
+    found = runs.retried_training(settings)
+    assert found["states"] == ["failed", "done"]
+    assert differences(found, expected["training"], runs.training_tolerance("hgat")) == []
