@@ -54,7 +54,11 @@ def pytest_configure(config):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
+    if not (config.option.markexpr or config.option.file_or_dir or os.environ.get("CI") == "true"):
+        for item in items:
+            if item.get_closest_marker("slow"):
+                item.add_marker(pytest.mark.skip(reason="slow: `pytest -m slow` runs these"))
     items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in ORDER])
 
 

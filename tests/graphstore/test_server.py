@@ -98,6 +98,7 @@ def kill(process):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_start_outlives_its_starter_and_its_supervisor(spare, tmp_path):
     launcher.stop(spare)
     folder = ServerFolder.inside(spare.home)
@@ -116,6 +117,7 @@ def test_a_start_outlives_its_starter_and_its_supervisor(spare, tmp_path):
     assert [java.pid for java in folder.jvms()] == list(pids)
 
 
+@pytest.mark.slow
 def test_a_dead_supervisors_successor_keeps_the_jvm(spare, folder):
     jvms = folder.jvms()
     kill(*folder.supervisors())
@@ -124,6 +126,7 @@ def test_a_dead_supervisors_successor_keeps_the_jvm(spare, folder):
     assert folder.jvms() == jvms
 
 
+@pytest.mark.slow
 def test_a_transaction_outlives_the_jvm_its_password_and_its_port(spare, folder):
     store, port, squatters = connect(spare), folder.read_state().port, []
     store.write("CREATE (:Kept)")
@@ -141,6 +144,7 @@ def test_a_transaction_outlives_the_jvm_its_password_and_its_port(spare, folder)
     assert folder.read_state().port != port
 
 
+@pytest.mark.slow
 def test_an_idle_server_stops_and_comes_back(spare, folder):
     brief, attempts = spare.model_copy(update={"neo4j_idle_minutes": 1 / 120}), []
 
@@ -169,6 +173,7 @@ def test_an_idle_server_stops_and_comes_back(spare, folder):
         assert attached.read("MATCH (n:Idle) RETURN count(n)")[0][0] == 1
 
 
+@pytest.mark.slow
 def test_a_workers_training_outlives_a_restart(spare, folder, require, tmp_path):
     require("redis-server")
     project, team = Project("restarted", settings=spare), Team(tmp_path, {})
@@ -190,6 +195,7 @@ def test_a_workers_training_outlives_a_restart(spare, folder, require, tmp_path)
         team.close()
 
 
+@pytest.mark.slow
 def test_a_jvm_with_no_supervisor_can_be_stopped(spare, folder):
     kill(*folder.supervisors())
     assert launcher.stop(spare).state == "stopped"

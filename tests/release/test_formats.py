@@ -52,16 +52,19 @@ def old_store(request, tmp_path_factory):
         yield settings, load(FIXTURES / f"{request.param}.json")
 
 
+@pytest.mark.slow
 def test_a_store_keeps_its_texts_labels_predictions_models_and_jobs(old_store):
     settings, expected = old_store
     assert differences(runs.contents(settings), expected["contents"], TOLERANCE) == []
 
 
+@pytest.mark.slow
 def test_a_stores_models_give_their_answers(old_store):
     settings, expected = old_store
     assert differences(runs.model_answers(settings), expected["answers"], TOLERANCE) == []
 
 
+@pytest.mark.slow
 def test_a_stores_cancelled_classification_can_be_finished(old_store, tmp_path):
     settings, expected = old_store
     found = runs.retried_classification(settings, tmp_path)
@@ -69,6 +72,7 @@ def test_a_stores_cancelled_classification_can_be_finished(old_store, tmp_path):
     assert differences(found, expected["classification"], TOLERANCE) == []
 
 
+@pytest.mark.slow
 def test_a_stores_interrupted_training_can_be_finished_on_its_graph(old_store):
     settings, expected = old_store
     found = runs.retried_training(settings)

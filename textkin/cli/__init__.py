@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 
 import typer
 
@@ -64,7 +65,16 @@ def _options(
         context.with_resource(reporting())
 
 
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a Ctrl-C that arrives in a finaliser, and the command would go on."""
+    if issubclass(lost.exc_type, KeyboardInterrupt):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(lost)
+
+
 def main() -> None:
+    sys.unraisablehook = _repeat_lost_interrupt
     # Leave as on Ctrl-C, so that temporary files go and the job is marked as interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

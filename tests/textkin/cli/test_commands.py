@@ -126,6 +126,29 @@ def test_a_wrong_password_and_an_unreachable_server(textkin, settings, monkeypat
     assert (status, len(err.splitlines()), "TEXTKIN_NEO4J_URI" in err) == (1, 1, True)
 
 
+def test_a_ctrl_c_that_arrives_in_a_finaliser_still_ends_the_command():
+    script = """
+import signal, time
+from textkin import cli
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+@cli.app.command()
+def work():
+    Finalised()
+    for _ in range(200):
+        time.sleep(0.1)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+cli.main()
+"""
+    ended = subprocess.run([sys.executable, "-c", script, "work"], capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (130, False)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop", "stage"), [(signal.SIGINT, "Storing"), (signal.SIGKILL, "Training")]
 )

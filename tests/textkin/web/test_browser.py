@@ -16,6 +16,8 @@ from tests.textkin.web.client import running
 from textkin import Project, Settings
 from textkin.web.app import create_app
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x onerror=alert(1)>"
 PAGES = ["start", "label", "results", "results&tab=figures", "why&id=n30", "map", "explore"]
 PATIENCE_MS = 180_000

@@ -17,6 +17,8 @@ from tests.textkin.web.client import Api, running
 from textkin import InputError, Jobs, Settings
 from textkin.web.app import create_app
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES_PER_ROUTE = 5
 
 

@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from tests.corpus import QUICK, SUBJECTS, made_up, new_project, rows, write_csv
+from tests.corpus import QUICK, SUBJECTS, THOROUGH, made_up, new_project, rows, write_csv
 from tests.tagme_mock import tagme_mock
 from textkin import InputError, Project, Settings, TextkinError
 
@@ -43,7 +43,7 @@ def test_related_entities_pass_the_threshold_and_the_cap_and_outlive_their_files
     lines += ["hammer 0 0 1 0", "drill 0 0 1 2"]
     (vectors := tmp_path / "vectors.txt").write_text("\n".join([f"{len(lines)} 4", *lines]))
     project = new_project(made_up())
-    options = QUICK["options"] | {"related": 2}
+    options = THOROUGH["options"] | {"related": 2}
     project.train(**QUICK | {"options": options}, entities=listed, entity_vectors=vectors)
     listed.unlink(), vectors.unlink()
 

@@ -47,6 +47,7 @@ def test_there_is_no_default_password(compose):
         assert missing in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_services_work_as_plain_processes(compose, require, settings, store, tmp_path):
     require("redis-server")
     login, team = launcher.credentials(settings), Team(tmp_path, {})

@@ -23,6 +23,8 @@ from textkin_graphstore.work.jobs import get_job
 from textkin_schema.jobs import PartName
 from textkin_workers.queue import broker
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
 RECORDS = made_up(60)
 NEW = made_up(60, labelled=0, seed=1)
