@@ -6,6 +6,7 @@ the servers, and their data, between runs. The second process adds "-gw1" to tha
 
 from __future__ import annotations
 
+import gc
 import os
 import shutil
 from collections.abc import Iterator
@@ -52,6 +53,8 @@ def pytest_configure(config):
     os.environ["PYTHONPATH"] = os.pathsep.join(map(str, config.getini("pythonpath")))
     # Otherwise every process that a test starts would compile the same source again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # Each full collection walks the million objects that torch and transformers bring.
+    gc.set_threshold(100_000)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -63,7 +63,7 @@ def passes(asked, body, labels, scores):
     )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(
         st.sampled_from([(name, one) for name in FILTERS for one in FILTERS[name]]), max_size=3

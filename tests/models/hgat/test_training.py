@@ -89,6 +89,7 @@ def test_training_halves_its_batch_when_memory_runs_out(monkeypatch):
     assert (scores.argmax(1) == classes).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_the_gpu_tests_run_with_only_torch_and_numpy():
     script = """
 import sys, pytest

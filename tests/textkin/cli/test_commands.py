@@ -171,6 +171,7 @@ def test_a_stopped_run_leaves_no_model_or_file_and_can_be_repeated(
     assert len(stored(Project(name))) == 90
 
 
+@pytest.mark.slow
 def test_another_process_with_another_hash_seed_gives_the_same_file(textkin, name, tmp_path):
     # Topics, WordNet's entities and self-training all stay on, since any could depend on hashes.
     flags = ["--encoder", "none", "--set", "steps=30", "--set", "self_training_steps=3"]

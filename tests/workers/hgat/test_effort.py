@@ -41,6 +41,7 @@ def stored_counts(store, project):
     return [sum(kind in one for one in kinds) for kind in ("Encoder", "Graph", "Vector")]
 
 
+@pytest.mark.slow
 def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     thin, store, settings, monkeypatch
 ):

@@ -10,6 +10,7 @@ from textkin_graphstore.layout import open_store
 from textkin_workers.queue import sweeper
 
 
+@pytest.mark.slow
 def test_with_no_worker_a_detached_job_says_so_and_waits(team, queued, jobs):
     write_csv(team.folder / "waiting.csv", made_up(5))
     ended = team.command("ingest", "waiting.csv", "--project", "waiting", "--detach")
