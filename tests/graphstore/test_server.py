@@ -19,8 +19,9 @@ from textkin import Jobs, Project
 from textkin_graphstore import startup
 from textkin_graphstore.connection import Store, connect
 from textkin_graphstore.server import launcher, supervisor
-from textkin_graphstore.server.folder import ProcessId, ServerFolder, ServerState, is_alive
+from textkin_graphstore.server.folder import ServerFolder, ServerState
 from textkin_schema.errors import TextkinError
+from textkin_schema.processes import ProcessId, is_alive
 from textkin_schema.settings import Settings
 
 IMPORTS = """

@@ -14,37 +14,9 @@ from typing import NamedTuple, Self
 
 import psutil
 
+from textkin_schema.processes import ProcessId
+
 MAIN_CLASS = "org.neo4j.server.CommunityEntryPoint"
-
-
-class ProcessId(NamedTuple):
-    """A process is identified by its pid and its start time, since pids are reused."""
-
-    pid: int
-    started: float
-
-    @classmethod
-    def of(cls, process: psutil.Process) -> Self:
-        # On Linux the creation time moves whenever the clock is set; the time since boot does not.
-        origin = psutil.boot_time() if psutil.LINUX else 0.0
-        return cls(process.pid, round(process.create_time() - origin, 2))
-
-    def is_alive(self) -> bool:
-        try:
-            process = psutil.Process(self.pid)
-            return self == self.of(process) and is_alive(process)
-        except psutil.Error:
-            return False
-
-
-def is_alive(process: psutil.Process) -> bool:
-    try:
-        if process.status() == psutil.STATUS_ZOMBIE:
-            # A dying JVM shows as a zombie while its other threads still hold the store's lock.
-            return psutil.LINUX and process.num_threads() > 1
-        return process.is_running()
-    except psutil.Error:
-        return False
 
 
 class ServerState(NamedTuple):
@@ -137,7 +109,7 @@ class ServerFolder:
     @contextmanager
     def lease(self) -> Iterator[None]:
         """Keep the server from stopping for idleness, for as long as this process lives."""
-        holder = ProcessId.of(psutil.Process())
+        holder = ProcessId.current()
         lease = self.leases / f"{holder.pid}_{holder.started}_{uuid.uuid4().hex}"
         # On a full disk the data can still be read, and a start reports an unwritable folder.
         with suppress(OSError):

@@ -16,7 +16,8 @@ import filelock
 import psutil
 
 from textkin_graphstore.server.config import java_command, java_environment, prepare
-from textkin_graphstore.server.folder import ProcessId, ServerFolder, ServerState, is_alive
+from textkin_graphstore.server.folder import ServerFolder, ServerState
+from textkin_schema.processes import ProcessId, is_alive
 
 STOP_SECONDS = 60
 STARTED = re.compile(rb"Bolt enabled on \S+:(\d+)\..* Started\.", re.DOTALL)
@@ -35,7 +36,7 @@ def end_processes(processes: list[psutil.Process], patience: float = STOP_SECOND
 
 def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
     """Run the server until it is idle or dead, and return the exit status."""
-    state = ServerState(ProcessId.of(psutil.Process()), options.idle_minutes)
+    state = ServerState(ProcessId.current(), options.idle_minutes)
     try:
         folder.publish(state)
         # A supervisor that was killed leaves its JVM behind, perhaps in mid-transaction.

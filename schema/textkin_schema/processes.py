@@ -1,0 +1,43 @@
+"""Identifies a process of this machine, whatever happens to its pid or to the clock.
+
+The managed server's supervisor imports this module, so it must stay light.
+"""
+
+from typing import NamedTuple, Self
+
+import psutil
+
+
+class ProcessId(NamedTuple):
+    """A process is identified by its pid and its start time, since pids are reused."""
+
+    pid: int
+    started: float
+
+    @classmethod
+    def of(cls, process: psutil.Process) -> Self:
+        # `create_time` moves when the clock is set, on Linux and macOS. The kernel's own figure
+        # does not. psutil compares processes by it, but gives it no public name.
+        _, started = process._ident  # type: ignore[attr-defined]
+        return cls(process.pid, round(started or 0.0, 2))
+
+    @classmethod
+    def current(cls) -> Self:
+        return cls.of(psutil.Process())
+
+    def is_alive(self) -> bool:
+        try:
+            process = psutil.Process(self.pid)
+            return self == self.of(process) and is_alive(process)
+        except psutil.Error:
+            return False
+
+
+def is_alive(process: psutil.Process) -> bool:
+    try:
+        if process.status() == psutil.STATUS_ZOMBIE:
+            # A dying JVM shows as a zombie while its other threads still hold the store's lock.
+            return psutil.LINUX and process.num_threads() > 1
+        return process.is_running()
+    except psutil.Error:
+        return False
