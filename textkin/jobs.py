@@ -54,7 +54,7 @@ class Jobs:
     def result(
         self, job: str, out: StrPath, *, source: StrPath | None = None, force: bool = False
     ) -> RunReport:
-        """Write a job's predictions as they come, after which the store lets go of them.
+        """Write a job's predictions as they come. They can be fetched until the job expires.
 
         With `source`, the file that the job was given, they are added to its rows and columns.
         """
@@ -67,7 +67,7 @@ class Jobs:
         opened = OpenJob(store, job, runs_here=False)
         with open_optional(source, found.options.reading) as table:
             delivery.write_predictions(self._settings, opened, table, out, force)
-        return opened.collect(out)
+        return opened.collect(out, keep=True)
 
     def _tidied_store(self) -> Store:
         """Fail the jobs of dead processes first, since there may be no worker to notice them."""

@@ -14,10 +14,12 @@ import neo4j
 from neo4j import ManagedTransaction, Record, RoutingControl
 from neo4j.exceptions import DriverError, IncompleteCommit, Neo4jError
 
+from textkin_graphstore.fence import check_fences, is_fenced
 from textkin_graphstore.server import launcher
-from textkin_graphstore.server.faults import explain, is_out_of_memory, is_passing
+from textkin_graphstore.server.faults import explain, is_out_of_memory, is_passing, overran
 from textkin_graphstore.server.folder import ServerFolder
-from textkin_schema.errors import InputError
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.progress import awaiting
 from textkin_schema.records.server import Credentials
 from textkin_schema.settings import Settings
 
@@ -32,6 +34,7 @@ RETRY_SECONDS = 45.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
 # Memory that another transaction holds is soon free; a query that is too large never fits.
 MEMORY_ATTEMPTS = 3
+LONGEST_WRITE_SECONDS = 600.0
 
 
 @dataclass
@@ -50,6 +53,9 @@ class Store:
     Work is tried again after a deadlock or a lost connection, so it must have no effects outside
     its transaction. Faults of the server or the settings raise TextkinError. Faults of the query,
     such as a broken constraint, raise the driver's own errors.
+
+    A write honours the thread's fences. The server ends it after a lease, so that a process which
+    is paused inside one gives up its locks. A process that lives tries again with twice the time.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -60,11 +66,20 @@ class Store:
 
     def read(self, query: str, /, **params: object) -> list[Record]:
         """Run one query in a read transaction."""
-        return self._query(query, params, RoutingControl.READ)
+        return self._query(query, params, None)
 
     def write(self, query: str, /, **params: object) -> list[Record]:
         """Run one query in a write transaction."""
-        return self._query(query, params, RoutingControl.WRITE)
+        if is_fenced():
+            return self._transact(lambda transaction: list(transaction.run(query, params)))
+        return self._in_time(lambda seconds: self._query(query, params, seconds))
+
+    def renew(self, query: str, /, **params: object) -> list[Record]:
+        """Run a heartbeat's write, which the server commits without waiting for this process.
+
+        So it holds no lock while the process is paused. It may run twice, and honours no fence.
+        """
+        return self.in_session(lambda session: list(session.run(query, params)))
 
     def write_in_rounds(self, query: str, limit: int, /, **params: object) -> None:
         """Repeat a write that changes up to `$limit` rows and counts them, until none is left."""
@@ -73,14 +88,14 @@ class Store:
 
     def transact(self, work: Callable[[ManagedTransaction], T]) -> T:
         """Run several queries in one write transaction."""
-        return self.in_session(lambda session: session.execute_write(work))
+        return self._transact(work)
 
     def in_session(
         self, work: Callable[[neo4j.Session], T], *, read_only: bool = False, fetch_size: int = -1
     ) -> T:
         """Run work that manages its own transactions. A retry repeats all of it."""
 
-        def attempt(driver: neo4j.Driver, database: str) -> T:
+        def attempt(driver: neo4j.Driver, database: str | None) -> T:
             with driver.session(
                 database=database,
                 default_access_mode=neo4j.READ_ACCESS if read_only else neo4j.WRITE_ACCESS,
@@ -97,17 +112,43 @@ class Store:
         if link and link.driver:
             link.driver.close()
 
-    def _query(self, query: str, params: dict[str, object], mode: RoutingControl) -> list[Record]:
-        def attempt(driver: neo4j.Driver, database: str) -> list[Record]:
-            return driver.execute_query(query, params, mode, database).records
+    def _transact(self, work: Callable[[ManagedTransaction], T]) -> T:
+        def checked(transaction: ManagedTransaction) -> T:
+            result = work(transaction)
+            check_fences(transaction)
+            return result
 
-        return self._persist(attempt, read_only=mode == RoutingControl.READ)
+        def within(seconds: float) -> T:
+            limited = neo4j.unit_of_work(timeout=seconds)(checked)
+            return self.in_session(lambda session: session.execute_write(limited))
 
-    def _persist(self, attempt: Callable[[neo4j.Driver, str], T], read_only: bool) -> T:
+        return self._in_time(within)
+
+    def _in_time(self, write: Callable[[float], T]) -> T:
+        seconds = self.settings.lease_seconds
+        while True:
+            try:
+                return write(seconds)
+            except TextkinError as error:
+                if not overran(error.__cause__) or seconds >= LONGEST_WRITE_SECONDS:
+                    raise
+            seconds = min(2 * seconds, LONGEST_WRITE_SECONDS)
+
+    def _query(self, query: str, params: dict[str, object], seconds: float | None) -> list[Record]:
+        """Run a write that may take this long, or with no limit a read."""
+        limited = neo4j.Query(query, timeout=seconds)
+        mode = RoutingControl.READ if seconds is None else RoutingControl.WRITE
+
+        def attempt(driver: neo4j.Driver, database: str | None) -> list[Record]:
+            return driver.execute_query(limited, params, mode, database).records
+
+        return self._persist(attempt, read_only=seconds is None)
+
+    def _persist(self, attempt: Callable[[neo4j.Driver, str | None], T], read_only: bool) -> T:
         # The driver's own retries cannot start a server, nor follow it to a new port.
         link = self._links.setdefault(os.getpid(), _Link())
         failures, spent = 0, 0.0
-        with self._folder.lease() if self._folder else nullcontext():
+        with awaiting(), self._folder.lease() if self._folder else nullcontext():
             while True:
                 credentials = launcher.credentials(self.settings)
                 began = time.monotonic()

@@ -12,7 +12,7 @@ from httpx_retries import retry_request
 
 from textkin_schema import network
 from textkin_schema.errors import TextkinError
-from textkin_schema.progress import report_progress
+from textkin_schema.progress import awaiting, report_progress
 from textkin_schema.settings import Settings
 
 logger = logging.getLogger("textkin.schema")
@@ -69,8 +69,9 @@ def fetch(
             held = lock.acquire(timeout=0)
         except filelock.Timeout:
             logger.info("Waiting for another textkin process to download %s.", title)
-            held = lock.acquire()
-        with held:
+            with awaiting():
+                held = lock.acquire()
+        with held, awaiting():
             if missing := missing_from(folder, artefacts):
                 megabytes = sum(artefact.size for artefact in missing) / 1e6
                 message = "Downloading %s (%.0f MB, licence: %s) to %s. This happens once."

@@ -141,7 +141,7 @@ class Job(BaseModel):
     error: str | None = None
     error_is_input: bool = False
     result: RunReport | None = None
-    #: If true, the job's predictions have been fetched, and so removed from the store.
+    #: If true, the job's predictions have been removed from the store.
     collected: bool = False
 
     @property

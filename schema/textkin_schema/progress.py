@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import NamedTuple
 
 logger = logging.getLogger("textkin.progress")
@@ -40,6 +41,37 @@ def on_progress(listener: Callable[[Progress], None]) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@dataclass
+class Waits:
+    """These count the waits that a thread has begun and ended."""
+
+    begun: int = 0
+    ended: int = 0
+
+
+_waits: ContextVar[Waits | None] = ContextVar("waits", default=None)
+
+
+@contextmanager
+def awaiting() -> Iterator[None]:
+    """Mark a wait that has a time limit of its own, such as a query, so that it is no hang."""
+    waits = _waits.get() or Waits()
+    waits.begun += 1
+    try:
+        yield
+    finally:
+        waits.ended += 1
+
+
+@contextmanager
+def counting_waits(waits: Waits) -> Iterator[None]:
+    token = _waits.set(waits)
+    try:
+        yield
+    finally:
+        _waits.reset(token)
 
 
 def progress_of(record: logging.LogRecord) -> Progress | None:

@@ -14,6 +14,10 @@ _REDIS_URL = re.compile(
     r"rediss?://([^@/?#\[\]\s]*@)?([\w.-]+|\[[\da-fA-F:]+\])(:[1-5]?\d{1,4}|:6[0-5]\d{3})?(/\d*)?"
     r"(\?ssl_\w+=[^&\s]*(&ssl_\w+=[^&\s]*)*)?"
 )
+_TLS_OPTIONS = (
+    *("ssl_cert_reqs", "ssl_check_hostname", "ssl_ca_certs", "ssl_ca_path", "ssl_ca_data"),
+    *("ssl_certfile", "ssl_keyfile", "ssl_password", "ssl_ciphers"),
+)
 
 
 class Settings(BaseSettings):
@@ -33,7 +37,8 @@ class Settings(BaseSettings):
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
     neo4j_password: SecretStr | None = None
-    neo4j_database: str = "neo4j"
+    #: None means the user's home database on that server.
+    neo4j_database: str | None = None
 
     broker_url: SecretStr | None = None
     memory_gb: float | None = Field(None, gt=0)
@@ -64,18 +69,34 @@ class Settings(BaseSettings):
     @field_validator("broker_url")
     @classmethod
     def _redis(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not _REDIS_URL.fullmatch(url.get_secret_value()):
+        if url is None:
+            return None
+        if not _REDIS_URL.fullmatch(url.get_secret_value()):
             raise ValueError(
                 "expected redis://:PASSWORD@HOST:PORT/0 or rediss://...?ssl_OPTION=VALUE, "
                 "with any of @ / ? # [ ] in the password percent-encoded"
             )
-        return url
+        address, mark, query = url.get_secret_value().partition("?")
+        options = map(_tls_option, query.split("&") if mark else [])
+        return SecretStr(address + mark + "&".join(options))
 
     @field_validator("home", "cache", "neo4j_jars")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         # The server outlives the command, and does not share its working folder.
         return path and path.expanduser().absolute()
+
+
+def _tls_option(pair: str) -> str:
+    """Check NAME=VALUE, and spell it as kombu needs it. No value is quoted: it may be a secret."""
+    name, _, value = pair.partition("=")
+    if name not in _TLS_OPTIONS:
+        raise ValueError(f"there is no option {name}; choose from {', '.join(_TLS_OPTIONS)}")
+    if name == "ssl_cert_reqs":
+        value = value.lower().removeprefix("cert_")
+        if value not in ("required", "optional", "none"):
+            raise ValueError("ssl_cert_reqs must be required, optional or none")
+    return f"{name}={value}"
 
 
 def load_settings() -> Settings:

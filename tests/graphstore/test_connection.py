@@ -181,6 +181,23 @@ def test_a_query_too_large_for_the_heap_is_explained(store):
         store.read("UNWIND range(1, 100000) AS n RETURN size(collect($blob))", blob=bytes(10**6))
 
 
+def test_a_hosted_plans_cap_is_explained(own):
+    def work(_):
+        raise Neo4jError._hydrate_neo4j(
+            code="Neo.ClientError.Transaction.TransactionHookFailed",
+            message="You have exceeded the logical size limit of 400000 relationships.",
+        )
+
+    with own() as store, pytest.raises(TextkinError, match=r"400000 relationships.*larger plan"):
+        store.transact(work)
+
+
+def test_an_own_server_chooses_the_database(own):
+    with own() as store:
+        assert launcher.credentials(store.settings).database is None
+        assert store.write("CALL db.info() YIELD name RETURN name")[0][0] == "neo4j"
+
+
 def test_a_full_disk_is_explained_and_not_tried_again(store):
     attempts = []
 

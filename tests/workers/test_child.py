@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
 import pytest
@@ -49,6 +50,11 @@ def test_results_and_faults_come_back_from_one_process(child, monkeypatch):
     with pytest.raises(TextkinError, match=r"^ZeroDivisionError: "):
         child.call(divmod, 1, 0)
     assert child.call(os.getpid) == pid != os.getpid()
+
+
+def test_libraries_find_no_pipe_on_standard_input(child):
+    """On Windows, numpy hangs as it loads if a thread is reading a pipe there."""
+    assert os.path.samestat(child.call(os.fstat, 0), Path(os.devnull).stat())
 
 
 def test_a_process_that_ends_in_a_call_is_reported_and_replaced(child):

@@ -17,8 +17,10 @@ from textkin_graphstore.work import jobs, parts
 from textkin_models.hgat import memory
 from textkin_schema.jobs import MAX_ATTEMPTS, JobOptions, Outcome, PartName
 from textkin_schema.options.hgat import HgatRecipe
+from textkin_schema.progress import Progress
 from textkin_workers.runner.ownership import this_process
 from textkin_workers.steps import classify
+from textkin_workers.submission import OpenJob
 
 
 @pytest.fixture
@@ -55,15 +57,40 @@ def test_an_interrupted_command_resumes_where_its_input_is_the_same(interrupted,
 
 
 def test_with_no_broker_a_retry_runs_here(interrupted, tmp_path):
-    project, _, calls = interrupted
+    project, records, calls = interrupted
     (job,) = Jobs().list(project.name, limit=1)
     assert (job.state, job.parts_done, job.parts) == ("failed", 3, 10)
     assert Jobs().retry(job.id).state == "done"
     assert len(calls) == 4 + 7
     assert Jobs().result(job.id, tmp_path / "out.csv").classify.texts == 50
+    # Another file's command does not take over a job whose result has been fetched.
+    project.classify_to(tmp_path / "other.csv", made_up(5, seed=3))
+    Jobs().result(job.id, tmp_path / "again.csv")
+    assert read_csv(tmp_path / "again.csv") == read_csv(tmp_path / "out.csv")
     for verb in (Jobs().retry, Jobs().cancel):
         with pytest.raises(InputError, match="done"):
             verb(job.id)
+
+    project.ingest([records[0] | {"id": "copy"}])
+    project.texts.delete("copy")
+    with pytest.raises(InputError, match="no longer has the predictions"):
+        Jobs().result(job.id, tmp_path / "erased.csv")
+
+
+@pytest.mark.parametrize(("fetched", "days"), [(True, 7), (False, 30)])
+def test_predictions_expire_with_their_job(store, fetched, days):
+    job = jobs.create_job(store, "expiring", "classify", JobOptions(), False, this_process())
+    parts.add_part(store, PartName(job, "classify", 0), b"[]")
+    ready = parts.seal_job(store, job, {"classify": 1}, None)
+    while ready:
+        ready = parts.finish_part(store, parts.claim_part(store, *ready), Outcome(b"{}", (), b"[]"))
+    if fetched:
+        OpenJob(store, job, runs_here=False).collect(keep=True)
+    age = "MATCH (j:Job {id: $job}) SET j.ended = datetime() - duration({hours: $hours})"
+    for hours, kept in ((24 * days - 1, True), (24 * days + 1, False)):
+        store.write(age, job=job, hours=hours)
+        assert (job in [found.id for found in Jobs().list("expiring")]) is kept
+        assert parts.part_output(store, PartName(job, "classify", 0))[0] is kept
 
 
 def test_a_job_that_dies_after_saving_its_model_gets_no_second_one(monkeypatch):
@@ -139,14 +166,13 @@ def test_a_silent_workers_part_is_given_to_another_up_to_a_cap():
 
 
 def test_a_heartbeat_that_waits_for_a_cancel_does_not_undo_it(store):
-    job = jobs.create_job(store, "raced", "ingest", JobOptions(), True, this_process())
-    parts.add_part(store, PartName(job, "write", 0), b"payload")
-    claim = parts.claim_part(store, *parts.seal_job(store, job, {"write": 1}, None))
+    job = jobs.create_job(store, "raced", "train", JobOptions(), True, this_process())
+    claim = parts.claim_part(store, *parts.seal_job(store, job, {}, None))
     blocked = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status"
 
     def cancel(transaction):
         transaction.run("MATCH (j:Job {id: $job}) SET j.state = 'cancelled'", job=job).consume()
-        heartbeat = pool.submit(parts.renew_part, store, claim, None)
+        heartbeat = pool.submit(parts.renew_part, store, claim, Progress("Training", 1, 2))
         wait_until(lambda: store.read(blocked))
         return heartbeat
 

@@ -115,10 +115,11 @@ class JobHost:
         return self._workers.obstacle(self._store, job)
 
     def write_predictions(self, job: Job, path: Path, ledger: Path) -> None:
-        """Write a finished job's predictions. They stay in the store, since a download may fail."""
+        """Write a finished job's predictions. They stay in the store until the job expires."""
         answers = OpenJob(self._store, job.id, runs_here=False).predictions()
         abstain = job.options.caution
         output.write_predictions(path, answers, force=False, ledger=ledger, abstain=abstain)
+        jobs.mark_fetched(self._store, job.id)
 
     def drop_predictions(self, job: Job) -> None:
         jobs.mark_collected(self._store, job.id)

@@ -159,15 +159,20 @@ class OpenJob:
                     yield from PREDICTIONS.load(output)
                     break
                 if not exists and jobs.get_job(self._store, self.id).collected:
-                    raise InputError(f"The predictions of job {job.id} have been fetched already.")
+                    raise InputError(
+                        f"The store no longer has the predictions of job {job.id}: its command "
+                        "delivered them itself, or they were deleted. Repeat that command."
+                    )
                 if not exists and job.step in ("classify", "finish"):
                     return
                 self._pause(job)
 
-    def collect(self, out: str | os.PathLike[str] | None = None) -> RunReport:
-        """End a job whose predictions are safe with the caller, and let the store drop them."""
+    def collect(
+        self, out: str | os.PathLike[str] | None = None, *, keep: bool = False
+    ) -> RunReport:
+        """End a job whose predictions the caller now has. They go, unless it says `keep`."""
         report = self.wait()
-        jobs.mark_collected(self._store, self.id)
+        (jobs.mark_fetched if keep else jobs.mark_collected)(self._store, self.id)
         if report.classify and out is not None:
             report.classify.output = os.fspath(out)
         return report

@@ -35,6 +35,12 @@ def is_out_of_memory(error: Exception) -> bool:
     return "OutOfMemory" in fault_name(error) or fault_name(error) == "TransactionMemoryLimit"
 
 
+def overran(error: BaseException | None) -> bool:
+    """Return whether the server ended a transaction, and undid it, for taking too long."""
+    names = ("TransactionTimedOut", "LockClientStopped")
+    return isinstance(error, Neo4jError) and fault_name(error).startswith(names)
+
+
 def is_passing(error: Neo4jError | DriverError) -> bool:
     """Return whether the work was surely not committed, and may succeed if it is tried again."""
     if isinstance(error, IncompleteCommit) or _is_disk_full(error):
@@ -64,7 +70,10 @@ def explain(error: Neo4jError | DriverError, settings: Settings) -> TextkinError
         look = "Check that it is running, and that TEXTKIN_NEO4J_URI has its Bolt port and scheme."
         more_memory = "Raise its server.memory.heap.max_size and transaction memory limits."
         more_space = "Make room on its disk and restart it."
-        sign_in = "Check TEXTKIN_NEO4J_USER and TEXTKIN_NEO4J_PASSWORD."
+        sign_in = (
+            "Check TEXTKIN_NEO4J_USER and TEXTKIN_NEO4J_PASSWORD. "
+            "On Aura, the user may be the instance's id."
+        )
         if fault := _explain_setting(error, settings, server):
             return fault
 
@@ -84,7 +93,7 @@ def explain(error: Neo4jError | DriverError, settings: Settings) -> TextkinError
         )
     if isinstance(error, UNREACHABLE):
         return TextkinError(f"{server} cannot be reached: {_first_cause(error)}. {look}")
-    if fault_name(error).startswith(("TransactionTimedOut", "LockAcquisitionTimeout")):
+    if overran(error) or fault_name(error) == "LockAcquisitionTimeout":
         return TextkinError(f"{server} took too long over a query. Try again when it is less busy.")
     if isinstance(error, DatabaseError | TransientError):
         return TextkinError(f"{server} failed: {_first_cause(error)}. {look}")
@@ -102,9 +111,17 @@ def _explain_setting(error: Exception, settings: Settings, server: str) -> Textk
             "Change it in Neo4j Browser or cypher-shell, then set TEXTKIN_NEO4J_PASSWORD."
         )
     if name == "DatabaseNotFound":
+        named = settings.neo4j_database
+        lacked = f"database {named!r}" if named else f"home database for {settings.neo4j_user!r}"
         return TextkinError(
-            f"{server} has no database {settings.neo4j_database!r}. "
-            "Set TEXTKIN_NEO4J_DATABASE to one that it has."
+            f"{server} has no {lacked}. Set TEXTKIN_NEO4J_DATABASE to one that it has."
+        )
+    if name == "TransactionHookFailed":
+        return TextkinError(
+            f"{server} refused a write: {_first_cause(error)}. A hosted plan, such as Aura's free "
+            "one, caps the nodes and edges, and a graph has dozens of edges for each text. Delete "
+            "projects or models, take a larger plan, or unset TEXTKIN_NEO4J_URI to use the "
+            "managed server, which has no cap."
         )
     if name in ("Forbidden", "ForbiddenOnReadOnlyDatabase", "WriteOnReadOnlyAccessDatabase"):
         return TextkinError(

@@ -5,9 +5,11 @@ at least one sees the other. Both look with a write, which in a cluster goes to 
 """
 
 from collections.abc import Collection
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.fence import fenced
 from textkin_graphstore.work.jobs import lease_ms
 from textkin_schema.jobs import Kind
 from textkin_schema.keys import uid
@@ -28,14 +30,11 @@ SET h.lease_until = timestamp() + $lease
 RETURN h.token
 """
 _RELEASE = "MATCH (h:Textkin {uid: $uid, token: $token}) DELETE h"
-# The parts of a cancelled job run on until they notice.
+# The parts of a cancelled job can write no more, but its owner can until it notices.
 _AT_WORK = """
 MATCH (j:Job:Textkin {project: $project})
-WHERE j.kind IN $kinds AND (
-    j.state IN ['queued', 'running']
-    OR (j.state = 'cancelled' AND j.owner IS NOT NULL)
-    OR (j.state = 'cancelled' AND NOT j.local AND EXISTS {
-        MATCH (j)-[:HAS_PART]->(p {state: 'running'}) WHERE p.lease_until > timestamp() }))
+WHERE j.kind IN $kinds
+  AND (j.state IN ['queued', 'running'] OR (j.state = 'cancelled' AND j.owner IS NOT NULL))
 RETURN j.id AS id, j.kind AS kind, j.state AS state ORDER BY j.created
 """
 
@@ -82,7 +81,12 @@ def get_hold(store: Store, project: str) -> Hold | None:
 
 
 def renew_hold(store: Store, project: str, token: str) -> bool:
-    return bool(store.write(_RENEW, uid=_uid(project), token=token, lease=lease_ms(store)))
+    return bool(store.renew(_RENEW, uid=_uid(project), token=token, lease=lease_ms(store)))
+
+
+def held(project: str, token: str) -> AbstractContextManager[None]:
+    """Let the block's writes commit only while the hold stands."""
+    return fenced(_uid(project), token)
 
 
 def release_hold(store: Store, project: str, token: str) -> None:

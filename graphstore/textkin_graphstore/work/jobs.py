@@ -15,6 +15,8 @@ from textkin_schema.jobs import Job, JobOptions, Kind
 from textkin_schema.keys import uid
 
 KEEP_DAYS = 7
+#: Predictions that wait to be fetched for the first time are kept for longer.
+KEEP_UNFETCHED_DAYS = 30
 
 _CREATE = """
 MERGE (j:Textkin {uid: $uid})
@@ -39,11 +41,14 @@ SET j.notices = j.notices + $notice
 """
 # A job that is cancelled while it waits its turn has nothing running. Its owner may not look at it
 # for a long time, and edits of the project wait for a cancelled job that has one.
+# The running parts lose their tokens, so nothing more is written for a job that has ended.
 _END = """
 MATCH (j:Textkin {uid: $uid})
 SET j.lock = true REMOVE j.lock
 WITH j, ($state = 'cancelled' AND j.state = 'queued' AND j.step IS NOT NULL) AS idle
 WHERE j.state IN ['queued', 'running']
+  AND ($token IS NULL OR EXISTS { (j)-[:HAS_PART]->({token: $token}) })
+FOREACH (p IN [(j)-[:HAS_PART]->(p {state: 'running'}) | p] | REMOVE p.token)
 SET j.owner = CASE WHEN idle THEN null ELSE j.owner END
 SET j.state = $state, j.cancel = ($state = 'cancelled'), j.error = $error,
     j.error_is_input = $is_input, j.ended = datetime(), j.progress = null
@@ -59,11 +64,12 @@ SET j.lock = true REMOVE j.lock
 WITH j WHERE j.owner = $owner
 REMOVE j.owner
 WITH j WHERE j.state IN ['queued', 'running'] AND (j.local OR j.step IS NULL)
+FOREACH (p IN [(j)-[:HAS_PART]->(p {state: 'running'}) | p] | REMOVE p.token)
 SET j.state = 'failed', j.error = $error, j.ended = datetime(), j.progress = null
 """
 _ADOPT = """
 MATCH (j:Job:Textkin {project: $project, kind: $kind, options: $options, local: true})
-WHERE j.owner IS NULL AND NOT j.cancel AND j.collected IS NULL
+WHERE j.owner IS NULL AND NOT j.cancel AND j.collected IS NULL AND j.fetched IS NULL
   AND EXISTS { (j)-[:HAS_PART]->() }
 WITH j ORDER BY j.created DESC LIMIT 1
 SET j.lock = true REMOVE j.lock
@@ -72,13 +78,14 @@ SET j.owner = $owner, j.lease_until = timestamp() + $lease, j.state = 'queued'
 REMOVE j.step, j.error, j.error_is_input, j.ended, j.result
 RETURN j.id
 """
-# A result that nobody has fetched yet is never thrown away.
 _OLD = """
 MATCH (j:Job:Textkin)
 WHERE j.ended < datetime() - duration({days: $days})
-  AND (j.local OR j.state <> 'done' OR NOT EXISTS { (j)-[:HAS_PART]->() })
+  AND (j.local OR j.state <> 'done' OR j.fetched OR NOT EXISTS { (j)-[:HAS_PART]->() }
+       OR j.ended < datetime() - duration({days: $unfetched}))
 RETURN j.id
 """
+_FETCHED = "MATCH (j:Textkin {uid: $uid}) SET j.fetched = true"
 _COLLECTED = "MATCH (j:Textkin {uid: $uid}) SET j.collected = true"
 _DELETE_PARTS = """
 MATCH (:Textkin {uid: $uid})-[:HAS_PART]->(p:Textkin) WHERE NOT p.step IN $spare
@@ -139,20 +146,24 @@ def list_jobs(store: Store, project: str | None, limit: int, kind: Kind | None =
 
 
 def renew_job(store: Store, job: str, owner: str) -> None:
-    store.write(_RENEW, uid=job_uid(job), owner=owner, lease=lease_ms(store))
+    store.renew(_RENEW, uid=job_uid(job), owner=owner, lease=lease_ms(store))
 
 
 def add_notice(store: Store, job: str, level: int, message: str) -> None:
     store.write(_NOTICE, uid=job_uid(job), notice=json.dumps([level, message]))
 
 
-def fail_job(store: Store, job: str, error: str, *, is_input: bool = False) -> None:
-    store.write(_END, uid=job_uid(job), state="failed", error=error, is_input=is_input)
+def fail_job(
+    store: Store, job: str, error: str, *, is_input: bool = False, token: str | None = None
+) -> None:
+    """With the `token` of a claim, the job fails only if that claim still stands."""
+    store.write(_END, uid=job_uid(job), state="failed", error=error, is_input=is_input, token=token)
 
 
 def cancel_job(store: Store, job: str) -> bool:
-    """Return False if the job had already ended. Running parts notice at their next heartbeat."""
-    return bool(store.write(_END, uid=job_uid(job), state="cancelled", error=None, is_input=False))
+    """Return False if the job had already ended. Its running parts can write no more."""
+    ending = {"state": "cancelled", "error": None, "is_input": False, "token": None}
+    return bool(store.write(_END, uid=job_uid(job), **ending))
 
 
 def owned_jobs(store: Store) -> list[tuple[str, str, float]]:
@@ -175,18 +186,23 @@ def delete_parts(store: Store, job: str, spare: tuple[str, ...] = ()) -> None:
         pass
 
 
+def mark_fetched(store: Store, job: str) -> None:
+    store.write(_FETCHED, uid=job_uid(job))
+
+
 def mark_collected(store: Store, job: str) -> None:
     store.write(_COLLECTED, uid=job_uid(job))
     delete_parts(store, job)
 
 
 def forget_old_jobs(store: Store) -> None:
-    for found in store.read(_OLD, days=KEEP_DAYS):
+    for found in store.read(_OLD, days=KEEP_DAYS, unfetched=KEEP_UNFETCHED_DAYS):
         delete_job(store, found[0])
 
 
 def delete_job(store: Store, job: str) -> None:
-    delete_parts(store, job)
+    # The mark tells a reader of its predictions that they are gone, and have not just ended.
+    mark_collected(store, job)
     store.write(_DELETE, uid=job_uid(job))
 
 

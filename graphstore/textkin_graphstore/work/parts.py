@@ -1,6 +1,6 @@
 """A Part node is held until its step begins. It then waits, runs under a lease, and is done.
 
-Every change locks the job first and the part second, so changes to one job happen one at a time.
+Every change of state locks the job first and the part second, so they happen one at a time.
 All times are the server's, so workers' clocks need not agree.
 """
 
@@ -8,12 +8,14 @@ import json
 import secrets
 import zlib
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from hashlib import sha256
 from typing import Any
 
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.fence import fenced
 from textkin_graphstore.work.jobs import fail_job, job_uid, lease_ms
 from textkin_schema.jobs import MAX_ATTEMPTS, STEP_TRAITS, STEPS, Claim, Outcome, PartName, Step
 from textkin_schema.keys import uid
@@ -72,12 +74,16 @@ SET p.state = 'running', p.token = $token, p.lease_until = timestamp() + $lease,
     j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END
 RETURN p.payload
 """.replace("MAY_START", _MAY_START)
+# Only progress needs the job's lock, so a worker that is paused with it stops no other's heart.
 _RENEW = """
 MATCH (j:Textkin {uid: $job})
-SET j.lock = true REMOVE j.lock
-WITH j WHERE j.state = 'running'
-MATCH (p:Textkin {uid: $uid, token: $token})
-SET p.lease_until = timestamp() + $lease, j.progress = coalesce($progress, j.progress)
+FOREACH (_ IN $progress | SET j.lock = true REMOVE j.lock)
+WITH j
+MATCH (p:Textkin {uid: $uid})
+SET p.lock = true REMOVE p.lock
+WITH j, p WHERE j.state = 'running' AND p.token = $token
+SET p.lease_until = datetime.realtime().epochMillis + $lease
+FOREACH (progress IN $progress | SET j.progress = progress)
 RETURN p.number
 """
 _FINISH = """
@@ -91,7 +97,8 @@ MATCH (j:Textkin {uid: $job})
 SET j.lock = true REMOVE j.lock
 WITH j
 MATCH (p:Textkin {uid: $uid, token: $token})
-WHERE NOT $only_expired OR p.lease_until < timestamp()
+SET p.lock = true REMOVE p.lock
+WITH j, p WHERE NOT $only_expired OR p.lease_until < timestamp()
 SET p.state = CASE WHEN p.attempts < $most THEN 'waiting' ELSE 'spent' END,
     p.not_before = timestamp() + p.attempts * $pause
 REMOVE p.token
@@ -115,6 +122,7 @@ ORDER BY j.created, p.number LIMIT $limit
 _WORKED_ON = """
 RETURN EXISTS { (:Textkin {uid: $job})-[:HAS_PART]->({state: 'running'}) }
 """
+_CLAIMED = "MATCH (p:Textkin {uid: $uid, token: $token}) RETURN p.number"
 _RESULT = "MATCH (p:Textkin {uid: $uid, state: 'done'}) RETURN p.result"
 _OUTPUT = "MATCH (p:Textkin {uid: $uid}) RETURN CASE p.state WHEN 'done' THEN p.output END"
 _RETRY = """
@@ -161,9 +169,19 @@ def claim_part(store: Store, part: PartName) -> Claim | None:
 
 def renew_part(store: Store, claim: Claim, progress: Progress | None) -> bool:
     """Extend the lease. Return False if the job has ended or another worker has the part."""
-    lease, shown = lease_ms(store), progress and json.dumps(progress)
-    keys = _keys(claim.part)
-    return bool(store.write(_RENEW, **keys, token=claim.token, lease=lease, progress=shown))
+    # A step of many parts is measured by those that are done.
+    shown = [json.dumps(progress)] if progress and STEP_TRAITS[claim.part.step].single else []
+    keys, lease = _keys(claim.part), lease_ms(store)
+    return bool(store.renew(_RENEW, **keys, token=claim.token, lease=lease, progress=shown))
+
+
+def is_claimed(store: Store, claim: Claim) -> bool:
+    return bool(store.read(_CLAIMED, uid=_keys(claim.part)["uid"], token=claim.token))
+
+
+def claimed(claim: Claim) -> AbstractContextManager[None]:
+    """Let the block's writes commit only while the claim stands."""
+    return fenced(_keys(claim.part)["uid"], claim.token)
 
 
 def finish_part(store: Store, claim: Claim, outcome: Outcome) -> list[PartName]:
@@ -201,7 +219,7 @@ def release_part(store: Store, claim: Claim, cause: str, *, only_expired: bool =
 
 def release_expired(store: Store) -> list[PartName]:
     """Take parts back from workers that have gone silent, and return those to send again."""
-    cause = "its worker stopped answering, as when it is killed or runs out of memory"
+    cause = "its worker stopped answering, as when it is killed, is paused or runs out of memory"
     again = []
     for part, token in _in_state(store, None, ["running", "spent"], 1000):
         if token is None:

@@ -18,7 +18,7 @@ from textkin_models.encoder.folder import (
     fault_in,
 )
 from textkin_schema.errors import InputError, TextkinError
-from textkin_schema.progress import report_progress
+from textkin_schema.progress import awaiting, report_progress
 
 logger = logging.getLogger("textkin.models")
 
@@ -52,7 +52,7 @@ def download(repository: str, revision: str) -> Path | None:
     from huggingface_hub import HfApi, errors, hf_hub_download, snapshot_download
 
     try:
-        with silenced("huggingface_hub"):
+        with silenced("huggingface_hub"), awaiting():
             # This call fails at once with no network, where a download would try again and again.
             model = HfApi().model_info(repository, revision=revision, timeout=_TIMEOUT_SECONDS)
             files = _files_to_download(repository, [s.rfilename for s in model.siblings or []])

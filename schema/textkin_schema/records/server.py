@@ -24,4 +24,5 @@ class Credentials(BaseModel, frozen=True):
     uri: str
     user: str
     password: SecretStr | None
-    database: str
+    #: None means the user's home database.
+    database: str | None

@@ -1,5 +1,7 @@
 """These tests have a real broker, and no worker."""
 
+import subprocess
+
 import pytest
 import redis
 
@@ -7,7 +9,7 @@ from tests.corpus import made_up, write_csv
 from tests.team import free_port
 from textkin import InputError, Project, Settings, TextkinError
 from textkin_graphstore.layout import open_store
-from textkin_workers.queue import sweeper
+from textkin_workers.queue import broker, sweeper
 
 
 @pytest.mark.slow
@@ -40,9 +42,40 @@ def test_a_broker_that_cannot_be_used_is_named_without_its_password(team):
         project.status()
 
 
+def test_the_tls_options_of_a_broker_url_are_taken_in_any_spelling(require, tmp_path):
+    require("redis-server")
+    require("openssl")
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    named = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run([*request.split(), *named], check=True, capture_output=True)
+    command = f"redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no"
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+
+    def check(options):
+        broker.check(Settings(broker_url=f"rediss://127.0.0.1:{port}/0?{options}"))
+
+    with subprocess.Popen([*command.split(), *files], cwd=tmp_path, stdout=subprocess.PIPE) as tls:
+        try:
+            assert any(b"Ready to accept" in line for line in tls.stdout)
+            for spelling in ("REQUIRED", "CERT_REQUIRED", "required"):
+                check(f"ssl_cert_reqs={spelling}&ssl_ca_certs={certificate}")
+                with pytest.raises(TextkinError, match="certificate verify failed"):
+                    check(f"ssl_cert_reqs={spelling}")
+            check("ssl_cert_reqs=None")
+        finally:
+            tls.kill()
+
+
 @pytest.mark.parametrize(
     "url",
-    ["redis://:s3/cret@localhost", "amqp://:s3cret@localhost", "redis://host?password=s3cret"],
+    [
+        "redis://:s3/cret@localhost",
+        "amqp://:s3cret@localhost",
+        "redis://host?password=s3cret",
+        "rediss://:s3cret@localhost?ssl_cert_reqs=s3",
+        "rediss://localhost?ssl_pasword=s3cret",
+    ],
 )
 def test_a_malformed_broker_url_is_not_repeated(monkeypatch, url):
     monkeypatch.setenv("TEXTKIN_BROKER_URL", url)

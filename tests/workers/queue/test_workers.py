@@ -7,6 +7,7 @@ first, so that few processes have to import torch.
 import json
 import os
 import re
+import time
 
 import joblib
 import psutil
@@ -152,7 +153,28 @@ def test_a_slot_is_killed_during_a_classification(
     inside_a_part(job, lambda job: job.step == "classify", kill_busy_slots)
     jobs.result(job.id, tmp_path / "out.csv")
     assert_same_answers(read_csv(tmp_path / "out.csv"), calm, NEW)
-    assert rows(calm, "MATCH (:Job {id: $job})-[:HAS_PART]->(p) RETURN p", job=job.id) == []
+
+
+def test_a_training_whose_process_is_paused_is_taken_over(team, queued, jobs, store, no_roll_call):
+    job = Project(new_project(made_up(30)).name, settings=queued).submit("train", **ENDLESS)
+    wait_until(lambda: jobs.get(job.id).step == "fit" and parts.is_being_worked_on(store, job.id))
+    paused = wait_until(team.trainings)
+    signal_all(paused, psutil.Process.suspend)
+    expire = "MATCH (:Job {id: $job})-[:HAS_PART]->(p {state: 'running'}) SET p.lease_until = 0"
+    lease = "MATCH (:Job {id: $job})-[:HAS_PART]->(p {state: 'running'}) RETURN p.lease_until"
+
+    def is_not_renewed():
+        store.write(expire, job=job.id)
+        time.sleep(2)
+        return all(until == 0 for (until,) in store.read(lease, job=job.id))
+
+    try:
+        wait_until(is_not_renewed)
+        wait_until(lambda: jobs.get(job.id).attempts > 1)
+        wait_until(lambda: not all(process.is_running() for process in paused))
+    finally:
+        jobs.cancel(job.id)
+        signal_all(paused, psutil.Process.kill)
 
 
 def test_a_run_outlives_restarts_of_redis_and_doubled_messages(
@@ -223,7 +245,7 @@ def test_a_slot_trains_again_in_the_same_process(team, queued):
     assert 1 <= len(seen) <= 2
 
 
-def test_a_result_is_added_to_its_own_source_and_only_once(
+def test_a_result_is_added_to_its_own_source_and_can_be_fetched_again(
     team, queued, jobs, calm, no_roll_call, tmp_path
 ):
     source = write_csv(tmp_path / "new.csv", made_up(20, seed=3))
@@ -234,8 +256,8 @@ def test_a_result_is_added_to_its_own_source_and_only_once(
     ended = team.command("jobs", "result", job.id, "--out", "out.csv", "--source", str(source))
     assert ended.returncode == 0, ended.stderr
     assert all(row["predicted_label"] == row["truth"] for row in read_csv(team.folder / "out.csv"))
-    with pytest.raises(InputError, match="fetched already"):
-        jobs.result(job.id, tmp_path / "again.csv")
+    jobs.result(job.id, tmp_path / "again.csv", source=source)
+    assert read_csv(tmp_path / "again.csv") == read_csv(team.folder / "out.csv")
 
 
 def test_the_pages_jobs_say_that_no_worker_listens_and_run_when_one_does(team, queued, jobs):

@@ -91,7 +91,7 @@ def result(
     force: flags.Force = False,
     json: flags.Json = False,
 ) -> None:
-    """Fetch a job's predictions into --out. Without --out, show its summary and keep them."""
+    """Fetch a job's predictions into --out, as often as you like, or only show its summary."""
     flags.keep_output_apart(out, json)
     jobs = textkin.Jobs()
     report = jobs.result(job, out, source=source, force=force) if out else jobs.wait(job)

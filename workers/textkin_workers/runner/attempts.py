@@ -6,6 +6,7 @@ import os
 import signal
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.fence import Superseded
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.work import jobs, parts
 from textkin_models.memory import budget_bytes
@@ -13,7 +14,7 @@ from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import STEP_TRAITS, Claim, Outcome, PartName
 from textkin_schema.settings import load_settings
 from textkin_workers.runner.child import ChildProcess, ProcessEnded
-from textkin_workers.runner.execution import Superseded, repeating, run_part, run_step
+from textkin_workers.runner.execution import repeating, run_part, run_step
 
 logger = logging.getLogger("textkin.workers")
 
@@ -26,10 +27,10 @@ def attempt(store: Store, claim: Claim) -> list[PartName]:
     """Return the next step's parts, to be sent. A part that fails is sent again by a sweep."""
     isolated = STEP_TRAITS[claim.part.step].isolated
     try:
-        return run_part(store, claim, _run_isolated if isolated else run_step)
+        return run_part(store, claim, _run_isolated if isolated else _run_watched)
     except InputError as error:
         logger.warning("Job %s cannot be done. %s", claim.part.job, error)
-        jobs.fail_job(store, claim.part.job, str(error), is_input=True)
+        jobs.fail_job(store, claim.part.job, str(error), is_input=True, token=claim.token)
     except Exception as error:
         expected = isinstance(error, TextkinError)
         cause = str(error) if expected else f"{type(error).__name__}: {error}"
@@ -41,14 +42,31 @@ def attempt(store: Store, claim: Claim) -> list[PartName]:
     return []
 
 
+def _run_watched(store: Store, claim: Claim) -> Outcome:
+    """Run a step in a process that can be replaced, which is the only way to end one that hangs."""
+
+    def give_up() -> None:
+        logger.error("An attempt at %s hangs, so its process ends.", claim.part)
+        parts.release_part(store, claim, "it hung, and did no work for a whole lease")
+        os._exit(1)
+
+    return run_step(store, claim, give_up)
+
+
 def _run_isolated(store: Store, claim: Claim) -> Outcome:
     """Run a step in the child process, which a cancel kills at once."""
-    outcome, wanted = None, True
+    outcome, wanted, computed = None, True, 0.0
 
     def beat() -> None:
         # The lease is kept from here too, since a child deep in a library may miss its own beats.
-        nonlocal wanted
-        if not (wanted := parts.renew_part(store, claim, None)):
+        # One that is paused or frozen uses no CPU, and its lease is left to run out.
+        nonlocal wanted, computed
+        before, computed = computed, _trainer.cpu_seconds()
+        if computed == before:
+            wanted = parts.is_claimed(store, claim)
+        else:
+            wanted = parts.renew_part(store, claim, None)
+        if not wanted:
             _trainer.stop()
 
     try:
@@ -70,7 +88,7 @@ def _run_in_child(claim: Claim) -> Outcome | None:
     import torch
 
     try:
-        return run_step(open_store(load_settings()), claim)
+        return _run_watched(open_store(load_settings()), claim)
     except Superseded:
         return None
     finally:

@@ -77,6 +77,12 @@ class ChildProcess:
             if self._process and psutil.Process(self._process.pid).memory_info().rss > most_bytes:
                 self.stop()
 
+    def cpu_seconds(self) -> float:
+        with suppress(psutil.Error):
+            if process := self._process:
+                return sum(psutil.Process(process.pid).cpu_times()[:2])
+        return 0.0
+
     def _stop_if_idle(self) -> None:
         if self._busy.acquire(blocking=False):
             self.stop()
@@ -116,10 +122,14 @@ def _answer(request: bytes) -> object:
 
 def _serve() -> None:
     requests: queue.Queue[bytes] = queue.Queue()
+    # The pipe must not stay standard input. On Windows, numpy and scipy look at that as they load,
+    # and would wait behind the thread's read for ever.
+    pipe = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
 
     def follow_parent() -> None:
-        # Python cannot exit while a thread waits on sys.stdin, so this reads through its own file.
-        for line in os.fdopen(os.dup(sys.stdin.fileno()), "rb"):
+        for line in pipe:
             requests.put(line)
         os._exit(0)
 

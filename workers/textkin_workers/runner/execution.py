@@ -3,14 +3,16 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.fence import Superseded
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.errors import TextkinError
 from textkin_schema.jobs import Claim, Outcome, PartName
-from textkin_schema.progress import Progress, on_progress
+from textkin_schema.progress import Progress, counting_waits, on_progress
 from textkin_workers.runner.logs import collecting_notices
+from textkin_workers.runner.watchdog import Watchdog
 from textkin_workers.steps import step_function
 
 logger = logging.getLogger("textkin.workers")
@@ -18,39 +20,46 @@ logger = logging.getLogger("textkin.workers")
 _LONGEST_BEAT_SECONDS = 1.0
 
 
-class Superseded(Exception):
-    """The attempt should stop: its job has ended, or its part has gone to another worker."""
-
-
-def run_step(store: Store, claim: Claim) -> Outcome:
+def run_step(store: Store, claim: Claim, if_hung: Callable[[], None] | None = None) -> Outcome:
     """Call a part's step, while a heartbeat keeps its lease and tells its job how it is going.
 
-    Once the part is no longer wanted, the step's next report of progress raises `Superseded`.
+    Once the part is no longer wanted, the step's next write or report of progress raises
+    `Superseded`. If the step hangs, the heartbeat's thread calls `if_hung`.
     """
     job = jobs.get_job(store, claim.part.job)
     progress: Progress | None = None
     wanted = True
+    watchdog = Watchdog(store.settings.lease_seconds, _beat_seconds(store))
 
     def note_progress(at: Progress) -> None:
         nonlocal progress
         progress = at
+        watchdog.note_progress()
         if not wanted:
             raise Superseded
 
     def write_notices() -> None:
-        while notices:
-            # A notice leaves the queue only when it is stored, so a failed write is repeated.
-            jobs.add_notice(store, job.id, *notices[0])
-            notices.popleft()
+        with suppress(Superseded), parts.claimed(claim):
+            while notices:
+                # A notice leaves the queue only when it is stored, so a failed write is repeated.
+                jobs.add_notice(store, job.id, *notices[0])
+                notices.popleft()
 
     def beat() -> None:
         nonlocal wanted
         wanted = parts.renew_part(store, claim, progress)
         write_notices()
+        if if_hung and watchdog.hangs():
+            if_hung()
 
     with collecting_notices() as notices:
         try:
-            with repeating(store, beat), on_progress(note_progress):
+            with (
+                repeating(store, beat),
+                on_progress(note_progress),
+                counting_waits(watchdog.waits),
+                parts.claimed(claim),
+            ):
                 return step_function(claim.part.step)(store, job, claim.payload)
         finally:
             write_notices()
@@ -76,7 +85,7 @@ def repeating(store: Store, beat: Callable[[], None]) -> Iterator[None]:
     over = threading.Event()
 
     def loop() -> None:
-        while not over.wait(min(store.settings.lease_seconds / 4, _LONGEST_BEAT_SECONDS)):
+        while not over.wait(_beat_seconds(store)):
             try:
                 beat()
             except TextkinError as error:
@@ -90,3 +99,7 @@ def repeating(store: Store, beat: Callable[[], None]) -> Iterator[None]:
     finally:
         over.set()
         heartbeat.join()
+
+
+def _beat_seconds(store: Store) -> float:
+    return min(store.settings.lease_seconds / 4, _LONGEST_BEAT_SECONDS)

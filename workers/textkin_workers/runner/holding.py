@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
+from textkin_graphstore.fence import Superseded
 from textkin_graphstore.work import holds, parts
 from textkin_schema.errors import BusyError, TextkinError
 from textkin_schema.jobs import STEPS, Kind
@@ -52,13 +53,15 @@ def holding(
         _acquire(store, project, hold, patient)
         if not unfinished:
             projects.require_usable(store, project)
-        with repeating(store, renew):
+        with repeating(store, renew), holds.held(project, hold.token):
             yield
         if not holds.renew_hold(store, project, hold.token):
-            raise TextkinError(
-                f"This command was silent for so long that others went on with project "
-                f"{project!r} in the meantime. Repeat it."
-            )
+            raise Superseded
+    except Superseded:
+        raise TextkinError(
+            f"This command was silent for so long that others went on with project "
+            f"{project!r} in the meantime. Repeat it."
+        ) from None
     finally:
         intended_holds.discard(hold.token)
         with suppress(TextkinError):

@@ -2,27 +2,23 @@
 
 import json
 import logging
-import math
-import os
 import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import psutil
-
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work import holds, jobs
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import Kind
+from textkin_schema.processes import ProcessId
 from textkin_workers.runner.execution import repeating
 
 logger = logging.getLogger("textkin.workers")
 
 POLL_SECONDS = 0.5
-_SAME_START_SECONDS = 2
 _LEASES_OF_GRACE = 10
 
 #: This process means to have the holds with these tokens. Any other of its holds was left behind.
@@ -30,7 +26,7 @@ intended_holds: set[str] = set()
 
 
 def this_process() -> str:
-    return json.dumps([_machine(), os.getpid(), _started(os.getpid())])
+    return json.dumps([_machine(), *ProcessId.current()])
 
 
 @contextmanager
@@ -62,7 +58,8 @@ def await_hold(store: Store, project: str, kind: Kind | None = None) -> bool:
     waited = False
     while (hold := holds.get_hold(store, project)) and (kind is None or kind in hold.excludes):
         forgotten = hold.owner == this_process() and hold.token not in intended_holds
-        if forgotten or _is_gone(hold.owner, hold.overdue):
+        # A holder that is only paused can write nothing once its hold is gone.
+        if forgotten or hold.overdue > 0 or has_ended(hold.owner):
             holds.release_hold(store, project, hold.token)
             continue
         if not waited:
@@ -91,7 +88,7 @@ def _is_gone(owner: str, overdue: float) -> bool:
     if machine != _machine():
         return overdue > 0
     # A process that can be seen to live gets more time.
-    return abs(_started(pid) - started) > _SAME_START_SECONDS or overdue > _LEASES_OF_GRACE
+    return not ProcessId(pid, started).is_alive() or overdue > _LEASES_OF_GRACE
 
 
 def _record_failure(store: Store, job: str, error: Exception) -> None:
@@ -109,12 +106,3 @@ def _machine() -> str:
     with suppress(OSError):
         return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
     return socket.gethostname()
-
-
-def _started(pid: int) -> float:
-    """Return when a process began, in seconds after boot, or infinity if it is dead."""
-    with suppress(psutil.Error):
-        process = psutil.Process(pid)
-        if process.status() != psutil.STATUS_ZOMBIE:
-            return process.create_time() - psutil.boot_time()
-    return math.inf
