@@ -65,7 +65,8 @@ class FastModel:
         report = ClassifyReport(
             model=self._about.model, min_score=self._answering.threshold(abstain)
         )
-        with open_source(source, read_options(reading)) as table:
+        how = read_options(reading).preferring(self._about.text_columns)
+        with open_source(source, how) as table:
             answers = self._answers(table.rows(), abstain, report)
             output.write_labelled(out, table, answers, force=force, ledger=ledger, abstain=abstain)
         report.output = os.fspath(out)

@@ -18,6 +18,7 @@ from textkin.client.arguments import (
     abstain_options,
     read_options,
 )
+from textkin.client.remembering import reading_for
 from textkin.client.report import report_path, write_report
 from textkin.client.requests import TrainRequest
 from textkin.client.sources import is_file, open_optional, open_source
@@ -153,6 +154,7 @@ class Project:
         if isinstance(source, list | tuple) and len(source) <= (TEXTS_PER_PART if local else 0):
             # A few texts are answered sooner than a job could be recorded.
             return answering.classify(self._store, self.name, source, how, model, options, abstain)
+        how = reading_for(self._store, self.name, model, how)
         with (
             open_optional(source, how) as table,
             self._verbs.classify(_rows(table), how, model, options, abstain) as job,
@@ -177,6 +179,7 @@ class Project:
         how = read_options(rest)
         if out is not None:
             delivery.check(self._settings, out, source, force)
+        how = reading_for(self._store, self.name, model, how)
         with (
             open_optional(source, how) as table,
             self._verbs.classify(_rows(table), how, model, options, abstain) as job,
@@ -203,7 +206,7 @@ class Project:
                 return required(job.wait().evaluation)
         from textkin.client import holdout
 
-        how = read_options(rest)
+        how = reading_for(self._store, self.name, model, read_options(rest))
         with open_source(source, how) as table:
             info = trained.find_model(self._store, self.name, model)
             with self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job:
@@ -233,7 +236,7 @@ class Project:
                 opening = self._verbs_to_fill(source).ingest(table, how, sync)
             elif verb == "classify":
                 model, options = rest.pop("model", None), rest.pop("options", None)
-                how = read_options(rest)
+                how = reading_for(self._store, self.name, model, read_options(rest))
                 given = stack.enter_context(open_optional(source, how))
                 opening = self._verbs.classify(_rows(given), how, model, options, abstain)
             elif verb == "train" and source is None:

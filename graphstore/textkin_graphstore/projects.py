@@ -118,6 +118,16 @@ def text_columns(store: Store, project: str) -> list[str]:
     return [name for found in store.read(_COLUMNS, uid=project_uid(project)) for name in found[1]]
 
 
+def text_column_sets(store: Store, project: str) -> list[list[str]]:
+    """List the sets of columns that were joined into texts, the largest and then newest first."""
+    extra, sets = set(extra_columns(store, project)), []
+    for shown in reversed(text_columns(store, project)):
+        # A column that is stored beside the texts was not joined into them.
+        is_one_name = shown not in extra and extra.issuperset(shown.split(" + "))
+        sets.append([shown] if is_one_name else shown.split(" + "))
+    return sorted(sets, key=len, reverse=True)
+
+
 def add_columns(store: Store, project: str, extra: list[str], text: str | None) -> None:
     store.write(_ADD_COLUMNS, uid=project_uid(project), names=extra, texts=[text] if text else [])
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import SurveyOptions
 from textkin_schema.records.ingest import IngestReport
@@ -97,6 +98,10 @@ class JobOptions(BaseModel):
     train: TrainOptions = TrainOptions()
     #: This overrules `train.encoder`, for a folder on the caller's disk or for an earlier model.
     encoder: EncoderRef | None = None
+    #: The model that the job trains will hand this on.
+    description: Description | None = None
+    #: This notice says what the training has taken over from the last one.
+    kept: str | None = None
     #: The job classifies with this model, unless it trains one.
     model: int | None = None
     #: These settings change how that model answers.

@@ -1,6 +1,7 @@
 """These records describe a file's rows, and the predictions that are written back to it."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -25,11 +26,17 @@ class ReadOptions(BaseModel):
     sheet: str | None = None
     #: This separates the labels in a cell, and is usually |. If it is empty, a cell is one label.
     label_separator: str | None = None
+    #: A model was trained on these sets of columns. If no text column is named, the file's texts
+    #: are in the first set that it has.
+    known_texts: list[list[str]] = []
 
     @property
     def text_columns(self) -> list[str]:
         given = self.text_column
         return [given] if isinstance(given, str) else given or []
+
+    def preferring(self, known_texts: list[list[str]]) -> Self:
+        return self.model_copy(update={"known_texts": known_texts})
 
 
 class Layout(BaseModel):

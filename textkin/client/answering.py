@@ -43,7 +43,7 @@ def classify(
     classifier = load(store.settings, project, model)
     if not texts:
         return []
-    with open_source(texts, reading) as table:
+    with open_source(texts, reading.preferring(classifier.info.text_columns)) as table:
         asked = questions(table.rows(), classifier.info.recipe.linked_columns)
         return classifier.answer(list(asked), options, abstain=abstain)
 

@@ -45,8 +45,9 @@ def one_of(choices: Iterable[str]) -> str:
 
 # Variants such as hgat-paper are listed after the methods that they vary.
 _METHODS = one_of(sorted(PRESETS, key=lambda name: "-" in name))
-_ENCODERS = "A Hugging Face name, a folder or none. Default: by language."
-_ENTITIES = "wordnet, phrases, tagme, none or a file. Default: by language."
+_ENCODERS = "A Hugging Face name, a folder, none, or auto: by language. Default: as before."
+_ENTITIES = "wordnet, phrases, tagme, none, auto or a file. Default: as before."
+_LINK = "Link texts that share its values, or none. Default: as before."
 _USUAL = TrainOptions()
 
 
@@ -70,13 +71,14 @@ class TrainArgs(TypedDict, total=False):
     dev: Annotated[Source | None, Flag("--dev FILE", "Labelled texts to stop the training by.")]
     link: Annotated[
         str | Sequence[str] | None,
-        Flag("--link COLUMN", "Link texts that share its values.", list[str]),
+        Flag("--link COLUMN", _LINK, list[str], over_http=True),
     ]
     entities: Annotated[
         StrPath | Sequence[StrPath] | None, Flag("--entities SOURCE", _ENTITIES, list[str])
     ]
     entity_vectors: Annotated[
-        StrPath | None, Flag("--entity-vectors FILE", "Entities' vectors, in word2vec format.")
+        StrPath | None,
+        Flag("--entity-vectors FILE", "Entities' vectors, in word2vec format, or none."),
     ]
     label_names: Annotated[
         LabelNames | None,
@@ -185,5 +187,5 @@ def read_options(reading: Mapping[str, object]) -> ReadOptions:
         return ReadOptions.model_validate(reading)
     except ValidationError as error:
         fault = error.errors()[0]
-        known = ", ".join(ReadOptions.model_fields)
+        known = ", ".join(ReadArgs.__annotations__)
         raise InputError(f"{fault['loc'][0]}: {fault['msg']}. The options are: {known}.") from None

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import safetensors.numpy
 
 from textkin.client.arguments import LabelNames, Source, TrainArgs, flags_of, read_options, split
+from textkin.client.remembering import last_description, notice_of_kept
 from textkin.client.sources import open_source
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
@@ -23,6 +24,7 @@ from textkin_schema.names import checked_name, storable
 from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import NO_ENCODER, TrainOptions
 from textkin_schema.payloads import LABELLED
+from textkin_schema.records.description import DATA_SETTINGS, Description
 from textkin_schema.rows import ReadOptions
 from textkin_workers.encoding import pin_encoder
 
@@ -30,52 +32,38 @@ if TYPE_CHECKING:
     from textkin_models.entities.gazetteer import Gazetteer
 
 #: These arguments are fields of `TrainOptions`, and not settings of a method.
-_OWN = {"method", "encoder", "seed", "evaluate"}
-
-
-def train_options(asked: Mapping[str, Any], before: TrainOptions | None = None) -> TrainOptions:
-    """Check the training arguments. Whatever they leave out is as `before`, or is the default."""
-    kept = before.recipe.settings() if before else {}
-    settings = kept | dict(asked.get("options") or {})
-    for name, flag in flags_of(TrainArgs).items():
-        value = asked.get(name)
-        # A default is left out, since a method that lacks the setting would refuse even that.
-        changes = value not in (None, "", [], ()) and (value != flag.default or name in kept)
-        if changes and name not in (*_OWN, "options"):
-            settings[name] = value
-    own = before.model_dump(include=_OWN) if before else {}
-    own |= {name: asked[name] for name in _OWN & asked.keys()}
-    checked = TrainOptions.of(**own, options=settings)
-    return checked.model_copy(update={"dev": before.dev if before else None})
+_OWN = {"method", "seed", "evaluate"}
+#: A file of vectors up to this size is stored whole, so that it can serve other entities later.
+_WHOLE_VECTORS_BYTES = 20 << 20
 
 
 @dataclass
 class TrainRequest:
     """A training's checked options, with the contents of the files that they name."""
 
+    #: These say how to learn. What describes the data is added by `job_options`.
     options: TrainOptions
+    #: The caller has changed these fields of the project's `Description`.
+    changes: dict[str, Any] = field(default_factory=dict)
     reading: ReadOptions = field(default_factory=ReadOptions)
     #: The files' contents, by digest.
     uploads: dict[str, bytes] = field(default_factory=dict)
     #: The labels to add by name, with their descriptions.
     label_names: dict[str, str | None] = field(default_factory=dict)
+    dev: Source | None = None
 
     @classmethod
-    def of(cls, arguments: Mapping[str, object]) -> Self:
-        """Check the arguments of `TrainArgs` and `ReadArgs`, and read the files that they name."""
+    def of(cls, arguments: Mapping[str, object], before: TrainOptions | None = None) -> Self:
+        """Check the arguments of `TrainArgs` and `ReadArgs`, and read the files that they name.
+
+        Settings that they leave out are as `before`, or else the method's defaults.
+        """
         asked, reading = split(arguments, TrainArgs)
         dev, label_names = asked.pop("dev", None), asked.pop("label_names", None)
-        request = cls(train_options(asked), read_options(reading))
+        request = cls(*_checked(asked, before), read_options(reading), dev=dev)
         request._add_entity_files()
         if label_names is not None:
             request.label_names = checked_labels(label_names)
-        if request.label_names and not request.options.encodes_texts:
-            raise InputError(
-                "--label-names needs --method hgat or fast with an encoder, which reads the names. "
-                "For another method, label some texts."
-            )
-        if dev is not None:
-            request._add_dev(dev)
         return request
 
     def store(self, store: Store, project: str) -> None:
@@ -84,15 +72,48 @@ class TrainRequest:
         add_labels(store, project, self.label_names)
 
     def job_options(self, store: Store, project: str) -> JobOptions:
-        """Store an encoder that is named by its folder. Workers fetch other encoders themselves."""
-        name = self.options.encoder
-        if name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112
-            return JobOptions(train=self.options, encoder=pin_encoder(store, project, name))
-        return JobOptions(train=self.options)
+        """Fill in what the last training was told about the data, unless that has been changed."""
+        described, recipe = self._description(store, project), self.options.recipe
+        used = {name: getattr(described, name) for name in DATA_SETTINGS}
+        used = {name: value for name, value in used.items() if name in recipe.settings()}
+        encoder = described.encoder if recipe.uses_encoder else self.changes.get("encoder")
+        own = self.options.model_dump(include=_OWN)
+        options = TrainOptions.of(**own, encoder=encoder, options=recipe.settings() | used)
+        if self.label_names and not options.encodes_texts:
+            raise InputError(
+                "--label-names needs --method hgat or fast with an encoder, which reads the names. "
+                "For another method, label some texts."
+            )
+        dev = self.options.dev
+        if self.dev is not None:
+            reading = self.reading.preferring(projects.text_column_sets(store, project))
+            dev = self._add_dev(self.dev, reading, options.recipe.linked_columns)
+        kept = {*used, *(["encoder"] if recipe.uses_encoder else [])} - self.changes.keys()
+        return JobOptions(
+            train=options.model_copy(update={"dev": dev}),
+            encoder=described.stored_encoder if encoder else None,
+            description=described,
+            kept=notice_of_kept(described, kept),
+        )
 
-    def _add_dev(self, source: Source) -> None:
-        columns = self.options.recipe.linked_columns
-        with open_source(source, self.reading) as table:
+    def _description(self, store: Store, project: str) -> Description:
+        """Store an encoder that is named by its folder. Workers fetch other encoders themselves."""
+        last, changes = last_description(store, project), dict(self.changes)
+        if "encoder" in changes:
+            name = changes["encoder"]
+            local = name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112
+            changes["stored_encoder"] = pin_encoder(store, project, name) if local else None
+        now = last.model_copy(update=changes)
+        unserved = set(now.entities) - {*last.entities, "none"}
+        if now.entity_vectors and now.vectors_cut and unserved and "entity_vectors" not in changes:
+            raise InputError(
+                f"Of {now.entity_vectors.rpartition('#')[0]}, the store has only the vectors that "
+                "the last entities needed. Give --entity-vectors again, or --entity-vectors none."
+            )
+        return now
+
+    def _add_dev(self, source: Source, reading: ReadOptions, columns: tuple[str, ...]) -> str:
+        with open_source(source, reading) as table:
             labelled = [
                 (Text(normalise(row.text), attributes_in(row.extra, columns)), list(row.labels))
                 for row in table.rows()
@@ -103,34 +124,62 @@ class TrainRequest:
                 "No row of the dev file has a text and a label. "
                 "Name the column with --label-column."
             )
-        digest = self._upload(LABELLED.dump(sorted(labelled)))
-        self.options = self.options.model_copy(update={"dev": digest})
+        return self._upload(LABELLED.dump(sorted(labelled)))
 
     def _add_entity_files(self) -> None:
-        recipe, settings = self.options.recipe, self.options.recipe.settings()
-        if "entities" not in settings:
-            return
         sources, lists = [], []
-        for source in settings["entities"]:
+        for source in self.changes.get("entities", ()):
             if source not in ENTITY_SOURCES:
                 lists.append(_read_list(source))
                 source = f"{Path(source).name}#{self._upload(lists[-1].to_bytes())}"
             sources.append(source)
-        if path := settings["entity_vectors"]:
+        if sources:
+            self.changes["entities"] = tuple(sources)
+        if name := self.changes.get("entity_vectors"):
             from textkin_models.entities.gazetteer import Gazetteer
             from textkin_models.entities.vectors import read_word2vec
 
+            path = Path(name).expanduser()
+            large = path.is_file() and path.stat().st_size > _WHOLE_VECTORS_BYTES
             # Which entities the other sources will give is not known yet.
-            known = Gazetteer.merge(lists) if len(lists) == len(sources) else None
-            vectors = read_word2vec(Path(path).expanduser(), known)
-            path = f"{Path(path).name}#{self._upload(safetensors.numpy.save(vectors.to_arrays()))}"
-        recipe = recipe.changed({"entities": sources, "entity_vectors": path})
-        self.options = self.options.model_copy(update={"recipe": recipe})
+            cut = large and 0 < len(lists) == len(sources)
+            vectors = read_word2vec(path, Gazetteer.merge(lists) if cut else None)
+            digest = self._upload(safetensors.numpy.save(vectors.to_arrays()))
+            self.changes |= {"entity_vectors": f"{path.name}#{digest}", "vectors_cut": cut}
 
     def _upload(self, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()
         self.uploads[digest] = content
         return digest
+
+
+def _checked(
+    asked: Mapping[str, Any], before: TrainOptions | None
+) -> tuple[TrainOptions, dict[str, Any]]:
+    """Return the options that are asked for, and the changes to the description of the data."""
+    kept, given = before.recipe.settings() if before else {}, dict(asked.get("options") or {})
+    for name, flag in flags_of(TrainArgs).items():
+        value = asked.get(name)
+        # A default is left out, since a method that lacks the setting would refuse even that.
+        changes = value not in (None, "") and (value != flag.default or name in kept)
+        if changes and name not in (*_OWN, "encoder", "options"):
+            given[name] = value
+    # Any method can clear a part of the description, but only one that uses it can set it.
+    cleared = {name: getattr(Description(), name) for name in given if _clears(name, given[name])}
+    given = {name: value for name, value in given.items() if name not in cleared}
+    own = before.model_dump(include=_OWN) if before else {}
+    own |= {name: asked[name] for name in _OWN & asked.keys()}
+    checked = TrainOptions.of(**own, encoder=asked.get("encoder"), options=kept | given)
+    described = {name: getattr(checked.recipe.graph, name) for name in given.keys() & DATA_SETTINGS}
+    if asked.get("encoder") is not None:
+        described["encoder"] = checked.encoder
+    return checked.model_copy(update={"dev": before.dev if before else None}), cleared | described
+
+
+def _clears(name: str, value: object) -> bool:
+    if name == "entities":
+        return value in ("auto", ["auto"], ("auto",))
+    return name in DATA_SETTINGS and value in (None, [], (), "none", ["none"], ("none",))
 
 
 def _read_list(name: str) -> "Gazetteer":

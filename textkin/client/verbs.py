@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from textkin.client.feeding import IngestFeed, identified, question_parts
-from textkin.client.requests import TrainRequest, train_options
+from textkin.client.requests import TrainRequest
 from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
@@ -94,10 +94,8 @@ class Verbs:
             like = JobOptions(train=TrainOptions.of(changes["method"]))
         else:
             like = _like_model(self._store, self._project, None)
-        asked = train_options(changes, like.train)
-        pinned = like.encoder if asked.encoder == like.train.encoder else None
-        kind: Kind = "run-stored" if then_classify else "train"
-        return self._without_input(kind, JobOptions(train=asked, encoder=pinned))
+        asked = TrainRequest.of(changes, like.train).job_options(self._store, self._project)
+        return self._without_input("run-stored" if then_classify else "train", asked)
 
     @contextmanager
     def classify(
@@ -151,7 +149,7 @@ class Verbs:
                     f"This uses the encoder of model {options.model}. Leave out --encoder, "
                     "or train with it first."
                 )
-            options = TrainRequest(TrainOptions.of(encoder=encoder)).job_options(store, project)
+            options = TrainRequest.of({"encoder": encoder}).job_options(store, project)
         return self._without_input(kind, options.model_copy(update={"asked": asked}))
 
     def draw_map(self, model: int | None) -> Opening:

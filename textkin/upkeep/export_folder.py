@@ -35,6 +35,7 @@ class Exported(BaseModel):
     thresholds: list[float] | None
     calibration: Calibration | None
     at_least_one: bool
+    text_columns: list[list[str]] = []
 
 
 def write_export(
@@ -49,6 +50,7 @@ def write_export(
         thresholds=info.thresholds,
         calibration=info.calibration,
         at_least_one=info.recipe.answer.at_least_one,
+        text_columns=info.text_columns,
     ).model_dump(mode="json")
     content = safetensors.numpy.save(
         Student.from_arrays(arrays).to_arrays() | {"lines": arrays["lines"]}

@@ -17,14 +17,14 @@ from textkin_schema.jobs import Kind, State
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.options.groups import Options
 from textkin_schema.options.hgat import ENTITY_SOURCES
-from textkin_schema.options.training import NO_ENCODER, PRESETS
+from textkin_schema.options.training import AUTO_ENCODER, NO_ENCODER, PRESETS
 from textkin_schema.records.findings import SurveyOptions
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.overview import MOST_LISTED, LabelName, TextId
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import Prediction, ReadOptions, StoredText
 
-ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER]
+ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER, AUTO_ENCODER]
 LONGEST_QUERY_SECONDS, MOST_QUERY_ROWS = 30, 10_000
 MOST_QUERY_BYTES = 16 * 2**20
 
@@ -120,7 +120,10 @@ class Rename(Options):
 
 
 class Train(_TrainFields):  # type: ignore[misc, valid-type]
-    """What is left out is as in the newest model. With a `method`, it is that method's default."""
+    """What is left out is as in the newest model.
+
+    A `method` starts from its own defaults, but keeps the linked columns, entities and encoder.
+    """
 
     method: str | None = Field(None, json_schema_extra={"enum": [*PRESETS]})
     effort: Literal["normal", "high"] | None = Field(None, description="High tunes the encoder.")
@@ -134,7 +137,8 @@ class Train(_TrainFields):  # type: ignore[misc, valid-type]
     def _names_no_file(self) -> Self:
         entities = self.options.get("entities", [])
         sources = entities if isinstance(entities, list) else [entities]
-        if self.options.get("entity_vectors") is not None or not set(sources) <= {*ENTITY_SOURCES}:
+        vectors = self.options.get("entity_vectors")
+        if vectors not in (None, "none") or not set(sources) <= {*ENTITY_SOURCES}:
             raise ValueError(
                 f"entities may be {', '.join(ENTITY_SOURCES)}; only `textkin train` takes files"
             )

@@ -12,6 +12,8 @@ from textkin_schema.options.pathwalk import WALK_PRESETS, DigraphOptions, WalkRe
 
 #: This stands in place of an encoder's name when none is to be used.
 NO_ENCODER = "none"
+#: This asks for the encoder that suits the texts' language, whichever was used before.
+AUTO_ENCODER = "auto"
 
 Recipe = Annotated[HgatRecipe | WalkRecipe, Field(discriminator="family")]
 Family = Literal["hgat", "pathwalk"]
@@ -53,6 +55,7 @@ class TrainOptions(Options):
         if "effort" in (options or {}) and "effort" not in PRESETS[method].settings():
             raise InputError(_NOTHING_TO_TUNE)
         recipe = PRESETS[method].changed(options or {})
+        encoder = None if encoder == AUTO_ENCODER else encoder
         asked = {"method": method, "encoder": encoder, "seed": seed, "evaluate": evaluate}
         checked = cls.checked(asked | {"recipe": recipe})
         if recipe.tunes and not checked.encodes_texts:

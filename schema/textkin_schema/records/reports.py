@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationInfo, field_validator
 
 from textkin_schema.options.training import PRESETS, AnyGraphOptions, Family, Recipe
+from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
@@ -170,6 +171,10 @@ class ModelInfo(BaseModel):
     evaluation: Evaluation | None = None
     #: Only `--effort high` sets this.
     tuning: Tuning | None = None
+    #: Its texts came from these sets of columns, which `classify` looks for in a file.
+    text_columns: list[list[str]] = []
+    #: The next training starts from this.
+    description: Description | None = None
 
     @property
     def encoder(self) -> EncoderRef | None:

@@ -222,7 +222,7 @@ def test_two_trainings_and_a_classification_share_the_cores(team, queued, jobs, 
     local = new_project(made_up(30))
     local.train(**QUICK)
     project = Project(local.name, settings=queued)
-    with_encoder = QUICK | {"encoder": None}
+    with_encoder = QUICK | {"encoder": "auto"}
     first, second = project.submit("train", **with_encoder), project.submit("train", **QUICK)
     answers = project.submit("classify", made_up(20, seed=3), model=1)
 

@@ -1,7 +1,7 @@
 """Decides which columns hold the text, the labels and the id."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 
@@ -86,7 +86,8 @@ def position_of(reference: str | None) -> int | None:
 
 def count_known_names(cells: Sequence[str], options: ReadOptions) -> int:
     """Score how strongly a row looks like the header. A name that the user gave counts double."""
-    references = (*options.text_columns, options.label_column, options.id_column)
+    texts = options.text_columns or [name for names in options.known_texts for name in names]
+    references = (*texts, options.label_column, options.id_column)
     given = {fold(name) for name in references if name and position_of(name) is None}
     found = {fold(cell) for cell in cells if len(cell) < 1_000}
     return len(found & _USUAL_NAMES) + 2 * len(found & given)
@@ -114,6 +115,7 @@ def choose_columns(
         label = chooser.given(options.label_column, "--label-column")
     if options.id_column is not None:
         id_ = chooser.given(options.id_column, "--id-column")
+    texts = texts or chooser.known_texts(options.known_texts)
     if label is None:
         label = chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
     if id_ is None:
@@ -167,6 +169,19 @@ class _Chooser:
         if not found:
             raise self._error(f"has no column {name!r}", flag)
         return self._take(found, flag)
+
+    def known_texts(self, known: Sequence[Sequence[str]]) -> list[int]:
+        """Take the first of these sets of columns that the file has in full."""
+        free = {name: at for at, name in self.free.items()}
+        free |= {self.names[at]: at for at in self.free}
+        for names in known:
+            # A text in parts may have more of them, or fewer, in this file.
+            in_parts = all(name == text_part_name(part) for part, name in enumerate(names, 1))
+            found = _regrouped(names[:1] if in_parts else names, free)
+            if found and len(set(found)) == len(found):
+                texts = [self._take([at], "--text-column") for at in found]
+                return texts + (self.further_text_parts() if in_parts else [])
+        return []
 
     def usual(self, tiers: Sequence[set[str]], flag: str, *, lenient: bool = False) -> int | None:
         for names in tiers:
@@ -235,6 +250,17 @@ class _Chooser:
         if len(self.names) == 1:
             remedy += " If that should be several columns, give --delimiter or --format."
         return InputError(f"{self.file} {cause}. Its columns are: {shown}. {remedy}")
+
+
+def _regrouped(names: Sequence[str], columns: Mapping[str, int]) -> list[int] | None:
+    """Find all these columns. A name that had " + " in it may have been taken for several."""
+    found, start = [], 0
+    for end in range(1, len(names) + 1):
+        name = " + ".join(names[start:end])
+        if (at := columns.get(name, columns.get(fold(name)))) is not None:
+            found.append(at)
+            start = end
+    return found if start == len(names) else None
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

@@ -86,6 +86,7 @@ def classify_batch(
     options = asked.model, None, asked.abstain()
     if file is None:
         return service.submit(verbs.classify(None, how, *options, labelled_too=asked.labelled_too))
+    how = how.preferring(service.views.model(name, asked.model).text_columns)
     with uploaded(file, how, service.settings, need_text=True) as table:
         return service.submit(verbs.classify(table.rows(), how, *options, resumable=False))
 

@@ -100,7 +100,8 @@ def _check_linked(store: Store, project: str, linked: tuple[str, ...]) -> None:
         if column != HASHTAGS and label_key(column) not in map(label_key, columns):
             raise InputError(
                 f"No text has a value in a column {column!r} to link. Beside their ids, texts "
-                f"and labels they have: {', '.join([*columns, HASHTAGS])}."
+                f"and labels they have: {', '.join([*columns, HASHTAGS])}. "
+                "--link none links no column."
             )
 
 
@@ -111,8 +112,8 @@ def _by_language(store: Store, job: Job, corpus: Corpus) -> str:
     language = "English" if name == ENGLISH_ENCODER else "not all English"
     logger.info("The texts are %s, so the encoder is %s.", language, name)
     for last in trained.list_models(store, job.project)[-1:]:
-        if (earlier := last.encoder.name if last.encoder else NO_ENCODER) != name:
-            logger.warning(
+        if last.encoder and (earlier := last.encoder.name) != name:
+            logger.info(
                 "Model %d had another. To keep it, pass --encoder %s.", last.number, earlier
             )
     return name

@@ -97,7 +97,7 @@ def _encoder_for_words(
             logger.warning("PathWalk uses the encoder only with --set word_vectors=encoder.")
         return None
     if name == NO_ENCODER:
-        raise InputError("word_vectors=encoder needs an encoder. Leave out --encoder none.")
+        raise InputError("word_vectors=encoder needs an encoder. Pass --encoder auto, or name one.")
     if job.options.encoder:
         return job.options.encoder
     from textkin_models.text.language import default_encoder

@@ -1,5 +1,7 @@
 """The step that checks a training before any work is done, and lists the bodies to encode."""
 
+import logging
+
 import numpy as np
 
 from textkin_graphstore import projects
@@ -11,9 +13,13 @@ from textkin_schema.jobs import TEXTS_PER_PART, Job, Outcome
 from textkin_schema.payloads import ENCODER, TO_ENCODE, ToEncode
 from textkin_workers.methods import METHODS
 
+logger = logging.getLogger("textkin.workers")
+
 
 def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     corpus, options, classes = texts.open_corpus(store, job.project), job.options.train, 2
+    if job.options.kept:
+        logger.info("%s", job.options.kept)
     # What training would refuse after the encoding is refused now.
     if job.kind not in ("suggest", "audit"):
         added = projects.label_descriptions(store, job.project)

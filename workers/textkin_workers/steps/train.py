@@ -24,11 +24,15 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         # An earlier attempt saved the model, and died before it could say so.
         return Outcome()
     training = prepare_training(store, job)
-    if same := _model_to_keep(store, job, training):
+    columns = projects.text_column_sets(store, job.project)
+    remembered = {"text_columns": columns, "description": job.options.description}
+    same = _model_to_keep(store, job, training)
+    if same and same == same.model_copy(update=remembered):
         logger.info("Model %d has these texts, labels and settings, so it is kept.", same.number)
         trained.use_model(store, job.id, same.number)
         return Outcome()
     _, info, arrays = training.train()
+    info = info.model_copy(update=remembered)
     trained.save_model(store, job.project, job.id, info, arrays, listing=training.corpus)
     return Outcome()
 

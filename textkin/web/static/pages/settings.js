@@ -3,13 +3,13 @@ import { h } from "../dom.js";
 import { view } from "../view.js";
 import { field, select } from "../widgets.js";
 
-const ENCODER_NAMES = ["English", "Many languages", "None"];
+const ENCODER_NAMES = ["English", "Many languages", "None", "By the texts’ language"];
 
 export function trainingSettings() {
   const { methods, encoders } = view.choices;
   const method = select([["", "Automatic"], ...methods]);
   const named = encoders.map((name, at) => [name, ENCODER_NAMES[at]]);
-  const encoder = select([["", "Automatic"], ...named]);
+  const encoder = select([["", "As before"], ...named]);
   const effort = select([
     ["", "Automatic"],
     ["normal", "Normal"],
@@ -30,7 +30,8 @@ export function trainingSettings() {
       ),
       h(
         "p.soft",
-        "Whatever you leave is as in the last model. Choosing a method starts from its defaults.",
+        "Whatever you leave is as in the last model. Choosing a method starts from its defaults, " +
+          "but keeps the linked columns, the entities and the encoder.",
       ),
     ),
   );

@@ -1,0 +1,59 @@
+"""Says what a project's models remember of its data, for the next training or file."""
+
+from collections.abc import Collection
+
+from textkin_graphstore.connection import Store
+from textkin_graphstore.model import trained
+from textkin_schema.options.hgat import ENTITY_SOURCES
+from textkin_schema.options.training import NO_ENCODER
+from textkin_schema.records.description import DATA_SETTINGS, Description
+from textkin_schema.rows import ReadOptions
+
+#: This flag undoes each part of a description.
+_CLEARING = {
+    "link": "--link none",
+    "entities": "--entities auto",
+    "entity_vectors": "--entity-vectors none",
+    "encoder": "--encoder auto",
+}
+
+
+def reading_for(store: Store, project: str, model: int | None, asked: ReadOptions) -> ReadOptions:
+    """Read the columns that a model was trained on, unless others are asked for."""
+    return asked.preferring(trained.find_model(store, project, model).text_columns)
+
+
+def last_description(store: Store, project: str) -> Description:
+    if not (models := trained.list_models(store, project)):
+        return Description()
+    if (newest := models[-1]).description:
+        return newest.description
+    # A model of format 1 shows only what it used itself.
+    ref, settings = newest.encoder, newest.recipe.settings()
+    return Description(
+        **{name: settings[name] for name in DATA_SETTINGS if name in settings},
+        vectors_cut=not set(settings.get("entities", ())) & set(ENTITY_SOURCES),
+        encoder=ref.name if ref else NO_ENCODER if newest.recipe.uses_encoder else None,
+        stored_encoder=ref if ref and ref.local else None,
+    )
+
+
+def notice_of_kept(description: Description, kept: Collection[str]) -> str | None:
+    """Name the parts, among those `kept`, that are not the default."""
+    usual = Description()
+    names = [n for n in _CLEARING if n in kept and getattr(description, n) != getattr(usual, n)]
+    if not names:
+        return None
+    flags = (
+        f"--{name.replace('_', '-')} {_shown(name, value)}"
+        for name in names
+        for held in [getattr(description, name)]
+        for value in ([held] if isinstance(held, str) else held)
+    )
+    clearing = " ".join(_CLEARING[name] for name in names)
+    return f"Kept from the last training: {' '.join(flags)}. To undo that, pass {clearing}."
+
+
+def _shown(name: str, value: str) -> str:
+    """Leave out an uploaded file's digest."""
+    return (value.rpartition("#")[0] or value) if name.startswith("entit") else value
