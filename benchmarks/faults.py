@@ -107,17 +107,21 @@ class Rig:
         if victim == "worker":
             self._strike_worker(act, job)
         elif act == "pause":
-            pid = self.team.redis.pid if victim == "Redis" else launcher.status(self._managed).pid
-            with _paused([psutil.Process(pid)]):
+            process = psutil.Process(self.team.redis.pid) if victim == "Redis" else self._java()
+            with _paused([process]):
                 time.sleep(seconds)
         elif victim == "Redis":
             self.team.stop_redis()
             self.team.start_redis()
         else:
-            assert (pid := launcher.status(self._managed).pid)
-            (java := psutil.Process(pid)).kill()
+            (java := self._java()).kill()
             wait_until(lambda: not java.is_running())
             startup.start(self._managed)
+
+    def _java(self) -> psutil.Process:
+        pid = launcher.status(self._managed).pid
+        assert pid, "Neo4j is not running"
+        return psutil.Process(pid)
 
     def _strike_worker(self, act: str, job: Job) -> None:
         """Strike the worker that took a part last, with its slot and its training."""

@@ -67,7 +67,7 @@ def started_job(store):
 def test_a_late_attempt_brings_back_no_text_and_no_label(store, monkeypatch):
     project, late = new_project(), []
 
-    def taken_over(store, claim):
+    def taken_over(store, claim, run):
         late.append(claim)
         parts.release_part(store, claim, "it was paused")
         return execution.run_part(store, wait_until(lambda: parts.claim_part(store, claim.part)))
@@ -88,7 +88,7 @@ def test_a_late_attempt_brings_back_no_text_and_no_label(store, monkeypatch):
 def test_a_superseded_attempt_writes_nothing_in_any_step(store, monkeypatch, tmp_path):
     project, steps = new_project(made_up(3)), []
 
-    def superseded_first(store, claim):
+    def superseded_first(store, claim, run):
         parts.release_part(store, claim, "it was paused")
         successor = wait_until(lambda: parts.claim_part(store, claim.part))
         before = snapshot(store, project.name), jobs.get_job(store, claim.part.job)
@@ -108,7 +108,7 @@ def test_a_cancelled_jobs_part_writes_nothing(store, monkeypatch):
     project = new_project(made_up(3))
     before = stored(project)
 
-    def cancelled_first(store, claim):
+    def cancelled_first(store, claim, run):
         Jobs().cancel(claim.part.job)
         return execution.run_part(store, claim)
 

@@ -69,10 +69,10 @@ class Background:
         except ProcessEnded as ended:
             if not self._closed:
                 raise TextkinError(
-                    f"The job's process ended with status {ended.status}, as when memory runs out. "
-                    "Retry the job once that is mended."
+                    f"The job's process ended with status {ended.status}, as when it hangs or "
+                    "memory runs out. Retry the job once that is mended."
                 ) from None
 
 
 def _run_in_child(job: str) -> None:
-    OpenJob(open_store(load_settings()), job, runs_here=True).wait()
+    OpenJob(open_store(load_settings()), job, runs_here=True, expendable=True).wait()

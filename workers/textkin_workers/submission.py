@@ -18,7 +18,7 @@ from textkin_schema.progress import Progress, report_progress
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import Prediction
-from textkin_workers.runner.execution import run_part
+from textkin_workers.runner.execution import run_part, run_step, run_watched
 from textkin_workers.runner.ownership import await_hold, owning, release_abandoned, this_process
 
 logger = logging.getLogger("textkin.workers")
@@ -99,10 +99,14 @@ class OpenJob:
     """A caller's handle on a stored job.
 
     `complete` and `wait` run the job's parts in this process if `runs_here`, and otherwise wait
-    for the workers to run them. No other method runs any.
+    for the workers to run them. No other method runs any. An `expendable` process ends if a part
+    hangs in it.
     """
 
-    def __init__(self, store: Store, job: str, runs_here: bool) -> None:
+    def __init__(
+        self, store: Store, job: str, runs_here: bool, *, expendable: bool = False
+    ) -> None:
+        self._run = run_watched if expendable else run_step
         self._store, self.id, self._runs_here = store, job, runs_here
         self._sent: Counter[Step] = Counter()
         self._notices_shown = 0
@@ -195,7 +199,7 @@ class OpenJob:
         if self._runs_here:
             for part in parts.waiting_parts(self._store, self.id, 1):
                 if claim := parts.claim_part(self._store, part):
-                    run_part(self._store, claim)
+                    run_part(self._store, claim, self._run)
                     return
         self._pause(job)
 

@@ -14,7 +14,7 @@ from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import STEP_TRAITS, Claim, Outcome, PartName
 from textkin_schema.settings import load_settings
 from textkin_workers.runner.child import ChildProcess, ProcessEnded
-from textkin_workers.runner.execution import repeating, run_part, run_step
+from textkin_workers.runner.execution import repeating, run_part, run_watched
 
 logger = logging.getLogger("textkin.workers")
 
@@ -27,7 +27,7 @@ def attempt(store: Store, claim: Claim) -> list[PartName]:
     """Return the next step's parts, to be sent. A part that fails is sent again by a sweep."""
     isolated = STEP_TRAITS[claim.part.step].isolated
     try:
-        return run_part(store, claim, _run_isolated if isolated else _run_watched)
+        return run_part(store, claim, _run_isolated if isolated else run_watched)
     except InputError as error:
         logger.warning("Job %s cannot be done. %s", claim.part.job, error)
         jobs.fail_job(store, claim.part.job, str(error), is_input=True, token=claim.token)
@@ -40,17 +40,6 @@ def attempt(store: Store, claim: Claim) -> list[PartName]:
             # CUDA stays broken in this process. The pool starts another in its place.
             os._exit(1)
     return []
-
-
-def _run_watched(store: Store, claim: Claim) -> Outcome:
-    """Run a step in a process that can be replaced, which is the only way to end one that hangs."""
-
-    def give_up() -> None:
-        logger.error("An attempt at %s hangs, so its process ends.", claim.part)
-        parts.release_part(store, claim, "it hung, and did no work for a whole lease")
-        os._exit(1)
-
-    return run_step(store, claim, give_up)
 
 
 def _run_isolated(store: Store, claim: Claim) -> Outcome:
@@ -88,7 +77,7 @@ def _run_in_child(claim: Claim) -> Outcome | None:
     import torch
 
     try:
-        return _run_watched(open_store(load_settings()), claim)
+        return run_watched(open_store(load_settings()), claim)
     except Superseded:
         return None
     finally:

@@ -1,6 +1,7 @@
 """Runs one part of a job. The calling process and the Celery workers both come through here."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -63,6 +64,17 @@ def run_step(store: Store, claim: Claim, if_hung: Callable[[], None] | None = No
                 return step_function(claim.part.step)(store, job, claim.payload)
         finally:
             write_notices()
+
+
+def run_watched(store: Store, claim: Claim) -> Outcome:
+    """Run a step in a process that can be replaced, which is the only way to end one that hangs."""
+
+    def give_up() -> None:
+        logger.error("An attempt at %s hangs, so its process ends.", claim.part)
+        parts.release_part(store, claim, "it hung, and did no work for a whole lease")
+        os._exit(1)
+
+    return run_step(store, claim, give_up)
 
 
 def run_part(
