@@ -47,8 +47,9 @@ import sys, threading
 from textkin import Settings
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.work import parts
-from textkin_workers.runner import attempts, execution
+from textkin_workers.runner import attempts, execution, logs
 
+logs.log_to_stderr()
 execution.step_function = lambda step: lambda *_: threading.Event().wait()
 store = open_store(Settings(lease_seconds=1))
 attempts.attempt(store, parts.claim_part(store, *parts.waiting_parts(store, sys.argv[1])))
@@ -157,7 +158,7 @@ def test_a_write_that_outlasts_a_lease_is_given_more_time():
 def test_a_hung_step_gives_its_part_back_and_ends_its_process(store):
     with started_job(store) as part:
         ended = subprocess.run([sys.executable, "-c", HUNG, part.job], capture_output=True)
-        assert (ended.returncode, b"hangs" in ended.stderr) == (1, True)
+        assert (ended.returncode, b"hangs" in ended.stderr) == (1, True), ended.stderr
         assert wait_until(lambda: parts.claim_part(store, part))
 
 
