@@ -1,7 +1,9 @@
 """`project.labels`, `project.texts` and `project.models`, as docs/projects.md shows them."""
 
 import logging
-from collections.abc import Container, Iterable, Sequence
+import secrets
+from collections.abc import Collection, Container, Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Unpack
 
@@ -12,16 +14,17 @@ from textkin.upkeep import comparison
 from textkin.upkeep.deletion import delete_texts
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import ingestion, relabelling, texts
+from textkin_graphstore.corpus import history, relabelling, texts, undoing
 from textkin_graphstore.corpus.texts import bodies_by_id
 from textkin_graphstore.model import staleness, trained
 from textkin_graphstore.model.uploads import prune_uploads
 from textkin_graphstore.upkeep import erasure
 from textkin_graphstore.work import jobs
-from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.errors import InputError, StaleError, TextkinError
 from textkin_schema.keys import label_key
 from textkin_schema.limits import MAX_LABELS, MAX_LABELS_PER_TEXT
 from textkin_schema.names import checked_name, storable, stored_name
+from textkin_schema.records.history import ChangeKind, Expected, LabelChange, Undone
 from textkin_schema.records.upkeep import Comparison, KeptModel, TextDetails
 from textkin_schema.rows import StoredText
 from textkin_workers.pruning import delete_unused
@@ -80,7 +83,8 @@ class ProjectLabels(_OfProject):
                         f"There is a label {taken!r} already. To make the two one, use "
                         "`textkin labels merge`."
                     )
-            relabelling.rename_label(self._store, self._project, old, new)
+            cause = _cause("rename", f"{old!r} to {new!r}")
+            relabelling.rename_label(self._store, self._project, cause, old, new)
 
     def merge(self, *names: str, into: str) -> None:
         """Give the texts of these labels the label `into`, which may be a new one."""
@@ -91,17 +95,63 @@ class ProjectLabels(_OfProject):
             target = next((name for name in known if label_key(name) == label_key(into)), None)
             if not merged.keys() - {target}:
                 raise InputError(f"Name at least one label other than {into!r} to merge into it.")
+            cause = _cause("merge", f"{_listed(merged)} into {target or into!r}")
             if target is None:
                 target = into
-                relabelling.rename_label(store, project, merged.popitem()[0], into)
+                relabelling.rename_label(store, project, cause, merged.popitem()[0], into)
             for name in merged.keys() - {target}:
-                relabelling.merge_label(store, project, name, target)
+                relabelling.merge_label(store, project, cause, name, target)
 
     def delete(self, *names: str) -> None:
         """Take these labels off their texts, which stay."""
         with holding(self._store, self._project, "a change of labels", WRITING_JOBS):
-            for name in _stored(names, self.list()):
-                relabelling.delete_label(self._store, self._project, name)
+            deleted = _stored(names, self.list())
+            cause = _cause("delete", _listed(deleted))
+            for name in deleted:
+                relabelling.delete_label(self._store, self._project, cause, name)
+
+    def history(self, limit: int = 20) -> Sequence[LabelChange]:
+        """List the changes that can be taken back, the latest first."""
+        if not 0 <= limit <= _MOST_LISTED:
+            raise InputError(f"The limit must be from 0 to {_MOST_LISTED:,}.")
+        return [one for one, _ in islice(history.changes(self._store, self._project), limit)]
+
+    def undo(self, change: str | None = None) -> Undone:
+        """Take back the last change. With the id of a `change`, refuse if that is not the last."""
+        store, project = self._store, self._project
+        with holding(store, project, "a change of labels", WRITING_JOBS):
+            last, nodes = next(history.changes(store, project), (None, []))
+            if change is not None and (last is None or last.id != change):
+                raise StaleError(
+                    f"The last change is not {change!r}, so nothing was taken back. "
+                    "`textkin labels history` lists the changes."
+                )
+            if last is None:
+                raise InputError(f"Project {project!r} has no change of labels left to take back.")
+            undone = Undone(change=last, **undoing.take_back(store, project, nodes))
+        if undone.pruned:
+            logger.warning(
+                "%d text(s) could not come back: a training has pruned them, as it keeps only what "
+                "the last %d changes removed or reworded. Ingest their file again.",
+                undone.pruned,
+                history.REMOVALS_KEPT,
+            )
+        if undone.displaced:
+            logger.warning(
+                "%d text(s) could not come back, because other texts now have their ids. "
+                "Ingest their file again, into another project.",
+                undone.displaced,
+            )
+        return undone
+
+
+def _cause(kind: ChangeKind, subject: str) -> history.Cause:
+    return history.Cause(f"c{secrets.token_hex(5)}", kind, subject)
+
+
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - _NAMED_AT_MOST:,} more" if len(names) > _NAMED_AT_MOST else ""
+    return ", ".join(map(repr, islice(names, _NAMED_AT_MOST))) + more
 
 
 def _stored(names: Iterable[str], known: Iterable[str]) -> dict[str, None]:
@@ -118,22 +168,29 @@ class ProjectTexts(_OfProject):
             raise self._unknown([id])
         return found
 
-    def relabel(self, *ids: str, labels: str | Iterable[str]) -> None:
-        """Replace these texts' labels. With an empty list they become unlabelled."""
+    def relabel(
+        self, *ids: str, labels: str | Iterable[str], expected: Expected | None = None
+    ) -> None:
+        """Replace these texts' labels. With an empty list they become unlabelled.
+
+        The web app passes what it `expected` to replace, and is refused if that has changed.
+        """
         store, project, wanted = self._store, self._project, _checked(ids)
         typed = [checked_name(name) for name in ([labels] if isinstance(labels, str) else labels)]
         with holding(store, project, "a change of labels"):
-            self._require(wanted, bodies_by_id(store, project, wanted))
-            known = {label_key(name) for name in projects.label_counts(store, project)}
+            if expected is None:
+                self._require(wanted, bodies_by_id(store, project, wanted))
+            known = {label_key(name): name for name in projects.label_counts(store, project)}
             new = {label_key(name): name for name in typed[::-1] if label_key(name) not in known}
             if len(typed) > MAX_LABELS_PER_TEXT or len(known) + len(new) > MAX_LABELS:
                 raise InputError(
                     f"A text can have {MAX_LABELS_PER_TEXT:,} labels, and a project {MAX_LABELS:,}."
                 )
+            given = sorted({known.get(key) or new[key] for key in map(label_key, typed)})
+            cause = _cause("relabel", _listed(given) or "no label")
+            relabelling.set_labels(store, project, cause, wanted, given, expected)
             for name in new.values():
                 logger.info("%r is a new label.", name)
-            projects.create_labels(store, project, new.values())
-            ingestion.set_labels(store, project, wanted, typed)
 
     def delete(self, *ids: str) -> None:
         """Erase texts, with their earlier bodies, from the project and from every graph."""
@@ -169,10 +226,8 @@ class ProjectTexts(_OfProject):
             raise self._unknown(missing)
 
     def _unknown(self, ids: Sequence[str]) -> InputError:
-        named = ", ".join(map(repr, ids[:_NAMED_AT_MOST]))
-        more = f" and {len(ids) - _NAMED_AT_MOST:,} more" if len(ids) > _NAMED_AT_MOST else ""
         return InputError(
-            f"Project {self._project!r} has no text with the id {named}{more}. "
+            f"Project {self._project!r} has no text with the id {_listed(ids)}. "
             "`textkin texts list --contains WORDS` shows ids."
         )
 

@@ -11,3 +11,7 @@ class InputError(TextkinError, ValueError):
 
 class BusyError(TextkinError):
     """Other work stands in the way, and the same call may succeed once that has ended."""
+
+
+class StaleError(TextkinError):
+    """The labels are no longer what the caller saw, so its write was refused."""

@@ -1,14 +1,16 @@
 """Deletes a whole project, or erases texts from it and from whatever else has a copy."""
 
-import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from textkin.upkeep.quotations import Quotations
 from textkin_graphstore import members, projects
 from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import history
 from textkin_graphstore.corpus.caches import all_vectors
+from textkin_graphstore.corpus.texts import text_key
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.members import delete_nodes, delete_together
 from textkin_graphstore.upkeep import erasure
@@ -48,7 +50,12 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
     published = graphs.published_graphs(store, project)
     digests = np.unique(np.array([body_digest(body) for body in bodies.values()], np.int64))
     last_copies = erasure.held_by_no_other(store, project, digests, ids)
-    _empty_jobs(store, project, set(digests.tolist()))
+    quotations = Quotations(ids, bodies.values())
+    _empty_jobs(store, project, quotations)
+    for job, words in erasure.job_words(store, project):
+        if (left := quotations.taken_out_of(words)) != words:
+            erasure.reword_job(store, job, left)
+    history.forget_texts(store, project, {text_key(project, text_id) for text_id in ids})
     for info in published:
         METHODS[info.family].erase(store, project, info, bodies)
         graphs.note_erasure(store, info.id)
@@ -61,28 +68,16 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
         graphs.note_erasure(store, info.id)
 
 
-def _empty_jobs(store: Store, project: str, digests: set[int]) -> None:
+def _empty_jobs(store: Store, project: str, quotations: Quotations) -> None:
     """An ended job keeps its input for a retry, and its predictions until they are fetched."""
-
-    def quotes(document: str | bytes) -> bool:
-        return any(body_digest(text) in digests for text in _strings(json.loads(document)))
-
     for job, findings in erasure.job_findings(store, project).items():
-        if quotes(findings):
+        if quotations.has_copy(findings):
             jobs.delete_job(store, job)
     for job in erasure.ended_jobs_with_parts(store, project):
-        if any(map(quotes, erasure.job_contents(store, job))):
+        if any(map(quotations.has_copy, erasure.job_contents(store, job))):
             jobs.mark_collected(store, job)
             logger.warning(
                 "Job %s had a copy of a deleted text, so its input and predictions were dropped. "
                 "If they are still wanted, repeat its command.",
                 job,
             )
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -19,6 +19,7 @@ from textkin_schema.options.groups import Options
 from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import AUTO_ENCODER, NO_ENCODER, PRESETS
 from textkin_schema.records.findings import SurveyOptions
+from textkin_schema.records.history import Expected
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.overview import MOST_LISTED, LabelName, TextId
 from textkin_schema.records.reports import RunReport
@@ -107,6 +108,11 @@ class Relabel(Options):
     ids: list[TextId] = Field(min_length=1, max_length=MOST_LISTED)
     #: These replace the texts' labels. Names that are new become labels.
     labels: LabelList
+    expected: Expected | None = None
+
+
+class Undo(Options):
+    change: Word | None = Field(None, description="Refuse unless the last change has this id.")
 
 
 class NewLabel(Options):

@@ -15,7 +15,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic_core import from_json
 
-from textkin_schema.errors import BusyError, InputError, TextkinError
+from textkin_schema.errors import BusyError, InputError, StaleError, TextkinError
 from textkin_schema.settings import Settings
 
 _FAULTS_NAMED = 5
@@ -50,7 +50,8 @@ def explain_faults(app: FastAPI, settings: Settings) -> None:
 
         return answer
 
-    for kind, status in ((InputError, 400), (BusyError, 409), (TextkinError, 503)):
+    statuses = {InputError: 400, BusyError: 409, StaleError: 409, TextkinError: 503}
+    for kind, status in statuses.items():
         app.add_exception_handler(kind, answering(status))
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(Exception, _unforeseen)

@@ -4,7 +4,7 @@ import numpy as np
 
 from textkin_graphstore.blobs import read_arrays
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import ingestion, texts
+from textkin_graphstore.corpus import history, ingestion, texts
 from textkin_graphstore.corpus.caches import all_vectors
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.model import checkpoints, trained
@@ -56,4 +56,5 @@ def _delete_unused_texts(store: Store, project: str) -> None:
     for vectors in all_vectors(store, project):
         vectors.delete(gone)
     erasure.delete_annotations(store, project, gone)
-    ingestion.delete_retired(store, retired.uids[unused])
+    for_an_undo = np.array(history.retired_texts(store, project), np.int64)
+    ingestion.delete_retired(store, np.setdiff1d(retired.uids[unused], for_an_undo))

@@ -5,25 +5,33 @@ change takes several nodes in a row. A node names texts by their hashes, and hol
 """
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from typing import Literal, NamedTuple
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from neo4j import ManagedTransaction
+from neo4j.time import DateTime
 from pydantic import BaseModel
 
-from textkin_graphstore.projects import project_uid
+from textkin_graphstore.connection import Store
+from textkin_graphstore.projects import label_uid, project_uid
 from textkin_schema.keys import uid
+from textkin_schema.records.history import ChangeKind, LabelChange
 
 #: The `source` of a LABELED edge that a person gave, in the app or with `texts relabel`.
 PERSON = 0
+#: The texts that this many of the latest changes have retired are kept, so that they can return.
+REMOVALS_KEPT = 5
+_NODES_PER_READ = 200
 
-_LOCK = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) SET t.id = t.id"
+_LOCK = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) SET t.id = t.id RETURN collect(key)"
 _STATES = """
 UNWIND $keys AS key
 MATCH (t:Textkin {key: key})
-RETURN collect([key, t.uid, [(t)-[r:LABELED]->(l:Textkin) | [l.name, coalesce(r.source, 0)]]])
+RETURN collect([key, t.uid, t.unlabelled,
+                [(t)-[r:LABELED]->(l:Textkin) | [l.name, coalesce(r.source, 0)]]])
 """
 _PUSH = """
 MATCH (p:Textkin {uid: $project})
@@ -33,6 +41,28 @@ SET p.changes = coalesce(p.changes, 0) + 1
 CREATE (c:Textkin:Change {uid: $bottom + p.changes, project: p.name, at: datetime()})
 SET c += $change
 """
+_FIRST_GIVEN = """
+UNWIND $uids AS uid
+MATCH (l:Textkin {uid: uid}) WHERE l.given IS NULL
+SET l.given = true
+RETURN l.name
+"""
+_POP = """
+MATCH (p:Textkin {uid: $project}), (c:Textkin {uid: $uid})
+SET p.changes = $uid - $bottom - 1
+WITH c, c.record AS record
+DELETE c
+RETURN record
+"""
+_HEIGHT = "MATCH (p:Textkin {uid: $project}) RETURN max(p.changes)"
+_HEADS = """
+UNWIND range($first, $last) AS uid
+MATCH (c:Textkin {uid: uid})
+RETURN uid, c.id, c.kind, c.subject, c.at, c.texts, c.retires ORDER BY uid DESC
+"""
+_RECORDS = "UNWIND $uids AS uid MATCH (c:Textkin {uid: uid}) RETURN uid, c.record"
+_REWRITE = "MATCH (c:Textkin {uid: $uid}) SET c += $change"
+_DELETE = "MATCH (c:Textkin {uid: $uid}) DELETE c"
 
 
 @dataclass(frozen=True)
@@ -40,7 +70,7 @@ class Cause:
     """A cause is the command or job behind some writes. Those of one `id` are undone together."""
 
     id: str
-    kind: Literal["relabel", "ingest", "run", "sync", "rename", "merge", "delete"]
+    kind: ChangeKind
     #: The subject is the name of the file, or says which labels were concerned.
     subject: str
 
@@ -50,6 +80,8 @@ class State(NamedTuple):
 
     uid: int
     labels: dict[str, int]
+    #: A person took its labels off, so a file that repeats itself does not put them back.
+    unlabelled: bool | None
 
 
 class Entry(NamedTuple):
@@ -59,11 +91,44 @@ class Entry(NamedTuple):
     before: State | None
     after: State | None
 
+    @property
+    def retired(self) -> int | None:
+        """Return the uid of the text that has lost the id, if one has."""
+        if self.before and (self.after is None or self.after.uid != self.before.uid):
+            return self.before.uid
+        return None
+
+
+class Move(BaseModel):
+    """A move is the renaming, merging or deleting of a Label node."""
+
+    kind: ChangeKind
+    old: str
+    new: str | None
+    description: str | None
+    #: This has each model's `renamed` as it was before, by the model's number.
+    told: dict[int, str | None]
+
 
 class Record(BaseModel):
     """A record holds what one transaction changed."""
 
     entries: list[Entry] = []
+    #: No text ever had these labels before.
+    first_given: list[str] = []
+    move: Move | None = None
+
+
+class Head(NamedTuple):
+    """A head is a Change node without its record."""
+
+    uid: int
+    id: str
+    kind: ChangeKind
+    subject: str
+    at: DateTime
+    texts: int
+    retires: bool
 
 
 @contextmanager
@@ -77,28 +142,101 @@ def recording(
     """
     # Writers that lock nodes in the same order cannot deadlock.
     wanted = sorted(set(keys))
-    if wanted:
-        tx.run(_LOCK, keys=wanted).consume()
-    before = states(tx, wanted)
+    before = lock_texts(tx, wanted)
     yield
-    after = states(tx, wanted)
+    after = _states(tx, wanted)
     entries = [
         Entry(key, old, new)
         for key in wanted
         if (old := before.get(key)) != (new := after.get(key)) and (old or (new and new.labels))
     ]
     if entries:
-        push(tx, project, cause, Record.model_construct(entries=entries))
+        given = {name for state in after.values() for name in state.labels}
+        first = tx.run(_FIRST_GIVEN, uids=sorted(label_uid(project, name) for name in given))
+        push(tx, project, cause, Record.model_construct(entries=entries, first_given=first.value()))
 
 
-def states(tx: ManagedTransaction, keys: list[int]) -> dict[int, State]:
-    found = tx.run(_STATES, keys=keys).value()[0] if keys else []
-    return {key: State(text, dict(labels)) for key, text, labels in found}
+def lock_texts(tx: ManagedTransaction, keys: list[int]) -> dict[int, State]:
+    """Return the states of the texts that exist, which stay true until the commit."""
+    return _states(tx, tx.run(_LOCK, keys=keys).value()[0]) if keys else {}
 
 
-def push(tx: ManagedTransaction, project: str, cause: Cause, record: Record) -> None:
-    change = asdict(cause) | {"record": zlib.compress(record.model_dump_json().encode(), 1)}
+def push(
+    tx: ManagedTransaction, project: str, cause: Cause, record: Record, texts: int = 0
+) -> None:
+    """Add a record. `texts` counts those that it concerns without having an entry for them."""
+    change = asdict(cause) | _properties(record, texts)
     tx.run(_PUSH, project=project_uid(project), bottom=_bottom(project), change=change).consume()
+
+
+def pop(tx: ManagedTransaction, project: str, top: Head) -> Record:
+    """Take the top node off the stack. The record is empty if it has gone already."""
+    found = tx.run(_POP, project=project_uid(project), bottom=_bottom(project), uid=top.uid).value()
+    return _parse(found[0]) if found else Record()
+
+
+def changes(store: Store, project: str) -> Iterator[tuple[LabelChange, list[Head]]]:
+    """Yield each change with its nodes, the latest first.
+
+    A job that another change came in the middle of counts as two.
+    """
+    for _, group in groupby(_heads(store, project), lambda head: head.id):
+        heads = list(group)
+        top, texts = heads[0], sum(head.texts for head in heads)
+        named = {"id": top.id, "kind": top.kind, "subject": top.subject}
+        yield LabelChange(**named, at=top.at.to_native(), texts=texts), heads
+
+
+def records(store: Store, heads: Iterable[Head]) -> Iterator[tuple[int, Record]]:
+    """Yield the uid and the record of each of these nodes."""
+    uids = (head.uid for head in heads)
+    while page := list(islice(uids, 20)):
+        yield from ((node, _parse(data)) for node, data in store.read(_RECORDS, uids=page))
+
+
+def retired_texts(store: Store, project: str) -> list[int]:
+    """List the uids of the retired texts that must be kept for an undo."""
+    retiring = ([head for head in heads if head.retires] for _, heads in changes(store, project))
+    latest = (head for heads in islice(filter(None, retiring), REMOVALS_KEPT) for head in heads)
+    entries = (entry for _, record in records(store, latest) for entry in record.entries)
+    return [entry.retired for entry in entries if entry.retired is not None]
+
+
+def forget_texts(store: Store, project: str, keys: Container[int]) -> None:
+    """Take these texts out of every record. A change that concerned no other text goes too."""
+    for node, record in records(store, _heads(store, project)):
+        kept = [entry for entry in record.entries if entry.key not in keys]
+        if len(kept) == len(record.entries):
+            continue
+        if kept:
+            record.entries = kept
+            store.write(_REWRITE, uid=node, change=_properties(record))
+        else:
+            store.write(_DELETE, uid=node)
+
+
+def _states(tx: ManagedTransaction, keys: list[int]) -> dict[int, State]:
+    found = tx.run(_STATES, keys=keys).value()[0] if keys else []
+    return {key: State(text, dict(labels), unlabelled) for key, text, unlabelled, labels in found}
+
+
+def _heads(store: Store, project: str) -> Iterator[Head]:
+    bottom, height = _bottom(project), store.read(_HEIGHT, project=project_uid(project))[0][0] or 0
+    for last in range(bottom + height, bottom, -_NODES_PER_READ):
+        first = max(last - _NODES_PER_READ, bottom) + 1
+        yield from (Head(*found) for found in store.read(_HEADS, first=first, last=last))
+
+
+def _properties(record: Record, texts: int = 0) -> dict[str, object]:
+    return {
+        "record": zlib.compress(record.model_dump_json().encode(), 1),
+        "texts": texts + len(record.entries),
+        "retires": any(entry.retired is not None for entry in record.entries),
+    }
+
+
+def _parse(data: bytes) -> Record:
+    return Record.model_validate_json(zlib.decompress(data))
 
 
 def _bottom(project: str) -> int:

@@ -94,7 +94,7 @@ WITH t, row
 UNWIND row[1] AS answer
 MATCH (l:Textkin {uid: answer[0]})
 MERGE (t)-[r:PREDICTED {model: $model}]->(l)
-SET r.score = answer[1], r.ranking = $ranking
+SET r.score = answer[1], r.learnt = answer[2], r.scores = answer[3], r.ranking = $ranking
 """
 
 
@@ -223,11 +223,14 @@ def write_predictions(
     renamed = current_names(store, project, model)
     rows = []
     for answer in predictions:
-        # The labels are sorted by score, so two merged labels keep the higher one.
-        scores = {
-            label_uid(project, now): answer.scores[name]
-            for name in sorted(answer.labels, key=answer.scores.__getitem__)
-            if (now := renamed.get(name, name)) is not None
-        }
-        rows.append((text_uid(project, answer.id, answer.text), sorted(scores.items())))
-    store.write(_PREDICT, rows=sorted(rows), model=model, ranking=ranking_of(project, model))
+        learnt: dict[int, list[str]] = {}
+        for name in answer.labels:
+            if (now := renamed.get(name, name)) is not None:
+                learnt.setdefault(label_uid(project, now), []).append(name)
+        edges = []
+        for label, names in sorted(learnt.items()):
+            scores = [answer.scores[name] for name in names]
+            edges.append((label, max(scores), *((names, scores) if renamed else (None, None))))
+        rows.append((text_uid(project, answer.id, answer.text), edges))
+    rows.sort(key=lambda row: row[0])
+    store.write(_PREDICT, rows=rows, model=model, ranking=ranking_of(project, model))

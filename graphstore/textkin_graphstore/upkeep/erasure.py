@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +35,19 @@ WHERE j.kind IN ['suggest', 'audit'] AND j.result IS NOT NULL
 RETURN j.id, j.result
 """
 _PARTS = "MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p:Textkin) RETURN p.uid"
-_CONTENTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.payload, p.output"
+_CONTENTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.payload, p.output, p.result"
+_JOBS = "MATCH (j:Job:Textkin {project: $project}) RETURN j.id"
+_WORDS = "MATCH (j:Textkin {uid: $job}) RETURN j.sent, j.result, j.error, j.notices"
+_REWORD = "MATCH (j:Textkin {uid: $job}) SET j += $words"
+
+
+class JobWords(NamedTuple):
+    """These properties of a job can quote a text. All but `error` hold JSON."""
+
+    sent: str | None
+    result: str | None
+    error: str | None
+    notices: list[str]
 
 
 def versions(store: Store, project: str, ids: Sequence[str]) -> list[tuple[int, str, str]]:
@@ -62,7 +75,16 @@ def job_findings(store: Store, project: str) -> dict[str, str]:
 
 
 def job_contents(store: Store, job: str) -> Iterator[bytes]:
-    """Yield the inputs and outputs that a job's parts still hold, one at a time."""
+    """Yield the inputs, outputs and results that a job's parts still hold, one at a time."""
     for (part,) in store.read(_PARTS, job=job_uid(job)):
-        for found in store.read(_CONTENTS, uid=part):
-            yield from filter(None, map(zlib.decompress, filter(None, found)))
+        for *packed, result in store.read(_CONTENTS, uid=part):
+            yield from filter(None, [*map(zlib.decompress, filter(None, packed)), result])
+
+
+def job_words(store: Store, project: str) -> Iterator[tuple[str, JobWords]]:
+    for (job,) in store.read(_JOBS, project=project):
+        yield from ((job, JobWords(*found)) for found in store.read(_WORDS, job=job_uid(job)))
+
+
+def reword_job(store: Store, job: str, words: JobWords) -> None:
+    store.write(_REWORD, job=job_uid(job), words=words._asdict())

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -97,6 +99,26 @@ def test_only_ended_jobs_with_a_copy_of_the_text_lose_their_parts(project, store
         assert Jobs().get(job).state == "failed"
     project.texts.delete("n0")
     assert [parts.part_output(store, part)[0] for part in kept.values()] == [False, True]
+
+
+@pytest.mark.parametrize("body", ["xyzzy", "It's  xyzzy,\né " + "and so on " * 40])
+def test_no_record_of_a_job_quotes_a_deleted_text(store, body):
+    texts = [body, body, "plugh", "plugh", body]
+    project = new_project({"id": list("abcda"), "text": texts, "label": list("xyxyx")})
+    (ingest,) = Jobs().list(project.name)
+    assert "xyzzy" in ingest.model_dump_json()
+    failed = jobs.create_job(store, project.name, "train", JobOptions(), False, "[0, 0, 0]")
+    for notice in (f"Cannot read {body[:60]!r}.", "All is well."):
+        jobs.add_notice(store, failed, 30, notice)
+    jobs.fail_job(store, failed, f"ValueError: {json.dumps(body)}")
+
+    project.texts.delete("a", "b")
+    everything = "MATCH (n:Textkin {project: $project}) RETURN properties(n)"
+    assert "xyzzy" not in repr([found[0] for found in store.read(everything, project=project.name)])
+    report = Jobs().get(ingest.id).result.ingest
+    assert ([one.text for one in report.conflicts], report.conflicting) == (["plugh"], 2)
+    assert (report.refusals, report.refused) == ([], 1)
+    assert Jobs().get(failed).notices == [(30, "All is well.")]
 
 
 def test_an_interrupted_deletion_can_be_repeated(trained, interrupted):

@@ -203,6 +203,49 @@ def test_texts_that_run_out_during_a_refill_share_it(page, address):
     assert (given, len(held)) == ([(text, ["birds"])], 1)
 
 
+def test_two_tabs_neither_overwrite_nor_undo_each_others_labels(page, address):
+    project = new_project(made_up(30, 9))
+    project.train(**QUICK)
+    first, second = page.context.new_page(), page
+    for tab in (first, second):
+        visit(tab, address, project, "label")
+    on_show = second.locator("p.subject")
+
+    def labels_of(text):
+        return dict(stored(project).values())[text]
+
+    def press(tab, keys):
+        with tab.expect_response(lambda response: response.request.method == "PATCH") as sent:
+            tab.keyboard.type(keys)
+        return sent.value.status
+
+    # The undo is pressed before the refusal has come, and both tabs have chosen the same label.
+    text, held = on_show.inner_text(), []
+    assert press(first, "1") == 204
+    second.route("**/texts", lambda route: held.append(route), times=1)
+    second.keyboard.type("1u")
+    wait_until(lambda: second.title() and held)
+    held[0].continue_()
+    expect(second.get_by_role("alert")).to_contain_text("now has 'birds'")
+    expect(on_show).not_to_have_text(text)
+    assert labels_of(text) == ["birds"]
+
+    text = on_show.inner_text()
+    project.labels.rename("fruit", "produce")
+    assert press(second, "2") == 409
+    expect(second.get_by_role("alert")).to_contain_text("'fruit' has been renamed")
+    expect(second.get_by_role("button", name="produce")).to_be_visible()
+    expect(on_show).to_have_text(text)
+    assert (press(second, "2"), labels_of(text)) == (204, ["produce"])
+    assert (press(second, "u"), labels_of(text)) == (204, [])
+
+    assert press(second, "2") == 204
+    (text_id,) = (one.id for one in project.texts.list(contains=text))
+    project.texts.relabel(text_id, labels="tools")
+    assert (press(second, "u"), labels_of(text)) == (409, ["tools"])
+    assert project.labels.list() == {"birds": 4, "produce": 3, "tools": 4}
+
+
 def test_every_page_fits_a_narrow_window(page, address, trained, walked):
     page.set_viewport_size({"width": 360, "height": 700})
     for project, where in [*((trained, where) for where in PAGES), (walked, "why&id=n3")]:

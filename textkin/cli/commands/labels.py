@@ -1,17 +1,29 @@
-"""The commands that list, add, rename, merge and delete labels."""
+"""The commands that list, add, rename, merge and delete labels, and take changes back."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import textkin
 from textkin.cli import flags
 from textkin.cli.flags import listing_by_default
-from textkin.cli.summaries.phrases import some
+from textkin.cli.summaries.phrases import local_time, some
 from textkin.cli.terminal import confirm, present, table
 from textkin_schema.errors import InputError
 
-app = typer.Typer(help="List, add, rename, merge or delete labels.")
+if TYPE_CHECKING:
+    from textkin_schema.records.history import LabelChange
+
+app = typer.Typer(help="List, add, rename, merge or delete labels, or undo a change.")
+_DEEDS = {
+    "relabel": "relabelling to",
+    "ingest": "ingest of",
+    "run": "run of",
+    "sync": "sync with",
+    "rename": "renaming of",
+    "merge": "merging of",
+    "delete": "deletion of",
+}
 Names = Annotated[list[str], typer.Argument(metavar="LABEL...")]
 
 
@@ -68,7 +80,7 @@ def merge(
     """Make several labels one."""
     opened = textkin.Project(project)
     texts = some(opened.labels.count(*names), "text")
-    confirm(f"This would merge {_listed(names)} into {into!r} for good, on {texts}.", yes)
+    confirm(f"This would merge {_listed(names)} into {into!r}, on {texts}.", yes)
     opened.labels.merge(*names, into=into)
     _report(opened, f"Merged {_listed(names)} into {into!r}.", json)
 
@@ -86,6 +98,41 @@ def delete(
     confirm(f"This would take {_listed(names)} off {texts}.", yes)
     opened.labels.delete(*names)
     _report(opened, f"Took {_listed(names)} off {texts}.", json)
+
+
+@app.command()
+def history(
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="The most changes to list.")] = 20,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """List the changes of labels, the latest first."""
+    changes = textkin.Project(project).labels.history(limit)
+    rows = ([one.id, local_time(one.at), f"{one.texts:,}", _deed(one)] for one in changes)
+    present({"changes": changes}, table(["id", "when", "texts", "change"], rows), json)
+
+
+@app.command()
+def undo(
+    change: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Refuse unless this change is the last.")
+    ] = None,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Take back the last change of labels. Repeat it to go further back."""
+    undone = textkin.Project(project).labels.undo(change)
+    last = undone.change
+    lines = [f"Took back the {_deed(last)} ({some(last.texts, 'text')}, {local_time(last.at)})."]
+    if undone.brought_back:
+        lines.append(f"Brought back {some(undone.brought_back, 'removed or reworded text')}.")
+    if last.kind in ("ingest", "run", "sync"):
+        lines.append("Any texts that the file added stay, without its labels.")
+    present(undone, lines, json)
+
+
+def _deed(change: "LabelChange") -> str:
+    return f"{_DEEDS[change.kind]} {change.subject}"
 
 
 def _report(project: "textkin.Project", sentence: str, json: bool) -> None:

@@ -11,6 +11,7 @@ from textkin.web import bodies
 from textkin.web.faults import StrictRoute
 from textkin.web.files import download
 from textkin.web.service import Existing, Name, Served, shown
+from textkin_schema.records.history import LabelChange, Undone
 from textkin_schema.records.overview import (
     MOST_LISTED,
     LabelName,
@@ -65,8 +66,11 @@ def list_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Que
 
 @router.patch("/{project}/texts", status_code=204, tags=["Texts"])
 def relabel_texts(service: Served, name: Existing, body: bodies.Relabel) -> None:
-    """Replace the labels of these texts. If any id is unknown, nothing is changed."""
-    service.project(name).texts.relabel(*body.ids, labels=body.labels)
+    """Replace the labels of these texts. If any id is unknown, nothing is changed.
+
+    With `expected`, the answer is 409 if a text or its labels are no longer as they were seen.
+    """
+    service.project(name).texts.relabel(*body.ids, labels=body.labels, expected=body.expected)
 
 
 @router.delete("/{project}/texts", status_code=204, tags=["Texts"])
@@ -106,3 +110,17 @@ def delete_label(
 ) -> None:
     """Take it off its texts, which stay."""
     service.project(project_name).labels.delete(name)
+
+
+@router.get("/{project}/labels/history", tags=["Labels"])
+def list_changes(
+    service: Served, name: Existing, limit: Annotated[int, Query(ge=1, le=MOST_LISTED)] = 20
+) -> list[LabelChange]:
+    """The changes that can be taken back, the latest first."""
+    return list(service.project(name).labels.history(limit))
+
+
+@router.post("/{project}/labels/undo", tags=["Labels"])
+def undo_change(service: Served, name: Existing, body: bodies.Undo | None = None) -> Undone:
+    """Take back the last change. Name it, and the call is safe to repeat."""
+    return service.project(name).labels.undo(body.change if body else None)

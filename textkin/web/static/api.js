@@ -15,8 +15,9 @@ export const send = (method, path, body = {}) =>
   });
 
 export const post = (path, body) => send("POST", path, body);
-export const relabel = (id, labels, path = here("/texts")) =>
-  send("PATCH", path, { ids: [id], labels });
+/** `expected` has the `labels` and `text` that were seen, and any names that are `new`. */
+export const relabel = (id, labels, expected, path = here("/texts")) =>
+  send("PATCH", path, { ids: [id], labels, expected });
 
 export function upload(path, file, params) {
   const body = new FormData();

@@ -14,9 +14,10 @@ export default async function label() {
   const [stage, faults, recent] = [h("div.stack"), h("div"), h("div")];
   const queue = new LabelQueue((error) => {
     fill(faults, failure(new Error(`That was not stored. ${error.message}`)));
-    draw();
+    next();
   });
-  const choices = labelChoices(queue.counts, Boolean(view.project.model?.thresholds), give);
+  const isMultiLabel = Boolean(view.project.model?.thresholds);
+  const choices = labelChoices(queue.counts, isMultiLabel, give, (name) => queue.add(name));
   const skip = h("button.quiet", { onclick: () => give([]) }, "Skip", h("kbd", "S"));
   const undo = h("button.quiet", { onclick: takeBack }, "Undo", h("kbd", "U"));
   const trainer = await trainerCard(queue, refill);

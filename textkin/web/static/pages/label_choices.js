@@ -6,8 +6,11 @@ const KEYS = "1234567890";
 const MOST_SHOWN = 40;
 const keyOf = (name) => name.normalize().trim().replace(/\s+/g, " ").toLowerCase();
 
-/** `counts` has the known labels, in the order of their keys. `give` takes a text's labels. */
-export function labelChoices(counts, isMultiLabel, give) {
+/**
+ * `counts` has the known labels, in the order of their keys. `give` takes a text's labels, and
+ * `add` a name that has been typed as a new one.
+ */
+export function labelChoices(counts, isMultiLabel, give, add) {
   const picked = new Set();
   const buttons = h("div.choices", { role: "group", "aria-label": "Labels" });
   const several = h("input", { type: "checkbox", checked: isMultiLabel, onchange: reset });
@@ -74,7 +77,7 @@ export function labelChoices(counts, isMultiLabel, give) {
   }
 
   function choose(name) {
-    if (!counts.has(name)) counts.set(name, 0);
+    if (!counts.has(name)) add(name);
     typed.value = "";
     if (!several.checked) return give([name]);
     if (!picked.delete(name)) picked.add(name);

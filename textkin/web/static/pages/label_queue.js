@@ -20,11 +20,18 @@ export class LabelQueue {
   unsaved = 0;
   #path = here();
   #filling = null;
+  /** Only these names may become labels, so that a renamed or deleted one does not come back. */
+  #typed = new Set();
 
   constructor(onFault) {
     this.onFault = onFault;
     if (!skippedIn.has(this.#path)) skippedIn.set(this.#path, new Set());
     this.skipped = skippedIn.get(this.#path);
+  }
+
+  add(name) {
+    this.counts.set(name, 0);
+    this.#typed.add(name);
   }
 
   /** The next text shows at once. If the store refuses the labels, this one comes back. */
@@ -44,9 +51,9 @@ export class LabelQueue {
     this.waiting.unshift(step.text);
     this.skipped.delete(step.text.id);
     if (!step.labels.length) return;
-    this.#write(step, -1, () => {
+    this.#write(step, -1, (isStale) => {
       this.waiting = this.waiting.filter((text) => text !== step.text);
-      this.done.push(step);
+      if (!isStale) this.done.push(step);
     });
   }
 
@@ -69,9 +76,7 @@ export class LabelQueue {
     // A label may have been renamed or deleted since, and a guess would bring it back.
     const guesses = texts.flatMap(({ prediction }) => prediction?.labels ?? []);
     if (!texts.length || !guesses.every((name) => this.counts.has(name))) return;
-    const asked = { id: texts.map(({ id }) => id), labelled: false, limit: MOST_CHECKED };
-    const open = new Set((await get(`${this.#path}/texts`, asked)).texts.map(({ id }) => id));
-    this.waiting = texts.filter(({ id }) => open.has(id));
+    this.waiting = await this.#open(texts);
   }
 
   /** New suggestions replace those that wait, but for the one on show. */
@@ -91,18 +96,57 @@ export class LabelQueue {
     return texts.filter(({ id }) => !seen.has(id) && !this.skipped.has(id));
   }
 
-  #write({ text, labels }, change, revert) {
+  #write(step, change, revert) {
     const count = (by) =>
-      labels.forEach((one) => this.counts.set(one, (this.counts.get(one) ?? 0) + by));
+      step.labels.forEach((one) => this.counts.set(one, (this.counts.get(one) ?? 0) + by));
     count(change);
     this.unsaved++;
     this.stored = this.stored
-      .then(() => relabel(text.id, change > 0 ? labels : [], `${this.#path}/texts`))
-      .catch((error) => {
+      .then(() => (change > 0 ? this.#store(step) : this.#takeBack(step)))
+      .catch(async (error) => {
+        const isStale = error.status === 409;
         count(-change);
-        revert();
+        revert(isStale);
+        // If this fails too, the next write is refused in the same way.
+        if (isStale) await this.#catchUp().catch(() => {});
         this.onFault(error);
       })
       .finally(() => this.unsaved--);
+  }
+
+  /** Only unlabelled texts are offered, so that is what a write expects, and an undo restores. */
+  async #store(step) {
+    const { text, labels } = step;
+    const typed = labels.filter((name) => this.#typed.has(name));
+    const expected = { labels: [], text: text.text, new: typed };
+    await relabel(text.id, labels, expected, `${this.#path}/texts`);
+    for (const name of typed) this.#typed.delete(name);
+    step.isStored = true;
+  }
+
+  async #takeBack({ text, labels, isStored }) {
+    // After a refusal, the same labels on that text are somebody else's.
+    if (isStored) await relabel(text.id, [], { labels, text: text.text }, `${this.#path}/texts`);
+  }
+
+  /** Takes in what was done elsewhere: the labels as they are, and texts that need none now. */
+  async #catchUp() {
+    const checked = this.waiting.slice(0, MOST_CHECKED);
+    const [labels, open] = await Promise.all([get(`${this.#path}/labels`), this.#open(checked)]);
+    this.waiting = this.waiting.filter((text) => !checked.includes(text) || open.includes(text));
+    this.counts.clear();
+    for (const name of Object.keys(labels)) this.counts.set(name, labels[name]);
+    for (const name of this.#typed) if (!this.counts.has(name)) this.counts.set(name, 0);
+    for (const text of this.waiting) {
+      if (text.prediction?.labels.some((name) => !this.counts.has(name))) text.prediction = null;
+    }
+  }
+
+  /** Those of the texts that are still unlabelled, and worded as they were. */
+  async #open(texts) {
+    if (!texts.length) return [];
+    const asked = { id: texts.map(({ id }) => id), labelled: false, limit: MOST_CHECKED };
+    const found = (await get(`${this.#path}/texts`, asked)).texts;
+    return texts.filter(({ id, text }) => found.some((one) => one.id === id && one.text === text));
   }
 }

@@ -46,7 +46,7 @@ async function doubtful({ doubtful, found }) {
     const faults = h("div");
     const mended = h("span.soft", "Changed since");
     const mend = action("button", ["Change to ", chips(one.suggested)], faults, async () => {
-      await relabel(one.id, one.suggested);
+      await relabel(one.id, one.suggested, { labels: one.labels, text: one.text });
       mend.replaceWith(mended);
     });
     const labels = now.find((text) => text.id === one.id)?.labels ?? one.labels;

@@ -83,7 +83,7 @@ function row({ id, text, labels, predicted }, faults) {
   const [weakest, score] = answers.at(-1) ?? [];
   return [
     h("span", { dir: "auto", title: id }, shortened(text, 400)),
-    labelEditor(id, labels, faults),
+    labelEditor(id, text, labels, faults),
     ui.chips(answers.map(([name]) => name)),
     answers.length > 0 && ui.gauge(score, colourOf(weakest)),
     view.project.model && h("a", { href: link("why", { id }) }, "Why"),
@@ -91,7 +91,7 @@ function row({ id, text, labels, predicted }, faults) {
 }
 
 /** Its options come when it is first used, since a project can have thousands of labels. */
-function labelEditor(id, labels, faults) {
+function labelEditor(id, text, labels, faults) {
   const option = (names) => new Option(names.join(", ") || "–", JSON.stringify(names));
   let stored = JSON.stringify(labels);
   const editor = h("select", { "aria-label": `Label of ${id}` }, option(labels));
@@ -105,7 +105,7 @@ function labelEditor(id, labels, faults) {
     const [chosen, path] = [editor.value, here("/texts")];
     // Arrow keys change it several times in a row, and the last must win.
     writing = writing
-      .then(() => relabel(id, JSON.parse(chosen), path))
+      .then(() => relabel(id, JSON.parse(chosen), { labels: JSON.parse(stored), text }, path))
       .then(() => (stored = chosen))
       .catch((error) => {
         editor.value = stored;
