@@ -1,7 +1,7 @@
 """The Python interface. docs/python.md shows it in use."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -18,18 +18,19 @@ from textkin.client.arguments import (
     abstain_options,
     read_options,
 )
+from textkin.client.placing.arrival import Arrival, Visitor
 from textkin.client.remembering import reading_for
 from textkin.client.report import report_path, write_report
 from textkin.client.requests import TrainRequest
-from textkin.client.sources import is_file, open_optional, open_source
+from textkin.client.sources import announce, is_file, open_optional, open_source
 from textkin.client.verbs import Confirm, Verbs
 from textkin.contents import ProjectLabels, ProjectModels, ProjectTexts
 from textkin.files import output
-from textkin.files.table import Table
+from textkin.files.table import Table, open_reader
 from textkin.upkeep.backup import back_up
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import texts
+from textkin_graphstore.corpus import sources, texts
 from textkin_graphstore.explore.console import run_readonly
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model import maps, staleness, trained
@@ -40,8 +41,9 @@ from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.queries import Neighborhood, QueryResult
 from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
+from textkin_schema.records.sources import SourceChoice
 from textkin_schema.records.upkeep import BackupInfo, ProjectStatus
-from textkin_schema.rows import Prediction, Row
+from textkin_schema.rows import Prediction, ReadOptions, Row
 from textkin_schema.settings import Settings, load_settings
 from textkin_workers.submission import required
 
@@ -90,45 +92,58 @@ class Project:
         out: StrPath | None = None,
         *,
         sync: bool | Confirm = False,
+        as_source: SourceChoice = None,
         force: bool = False,
         **arguments: Unpack[RunArgs],
     ) -> RunReport:
-        """Ingest, train, and write the rows to `out` with predictions added."""
+        """Ingest, train, and write the rows to `out` with predictions added.
+
+        Unlike `ingest`, this takes back the labels that the file gave before and no longer gives.
+        """
         abstain, rest = abstain_options(arguments)
         training = TrainRequest.of(rest)
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
         delivery.check(self._settings, out, source, force)
         with (
-            open_source(source, training.reading) as table,
-            self._verbs_to_fill(source, always_named=True).run(
-                table, training, abstain, sync
-            ) as job,
+            self._arriving(source, training.reading, as_source, to_run=True) as file,
+            Verbs(self._store, file.project).run(file, training, abstain, sync) as job,
         ):
             job.complete("ingest")
             job.complete("train")
             job.complete("classify")
-            delivery.write_predictions(self._settings, job, table, out, force)
+            delivery.write_predictions(self._settings, job, file.table, out, force)
             return job.collect(out)
 
     def ingest(
-        self, source: Source, *, sync: bool | Confirm = False, **reading: Unpack[ReadArgs]
+        self,
+        source: Source,
+        *,
+        sync: bool | Confirm = False,
+        as_source: SourceChoice = None,
+        **reading: Unpack[ReadArgs],
     ) -> IngestReport:
         """Add and update texts and labels. Only `sync` removes any.
 
         `sync` may be a function. It is told how many texts would go and how many labels would be
-        cleared, and returns whether to go on.
+        cleared, and returns whether to go on. `as_source` says which of the project's sources this
+        is, by its number or as "new", where the contents leave that unclear.
         """
-        how = read_options(reading)
         with (
-            open_source(source, how, need_text=False) as table,
-            self._verbs_to_fill(source).ingest(table, how, sync) as job,
+            self._arriving(source, read_options(reading), as_source) as file,
+            Verbs(self._store, file.project).ingest(file, sync) as job,
         ):
             return required(job.wait().ingest)
 
     def preview(self, source: Source, **reading: Unpack[ReadArgs]) -> IngestReport:
         """Report what `ingest` would understand of the source. Nothing is stored."""
-        with open_source(source, read_options(reading), need_text=False) as table:
+        how = read_options(reading)
+        with open_reader(source, need_text=False) as reader:
+            if self._name is None:
+                table = reader.table(how)
+            else:
+                table, _ = Visitor(self._store, reader, how).read_in(self._name)
+            announce(source, table)
             return feeding.preview(table)
 
     def train(self, **arguments: Unpack[TrainReadArgs]) -> ModelInfo:
@@ -226,14 +241,14 @@ class Project:
         abstain, rest = abstain_options(arguments)
         with ExitStack() as stack:
             if verb == "run" and source is not None:
-                sync, training = rest.pop("sync", False), TrainRequest.of(rest)
-                table = stack.enter_context(open_source(source, training.reading))
-                verbs = self._verbs_to_fill(source, always_named=True)
-                opening = verbs.run(table, training, abstain, sync)
+                sync, choice = rest.pop("sync", False), rest.pop("as_source", None)
+                training = TrainRequest.of(rest)
+                file = stack.enter_context(self._arriving(source, training.reading, choice, True))
+                opening = Verbs(self._store, file.project).run(file, training, abstain, sync)
             elif verb == "ingest" and source is not None:
-                sync, how = rest.pop("sync", False), read_options(rest)
-                table = stack.enter_context(open_source(source, how, need_text=False))
-                opening = self._verbs_to_fill(source).ingest(table, how, sync)
+                sync, choice = rest.pop("sync", False), rest.pop("as_source", None)
+                file = stack.enter_context(self._arriving(source, read_options(rest), choice))
+                opening = Verbs(self._store, file.project).ingest(file, sync)
             elif verb == "classify":
                 model, options = rest.pop("model", None), rest.pop("options", None)
                 how = reading_for(self._store, self.name, model, read_options(rest))
@@ -351,6 +366,7 @@ class Project:
             labelled=now.labelled,
             labels={label: n for label, n in projects.label_counts(store, name).items() if n},
             models=staleness.kept_models(store, name, now),
+            sources=sources.list_sources(store, name),
         )
 
     def export(self, out: StrPath, *, force: bool = False) -> int:
@@ -372,11 +388,21 @@ class Project:
     def _verbs(self) -> Verbs:
         return Verbs(self._store, self.name)
 
-    def _verbs_to_fill(self, source: Source, always_named: bool = False) -> Verbs:
-        """Return the verbs of a project that need not exist yet, and may take its file's name."""
-        if self._name is None and (always_named or not projects.own_project_names(self._store)):
-            self._name = naming.name_for(self._settings, source)
-        return Verbs(self._store, self._name or self.name)
+    @contextmanager
+    def _arriving(
+        self, source: Source, how: ReadOptions, choice: SourceChoice, to_run: bool = False
+    ) -> Iterator[Arrival]:
+        """Open a source for a project that need not exist yet, and may take its file's name."""
+        with open_reader(source, need_text=to_run) as reader:
+            store = self._store
+            visitor = Visitor(store, reader, how, choice, source)
+            if self._name is None and (to_run or not projects.own_project_names(store)):
+                file = visitor.into_own_project(whole=to_run)
+            else:
+                file = visitor.into(self._name or self.name, whole=to_run)
+            self._name = file.project
+            announce(source, file.table)
+            yield file
 
 
 def _rows(table: Table | None) -> Iterable[Row] | None:

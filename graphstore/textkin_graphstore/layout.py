@@ -9,18 +9,20 @@ from weakref import WeakSet
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store, connect
+from textkin_graphstore.corpus import sources
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.settings import Settings
 
 #: A migration takes one project to the next format, and must be safe to repeat. The first starts
 #: from format 1. Stores and restored backups use the same list; see docs/store.md.
-MIGRATIONS: list[Callable[[Store, str], None]] = []
+MIGRATIONS: list[Callable[[Store, str], None]] = [sources.adopt_earlier]
 
 _STATEMENTS = (
     "CREATE CONSTRAINT textkin_uid IF NOT EXISTS FOR (n:Textkin) REQUIRE n.uid IS UNIQUE",
     "CREATE CONSTRAINT textkin_key IF NOT EXISTS FOR (n:Textkin) REQUIRE n.key IS UNIQUE",
     "CREATE INDEX textkin_position IF NOT EXISTS FOR (n:Textkin) ON (n.project, n.position)",
+    "CREATE INDEX textkin_alias IF NOT EXISTS FOR (n:Textkin) ON (n.alias)",
     "CREATE INDEX textkin_graph IF NOT EXISTS FOR (n:Textkin) ON (n.graph)",
     "CREATE INDEX textkin_ranking IF NOT EXISTS FOR ()-[r:PREDICTED]-() ON (r.ranking, r.score)",
     "CREATE FULLTEXT INDEX textkin_body IF NOT EXISTS FOR (n:Textkin) ON EACH [n.body]",

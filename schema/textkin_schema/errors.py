@@ -9,6 +9,14 @@ class InputError(TextkinError, ValueError):
     """The fault is in the caller's file or arguments."""
 
 
+class UnclearError(InputError):
+    """It is unclear which source a file is. `ways` describes each `as_source` that would do."""
+
+    def __init__(self, message: str, ways: dict[int | str, str] | None = None) -> None:
+        super().__init__(message)
+        self.ways = ways or {}
+
+
 class BusyError(TextkinError):
     """Other work stands in the way, and the same call may succeed once that has ended."""
 

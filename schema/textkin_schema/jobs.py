@@ -11,7 +11,7 @@ from textkin_schema.options.training import TrainOptions
 from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import SurveyOptions
-from textkin_schema.records.ingest import IngestReport
+from textkin_schema.records.ingest import SentReport
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import ReadOptions
 
@@ -29,6 +29,7 @@ Kind = Literal[
 ]
 Step = Literal[
     "write",
+    "remove",
     "plan",
     "encode",
     "fit",
@@ -60,6 +61,8 @@ class StepTraits(NamedTuple):
 #: The store reads this table too, so the functions are in `textkin_workers.steps.step_function`.
 STEP_TRAITS: dict[Step, StepTraits] = {
     "write": StepTraits("cpu"),
+    # The caller sends this step a part only if there may be something to remove.
+    "remove": StepTraits("cpu"),
     # Planning needs no GPU, but it checks the memory of the kind of machine that will train.
     "plan": StepTraits("gpu", single=True),
     "encode": StepTraits("gpu"),
@@ -74,12 +77,12 @@ STEP_TRAITS: dict[Step, StepTraits] = {
 }
 #: Each kind of job takes these steps, in this order.
 STEPS: dict[Kind, list[Step]] = {
-    "ingest": ["write", "finish"],
+    "ingest": ["write", "remove", "finish"],
     "train": ["plan", "encode", "fit", "finish"],
     "evaluate": ["plan", "encode", "validate", "finish"],
     "classify": ["classify", "finish"],
     "classify-stored": ["list", "classify", "finish"],
-    "run": ["write", "plan", "encode", "fit", "classify", "finish"],
+    "run": ["write", "remove", "plan", "encode", "fit", "classify", "finish"],
     "run-stored": ["plan", "encode", "fit", "list", "classify", "finish"],
     "suggest": ["plan", "encode", "suggest", "finish"],
     "audit": ["plan", "encode", "audit", "finish"],
@@ -142,7 +145,7 @@ class Job(BaseModel):
     #: Each notice is a log level and a message.
     notices: list[tuple[int, str]] = []
     #: The caller made this report when it read the file.
-    sent: IngestReport | None = None
+    sent: SentReport | None = None
     error: str | None = None
     error_is_input: bool = False
     result: RunReport | None = None

@@ -27,6 +27,10 @@ def derived_id(digest: int, occurrence: int) -> str:
     return f"t{digest % 2**64:016x}-{occurrence}"
 
 
+def is_derived(text_id: str, body: str) -> bool:
+    return text_id[17:18] == "-" and text_id[:18] == derived_id(body_digest(body), 1)[:18]
+
+
 def label_key(name: str) -> str:
     """Return the form in which two names are equal if they are the same label."""
     # A spreadsheet or a data frame turns the label 1 into 1.0.

@@ -23,6 +23,10 @@ class IncomingText(NamedTuple):
     labels: list[str]
     extra: dict[str, Any]
     position: int
+    #: The caller found the row's text stored under this other id.
+    handle: str | None = None
+    #: A refused row changes nothing, but still stands for its text when others are removed.
+    refused: bool = False
 
 
 class Question(NamedTuple):

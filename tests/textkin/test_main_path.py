@@ -4,17 +4,20 @@ import secrets
 
 from tests.corpus import QUICK, made_up
 from textkin import Jobs, Project
+from textkin.client.placing.arrival import Visitor
 from textkin.client.requests import TrainRequest
-from textkin.client.sources import open_source
 from textkin.client.verbs import Verbs
+from textkin.files.table import open_reader
 from textkin_schema.options.abstain import NO_ABSTAINING
 
 
 def test_each_verb_of_a_run_does_its_own_work_and_no_more(store):
     name, records, training = secrets.token_hex(6), made_up(), TrainRequest.of(QUICK)
     with (
-        open_source(records, training.reading) as table,
-        Verbs(store, name).run(table, training, NO_ABSTAINING, sync=False) as job,
+        open_reader(records) as reader,
+        Verbs(store, name).run(
+            Visitor(store, reader, training.reading).into(name), training, NO_ABSTAINING, sync=False
+        ) as job,
     ):
         project = Project(name)
         assert project.status().texts == 0

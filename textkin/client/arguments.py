@@ -5,9 +5,10 @@ from them. This module is imported for `--help`, so it must import nothing heavy
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias, TypedDict
+from typing import Annotated, Any, Literal, TypeAlias, TypedDict
 
 from pydantic import ValidationError
 
@@ -189,3 +190,14 @@ def read_options(reading: Mapping[str, object]) -> ReadOptions:
         fault = error.errors()[0]
         known = ", ".join(ReadArgs.__annotations__)
         raise InputError(f"{fault['loc'][0]}: {fault['msg']}. The options are: {known}.") from None
+
+
+def source_choice(typed: object) -> int | Literal["new"] | None:
+    """Check an `as_source`, which the command line and HTTP give as a string."""
+    if typed is None:
+        return None
+    if typed == "new":
+        return "new"
+    if re.fullmatch(r"[0-9]{1,9}", str(typed)):
+        return int(str(typed))
+    raise InputError(f"--as-source takes a source's number, or new, but got {typed!r:.60}.")

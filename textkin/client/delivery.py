@@ -34,7 +34,8 @@ def write_predictions(
         output.write_labelled(out, table, _in_step(table, job.predictions()), **how)
     else:
         output.write_predictions(out, job.predictions(), **how)
-    note_origin(settings, out, stored.project)
+    used = stored.sent and stored.sent.source
+    note_origin(settings, out, stored.project, used.number if used else None)
 
 
 def write_suggestions(

@@ -15,7 +15,7 @@ from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest, derived_id, label_key
-from textkin_schema.payloads import QUESTIONS, TEXTS, IncomingText, Question
+from textkin_schema.payloads import QUESTIONS, IncomingText, Question
 from textkin_schema.records.ingest import MAX_REFUSALS, Conflict, IngestReport, Refusal
 from textkin_schema.rows import Layout, Row
 
@@ -33,6 +33,10 @@ _LINE_OF = "SELECT line FROM ids WHERE id = ?"
 _NOTE_LABELS = "INSERT OR IGNORE INTO labelled VALUES (?, ?, ?, FALSE)"
 _OTHER_LABELS = "SELECT line, labels FROM labelled WHERE digest = ? AND labels != ? AND NOT told"
 _TOLD = "UPDATE labelled SET told = TRUE WHERE digest = ?"
+_CLAIM_OWN = "UPDATE stored SET claim = handle WHERE handle = ? AND digest = ?"
+_CLAIMED = "SELECT handle FROM stored WHERE digest = ? AND claim = ?"
+_FREE = "SELECT handle FROM stored WHERE digest = ? AND claim IS NULL ORDER BY rowid LIMIT 1"
+_CLAIM = "UPDATE stored SET claim = ? WHERE handle = ?"
 
 T = TypeVar("T")
 
@@ -68,8 +72,8 @@ class Screening:
         self._respelled = 0
         self.report = IngestReport(layout=layout)
 
-    def accepted(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str, list[str]]]:
-        """Yield each row that can be stored, with its id and the names of its labels."""
+    def screened(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str, list[str] | None]]:
+        """Yield the rows with their ids and their labels' names, which a refused row lacks."""
         counts: Counter[str] = Counter()
         with _scratch_database() as seen:
             seen.execute("CREATE TABLE labelled (digest INTEGER PRIMARY KEY, line, labels, told)")
@@ -77,6 +81,8 @@ class Screening:
                 self.report.read += 1
                 if reason := self._reason_to_refuse(row, earlier):
                     self._refuse(row, reason)
+                    if earlier is None and len(text_id) <= limits.MAX_ID_CHARS:
+                        yield row, text_id, None
                     continue
                 labels = list(dict.fromkeys(map(self._name_of, row.labels)))
                 if labels:
@@ -153,7 +159,8 @@ class Screening:
 def preview(table: Table) -> IngestReport:
     """Say what a table holds. The store is not asked, so every sound row counts as new."""
     screening = Screening(table.layout)
-    screening.report.new = sum(1 for _ in screening.accepted(table.rows()))
+    rows = screening.screened(table.rows())
+    screening.report.new = sum(labels is not None for _, _, labels in rows)
     screening.report.dry_run = True
     return screening.report
 
@@ -183,26 +190,55 @@ def question_parts(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[bytes
 
 
 class IngestFeed:
-    """Turns a table's sound rows into parts, and counts its labels and columns on the way."""
+    """Turns a table's rows into batches, and counts its labels and columns on the way."""
 
-    def __init__(self, layout: Layout, known_labels: Iterable[str]) -> None:
-        self._layout, self._screening = layout, Screening(layout, known_labels)
+    def __init__(self, table: Table, known_labels: Iterable[str]) -> None:
+        self._table, self._screening = table, Screening(table.layout, known_labels)
         self._columns: dict[str, None] = {}
         self.report = self._screening.report
 
-    def parts(self, rows: Iterable[Row], first_position: int) -> Iterator[bytes]:
-        texts = self._incoming(rows, first_position)
-        return map(TEXTS.dump, _batches(texts, lambda t: len(t.body or "") + len(str(t.extra))))
+    def batches(
+        self, first_position: int, stored: Iterable[tuple[str, int]] | None = None
+    ) -> Iterator[list[IncomingText]]:
+        """`stored` has the handles and digests of texts that the rows may have under other ids."""
+        texts = self._incoming(first_position)
+        if stored is not None:
+            texts = _with_handles(texts, self._table.rows(), stored)
+        return _batches(texts, lambda text: len(text.body or "") + len(str(text.extra)))
 
     def columns(self) -> list[str]:
         """Return the further columns that the rows had, in the file's order."""
-        order = {name.strip(): place for place, name in enumerate(self._layout.columns)}
+        order = {name.strip(): place for place, name in enumerate(self._table.layout.columns)}
         return sorted(self._columns, key=lambda name: order.get(name, len(order)))
 
-    def _incoming(self, rows: Iterable[Row], first: int) -> Iterator[IncomingText]:
-        for position, (row, text_id, labels) in enumerate(self._screening.accepted(rows), first):
+    def _incoming(self, position: int) -> Iterator[IncomingText]:
+        for row, text_id, labels in self._screening.screened(self._table.rows()):
+            if labels is None:
+                yield IncomingText(row.line, text_id, None, [], {}, position, refused=True)
+                continue
             self._columns |= dict.fromkeys(row.extra)
             yield IncomingText(row.line, text_id, row.text, labels, row.extra, position)
+            position += 1
+
+
+def _with_handles(
+    texts: Iterable[IncomingText], rows: Iterable[Row], stored: Iterable[tuple[str, int]]
+) -> Iterator[IncomingText]:
+    """Pair each row with a stored text of the same body. One that has kept its id goes first."""
+    with _scratch_database() as pairs:
+        pairs.execute("CREATE TABLE stored (handle TEXT UNIQUE, digest INTEGER, claim TEXT)")
+        pairs.executemany("INSERT INTO stored VALUES (?, ?, NULL)", stored)
+        pairs.execute("CREATE INDEX unclaimed ON stored (digest, claim)")
+        pairs.executemany(_CLAIM_OWN, ((row.id, body_digest(row.text or "")) for row in rows))
+        for text in texts:
+            asked = body_digest(text.body or ""), text.id
+            found = text.body and (
+                pairs.execute(_CLAIMED, asked).fetchone()
+                or pairs.execute(_FREE, asked[:1]).fetchone()
+            )
+            if found:
+                pairs.execute(_CLAIM, (text.id, found[0]))
+            yield text._replace(handle=found[0]) if found else text
 
 
 def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

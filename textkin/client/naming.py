@@ -1,6 +1,7 @@
 """Decides which project a call means."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,24 +38,33 @@ def existing_name(store: Store, name: str | None) -> str:
     raise InputError(f"{fault}. Choose with --project: {', '.join(names)}.")
 
 
-def name_for(settings: Settings, source: Source) -> str:
+def name_for(source: Source | None) -> str:
     """Name a project after a file: `tickets` for tickets.csv and for tickets.labelled.csv."""
     if not is_file(source) or os.fspath(source) == "-":
         return "default"
-    # A person's corrections in a file that textkin wrote belong to the project that wrote it.
-    with suppress(OSError, ValueError):
-        if origin := _origin_note(settings, source).read_text("utf-8"):
-            return origin
     name = stem_of(source)
     while name.endswith(".labelled"):
         name = name.removesuffix(".labelled")
     return name.encode(errors="replace").decode().strip() or "default"
 
 
-def note_origin(settings: Settings, out: StrPath, project: str) -> None:
-    # The note is only a convenience, and the writer has warned if the ledger cannot be written.
+def is_named_after(project: str, stem: str) -> bool:
+    """Say whether a project is `tickets`, or `tickets 2` and so on."""
+    return bool(re.fullmatch(rf"{re.escape(stem)}( \d+)?", project))
+
+
+def note_origin(settings: Settings, out: StrPath, project: str, source: int | None = None) -> None:
+    # The note is only a hint, and the writer has warned if the ledger cannot be written.
     with suppress(OSError):
-        _origin_note(settings, out).write_text(project, "utf-8")
+        _origin_note(settings, out).write_text(f"{project}\n{source or ''}", "utf-8")
+
+
+def origin_of(settings: Settings, path: StrPath) -> tuple[str | None, int | None]:
+    """Return the project that last wrote to this path, and the source whose rows it wrote."""
+    with suppress(OSError, ValueError):
+        project, _, source = _origin_note(settings, path).read_text("utf-8").partition("\n")
+        return project, int(source) if source else None
+    return None, None
 
 
 def _origin_note(settings: Settings, path: StrPath) -> Path:

@@ -5,9 +5,12 @@ import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from textkin.client.arguments import source_choice
+from textkin.client.placing.arrival import Visitor
 from textkin.client.report import write_report
 from textkin.client.verbs import Verbs
 from textkin.files import output
+from textkin.files.table import Reader
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.explore import examples, paging
@@ -27,6 +30,7 @@ from textkin_schema.records.overview import (
     TextPage,
 )
 from textkin_schema.records.reports import ModelInfo
+from textkin_schema.rows import ReadOptions
 from textkin_schema.settings import Settings
 from textkin_workers.background import Background
 from textkin_workers.submission import OpenJob, no_worker_for, progress_in, reopened_job
@@ -101,6 +105,9 @@ class JobHost:
 
     def verbs(self, project: str) -> Verbs:
         return Verbs(self._store, project)
+
+    def visitor(self, reader: Reader, given: ReadOptions, as_source: str | None) -> Visitor:
+        return Visitor(self._store, reader, given, source_choice(as_source))
 
     def start(self, verb: AbstractContextManager[OpenJob]) -> Job:
         return jobs.get_job(self._store, self.background.take(verb))

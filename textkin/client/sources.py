@@ -20,9 +20,13 @@ def is_file(source: object) -> TypeGuard[StrPath]:
 @contextmanager
 def open_source(source: Source, options: ReadOptions, *, need_text: bool = True) -> Iterator[Table]:
     with open_table(source, options, need_text=need_text) as table:
-        if is_file(source):
-            logger.info("%s", _describe(table.layout))
+        announce(source, table)
         yield table
+
+
+def announce(source: Source, table: Table) -> None:
+    if is_file(source):
+        logger.info("%s", _describe(table.layout))
 
 
 def open_optional(

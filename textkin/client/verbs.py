@@ -2,60 +2,30 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Literal
 
-from textkin.client.feeding import IngestFeed, identified, question_parts
+from textkin.client.feeding import IngestFeed, question_parts
+from textkin.client.placing.arrival import Arrival
 from textkin.client.requests import TrainRequest
-from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import ingestion, texts
+from textkin_graphstore.corpus import ingestion, matching, sources, texts
 from textkin_graphstore.model import trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import JobOptions, Kind
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import NO_ENCODER, TrainOptions, answering
+from textkin_schema.payloads import TEXTS, IncomingText
 from textkin_schema.records.findings import SurveyOptions
+from textkin_schema.records.ingest import SentReport
+from textkin_schema.records.sources import Intake
 from textkin_schema.rows import ReadOptions, Row
 from textkin_workers.submission import OpenJob, new_job
-
-_ROWS_COMPARED = 500
 
 #: This is told how many texts would go and how many labels be cleared, and says whether to go on.
 Confirm = Callable[[int, int], bool]
 #: Entering this creates a job and sends its input. The caller then runs it, or waits for it.
 Opening = AbstractContextManager[OpenJob]
-
-
-@dataclass(frozen=True)
-class Removals:
-    """The texts and labels that a sync would take out of a project."""
-
-    #: The ids of texts that the file does not have.
-    texts: list[str]
-    #: The ids of labelled texts whose label cell is blank in the file.
-    labels: list[str]
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        return len(self.texts), len(self.labels)
-
-    def apply(self, store: Store, project: str) -> None:
-        ingestion.clear_labels(store, project, self.labels)
-        ingestion.retire_texts(store, project, self.texts)
-
-
-def _find_removals(store: Store, project: str, rows: Iterable[Row], has_labels: bool) -> Removals:
-    """A refused row still stands for its text, and changes nothing about it."""
-    labelled = {text.id: bool(text.labels) for text in texts.stored_texts(store, project)}
-    blank = []
-    for row, text_id, earlier in identified(rows):
-        trusted = row.fault is None and earlier is None and (row.text or "").strip()
-        if labelled.pop(text_id, False) and has_labels and trusted and not row.labels:
-            blank.append(text_id)
-    return Removals(list(labelled), blank)
 
 
 class Verbs:
@@ -65,17 +35,17 @@ class Verbs:
         self._store, self._project = store, project
 
     def run(
-        self, table: Table, training: TrainRequest, abstain: AbstainOptions, sync: bool | Confirm
+        self, file: Arrival, training: TrainRequest, abstain: AbstainOptions, sync: bool | Confirm
     ) -> Opening:
-        """Open one job that ingests the table, trains, and classifies the table's rows."""
+        """Open one job that ingests the file, trains, and classifies the file's rows."""
         options = training.job_options(self._store, self._project)
-        options = options.model_copy(update={"reading": training.reading, "caution": abstain})
+        options = options.model_copy(update={"reading": file.reading, "caution": abstain})
         if abstain.target_precision is not None and not options.train.evaluate:
             raise InputError("--target-precision needs cross-validation. Leave out --no-evaluate.")
-        return self._filling("run", table, options, sync, training)
+        return self._filling("run", file, options, sync, training)
 
-    def ingest(self, table: Table, reading: ReadOptions, sync: bool | Confirm = False) -> Opening:
-        return self._filling("ingest", table, JobOptions(reading=reading), sync)
+    def ingest(self, file: Arrival, sync: bool | Confirm = False) -> Opening:
+        return self._filling("ingest", file, JobOptions(reading=file.reading), sync)
 
     @contextmanager
     def train(self, training: TrainRequest) -> Iterator[OpenJob]:
@@ -166,29 +136,32 @@ class Verbs:
     def _filling(
         self,
         kind: Kind,
-        table: Table,
+        file: Arrival,
         options: JobOptions,
         sync: bool | Confirm,
         training: TrainRequest | None = None,
     ) -> Iterator[OpenJob]:
-        store, project = self._store, self._project
-        if options.reading.text_column is None:
-            _refuse_notes_as_texts(store, project, table)
-        feed = IngestFeed(table.layout, projects.label_counts(store, project))
-        removals = _agreed_removals(store, project, table, sync) if sync else Removals([], [])
-        feed.report.texts_removed, feed.report.labels_cleared = removals.counts
+        store, project, table = self._store, self._project, file.table
+        intake = file.intake.model_copy()
+        if sync or kind == "run":
+            intake.mode = "mirror" if sync else "learn"
+        if sync:
+            _agree_to_mirror(store, file, intake, sync)
+        feed = IngestFeed(table, projects.label_counts(store, project))
         with new_job(store, project, kind, options) as job:
-            job.send("write", feed.parts(table.rows(), texts.next_position(store, project)))
+            job.send("write", map(TEXTS.dump, _batches(store, file, feed)))
+            if sync or (intake.mode == "learn" and intake.whole and table.layout.label_column):
+                job.send("remove", [b""])
             # The project is made only now, so that a file that cannot be read leaves none behind.
             projects.create_project(store, project)
             projects.add_columns(store, project, feed.columns(), table.layout.text_column)
-            projects.create_labels(store, project, feed.report.labels)
             if training:
                 linked = options.train.recipe.linked_columns
                 job.send("classify", question_parts(table.rows(), linked))
                 training.store(store, project)
-            removals.apply(store, project)
-            job.start(feed.report)
+            intake.number = intake.number or sources.reserve_number(store, project)
+            feed.report.source = file.used(intake.number)
+            job.start(SentReport(**dict(feed.report), intake=intake))
             yield job
 
 
@@ -205,27 +178,22 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     return JobOptions(train=asked, encoder=encoder, model=like.number)
 
 
-def _refuse_notes_as_texts(store: Store, project: str, table: Table) -> None:
-    """In a file of ids, labels and comments, the comments would replace the stored texts."""
-    column = table.layout.text_column
-    if not (column and table.layout.id_column) or column in projects.text_columns(store, project):
-        return
-    sample = {
-        row.id: row.text for row in islice(table.rows(), _ROWS_COMPARED) if row.id and row.text
-    }
-    bodies = texts.bodies_by_id(store, project, list(sample))
-    if 2 * sum(body != sample[text_id] for text_id, body in bodies.items()) > len(bodies):
-        raise InputError(
-            f"The column {column!r} would replace the texts that project {project!r} has under the "
-            f"same ids, so nothing was changed. If that is meant, pass --text-column {column!r}. "
-            "To label those texts, leave the column out of the file."
-        )
+def _batches(store: Store, file: Arrival, feed: IngestFeed) -> Iterator[list[IncomingText]]:
+    intake, stored = file.intake, None
+    if file.renumbered:
+        stored = matching.digests_of(store, file.project, [*intake.kin, intake.number or 0])
+    return feed.batches(texts.next_position(store, file.project), stored)
 
 
-def _agreed_removals(store: Store, project: str, table: Table, sync: bool | Confirm) -> Removals:
-    if table.layout.text_column is None:
+def _agree_to_mirror(store: Store, file: Arrival, intake: Intake, sync: bool | Confirm) -> None:
+    """Ask with the counts as they are now. The job finds what to remove when its turn comes."""
+    if file.table.layout.text_column is None:
         raise InputError("--sync makes the project mirror a file, so that file needs its texts.")
-    removals = _find_removals(store, project, table.rows(), table.layout.label_column is not None)
-    if any(removals.counts) and callable(sync) and not sync(*removals.counts):
+    if not callable(sync):
+        return
+    removed, cleared = texts.count_texts(store, file.project)[0], 0
+    for batch in _batches(store, file, IngestFeed(file.table, ())):
+        kept, lost = ingestion.foresee_mirroring(store, file.project, batch, intake)
+        removed, cleared = removed - kept, cleared + lost
+    if (removed > 0 or cleared) and not sync(max(removed, 0), cleared):
         raise InputError("The sync was declined, so nothing was changed.")
-    return removals

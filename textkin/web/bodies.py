@@ -47,6 +47,14 @@ Columns = Annotated[
     dict[Word, Body | float | list[Word] | None], Field(max_length=limits.MAX_COLUMNS)
 ]
 ModelNumber = Annotated[int, Field(ge=1, lt=2**31, description="Default: the newest.")]
+AsSource = Annotated[
+    str,
+    Field(
+        pattern=r"^(new|[0-9]{1,9})$",
+        coerce_numbers_to_str=True,
+        description="The number of the source that this is, or `new`. Default: detected.",
+    ),
+]
 #: The formats that can be downloaded are given here by their endings, with their titles.
 DOWNLOADS = {one.endings[0]: one.title for one in FORMATS.values() if one.writer}
 Format: Any = Literal[tuple(DOWNLOADS)]
@@ -78,6 +86,16 @@ class Reading(_ReadFields):  # type: ignore[misc, valid-type]
         return ReadOptions(**given | {"text_column": self.text_column or None})
 
 
+class Upload(Reading):
+    """How to read a file. Whatever is left out is as the project remembers it, or is detected."""
+
+    as_source: AsSource | None = None
+
+
+class Previewing(Upload):
+    project: Word | None = Field(None, description="The project that the file is meant for.")
+
+
 class Answering(AbstainOptions):
     model: ModelNumber | None = None
 
@@ -102,6 +120,7 @@ class LabelledText(NewText):
 
 class Ingest(Options):
     texts: list[LabelledText] = Field(min_length=1, max_length=10 * MOST_LISTED)
+    as_source: AsSource | None = None
 
 
 class Relabel(Options):
@@ -192,6 +211,9 @@ class Preview(BaseModel):
     #: These are a few early rows, some with labels if there are any. An id may be empty.
     rows: list[StoredText]
     warnings: list[str]
+    #: If an ingest would be refused as unclear, this is why. `ways` has each `as_source`.
+    unclear: str | None = None
+    ways: dict[str, str] = {}
 
 
 class Answers(BaseModel):

@@ -8,6 +8,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from fastapi import HTTPException, UploadFile
@@ -15,7 +16,7 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from textkin.files.raw.input_file import TooLargeError
-from textkin.files.table import Table, open_table
+from textkin.files.table import Reader, Table, open_reader
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
 from textkin_schema.settings import Settings
@@ -33,6 +34,12 @@ def safe_name(name: str) -> str:
 def uploaded(
     file: UploadFile, reading: ReadOptions, settings: Settings, need_text: bool
 ) -> Iterator[Table]:
+    with upload_reader(file, settings, need_text) as reader:
+        yield reader.table(reading)
+
+
+@contextmanager
+def upload_reader(file: UploadFile, settings: Settings, need_text: bool) -> Iterator[Reader]:
     """The guard has counted the bytes that were sent. Unpacked, they have the same limit."""
     most = int(settings.upload_mb * 2**20)
     with tempfile.TemporaryDirectory(prefix="textkin-") as folder:
@@ -40,9 +47,14 @@ def uploaded(
         with path.open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
         try:
-            with open_table(path, reading, need_text=need_text, most_bytes=most) as table:
-                table.layout.name = path.name
-                yield table
+            with open_reader(path, need_text=need_text, most_bytes=most) as reader:
+
+                def read(options: ReadOptions) -> Table:
+                    table = reader.read(options)
+                    table.layout.name = path.name
+                    return table
+
+                yield replace(reader, read=read)
         except TooLargeError:
             raise HTTPException(
                 413,

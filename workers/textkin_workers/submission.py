@@ -26,7 +26,7 @@ logger = logging.getLogger("textkin.workers")
 T = TypeVar("T")
 Verb = Literal["ingest", "train", "classify"]
 
-_LAST_STEPS: dict[Verb, Step] = {"ingest": "write", "train": "fit", "classify": "classify"}
+_LAST_STEPS: dict[Verb, Step] = {"ingest": "remove", "train": "fit", "classify": "classify"}
 _TITLES: dict[Step | None, str] = {
     "write": "Storing texts",
     "encode": "Encoding texts",

@@ -1,32 +1,28 @@
-"""Adds, updates and retires Text nodes. Every write can be repeated."""
+"""Adds, updates and retires Text nodes, on record. Every write can be repeated."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
+import numpy as np
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import history, matching, sources
+from textkin_graphstore.corpus.history import Cause
+from textkin_graphstore.corpus.matching import Held, Match, saying
+from textkin_graphstore.corpus.precedence import Fate, Labels, settle, taken_back
+from textkin_graphstore.corpus.relabelling import write_labels
 from textkin_graphstore.corpus.texts import PAGE, text_key, text_uid
 from textkin_graphstore.members import in_pages
-from textkin_graphstore.projects import label_uid, project_uid
+from textkin_graphstore.projects import project_uid
 from textkin_graphstore.server.faults import require_room
 from textkin_schema.arrays import Ints
 from textkin_schema.keys import body_digest
 from textkin_schema.payloads import IncomingText
+from textkin_schema.records.sources import Intake, Provenance
 
-Change = Literal["new", "updated", "reworded", "unchanged", "unknown"]
-
-# The SET takes each node's lock, so that what is read stays true until the commit.
-_CURRENT = """
-UNWIND $keys AS key
-MATCH (t:Textkin {key: key})
-SET t.key = key
-RETURN key, t.uid AS uid, t.position AS position, t.extra AS extra, t.added_by AS added_by,
-       t.changed_by AS changed_by, t.reworded AS reworded,
-       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.uid } AS labels
-"""
 # The next two queries keep the project's count of texts, so that the web app needs no scan.
 _RETIRE = """
 UNWIND $keys AS key
@@ -39,27 +35,39 @@ FOREACH (link IN [(t)-[r:LABELED|PREDICTED]->(:Textkin) | r] | DELETE link)
 WITH count(t) AS retired WHERE retired > 0
 MATCH (p:Textkin {uid: $project})
 SET p.texts = p.texts - retired
+RETURN retired
 """
-_WRITE = """
+# A retired text that comes back must not bring along what was said of it before.
+_CREATE = """
 UNWIND $texts AS text
-MERGE (t:Textkin {uid: text.uid})
+MERGE (t:Textkin {uid: text[0]})
 WITH t, text, t:Text AS counted
-REMOVE t:RetiredText
-SET t:Text, t += text
+REMOVE t:RetiredText, t.unlabelled
+SET t:Text, t.project = $name, t.key = text[1], t.alias = text[2], t.id = text[3],
+    t.body = text[4], t.digest = text[5], t.position = text[6], t.extra = text[7],
+    t.sources = text[8], t.says = text[9]
 WITH count(CASE WHEN NOT counted THEN 1 END) AS added WHERE added > 0
 MATCH (p:Textkin {uid: $project})
 SET p.texts = p.texts + added, p.classified_by = null
 """
-_UNLABEL = """
-UNWIND $keys AS key
-MATCH (:Textkin {key: key})-[r:LABELED]->(:Textkin)
-DELETE r
+_UPDATE = "UNWIND $changes AS change MATCH (t:Textkin {key: change[0]}) SET t += change[1]"
+_KEYS = """
+MATCH (t:Textkin)
+USING INDEX t:Textkin(project, position)
+WHERE t.project = $project AND t.position >= $position
+  AND (t.position > $position OR t.uid > $uid)
+WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
+RETURN collect([t.position, t.uid, t.key])
 """
-_LABEL = """
-UNWIND $pairs AS pair
-MATCH (t:Textkin {key: pair[0]})
-MATCH (l:Textkin {uid: pair[1]})
-MERGE (t)-[:LABELED]->(l)
+_LABELLED_BY = """
+MATCH (:Label:Textkin {project: $project})<-[:LABELED {source: $source}]-(t)
+RETURN collect(DISTINCT t.key)
+"""
+# The count is kept with the job, so that a step which is repeated reports the whole of it.
+_COUNT_REMOVED = """
+MATCH (j:Job:Textkin {id: $job})
+SET j.removed = coalesce(j.removed, 0) + $count
+RETURN j.removed
 """
 _DELETE_RETIRED = """
 UNWIND $uids AS uid
@@ -71,36 +79,64 @@ DETACH DELETE t
 
 
 def write_texts(
-    store: Store, project: str, texts: Sequence[IncomingText], job: str
-) -> list[Change]:
-    """Write texts of distinct ids in one transaction. Their Label nodes must exist.
+    store: Store, project: str, rows: Sequence[IncomingText], intake: Intake, cause: Cause
+) -> list[Fate]:
+    """Write rows of distinct ids in one transaction. A repeat only reports their fates again."""
 
-    A text remembers the job that last changed it, so a repeated part reports the same changes.
-    """
-
-    def write(tx: ManagedTransaction) -> list[Change]:
-        keys = [text_key(project, text.id) for text in texts]
-        current = {found["key"]: found.data() for found in tx.run(_CURRENT, keys=sorted(keys))}
-        batch = _Batch(project, job)
-        changes = [batch.add(t, key, current.get(key)) for t, key in zip(texts, keys, strict=True)]
-        for query, name, values in (
-            (_RETIRE, "keys", batch.retire),
-            (_WRITE, "texts", batch.write),
-            (_UNLABEL, "keys", batch.unlabel),
-            (_LABEL, "pairs", batch.label),
-        ):
-            if values:
-                tx.run(query, {name: values}, project=project_uid(project)).consume()
-        return changes
+    def write(tx: ManagedTransaction) -> bytes:
+        if (fates := sources.open_rows(tx, project, cause.id, rows[0].line)) is not None:
+            return fates
+        matches = matching.match_rows(project, intake, rows, partial(matching.lock_named, tx))
+        labelled = any(match.text and match.text.labels for match in matches)
+        batch = _Batch(project, intake, sources.provenances(tx, project) if labelled else {})
+        handles = _new_handles(tx, project, intake, rows, matches)
+        fates = bytes(
+            batch.add(row, match, handles.get(row.id, row.id))
+            for row, match in zip(rows, matches, strict=True)
+        )
+        batch.write(tx, cause)
+        sources.close_rows(tx, project, cause.id, rows[0].line, intake, batch.keys, fates)
+        return fates
 
     require_room(store.settings)
-    return store.transact(write)
+    fates = {value: Fate(value) for value in range(256)}
+    return [fates[value] for value in store.transact(write)]
 
 
-def retire_texts(store: Store, project: str, ids: Sequence[str]) -> None:
-    """Take texts out of the project. Their nodes stay while a graph uses them."""
-    for keys in _key_pages(project, ids):
-        store.write(_RETIRE, keys=keys, project=project_uid(project))
+def foresee_mirroring(
+    store: Store, project: str, rows: Sequence[IncomingText], intake: Intake
+) -> tuple[int, int]:
+    """Count the stored texts that these rows stand for, and the labels that a sync would clear."""
+    known = {one.number: one.provenance for one in sources.known_sources(store, project)}
+    matches = matching.match_rows(project, intake, rows, partial(matching.named, store))
+    found = [(row, match.text) for row, match in zip(rows, matches, strict=True) if match.text]
+    fates = (settle(intake, known, text, row.labels)[1] for row, text in found if not row.refused)
+    return len(found), sum(Fate.CLEARED in fate for fate in fates)
+
+
+def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> int:
+    """Deal with the texts that a job's file lacks, and count those that were changed.
+
+    A sync retires them, and their nodes stay while a graph uses them. Otherwise they lose the
+    labels that the file had given them.
+    """
+
+    def remove(tx: ManagedTransaction, keys: list[int]) -> None:
+        with history.recording(tx, project, cause, keys):
+            if intake.mode == "mirror":
+                count = sum(tx.run(_RETIRE, keys=keys, project=project_uid(project)).value())
+            else:
+                count = _take_back(tx, project, intake.number or 0, keys)
+        tx.run(_COUNT_REMOVED, job=cause.id, count=count).consume()
+
+    if intake.mode == "mirror":
+        stored = _all_keys(store, project)
+    else:
+        stored = store.read(_LABELLED_BY, project=project, source=intake.number)[0][0]
+    kept = np.fromiter(sources.row_keys(store, project, intake.number, cause.id), np.int64)
+    for keys in in_pages(np.setdiff1d(np.fromiter(stored, np.int64), kept), PAGE):
+        store.transact(partial(remove, keys=keys))
+    return sum(found[0] for found in store.write(_COUNT_REMOVED, job=cause.id, count=0))
 
 
 def delete_retired(store: Store, uids: Ints) -> None:
@@ -108,85 +144,132 @@ def delete_retired(store: Store, uids: Ints) -> None:
         store.write(_DELETE_RETIRED, uids=page)
 
 
-def clear_labels(store: Store, project: str, ids: Sequence[str]) -> None:
-    for keys in _key_pages(project, ids):
-        store.write(_UNLABEL, keys=keys)
+def _all_keys(store: Store, project: str) -> Iterable[int]:
+    after = {"position": -1, "uid": 0}
+    while page := store.read(_KEYS, project=project, limit=PAGE, **after)[0][0]:
+        after = {"position": page[-1][0], "uid": page[-1][1]}
+        yield from (key for _, _, key in page if key is not None)
 
 
-def set_labels(store: Store, project: str, ids: Sequence[str], labels: Sequence[str]) -> None:
-    """Replace these texts' labels. The Label nodes must exist."""
-
-    def write(tx: ManagedTransaction, keys: list[int]) -> None:
-        tx.run(_CURRENT, keys=keys).consume()
-        tx.run(_UNLABEL, keys=keys).consume()
-        tx.run(_LABEL, pairs=[(key, label) for key in keys for label in uids]).consume()
-
-    uids = [label_uid(project, name) for name in labels]
-    for keys in _key_pages(project, ids):
-        store.transact(partial(write, keys=keys))
+def _take_back(tx: ManagedTransaction, project: str, source: int, keys: list[int]) -> int:
+    found, known = matching.lock_named(tx, keys), sources.provenances(tx, project)
+    texts = [text for key in keys for text in found.get(key, ()) if text.key == key]
+    labels = {text.key: taken_back(known, text, [source]) for text in texts}
+    write_labels(tx, project, labels)
+    changes = [(text.key, _membership(text.says | {source: 0})) for text in texts]
+    tx.run(_UPDATE, changes=changes).consume()
+    return sum(len(labels[text.key]) < len(text.labels) for text in texts)
 
 
-def _key_pages(project: str, ids: Sequence[str]) -> Iterator[list[int]]:
-    # Writers that lock nodes in the same order cannot deadlock.
-    return in_pages(sorted(text_key(project, text_id) for text_id in ids), PAGE)
+def _new_handles(
+    tx: ManagedTransaction,
+    project: str,
+    intake: Intake,
+    rows: Sequence[IncomingText],
+    matches: Sequence[Match],
+) -> dict[str, str]:
+    """Find handles for the new texts whose id is the handle of another."""
+    ids = [
+        row.id
+        for row, (key, text, others) in zip(rows, matches, strict=True)
+        if others and row.body and not text and any(other.key == key for other in others)
+    ]
+    reserved = {match.key for match in matches}
+    return matching.free_handles(tx, project, intake.number or 0, ids, reserved)
 
 
 class _Batch:
     """A batch collects the writes that turn what is stored into what came in."""
 
-    def __init__(self, project: str, job: str) -> None:
-        self._project, self._job = project, job
-        self.retire: list[int] = []
-        self.write: list[dict[str, Any]] = []
-        self.unlabel: list[int] = []
-        self.label: list[tuple[int, int]] = []
+    def __init__(self, project: str, intake: Intake, known: Mapping[int, Provenance]) -> None:
+        self._project, self._intake, self._known = project, intake, known
+        self._source = intake.number or 0
+        self._own = {self._source, *intake.source.copy_of}
+        self._retire: list[int] = []
+        self._create: list[tuple[Any, ...]] = []
+        self._update: dict[int, dict[str, Any]] = {}
+        self._labels: dict[int, Labels] = {}
+        self._displaced: list[Held] = []
+        #: These are the keys of the rows' texts, in order.
+        self.keys: list[int] = []
 
-    def add(self, text: IncomingText, key: int, old: dict[str, Any] | None) -> Change:
-        labels = {label_uid(self._project, name) for name in text.labels}
-        if old is None:
-            if text.body is None:
-                return "unknown"
-            self._create(text, text.body, key, labels, reworded=False)
-            return "new"
-
-        labels = labels or set(old["labels"])
-        extra = json.loads(old["extra"] or "{}") | text.extra
-        if text.body is not None and text_uid(self._project, text.id, text.body) != old["uid"]:
-            self.retire.append(key)
-            merged = text._replace(extra=extra, position=old["position"])
-            self._create(merged, text.body, key, labels, reworded=True)
-            return "reworded"
-        elif labels != set(old["labels"]) or _to_json(extra) != old["extra"]:
-            self.write.append(
-                {"uid": old["uid"], "extra": _to_json(extra), "changed_by": self._job}
+    def add(self, row: IncomingText, match: Match, handle: str) -> int:
+        key, text, others = match
+        if text:
+            self.keys.append(text.key)
+            if not row.refused:
+                self._displaced += others
+                return self._change(row, key, text)
+        elif row.body is not None:
+            self._displaced += others
+            own = key if handle == row.id else text_key(self._project, handle)
+            says, alias = {self._source: saying(row.labels)}, None if own == key else key
+            self._store(
+                Held(own, alias, handle, row.body, row.position, row.extra, says, False, {})
             )
-            self.unlabel.append(key)
-            self.label += [(key, label) for label in labels]
-        elif old["changed_by"] != self._job:
-            return "unchanged"
-        if old["added_by"] != self._job:
-            return "updated"
-        return "reworded" if old["reworded"] else "new"
+            self.keys.append(own)
+            if row.labels:
+                self._labels[own] = dict.fromkeys(row.labels, self._source)
+            return Fate.NEW if own == key else Fate.NEW | Fate.APART
+        elif not row.refused:
+            several = len(matching.bearers(others, key)) > 1 and not self._intake.kin
+            return Fate.UNKNOWN | Fate.APART if several else Fate.UNKNOWN
+        return Fate.UNCHANGED
 
-    def _create(
-        self, text: IncomingText, body: str, key: int, labels: set[int], reworded: bool
-    ) -> None:
-        self.write.append(
-            {
-                "uid": text_uid(self._project, text.id, body),
-                "key": key,
-                "project": self._project,
-                "id": text.id,
-                "body": body,
-                "digest": body_digest(body),
-                "position": text.position,
-                "extra": _to_json(text.extra),
-                "added_by": self._job,
-                "reworded": reworded or None,
-                "changed_by": self._job,
-            }
-        )
-        self.label += [(key, label) for label in labels]
+    def write(self, tx: ManagedTransaction, cause: Cause) -> None:
+        matched = set(self.keys)
+        for text in self._displaced if self._intake.source.kind == "table" else ():
+            # In this source, the text's id now names another.
+            if self._source in text.says and text.key not in matched:
+                del text.says[self._source]
+                self._update[text.key] = _membership(text.says)
+        project = {"project": project_uid(self._project), "name": self._project}
+        with history.recording(tx, self._project, cause, [*self._labels, *self._retire]):
+            for query, name, values in (
+                (_RETIRE, "keys", self._retire),
+                (_CREATE, "texts", self._create),
+                (_UPDATE, "changes", list(self._update.items())),
+            ):
+                if values:
+                    tx.run(query, {name: values} | project).consume()
+            if self._labels:
+                write_labels(tx, self._project, self._labels)
+
+    def _change(self, row: IncomingText, key: int, text: Held) -> Fate:
+        labels, fate = settle(self._intake, self._known, text, row.labels)
+        changed: dict[str, Any] = {}
+        said = saying(row.labels)
+        if not said and not self._own.isdisjoint(labels.values()):
+            # A blank cell that has taken nothing back leaves the earlier word standing.
+            said = text.says.get(self._source, saying(labels))
+        if text.says.get(self._source) != said:
+            text.says[self._source] = said
+            changed |= _membership(text.says)
+        if (extra := text.extra | row.extra) != text.extra:
+            text.extra, changed["extra"], fate = extra, _to_json(extra), fate | Fate.UPDATED
+        if row.handle and text.alias != (alias := None if key == text.key else key):
+            text.alias = changed["alias"] = alias
+        if text.unlabelled and labels:
+            changed["unlabelled"] = None
+        if row.body is not None and row.body != text.body:
+            self._retire.append(text.key)
+            text.body, fate = row.body, fate | Fate.REWORDED
+            self._store(text)
+            changed = {"unlabelled": True} if text.unlabelled and not labels else {}
+        if changed:
+            self._update[text.key] = changed
+        if labels != text.labels or (labels and Fate.REWORDED in fate):
+            self._labels[text.key] = labels
+        return fate
+
+    def _store(self, text: Held) -> None:
+        node, extra = text_uid(self._project, text.id, text.body), _to_json(text.extra)
+        named = node, text.key, text.alias, text.id, text.body, body_digest(text.body)
+        self._create.append((*named, text.position, extra, [*text.says], [*text.says.values()]))
+
+
+def _membership(says: dict[int, int]) -> dict[str, Any]:
+    return {"sources": list(says), "says": list(says.values())}
 
 
 def _to_json(extra: dict[str, Any]) -> str | None:

@@ -58,9 +58,9 @@ DETACH DELETE p
 """
 # Workers take a project's jobs in any order, except that none overtakes the writing of texts.
 _MAY_START = """
-NOT EXISTS { MATCH (earlier:Job:Textkin {project: j.project, step: 'write', local: false})
+NOT EXISTS { MATCH (earlier:Job:Textkin {project: j.project, local: false})
              WHERE earlier.created < j.created AND earlier.state IN ['queued', 'running']
-               AND NOT j.local }
+               AND earlier.step IN ['write', 'remove'] AND NOT j.local }
 """
 _CLAIM = """
 MATCH (j:Textkin {uid: $job})

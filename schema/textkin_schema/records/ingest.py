@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel
 
+from textkin_schema.records.sources import Intake, SourceUsed
 from textkin_schema.rows import Layout
 
 #: A report lists this many refused rows, and as many conflicts, and counts them all.
@@ -43,6 +44,21 @@ class IngestReport(BaseModel):
     conflicts: list[Conflict] = []
     #: A dry run stores nothing, and counts the rows as for an empty project.
     dry_run: bool = False
-    #: These two counts are 0 without `sync`.
+    #: Only `sync` removes texts. It clears labels too, and so does `run`.
     texts_removed: int = 0
     labels_cleared: int = 0
+    source: SourceUsed | None = None
+    #: This counts the new texts whose id named another text, and so were stored as ID@SOURCE.
+    set_apart: int = 0
+    #: This counts the rows whose label gave way to the stored one; `overruled` lists the first.
+    labels_kept: int = 0
+    overruled: list[Refusal] = []
+
+
+class SentReport(IngestReport):
+    """A sent report is the caller's count of a file's rows, with what the job is to do with them.
+
+    A job that format 1 stored has no intake.
+    """
+
+    intake: Intake | None = None

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, PositiveInt
 
 from textkin_schema.records.reports import Estimate, ModelInfo
+from textkin_schema.records.sources import SourceInfo
 from textkin_schema.rows import StoredText
 
 
@@ -18,13 +19,14 @@ class KeptModel(ModelInfo):
 
 
 class ProjectStatus(BaseModel):
-    """A status counts a project's texts and labels, and lists its models."""
+    """A status counts a project's texts and labels, and lists its models and sources."""
 
     name: str
     texts: int
     labelled: int
     labels: dict[str, int]
     models: list[KeptModel]
+    sources: list[SourceInfo]
 
 
 class RecordedAnswer(BaseModel):

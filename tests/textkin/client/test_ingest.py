@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 from tests.corpus import made_up, new_project, stored
 from textkin import InputError, Project
 from textkin.client import feeding
+from textkin_graphstore.corpus.history import Cause
 from textkin_graphstore.corpus.ingestion import write_texts
+from textkin_graphstore.corpus.precedence import Fate
 from textkin_schema import limits
 from textkin_schema.errors import TextkinError
 from textkin_schema.payloads import IncomingText
+from textkin_schema.records.sources import Intake, Provenance
 
 
 def counts(report):
@@ -89,7 +92,7 @@ def test_a_declined_sync_changes_nothing():
     project, asked = new_project(made_up(9, labelled=9)), []
     before = stored(project)
     with pytest.raises(InputError, match="declined"):
-        project.ingest(made_up(7, labelled=4, seed=1), sync=lambda *numbers: asked.append(numbers))
+        project.ingest(made_up(7, labelled=4), sync=lambda *numbers: asked.append(numbers))
     assert asked == [(2, 3)]
     assert stored(project) == before
 
@@ -150,8 +153,10 @@ def test_a_repeated_part_reports_the_same_changes(store):
     project = new_project([{"id": "a", "text": "old"}, {"id": "b", "text": "same"}])
     bodies = {"a": "changed", "b": "same", "c": "added"}
     part = [IncomingText(1, name, body, [], {}, 9) for name, body in bodies.items()]
+    intake = Intake(number=9, source=Provenance(name="part"), rewording="handles")
     for _ in range(2):
-        assert write_texts(store, project.name, part, "job") == ["reworded", "unchanged", "new"]
+        fates = write_texts(store, project.name, part, intake, Cause("job", "ingest", "part"))
+        assert fates == [Fate.REWORDED, Fate.UNCHANGED, Fate.NEW]
 
 
 def test_export_keeps_order_labels_and_columns(tmp_path, monkeypatch):
@@ -193,7 +198,7 @@ def test_an_unknown_project_lists_the_choices():
             project.status()
 
 
-def test_comments_do_not_replace_texts_unasked(caplog):
+def test_comments_do_not_replace_texts_unasked():
     project = new_project([{"id": "1", "text": "card declined", "label": "billing"}])
     noted = [{"id": "1", "label": "", "comment": "checked this one twice"}]
     with pytest.raises(InputError, match="--text-column 'comment'"):
@@ -202,7 +207,6 @@ def test_comments_do_not_replace_texts_unasked(caplog):
         project.ingest([{"id": "2", "label": "bug"}], sync=True)
     assert stored(project) == {"1": ("card declined", ["billing"])}
     assert project.ingest(noted, text_column="comment").reworded == 1
-    assert "1 text(s) replaced others of the same id" in caplog.text
 
 
 @pytest.mark.parametrize("source", [{"id": "1", "text": "one record"}, 7, [7]])

@@ -47,6 +47,24 @@ def test_a_preview_stores_nothing_and_follows_the_columns_chosen(api):
     assert "in" not in [project["name"] for project in api.read("/api/projects")]
 
 
+def test_an_upload_is_read_and_placed_by_what_the_project_remembers(api):
+    def month(start):
+        lines = (f"{n},my order {start + n} has still not come,late" for n in range(6))
+        return as_file("\n".join(["No,text,label", *lines]))
+
+    name = secrets.token_hex(4)
+    ingest = f"/api/projects/{name}/ingest"
+    api.finish(api.post(ingest, params={"id_column": "No"}, files=month(100)))
+    assert api.finish(api.post(ingest, files=month(100)))["ingest"]["unchanged"] == 6
+    refused = api.post(ingest, files=month(200))
+    assert refused.status_code == 400
+    assert "--as-source new" in refused.text
+    seen = api.post("/api/preview", params={"project": name}, files=month(200)).json()
+    assert (seen["report"]["layout"]["id_column"], list(seen["ways"])) == ("No", ["1", "new"])
+    report = api.finish(api.post(ingest, params={"as_source": "new"}, files=month(200)))["ingest"]
+    assert (report["set_apart"], report["source"]["number"]) == (6, 2)
+
+
 def test_no_way_of_reading_a_file_is_a_server_error(api):
     file = as_file("id,text,label\n1,é and more,a\n")
     odd = ["", " ", "\0", "0", "9" * 400, "\n", '"', "ab", "\\"]

@@ -94,6 +94,19 @@ def expect_a_graph(page):
     wait_until(lambda: page.locator(".drawing").evaluate(PAINTED_HEIGHT) > 120)
 
 
+def test_an_unclear_upload_asks_and_then_shows_what_came_of_it(page, address, tmp_path):
+    def month(start):
+        return [{"id": n, "text": f"my order {start + n} has still not come"} for n in range(6)]
+
+    project = new_project(write_csv(tmp_path / "in.csv", month(100)))
+    visit(page, address, project, "start")
+    page.locator("input[type=file]").set_input_files(write_csv(tmp_path / "in.csv", month(200)))
+    page.get_by_role("button", name="They are other texts").click()
+    page.get_by_role("button", name="Store and label").click()
+    expect(page.get_by_text("6 new texts had ids that were taken.")).to_be_visible()
+    assert len(stored(project)) == 12
+
+
 def test_from_a_file_to_its_download(page, address, tmp_path):
     name, odd = f"web {secrets.token_hex(4)}", f"birds{MARKUP}"
     records = [

@@ -138,7 +138,7 @@ def test_an_interrupted_build_is_never_used_and_is_cleared_away(monkeypatch):
     assert rows(project, query) == [[model.graph.id, sum(model.graph.edges.values())]]
 
 
-def test_running_a_corrected_file_takes_its_changes_and_removes_nothing(tmp_path, caplog):
+def test_running_a_corrected_file_takes_its_changes_and_removes_no_text(tmp_path, caplog):
     project, out = new_project(), tmp_path / "out.csv"
     first = project.run(write_csv(tmp_path / "in.csv", made_up()), out, **QUICK)
     labelled = read_csv(out)
@@ -155,12 +155,12 @@ def test_running_a_corrected_file_takes_its_changes_and_removes_nothing(tmp_path
     assert read_csv(out) == labelled
 
     report = Project().run(out, tmp_path / "next.csv", **QUICK)
-    assert "also learnt from 1 text(s) and 1 label(s)" in caplog.text
-    assert (report.ingest.new, report.ingest.updated, report.model.number) == (1, 2, 2)
+    assert "also learnt from 1 text(s) and 0 label(s)" in caplog.text
+    assert (report.ingest.new, report.ingest.updated, report.model.number) == (1, 3, 2)
     texts = stored(project)
     assert len(texts) == 91
     assert [texts[name][1] for name in ("n0", "n1", "n50", "n51")] == [
-        ["fruit"],
+        [],
         ["birds"],
         ["birds"],
         [],

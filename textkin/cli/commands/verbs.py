@@ -1,6 +1,5 @@
 """The commands run, ingest, train, classify and evaluate."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +8,7 @@ import textkin
 from textkin.cli import flags
 from textkin.cli.summaries import reports
 from textkin.cli.terminal import agrees, present, show, show_json
-from textkin.client.arguments import AbstainArgs, ReadArgs, ThresholdArgs, TrainArgs
+from textkin.client.arguments import AbstainArgs, ReadArgs, ThresholdArgs, TrainArgs, source_choice
 from textkin_schema.errors import InputError
 
 _FILE_HELP = "A table, a file or folder of texts, or - for standard input."
@@ -18,6 +17,10 @@ OptionalFile = Annotated[str | None, typer.Argument(metavar="[FILE]", help=_FILE
 NoLabels = Annotated[bool, flags.switch("--no-labels", "Read no labels from the file.")]
 Sync = Annotated[
     bool, flags.switch("--sync", "Also remove the texts and labels that the file lacks.")
+]
+AsSource = Annotated[
+    str | None,
+    flags.text_flag("--as-source", "N", "The source that the file is, or new. Default: detected."),
 ]
 DryRun = Annotated[
     bool, flags.switch("--dry-run", "Show what is understood of the file, and store nothing.")
@@ -34,6 +37,7 @@ def run(
     no_labels: NoLabels = False,
     sync: Sync = False,
     yes: flags.Yes = False,
+    as_source: AsSource = None,
     dry_run: DryRun = False,
     training: TrainArgs,
     abstain: AbstainArgs,
@@ -43,7 +47,7 @@ def run(
 ) -> None:
     """Label a file: ingest it, train, and write it back with predictions."""
     flags.keep_output_apart(out, json)
-    syncing, target = _sync_choice(sync, yes, dry_run), textkin.Project(project)
+    how, target = _intake(sync, yes, dry_run, as_source), textkin.Project(project)
     reading["no_labels"] = no_labels
     if dry_run:
         seen = target.preview(file, **reading)
@@ -51,9 +55,9 @@ def run(
             raise InputError(f"{file} has no column of texts. Name it with --text-column.")
         present({"ingest": seen}, reports.of_ingest(seen), json)
     elif detach:
-        _detach(target, "run", file, json, out, sync=syncing, **training, **abstain, **reading)
+        _detach(target, "run", file, json, out, **how, **training, **abstain, **reading)
     else:
-        report = target.run(file, out, force=force, sync=syncing, **training, **abstain, **reading)
+        report = target.run(file, out, force=force, **how, **training, **abstain, **reading)
         present(report, reports.of_job(report), json, out)
 
 
@@ -65,6 +69,7 @@ def ingest(
     no_labels: NoLabels = False,
     sync: Sync = False,
     yes: flags.Yes = False,
+    as_source: AsSource = None,
     dry_run: DryRun = False,
     detach: flags.Detach = False,
     json: flags.Json = False,
@@ -73,7 +78,7 @@ def ingest(
     """Add and update texts and labels. A file of ids and labels alone labels stored texts."""
     if sync and len(files) > 1:
         raise InputError("--sync makes the project mirror one file, so it takes only one.")
-    syncing, target = _sync_choice(sync, yes, dry_run), textkin.Project(project)
+    how, target = _intake(sync, yes, dry_run, as_source), textkin.Project(project)
     reading["no_labels"] = no_labels
     if dry_run:
         seen = [target.preview(file, **reading) for file in files]
@@ -82,10 +87,10 @@ def ingest(
     if detach:
         if len(files) > 1:
             raise InputError("--detach starts one job, so it takes only one file.")
-        return _detach(target, "ingest", files[0], json, sync=syncing, **reading)
+        return _detach(target, "ingest", files[0], json, **how, **reading)
     ingested = []
     for file in files:
-        ingested.append(target.ingest(file, sync=syncing, **reading))
+        ingested.append(target.ingest(file, **how, **reading))
         if not json:
             show(reports.of_ingest(ingested[-1]))
     if json:
@@ -172,7 +177,7 @@ def evaluate(
     present(figures, reports.of_evaluation(figures), json)
 
 
-def _sync_choice(sync: bool, yes: bool, dry_run: bool) -> bool | Callable[[int, int], bool]:
+def _intake(sync: bool, yes: bool, dry_run: bool, source: str | None) -> dict[str, Any]:
     def ask(texts: int, labels: int) -> bool:
         return agrees(f"--sync would remove {texts:,} text(s) and clear {labels:,} label(s).", yes)
 
@@ -180,7 +185,7 @@ def _sync_choice(sync: bool, yes: bool, dry_run: bool) -> bool | Callable[[int, 
         raise InputError(
             "--dry-run looks only at the file. --sync alone shows its counts and asks first."
         )
-    return sync and ask
+    return {"sync": sync and ask, "as_source": source_choice(source)}
 
 
 def _detach(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         RunReport,
         Tuning,
     )
+    from textkin_schema.records.sources import SourceInfo, SourceUsed
     from textkin_schema.records.upkeep import KeptModel, ProjectStatus
     from textkin_schema.rows import Layout
 
@@ -182,6 +183,8 @@ def of_ingest(report: "IngestReport") -> Iterator[str]:
         fates = f"{report.new:,} can be stored"
     else:
         fates = f"{report.new:,} new, {report.updated:,} updated, {report.unchanged:,} unchanged"
+    if report.source:
+        yield from _of_source(report.source)
     yield f"Read {report.read:,} rows: {fates}, {report.refused:,} refused."
     for refusal in report.refusals[:_LISTED]:
         which = f" (id {refusal.id})" if refusal.id else ""
@@ -199,10 +202,44 @@ def of_ingest(report: "IngestReport") -> Iterator[str]:
     if report.conflicting > _CONFLICTS_LISTED:
         more = report.conflicting - _CONFLICTS_LISTED
         yield f"  and {more:,} more. --json lists {len(report.conflicts):,}."
-    if report.texts_removed or report.labels_cleared:
-        yield f"Texts removed: {report.texts_removed:,}. Labels cleared: {report.labels_cleared:,}."
+    yield from _of_changes(report, unit)
     if report.dry_run:
         yield "This was a dry run, so nothing was stored."
+
+
+def _of_source(source: "SourceUsed") -> Iterator[str]:
+    if source.unrelated_project:
+        yield (
+            f"Project {source.unrelated_project!r} has other texts, so {source.name} got a project "
+            f"of its own: {source.project!r}."
+        )
+    elif source.copy_of:
+        yield (
+            f"{source.name} is source {source.number} of project {source.project!r}, "
+            f"a copy of source {source.copy_of[-1]}."
+        )
+    elif (source.number or 0) > 1 or not source.is_new:
+        known = "new source" if source.is_new else "source"
+        yield f"{source.name} is {known} {source.number} of project {source.project!r}."
+
+
+def _of_changes(report: "IngestReport", unit: str) -> Iterator[str]:
+    if report.set_apart and report.source:
+        yield (
+            f"{report.set_apart:,} new text(s) have ids that other texts had, and those stay as "
+            f"they are. Commands know the new ones as ID@{report.source.number}."
+        )
+    if report.reworded:
+        yield f"{report.reworded:,} text(s) were reworded, and are still the same texts."
+    if report.labels_kept:
+        yield (
+            f"{report.labels_kept:,} text(s) keep a label that differs from the file's. "
+            "`textkin texts relabel` or --sync replaces it."
+        )
+    for row in report.overruled[:_CONFLICTS_LISTED]:
+        yield f"  {unit.capitalize()} {row.line} (id {row.id}): {row.reason}"
+    if report.texts_removed or report.labels_cleared:
+        yield f"Texts removed: {report.texts_removed:,}. Labels cleared: {report.labels_cleared:,}."
 
 
 def _of_layout(layout: "Layout") -> Iterator[str]:
@@ -223,9 +260,20 @@ def _of_layout(layout: "Layout") -> Iterator[str]:
 def of_status(status: "ProjectStatus") -> Iterator[str]:
     labels = f": {counted(status.labels)}" if status.labels else ""
     yield f"Project {status.name}: {status.texts:,} texts, {status.labelled:,} labelled{labels}."
-    if status.models:
+    if status.sources:
+        yield ""
+        header = ["source", "name", "read", "rows", "labelled", "texts in", "labels in", "ids in"]
+        yield from table(header, map(_source_cells, status.sources))
+    if status.models or status.sources:
         yield ""
     yield from of_models(status.models)
+
+
+def _source_cells(source: "SourceInfo") -> list[object]:
+    layout = source.layout
+    roles = (layout.text_column, layout.label_column, layout.id_column) if layout else [None] * 3
+    counts = f"{source.rows:,}", f"{source.labelled:,}"
+    return [source.number, source.name, local_time(source.read), *counts, *(r or "" for r in roles)]
 
 
 def of_models(models: Sequence["KeptModel"]) -> Iterator[str]:

@@ -1,8 +1,9 @@
 """Reads lists, data frames and Hugging Face datasets, without importing their libraries."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -21,19 +22,24 @@ from textkin_schema.rows import Layout, ReadOptions
 _SOURCES = "Give a path, a data frame, a dataset, or a list of texts or of dictionaries."
 
 
-def table_of_values(
-    values: object, options: ReadOptions, need_text: bool, stack: ExitStack
-) -> KeyedTable | GridTable:
-    """The values go through a file, so that they meet the same limits and can be read twice."""
+def reader_of_values(
+    values: object, need_text: bool, stack: ExitStack
+) -> tuple[str, Callable[[ReadOptions], KeyedTable | GridTable]]:
+    """Return a name for the values, and a function that reads them.
+
+    They go through a file, so that they meet the same limits and can be read twice.
+    """
     layout = Layout(name=f"the {type(values).__name__}", format="python", unit="row")
     header, items = _items_of(values)
     first = list(islice(items, 1))
     items = chain(first, items)
     if first and isinstance(first[0], list):
         rows = ((number, _cells(item), None) for number, item in enumerate(items, 1))
-        return table_of_rows(layout, spool_records(layout.name, rows, stack), options, need_text)
+        records = spool_records(layout.name, rows, stack)
+        return layout.name, lambda how: table_of_rows(layout, records, how, need_text)
     text = TextFile(copy_of(layout.name, map(_json_line, items), stack), "ascii")
-    return keyed_table(layout, lambda: records_in(text), options, need_text, header)
+    keyed = partial(records_in, text)
+    return layout.name, lambda how: keyed_table(layout, keyed, how, need_text, header)
 
 
 def _items_of(values: Any) -> tuple[list[str] | None, Iterator[object]]:

@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, UploadFile
 
 from textkin.client.feeding import preview
 from textkin.client.naming import checked_name
-from textkin.files.table import open_table
+from textkin.files.table import open_reader
 from textkin.web import bodies
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import StrictRoute, without_paths
-from textkin.web.files import collected_warnings, uploaded
+from textkin.web.files import collected_warnings, upload_reader, uploaded
 from textkin.web.service import Existing, Name, Served
+from textkin_schema.errors import UnclearError
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.rows import ReadOptions, StoredText
 
@@ -22,14 +23,26 @@ router = APIRouter(prefix="/api", route_class=StrictRoute)
 # These stand in for an empty body.
 _AS_BEFORE, _PLAIN = bodies.Train(), bodies.Evaluate()
 _USUAL, _NEWEST = bodies.Survey(), bodies.OfModel()
-Reading = Annotated[bodies.Reading, Query()]
 
 
 @router.post("/preview", tags=["Texts"])
-def preview_file(service: Served, file: UploadFile, reading: Reading) -> bodies.Preview:
+def preview_file(
+    service: Served, file: UploadFile, asked: Annotated[bodies.Previewing, Query()]
+) -> bodies.Preview:
     """What an ingest would understand of the file. Nothing is stored."""
-    upload = uploaded(file, reading.read_options(), service.settings, need_text=False)
-    with collected_warnings() as warnings, upload as table:
+    upload, how = upload_reader(file, service.settings, need_text=False), asked.read_options()
+    used, unclear, ways = None, None, {}
+    with collected_warnings() as warnings, upload as reader:
+        if asked.project is None:
+            table = reader.table(how)
+        else:
+            visitor = service.host.visitor(reader, how, asked.as_source)
+            table, _ = visitor.read_in(checked_name(asked.project))
+            try:
+                arrival = visitor.into(asked.project)
+                used = arrival.used(arrival.intake.number)
+            except UnclearError as error:
+                unclear, ways = str(error), {str(way): said for way, said in error.ways.items()}
         first = [row for row in islice(table.rows(), _ROWS_LOOKED_AT) if not row.fault]
         labelled = [row for row in first if row.labels][: _ROWS_PREVIEWED // 2]
         others = [row for row in first if row not in labelled][: _ROWS_PREVIEWED - len(labelled)]
@@ -38,16 +51,20 @@ def preview_file(service: Served, file: UploadFile, reading: Reading) -> bodies.
             for row in sorted(labelled + others, key=lambda row: row.line)
         ]
         report = preview(table)
+    report.source = used
     said = [without_paths(warning, service.settings) for warning in warnings]
-    return bodies.Preview(report=report, rows=rows, warnings=said)
+    return bodies.Preview(report=report, rows=rows, warnings=said, unclear=unclear, ways=ways)
 
 
 @router.post("/projects/{project}/ingest", status_code=202, tags=["Texts"])
-def ingest_file(service: Served, name: Name, file: UploadFile, reading: Reading) -> JobStatus:
+def ingest_file(
+    service: Served, name: Name, file: UploadFile, asked: Annotated[bodies.Upload, Query()]
+) -> JobStatus:
     """Add and update a file's texts and labels. A project that is not there is made."""
-    name, how = checked_name(name), reading.read_options()
-    with uploaded(file, how, service.settings, need_text=False) as table:
-        return service.submit(service.host.verbs(name).ingest(table, how))
+    name, how = checked_name(name), asked.read_options()
+    with upload_reader(file, service.settings, need_text=False) as reader:
+        arrival = service.host.visitor(reader, how, asked.as_source).into(name)
+        return service.submit(service.host.verbs(name).ingest(arrival))
 
 
 @router.post("/projects/{project}/texts", status_code=202, tags=["Texts"])
@@ -56,8 +73,9 @@ def ingest_texts(service: Served, name: Name, body: bodies.Ingest) -> JobStatus:
     name = checked_name(name)
     records = [one.columns | one.model_dump(exclude={"columns"}) for one in body.texts]
     how = ReadOptions(text_column="text", label_column="labels", id_column="id")
-    with open_table(records, how) as table:
-        return service.submit(service.host.verbs(name).ingest(table, how))
+    with open_reader(records) as reader:
+        arrival = service.host.visitor(reader, how, body.as_source).into(name)
+        return service.submit(service.host.verbs(name).ingest(arrival))
 
 
 @router.post("/projects/{project}/train", status_code=202, tags=["Models"])

@@ -14,6 +14,8 @@ def step_function(step: Step) -> StepFunction:  # noqa: C901
     match step:
         case "write":
             from textkin_workers.steps.ingest import write as function
+        case "remove":
+            from textkin_workers.steps.ingest import remove as function
         case "plan":
             from textkin_workers.steps.plan import plan as function
         case "encode":

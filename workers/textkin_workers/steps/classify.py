@@ -1,11 +1,12 @@
 """The steps that classify."""
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import texts
+from textkin_graphstore.corpus import matching, texts
 from textkin_graphstore.model import trained
 from textkin_models.evaluation.answering import tally
 from textkin_schema.jobs import STEPS, TEXTS_PER_PART, Job, Outcome
 from textkin_schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS
+from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
 
 
@@ -28,7 +29,19 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     number, stored = classifier.info.number, job.kind != "classify"
     predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
     if stored:
-        trained.write_predictions(store, job.project, number, predictions)
+        trained.write_predictions(store, job.project, number, _by_handle(store, job, predictions))
     counted = tally(number, questions, predictions, classifier.threshold(job.options.caution))
     output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
     return Outcome(TALLY.dump(counted), output=output)
+
+
+def _by_handle(store: Store, job: Job, predictions: list[Prediction]) -> list[Prediction]:
+    """A file's rows keep the file's ids, which the project may have given to other texts."""
+    if not (job.sent and job.sent.source and job.sent.source.number):
+        return predictions
+    rows = [(one.id, one.text) for one in predictions]
+    handles = matching.handles(store, job.project, job.sent.source.number, rows)
+    return [
+        one if handle == one.id else one.model_copy(update={"id": handle})
+        for one, handle in zip(predictions, handles, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """The last step of every job: adds up what its parts have reported, and tidies the store."""
 
 import logging
+from itertools import chain
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
@@ -16,6 +17,11 @@ from textkin_workers.pruning import prune
 
 logger = logging.getLogger("textkin.workers")
 
+_COUNTS = (
+    *("new", "updated", "reworded", "unchanged", "refused"),
+    *("set_apart", "labels_kept", "labels_cleared", "texts_removed"),
+)
+
 
 def finish(store: Store, job: Job, payload: bytes) -> Outcome:
     steps, report = STEPS[job.kind], RunReport()
@@ -24,7 +30,8 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
             report = REPORT.load(next(step_results(store, job.id, step)))
     if job.sent:
         report.ingest = _ingested(store, job.id, job.sent)
-        _warn_of_mixing(store, job, report.ingest)
+        if job.kind == "run":
+            _tell_of_others(store, job, report.ingest)
     if "fit" in steps:
         report.model = trained.find_model(store, job.project, job.model)
     if "classify" in steps and job.model:
@@ -39,34 +46,24 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def _ingested(store: Store, job: str, sent: IngestReport) -> IngestReport:
-    total = sent.model_copy()
-    for part in map(WRITTEN.load, step_results(store, job, "write")):
-        total.new += part.new
-        total.updated += part.updated
-        total.reworded += part.reworded
-        total.unchanged += part.unchanged
-        total.refused += part.refused
+    total = IngestReport(**{name: getattr(sent, name) for name in IngestReport.model_fields})
+    results = chain(step_results(store, job, "write"), step_results(store, job, "remove"))
+    for part in map(WRITTEN.load, results):
+        for name in _COUNTS:
+            setattr(total, name, getattr(total, name) + getattr(part, name))
         refusals = sorted([*total.refusals, *part.refusals], key=lambda refusal: refusal.line)
         total.refusals = refusals[:MAX_REFUSALS]
+        total.overruled = [*total.overruled, *part.overruled][:MAX_REFUSALS]
     return total
 
 
-def _warn_of_mixing(store: Store, job: Job, report: IngestReport) -> None:
-    """A file's name picks its project, so two files can come to share one by accident."""
-    if report.reworded:
-        logger.warning(
-            "%d text(s) replaced others of the same id, whose labels they keep unless the file has "
-            "new ones. Unrelated files need ids of their own, or another --project.",
-            report.reworded,
-        )
-    if job.kind != "run":
-        return
+def _tell_of_others(store: Store, job: Job, report: IngestReport) -> None:
     stored, labelled = texts.count_texts(store, job.project)
     others = stored - (report.read - report.refused), labelled - sum(report.labels.values())
     if max(others) > 0:
         logger.warning(
-            "The model also learnt from %d text(s) and %d label(s) that project %r had, and this "
-            "file has not. --sync removes them, and --project starts another project.",
+            "The model also learnt from %d text(s) and %d label(s) that project %r has, and this "
+            "file has not. `textkin status` lists the project's sources.",
             *(max(count, 0) for count in others),
             job.project,
         )

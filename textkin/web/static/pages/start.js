@@ -7,7 +7,7 @@ import { go, link, redraw, view } from "../view.js";
 import { action, card, chip, failure, heading, select, tile, warning } from "../widgets.js";
 import { trainingSettings } from "./settings.js";
 import { unclassified } from "./unclassified.js";
-import { uploader } from "./upload.js";
+import { outcome, uploader } from "./upload.js";
 
 const LABELS_SHOWN = 30;
 
@@ -32,6 +32,7 @@ export default async function start() {
     heading(project.name, "Train on its labels, then download the result."),
     tiles(project),
     refusals(ingest?.result?.ingest),
+    ingest?.result && outcome(ingest.result.ingest).map(warning),
     h("div.pair", trainer(project, training), downloads(project)),
     uploader(project.name),
     h("div", remove),

@@ -53,7 +53,7 @@ async function show(element, file, kept, reading) {
     if (file.size > view.choices.upload_mb * 2 ** 20) {
       throw new Error(`${file.name} is too large. Use textkin ingest, or raise TEXTKIN_UPLOAD_MB.`);
     }
-    const [found, used] = await understood(file, reading);
+    const [found, used] = await understood(file, { ...reading, project: kept.project });
     const change = (changes) => show(element, file, kept, { ...used, ...changes });
     return previewCard(file, found, used, kept, change);
   };
@@ -66,22 +66,26 @@ async function understood(file, reading) {
   try {
     return [await upload("/api/preview", file, reading), reading];
   } catch (error) {
-    const fallback = { text_column: "1", no_labels: true };
+    const fallback = { text_column: "1", no_labels: true, project: reading.project };
     const found = await upload("/api/preview", file, fallback).catch(() => Promise.reject(error));
     found.warnings.unshift(`Choose the columns below. ${error.message}`);
     return [found, fallback];
   }
 }
 
-function previewCard(file, { report, rows, warnings }, reading, kept, change) {
+function previewCard(file, { report, rows, warnings, unclear, ways }, asked, kept, change) {
   const { layout } = report;
+  const { project: previewed, ...reading } = asked;
   const [progress, faults, target] = [h("div"), h("div"), h("p.soft")];
   const name = h("input", { value: kept.project, maxLength: 200 });
   name.oninput = () => {
     kept.project = name.value.trim();
-    target.textContent = exists(kept.project) ? "The file is added to this project's texts." : "";
+    target.textContent = exists(kept.project) ? destiny(kept.project === previewed && report) : "";
   };
   name.oninput();
+  // What is stored in a project decides how the file is read, and which source it is.
+  name.onchange = () =>
+    (exists(kept.project) || exists(previewed)) && change({ as_source: undefined });
   const role = (title, current, blank, choose) => {
     const names = [...new Set([current, ...layout.columns])].filter(Boolean);
     const control = select([["", blank], ...names], { value: current ?? "" });
@@ -93,9 +97,11 @@ function previewCard(file, { report, rows, warnings }, reading, kept, change) {
     const { project } = kept;
     const [path, training, signal] = [pathOf(project), kept.settings.request(), view.signal];
     // Its training follows even if the page is left in the meantime.
-    await follow(upload(`${path}/ingest`, file, reading), progress, "Storing the texts", null);
+    const started = upload(`${path}/ingest`, file, reading);
+    const { ingest } = await follow(started, progress, "Storing the texts", null);
     if (thenTrain) await post(`${path}/train`, training);
-    if (!signal.aborted) go(thenTrain ? "start" : "label", { project });
+    const onward = thenTrain || outcome(ingest).length ? "start" : "label";
+    if (!signal.aborted) go(onward, { project });
   };
   const trainable = Object.keys(report.labels).length > 1;
   const labelled = sum(Object.values(report.labels));
@@ -121,16 +127,43 @@ function previewCard(file, { report, rows, warnings }, reading, kept, change) {
     target,
     firstRows(rows),
     kept.settings.element,
-    h(
-      "div.row",
-      trainable && action("button.primary", "Store and train", faults, () => store(true)),
-      action(trainable ? "button" : "button.primary", "Store and label", faults, () =>
-        store(false),
-      ),
-    ),
+    unclear && warning(unclear),
+    unclear
+      ? h(
+          "div.row",
+          Object.entries(ways).map(([as_source, title]) =>
+            action("button", title, faults, () => change({ as_source })),
+          ),
+        )
+      : h(
+          "div.row",
+          trainable && action("button.primary", "Store and train", faults, () => store(true)),
+          action(trainable ? "button" : "button.primary", "Store and label", faults, () =>
+            store(false),
+          ),
+        ),
     progress,
     faults,
   );
+}
+
+function destiny({ source }) {
+  return source && !source.is_new
+    ? `The file updates the project's source ${source.number}.`
+    : "The file is added to this project's texts.";
+}
+
+/** Says what an ingest did besides adding and updating, in a sentence for each thing. */
+export function outcome({ source, set_apart, reworded, labels_kept }) {
+  return [
+    set_apart > 0 &&
+      `${counted(set_apart, "new text")} had ids that were taken. The earlier texts and their ` +
+        `labels stay, and the new ones are known here as ID@${source.number}.`,
+    reworded > 0 && `The file reworded ${counted(reworded, "text")}.`,
+    labels_kept > 0 &&
+      `The file's label was not taken for ${counted(labels_kept, "text")}, ` +
+        "where a person or another source had said otherwise.",
+  ].filter(Boolean);
 }
 
 function refusals({ refused, refusals, layout }) {
