@@ -11,7 +11,8 @@ from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history, relabelling
-from textkin_graphstore.corpus.history import Entry, Head, Move
+from textkin_graphstore.corpus.history import Entry, Head, Move, State
+from textkin_graphstore.corpus.matching import saying
 from textkin_graphstore.projects import label_uid, project_uid
 
 _RETIRED = "UNWIND $uids AS uid MATCH (t:Textkin {uid: uid}) WHERE t:RetiredText RETURN uid"
@@ -32,7 +33,13 @@ WITH count(t) AS revived
 MATCH (p:Textkin {uid: $project})
 SET p.texts = p.texts + revived - $retired, p.classified_by = null
 """
-_UPDATE = "UNWIND $changes AS change MATCH (t:Textkin {key: change[0]}) SET t += change[1]"
+_MARK = """
+UNWIND $marks AS mark
+MATCH (t:Textkin {key: mark[0]})
+SET t.unlabelled = mark[1],
+    t.says = [i IN range(0, size(t.says) - 1) |
+              coalesce(mark[2][toString(t.sources[i])], t.says[i])]
+"""
 _DROP_UNUSED = """
 UNWIND $uids AS uid
 MATCH (l:Textkin {uid: uid}) WHERE l.description IS NULL AND NOT EXISTS { (l)--() }
@@ -70,7 +77,7 @@ def take_back(store: Store, project: str, heads: Sequence[Head]) -> Counter[str]
         record = history.pop(tx, project, head)
         if record.move:
             _move_back(tx, project, record.move)
-        counts = _restore_texts(tx, project, record.entries)
+        counts = _restore_texts(tx, project, record.entries, head.kind in ("ingest", "run", "sync"))
         tx.run(_DROP_UNUSED, uids=[label_uid(project, name) for name in record.first_given])
         return counts
 
@@ -83,7 +90,9 @@ def take_back(store: Store, project: str, heads: Sequence[Head]) -> Counter[str]
     return total
 
 
-def _restore_texts(tx: ManagedTransaction, project: str, entries: list[Entry]) -> Counter[str]:
+def _restore_texts(
+    tx: ManagedTransaction, project: str, entries: list[Entry], by_file: bool
+) -> Counter[str]:
     now = history.lock_texts(tx, [entry.key for entry in entries])
     kept = set(tx.run(_RETIRED, uids=[entry.retired for entry in entries if entry.retired]).value())
     counts: Counter[str] = Counter()
@@ -109,10 +118,19 @@ def _restore_texts(tx: ManagedTransaction, project: str, entries: list[Entry]) -
         tx.run(_REVIVE, texts=[*returning.items()], retired=retired, project=project_uid(project))
     relabelling.write_labels(tx, project, labels, again=True)
     marks = [
-        (key, {"unlabelled": old and old.unlabelled}) for key, old, _ in entries if key in labels
+        (key, before and before.unlabelled, _said_before(before, after) if by_file else {})
+        for key, before, after in entries
+        if key in labels
     ]
-    tx.run(_UPDATE, changes=marks).consume()
+    tx.run(_MARK, marks=marks).consume()
     return counts
+
+
+def _said_before(before: State | None, after: State | None) -> dict[str, int]:
+    """Make a source forget what it said, so that it does not seem to repeat itself next time."""
+    old, new = (state.labels if state else {} for state in (before, after))
+    sources = {*old.values(), *(new.values() if new.keys() != old.keys() else ())}
+    return {str(one): saying(name for name in old if old[name] == one) for one in sources}
 
 
 def _split_predicted(store: Store, project: str, merge: Move, into: str) -> None:

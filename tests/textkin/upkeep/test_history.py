@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.corpus import made_up, new_project, rows, stored
+from tests.corpus import QUICK, made_up, new_project, rows, stored
 from textkin import InputError, Project, Projects, TextkinError
-from textkin_graphstore.corpus import relabelling
+from textkin_graphstore.corpus import history, relabelling
 
 EDGES = """
 MATCH (t:Text {project: $project})-[r:LABELED|PREDICTED]->(l)
@@ -45,6 +45,33 @@ def test_each_change_is_taken_back_in_turn_with_what_models_were_told(trained):
         assert labels.undo().change == change
         assert state(trained) == before
     assert "nuts" not in labels.list()
+
+
+def test_a_sync_is_taken_back_after_its_texts_have_left_every_graph(project):
+    before, records = state(project), made_up(30)
+    records[1] |= {"text": records[1]["text"] + "s", "label": "nuts"}
+    records[2]["label"] = ""
+    project.ingest([*records[1:20], {"id": "late", "text": "pear", "label": "fruit"}], sync=True)
+    project.models.delete(project.train(**QUICK).number)
+    undone = project.labels.undo()
+    assert (undone.change.kind, undone.brought_back, undone.pruned) == ("sync", 12, 0)
+    assert state(project) == before
+    assert (stored(project)["late"], project.status().texts) == (("pear", []), 31)
+    assert rows(project, "MATCH (p:Project {name: $project}) RETURN p.texts") == [[31]]
+
+
+def test_an_undo_says_which_texts_cannot_come_back_and_labels_no_other(monkeypatch, caplog):
+    records = made_up(9, labelled=9)
+    project = new_project(records)
+    for kept in (8, 7):
+        project.ingest(records[:kept], sync=True)
+    project.ingest([{"id": "n7", "text": "quite another matter"}])
+    monkeypatch.setattr(history, "REMOVALS_KEPT", 1)
+    project.models.delete()
+    assert (project.labels.undo().displaced, project.labels.undo().pruned) == (1, 1)
+    assert "other texts now have their ids" in caplog.text
+    assert "has pruned them" in caplog.text
+    assert (stored(project)["n7"], project.status().texts) == (("quite another matter", []), 8)
 
 
 def test_a_name_that_was_added_since_gives_way_to_the_label_that_had_it(project):

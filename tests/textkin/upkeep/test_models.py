@@ -37,7 +37,8 @@ def test_a_pinned_model_outlives_pruning_with_its_graph(trained):
     assert numbers(trained) == [4, 5, 6]
 
 
-def test_a_deleted_model_takes_along_what_only_it_needed(trained, interrupted):
+def test_a_deleted_model_takes_along_what_only_it_needed(trained, interrupted, monkeypatch):
+    monkeypatch.setattr("textkin_graphstore.corpus.history.REMOVALS_KEPT", 0)
     first = trained.models.list()[0].graph.id
     trained.ingest(made_up(24), sync=True)
     second = trained.train(**QUICK).graph.id

@@ -96,7 +96,8 @@ def test_a_model_depends_on_neither_file_order_nor_other_trainings():
     assert scores(first) != about(scores(first, model=1))
 
 
-def test_a_model_keeps_its_answers_and_old_ones_are_pruned(store):
+def test_a_model_keeps_its_answers_and_old_ones_are_pruned(store, monkeypatch):
+    monkeypatch.setattr("textkin_graphstore.corpus.history.REMOVALS_KEPT", 0)
     records = made_up()
     project = new_project(records)
     first = project.train(**QUICK)
