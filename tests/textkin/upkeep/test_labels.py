@@ -63,7 +63,8 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     trained.texts.relabel("n0", labels="tools")
     trained.texts.relabel("n1", labels="fruit")
     assert behind(trained) == ["the labels have changed"]
-    trained.ingest(made_up(30))
+    trained.labels.undo()
+    trained.labels.undo()
     assert behind(trained) == []
     trained.ingest([{"id": "n29", "text": "reworded"}])
     assert behind(trained) == ["the texts have changed"]
