@@ -44,6 +44,8 @@ class Provenance(BaseModel):
     copy_of: list[int] = []
     #: It is a copy, or textkin wrote it, so it is no second witness to a label that it repeats.
     echoes: bool = False
+    #: It came with no project named, so a renamed copy that names none follows it.
+    unaddressed: bool = False
 
 
 class Intake(BaseModel):

@@ -112,6 +112,8 @@ def test_a_file_finds_its_project_by_its_contents(file, learn):
     assert (used.project, used.number) == (home, 1)
     assert learn(None, file("copied.csv", with_labels(third, "aa"))).project == home
     assert labels_of(Project(home), third) == "aa"
+    new_project(path := file(f"{name}-named.csv", tickets()))
+    assert learn(None, path).project == f"{name}-named"
 
 
 def test_a_run_takes_back_blanked_labels_and_the_model_forgets_them(file, tmp_path):

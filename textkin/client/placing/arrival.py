@@ -104,6 +104,7 @@ class Visitor:
             return self.into(hinted[0], whole=whole)
         home = None if self.choice else next(self._homes(hinted), None)
         arrival = self.into(home or free, whole=whole)
+        arrival.intake.source.unaddressed = True
         passed_over = stem if home is None and stem in taken else None
         return replace(arrival, passed_over=passed_over)
 
@@ -124,12 +125,12 @@ class Visitor:
         yield from filter(self._is_vacant, hinted)
 
     def _others(self, hinted: list[str]) -> list[str]:
-        """List the other projects that were given files, since this one may have been renamed."""
+        """List the other projects that textkin chose for a file, which may have been renamed."""
         if self._path is None:
             return []
         usable = set(projects.own_project_names(self.store)).difference(hinted)
         given = sources.all_provenances(self.store)
-        files = (name for name, one in given if one.layout and one.layout.format != "python")
+        files = (name for name, one in given if one.unaddressed and one.place)
         return [name for name in dict.fromkeys(files) if name in usable]
 
     def _tried(self, project: str, by_body: bool) -> Recognition | None:

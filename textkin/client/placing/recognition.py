@@ -117,6 +117,7 @@ class Recognition:
             intake.number = max(same, key=lambda number: self._known[number].read)
             before = self._known[intake.number].provenance
             file.copy_of, file.echoes = before.copy_of, before.echoes or file.echoes
+            file.unaddressed = before.unaddressed
             # A second `suggest` may write over the first one's file.
             intake.whole = not self._answered
         elif may_gather and self._is_slight():
