@@ -59,7 +59,7 @@ def test_a_dry_run_counts_as_the_first_ingest_does(textkin):
     command = ["ingest", "in.csv", "--project", name, "--json", *FLAGS]
     (foreseen,) = json.loads(textkin(*command, "--dry-run"))["files"]
     (done,) = json.loads(textkin(*command))["files"]
-    assert foreseen == done | {"dry_run": True}
+    assert foreseen == done | {"dry_run": True, "source": None}
     assert stored(Project(name))["1"] == ("Card was declined", ["billing"])
 
 

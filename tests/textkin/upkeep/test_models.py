@@ -49,7 +49,7 @@ def test_a_deleted_model_takes_along_what_only_it_needed(trained, interrupted, m
     for number in range(1, 100, 2):
         with interrupted(number):
             trained.models.delete(1)
-        if not rows(trained, "MATCH (m:Textkin {project: $project, number: 1}) RETURN m"):
+        if not rows(trained, "MATCH (m:Model|DraftModel {project: $project, number: 1}) RETURN m"):
             break
     assert number > 5
     assert (numbers(trained), graphs(trained)) == ([2], {second})
