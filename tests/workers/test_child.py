@@ -13,7 +13,7 @@ import pytest
 
 from tests.team import wait_until
 from textkin import InputError, TextkinError
-from textkin_graphstore.server.folder import is_alive
+from textkin_schema.processes import is_alive
 from textkin_schema.settings import load_settings
 from textkin_workers.runner.child import ChildProcess, ProcessEnded
 
