@@ -7,6 +7,7 @@ import os
 import random
 import string
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -107,6 +108,7 @@ class Labelling(RuleBasedStateMachine):
         else:
             self.work(feeding, cancel_after, lambda: self.project.ingest(path, sync=verb == "sync"))
 
+    @precondition(lambda self: sum(self.months.values()) < 2)
     @rule(verb=st.sampled_from(["run", "ingest"]), name=st.sampled_from(["north", "south"]))
     def next_month(self, verb, name):
         """The file has its old name and ids, and other texts."""
@@ -255,7 +257,9 @@ class Labelling(RuleBasedStateMachine):
 def cancellable(step):
     def run(store, job, payload):
         if Labelling.parts_left == 0:
-            Jobs().cancel(job.id)
+            # This thread's writes are the part's own, and would be refused with it.
+            with ThreadPoolExecutor() as elsewhere:
+                elsewhere.submit(Jobs().cancel, job.id).result()
             return Outcome()
         if Labelling.parts_left:
             Labelling.parts_left -= 1

@@ -68,6 +68,8 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     assert behind(trained) == []
     trained.ingest([{"id": "n29", "text": "reworded"}])
     assert behind(trained) == ["the texts have changed"]
+    trained.labels.undo()
+    assert behind(trained) == []
     trained.ingest(made_up(31))
     assert behind(trained) == ["the texts have changed (30 texts then, 31 now)"]
     trained.ingest(made_up(30), sync=True)
