@@ -160,7 +160,9 @@ class Recognition:
             {min(text.says) for texts in rivals for text in texts} & self._known.keys()
         )
         if 2 * len(rivals) > len(keys) and numbers:
-            ways = {n: f"The ids are those of {self._known[n].provenance.name}" for n in numbers}
+            ways: dict[int | str, str] = {
+                n: f"The ids are those of {self._known[n].provenance.name}" for n in numbers
+            }
             listed = " or ".join(
                 f"--as-source {n} for {self._known[n].provenance.name}" for n in numbers
             )
