@@ -9,10 +9,10 @@ from textkin_schema.records.server import Credentials, ServerStatus
 from textkin_schema.settings import Settings
 
 
-def start(settings: Settings) -> ServerStatus:
+def start(settings: Settings, cut_log: bool = False) -> ServerStatus:
     """Start the server unless it is running, and wait until it answers a query."""
     launcher.require_managed(settings, "start")
-    launcher.launch(settings)
+    launcher.launch(settings, cut_log)
     # The driver is slow to import, so it is left until the JVM is on its way.
     from textkin_graphstore.connection import connect
 

@@ -20,6 +20,7 @@ from textkin_graphstore import startup
 from textkin_graphstore.connection import Store, connect
 from textkin_graphstore.server import launcher, supervisor
 from textkin_graphstore.server.folder import ServerFolder, ServerState
+from textkin_graphstore.server.transaction_log import find_flaws
 from textkin_schema.errors import TextkinError
 from textkin_schema.processes import ProcessId, is_alive
 from textkin_schema.settings import Settings
@@ -194,6 +195,56 @@ def test_a_workers_training_outlives_a_restart(spare, folder, require, tmp_path)
         assert len(project.status().models) == 1
     finally:
         team.close()
+
+
+def write_and_crash(settings, folder, label, words):
+    """Return the log. The client is thrown away, since it would wait for writes that are cut."""
+    with closing(Store(settings)) as store:
+        for word in words:
+            query = f"CREATE (:{label} {{word: $word, long: $long}})"
+            store.write(query, word=word, long=f"<{word}>" * 99)
+    for process in [*folder.supervisors(), *folder.jvms()]:
+        kill(process)
+    (log,) = folder.path.glob("data/transactions/neo4j/neostore.transaction.db.*")
+    return log
+
+
+@pytest.mark.slow
+def test_a_damaged_log_stops_the_start_and_a_torn_one_does_not(spare, folder, caplog):
+    log = write_and_crash(spare, folder, "Logged", ["first", "second", "third", "last"])
+    whole = log.read_bytes()
+    second, last = (whole.index(f"<{word}>".encode()) for word in ("second", "last"))
+
+    def torn_ends(content):
+        log.write_bytes(content)
+        return [flaw.is_torn_end for flaw in find_flaws(log.parent)]
+
+    assert torn_ends(whole) == []
+    for at in range(last, len(whole) - 1, 7):
+        assert torn_ends(whole[:at]) == [True], at
+    for at in [0, *range(second, last, 7)]:
+        assert torn_ends(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]) == [False], at
+    assert torn_ends(whole[:100]) == [False]
+
+    log.write_bytes(damaged := whole[:second] + b"?" + whole[second + 1 :])
+    with pytest.raises(TextkinError, match=rf"damaged: .*{log.name} .* db start --cut-log"):
+        startup.start(spare)
+    assert log.read_bytes() == damaged
+
+    log.write_bytes(whole[:last])
+    words = connect(spare).read("MATCH (n:Logged) RETURN n.word ORDER BY n.word")
+    assert [word for (word,) in words] == ["first", "second", "third"]
+    assert f"{log} is cut off" in caplog.text
+
+
+@pytest.mark.slow
+def test_a_damaged_log_is_cut_on_request(spare, folder, caplog):
+    log = write_and_crash(spare, folder, "Cut", ["early", "damaged", "late"])
+    log.write_bytes(log.read_bytes().replace(b"<damaged>", b"<dam?ged>", 1))
+    assert startup.start(spare, cut_log=True).state == "running"
+    assert [word for (word,) in connect(spare).read("MATCH (n:Cut) RETURN n.word")] == ["early"]
+    assert f"{log} is cut off" in caplog.text
+    assert find_flaws(log.parent) == []
 
 
 @pytest.mark.slow

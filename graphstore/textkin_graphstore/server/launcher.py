@@ -10,7 +10,7 @@ from contextlib import suppress
 import psutil
 from pydantic import SecretStr
 
-from textkin_graphstore.server.config import DATABASE, USER, read_password
+from textkin_graphstore.server.config import CUT_LOG, DAMAGED_LOG, DATABASE, USER, read_password
 from textkin_graphstore.server.folder import ServerFolder, ServerState
 from textkin_graphstore.server.supervisor import STOP_SECONDS, end_processes, supervise
 from textkin_schema.errors import InputError, TextkinError
@@ -34,11 +34,14 @@ URI = re.compile(
 _launched: dict[ServerFolder, psutil.Popen] = {}
 
 
-def launch(settings: Settings) -> None:
-    """Begin a start and return. This waits only for the download at first use."""
+def launch(settings: Settings, cut_log: bool = False) -> None:
+    """Begin a start and return. This waits only for the download at first use.
+
+    With `cut_log`, the start gives up whatever follows the damage in a transaction log.
+    """
     folder = ServerFolder.inside(settings.home)
     if settings.neo4j_uri is None and not _supervisors(folder):
-        _spawn_supervisor(folder, settings)
+        _spawn_supervisor(folder, settings, cut_log)
 
 
 def stop(settings: Settings) -> ServerStatus:
@@ -150,10 +153,15 @@ def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState
                 report_progress("Starting Neo4j")
                 announced = True
             time.sleep(0.05)
+    for line in _log_lines(folder):
+        if line.startswith(CUT_LOG):
+            logger.warning("%s", line)
     return state
 
 
-def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> psutil.Popen:
+def _spawn_supervisor(
+    folder: ServerFolder, settings: Settings, cut_log: bool = False
+) -> psutil.Popen:
     # httpx is slow to import, and most commands find the server running.
     from textkin_graphstore.server.jars import neo4j_jars
 
@@ -169,6 +177,7 @@ def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> psutil.Popen:
         f"--config={settings.neo4j_config}",
         f"--page-cache={settings.neo4j_page_cache}",
         f"--idle-minutes={settings.neo4j_idle_minutes}",
+        *(["--cut-log"] if cut_log else []),
     ]
     # Ctrl-C and a closed terminal must not reach it, nor may it hold the caller's pipes open.
     flags = 0
@@ -195,10 +204,22 @@ def _spawn_supervisor(folder: ServerFolder, settings: Settings) -> psutil.Popen:
     return supervisor
 
 
+def _log_lines(folder: ServerFolder) -> list[str]:
+    try:
+        return folder.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    except OSError:
+        return []
+
+
 def _start_failure(folder: ServerFolder) -> TextkinError:
-    lines = []
-    with suppress(OSError):
-        lines = folder.log.read_text(encoding="utf-8", errors="replace").strip().splitlines()
+    lines = _log_lines(folder)
+    if lines and lines[-1].startswith(DAMAGED_LOG):
+        return TextkinError(
+            f"{lines[-1]} Finished writes may lie beyond that, so Neo4j was not started and "
+            "nothing was cut. If you have backups, restore them into a new TEXTKIN_HOME. If not, "
+            f"keep a copy of {folder.path} and run `textkin db start --cut-log`, which gives "
+            "those writes up."
+        )
     # Java gives the first fault as the last cause. The JVM and Python give it on the last line.
     causes = [line for line in lines if line.startswith("Caused by")]
     causes = causes or [line for line in lines if line[:1].strip()] or ["it left no message"]

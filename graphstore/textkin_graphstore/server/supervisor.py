@@ -65,7 +65,7 @@ def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
 
 def _start_java(folder: ServerFolder, options: argparse.Namespace) -> psutil.Process:
     folder.log.write_bytes(b"")
-    prepare(folder, options.page_cache, options.config.split())
+    prepare(folder, options.page_cache, options.config.split(), options.cut_log)
     # The JVM shares this process's output, which is the log.
     return psutil.Popen(
         java_command(folder, options.jars, options.heap, options.java_options),
@@ -106,6 +106,7 @@ def main() -> int:
     parser.add_argument("--config", required=True)
     parser.add_argument("--page-cache", required=True)
     parser.add_argument("--idle-minutes", type=float, required=True)
+    parser.add_argument("--cut-log", action="store_true")
     options = parser.parse_args()
     folder = ServerFolder(options.home_dir)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -12,9 +12,14 @@ app = typer.Typer(help="Start, stop or look at the managed Neo4j.", no_args_is_h
 
 
 @app.command()
-def start(json: flags.Json = False) -> None:
+def start(
+    cut_log: Annotated[
+        bool, typer.Option("--cut-log", help="Give up the writes after damage in its log.")
+    ] = False,
+    json: flags.Json = False,
+) -> None:
     """Start the server. Other commands do so when they need it."""
-    _act("start", json)
+    _act("start", json, cut_log=cut_log)
 
 
 @app.command()
@@ -57,14 +62,16 @@ def browser(port: web.Port = 0, no_open: web.NoOpen = False) -> None:
         serving.run(app, ours)
 
 
-def _act(action: str, json: bool, with_credentials: bool = False) -> None:
+def _act(action: str, json: bool, with_credentials: bool = False, cut_log: bool = False) -> None:
     from textkin_graphstore import startup
     from textkin_graphstore.server import launcher
     from textkin_schema.settings import load_settings
 
     settings = load_settings()
-    actions = {"start": startup.start, "stop": launcher.stop, "status": launcher.status}
-    found = actions[action](settings)
+    if action == "start":
+        found = startup.start(settings, cut_log)
+    else:
+        found = launcher.stop(settings) if action == "stop" else launcher.status(settings)
     facts = found.model_dump(mode="json")
     # A password that the user has set is theirs to know, and is never shown.
     if with_credentials and found.state == "running":
