@@ -4,6 +4,7 @@ import http.client
 import json
 import os
 import re
+import secrets
 import subprocess
 import sys
 import time
@@ -12,6 +13,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from textkin import Settings
+
+TOKEN = secrets.token_hex()
 
 
 class Client:
@@ -25,7 +28,7 @@ class Client:
         path = route if route.startswith("/") else f"/api/projects/{self.project}/{route}"
         sent = None if body is None else json.dumps(body).encode()
         try:
-            headers = {"Content-Type": "application/json"}
+            headers = {"Content-Type": "application/json", "Authorization": f"Bearer {TOKEN}"}
             self._connection.request("POST" if sent else "GET", path.rstrip("/"), sent, headers)
             response = self._connection.getresponse()
             content = response.read()
@@ -52,7 +55,7 @@ class Client:
 @contextmanager
 def serving(settings: Settings) -> Iterator[int]:
     command = [sys.executable, "-m", "textkin", "serve", "--port", "0"]
-    environment = os.environ | {"TEXTKIN_HOME": str(settings.home)}
+    environment = os.environ | {"TEXTKIN_HOME": str(settings.home), "TEXTKIN_TOKEN": TOKEN}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as web:
         try:
             port = web.stdout and re.search(r":(\d+)/", web.stdout.readline())

@@ -10,6 +10,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from textkin.web.access import server_token
 from textkin.web.faults import RESPONSES, explain_faults
 from textkin.web.guard import Guard
 from textkin.web.metrics import Measured, Metrics
@@ -48,11 +49,14 @@ def create_app(settings: Settings) -> FastAPI:
         mimetypes.add_type("text/javascript", ending)
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     explain_faults(app, settings)
-    token = settings.token.get_secret_value() if settings.token else None
-    app.add_middleware(Guard, token=token, upload_bytes=int(settings.upload_mb * 2**20))
+    app.add_middleware(
+        Guard,
+        token=server_token(settings),
+        any_host=settings.token is not None,
+        upload_bytes=int(settings.upload_mb * 2**20),
+    )
     app.add_middleware(Measured, metrics=metrics)
-    if token:
-        _declare_token(app.openapi())
+    _declare_token(app.openapi())
     return app
 
 

@@ -4,16 +4,21 @@ import base64
 import ipaddress
 import secrets
 from contextlib import suppress
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from textkin.web.faults import refusal
 
 MAX_JSON_BYTES = 8 * 2**20
 OPEN_TO_ALL = "/health"
+#: A form posts the token here, and gets a cookie for it.
+SIGN_IN = "/sign-in"
+_MAX_FORM_BYTES = 2**12
 #: Nothing but our own files runs or loads, and no script can turn a string into markup.
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -37,11 +42,16 @@ def is_loopback(host: str) -> bool:
 class Guard:
     """Middleware that checks the caller, limits the request's size and adds security headers.
 
-    With a token, any Host is served, since a site that has rebound its name lacks the token.
+    Only a server that has a token may take `any_host`, since a site can rebind its name to ours.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None = None, upload_bytes: int = 0) -> None:
+    def __init__(
+        self, app: ASGIApp, token: str | None = None, any_host: bool = False, upload_bytes: int = 0
+    ) -> None:
         self._app, self._token, self._upload_bytes = app, token, upload_bytes
+        self._any_host = any_host
+        # A browser shows a cookie to every port of a host, so it holds no lasting secret.
+        self._session = secrets.token_hex()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,6 +65,10 @@ class Guard:
 
         headers = Headers(scope=scope)
         try:
+            self._check_host(headers)
+            if self._token and (scope["method"], scope["path"]) == ("POST", SIGN_IN):
+                welcome = await self._sign_in(Request(scope, receive), self._token)
+                return await welcome(scope, receive, send_with_headers)
             self._check_caller(scope, headers)
             receive = self._limited(headers, receive)
         except HTTPException as fault:
@@ -65,13 +79,27 @@ class Guard:
             scope["path"] = scope["raw_path"].decode("latin-1")
         await self._app(scope, receive, send_with_headers)
 
-    def _check_caller(self, scope: Scope, headers: Headers) -> None:
-        host = headers.get("host", "")
-        if self._token is None and not is_loopback(_name_in(host)):
+    def _check_host(self, headers: Headers) -> None:
+        if not (self._any_host or is_loopback(_name_in(headers.get("host", "")))):
             raise HTTPException(
                 403, "This server answers only as localhost. For another name, set TEXTKIN_TOKEN."
             )
-        origin = headers.get("origin")
+
+    async def _sign_in(self, request: Request, token: str) -> Response:
+        """Take the token from a form of any origin, since ours lies in a local file."""
+        form = b""
+        async for piece in request.stream():
+            if len(form := form + piece) > _MAX_FORM_BYTES:
+                break
+        given = parse_qs(form.decode("latin-1")).get("token", [""])[0]
+        if not secrets.compare_digest(given.encode(), token.encode()):
+            raise HTTPException(403, "That is not this server's token.")
+        welcome = RedirectResponse("/", 303)
+        welcome.set_cookie(_cookie_name(request.scope), self._session, httponly=True)
+        return welcome
+
+    def _check_caller(self, scope: Scope, headers: Headers) -> None:
+        host, origin = headers.get("host", ""), headers.get("origin")
         foreign = origin is not None and origin.partition("://")[2].lower() != host.lower()
         # A link from elsewhere may open the pages, and nothing more.
         opens_pages = scope["path"] == "/" and headers.get("sec-fetch-mode") == "navigate"
@@ -80,10 +108,15 @@ class Guard:
             raise HTTPException(403, "Pages of another site may not call this server.")
         if self._token is None or scope["path"] == OPEN_TO_ALL:
             return
-        if not secrets.compare_digest(_token_in(headers), self._token.encode()):
+        cookie = Request(scope).cookies.get(_cookie_name(scope), "")
+        if not (
+            secrets.compare_digest(_token_in(headers), self._token.encode())
+            or secrets.compare_digest(cookie.encode(), self._session.encode())
+        ):
             raise HTTPException(
                 401,
-                "Send the server's token as `Authorization: Bearer TOKEN`, or as the password.",
+                "Send the server's token as `Authorization: Bearer TOKEN`, or as the password. "
+                "`textkin serve --print-token` shows it.",
                 {"WWW-Authenticate": 'Basic realm="textkin", charset="UTF-8"'},
             )
 
@@ -105,6 +138,11 @@ class Guard:
             return message
 
         return counting
+
+
+def _cookie_name(scope: Scope) -> str:
+    """Name the cookie by the port, so that two servers on one host keep theirs apart."""
+    return f"textkin-{scope['server'][1]}"
 
 
 def _name_in(host: str) -> str:

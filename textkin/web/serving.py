@@ -6,20 +6,9 @@ from contextlib import suppress
 import uvicorn
 from starlette.types import ASGIApp
 
-from textkin.web.guard import is_loopback
 from textkin_schema.errors import InputError
-from textkin_schema.settings import Settings
 
-SHORTEST_TOKEN = 16
 _PARTING_SECONDS = 10
-
-
-def require_token(settings: Settings, host: str) -> None:
-    make = "Make one with: python -c 'import secrets; print(secrets.token_hex())'"
-    if settings.token is None and not is_loopback(host):
-        raise InputError(f"Other machines could reach {host!r}, so set TEXTKIN_TOKEN. {make}")
-    if settings.token and len(settings.token.get_secret_value()) < SHORTEST_TOKEN:
-        raise InputError(f"TEXTKIN_TOKEN needs {SHORTEST_TOKEN} characters or more. {make}")
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -8,11 +8,15 @@ import httpx
 import uvicorn
 
 from tests.team import wait_until
+from textkin import Settings
 from textkin.web import serving
+from textkin.web.access import server_token
 
 
 class Api(httpx.Client):
     def __init__(self, address, token=None):
+        """Without a token, this takes the one that the tests' home keeps. An empty one is none."""
+        token = server_token(Settings()) if token is None else token
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         super().__init__(base_url=address, headers=headers, timeout=300, trust_env=False)
 

@@ -14,6 +14,7 @@ from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_cs
 from tests.team import wait_until
 from tests.textkin.web.client import running
 from textkin import Project, Settings
+from textkin.web.access import opening_page, server_token
 from textkin.web.app import create_app
 
 pytestmark = pytest.mark.slow
@@ -50,9 +51,10 @@ def bare_page(browser):
 
 
 @pytest.fixture
-def page(bare_page, address):
+def page(bare_page, address, settings):
     """It fails its test if a script throws, the policy is broken or another host is asked."""
     page, faults = bare_page, []
+    page.request.post(f"{address}sign-in", form={"token": server_token(settings)})
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on(
@@ -315,6 +317,17 @@ def test_a_browser_gives_the_token_as_a_password(browser, trained):
     ):
         visit(page := context.new_page(), address, trained, "explore")
         expect_a_graph(page)
+
+
+def test_the_opening_page_signs_in_and_puts_the_token_in_no_address(bare_page, address, settings):
+    page, asked = bare_page, []
+    page.on("request", lambda request: asked.append(request.url))
+    with opening_page(settings, address) as file:
+        page.goto(file, wait_until="commit")
+        expect(page.locator("nav [aria-current]")).to_have_text("Start")
+    assert page.url == address
+    assert page.evaluate("fetch('/api/projects').then(response => response.status)") == 200
+    assert server_token(settings) not in f"{asked} {page.context.cookies()}"
 
 
 def test_the_api_page_needs_no_other_host(page, address):

@@ -1,9 +1,12 @@
 """serve and report, as commands."""
 
 import re
+import stat
 import subprocess
 import sys
 from html.parser import HTMLParser
+from pathlib import Path
+from urllib.request import url2pathname
 
 import pytest
 
@@ -35,13 +38,18 @@ def test_serve_says_where_it_is_and_leaves_no_job_running_when_it_ends(command):
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             address = re.search(r"http://127.0.0.1:(\d+)/", server.stdout.readline())
-            with Api(address[0]) as api:
+            opening = server.stdout.readline()
+            page = Path(url2pathname(opening.split("file://")[1].strip()))
+            token = command("serve", "--print-token")[1].strip()
+            assert token in page.read_text() and stat.S_IMODE(page.stat().st_mode) == 0o600
+            with Api(address[0], token) as api:
                 job = api.post(f"/api/projects/{project.name}/train", json=ENDLESS).json()
             status, _, error = command("serve", "--port", address[1])
             assert (status, "another --port" in error) == (2, True)
         finally:
             server.terminate()
-    assert server.returncode == 0
+        assert token not in address.string + opening + server.stdout.read()
+    assert (server.returncode, page.exists()) == (0, False)
     assert "interrupted" in Jobs().get(job["id"]).error
 
 

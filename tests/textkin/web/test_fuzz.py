@@ -15,6 +15,7 @@ from tests.corpus import QUICK, made_up, new_project
 from tests.team import Team
 from tests.textkin.web.client import Api, running
 from textkin import InputError, Jobs, Settings
+from textkin.web.access import server_token
 from textkin.web.app import create_app
 
 pytestmark = pytest.mark.slow
@@ -47,6 +48,10 @@ def own(queued):
     return {"project": project.name, "job": job["id"]}
 
 
+def signed():
+    return {"Authorization": f"Bearer {server_token(Settings())}"}
+
+
 def send(case, own):
     deletes_project = case.operation.label == "DELETE /api/projects/{project}"
     stray = deletes_project or zlib.crc32(f"{case.query}{case.body}".encode()) % 8 == 0
@@ -54,7 +59,7 @@ def send(case, own):
         case.path_parameters[name] = own[name] + (f"-{drawn}" if stray else "")
     if case.operation.label == "GET /api/jobs":
         case.query = {"project": own["project"], **(case.query or {})}
-    response = case.call(timeout=120)
+    response = case.call(timeout=120, headers=signed())
     if response.status_code == 202:
         with suppress(InputError):
             Jobs().cancel(response.json()["id"])
@@ -65,7 +70,10 @@ def send(case, own):
 def test_no_request_meets_a_server_error(queued, own):
     # Training has turned this on, and Hypothesis then refuses to draw floats.
     torch.set_flush_denormal(False)
-    description, statuses = schemathesis.openapi.from_url(f"{queued}openapi.json"), Counter()
+    description, statuses = (
+        schemathesis.openapi.from_url(f"{queued}openapi.json", headers=signed()),
+        Counter(),
+    )
 
     @hypothesis.seed(0)
     @hypothesis.settings(

@@ -1,10 +1,12 @@
 """Who may ask, and how much."""
 
+import stat
+
 import pytest
 
 from tests.textkin.web.client import Api, running
 from textkin import InputError, Settings
-from textkin.web import serving
+from textkin.web import access
 from textkin.web.app import create_app
 from textkin.web.faults import without_paths
 from textkin.web.guard import MAX_JSON_BYTES
@@ -14,7 +16,10 @@ TOKEN = "a-long-enough-tökén"
 
 @pytest.fixture(scope="module")
 def guarded(store):
-    with running(create_app(Settings(token=TOKEN, upload_mb=0.01))) as address, Api(address) as api:
+    with (
+        running(create_app(Settings(token=TOKEN, upload_mb=0.01))) as address,
+        Api(address, "") as api,
+    ):
         yield api
 
 
@@ -47,14 +52,43 @@ def test_a_link_from_another_site_opens_the_pages(api):
     assert "unsafe" not in page.headers["Content-Security-Policy"]
 
 
-def test_with_a_token_every_route_but_health_needs_it(guarded):
-    login = ("anyone", TOKEN)
-    routes = guarded.get("/openapi.json", auth=login).json()["paths"]
+def test_by_default_every_route_but_health_needs_the_token(api, address):
+    routes = api.read("/openapi.json")["paths"]
     calls = [(method, path) for path in routes for method in routes[path]]
     calls += [("get", page) for page in ("/", "/docs", "/openapi.json", "/static/app.js")]
-    statuses = {call: guarded.request(*call).status_code for call in calls}
+    with Api(address, "") as stranger:
+        statuses = {call: stranger.request(*call).status_code for call in calls}
     assert [call for call in calls if statuses[call] != 401] == [("get", "/health")]
 
+
+def test_a_home_keeps_a_private_token_until_it_is_exposed(tmp_path):
+    settings, file = Settings(home=tmp_path / "home"), tmp_path / "home" / "token"
+    token = access.server_token(settings)
+    assert access.server_token(settings) == file.read_text() == token
+    assert token != access.server_token(Settings(home=tmp_path / "other"))
+    file.chmod(0o644)
+    assert access.server_token(settings) == file.read_text() != token
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_only_the_token_buys_a_cookie_and_no_other_site_can_use_it(address, settings):
+    token = access.server_token(settings)
+    with Api(address, "") as browser:
+        for wrong in (b"", b"token=wrong", b"token=%ff\xff", b"&" * 5000):
+            assert browser.post("/sign-in", content=wrong).status_code == 403
+        assert browser.get("/ready").status_code == 401
+        welcome = browser.post("/sign-in", data={"token": token}, headers={"Origin": "null"})
+        assert (welcome.status_code, token in str(welcome.headers)) == (303, False)
+        assert browser.get("/ready").status_code == 200
+        assert browser.get("/ready", headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
+        (name,) = browser.cookies
+        assert browser.get("/ready", headers={"Cookie": f"{name}=guess"}).status_code == 401
+
+
+def test_a_token_that_is_set_takes_the_place_of_the_homes_own(guarded, settings):
+    login = ("anyone", TOKEN)
+    assert guarded.get("/ready", auth=login).status_code == 200
+    assert guarded.get("/ready", auth=("", access.server_token(settings))).status_code == 401
     for wrong in ("Bearer wrong", "Bearer", "Basic !", f"Other {TOKEN}"):
         assert guarded.get("/ready", headers={"Authorization": wrong.encode()}).status_code == 401
     right = {"Authorization": f"Bearer {TOKEN}".encode(), "Host": "texts.example"}
@@ -65,11 +99,11 @@ def test_with_a_token_every_route_but_health_needs_it(guarded):
 
 def test_an_address_that_others_can_reach_needs_a_good_token():
     for host in ("127.0.0.1", "localhost", "::1"):
-        serving.require_token(Settings(), host)
+        access.require_token(Settings(), host)
     for host, token in (("0.0.0.0", None), ("", None), ("::", None), ("0.0.0.0", "short")):
         with pytest.raises(InputError, match="TEXTKIN_TOKEN"):
-            serving.require_token(Settings(token=token), host)
-    serving.require_token(Settings(token=TOKEN), "0.0.0.0")
+            access.require_token(Settings(token=token), host)
+    access.require_token(Settings(token=TOKEN), "0.0.0.0")
 
 
 def test_a_large_request_is_refused_whether_or_not_it_says_its_size(api, guarded):

@@ -21,16 +21,21 @@ def serve(
     ] = "127.0.0.1",
     port: Port = 8790,
     no_open: NoOpen = False,
+    print_token: Annotated[
+        bool, typer.Option("--print-token", help="Only print the token that callers need.")
+    ] = False,
     project: flags.ProjectName = None,
 ) -> None:
     """Serve the web app and the HTTP API, until Ctrl-C."""
-    from textkin.web import serving
+    from textkin.web import access, serving
     from textkin_graphstore.server import launcher
     from textkin_schema.settings import load_settings
 
     settings = load_settings()
     settings = settings.model_copy(update={"project": project or settings.project})
-    serving.require_token(settings, host)
+    access.require_token(settings, host)
+    if print_token:
+        return show([access.server_token(settings)])
     with serving.listen(host, port) as listener:
         with reporting():
             # Neo4j starts while the rest is imported.
@@ -40,8 +45,15 @@ def serve(
 
             open_store(settings)
         app, address = create_app(settings), serving.address_of(listener)
-        announce(address, no_open, f"textkin is at {address} and its API at {address}docs")
-        serving.run(app, listener)
+        with access.opening_page(settings, address) as page:
+            announce(
+                page,
+                no_open,
+                f"textkin is at {address} and its API at {address}docs",
+                f"To sign a browser in, open {page}",
+                "Or give it the output of `textkin serve --print-token` as the password.",
+            )
+            serving.run(app, listener)
 
 
 def report(
