@@ -46,14 +46,20 @@ def _require_replaceable(path: Path, *, force: bool, inputs: Sequence[Path], led
 
 
 @contextmanager
-def replacing(path: Path, *, force: bool, ledger: Path) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` if the block ends well."""
+def replacing(
+    path: Path, *, force: bool, ledger: Path, private: bool = False
+) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` if the block ends well.
+
+    Only its owner can ever read a `private` file. Any other keeps the mode of the one it replaces.
+    """
     require_writable(path, force=force, inputs=(), ledger=ledger)
     target = Path(os.path.realpath(path))  # Write through a link, not over it.
     draft = target.with_name(f".textkin-{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
+        draft.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
+        with draft.open("wb") as file:
+            if target.exists() and not private:
                 shutil.copymode(target, draft)
             yield file
             file.flush()

@@ -45,7 +45,9 @@ def back_up(store: Store, project: str, out: Path, force: bool) -> BackupInfo:
         if out.is_file() and not force:
             raise InputError(f"{out} exists. Choose another --out, or replace it with --force.")
         with (
-            destination.replacing(out, force=force, ledger=store.settings.ledger) as file,
+            destination.replacing(
+                out, force=force, ledger=store.settings.ledger, private=True
+            ) as file,
             archive.writing(file) as writer,
             holding(store, project, "a backup", WRITING_JOBS, patient=True),
         ):

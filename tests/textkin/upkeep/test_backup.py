@@ -222,3 +222,18 @@ def test_a_full_disk_leaves_the_earlier_backup_and_no_other_file(saved, store, t
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert [(f.name, f.read_bytes()) for f in tmp_path.iterdir()] == [("b", b"earlier")]
     assert snapshot(store, name) == before
+
+
+def test_a_backup_is_private_from_its_first_byte(project, tmp_path, monkeypatch):
+    out, modes, read_pages = tmp_path / "shared.textkin", [], transfer.read_pages
+
+    def watched(*arguments):
+        modes.extend(draft.stat().st_mode & 0o777 for draft in tmp_path.glob(".textkin-*"))
+        return read_pages(*arguments)
+
+    monkeypatch.setattr(transfer, "read_pages", watched)
+    for _ in ("new", "over a file that all can read"):
+        project.backup(out, force=True)
+        modes.append(out.stat().st_mode & 0o777)
+        out.chmod(0o644)
+    assert modes == [0o600] * 4
