@@ -2,13 +2,13 @@
 
 import os
 import secrets
-import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from textkin.files.scratch import scratch_folder
 from textkin.project import Project
 from textkin.projects import Projects
 from textkin.upkeep.deletion import wipe_project
@@ -68,8 +68,8 @@ class ScratchProject:
 
 @contextmanager
 def _temporary_file() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder, "project.textkin")
+    with scratch_folder() as folder:
+        yield folder / "project.textkin"
 
 
 def _delete(settings: Settings, name: str, owner: int) -> None:

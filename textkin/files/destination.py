@@ -3,13 +3,13 @@
 import hashlib
 import logging
 import os
-import secrets
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from textkin.files.scratch import scratch_file
 from textkin_schema.errors import InputError, TextkinError
 
 logger = logging.getLogger(__name__)
@@ -55,9 +55,7 @@ def replacing(
     """
     require_writable(path, force=force, inputs=(), ledger=ledger)
     target = Path(os.path.realpath(path))  # Write through a link, not over it.
-    draft = target.with_name(f".textkin-{secrets.token_hex(8)}.tmp")
-    try:
-        draft.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
+    with scratch_file(target.parent, 0o600 if private or target.exists() else 0o666) as draft:
         with draft.open("wb") as file:
             if target.exists() and not private:
                 shutil.copymode(target, draft)
@@ -68,8 +66,6 @@ def replacing(
         # The person may have saved a file under this name while we worked.
         require_writable(path, force=force, inputs=(), ledger=ledger)
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
     _record(target, digest, ledger)
 
 

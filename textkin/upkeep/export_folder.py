@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from textkin.files.destination import cannot_write
+from textkin.files.scratch import scratch_folder
 from textkin_models.fast.student import Student
 from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Calibration, ModelInfo
@@ -59,8 +59,8 @@ def write_export(
     try:
         target = Path(os.path.realpath(folder))
         _require_replaceable(folder, force)
-        with tempfile.TemporaryDirectory(prefix=".textkin-", dir=target.parent) as scratch:
-            (draft := Path(scratch, "model")).mkdir()
+        with scratch_folder(target.parent) as scratch:
+            (draft := scratch / "model").mkdir()
             (draft / _ARRAYS).write_bytes(content)
             (draft / _DESCRIPTION).write_text(json.dumps(described, indent=1), "ascii")
             shutil.rmtree(target, ignore_errors=True)

@@ -4,10 +4,9 @@ import logging
 import os
 import re
 import shutil
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from textkin.files.raw.input_file import TooLargeError
+from textkin.files.scratch import scratch_folder
 from textkin.files.table import Reader, Table, open_reader
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
@@ -42,8 +42,8 @@ def uploaded(
 def upload_reader(file: UploadFile, settings: Settings, need_text: bool) -> Iterator[Reader]:
     """The guard has counted the bytes that were sent. Unpacked, they have the same limit."""
     most = int(settings.upload_mb * 2**20)
-    with tempfile.TemporaryDirectory(prefix="textkin-") as folder:
-        path = Path(folder, safe_name(file.filename or ""))
+    with scratch_folder() as folder:
+        path = folder / safe_name(file.filename or "")
         with path.open("wb") as copy:
             shutil.copyfileobj(file.file, copy)
         try:
@@ -62,18 +62,16 @@ def upload_reader(file: UploadFile, settings: Settings, need_text: bool) -> Iter
                 "Use `textkin ingest`, or raise TEXTKIN_UPLOAD_MB.",
             ) from None
         except InputError as error:
-            raise InputError(str(error).replace(folder + os.sep, "")) from None
+            raise InputError(str(error).replace(f"{folder}{os.sep}", "")) from None
 
 
 def download(name: str, write: Callable[[Path, Path], object]) -> FileResponse:
     """`write` is given the file's path, and a folder for the writers' notes."""
-    folder = Path(tempfile.mkdtemp(prefix="textkin-"))
-    try:
+    with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder())
         write(path := folder / safe_name(name), folder / "notes")
-    except BaseException:
-        shutil.rmtree(folder)
-        raise
-    return FileResponse(path, filename=path.name, background=BackgroundTask(shutil.rmtree, folder))
+        clearing = BackgroundTask(stack.pop_all().close)
+    return FileResponse(path, filename=path.name, background=clearing)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import io
 import os
 import stat
 import sys
-import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
+from textkin.files.scratch import scratch_folder
 from textkin_schema import limits
 from textkin_schema.errors import InputError, TextkinError
 
@@ -121,7 +121,7 @@ def _chunks_of(pipe: IO[bytes]) -> Iterator[bytes]:
 def copy_of(name: str, chunks: Iterable[bytes], stack: ExitStack) -> InputFile:
     """Write the bytes to a temporary file, which lasts as long as the stack."""
     try:
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="textkin-"))) / "input"
+        copy = stack.enter_context(scratch_folder()) / "input"
         with copy.open("wb") as file:
             size = 0
             for chunk in chunks:
