@@ -79,6 +79,17 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(prog_name="textkin")
-    except TextkinError as error:
+    except Exception as error:
+        # Ctrl-C can stop a library halfway, so that it fails as it cleans up.
+        if _follows_interrupt(error):
+            sys.exit(130)
+        if not isinstance(error, TextkinError):
+            raise
         show_error(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _follows_interrupt(error: BaseException | None) -> bool:
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None

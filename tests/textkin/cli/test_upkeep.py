@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from tests.corpus import QUICK, made_up, stored, write_csv
+from tests.corpus import QUICK, made_up, new_project, stored, write_csv
 from tests.snapshots import snapshot
+from textkin_graphstore.upkeep import transfer
 
 
 @pytest.fixture
@@ -72,3 +73,16 @@ def test_text_stays_text_and_a_misplaced_flag_is_refused(textkin, trained):
         assert "\x1b" not in out
     assert textkin("texts", "--project", "other", "delete", "odd", "--yes")[0] == 2
     assert "odd" in stored(trained)
+
+
+def test_ctrl_c_ends_a_backup_quietly_even_if_the_driver_then_fails(command, tmp_path, monkeypatch):
+    def interrupted(*_):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise BufferError("Existing exports of data: object cannot be re-sized")
+
+    monkeypatch.setattr(transfer, "read_pages", interrupted)
+    name = new_project(["a text"]).name
+    status, _, error = command("backup", "--project", name, "--out", str(tmp_path / "backup"))
+    assert (status, "Error" in error, list(tmp_path.iterdir())) == (130, False, [])
