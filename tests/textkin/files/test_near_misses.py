@@ -1,6 +1,9 @@
 """Ordinary files that look like another kind of file."""
 
+import gzip
 import json
+import random
+import struct
 
 import openpyxl
 import pyarrow
@@ -96,3 +99,47 @@ def test_parquet_that_repeats_one_huge_string(tmp_path):
         pyarrow.parquet.write_table(table, path, store_schema=store_schema, write_statistics=False)
         with pytest.raises(InputError, match="unpacks to"), open_table(path, ReadOptions()):
             pass
+
+
+NOISE = random.Random(0).randbytes(3000)
+NO_TEXTS = {
+    "webp": b"RIFF\xc4\x0b\0\0WEBPVP8 " + NOISE,
+    "avif": b"\0\0\0\x1cftypavif\0\0\0\0avifmif1miaf" + NOISE,
+    "white bmp": b"BM"
+    + struct.pack("<3I3i2H6I", 3054, 0, 54, 40, 10, 100, 1, 24, *[1, 2] * 3)
+    + b"\xff" * 3000,
+    "grey tiff": b"II*\0\x08\0\0\0\x01\0\0\x01\x03\0\x01\0\0\0" + b"xyz\n" * 900,
+    "silent wav": b"RIFF$\x08\0\0WAVEfmt \x10\0\0\0\x01\0\x02\0" + bytes(2000),
+    "encrypted": NOISE,
+    "ppm": b"P3\n2 1\n255\n0 0 0\n9 9 9\n",
+    "eps": b"%!PS-Adobe-3.0 EPSF-3.0\n0 0 moveto\n",
+    "svg": b'<svg xmlns="http://www.w3.org/2000/svg">\n<path d="M0 0"/>\n</svg>\n',
+    "svg after a comment": b'<!-- a > b -->\n<svg\n width="1"/>',
+    "svgz": gzip.compress(b"<svg><g/></svg>"),
+    "feed": b'<rss version="2.0"><channel>\n<title>News</title>\n</channel></rss>',
+    "wide xml": "<rows>\n<row>one text</row>\n</rows>".encode("utf-16"),
+    "long xml": b"<rows><row>one text</row>\n" + b"<row>one text</row>\n" * 20_000 + b"</rows>",
+    "part of a page": b"<div>\n<div>one</div>\n<div>two</div>\n</div>\n",
+}
+
+
+@pytest.mark.parametrize("name", ["upload", "in.csv", "in.txt"])
+@pytest.mark.parametrize("kind", NO_TEXTS)
+def test_a_picture_or_a_document_is_not_read_as_texts(read, kind, name):
+    with pytest.raises(InputError, match=r"is not text|which textkin does not read"):
+        read(NO_TEXTS[kind], name)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '<div dir="ltr">parcel {} is late</div>',
+        "<user> parcel {} is late <url>",
+        "<b>Parcel</b> {} is late",
+        "\x1b[31mparcel {} is late\x1b[0m\x07",
+        "RIFF and BM are how parcel {} starts",
+    ],
+)
+def test_texts_with_tags_or_control_characters_are_still_texts(read, line):
+    lines = [line.format(number) for number in range(5)]
+    assert [row.text for row in read("\n".join(lines), "in.txt")] == lines

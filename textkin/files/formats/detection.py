@@ -10,6 +10,7 @@ from textkin_schema.errors import InputError
 
 _SAVE_AS = "Save it as xlsx, CSV or JSON Lines."
 _UNPACK = "Unpack it first, or pack it with gzip."
+_PICTURE = ("a document or an image", _SAVE_AS)
 
 _BINARY = {each.signature: each.name for each in FORMATS.values() if each.signature}
 # These formats have no reader. Each entry says what the file is, and what to do instead.
@@ -18,11 +19,16 @@ _REFUSED = {
     rb"ARROW1\x00|\xff\xff\xff\xff..\x00\x00": ("an Arrow file", "Save it as Parquet."),
     rb"SQLite format 3\x00": ("an SQLite database", _SAVE_AS),
     rb"\x80[\x02-\x05][\x95\]}(c]": ("a pickle", _SAVE_AS),
-    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|{\\rtf": ("a document or an image", _SAVE_AS),
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|{\\rtf": _PICTURE,
+    # Some documents and images are written in letters.
+    rb"%!PS|\\documentclass|/\* XPM|#define \w+_width |P[1-7]\r?\n(?:#|WIDTH|\d+ \d+\s)": _PICTURE,
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<!--.*?-->\s*|<[?!][^>]*>\s*)*+<svg[\s>]": _PICTURE,
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|\x1f\x8b": ("an archive", _UNPACK),
     rb".{257}ustar[\x00 ]": ("a tar archive", "Unpack it, and name a file in it."),
 }
-_MARKUP = re.compile(r"<\?xml|<!doctype html|<html", re.IGNORECASE)
+_COMMENTS = re.compile(r"(?:<!--.*?-->\s*)*+", re.DOTALL)
+_DECLARED_MARKUP = re.compile(r"<\?(?:xml|php)|<!doctype\s|<html", re.IGNORECASE)
+_OPENING_TAG = re.compile(r"<([A-Za-z][\w:.-]*)(?:\s[^<>]*)?>")
 _JSON_LIST = re.compile(r'\[\s*(?:\]\s*$|\{\s*["}]|\[\s*["\d]|"(?:[^"\\]|\\.)*+"\s*(?:,|\]\s*$))')
 _JSON_OBJECT = re.compile(r'\{\s*["}]')
 _FASTTEXT = re.compile(r"(?:^|\s)__label__\S")
@@ -62,7 +68,7 @@ def text_format(text: TextFile) -> str | None:
     if ending not in ("csv", "tsv", "json", "jsonl", None, *_BINARY.values()):
         return ending
     start = text.file.head().decode(text.encoding, "ignore").lstrip("\ufeff \t\r\n")
-    if _MARKUP.match(start):
+    if _is_markup(start):
         raise _unsupported(text.file, "XML or HTML", _SAVE_AS)
     lines = [line.strip() for line in re.split(r"[\r\n]+", start, maxsplit=_HEAD_LINES)]
     lines = [line for line in lines[:_HEAD_LINES] if line]
@@ -74,6 +80,22 @@ def text_format(text: TextFile) -> str | None:
     if labelled and (_FASTTEXT.search(lines[0]) or not (ending or _HEADER.search(lines[0]))):
         return "fasttext"
     return ending if ending in ("csv", "tsv") else None
+
+
+def _is_markup(start: str) -> bool:
+    """Tell a document from texts that only have tags in them, one to a line."""
+    start = _COMMENTS.sub("", start, count=1)
+    if _DECLARED_MARKUP.match(start):
+        return True
+    if not (root := _OPENING_TAG.match(start)):
+        return False
+    rest, closing = start[root.end() :].rstrip(), f"</{root[1]}>"
+    if re.match(r"[ \t]*[\r\n]", rest) and closing in rest:
+        return True
+    # The element spans the file. In a long one, its end lies beyond the start that is read.
+    if closing in rest:
+        return rest.index(closing) == len(rest) - len(closing)
+    return rest.lstrip().startswith("<") and "</" in rest and f"<{root[1]}" not in rest
 
 
 def _is_json_lines(lines: list[str], ending: str | None) -> bool:

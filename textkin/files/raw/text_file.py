@@ -37,6 +37,9 @@ _CANDIDATES = [
 # A few accents or pound signs fit many code pages, so the commonest one has a head start.
 _PRIORS: dict[str | None, float] = {"cp1252": 0.02}
 _CONTROLS = bytes(range(32))
+# Of the control characters, these serve as neither spaces, separators nor a terminal's colours.
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_BINARY_HEADER = re.compile(r"[^\r\n]{0,15}\x00")
 
 
 class Block(NamedTuple):
@@ -105,11 +108,15 @@ def open_text(file: InputFile, given: str | None) -> TextFile:
     """Pair a file with the given encoding, or else with one that decodes all of it."""
     head = file.head()
     marked = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
+    name = _codec_name(given) if given is not None else marked or _unmarked_utf16(head) or "utf-8"
+    if _is_binary(head[:_SAMPLE_BYTES].decode(marked or name, "replace")):
+        raise InputError(
+            f"{file.name} is not text: it seems to be a picture or another binary file. Give a "
+            "table such as CSV or xlsx. If it is text after all, name its encoding with --encoding."
+        )
     if given is not None:
-        name = _codec_name(given)
         # A byte-order mark is never part of the first column's name.
         return _verified(file, marked if marked and marked[:6] in name + "-" else name)
-    name = marked or _unmarked_utf16(head) or "utf-8"
     if not name.startswith("utf-8"):
         return _verified(file, name)
     if (bad := _first_bad_line(file, name)) is None:
@@ -130,6 +137,18 @@ def open_text(file: InputFile, given: str | None) -> TextFile:
     errors = _STRAY_BYTES if guess == "cp1252" else _verified(file, guess).errors
     doubt = f"is not UTF-8, and was read as {guess}. If that is wrong, use --encoding."
     return TextFile(file, guess, errors, f"{file.name} {doubt}")
+
+
+def _is_binary(start: str) -> bool:
+    """Text can hold stray control characters. Binary data holds many, and of several sorts."""
+
+    def is_dense(sample: str) -> bool:
+        found = _NOT_TEXT.findall(sample)
+        return len(set(found)) > 2 and len(found) > len(sample) / 50
+
+    # Packed data does not decode, and other data starts with a header of small numbers.
+    is_packed = start.count("\ufffd") > len(start) / 10 and is_dense(start)
+    return is_packed or bool(_BINARY_HEADER.match(start) and is_dense(start[:128]))
 
 
 def _guess_code_page(lines: list[bytes]) -> str | None:
