@@ -1,7 +1,7 @@
 """Offers textkin as a scikit-learn classifier. docs/python.md shows it in use."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,17 @@ from textkin_schema.settings import Settings
 
 # Rows are ours, so nothing about them needs to be guessed.
 _READING: dict[str, Any] = {"text_column": "text", "label_separator": ""}
+_ONE_CLASS_EACH = "y must have one class for each text. For several, use textkin.Project."
+# numpy turns a -1 among strings into "-1".
+_MINUS_ONE = (-1, "-1", "-1.0")
 
 
 class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Learns from texts of which only some have a class: `None`, NaN or -1 marks the others.
+    """Learns from texts of which only some have a class: `None` or NaN marks the others.
 
     The arguments are those of `Project.train`. `calibrate` cross-validates, which makes
-    `predict_proba` honest and the fit about three times as long.
+    `predict_proba` honest and the fit about three times as long. `minus_one` says whether -1 is
+    a "class" or marks a text as "unlabelled". With "auto", a fit in which it could be either fails.
     """
 
     def __init__(
@@ -32,6 +36,7 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed: int = 0,
         options: Mapping[str, object] | None = None,
         calibrate: bool = True,
+        minus_one: Literal["auto", "class", "unlabelled"] = "auto",
         settings: Settings | None = None,
     ) -> None:
         self.method = method
@@ -39,10 +44,13 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.options = options
         self.calibrate = calibrate
+        self.minus_one = minus_one
         self.settings = settings
 
     def fit(self, X: Any, y: Any) -> Self:
-        texts, (known, given) = _texts(X), _targets(y)
+        texts, column = _texts(X), _column(y, _ONE_CLASS_EACH)
+        minus_one = _meaning_of_minus_one(column, self.minus_one)
+        known, given = _targets(column, minus_one)
         check_consistent_length(texts, known)
         classes, numbers = np.unique(given, return_inverse=True)
         if len(classes) < 2:
@@ -66,7 +74,7 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 options=self.options,
                 evaluate=self.calibrate,
             )
-        self._scratch, self.classes_ = scratch, classes
+        self._scratch, self.classes_, self._minus_one = scratch, classes, minus_one
         self._shares = np.bincount(numbers) / len(numbers)
         return self
 
@@ -88,7 +96,9 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the texts that have a class."""
-        texts, (known, given) = _texts(X), _targets(y)
+        check_is_fitted(self, "classes_")
+        texts, column = _texts(X), _column(y, _ONE_CLASS_EACH)
+        known, given = _targets(column, _meaning_of_minus_one(column, self._minus_one))
         check_consistent_length(texts, known, sample_weight)
         if not known.any():
             raise InputError("None of these texts has a class, so there is nothing to score.")
@@ -113,11 +123,35 @@ def _texts(X: Any) -> list[str]:
     return [str(one) if isinstance(one, str) else "" for one in column]
 
 
-def _targets(y: Any) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+def _meaning_of_minus_one(column: list[Any], told: str) -> str:
+    """Settle "auto" if y has a -1, which is a mark only where it is hardly a step of a scale."""
+    if told not in ("auto", "class", "unlabelled"):
+        raise InputError(f'minus_one is {told!r}. Use "auto", "class" or "unlabelled".')
+    given = [one for one in column if not _is_missing(one)]
+    others = [one for one in given if one not in _MINUS_ONE]
+    if told != "auto" or len(others) == len(given):
+        return told
+    try:
+        steps = sorted({float(one) for one in others})
+    except (TypeError, ValueError):
+        return "unlabelled"
+    if not steps:
+        return "unlabelled"
+    is_centred = steps[0] < 0 or steps[-1] <= 1
+    is_run = steps[0] <= 1 and steps[-1] - steps[0] <= len(steps) - 1
+    if is_centred or len(given) < len(column) or (is_run and 2 * len(others) > len(given)):
+        raise InputError(
+            f"y has -1 for {len(given) - len(others):,} of {len(column):,} texts, which could be a "
+            'class or a mark for no class. Pass minus_one="class" or minus_one="unlabelled" to '
+            "TextkinClassifier."
+        )
+    return "unlabelled"
+
+
+def _targets(column: list[Any], minus_one: str) -> tuple[NDArray[np.bool_], NDArray[Any]]:
     """Return a mask of the texts that have a class, and those classes."""
-    column = _column(y, "y must have one class for each text. For several, use textkin.Project.")
-    # numpy turns a -1 among strings into "-1".
-    known = np.array([not (_is_missing(one) or one in (-1, "-1")) for one in column], bool)
+    marks = _MINUS_ONE if minus_one == "unlabelled" else ()
+    known = np.array([not (_is_missing(one) or one in marks) for one in column], bool)
     given = [one for one, has in zip(column, known, strict=True) if has]
     if len({isinstance(one, str) for one in given}) > 1:
         raise InputError("y mixes strings and numbers. Only None, NaN or -1 means unlabelled.")

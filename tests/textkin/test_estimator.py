@@ -63,6 +63,34 @@ def test_classes_keep_their_type_and_spelling(classes, blank, wrap):
     assert model.predict(np.array(X)).tolist() == [named[name] for name in TRUTH]
 
 
+def test_minus_one_can_be_a_class_and_then_counts_in_the_score():
+    opinions = np.array([{"fruit": -1, "tools": 0, "birds": 1}[name] for name in TRUTH])
+    model = quick(minus_one="class").fit(X, opinions)
+    assert model.predict(X).tolist() == opinions.tolist()
+    assert model.score(X, np.full(len(X), -1)) == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        [-1, 0, 1],
+        [-1, -1, -1, 1],
+        [-2, -1, 1, 2],
+        [-1, 0, 1, 2],
+        ["-1", "0", "1"],
+        [-1, 3, 7, None],
+    ],
+)
+def test_a_minus_one_that_could_be_a_class_is_not_dropped(scale):
+    with pytest.raises(InputError, match='minus_one="class"'):
+        quick().fit(X[: len(scale)], scale)
+
+
+def test_minus_one_can_be_declared_a_mark():
+    with pytest.raises(InputError, match="y has 1 class"):
+        quick(minus_one="unlabelled").fit(X[:2], [-1, 1])
+
+
 def test_a_clone_is_unfitted_and_a_refit_forgets():
     model = quick(seed=3).fit(X, Y)
     assert clone(model).get_params() == model.get_params()
