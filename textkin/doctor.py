@@ -175,14 +175,6 @@ class _Doctor:
 
         device = choose_device(self._settings.device)
         if device.type != "cpu":
-            try:
-                (torch.ones(8, 8, device=device) @ torch.ones(8, device=device)).cpu()
-            except RuntimeError as error:
-                return _Finding(
-                    "failed",
-                    f"PyTorch cannot compute on {device}: {str(error).splitlines()[0]}",
-                    "Install a build of PyTorch for this GPU, or set TEXTKIN_DEVICE=cpu.",
-                )
             name = torch.cuda.get_device_name(device) if device.type == "cuda" else "Apple's GPU"
             return _Finding("ok", f"Work runs on {name}.")
         if self._settings.device == "cpu":

@@ -1,25 +1,39 @@
 """Picks the device, and sets up its arithmetic."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
 from textkin_schema.errors import InputError
 
+logger = logging.getLogger("textkin.models")
 
+
+@cache
 def choose_device(wanted: str) -> torch.device:
-    """Turn the `device` setting into a device that is really there."""
-    available = {"cuda": torch.cuda.is_available, "mps": _mps_works}
+    """Turn the `device` setting into a device that has just been seen to compute.
+
+    `auto` never takes MPS, where a batch that is too large cannot be told from any other fault.
+    """
     if wanted == "auto":
-        return torch.device(next((name for name, there in available.items() if there()), "cpu"))
+        if torch.cuda.is_available():
+            if not (fault := _fault_on(torch.device("cuda"))):
+                return torch.device("cuda")
+            logger.warning("PyTorch cannot compute on the GPU (%s), so the CPU is used.", fault)
+        return torch.device("cpu")
     device = torch.device(wanted)
-    missing = device.type in available and not available[device.type]()
-    if missing or (device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()):
+    if device.type == "cpu":
+        return device
+    is_cuda = device.type == "cuda"
+    count = torch.cuda.device_count() if is_cuda else torch.backends.mps.is_available()
+    if fault := "there is no such device" if (device.index or 0) >= count else _fault_on(device):
         raise InputError(
-            f"TEXTKIN_DEVICE is {wanted}, but PyTorch finds no such device here. "
-            "Unset it to use the best device that is there."
+            f"TEXTKIN_DEVICE is {wanted}, but PyTorch cannot compute on that ({fault}). "
+            "Unset it to use the best device that works."
         )
     return device
 
@@ -38,17 +52,18 @@ def flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(before)
 
 
-def _mps_works() -> bool:
-    """Some releases of PyTorch lack, on MPS, the sparse operations that the networks need."""
-    if not torch.backends.mps.is_available():
-        return False
-    index, one = torch.zeros(1, dtype=torch.int64, device="mps"), torch.ones(1, device="mps")
+def _fault_on(device: torch.device) -> str | None:
+    """Try what the networks need. A build of PyTorch can list a GPU that it has no kernels for."""
     try:
+        one, index = torch.ones(1, device=device), torch.zeros(1, dtype=torch.int64, device=device)
         torch.nn.functional.embedding_bag(
             index, one[None], index, mode="sum", per_sample_weights=one
         )
         one.scatter_reduce(0, index, one, "amax")
         one.sparse_mask(one.to_sparse())
-    except RuntimeError:
-        return False
-    return True
+        # A GPU reports a fault only when a result is fetched.
+        (one[None] @ one[None]).cpu()
+    # A build with no CUDA raises AssertionError.
+    except (RuntimeError, AssertionError) as error:
+        return str(error).strip().partition("\n")[0] or type(error).__name__
+    return None
