@@ -52,6 +52,19 @@ def flushing_denormals() -> Iterator[None]:
         torch.set_flush_denormal(before)
 
 
+@contextmanager
+def without_cudnn() -> Iterator[None]:
+    """Keep an LSTM from cuDNN, whose TF32 would let an answer vary with the size of its batch.
+
+    `cudnn.flags` would do, but it raises once the host program has set `fp32_precision`.
+    """
+    before, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.enabled = before
+
+
 def _fault_on(device: torch.device) -> str | None:
     """Try what the networks need. A build of PyTorch can list a GPU that it has no kernels for."""
     try:

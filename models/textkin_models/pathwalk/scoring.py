@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from textkin_models.device import without_cudnn
 from textkin_models.pathwalk.counts import LabelCounts
 from textkin_models.pathwalk.network import Embeddings, Lookup, PathWalk, no_dropout, take
 from textkin_models.pathwalk.paths import Paths
@@ -45,9 +46,7 @@ class WalkScorer:
         """Return the network's logits, and the sum of the counts' leanings: [texts, classes, 2]."""
         network = self._network
         parts = np.zeros((len(paths), network.classifier.out_features, 2), np.float32)
-        # TF32 would let an answer vary with the size of its batch.
-        exact = torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
-        with torch.no_grad(), exact:
+        with torch.no_grad(), without_cudnn():
             for texts in _batches(paths.lengths):
                 batch = paths.take(texts)
                 parts[texts] = self._parts(batch, self.neighbours(batch))

@@ -109,3 +109,13 @@ def test_word_vectors_from_the_corpus_put_like_words_together():
     for width in (2, 12):
         assert narrowed(vectors, width, 0).std() == pytest.approx(1, abs=0.1)
         assert narrowed(vectors, width, 0).shape == (81, width)
+
+
+@pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
+def test_it_answers_in_a_program_that_has_set_torchs_precision(monkeypatch):
+    training = fitted(epochs=1)
+    scorer = scorer_of(training.best, training.network.options, SAMPLER, CPU)
+    expected = scorer.logits(DEV.paths)
+    monkeypatch.setattr(torch.backends, "fp32_precision", "ieee")
+    np.testing.assert_array_equal(scorer.logits(DEV.paths), expected)
+    assert torch.backends.cudnn.enabled
