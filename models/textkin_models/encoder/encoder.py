@@ -170,7 +170,33 @@ def load_model(folder: Path) -> "SentenceTransformer":
             f"The encoder in {folder} cannot be loaded ({cause}). "
             "Save or download it again, or choose another encoder."
         ) from error
+    if faults := list(_faults_of(model)):
+        raise InputError(
+            f"The encoder in {folder} cannot be used: {', and '.join(faults)}. "
+            "Choose another encoder."
+        )
     return model.float().eval()
+
+
+def _faults_of(model: "SentenceTransformer") -> Iterator[str]:
+    """Find what transformers puts up with, though it makes the vectors meaningless."""
+    for module in model:
+        if (network := getattr(module, "auto_model", None)) is None:
+            continue
+        # Many encoders are saved without BERT's pooler, which they do not use.
+        is_pooled = "pooler_output" in str(getattr(module, "modality_config", ""))
+        missing = [
+            name
+            for name, weights in network.named_parameters()
+            # transformers marks each weight that it has read, and draws the others at random.
+            if not getattr(weights, "_is_hf_initialized", False)
+            and (is_pooled or "pooler" not in name.split("."))
+        ]
+        if missing:
+            more = f" and {len(missing) - 3:,} more" if len(missing) > 3 else ""
+            yield f"its files lack the weights {', '.join(missing[:3])}{more}"
+        if getattr(network.config, "auto_map", None):
+            yield "it needs code of its own (auto_map in its config.json)"
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from tokenizers import Tokenizer
@@ -147,6 +148,30 @@ def test_damaged_weights_give_a_clear_error(copy):
     (copy / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="cannot be loaded"):
         Encoder(copy, "cpu")
+
+
+def edit_weights(folder, rename):
+    weights = load_file(folder / "model.safetensors")
+    kept = {new: value.clone() for name, value in weights.items() if (new := rename(name))}
+    save_file(kept, folder / "model.safetensors")
+
+
+def test_an_encoder_with_weights_of_other_names_is_refused(copy):
+    edit_weights(copy, lambda name: name.replace("intermediate.dense", "mlp.gated_layers"))
+    with pytest.raises(InputError, match=r"lack the weights encoder.layer.0.intermediate.dense"):
+        Encoder(copy, "cpu")
+
+
+def test_an_encoder_that_was_written_for_its_own_code_is_refused(copy):
+    edit_json(copy / "config.json", auto_map={"AutoModel": "modeling_own.OwnModel"})
+    with pytest.raises(InputError, match="code of its own"):
+        Encoder(copy, "cpu")
+
+
+def test_an_unused_pooler_may_be_missing(encoder, copy):
+    edit_weights(copy, lambda name: not name.startswith("pooler.") and name)
+    vectors = Encoder(copy, "cpu", "float32").encode(TEXTS).vectors
+    np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
 
 
 def test_a_batch_is_halved_until_it_fits(encoder, folder, monkeypatch):
