@@ -51,7 +51,8 @@ def adopt_tuned(
     store: Store, project: str, folder: str, base: EncoderRef, keep: bool
 ) -> EncoderRef:
     """Make a saved encoder loadable. One that is not to be kept stays on this machine."""
-    ref = files.resolve(folder).model_copy(update={"name": f"{base.name}, tuned"})
+    inherited = {"name": f"{base.name}, tuned", "prefix": base.prefix}
+    ref = files.resolve(folder).model_copy(update=inherited)
     # The encoder is recorded first, so that whatever an interruption leaves is found and deleted.
     missing = uploads.needs_files(store, project, ref, tuned=True)
     packed = files.pack(folder)

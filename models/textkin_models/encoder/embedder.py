@@ -90,7 +90,9 @@ class Embedder:
 
     @cached_property
     def _encoder(self) -> "Encoder":
-        return _loaded(self.locate(), self.settings.device, self.settings.precision)
+        return _loaded(
+            self.locate(), self.settings.device, self.settings.precision, self.ref.prefix
+        )
 
 
 def _digests(bodies: Sequence[str]) -> Ints:
@@ -98,9 +100,9 @@ def _digests(bodies: Sequence[str]) -> Ints:
 
 
 @lru_cache(maxsize=2)
-def _loaded(folder: Path, device: str, precision: str) -> "Encoder":
+def _loaded(folder: Path, device: str, precision: str, prefix: str) -> "Encoder":
     # A caller that only submits jobs imports this module, and should not wait for torch.
     from textkin_models.device import choose_device
     from textkin_models.encoder.encoder import Encoder
 
-    return Encoder(folder, str(choose_device(device)), precision)
+    return Encoder(folder, str(choose_device(device)), precision, prefix)

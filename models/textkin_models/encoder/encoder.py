@@ -47,11 +47,13 @@ class Encoded(NamedTuple):
 class Encoder:
     """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
 
-    def __init__(self, folder: Path, device: str, precision: str = "auto") -> None:
+    def __init__(
+        self, folder: Path, device: str, precision: str = "auto", prefix: str = ""
+    ) -> None:
         self._model = load_model(folder).to(device)
         self._device = torch.device(device)
         self._batch_tokens = _CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS
-        self._prompt = self._model.prompts.get(self._model.default_prompt_name or "")
+        self._prompt = prefix or self._model.prompts.get(self._model.default_prompt_name or "")
         self.width: int = self._model.get_embedding_dimension() or 0
         self.max_tokens: int = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
         if not self.width:
@@ -73,7 +75,11 @@ class Encoder:
         if self._model.transformers_model is None:
             # Static embeddings are a table look-up, with no padding to save.
             vectors[:] = self._model.encode(
-                clipped, batch_size=1024, normalize_embeddings=True, show_progress_bar=False
+                clipped,
+                prompt=self._prompt,
+                batch_size=1024,
+                normalize_embeddings=True,
+                show_progress_bar=False,
             )
             return Encoded(vectors, cut)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from textkin_models.encoder.folder import NEEDED_FILE, needed_files
 from textkin_models.encoder.hub import cached_snapshot, download
+from textkin_models.encoder.prefix import prefix_for
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.records.encoder import EncoderRef
 
@@ -20,7 +21,9 @@ def resolve(name: str) -> EncoderRef:
     """Pin a folder or a Hugging Face name. Only a name that is not cached uses the network."""
     if folder := _as_folder(name):
         digests = {file: _digest_file(path) for file, path in needed_files(folder).items()}
-        return EncoderRef(name=str(folder.resolve()), revision=_combine(digests), local=True)
+        path = str(folder.resolve())
+        prefix = prefix_for(path, Path(path))
+        return EncoderRef(name=path, revision=_combine(digests), local=True, prefix=prefix)
     if not _HUB_NAME.fullmatch(name):
         raise InputError(
             f"There is no encoder folder at {name!r}. Give a folder that holds a saved "
@@ -30,7 +33,10 @@ def resolve(name: str) -> EncoderRef:
     for find in (cached_snapshot, download):
         for repository in candidates:
             if snapshot := find(repository, "main"):
-                return EncoderRef(name=repository, revision=snapshot.name, local=False)
+                prefix = prefix_for(repository, snapshot)
+                return EncoderRef(
+                    name=repository, revision=snapshot.name, local=False, prefix=prefix
+                )
     raise InputError(
         f"The encoder {name!r} is neither a folder nor a model that Hugging Face lets you read. "
         "Check the spelling, or set HF_TOKEN if it is private or gated."

@@ -72,6 +72,8 @@ class TuningExamples(NamedTuple):
     #: These rows are learnt, in any order. One may come several times.
     draws: Ints
     multi_label: bool
+    #: The encoder reads this before each body.
+    prefix: str = ""
 
 
 def tune(
@@ -101,7 +103,7 @@ def tune(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
     )
-    prompt = model.prompts.get(model.default_prompt_name or "")
+    prompt = examples.prefix or model.prompts.get(model.default_prompt_name or "")
     halved = bfloat16.suits(device, precision)
     with (
         # Dropout draws from torch's global state, which is the caller's again afterwards.

@@ -243,3 +243,25 @@ def test_altered_files_are_not_unpacked(tmp_path, file, message):
     with pytest.raises(TextkinError, match=message):
         unpack(ref, NEEDED | {file: b"x"}, tmp_path / "cache")
     assert not (tmp_path / "cache").exists()
+
+
+SEARCH = "Represent this sentence for searching: "
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "prefix"),
+    [
+        ("e5-small-v2", {}, "query: "),
+        ("multilingual_E5_base", {"prompts": {"query": "", "document": ""}}, "query: "),
+        ("multilingual-e5-large-instruct", {}, "Instruct: Classify the text\nQuery: "),
+        ("e5-small/other", {}, ""),
+        ("base5-small", {"prompts": None}, ""),
+        ("own", {"prompts": {"query": "ask this: ", "passage": "read this: "}}, "ask this: "),
+        ("own", {"prompts": {"query": "q: ", "Classification": "sort: "}}, "sort: "),
+        ("own", {"prompts": {"query": SEARCH, "document": ""}}, ""),
+        ("e5-small", {"prompts": {"own": "its own: "}, "default_prompt_name": "own"}, ""),
+    ],
+)
+def test_a_prefix_comes_from_the_config_or_else_from_the_family(tmp_path, name, saved, prefix):
+    files = NEEDED | {"config_sentence_transformers.json": json.dumps(saved).encode()}
+    assert resolve(write(tmp_path / name, files)).prefix == prefix

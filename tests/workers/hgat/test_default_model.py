@@ -2,7 +2,9 @@
 
 import shutil
 
+import numpy as np
 import pytest
+from sentence_transformers import SentenceTransformer
 
 from tests.corpus import EXAMPLES, QUICK, made_up, new_project, read_csv, rows
 from tests.rounding import about
@@ -11,6 +13,7 @@ from textkin_models.encoder.encoder import Encoder
 from textkin_schema.options.abstain import FAR
 from textkin_schema.payloads import Question
 from textkin_workers.classifier import read_classifier
+from textkin_workers.encoding import embedder_for
 
 TICKETS = read_csv(EXAMPLES / "tickets.csv")
 SHORT = {"steps": 20, "self_training_rounds": 0}
@@ -139,6 +142,26 @@ def test_an_encoder_from_a_folder_lives_on_in_the_store(settings, tiny_encoder, 
     elsewhere = settings.model_copy(update={"cache": tmp_path / "cache", "neo4j_jars": None})
     moved = type(project)(project.name, settings=elsewhere)
     assert moved.classify(["a plum and a pear"])[0].labels == ["fruit"]
+
+
+def test_a_model_without_its_encoders_prefix_keeps_its_answers_and_its_own_vectors(
+    store, tiny_encoder, tmp_path, monkeypatch
+):
+    folder = str(shutil.copytree(tiny_encoder, tmp_path / "e5-small"))
+    records, new = made_up(30), ["a plum and an owl"]
+    project, bodies = new_project(records), [record["text"] for record in records]
+    with monkeypatch.context() as earlier:
+        earlier.setattr("textkin_models.encoder.files.prefix_for", lambda *_: "")
+        bare = project.train(**QUICK | {"encoder": folder})
+    answers = project.classify(new)
+    prefixed = project.train(**QUICK | {"encoder": folder})
+    assert project.classify(new, model=bare.number) == answers
+
+    plain = SentenceTransformer(folder, device="cpu")
+    for model, prefix in ((bare, ""), (prefixed, "query: ")):
+        vectors, _ = embedder_for(store, project.name, model.encoder).vectors([*bodies, *new])
+        expected = plain.encode([*bodies, *new], prompt=prefix, normalize_embeddings=True)
+        np.testing.assert_allclose(vectors, expected, atol=0.01)
 
 
 def test_only_a_graph_above_the_exact_limit_stores_an_index_for_new_texts(tiny_encoder):

@@ -119,7 +119,8 @@ class EncoderTuner:
         texts = [*known.texts, *(pool[row] for row in rows)]
         vectors = self._training.learner.baseline_vectors(texts)
         assert vectors is not None
-        given = TuningExamples([text.body for text in texts], targets, vectors, draws, several)
+        bodies = [text.body for text in texts]
+        given = TuningExamples(bodies, targets, vectors, draws, several, self._base.prefix)
         device = str(choose_device(store.settings.device))
         with tempfile.TemporaryDirectory(prefix="textkin-tuned-") as out:
             folder = embedder_for(store, project, self._base).locate()
