@@ -8,6 +8,12 @@ x-worker: &worker
     TEXTKIN_NEO4J_URI: bolt://neo4j:7687
     TEXTKIN_NEO4J_PASSWORD: ${NEO4J_PASSWORD:?Set NEO4J_PASSWORD in .env}
     TEXTKIN_BROKER_URL: redis://:${REDIS_PASSWORD:?Set REDIS_PASSWORD in .env}@redis:6379/0
+    # These are passed on if .env or the shell sets them.
+    HF_ENDPOINT:
+    HF_TOKEN:
+    TEXTKIN_MAVEN_MIRROR:
+    TEXTKIN_TAGME_TOKEN:
+    TEXTKIN_TAGME_URL:
   volumes:
     - downloads:/home/textkin/.cache
   depends_on:

@@ -47,6 +47,14 @@ def test_there_is_no_default_password(compose):
         assert missing in refused.stderr
 
 
+def test_the_tokens_of_outside_services_reach_all_that_call_them(compose):
+    tokens = {"HF_TOKEN": "for-the-hub", "TEXTKIN_TAGME_TOKEN": "for-tagme"}
+    checked = compose(NEO4J_PASSWORD="a", REDIS_PASSWORD="b", TEXTKIN_TOKEN=TOKEN, **tokens)
+    services = yaml.safe_load(checked.stdout)["services"]
+    for name in ("worker", "worker-gpu", "web"):
+        assert tokens.items() <= services[name]["environment"].items()
+
+
 @pytest.mark.slow
 def test_the_services_work_as_plain_processes(compose, require, settings, store, tmp_path):
     require("redis-server")
@@ -72,6 +80,7 @@ def test_the_services_work_as_plain_processes(compose, require, settings, store,
             "redis:6379", f"127.0.0.1:{team.port}"
         )
         for name, value in web["environment"].items()
+        if value is not None
     }
     assert web["environment"] == worker["environment"] | {"TEXTKIN_TOKEN": TOKEN}
     port = str(free_port())
