@@ -54,7 +54,9 @@ class Subgraph(py2neo.Subgraph):  # type: ignore[misc]
         except ImportError:
             raise TextkinError("A data frame needs pandas. Run `pip install pandas`.") from None
         rows = [
-            dict(zip(_EDGE_COLUMNS, _ends(link), strict=True)) | dict(link)
+            dict(zip(_EDGE_COLUMNS, _ends(link), strict=True))
+            # A LABELED edge has a `source` of its own.
+            | {f"edge_{key}" if key in _EDGE_COLUMNS else key: link[key] for key in link}
             for link in self.relationships
         ]
         frame = pandas.DataFrame(rows, columns=None if rows else _EDGE_COLUMNS)
