@@ -24,7 +24,7 @@ VARIABLES = {
     "TEXTKIN_NEO4J_URI": (None, "bolt://neo4j.invalid:7687"),
     "TEXTKIN_NEO4J_USER": ("neo4j", "ada"),
     "TEXTKIN_NEO4J_PASSWORD": (None, "word"),
-    "TEXTKIN_NEO4J_DATABASE": ("neo4j", "texts"),
+    "TEXTKIN_NEO4J_DATABASE": (None, "texts"),
     "TEXTKIN_BROKER_URL": (None, "redis://:word@redis.invalid:6379/0"),
     "TEXTKIN_MEMORY_GB": (None, 1.5),
     "TEXTKIN_LEASE_SECONDS": (60, 2.5),
@@ -35,6 +35,8 @@ VARIABLES = {
     "TEXTKIN_NEO4J_HEAP": ("1g", "600m"),
     "TEXTKIN_NEO4J_PAGE_CACHE": ("512m", "2g"),
     "TEXTKIN_NEO4J_IDLE_MINUTES": (30, 0.5),
+    "TEXTKIN_NEO4J_CONFIG": ("", "db.transaction.timeout=1m"),
+    "TEXTKIN_NEO4J_JAVA_OPTIONS": ("", "-Xss2m"),
     "TEXTKIN_NEO4J_JARS": (None, Path("jars").absolute()),
     "TEXTKIN_MAVEN_MIRROR": (None, "https://maven.invalid/central"),
 }

@@ -22,13 +22,10 @@ WAYS = {
 }
 
 
-@pytest.fixture(scope="module")
-def project():
-    return new_project(RECORDS)
-
-
 @pytest.mark.parametrize("method", WAYS)
-def test_the_store_and_the_arrays_give_one_model(project, tiny_encoder, method):
+def test_the_store_and_the_arrays_give_one_model(tiny_encoder, method):
+    # A project remembers its linked columns and entities, so each method has one of its own.
+    project = new_project(RECORDS)
     options, ways_to_answer = WAYS[method]
     encoder = tiny_encoder if method == "hgat" else "none"
     how = {"method": method, "encoder": encoder, "options": options, "evaluate": False}
