@@ -81,7 +81,8 @@ class Answering:
         raw, flags, novelty = scored
         scores, names = self.calibrated(raw), self.names
         chosen = self.chosen(scores, at_least_one)
-        far = flags[NO_KNOWN_WORD] if novelty is None else novelty > FAR_ABOVE
+        no_known_word = flags.get(NO_KNOWN_WORD, np.zeros(len(raw), bool))
+        far = no_known_word if novelty is None else novelty > FAR_ABOVE
         flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0} | (
             {} if novelty is None else {FAR: far}
         )
