@@ -76,7 +76,7 @@ _TrainFields = _optional_fields(
 
 
 class Reading(_ReadFields):  # type: ignore[misc, valid-type]
-    """How to read a file. Whatever is left out is detected."""
+    """These options say how to read a file. Whatever is left out is detected."""
 
     text_column: list[Word] = Field([], max_length=20)
     no_labels: bool = False
@@ -87,16 +87,20 @@ class Reading(_ReadFields):  # type: ignore[misc, valid-type]
 
 
 class Upload(Reading):
-    """How to read a file. Whatever is left out is as the project remembers it, or is detected."""
+    """These options say how to store a file. Any left out are remembered or detected."""
 
     as_source: AsSource | None = None
 
 
 class Previewing(Upload):
+    """These options say how to read a file that is previewed and not stored."""
+
     project: Word | None = Field(None, description="The project that the file is meant for.")
 
 
 class Answering(AbstainOptions):
+    """These options choose the model, and say when it abstains."""
+
     model: ModelNumber | None = None
 
     def abstain(self) -> AbstainOptions:
@@ -104,10 +108,14 @@ class Answering(AbstainOptions):
 
 
 class Batch(Reading, Answering):
+    """These options say how to classify a file, or the stored texts."""
+
     labelled_too: bool = Field(False, description="With no file: every stored text.")
 
 
 class NewText(Options):
+    """A text to classify can have an id and other columns."""
+
     text: Body
     id: TextId | None = None
     #: The other columns, which a model may link.
@@ -115,15 +123,21 @@ class NewText(Options):
 
 
 class LabelledText(NewText):
+    """A text to store can have labels."""
+
     labels: LabelList = Field([])
 
 
 class Ingest(Options):
+    """This request adds texts to a project, or updates them."""
+
     texts: list[LabelledText] = Field(min_length=1, max_length=10 * MOST_LISTED)
     as_source: AsSource | None = None
 
 
 class Relabel(Options):
+    """This request replaces the labels of stored texts."""
+
     ids: list[TextId] = Field(min_length=1, max_length=MOST_LISTED)
     #: These replace the texts' labels. Names that are new become labels.
     labels: LabelList
@@ -131,21 +145,27 @@ class Relabel(Options):
 
 
 class Undo(Options):
+    """This request takes back the last change of labels."""
+
     change: Word | None = Field(None, description="Refuse unless the last change has this id.")
 
 
 class NewLabel(Options):
+    """This request adds a label, which needs no texts yet."""
+
     name: LabelName
     description: str | None = Field(None, max_length=limits.MAX_DESCRIPTION_CHARS)
 
 
 class Rename(Options):
+    """This request gives a label another name."""
+
     name: LabelName
     to: LabelName
 
 
 class Train(_TrainFields):  # type: ignore[misc, valid-type]
-    """What is left out is as in the newest model.
+    """This request trains a model. What is left out is as in the newest model.
 
     A `method` starts from its own defaults, but keeps the linked columns, entities and encoder.
     """
@@ -171,13 +191,15 @@ class Train(_TrainFields):  # type: ignore[misc, valid-type]
 
 
 class Classify(Answering):
+    """This request classifies a few texts and waits for their predictions."""
+
     texts: list[Body | NewText] = Field(
         min_length=1, max_length=MOST_LISTED, examples=[["I was charged twice"]]
     )
 
 
 class Explain(Options):
-    """Either a `text`, or the `id` of a stored one."""
+    """This request explains the prediction for a `text`, or for the stored text with an `id`."""
 
     text: Body | None = Field(None, examples=["I was charged twice"])
     id: TextId | None = None
@@ -187,19 +209,27 @@ class Explain(Options):
 
 
 class OfModel(Options):
+    """This request is about one model."""
+
     model: ModelNumber | None = None
 
 
 class Survey(SurveyOptions, OfModel):
+    """This request asks for texts to label next, or for an audit."""
+
     encoder: Encoder | None = Field(None, description="For a project that has no model yet.")
 
 
 class Evaluate(OfModel):
+    """This request cross-validates a model's settings on the stored labels."""
+
     min_score: float | None = Field(None, ge=0, le=1)
     target_precision: float | None = Field(None, gt=0, le=1)
 
 
 class Cypher(Options):
+    """This request runs a read-only Cypher query."""
+
     query: str = Field(max_length=100_000, examples=["MATCH (t:Text) RETURN t.body LIMIT 5"])
     parameters: dict[str, JsonValue] = Field({})
     limit: int = Field(1000, ge=1, le=MOST_QUERY_ROWS)
@@ -207,6 +237,8 @@ class Cypher(Options):
 
 
 class Preview(BaseModel):
+    """A preview shows how a file would be read."""
+
     report: IngestReport
     #: These are a few early rows, some with labels if there are any. An id may be empty.
     rows: list[StoredText]
@@ -217,11 +249,15 @@ class Preview(BaseModel):
 
 
 class Answers(BaseModel):
+    """These are one model's predictions, in the order of the texts."""
+
     model: int
     predictions: list[Prediction]
 
 
 class JobStatus(BaseModel):
+    """This is a job's state and progress, and its result once it is done."""
+
     id: str
     project: str
     kind: Kind

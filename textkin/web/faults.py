@@ -23,6 +23,8 @@ _LONGEST_DETAIL = 2000
 
 
 class Fault(BaseModel):
+    """Every error response has this body."""
+
     #: The detail gives the cause and the remedy.
     detail: str
 

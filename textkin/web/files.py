@@ -80,6 +80,8 @@ def collected_warnings() -> Iterator[list[str]]:
     found, thread = [], threading.get_ident()
 
     class Collector(logging.Handler):
+        """This handler keeps the messages that the request's own thread logs."""
+
         def emit(self, record: logging.LogRecord) -> None:
             if record.thread == thread:
                 found.append(record.getMessage())

@@ -103,6 +103,8 @@ def _progress_bar() -> type[tqdm]:
     furthest, context, lock = 0, copy_context(), threading.Lock()
 
     class Bar(tqdm):  # type: ignore[misc]
+        """This bar draws nothing, and reports a download's progress to textkin."""
+
         def __init__(self, **options: Any) -> None:
             super().__init__(**options | {"disable": True})
 

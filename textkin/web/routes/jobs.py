@@ -43,35 +43,36 @@ def list_jobs(
     kind: Kind | None = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 20,
 ) -> list[JobStatus]:
-    """The newest first."""
+    """List jobs, the newest first."""
     found = service.jobs.list(project, kind=kind, limit=limit)
     return list(map(service.status_of, found))
 
 
 @router.get("/{job}")
 def get_job(service: Served, found: Found) -> JobStatus:
+    """Get a job's state and progress, and its result once it is done."""
     return service.status_of(found)
 
 
 @router.post("/{job}/cancel")
 def cancel_job(service: Served, found: Found) -> JobStatus:
-    """What its finished parts have stored stays."""
+    """Cancel a job. Whatever it has stored so far is kept."""
     return service.status_of(service.jobs.cancel(found.id))
 
 
 @router.post("/{job}/retry", status_code=202)
 def retry_job(service: Served, found: Found) -> JobStatus:
-    """Go on with a failed or cancelled job, from the parts that are done."""
+    """Resume a failed or cancelled job. Its finished parts are not run again."""
     return service.status_of(service.host.retry(found))
 
 
 @router.get("/{job}/predictions", response_class=FileResponse)
 def download_predictions(service: Served, found: Finished, format: Format = "csv") -> FileResponse:
-    """Ids, texts and predictions, in the order of the input."""
+    """Download a finished job's ids, texts and predictions, in the order of its input."""
     return download(f"{found.id}.labelled.{format}", partial(service.host.write_predictions, found))
 
 
 @router.delete("/{job}/predictions", status_code=204)
 def delete_predictions(service: Served, found: Finished) -> None:
-    """Let the store go of them, once they are safe with you."""
+    """Delete a job's predictions from the store. They cannot be downloaded afterwards."""
     service.host.drop_predictions(found)
