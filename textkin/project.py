@@ -353,7 +353,7 @@ class Project:
 
     def neighbors(self, text: str, *, model: int | None = None) -> Neighborhood:
         """Return the simplices that a PathWalk model finds for a text, with their query."""
-        from textkin_workers.pathwalk.neighbors import neighbors
+        from textkin_workers.neighbors import neighbors
 
         return neighbors(self._store, self.name, text, model)
 

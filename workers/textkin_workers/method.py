@@ -12,6 +12,7 @@ from textkin_schema.corpus import Corpus
 from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import GraphOptions
 from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.records.queries import Neighborhood
 from textkin_schema.records.reports import GraphInfo, ModelInfo
 
 if TYPE_CHECKING:
@@ -58,6 +59,10 @@ class Method(ABC, Generic[R]):
 
         Some may not be in the graph. Their nodes are still there, and a call can be repeated.
         """
+
+    def neighbors(self, store: Store, info: ModelInfo, recipe: R, text: str) -> Neighborhood | None:
+        """Return the neighbours of a text's words, if the method has such."""
+        return None
 
     def similarity_graph(self, recipe: R) -> GraphOptions | None:
         """Return the options of the method's graph, if it says which texts are alike."""

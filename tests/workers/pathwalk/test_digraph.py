@@ -14,8 +14,8 @@ from textkin_graphstore.corpus.texts import text_uid
 from textkin_graphstore.graph import digraph, graphs
 from textkin_schema.errors import InputError
 from textkin_workers.methods import METHODS
+from textkin_workers.neighbors import neighbors
 from textkin_workers.pathwalk.graph import open_digraph
-from textkin_workers.pathwalk.neighbors import neighbors
 
 #: The example in the paper's prose.
 PAPER = [[0, 1, 2, 3, 5], [9, 3], [1, 8, 2], [1, 4, 3], [4, 5]]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -121,14 +121,13 @@ def _by_language(store: Store, job: Job, corpus: Corpus) -> str:
 
 def erase_texts(store: Store, graph: GraphInfo, uids: Ints) -> None:
     """Remove texts from the graph's arrays. Their edges and vectors are deleted elsewhere."""
-    assert isinstance(graph.options, GraphOptions)
     owner = graph_uid(graph.id)
     table = NodeTable(**read_arrays(store, owner, "nodes"))
     erased = np.isin(table.uids[: len(table.keys)], uids)
     if not erased.any():
         return
     table = replace(table, keys=np.where(erased, ERASED, table.keys))
-    if graph.encoder is None or graph.options.as_paper:
+    if graph.encoder is None or cast(GraphOptions, graph.options).as_paper:
         _blank(store, owner, "Text", np.flatnonzero(~table.bodies_left))
     # The mean of one text is that text.
     lone, first = table.numbers(hin.linked_only_by(store, graph.id, uids)), 0

@@ -21,10 +21,12 @@ from textkin_schema.jobs import Job
 from textkin_schema.options.pathwalk import WalkRecipe
 from textkin_schema.options.training import NO_ENCODER
 from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.records.queries import Neighborhood
 from textkin_schema.records.reports import GraphInfo, ModelInfo
 from textkin_workers.encoding import pin_encoder, resources_for
 from textkin_workers.method import Method
 from textkin_workers.pathwalk.graph import open_digraph, write_digraph
+from textkin_workers.pathwalk.neighbors import find_neighbors
 
 logger = logging.getLogger("textkin.workers")
 
@@ -65,6 +67,11 @@ class PathWalkMethod(Method[WalkRecipe]):
         graph = open_digraph(store, info.graph, recipe.network)
         several = info.thresholds is not None
         return TrainedWalk(graph, recipe.network, arrays, several, store.settings, trims=True)
+
+    def neighbors(
+        self, store: Store, info: ModelInfo, recipe: WalkRecipe, text: str
+    ) -> Neighborhood:
+        return find_neighbors(store, info, recipe, text)
 
     def erase(self, store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
         """Lower the counts that these texts added to. Words and edges that only they had go."""

@@ -4,28 +4,20 @@ from collections import defaultdict
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.graph.digraph import neighbour_queries
-from textkin_graphstore.model import trained
 from textkin_models.pathwalk.sampling import Neighbours
-from textkin_models.text.tokens import has_content
-from textkin_schema.errors import InputError
 from textkin_schema.options.pathwalk import WalkRecipe
 from textkin_schema.records.queries import Neighborhood, NeighborQuery, Simplices
 from textkin_schema.records.reports import ModelInfo
 from textkin_workers.pathwalk.graph import open_digraph
 
 
-def neighbors(store: Store, project: str, text: str, model: int | None = None) -> Neighborhood:
-    """Return a text's simplices under a model, which by default is the newest PathWalk."""
-    if not has_content(text):
-        raise InputError("The text has no letters, digits or emoji, so it has no neighbours.")
-    info = _walk_model(store, project, model)
-    assert isinstance(info.recipe, WalkRecipe)
-    graph = open_digraph(store, info.graph, info.recipe.network)
+def find_neighbors(store: Store, info: ModelInfo, recipe: WalkRecipe, text: str) -> Neighborhood:
+    graph = open_digraph(store, info.graph, recipe.network)
     words, sampler = graph.tokens.words, graph.sampler
     paths, lengths = graph.paths([text])
     tokens = [words[number] for number in paths.words.tolist()]
     found = _by_pattern(sampler.sample(paths, 4 * len(words)), words)
-    sampled = _by_pattern(sampler.sample(paths, info.recipe.network.neighbours), words)
+    sampled = _by_pattern(sampler.sample(paths, recipe.network.neighbours), words)
     return Neighborhood(
         model=info.number,
         graph=info.graph.id,
@@ -47,19 +39,6 @@ def neighbors(store: Store, project: str, text: str, model: int | None = None) -
             for _, query, parameters in neighbour_queries(graph.tokens, *sampler.pairs(paths))
         ],
     )
-
-
-def _walk_model(store: Store, project: str, number: int | None) -> ModelInfo:
-    if number is None:
-        models = trained.list_models(store, project)
-        fault = f"Project {project!r} has no PathWalk model."
-    else:
-        models = [trained.find_model(store, project, number)]
-        fault = f"Model {number} is {models[0].method}, and only PathWalk has word neighbours."
-    for info in reversed(models):
-        if isinstance(info.recipe, WalkRecipe):
-            return info
-    raise InputError(f"{fault} Run `textkin train --method pathwalk` first.")
 
 
 def _by_pattern(found: Neighbours, words: dict[int, str]) -> dict[tuple[int, int], list[str]]:
