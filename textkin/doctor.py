@@ -144,7 +144,7 @@ class _Doctor:
         for name, folder in folders.items():
             assert folder
             try:
-                Encoder(folder, "cpu").encode(["Is anybody there?"])
+                Encoder.load(folder, "cpu").encode(["Is anybody there?"])
             except TextkinError as error:
                 found = f"{name} does not load. {error}"
                 return _Finding("failed", found, f"Delete {folder.parents[1]} to fetch it afresh.")

@@ -6,9 +6,11 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -70,16 +72,22 @@ def writing(file: IO[bytes]) -> Iterator[ArchiveWriter]:
     file.write(digest)
 
 
+@dataclass(frozen=True)
 class Archive:
     """A backup whose checksum is right. Members are asked for by number, and never unpacked."""
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self._path = path
-        self.checksum = self._checked_seal(file)
-        with self.checking():
-            self._zip = zipfile.ZipFile(file)
-            self._members = {member.filename: member for member in self._zip.infolist()}
-            manifest = json.loads(self._read(_MANIFEST))
+    path: Path
+    checksum: str
+    info: BackupInfo
+    _zip: zipfile.ZipFile
+
+    @classmethod
+    def read(cls, path: Path, file: IO[bytes]) -> Self:
+        """Check the file's seal and format, and read its manifest."""
+        checksum = _checked_seal(path, file)
+        with _checking(path):
+            packed = zipfile.ZipFile(file)
+            manifest = json.loads(_read(packed, _MANIFEST))
             if (
                 manifest["format"] > FORMAT_VERSION
                 or manifest["store_format"] > layout.format_version()
@@ -88,55 +96,25 @@ class Archive:
                     f"{path} was written by textkin {manifest['release']}, in a format that this "
                     "release cannot read. Upgrade textkin. Nothing was changed."
                 )
-            self.info = BackupInfo.model_validate(manifest)
+            return cls(path, checksum, BackupInfo.model_validate(manifest), packed)
 
     def page(self, number: int) -> Page:
         with self.checking():
-            page = _PAGE.validate_json(self._read(_member(number, "json")))
+            page = _PAGE.validate_json(_read(self._zip, _member(number, "json")))
             attached = _member(number, "bin")
-            attachment = self._read(attached) if attached in self._members else b""
+            attachment = _read(self._zip, attached) if attached in self._members else b""
             for one in page.properties:
                 for name, spelt in one.items():
                     one[_checked_key(name)] = property_values.read(spelt, attachment)
             return page
 
-    @contextmanager
-    def checking(self) -> Iterator[None]:
-        """A ValueError in the block is a fault of the file."""
-        try:
-            yield
-        except OSError as error:
-            raise _unreadable(self._path, error) from None
-        except InputError:
-            raise
-        except _MALFORMED as error:
-            raise InputError(
-                f"{self._path} is not a backup as textkin writes them: {_cause(error)}. "
-                "Nothing was changed. Use another backup."
-            ) from None
+    def checking(self) -> AbstractContextManager[None]:
+        """Report a ValueError in the block as a fault of the file."""
+        return _checking(self.path)
 
-    def _checked_seal(self, file: IO[bytes]) -> str:
-        size = file.seek(0, os.SEEK_END)
-        file.seek(max(size - len(_SEAL) - _DIGEST_CHARS, 0))
-        seal = file.read()
-        if not seal.startswith(_SEAL):
-            fault = "is not a textkin backup, or has been cut short"
-        elif seal != _SEAL + _digest(file):
-            fault = "is damaged: it does not match its checksum"
-        else:
-            return seal.removeprefix(_SEAL).decode()
-        raise InputError(f"{self._path} {fault}. Nothing was changed. Use another copy.")
-
-    def _read(self, name: str) -> bytes:
-        member = self._members.get(name)
-        if member is None:
-            raise ValueError(f"it has no {name}")
-        if member.file_size > _LARGEST_MEMBER:
-            raise ValueError(f"{name} is too large")
-        if member.flag_bits & 1 or member.compress_type > zipfile.ZIP_DEFLATED:
-            raise ValueError(f"{name} is packed in another way")
-        with self._zip.open(member) as content:
-            return content.read(member.file_size)
+    @cached_property
+    def _members(self) -> set[str]:
+        return set(self._zip.namelist())
 
 
 @contextmanager
@@ -145,10 +123,51 @@ def reading(path: Path) -> Iterator[Archive]:
         raise InputError(f"{path} is not an ordinary file. Name one that `textkin backup` wrote.")
     with _opened(path) as file:
         try:
-            archive = Archive(path, file)
+            archive = Archive.read(path, file)
         except OSError as error:
             raise _unreadable(path, error) from None
         yield archive
+
+
+@contextmanager
+def _checking(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _unreadable(path, error) from None
+    except InputError:
+        raise
+    except _MALFORMED as error:
+        raise InputError(
+            f"{path} is not a backup as textkin writes them: {_cause(error)}. "
+            "Nothing was changed. Use another backup."
+        ) from None
+
+
+def _checked_seal(path: Path, file: IO[bytes]) -> str:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(size - len(_SEAL) - _DIGEST_CHARS, 0))
+    seal = file.read()
+    if not seal.startswith(_SEAL):
+        fault = "is not a textkin backup, or has been cut short"
+    elif seal != _SEAL + _digest(file):
+        fault = "is damaged: it does not match its checksum"
+    else:
+        return seal.removeprefix(_SEAL).decode()
+    raise InputError(f"{path} {fault}. Nothing was changed. Use another copy.")
+
+
+def _read(packed: zipfile.ZipFile, name: str) -> bytes:
+    try:
+        member = packed.getinfo(name)
+    except KeyError:
+        raise ValueError(f"it has no {name}") from None
+    if member.file_size > _LARGEST_MEMBER:
+        raise ValueError(f"{name} is too large")
+    if member.flag_bits & 1 or member.compress_type > zipfile.ZIP_DEFLATED:
+        raise ValueError(f"{name} is packed in another way")
+    with packed.open(member) as content:
+        return content.read(member.file_size)
 
 
 def _opened(path: Path) -> IO[bytes]:

@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -53,7 +54,7 @@ def compare(
     rows: Iterable[Row],
     classify: Classify,
 ) -> Comparison:
-    sides = [_Side(store, project, model, classify) for model in models]
+    sides = [_Side.load(store, project, model, classify) for model in models]
     differing: Counter[tuple[Answer, Answer]] = Counter()
     examples: dict[tuple[Answer, Answer], str] = {}
     right: Counter[tuple[bool, bool]] = Counter()
@@ -87,17 +88,24 @@ def compare(
     )
 
 
+@dataclass
 class _Side:
     """A side gives one model's answers in today's names, so that a rename is no disagreement."""
 
-    def __init__(self, store: Store, project: str, model: KeptModel, classify: Classify) -> None:
-        self._model, self._classify = model, classify
-        self._renamed = current_names(store, project, model.number)
-        self._today = names_today(model.labels, self._renamed, label_counts(store, project))
-        self._learnt = set(
-            trained.model_arrays(store, project, model.number)["trained_on"].tolist()
-        )
-        self._seen = 0
+    _model: KeptModel
+    _classify: Classify
+    _renamed: Mapping[str, str | None]
+    _today: Mapping[str, str]
+    #: These are the digests of the bodies that the model was trained on.
+    _learnt: set[int]
+    _seen: int = 0
+
+    @classmethod
+    def load(cls, store: Store, project: str, model: KeptModel, classify: Classify) -> Self:
+        renamed = current_names(store, project, model.number)
+        today = names_today(model.labels, renamed, label_counts(store, project))
+        learnt = trained.model_arrays(store, project, model.number)["trained_on"]
+        return cls(model, classify, renamed, today, set(learnt.tolist()))
 
     def answers(self, rows: Sequence[Row]) -> list[Answer]:
         columns = self._model.recipe.linked_columns

@@ -105,4 +105,4 @@ def _loaded(folder: Path, device: str, precision: str, prefix: str) -> "Encoder"
     from textkin_models.device import choose_device
     from textkin_models.encoder.encoder import Encoder
 
-    return Encoder(folder, str(choose_device(device)), precision, prefix)
+    return Encoder.load(folder, str(choose_device(device)), precision, prefix)

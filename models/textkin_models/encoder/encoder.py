@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -47,21 +47,24 @@ class Encoded(NamedTuple):
 class Encoder:
     """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
 
-    def __init__(
-        self, folder: Path, device: str, precision: str = "auto", prefix: str = ""
-    ) -> None:
-        self._model = load_model(folder).to(device)
-        self._device = torch.device(device)
+    def __init__(self, model: "SentenceTransformer", device: str, prefix: str = "") -> None:
+        self._model, self._device = model, torch.device(device)
         self._batch_tokens = _CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS
-        self._prompt = prefix or self._model.prompts.get(self._model.default_prompt_name or "")
-        self.width: int = self._model.get_embedding_dimension() or 0
-        self.max_tokens: int = min(self._model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
-        if not self.width:
+        self._prompt = prefix or model.prompts.get(model.default_prompt_name or "")
+        self.width: int = model.get_embedding_dimension() or 0
+        self.max_tokens: int = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+
+    @classmethod
+    def load(cls, folder: Path, device: str, precision: str = "auto", prefix: str = "") -> Self:
+        """Read the model in the folder, and move it to the device."""
+        model = load_model(folder).to(device)
+        if not model.get_embedding_dimension():
             raise InputError(
                 f"The model in {folder} gives no sentence vector. Choose a sentence encoder."
             )
         if bfloat16.suits(device, precision):
-            bfloat16.speed_up(self._model)
+            bfloat16.speed_up(model)
+        return cls(model, device, prefix)
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         """Encode texts, in batches of equal token length so that no work goes on padding."""

@@ -106,26 +106,37 @@ def _starts(lists: Sequence[Sequence[str]]) -> Ints:
     return np.append(0, np.fromiter(map(len, lists), np.int64, len(lists)).cumsum())
 
 
+@dataclass(frozen=True)
 class Distiller:
     """A word's logits have three parts: its own, its spelling's and its meaning's.
 
     The last two carry over to words that few texts have, or none.
     """
 
-    def __init__(self, words: Sequence[str], counts: csr_array, meanings: Floats) -> None:
-        """`counts` is [texts, words]. `meanings` is [words, width], and may have no width."""
-        self._words, self._meanings = list(words), meanings
+    _words: list[str]
+    _meanings: Floats
+    #: These are the words' inverse document frequencies.
+    _weights: Floats
+    #: These are the words that some text has, and so the columns of `_texts`.
+    _used: Ints
+    _texts: csr_array
+    _grams: list[str]
+    _spellings: csr_array
+
+    @classmethod
+    def of(cls, words: Sequence[str], counts: csr_array, meanings: Floats) -> Self:
+        """Weigh the words. `counts` is [texts, words], and `meanings` is [words, 0 or more]."""
         texts_with = np.bincount(counts.indices, minlength=len(words))
-        self._weights = (1 + np.log((1 + counts.shape[0]) / (1 + texts_with))).astype(np.float32)
-        lengths = np.sqrt(counts @ self._weights**2)
-        weighed = diags_array(1 / np.maximum(lengths, 1)) @ counts @ diags_array(self._weights)
-        self._used = np.flatnonzero(texts_with)
-        self._texts = csr_array(weighed, dtype=np.float32)[:, self._used]
-        used = (words[row] for row in self._used.tolist())
-        shared = Counter(chain.from_iterable(set(grams_of(word)) for word in used))
+        weights = (1 + np.log((1 + counts.shape[0]) / (1 + texts_with))).astype(np.float32)
+        lengths = np.sqrt(counts @ weights**2)
+        weighed = diags_array(1 / np.maximum(lengths, 1)) @ counts @ diags_array(weights)
+        used = np.flatnonzero(texts_with)
+        texts = csr_array(weighed, dtype=np.float32)[:, used]
+        shared = Counter(chain.from_iterable(set(grams_of(words[row])) for row in used.tolist()))
         ranked = sorted((-size, gram) for gram, size in shared.items() if size > 1)
-        self._grams = [gram for _, gram in ranked[:_MOST_GRAMS]]
-        self._spellings = spellings(words, {gram: row for row, gram in enumerate(self._grams)})
+        grams = [gram for _, gram in ranked[:_MOST_GRAMS]]
+        spelt = spellings(words, {gram: row for row, gram in enumerate(grams)})
+        return cls(list(words), meanings, weights, used, texts, grams, spelt)
 
     def fit(self, rows: Ints, scores: Floats, multi_label: bool) -> Student:
         """Fit a student to the `scores` of the texts in these rows."""

@@ -128,7 +128,9 @@ class StudentLearner:
             words, meanings = with_meanings(embedder.locate(), words)
         uids = self.hin.nodes.uids[: sample_size(self.hin, classes=2)]
         tokens = map(tokenize, self.corpus.bodies(uids))
-        return Distiller(words, Vocabulary(words, np.empty(0, np.float32)).counts(tokens), meanings)
+        return Distiller.of(
+            words, Vocabulary(words, np.empty(0, np.float32)).counts(tokens), meanings
+        )
 
 
 def with_meanings(folder: Path, words: Sequence[str]) -> tuple[list[str], Floats]:

@@ -29,7 +29,7 @@ def real_folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def real(real_folder):
-    return Encoder(real_folder, "cpu", "float32")
+    return Encoder.load(real_folder, "cpu", "float32")
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def folder(tiny_encoder):
 
 @pytest.fixture(scope="module")
 def encoder(folder):
-    return Encoder(folder, "cpu", "float32")
+    return Encoder.load(folder, "cpu", "float32")
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_a_vector_does_not_depend_on_its_batch(encoder, texts):
 @pytest.mark.parametrize("precision", ["auto", "float32"])
 def test_many_texts_side_by_side_get_the_vectors_that_they_get_alone(real, real_folder, precision):
     texts, threads = [record["text"] for record in made_up(150)] + TEXTS, torch.get_num_threads()
-    tried = Encoder(real_folder, "cpu", precision)
+    tried = Encoder.load(real_folder, "cpu", precision)
     torch.set_num_threads(2)
     try:
         together = tried.encode(texts).vectors[-8:]
@@ -111,7 +111,7 @@ def test_a_product_that_cannot_be_trusted_leaves_float32(encoder, folder, monkey
     operators = SimpleNamespace(_reorder_linear_weight=lambda *_: None, _linear_pointwise=multiply)
     monkeypatch.setattr(bfloat16, "suits", lambda device, precision: True)
     monkeypatch.setattr(torch.ops, "mkldnn", operators)
-    vectors = Encoder(folder, "cpu").encode(TEXTS).vectors
+    vectors = Encoder.load(folder, "cpu").encode(TEXTS).vectors
     np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
 
 
@@ -124,7 +124,7 @@ def test_a_default_prompt_is_honoured_and_left_out_of_pooling(encoder, copy):
     prompt = {"prompts": {"query": "classify this: "}, "default_prompt_name": "query"}
     edit_json(copy / "config_sentence_transformers.json", **prompt)
     edit_json(copy / "1_Pooling/config.json", include_prompt=False)
-    vectors = Encoder(copy, "cpu", "float32").encode(TEXTS).vectors
+    vectors = Encoder.load(copy, "cpu", "float32").encode(TEXTS).vectors
     np.testing.assert_allclose(vectors, plain_vectors(copy), atol=1e-5)
     assert not np.allclose(vectors[0], encoder.encode(TEXTS[:1]).vectors, atol=1e-3)
 
@@ -132,14 +132,14 @@ def test_a_default_prompt_is_honoured_and_left_out_of_pooling(encoder, copy):
 def test_static_embeddings_work(folder, tmp_path):
     table = StaticEmbedding(Tokenizer.from_file(str(folder / "tokenizer.json")), embedding_dim=8)
     SentenceTransformer(modules=[table], device="cpu").save(str(tmp_path), create_model_card=False)
-    vectors = Encoder(tmp_path, "cpu").encode(TEXTS).vectors
+    vectors = Encoder.load(tmp_path, "cpu").encode(TEXTS).vectors
     np.testing.assert_allclose(vectors, plain_vectors(tmp_path), atol=1e-5)
 
 
 def test_a_packed_encoder_outlives_its_folder_and_loads_quietly(encoder, copy, tmp_path, capfd):
     ref, files = resolve(str(copy)), pack(str(copy))
     shutil.rmtree(copy)
-    vectors = Encoder(unpack(ref, files, tmp_path), "cpu", "float32").encode(TEXTS).vectors
+    vectors = Encoder.load(unpack(ref, files, tmp_path), "cpu", "float32").encode(TEXTS).vectors
     assert capfd.readouterr() == ("", "")
     np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
 
@@ -147,7 +147,7 @@ def test_a_packed_encoder_outlives_its_folder_and_loads_quietly(encoder, copy, t
 def test_damaged_weights_give_a_clear_error(copy):
     (copy / "model.safetensors").write_bytes(b"cut short")
     with pytest.raises(InputError, match="cannot be loaded"):
-        Encoder(copy, "cpu")
+        Encoder.load(copy, "cpu")
 
 
 def edit_weights(folder, rename):
@@ -159,18 +159,18 @@ def edit_weights(folder, rename):
 def test_an_encoder_with_weights_of_other_names_is_refused(copy):
     edit_weights(copy, lambda name: name.replace("intermediate.dense", "mlp.gated_layers"))
     with pytest.raises(InputError, match=r"lack the weights encoder.layer.0.intermediate.dense"):
-        Encoder(copy, "cpu")
+        Encoder.load(copy, "cpu")
 
 
 def test_an_encoder_that_was_written_for_its_own_code_is_refused(copy):
     edit_json(copy / "config.json", auto_map={"AutoModel": "modeling_own.OwnModel"})
     with pytest.raises(InputError, match="code of its own"):
-        Encoder(copy, "cpu")
+        Encoder.load(copy, "cpu")
 
 
 def test_an_unused_pooler_may_be_missing(encoder, copy):
     edit_weights(copy, lambda name: not name.startswith("pooler.") and name)
-    vectors = Encoder(copy, "cpu", "float32").encode(TEXTS).vectors
+    vectors = Encoder.load(copy, "cpu", "float32").encode(TEXTS).vectors
     np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
 
 
@@ -179,7 +179,7 @@ def test_a_batch_is_halved_until_it_fits(encoder, folder, monkeypatch):
     expected = encoder.encode(texts).vectors
     sizes = limit_memory(monkeypatch, most_texts=5)
     np.testing.assert_allclose(
-        Encoder(folder, "cpu", "float32").encode(texts).vectors, expected, atol=1e-6
+        Encoder.load(folder, "cpu", "float32").encode(texts).vectors, expected, atol=1e-6
     )
     assert sizes == [16, 8, 4, 4, 4, 4]
 
@@ -187,4 +187,4 @@ def test_a_batch_is_halved_until_it_fits(encoder, folder, monkeypatch):
 def test_no_room_for_one_text_is_an_error(folder, monkeypatch):
     limit_memory(monkeypatch, most_texts=0)
     with pytest.raises(TextkinError, match="out of memory"):
-        Encoder(folder, "cpu", "float32").encode(TEXTS)
+        Encoder.load(folder, "cpu", "float32").encode(TEXTS)

@@ -17,7 +17,7 @@ MEANINGS = np.array([[1], [1], [1], [-1], [-1], [-1], [0], [1]], np.float32)
 
 def distilled(scores=SCORES, multi_label=False):
     counts = Vocabulary(WORDS, np.empty(0)).counts(TEXTS)
-    return Distiller(WORDS, counts, MEANINGS).fit(np.arange(len(TEXTS)), scores, multi_label)
+    return Distiller.of(WORDS, counts, MEANINGS).fit(np.arange(len(TEXTS)), scores, multi_label)
 
 
 STUDENT = distilled()

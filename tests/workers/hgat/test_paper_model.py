@@ -30,7 +30,7 @@ def how(tmp_path_factory):
 def project(how):
     project = new_project(made_up(150, labelled=60))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Encoder, "__init__", lambda *_: pytest.fail("an encoder was loaded"))
+        patch.setattr(Encoder, "load", lambda *_: pytest.fail("an encoder was loaded"))
         project.train(**how, options=SMALL)
     return project
 
