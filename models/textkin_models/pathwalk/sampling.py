@@ -20,8 +20,6 @@ Fetch = Callable[[Ints, Ints], tuple[Ints, Ints]]
 
 # A text's own words are drawn too, and thrown back.
 _SPARE_DRAWS = 4
-_TEXTS_PER_FETCH = 10_000
-_MOST_BYTES_KEPT = 400e6
 
 
 @dataclass(frozen=True)
@@ -57,10 +55,10 @@ class Sampler:
         """Return the distinct pairs of words that these texts' simplices start and end with."""
         return pair_words(np.unique(self._pairs(paths)[1]))
 
-    def prefetch(self, paths: Paths, most_bytes: float = math.inf) -> None:
+    def prefetch(self, paths: Paths, most_bytes: float = math.inf, lot_size: int = 10_000) -> None:
         """Fetch what these texts need in large lots, which is far quicker than batch by batch."""
-        for start in range(0, len(paths), _TEXTS_PER_FETCH):
-            lot = paths.take(np.arange(start, min(start + _TEXTS_PER_FETCH, len(paths))))
+        for start in range(0, len(paths), lot_size):
+            lot = paths.take(np.arange(start, min(start + lot_size, len(paths))))
             with self._lock:
                 self._remember(self._pairs(lot)[1])
             if self._bytes > most_bytes:
@@ -69,10 +67,10 @@ class Sampler:
                     "Use fewer simplices or a lower max_length, or raise TEXTKIN_MEMORY_GB."
                 )
 
-    def trim(self) -> None:
+    def trim(self, most_bytes: float = 400e6) -> None:
         """Empty the cache if it has grown large. A training needs it all, and never calls this."""
         with self._lock:
-            if self._bytes > _MOST_BYTES_KEPT:
+            if self._bytes > most_bytes:
                 self._forget()
 
     @property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -15,11 +16,17 @@ from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Neighbours, Sampler
 from textkin_schema.arrays import Floats, Ints, places_in
 
-_POSITIONS_PER_BATCH = 4096
-# On a CPU, neighbours are attended to in pieces that stay in its cache.
-_VALUES_PER_PIECE = {"cpu": 1 << 19}
-_MOST_VALUES_REMEMBERED = 1 << 26
 _NONE = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class ScoringLimits:
+    """These bound a scorer's memory. They change no answer by more than rounding."""
+
+    positions_per_batch: int = 4096
+    #: On a CPU, neighbours are attended to in pieces that stay in its cache.
+    values_per_cpu_piece: int = 1 << 19
+    values_remembered: int = 1 << 26
 
 
 class WalkScorer:
@@ -32,11 +39,13 @@ class WalkScorer:
         counts: LabelCounts | None,
         blend: Floats,
         sampler: Sampler,
+        limits: ScoringLimits | None = None,
     ) -> None:
         self._network, self._tables, self._sampler = network, tables, sampler
         self._counts, self._blend = counts, blend
-        self._departures = _Memo(self._departure_terms, tables.words)
-        self._arrivals = _Memo(self._arrival_terms, tables.words)
+        self._limits = limits = limits or ScoringLimits()
+        self._departures = _Memo(self._departure_terms, tables.words, limits.values_remembered)
+        self._arrivals = _Memo(self._arrival_terms, tables.words, limits.values_remembered)
 
     def logits(self, paths: Paths) -> Floats:
         """Return the blended logits: [texts, classes]."""
@@ -47,7 +56,7 @@ class WalkScorer:
         network = self._network
         parts = np.zeros((len(paths), network.classifier.out_features, 2), np.float32)
         with torch.no_grad(), without_cudnn():
-            for texts in _batches(paths.lengths):
+            for texts in _batches(paths.lengths, self._limits.positions_per_batch):
                 batch = paths.take(texts)
                 parts[texts] = self._parts(batch, self.neighbours(batch))
                 on_batch()
@@ -58,7 +67,7 @@ class WalkScorer:
         """Return the vectors that the classifier reads: [texts, 2 hidden]."""
         network = self._network
         vectors = np.empty((len(paths), network.classifier.in_features), np.float32)
-        for texts in _batches(paths.lengths):
+        for texts in _batches(paths.lengths, self._limits.positions_per_batch):
             batch = paths.take(texts)
             positions = self._attended(batch, self.neighbours(batch))
             leanings = self._counts.leanings(batch) if self._counts else None
@@ -103,7 +112,8 @@ class WalkScorer:
     def _attended(self, paths: Paths, neighbours: Neighbours) -> Tensor:
         network, ends = self._network, neighbours.ends
         positions, departing, arriving = self._prepare(paths, neighbours)
-        values = _VALUES_PER_PIECE.get(network.device.type, _MOST_VALUES_REMEMBERED)
+        limits, on_cpu = self._limits, network.device.type == "cpu"
+        values = limits.values_per_cpu_piece if on_cpu else limits.values_remembered
         size = max(1, values * len(positions) // max(1, len(ends) * positions.shape[1]))
         pieces = []
         for start in range(0, len(positions), size):
@@ -130,14 +140,14 @@ class WalkScorer:
 class _Memo:
     """A table whose rows are computed on demand, for keys in rising order."""
 
-    def __init__(self, compute: Callable[[Ints], Tensor], like: Tensor) -> None:
-        self._compute, self.table = compute, like[:0]
+    def __init__(self, compute: Callable[[Ints], Tensor], like: Tensor, most_values: int) -> None:
+        self._compute, self.table, self._most_values = compute, like[:0], most_values
         self._keys: Ints = _NONE
         self._rows: Ints = _NONE
 
     def rows(self, keys: Ints) -> Ints:
         width = self.table.shape[1]
-        if len(self._keys) * width > _MOST_VALUES_REMEMBERED:
+        if len(self._keys) * width > self._most_values:
             self._keys = self._rows = _NONE
         distinct, places = np.unique(keys, return_inverse=True)
         missing = distinct[places_in(self._keys, distinct) < 0]
@@ -153,12 +163,12 @@ class _Memo:
         return self._rows[places_in(self._keys, distinct)][places]
 
 
-def _batches(lengths: Ints) -> Iterator[Ints]:
+def _batches(lengths: Ints, positions: int) -> Iterator[Ints]:
     """Texts of like length go together, which keeps padding low."""
     order = np.argsort(-lengths, kind="stable")
     while len(order):
         longest = lengths[order[0]]
-        texts = order[: max(1, _POSITIONS_PER_BATCH // longest)]
+        texts = order[: max(1, positions // longest)]
         texts = texts[4 * lengths[texts] >= 3 * longest]
         yield texts
         order = order[len(texts) :]

@@ -6,12 +6,11 @@ import torch
 
 from benchmarks.pathwalk_plain import Padded, PlainPathWalk
 from tests.models.pathwalk.walks import fetch_from, plain_recipe, random_corpus
-from textkin_models.pathwalk import scoring
 from textkin_models.pathwalk.counts import LabelCounts
 from textkin_models.pathwalk.network import Batch, Embeddings, Lookup, PathWalk, no_dropout
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.scoring import WalkScorer
+from textkin_models.pathwalk.scoring import ScoringLimits, WalkScorer
 
 CORPUS = random_corpus(0)
 # Word 25 has no edge at all, and many of these edges are in no stored text.
@@ -41,8 +40,9 @@ class Setup:
         if self.options.label_counts:
             self.counts = LabelCounts.of(Paths.of(CORPUS), CLASSES)
 
-    def scorer(self):
-        return WalkScorer(self.network, self.tables, self.counts, np.array([1, 0]), self.sampler)
+    def scorer(self, limits=None):
+        blend = np.array([1, 0])
+        return WalkScorer(self.network, self.tables, self.counts, blend, self.sampler, limits)
 
     def plain(self, paths, neighbours):
         arrays = {name: value.numpy() for name, value in self.network.state_dict().items()}
@@ -90,12 +90,10 @@ def test_inference_gives_the_plain_logits(variant, simplices):
     np.testing.assert_allclose(setup.scorer().logits(paths), expected, atol=1e-5)
 
 
-def test_an_answer_depends_on_neither_its_batch_nor_what_is_remembered(monkeypatch):
+def test_an_answer_depends_on_neither_its_batch_nor_what_is_remembered():
     alone = [Setup().scorer().logits(Paths.of([text]))[0] for text in TEXTS[:8]]
-    monkeypatch.setattr(scoring, "_POSITIONS_PER_BATCH", 30)
-    monkeypatch.setattr(scoring, "_VALUES_PER_PIECE", {"cpu": 100})
-    monkeypatch.setattr(scoring, "_MOST_VALUES_REMEMBERED", 1000)
-    together = Setup().scorer().logits(Paths.of(CORPUS + TEXTS))
+    tight = ScoringLimits(positions_per_batch=30, values_per_cpu_piece=100, values_remembered=1000)
+    together = Setup().scorer(tight).logits(Paths.of(CORPUS + TEXTS))
     np.testing.assert_allclose(together[len(CORPUS) :][:8], alone, atol=1e-5)
 
 

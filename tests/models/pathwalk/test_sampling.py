@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.models.pathwalk.walks import enumerate_simplices, fetch_from, random_corpus
-from textkin_models.pathwalk import sampling
 from textkin_models.pathwalk.digraph import choose_units, walk_tokens
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Sampler
@@ -46,17 +45,15 @@ def test_every_candidate_is_as_likely_as_another():
     assert all(110 < count < 190 for count in draws.values())
 
 
-def test_a_pair_is_asked_for_once_and_again_only_after_it_is_forgotten(monkeypatch):
+def test_a_pair_is_asked_for_once_and_again_only_after_it_is_forgotten():
     corpus, asked = random_corpus(0), []
     sampler = Sampler(fetch_from(corpus, asked), ALL)
     first = drawn(sampler, corpus[:20], 3)
-    monkeypatch.setattr(sampling, "_TEXTS_PER_FETCH", 7)
-    sampler.prefetch(Paths.of(corpus))
+    sampler.prefetch(Paths.of(corpus), lot_size=7)
     sampler.trim()
     drawn(sampler, corpus, 3, salt=1)
     assert len(asked) == len(set(asked)) == len(sampler.pairs(Paths.of(corpus))[0])
-    monkeypatch.setattr(sampling, "_MOST_BYTES_KEPT", 10)
-    sampler.trim()
+    sampler.trim(most_bytes=10)
     assert drawn(sampler, corpus[:20], 3) == first
     assert len(asked) > len(set(asked))
     with pytest.raises(InputError, match="fewer simplices"):
