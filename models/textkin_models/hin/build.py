@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -24,6 +24,14 @@ from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
 
 
+class Blobs(Protocol):
+    """A graph's blobs, by name. A dictionary will do, while a worker keeps them in Neo4j."""
+
+    def __getitem__(self, name: str, /) -> bytes: ...
+
+    def __setitem__(self, name: str, data: bytes, /) -> None: ...
+
+
 @dataclass(frozen=True)
 class HinParts:
     """All that a build makes. A worker writes these into Neo4j, and `MemoryHin` uses them as is."""
@@ -35,11 +43,20 @@ class HinParts:
     properties: Mapping[str, list[dict[str, Any]]]
     #: The weights of each relationship's edges: [nodes, nodes].
     edges: Mapping[str, csr_array]
-    blobs: Mapping[str, bytes]
+    blobs: Blobs
 
 
-def build_hin(corpus: Corpus, options: GraphOptions, resources: Resources, name: str) -> HinParts:
-    """Build the graph of all the corpus's texts. Its `name` goes into the uids of its nodes."""
+def build_hin(
+    corpus: Corpus,
+    options: GraphOptions,
+    resources: Resources,
+    name: str,
+    blobs: Blobs | None = None,
+) -> HinParts:
+    """Build the graph of all the corpus's texts. Its `name` goes into the uids of its nodes.
+
+    Each blob goes into `blobs` as soon as it is made, so only one node type's are held at a time.
+    """
     report_progress("Finding words and topics")
     texts = list(corpus.read(corpus.uids))
     keys = np.array([text.key for text in texts], np.int64)
@@ -47,7 +64,7 @@ def build_hin(corpus: Corpus, options: GraphOptions, resources: Resources, name:
     texts = [texts[place] for place in order]
     bodies = [text.body for text in texts[: len(digests)]]
 
-    blobs: dict[str, bytes] = {}
+    blobs = {} if blobs is None else blobs
     context = GraphContext(options, resources, blobs.__getitem__, lambda: features)
     vectors, cut = None, np.zeros(len(bodies), bool)
     if resources.embedder and context.dense:
@@ -60,36 +77,38 @@ def build_hin(corpus: Corpus, options: GraphOptions, resources: Resources, name:
     )
 
     batch = TextBatch(texts, original_of, counts, features)
-    built = {kind.name: kind.build(batch) for kind in kinds_of(context)}
-    uids = {"Text": corpus.uids[order]}
-    for node_type, nodes in built.items():
-        blobs |= nodes.blobs
+    tally = _Tally()
+    for kind in kinds_of(context):
+        nodes = kind.build(batch)
+        for key in nodes.blobs:
+            blobs[key] = nodes.blobs[key]
         # The encoder's vectors have their own cache.
-        if node_type != "Text" or vectors is None:
-            blobs[f"features/{node_type}"] = pack_arrays(pack_features(nodes.features))
-        numbered = [uid(name, node_type, number) for number in range(len(nodes.properties))]
-        uids.setdefault(node_type, np.array(numbered, np.int64))
+        if kind.name != "Text" or vectors is None:
+            blobs[f"features/{kind.name}"] = pack_arrays(pack_features(nodes.features))
+        tally.add(kind.name, len(texts if kind.name == "Text" else nodes.properties), nodes)
+        # The features and the search index go before the next type is built.
+        del kind, nodes
 
-    sizes = {node_type: len(nodes) for node_type, nodes in uids.items()}
-    edges = _by_relationship(built, sizes)
+    edges = tally.take_edges()
     # Only the paper's normalisation needs the degrees, which count each node's self-loop.
     degrees = 1 + np.diff(_joined(edges, True).indptr) if options.as_paper else np.empty(0)
-    all_uids = np.concatenate(list(uids.values()))
-    table = NodeTable(all_uids, digests, original_of, keys[order], degrees.astype(np.int32))
+    others = [
+        uid(name, t, n) for t, size in tally.sizes.items() if t != "Text" for n in range(size)
+    ]
+    uids = np.concatenate([corpus.uids[order], np.array(others, np.int64)])
+    table = NodeTable(uids, digests, original_of, keys[order], degrees.astype(np.int32))
     blobs["nodes"] = pack_arrays(table.to_arrays())
     info = GraphInfo(
         id=name,
         options=options,
         encoder=resources.encoder,
-        entity_sources=[source for nodes in built.values() for source in nodes.sources],
-        nodes=sizes,
+        entity_sources=tally.sources,
+        nodes=tally.sizes,
         edges={relationship: weights.nnz for relationship, weights in edges.items()},
-        widths={node_type: nodes.features.shape[1] for node_type, nodes in built.items()},
+        widths=tally.widths,
         cut_short=int(cut[original_of].sum()),
     )
-    return HinParts(
-        info, all_uids, {t: nodes.properties for t, nodes in built.items()}, edges, blobs
-    )
+    return HinParts(info, uids, tally.properties, edges, blobs)
 
 
 def _originals_first(digests: Ints, keys: Ints) -> tuple[Ints, Ints, Ints]:
@@ -103,18 +122,38 @@ def _originals_first(digests: Ints, keys: Ints) -> tuple[Ints, Ints, Ints]:
     return order[places], distinct, body_of[places]
 
 
-def _by_relationship(built: Mapping[str, Nodes], sizes: Mapping[str, int]) -> dict[str, csr_array]:
-    first, size = 0, sum(sizes.values())
-    blocks: dict[str, list[csr_array]] = {
-        name: [] for name in (*RELATIONSHIPS.values(), RELATED_TO)
-    }
-    for node_type, nodes in built.items():
+class _Tally:
+    """A tally keeps what a graph needs of each node type once that type's blobs are saved."""
+
+    def __init__(self) -> None:
+        self.sizes: dict[str, int] = {}
+        self.widths: dict[str, int] = {}
+        self.properties: dict[str, list[dict[str, Any]]] = {}
+        self.sources: list[str] = []
+        self._blocks: dict[str, list[csr_array]] = {
+            name: [] for name in (*RELATIONSHIPS.values(), RELATED_TO)
+        }
+
+    def add(self, node_type: str, size: int, nodes: Nodes) -> None:
+        first = sum(self.sizes.values())
+        self.sizes[node_type], self.widths[node_type] = size, nodes.features.shape[1]
+        self.properties[node_type] = nodes.properties
+        self.sources += nodes.sources
         if nodes.links is not None:
-            blocks[RELATIONSHIPS[label_of(node_type)]].append(_placed(nodes.links, 0, first, size))
+            relationship = RELATIONSHIPS[label_of(node_type)]
+            self._blocks[relationship].append(_placed(nodes.links, 0, first, first + size))
         if nodes.related is not None:
-            blocks[RELATED_TO].append(_placed(nodes.related, first, first, size))
-        first += sizes[node_type]
-    return {name: sum(parts[1:], parts[0]) for name, parts in blocks.items() if parts}
+            self._blocks[RELATED_TO].append(_placed(nodes.related, first, first, first + size))
+
+    def take_edges(self) -> dict[str, csr_array]:
+        """Return each relationship's weights, [nodes, nodes], and let go of their blocks."""
+        size, edges = sum(self.sizes.values()), {}
+        for name in list(self._blocks):
+            if blocks := self._blocks.pop(name):
+                for block in blocks:
+                    block.resize((size, size))
+                edges[name] = sum(blocks[1:], blocks[0])
+        return edges
 
 
 def _placed(block: csr_array, row: int, column: int, size: int) -> csr_array:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -41,16 +42,27 @@ def stored_hin(
     fingerprint = hashlib.sha256(recipe + np.sort(members).tobytes()).hexdigest()
     if (info := graphs.hold_graph(store, job.project, fingerprint, job.id)) is None:
         name = graphs.begin_graph(store, job.project, job.id)
-        parts = build_hin(corpus, options, resources_for(store, job.project, ref), name)
+        resources, blobs = resources_for(store, job.project, ref), _StoredBlobs(store, name)
+        parts = build_hin(corpus, options, resources, name, blobs)
         _write(store, parts)
         graphs.publish_graph(store, info := parts.info, fingerprint)
     return StoredHin(store, job.project, info)
 
 
+@dataclass(frozen=True)
+class _StoredBlobs:
+    store: Store
+    graph: str
+
+    def __getitem__(self, name: str) -> bytes:
+        return read_blob(self.store, graphs.graph_uid(self.graph), name)
+
+    def __setitem__(self, name: str, data: bytes) -> None:
+        write_blob(self.store, graphs.graph_uid(self.graph), name, data)
+
+
 def _write(store: Store, parts: HinParts) -> None:
     graph, first = parts.info.id, 0
-    for name, data in parts.blobs.items():
-        write_blob(store, graphs.graph_uid(graph), name, data)
     for node_type, size in parts.info.nodes.items():
         # Texts have their nodes already, and so no properties here.
         own = zip(parts.properties[node_type], parts.uids[first:].tolist(), strict=False)
@@ -78,7 +90,7 @@ class StoredHin(TextHin):
         self._rows = RowCache(len(self.type_of))
 
     def blob(self, name: str) -> bytes:
-        return read_blob(self.store, graphs.graph_uid(self.info.id), name)
+        return _StoredBlobs(self.store, self.info.id)[name]
 
     def expand(self, nodes: Ints, hops: int) -> None:
         seeds = nodes[self._depth[nodes] < hops]

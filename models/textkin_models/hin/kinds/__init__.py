@@ -1,5 +1,7 @@
 """The kinds of node that a HIN can have."""
 
+from collections.abc import Iterator
+
 from textkin_models.hin.kinds.attributes import Attributes
 from textkin_models.hin.kinds.entities import Entities
 from textkin_models.hin.kinds.kind import GraphContext, NodeKind
@@ -12,9 +14,9 @@ from textkin_schema.arrays import label_of
 KINDS: list[type[NodeKind]] = [Texts, Topics, Words, Entities, Attributes]
 
 
-def kinds_of(context: GraphContext) -> list[NodeKind]:
-    """Return the node types that the options of a graph that is being built ask for."""
-    return [kind(context, name) for kind in KINDS for name in kind.type_names(context.options)]
+def kinds_of(context: GraphContext) -> Iterator[NodeKind]:
+    """Yield the node types that the options of a graph that is being built ask for."""
+    return (kind(context, name) for kind in KINDS for name in kind.type_names(context.options))
 
 
 def kind_named(context: GraphContext, name: str) -> NodeKind:
