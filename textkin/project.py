@@ -111,7 +111,7 @@ class Project:
         ):
             job.complete("ingest")
             job.complete("train")
-            job.complete("classify")
+            # Each part is classified and then written, so a pipe gets its first rows early.
             delivery.write_predictions(self._settings, job, file.table, out, force)
             return job.collect(out)
 
@@ -199,7 +199,6 @@ class Project:
             open_optional(source, how) as table,
             self._verbs.classify(_rows(table), how, model, options, abstain) as job,
         ):
-            job.complete("classify")
             if out is not None:
                 delivery.write_predictions(self._settings, job, table, out, force)
             return required(job.collect(out).classify)

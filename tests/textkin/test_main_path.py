@@ -1,6 +1,8 @@
 """A run is one stored job, which its caller takes through one verb at a time."""
 
+import io
 import secrets
+import sys
 
 from tests.corpus import QUICK, made_up
 from textkin import Jobs, Project
@@ -8,6 +10,7 @@ from textkin.client.placing.arrival import Visitor
 from textkin.client.requests import TrainRequest
 from textkin.client.verbs import Verbs
 from textkin.files.table import open_reader
+from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.options.abstain import NO_ABSTAINING
 
 
@@ -30,3 +33,16 @@ def test_each_verb_of_a_run_does_its_own_work_and_no_more(store):
         assert [answer.text for answer in job.predictions()] == [r["text"] for r in records]
         assert job.collect().classify.texts == len(records)
     assert [(found.kind, found.state) for found in Jobs().list(name)] == [("run", "done")]
+
+
+def test_a_pipe_gets_the_first_rows_before_the_last_are_classified(plain, monkeypatch):
+    class Pipe(io.BytesIO):
+        def write(self, data):
+            if b"first of all" in data:
+                done_by_then.append(Jobs().list(plain.name, limit=1)[0].parts_done)
+            return super().write(data)
+
+    done_by_then = []
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(Pipe()))
+    report = plain.classify_to("-", ["first of all", *["an old pear"] * TEXTS_PER_PART])
+    assert (done_by_then, report.texts) == ([1], TEXTS_PER_PART + 1)

@@ -98,9 +98,8 @@ def required(part: T | None) -> T:
 class OpenJob:
     """A caller's handle on a stored job.
 
-    `complete` and `wait` run the job's parts in this process if `runs_here`, and otherwise wait
-    for the workers to run them. No other method runs any. An `expendable` process ends if a part
-    hangs in it.
+    `complete`, `wait` and `predictions` run the job's parts in this process if `runs_here`, and
+    otherwise wait for the workers to run them. An `expendable` process ends if a part hangs in it.
     """
 
     def __init__(
@@ -152,7 +151,7 @@ class OpenJob:
         return result
 
     def predictions(self) -> Iterator[Prediction]:
-        """Yield the answers in the order of the input, waiting for any part that is not done."""
+        """Yield the answers in the order of the input, each part's as soon as it is classified."""
         for number in count():
             part = PartName(self.id, "classify", number)
             while True:
@@ -169,7 +168,7 @@ class OpenJob:
                     )
                 if not exists and job.step in ("classify", "finish"):
                     return
-                self._pause(job)
+                self._advance(job)
 
     def collect(
         self, out: str | os.PathLike[str] | None = None, *, keep: bool = False
