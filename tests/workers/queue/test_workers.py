@@ -12,6 +12,7 @@ import time
 import joblib
 import psutil
 import pytest
+import redis
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
 from tests.team import free_port, signal_all, wait_until
@@ -303,6 +304,14 @@ class Trap:
 
 
 def test_bad_messages_harm_no_other_job(team, queued, remote):
+    with redis.Redis.from_url(team.url) as client:
+        client.lpush("textkin:cpu", b"\xff not JSON", b"{}", b"[1]", b'{"properties": {}}')
+        # These have no task id. Left unacknowledged, they would fill both slots.
+        for tag in "ab":
+            route = {"delivery_tag": tag, "delivery_info": {"exchange": "", "routing_key": "cpu"}}
+            message = {"body": "[[], {}, {}]", "content-type": "application/json"}
+            message |= {"properties": route, "headers": {"task": broker.TASK}}
+            client.lpush("textkin:cpu", json.dumps(message))
     app = broker.celery_app(queued)
     for named in ([], ["nonsense", "write", 0], [{"a": 1}, "dance", None]):
         app.send_task(broker.TASK, named, queue="cpu")
@@ -312,5 +321,5 @@ def test_bad_messages_harm_no_other_job(team, queued, remote):
     assert remote().ingest(["still working"]).new == 1
     assert team.workers[0].poll() is None
     assert not (team.folder / "sprung").exists()
-    wait_until(lambda: team.log.read_text().count("Dropped a malformed message") == 2)
+    wait_until(lambda: team.log.read_text().count("Dropped a malformed message") == 8)
     wait_until(lambda: "There is no job 'nonsense'" in team.log.read_text())

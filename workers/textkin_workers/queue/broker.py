@@ -48,6 +48,7 @@ def _app(url: str, lease_seconds: float, process: int) -> Celery:
     app.conf.update(
         broker_url=url,
         textkin_broker_url=url,
+        broker_transport="textkin_workers.queue.transport:Transport",
         broker_transport_options={
             "global_keyprefix": "textkin:",
             # A part that outlasts this is delivered again, which its lease makes harmless.
