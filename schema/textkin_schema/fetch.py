@@ -1,14 +1,14 @@
 """Downloads jars from a Maven repository, and keeps only those that match a known checksum."""
 
 import logging
+import threading
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import dataclass
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import filelock
 import httpx
-from httpx_retries import retry_request
 
 from textkin_schema import network
 from textkin_schema.errors import TextkinError
@@ -18,6 +18,7 @@ from textkin_schema.settings import Settings
 logger = logging.getLogger("textkin.schema")
 
 PARALLEL_DOWNLOADS = 4
+_SECONDS_PER_REPORT = 0.1
 _TRY_LATER = "Try again later; the files that arrived are kept."
 _CUT = (httpx.ReadError, httpx.RemoteProtocolError)
 
@@ -105,56 +106,78 @@ class _Download:
     folder: Path
     title: str
     offline_remedy: str
-    received: int = 0
+    #: This has the most bytes of each artefact that have arrived.
+    received: dict[Artefact, int] = field(default_factory=dict)
+    stopped: threading.Event = field(default_factory=threading.Event)
 
     def run(self, artefacts: Sequence[Artefact]) -> None:
         stage, total = f"Downloading {self.title}", sum(artefact.size for artefact in artefacts)
+        self.received = dict.fromkeys(artefacts, 0)
         report_progress(stage, 0, total)
         client = network.open_client(self._failure, follow_redirects=True)
-        # The client closes before the pool is waited for, which ends the other downloads.
         with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool, client:
-            for saved in as_completed(pool.submit(self._save, client, one) for one in artefacts):
-                self.received += saved.result()
-                report_progress(stage, self.received, total)
+            try:
+                pending = {pool.submit(self._save, client, artefact) for artefact in artefacts}
+                while pending:
+                    ended, pending = wait(pending, _SECONDS_PER_REPORT, FIRST_EXCEPTION)
+                    for download in ended:
+                        download.result()
+                    report_progress(stage, sum(self.received.values()), total)
+            finally:
+                self.stopped.set()
 
-    def _save(self, client: httpx.Client, artefact: Artefact) -> int:
+    def _save(self, client: httpx.Client, artefact: Artefact) -> None:
         import pooch  # Commands that find the cache full are spared this import.
 
         # pooch's own downloader ignores SSL_CERT_FILE and Retry-After.
         def download(url: str, draft: str, *_: object, **__: object) -> None:
             Path(draft).unlink()  # Only its owner could read the file that pooch made.
-            Path(draft).write_bytes(self._get(client, url, artefact))
+            self._get(client, url, artefact, Path(draft))
 
         pooch.get_logger().setLevel(logging.WARNING)  # It would print a mirror's password.
         url = f"{str(self.repository).rstrip('/')}/{artefact.repository_path}"
         try:
             pooch.retrieve(url, artefact.sha256, artefact.filename, self.folder, None, download)
         except ValueError:
-            remedy = "A proxy, a sign-in page or the mirror may have replaced it."
-            cause = f"{artefact.filename} does not match its checksum"
-            raise self._failure(cause, remedy) from None
-        return artefact.size
+            raise self._replaced(f"{artefact.filename} does not match its checksum") from None
 
-    def _get(self, client: httpx.Client, url: str, artefact: Artefact) -> bytes:
-        # Until a file has arrived, a failure to connect means that there is no network.
-        retry = network.retry_policy(*([httpx.RequestError] if self.received else _CUT))
-        try:
-            response = retry_request(client, "GET", url, retry=retry)
-        except httpx.RequestError as error:
-            remedy = "Check the network, or set HTTPS_PROXY."
-            if network.is_untrusted(error):
-                remedy = network.CERTIFICATE_REMEDY
-            elif retry.is_retryable_exception(error):
-                remedy = _TRY_LATER
-            cause = f"the connection failed ({str(error) or type(error).__name__})"
-            raise self._failure(cause, remedy) from None
-        if not response.is_success:
-            may_pass = retry.is_retryable_status_code(response.status_code)
-            raise self._failure(
-                f"the answer for {artefact.filename} was HTTP {response.status_code}",
-                _TRY_LATER if may_pass else "Check the address, and that you may read from it.",
-            )
-        return response.content
+    def _get(self, client: httpx.Client, url: str, artefact: Artefact, draft: Path) -> None:
+        # Until something has arrived, a failure to connect means that there is no network.
+        online = any(self.received.values())
+        retry, pause = network.retry_policy(*([httpx.RequestError] if online else _CUT)), 0.0
+        # `retry_request` can neither stream an answer nor be woken from its pause.
+        while not self.stopped.wait(pause):
+            try:
+                return self._stream(client, url, artefact, draft)
+            except httpx.HTTPStatusError as error:
+                status, headers = error.response.status_code, error.response.headers
+                cause = f"the answer for {artefact.filename} was HTTP {status}"
+                may_pass = retry.is_retryable_status_code(status)
+                remedy = "Check the address, and that you may read from it."
+            except httpx.RequestError as error:
+                cause = f"the connection failed ({str(error) or type(error).__name__})"
+                may_pass, headers = retry.is_retryable_exception(error), httpx.Headers()
+                remedy = "Check the network, or set HTTPS_PROXY."
+                if network.is_untrusted(error):
+                    remedy = network.CERTIFICATE_REMEDY
+            if not may_pass or retry.is_exhausted():
+                raise self._failure(cause, _TRY_LATER if may_pass else remedy)
+            retry = retry.increment()
+            pause = network.pause_before(retry, headers)
+        raise CancelledError
+
+    def _stream(self, client: httpx.Client, url: str, artefact: Artefact, draft: Path) -> None:
+        with client.stream("GET", url) as response, draft.open("wb") as file:
+            for piece in response.raise_for_status().iter_bytes():
+                if self.stopped.is_set():
+                    raise CancelledError
+                if file.tell() + len(piece) > artefact.size:
+                    raise self._replaced(f"{artefact.filename} is larger than it should be")
+                file.write(piece)
+                self.received[artefact] = max(self.received[artefact], file.tell())
+
+    def _replaced(self, cause: str) -> TextkinError:
+        return self._failure(cause, "A proxy, a sign-in page or the mirror may have replaced it.")
 
     def _failure(self, cause: str, remedy: str) -> TextkinError:
         # The host alone is named, because a mirror's address may hold a password.

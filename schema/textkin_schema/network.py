@@ -41,7 +41,7 @@ def open_client(failure: Failure, *, follow_redirects: bool) -> httpx.Client:
 def retry_policy(*errors: type[Exception]) -> Retry:
     """Try six more times after one of `errors`, or when a server is busy or broken.
 
-    Use it with `retry_request`. A `RetryTransport` ignores the proxy variables and cut answers.
+    Do not use it with a `RetryTransport`, which ignores the proxy variables and cut answers.
     """
     return _Retry(
         total=6,
@@ -52,6 +52,15 @@ def retry_policy(*errors: type[Exception]) -> Retry:
         backoff_jitter=0,
         max_backoff_wait=LONGEST_PAUSE,
     )
+
+
+def pause_before(retry: Retry, headers: httpx.Headers) -> float:
+    """Return the seconds to wait before a retry, given the headers of the answer that failed."""
+    try:
+        asked = retry.parse_retry_after(headers.get("Retry-After", ""))
+    except (ValueError, OverflowError):
+        asked = 0
+    return min(asked, LONGEST_PAUSE) or retry.backoff_strategy()
 
 
 def is_untrusted(error: Exception) -> bool:

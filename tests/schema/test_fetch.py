@@ -6,15 +6,17 @@ import socket
 import threading
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from types import SimpleNamespace
 
 import pytest
 
 from textkin_graphstore.server import jars as neo4j_jars
+from textkin_schema import network
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.fetch import Artefact, fetch
-from textkin_schema.progress import progress_of
+from textkin_schema.progress import on_progress, progress_of
 from textkin_schema.settings import Settings
 
 
@@ -46,9 +48,18 @@ class Handler(BaseHTTPRequestHandler):
             repository.busy -= 1
         fault = repository.faults[filename].pop(0) if repository.faults[filename] else None
         self.send_response(fault if isinstance(fault, int) else 200)
-        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Content-Length", str(2**40 if fault == "endless" else len(content)))
         self.send_header("Retry-After", repository.retry_after)
         self.end_headers()
+        if fault == "endless":
+            with suppress(OSError):
+                for _ in range(1000):
+                    self.wfile.write(content)
+            return
+        if fault == "slow":
+            self.wfile.write(content[:10])
+            repository.go_on.wait(60)
+            content = content[10:]
         self.wfile.write({"cut": content[:10], "altered": content.upper()}.get(fault, content))
 
     def log_message(self, *_):
@@ -65,8 +76,8 @@ def direct(monkeypatch):
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     """Record the pauses between tries instead of waiting for them."""
-    asked = []
-    monkeypatch.setattr("httpx_retries.retry.time", SimpleNamespace(sleep=asked.append))
+    asked, pause_before = [], network.pause_before
+    monkeypatch.setattr(network, "pause_before", lambda *why: asked.append(pause_before(*why)) or 0)
     return asked
 
 
@@ -75,7 +86,7 @@ def repository():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.lock, server.requests, server.faults = threading.Lock(), [], defaultdict(list)
         server.busy, server.busiest, server.gate = 0, 0, None
-        server.retry_after = "0"
+        server.retry_after, server.go_on = "0", threading.Event()
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
@@ -134,10 +145,48 @@ def test_passing_faults_are_ridden_out_with_growing_pauses(repository, mirrored,
     assert pauses == [0.5, 1, 2]
 
 
-def test_the_repository_sets_the_pause(repository, mirrored, pauses):
-    repository.faults[LAST], repository.retry_after = [429], "7"
+@pytest.mark.parametrize(("header", "pause"), [("7", 7), ("9999", 60), ("soon", 0.5)])
+def test_the_repository_sets_the_pause(repository, mirrored, pauses, header, pause):
+    repository.faults[LAST], repository.retry_after = [429], header
     fetch_parts(mirrored)
-    assert pauses == [7]
+    assert pauses == [pause]
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, TextkinError])
+def test_a_pause_ends_with_the_download(repository, mirrored, monkeypatch, ending):
+    """The pause would outlast the test's time limit, and a second request would follow it."""
+    paused = threading.Event()
+    monkeypatch.setattr(network, "pause_before", lambda *_: paused.set() or 1000)
+    repository.faults[JARS[0].filename] = [429]
+    # This file is held back until the other has paused, and then fails its checksum.
+    repository.faults[LAST] = ["slow"]
+    jars = [*JARS[:-1], replace(JARS[-1], sha256="0" * 64)]
+
+    def end_once_paused(_):
+        if paused.is_set():
+            repository.go_on.set()
+            if ending is KeyboardInterrupt:
+                raise KeyboardInterrupt
+
+    with on_progress(end_once_paused), pytest.raises(ending):
+        fetch(jars, "parts", mirrored, title="Parts", licence="MIT")
+    assert repository.requests.count(JARS[0].filename) == 1
+    assert {file.name for file in (mirrored.cache / "parts").iterdir()} <= {
+        jar.filename for jar in JARS[1:-1]
+    }
+
+
+def test_progress_is_reported_within_a_file(repository, mirrored):
+    repository.faults[LAST], reported = ["slow"], []
+
+    def note(progress):
+        reported.append(progress.done)
+        if progress.done:
+            repository.go_on.set()
+
+    with on_progress(note):
+        fetch(JARS[-1:], "parts", mirrored, title="Parts", licence="MIT")
+    assert sorted(set(reported)) == [0, 10, JARS[-1].size]
 
 
 @pytest.mark.parametrize(
@@ -147,6 +196,7 @@ def test_the_repository_sets_the_pause(repository, mirrored, pauses):
         (["cut"] * 7, "the connection failed .* Try again later"),
         ([404], "HTTP 404. Check the address"),
         (["altered"], "does not match its checksum"),
+        (["endless"], "is larger than it should be"),
     ],
 )
 def test_a_failed_download_of_neo4j_gives_one_message_and_is_not_trusted(
