@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import psutil
@@ -128,6 +129,7 @@ def test_a_holder_that_lost_its_hold_writes_nothing(store):
     assert {"in time", "too late"} & set(projects.label_counts(store, name)) == {"in time"}
 
 
+@pytest.mark.slow
 def test_a_process_that_is_paused_in_a_transaction_loses_its_locks_and_repeats_it(store):
     project = new_project(made_up(3))
     with psutil.Popen([sys.executable, "-c", PAUSED, project.name, "pause"]) as paused:
@@ -148,13 +150,44 @@ def test_a_write_that_outlasts_a_lease_is_given_more_time():
 
     def slow(transaction):
         tries.append(1)
-        time.sleep(1.8)
-        return transaction.run("RETURN 7").single()[0]
+        # The first try lasts until the server ends it.
+        wait_until(lambda: transaction.run("RETURN 1").single() and len(tries) > 1)
+        time.sleep(1.7)
+        transaction.run("RETURN 1").consume()
+        return 7
 
     assert store.transact(slow) == 7
-    assert len(tries) > 1
 
 
+def test_a_wait_for_the_jobs_lock_costs_no_lease(store):
+    brief = open_store(Settings(lease_seconds=1))
+    with started_job(store) as part, ThreadPoolExecutor(1) as pool:
+        lock = "MATCH (j:Job {id: $job}) SET j.lock = true REMOVE j.lock"
+        lease = "MATCH (:Job {id: $job})-[:HAS_PART]->(p {state: 'running'}) RETURN p.lease_until"
+
+        def lease_until():
+            return store.read(lease, job=part.job)[0][0]
+
+        def hold_up_a_claim(transaction):
+            transaction.run(lock, job=part.job).consume()
+            claiming = pool.submit(parts.claim_part, brief, part)
+            time.sleep(0.5)
+            return claiming, transaction.run("RETURN timestamp()").single()[0]
+
+        claiming, released = store.transact(hold_up_a_claim)
+        claim, first = claiming.result(), lease_until()
+        assert first >= released + 1000
+
+        def hold_up_its_end(transaction):
+            transaction.run(lock, job=part.job).consume()
+            ending = pool.submit(execution.run_part, brief, claim, lambda *_: Outcome())
+            wait_until(lambda: lease_until() > first)
+            return ending
+
+        assert store.transact(hold_up_its_end).result()
+
+
+@pytest.mark.slow
 def test_a_hung_step_gives_its_part_back_and_ends_its_process(store):
     with started_job(store) as part:
         ended = subprocess.run([sys.executable, "-c", HUNG, part.job], capture_output=True)
@@ -162,6 +195,7 @@ def test_a_hung_step_gives_its_part_back_and_ends_its_process(store):
         assert wait_until(lambda: parts.claim_part(store, part))
 
 
+@pytest.mark.slow
 def test_computing_reporting_and_awaiting_a_server_are_no_hang(monkeypatch):
     def long(store, job, payload):
         with awaiting():
@@ -169,9 +203,9 @@ def test_computing_reporting_and_awaiting_a_server_are_no_hang(monkeypatch):
         for _ in range(15):
             report_progress("Working")
             time.sleep(0.1)
-        for _ in range(15):
-            sum(range(1_000_000))
-            time.sleep(0.1)
+        until = time.monotonic() + 1.5
+        while time.monotonic() < until:
+            pass
         return Outcome(b"done")
 
     store, hangs = open_store(Settings(lease_seconds=1)), []

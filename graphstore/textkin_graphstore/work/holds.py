@@ -16,7 +16,7 @@ from textkin_schema.keys import uid
 
 _TAKE = """
 MERGE (h:Textkin {uid: $uid})
-ON CREATE SET h:Hold, h += $hold, h.lease_until = timestamp() + $lease
+ON CREATE SET h:Hold, h += $hold, h.lease_until = datetime.realtime().epochMillis + $lease
 RETURN h.token
 """
 _GET = """
@@ -26,7 +26,7 @@ RETURN h.token AS token, h.owner AS owner, h.activity AS activity, h.excludes AS
 """
 _RENEW = """
 MATCH (h:Textkin {uid: $uid, token: $token})
-SET h.lease_until = timestamp() + $lease
+SET h.lease_until = datetime.realtime().epochMillis + $lease
 RETURN h.token
 """
 _RELEASE = "MATCH (h:Textkin {uid: $uid, token: $token}) DELETE h"

@@ -31,7 +31,8 @@ RETURN properties(j) ORDER BY j.created DESC LIMIT $limit
 """
 _RENEW = """
 MATCH (j:Textkin {uid: $uid}) WHERE j.owner = $owner
-SET j.lease_until = timestamp() + $lease
+SET j.lock = true REMOVE j.lock
+SET j.lease_until = datetime.realtime().epochMillis + $lease
 """
 _NOTICE = """
 MATCH (j:Textkin {uid: $uid})

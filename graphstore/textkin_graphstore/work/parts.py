@@ -1,7 +1,8 @@
 """A Part node is held until its step begins. It then waits, runs under a lease, and is done.
 
 Every change of state locks the job first and the part second, so they happen one at a time.
-All times are the server's, so workers' clocks need not agree.
+All times are the server's, so workers' clocks need not agree. A lease counts from the moment that
+it is written: `timestamp()` is that of the query's start, before any wait for a lock.
 """
 
 import json
@@ -69,8 +70,8 @@ WITH j WHERE j.state IN ['queued', 'running'] AND MAY_START
 MATCH (p:Textkin {uid: $uid})
 WHERE (p.state = 'waiting' AND coalesce(p.not_before, 0) <= timestamp()) OR p.token = $token
 SET p.attempts = p.attempts + CASE p.state WHEN 'waiting' THEN 1 ELSE 0 END
-SET p.state = 'running', p.token = $token, p.lease_until = timestamp() + $lease,
-    j.state = 'running',
+SET p.state = 'running', p.token = $token,
+    p.lease_until = datetime.realtime().epochMillis + $lease, j.state = 'running',
     j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END
 RETURN p.payload
 """.replace("MAY_START", _MAY_START)

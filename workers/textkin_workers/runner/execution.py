@@ -85,14 +85,16 @@ def run_part(
         outcome = run(store, claim)
     except Superseded:
         return []
-    following = parts.finish_part(store, claim, outcome)
+    # A paused worker may have the job's lock, and the wait for it must not cost this lease.
+    with repeating(store, lambda: parts.renew_part(store, claim, None)):
+        following = parts.finish_part(store, claim, outcome)
     if claim.part.step == "finish" and (job := jobs.get_job(store, claim.part.job)).state == "done":
         jobs.delete_parts(store, job.id, spare=("classify",) if job.hands_out_predictions else ())
     return following
 
 
 @contextmanager
-def repeating(store: Store, beat: Callable[[], None]) -> Iterator[None]:
+def repeating(store: Store, beat: Callable[[], object]) -> Iterator[None]:
     """Call `beat` from a thread, often enough to keep a lease. No call outlasts the block."""
     over = threading.Event()
 
