@@ -7,14 +7,13 @@ first, so that few processes have to import torch.
 import json
 import os
 import re
-import time
 
 import joblib
 import psutil
 import pytest
 import redis
 
-from tests.corpus import QUICK, made_up, new_project, read_csv, rows, stored, write_csv
+from tests.corpus import ENDLESS, QUICK, made_up, new_project, read_csv, rows, stored, write_csv
 from tests.team import free_port, signal_all, wait_until
 from tests.textkin.web.client import Api, running
 from textkin import InputError, Project, TextkinError
@@ -23,11 +22,11 @@ from textkin.web.app import create_app
 from textkin_graphstore.work import parts
 from textkin_graphstore.work.jobs import get_job
 from textkin_schema.jobs import PartName
+from textkin_schema.processes import is_alive
 from textkin_workers.queue import broker
 
 pytestmark = pytest.mark.slow
 
-ENDLESS = QUICK | {"options": QUICK["options"] | {"steps": 100_000}}
 RECORDS = made_up(60)
 NEW = made_up(60, labelled=0, seed=1)
 
@@ -156,26 +155,18 @@ def test_a_slot_is_killed_during_a_classification(
     assert_same_answers(read_csv(tmp_path / "out.csv"), calm, NEW)
 
 
-def test_a_training_whose_process_is_paused_is_taken_over(team, queued, jobs, store, no_roll_call):
+def test_a_training_whose_process_is_paused_is_taken_over(team, queued, jobs, no_roll_call):
+    # An idle process that was paused too would cost the next attempt.
+    signal_all(team.trainings(), psutil.Process.kill)
     job = Project(new_project(made_up(30)).name, settings=queued).submit("train", **ENDLESS)
-    wait_until(lambda: jobs.get(job.id).step == "fit" and parts.is_being_worked_on(store, job.id))
-    paused = wait_until(team.trainings)
-    signal_all(paused, psutil.Process.suspend)
-    expire = "MATCH (:Job {id: $job})-[:HAS_PART]->(p {state: 'running'}) SET p.lease_until = 0"
-    lease = "MATCH (:Job {id: $job})-[:HAS_PART]->(p {state: 'running'}) RETURN p.lease_until"
-
-    def is_not_renewed():
-        store.write(expire, job=job.id)
-        time.sleep(2)
-        return all(until == 0 for (until,) in store.read(lease, job=job.id))
-
+    wait_until(lambda: (found := jobs.get(job.id)).step == "fit" and found.progress)
+    signal_all(paused := team.trainings(), psutil.Process.suspend)
     try:
-        wait_until(is_not_renewed)
-        wait_until(lambda: jobs.get(job.id).attempts > 1)
-        wait_until(lambda: not all(process.is_running() for process in paused))
+        wait_until(lambda: not any(map(is_alive, paused)))
+        wait_until(lambda: jobs.get(job.id).attempts > 1 and team.trainings())
     finally:
-        jobs.cancel(job.id)
         signal_all(paused, psutil.Process.kill)
+        jobs.cancel(job.id)
 
 
 def test_a_run_outlives_restarts_of_redis_and_doubled_messages(
