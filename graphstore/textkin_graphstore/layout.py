@@ -7,9 +7,12 @@ So a database can be shared with nodes that are not ours, even ones labelled `Te
 from collections.abc import Callable
 from weakref import WeakSet
 
+from neo4j.exceptions import ClientError
+
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store, connect
 from textkin_graphstore.corpus import sources
+from textkin_graphstore.server.faults import fault_name
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.settings import Settings
@@ -70,7 +73,12 @@ def check_format(store: Store) -> None:
             f"{ours}. Upgrade textkin. Nothing was changed."
         )
     for statement in INDEXES.values():
-        store.write(statement)
+        try:
+            store.write(statement)
+        except ClientError as error:
+            # IF NOT EXISTS does not cover an index that another process makes at the same moment.
+            if fault_name(error) != "EquivalentSchemaRuleAlreadyExists":
+                raise
     store.write(_AWAIT_INDEXES, names=list(INDEXES))
     if stored:
         # A half-restored project is migrated when its restore ends.
