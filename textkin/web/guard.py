@@ -9,16 +9,28 @@ from urllib.parse import parse_qs, urlsplit
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from textkin.web.faults import refusal
 
 MAX_JSON_BYTES = 8 * 2**20
 OPEN_TO_ALL = "/health"
-#: A form posts the token here, and gets a cookie for it.
+#: A form posts the token here, and gets a page that signs its browser in.
 SIGN_IN = "/sign-in"
 _MAX_FORM_BYTES = 2**12
+# A browser keeps a password that has worked, and sends it to that port alone. It would send a
+# cookie to every port of the host, and so to other people's servers.
+_WELCOME = """\
+<!doctype html>
+<title>textkin</title>
+<script nonce="{nonce}">
+const request = new XMLHttpRequest();
+request.open("GET", "/", true, "textkin", "{password}");
+request.onloadend = () => location.replace("/");
+request.send();
+</script>
+"""
 #: Nothing but our own files runs or loads, and no script can turn a string into markup.
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -50,7 +62,7 @@ class Guard:
     ) -> None:
         self._app, self._token, self._upload_bytes = app, token, upload_bytes
         self._any_host = any_host
-        # A browser shows a cookie to every port of a host, so it holds no lasting secret.
+        # Another server may get this port later, so a browser is given no lasting secret.
         self._session = secrets.token_hex()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -94,9 +106,12 @@ class Guard:
         given = parse_qs(form.decode("latin-1")).get("token", [""])[0]
         if not secrets.compare_digest(given.encode(), token.encode()):
             raise HTTPException(403, "That is not this server's token.")
-        welcome = RedirectResponse("/", 303)
-        welcome.set_cookie(_cookie_name(request.scope), self._session, httponly=True)
-        return welcome
+        nonce = secrets.token_hex()
+        policy = f"{POLICY}; script-src 'nonce-{nonce}'"
+        return HTMLResponse(
+            _WELCOME.format(nonce=nonce, password=self._session),
+            headers={"Content-Security-Policy": policy, "Cache-Control": "no-store"},
+        )
 
     def _check_caller(self, scope: Scope, headers: Headers) -> None:
         host, origin = headers.get("host", ""), headers.get("origin")
@@ -108,11 +123,8 @@ class Guard:
             raise HTTPException(403, "Pages of another site may not call this server.")
         if self._token is None or scope["path"] == OPEN_TO_ALL:
             return
-        cookie = Request(scope).cookies.get(_cookie_name(scope), "")
-        if not (
-            secrets.compare_digest(_token_in(headers), self._token.encode())
-            or secrets.compare_digest(cookie.encode(), self._session.encode())
-        ):
+        given, known = _token_in(headers), (self._token, self._session)
+        if not any(secrets.compare_digest(given, secret.encode()) for secret in known):
             raise HTTPException(
                 401,
                 "Send the server's token as `Authorization: Bearer TOKEN`, or as the password. "
@@ -138,11 +150,6 @@ class Guard:
             return message
 
         return counting
-
-
-def _cookie_name(scope: Scope) -> str:
-    """Name the cookie by the port, so that two servers on one host keep theirs apart."""
-    return f"textkin-{scope['server'][1]}"
 
 
 def _name_in(host: str) -> str:

@@ -9,6 +9,9 @@ from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from starlette.applications import Starlette
+from starlette.responses import Response
+from starlette.routing import Route
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
 from tests.team import wait_until
@@ -54,7 +57,7 @@ def bare_page(browser):
 def page(bare_page, address, settings):
     """It fails its test if a script throws, the policy is broken or another host is asked."""
     page, faults = bare_page, []
-    page.request.post(f"{address}sign-in", form={"token": server_token(settings)})
+    page.context.set_extra_http_headers({"Authorization": f"Bearer {server_token(settings)}"})
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on(
@@ -319,15 +322,24 @@ def test_a_browser_gives_the_token_as_a_password(browser, trained):
         expect_a_graph(page)
 
 
-def test_the_opening_page_signs_in_and_puts_the_token_in_no_address(bare_page, address, settings):
-    page, asked = bare_page, []
+def test_the_opening_page_signs_in_to_its_own_port_and_no_other(bare_page, address, settings):
+    page, asked, overheard = bare_page, [], []
     page.on("request", lambda request: asked.append(request.url))
     with opening_page(settings, address) as file:
         page.goto(file, wait_until="commit")
         expect(page.locator("nav [aria-current]")).to_have_text("Start")
     assert page.url == address
     assert page.evaluate("fetch('/api/projects').then(response => response.status)") == 200
-    assert server_token(settings) not in f"{asked} {page.context.cookies()}"
+    assert server_token(settings) not in f"{asked}"
+    assert page.context.new_page().goto(f"{address}api/projects").status == 200
+
+    def listen(request):
+        overheard.extend(request.headers)
+        return Response("Another user's server")
+
+    with running(Starlette(routes=[Route("/", listen)])) as elsewhere:
+        page.goto(elsewhere)
+    assert {"host", "cookie", "authorization"} & set(overheard) == {"host"}
 
 
 def test_the_api_page_needs_no_other_host(page, address):

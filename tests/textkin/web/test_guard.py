@@ -1,5 +1,6 @@
 """Who may ask, and how much."""
 
+import re
 import stat
 
 import pytest
@@ -71,18 +72,18 @@ def test_a_home_keeps_a_private_token_until_it_is_exposed(tmp_path):
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
-def test_only_the_token_buys_a_cookie_and_no_other_site_can_use_it(address, settings):
+def test_only_the_token_buys_a_password_and_no_other_site_can_use_it(address, settings):
     token = access.server_token(settings)
     with Api(address, "") as browser:
         for wrong in (b"", b"token=wrong", b"token=%ff\xff", b"&" * 5000):
             assert browser.post("/sign-in", content=wrong).status_code == 403
         assert browser.get("/ready").status_code == 401
         welcome = browser.post("/sign-in", data={"token": token}, headers={"Origin": "null"})
-        assert (welcome.status_code, token in str(welcome.headers)) == (303, False)
+        assert token not in f"{welcome.headers} {welcome.text}"
+        assert browser.get("/ready").status_code == 401
+        browser.auth = re.search(r'"(textkin)", "(\w+)"', welcome.text).groups()
         assert browser.get("/ready").status_code == 200
         assert browser.get("/ready", headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
-        (name,) = browser.cookies
-        assert browser.get("/ready", headers={"Cookie": f"{name}=guess"}).status_code == 401
 
 
 def test_a_token_that_is_set_takes_the_place_of_the_homes_own(guarded, settings):
