@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -16,7 +17,7 @@ import pytest
 from tests.corpus import QUICK, made_up
 from tests.team import Team, wait_until
 from textkin import Jobs, Project
-from textkin_graphstore import startup
+from textkin_graphstore import layout, startup
 from textkin_graphstore.connection import Store, connect
 from textkin_graphstore.server import launcher, supervisor
 from textkin_graphstore.server.folder import ServerFolder, ServerState
@@ -197,6 +198,26 @@ def test_a_workers_training_outlives_a_restart(spare, folder, require, tmp_path)
         team.close()
 
 
+@pytest.mark.slow
+def test_processes_that_start_together_can_all_set_up_the_store(spare, folder):
+    store = connect(spare)
+    for _ in range(3):
+        store.write("MATCH (f:StoreFormat) DELETE f")
+        for name, statement in layout.INDEXES.items():
+            store.write(
+                f"DROP {'CONSTRAINT' if 'UNIQUE' in statement else 'INDEX'} {name} IF EXISTS"
+            )
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(layout.check_format, [store] * 4))
+        assert layout.missing_indexes(store) == {}
+
+
+@pytest.mark.parametrize(("number", "is_torn_end"), [(0, True), (3, False)])
+def test_only_a_new_stores_only_log_may_be_empty(tmp_path, number, is_torn_end):
+    (tmp_path / f"neostore.transaction.db.{number}").touch()
+    assert [flaw.is_torn_end for flaw in find_flaws(tmp_path)] == [is_torn_end]
+
+
 def write_and_crash(settings, folder, label, words):
     """Return the log. The client is thrown away, since it would wait for writes that are cut."""
     with closing(Store(settings)) as store:
@@ -232,6 +253,9 @@ def test_a_damaged_log_stops_the_start_and_a_torn_one_does_not(spare, folder, ca
     assert log.read_bytes() == damaged
 
     log.write_bytes(whole[:last])
+    # A command that is slow to import finds its start over, and must still be told.
+    launcher.launch(spare)
+    wait_until(lambda: launcher.status(spare).state == "running")
     words = connect(spare).read("MATCH (n:Logged) RETURN n.word ORDER BY n.word")
     assert [word for (word,) in words] == ["first", "second", "third"]
     assert f"{log} is cut off" in caplog.text

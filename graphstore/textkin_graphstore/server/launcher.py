@@ -32,6 +32,8 @@ URI = re.compile(
 
 # This process started these supervisors, and keeps them so that they are reaped when they end.
 _launched: dict[ServerFolder, psutil.Popen] = {}
+# This process began a start in these folders, and has yet to pass on what that start cut off.
+_starting: set[ServerFolder] = set()
 
 
 def launch(settings: Settings, cut_log: bool = False) -> None:
@@ -89,7 +91,7 @@ def credentials(settings: Settings) -> Credentials:
         )
     folder = ServerFolder.inside(settings.home)
     state = folder.read_state()
-    if state is None or not state.is_serving():
+    if state is None or not state.is_serving() or folder in _starting:
         state = _wait_until_serving(folder, settings)
     try:
         password = SecretStr(read_password(folder))
@@ -153,6 +155,7 @@ def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState
                 report_progress("Starting Neo4j")
                 announced = True
             time.sleep(0.05)
+    _starting.discard(folder)
     for line in _log_lines(folder):
         if line.startswith(CUT_LOG):
             logger.warning("%s", line)
@@ -200,6 +203,7 @@ def _spawn_supervisor(
             f"Could not start the managed Neo4j in {folder.path}: {error.strerror or error}. "
             "Make room there, or set TEXTKIN_HOME to a folder that you can write to."
         ) from error
+    _starting.add(folder)
     logger.debug("Starting Neo4j in %s", folder.path)
     return supervisor
 
@@ -221,7 +225,7 @@ def _start_failure(folder: ServerFolder) -> TextkinError:
             "those writes up."
         )
     # Java gives the first fault as the last cause. The JVM and Python give it on the last line.
-    causes = [line for line in lines if line.startswith("Caused by")]
+    causes = [line for line in lines if line.startswith(("Exception in", "Caused by"))]
     causes = causes or [line for line in lines if line[:1].strip()] or ["it left no message"]
     return TextkinError(
         f"The managed Neo4j could not start: {causes[-1][:300].rstrip('.')}. "

@@ -20,6 +20,9 @@ _COMMIT_BYTES = 22
 # Other bytes can look like a commit, but hardly like one of the years from 2020 to 2100.
 _LIKELY_MILLISECONDS = range(1_577_836_800_000, 4_102_444_800_000)
 
+# A place in the log is a file's number and an offset.
+_Place = tuple[int, int]
+
 
 class Flaw(NamedTuple):
     """A flaw is the first place from which a log cannot be read."""
@@ -33,7 +36,7 @@ class Flaw(NamedTuple):
 def find_flaws(logs: Path) -> list[Flaw]:
     """Check all that a start would read in one database's folder of logs."""
     files = _numbered(logs, "neostore.transaction.db")
-    flaws, start = _read_checkpoints(_numbered(logs, "checkpoint"))
+    flaws, start = _last_checkpoint(_numbered(logs, "checkpoint"))
     if start is None and not files:
         return flaws
     # What came before the last checkpoint is in the store's own files, and is not read again.
@@ -43,8 +46,9 @@ def find_flaws(logs: Path) -> list[Flaw]:
         file = files.get(number, logs / f"neostore.transaction.db.{number}")
         content = file.read_bytes() if number in files else b""
         if not _has_header(content, number) or len(content) < offset:
-            is_unwritten = number == last > first and not content[_HEADER_BYTES:].strip(b"\0")
-            return [*flaws, Flaw(file, 0, is_unwritten)]
+            # A crash can come before a new file has its header, even in a store's first start.
+            is_new = number == last and (number > first or (start is None and number == 0))
+            return [*flaws, Flaw(file, 0, is_new and not content[_HEADER_BYTES:].strip(b"\0"))]
         if (end := _end_of_whole_transactions(content, offset)) < len(content):
             is_torn_end = number == last and not _has_commit(content, end)
             return [*flaws, Flaw(file, end, is_torn_end)]
@@ -52,23 +56,29 @@ def find_flaws(logs: Path) -> list[Flaw]:
     return flaws
 
 
-def _read_checkpoints(files: dict[int, Path]) -> tuple[list[Flaw], tuple[int, int] | None]:
-    """Return the first flaw, and the file and offset that the last checkpoint before it names."""
-    start = None
-    for number, file in sorted(files.items()):
-        content, is_last = file.read_bytes(), number == max(files)
-        if not _has_header(content, number):
-            return [Flaw(file, 0, is_last and len(content) <= _HEADER_BYTES)], start
-        for offset in range(_HEADER_BYTES, len(content), _CHECKPOINT_BYTES):
-            entry = content[offset : offset + _CHECKPOINT_BYTES]
-            if (
-                google_crc32c.value(entry[:-4]) != _checksum(entry)
-                or len(entry) < _CHECKPOINT_BYTES
-            ):
-                is_short = len(content[offset:].rstrip(b"\0")) < _CHECKPOINT_BYTES
-                return [Flaw(file, offset, is_last and is_short)], start
-            start = struct.unpack_from("<QQ", entry, 2)
-    return [], start
+def _last_checkpoint(files: dict[int, Path]) -> tuple[list[Flaw], _Place | None]:
+    """Look back from the newest file, as Neo4j does, which neither reads nor mends earlier ones."""
+    flaws = []
+    for number, file in sorted(files.items(), reverse=True):
+        flaw, start = _read_checkpoints(file, number, is_last=number == max(files))
+        flaws += [flaw] if flaw else []
+        if start:
+            return flaws, start
+    return flaws, None
+
+
+def _read_checkpoints(file: Path, number: int, is_last: bool) -> tuple[Flaw | None, _Place | None]:
+    """Return the first flaw, and the place that the last checkpoint before it names."""
+    content, start = file.read_bytes(), None
+    if not _has_header(content, number):
+        return Flaw(file, 0, is_last and len(content) <= _HEADER_BYTES), None
+    for offset in range(_HEADER_BYTES, len(content), _CHECKPOINT_BYTES):
+        entry = content[offset : offset + _CHECKPOINT_BYTES]
+        if len(entry) < _CHECKPOINT_BYTES or google_crc32c.value(entry[:-4]) != _checksum(entry):
+            is_short = len(content[offset:].rstrip(b"\0")) < _CHECKPOINT_BYTES
+            return Flaw(file, offset, is_last and is_short), start
+        start = struct.unpack_from("<QQ", entry, 2)
+    return None, start
 
 
 def _end_of_whole_transactions(content: bytes, offset: int) -> int:
