@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from textkin.files.scratch import scratch_folder
 from textkin.project import Project
 from textkin.projects import Projects
 from textkin.upkeep.deletion import wipe_project
 from textkin_graphstore import projects
 from textkin_graphstore.layout import open_store
 from textkin_schema.errors import TextkinError
+from textkin_schema.scratch import scratch_folder
 from textkin_schema.settings import Settings, load_settings
 from textkin_workers.runner.ownership import has_ended, this_process
 

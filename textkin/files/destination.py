@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from textkin.files.scratch import scratch_file
 from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.scratch import scratch_file
 
 logger = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from textkin.files.destination import cannot_write
-from textkin.files.scratch import scratch_folder
 from textkin_models.fast.student import Student
 from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Calibration, ModelInfo
+from textkin_schema.scratch import scratch_folder
 
 FORMAT = 1
 

@@ -15,10 +15,10 @@ from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from textkin.files.raw.input_file import TooLargeError
-from textkin.files.scratch import scratch_folder
 from textkin.files.table import Reader, Table, open_reader
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
+from textkin_schema.scratch import scratch_folder
 from textkin_schema.settings import Settings
 
 _UNSAFE = re.compile(r"[^\w .,()+-]")

@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from textkin_models.encoder.hub import cached_snapshot, download
 from textkin_models.encoder.prefix import prefix_for
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.scratch import scratch_folder
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
@@ -78,8 +78,8 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
     folder = _unpacked_folder(ref, cache)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder.parent) as scratch:
-            draft = Path(scratch, "encoder")
+        with scratch_folder(folder.parent) as scratch:
+            draft = scratch / "encoder"
             for file, content in files.items():
                 (draft / file).parent.mkdir(parents=True, exist_ok=True)
                 (draft / file).write_bytes(content)

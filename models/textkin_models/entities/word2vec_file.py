@@ -9,7 +9,6 @@ import zlib
 from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from gensim.models import KeyedVectors
@@ -17,6 +16,7 @@ from gensim.models import KeyedVectors
 from textkin_schema.arrays import Floats
 from textkin_schema.errors import InputError
 from textkin_schema.progress import report_progress
+from textkin_schema.scratch import scratch_folder
 
 _HEADER = re.compile(rb"\s*\d+[ \t]+\d+\s*")
 _TEXT_LINE = re.compile(rb"\S+[ \t][-+.\deE \t]{3,}")
@@ -35,14 +35,14 @@ _REMEDY = "Give a whole file in word2vec's text or binary format, or in GloVe's,
 def load_vectors(path: Path, limit: int | None) -> tuple[dict[str, int], Floats]:
     """Read the first `limit` vectors, or all. Return each key's row, and the matrix."""
     try:
-        with path.open("rb") as raw, TemporaryDirectory() as folder, np.errstate(over="ignore"):
+        with path.open("rb") as raw, scratch_folder() as folder, np.errstate(over="ignore"):
             is_gzipped = raw.peek(2).startswith(b"\x1f\x8b")
             file = gzip.GzipFile(fileobj=raw) if is_gzipped else raw
             has_header, is_binary = _layout(path, file.read(4096).removeprefix(codecs.BOM_UTF8))
             # gensim takes only a path, unpacks by its ending, and trips on tabs and blank lines.
             source, lines = path.absolute(), limit and limit + has_header
             if is_gzipped != (path.suffix == ".gz") or (not is_binary and _is_untidy(file, lines)):
-                _write_tidy_copy(file, source := Path(folder, "vectors"), is_binary, lines)
+                _write_tidy_copy(file, source := folder / "vectors", is_binary, lines)
             loaded = _CheckedVectors.load_word2vec_format(
                 source,
                 binary=is_binary,

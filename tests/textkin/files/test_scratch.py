@@ -2,13 +2,15 @@ import subprocess
 import sys
 import tempfile
 
+import pytest
+
 from textkin.files.destination import replacing
-from textkin.files.scratch import scratch_folder
+from textkin_schema.scratch import scratch_folder
 
 WRITER = """
 from pathlib import Path
 from textkin.files.destination import replacing
-from textkin.files.scratch import scratch_folder
+from textkin_schema.scratch import scratch_folder
 
 with replacing(Path("theirs"), force=False, ledger=Path("unused")), scratch_folder() as folder:
     (folder / "input").write_text("a text")
@@ -17,6 +19,7 @@ with replacing(Path("theirs"), force=False, ledger=Path("unused")), scratch_fold
 """
 
 
+@pytest.mark.slow
 def test_the_next_run_clears_what_a_killed_one_left_and_spares_a_living_one(tmp_path, monkeypatch):
     (folder := tmp_path / "work").mkdir()
     (folder / "textkin-notes").mkdir()

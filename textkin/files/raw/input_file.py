@@ -12,9 +12,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from textkin.files.scratch import scratch_folder
 from textkin_schema import limits
 from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.scratch import scratch_folder
 
 _CHUNK_BYTES = 2**18
 _GZIP_MAGIC = b"\x1f\x8b"

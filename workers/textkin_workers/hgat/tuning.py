@@ -1,10 +1,8 @@
 """`--effort high`: tunes the encoder on a model's own answers, if cross-validation approves."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property, partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +24,7 @@ from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import Trial, Tuning
+from textkin_schema.scratch import scratch_folder
 from textkin_workers.encoding import adopt_tuned, embedder_for
 from textkin_workers.hgat.graph import stored_hin
 
@@ -122,12 +121,11 @@ class EncoderTuner:
         bodies = [text.body for text in texts]
         given = TuningExamples(bodies, targets, vectors, draws, several, self._base.prefix)
         device = str(choose_device(store.settings.device))
-        with tempfile.TemporaryDirectory(prefix="textkin-tuned-") as out:
+        with scratch_folder() as scratch:
+            (out := scratch / "encoder").mkdir()
             folder = embedder_for(store, project, self._base).locate()
-            tune(
-                folder, Path(out), given, rate, self._seed, device, store.settings.precision, title
-            )
-            return adopt_tuned(store, project, out, self._base, keep)
+            tune(folder, out, given, rate, self._seed, device, store.settings.precision, title)
+            return adopt_tuned(store, project, str(out), self._base, keep)
 
     def _learner(self, corpus: Corpus, recipe: HgatRecipe, ref: EncoderRef) -> Learner:
         graph = stored_hin(self._store, self._job, recipe.graph, corpus, ref)
