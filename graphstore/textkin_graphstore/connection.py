@@ -5,16 +5,17 @@ import os
 import random
 import threading
 import time
+from asyncio import CancelledError
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import neo4j
-from neo4j import ManagedTransaction, Record, RoutingControl
+from neo4j import ManagedTransaction, Record
 from neo4j.exceptions import DriverError, IncompleteCommit, Neo4jError
 
-from textkin_graphstore.fence import check_fences, is_fenced
+from textkin_graphstore.fence import check_fences
 from textkin_graphstore.server import launcher
 from textkin_graphstore.server.faults import explain, is_out_of_memory, is_passing, overran
 from textkin_graphstore.server.folder import ServerFolder
@@ -66,13 +67,11 @@ class Store:
 
     def read(self, query: str, /, **params: object) -> list[Record]:
         """Run one query in a read transaction."""
-        return self._query(query, params, None)
+        return self.in_session(lambda session: list(session.run(query, params)), read_only=True)
 
     def write(self, query: str, /, **params: object) -> list[Record]:
         """Run one query in a write transaction."""
-        if is_fenced():
-            return self._transact(lambda transaction: list(transaction.run(query, params)))
-        return self._in_time(lambda seconds: self._query(query, params, seconds))
+        return self.transact(lambda transaction: list(transaction.run(query, params)))
 
     def renew(self, query: str, /, **params: object) -> list[Record]:
         """Run a heartbeat's write, which the server commits without waiting for this process.
@@ -88,7 +87,24 @@ class Store:
 
     def transact(self, work: Callable[[ManagedTransaction], T]) -> T:
         """Run several queries in one write transaction."""
-        return self._transact(work)
+
+        def checked(transaction: ManagedTransaction) -> T:
+            result = work(transaction)
+            check_fences(transaction)
+            return result
+
+        def within(seconds: float) -> T:
+            limited = neo4j.unit_of_work(timeout=seconds)(checked)
+            return self.in_session(lambda session: session.execute_write(limited))
+
+        seconds = self.settings.lease_seconds
+        while True:
+            try:
+                return within(seconds)
+            except TextkinError as error:
+                if not overran(error.__cause__) or seconds >= LONGEST_WRITE_SECONDS:
+                    raise
+            seconds = min(2 * seconds, LONGEST_WRITE_SECONDS)
 
     def in_session(
         self, work: Callable[[neo4j.Session], T], *, read_only: bool = False, fetch_size: int = -1
@@ -102,7 +118,13 @@ class Store:
                 fetch_size=fetch_size,
                 bookmark_manager=driver.execute_query_bookmark_manager,
             ) as session:
-                return work(session)
+                try:
+                    return work(session)
+                except KeyboardInterrupt:
+                    # Half a reply may have been read, and an orderly close would wait for the rest.
+                    # Only for a cancellation does the driver drop the connection instead.
+                    session.__exit__(CancelledError, None, None)  # type: ignore[no-untyped-call]
+                    raise
 
         return self._persist(attempt, read_only)
 
@@ -111,38 +133,6 @@ class Store:
         link = self._links.pop(os.getpid(), None)
         if link and link.driver:
             link.driver.close()
-
-    def _transact(self, work: Callable[[ManagedTransaction], T]) -> T:
-        def checked(transaction: ManagedTransaction) -> T:
-            result = work(transaction)
-            check_fences(transaction)
-            return result
-
-        def within(seconds: float) -> T:
-            limited = neo4j.unit_of_work(timeout=seconds)(checked)
-            return self.in_session(lambda session: session.execute_write(limited))
-
-        return self._in_time(within)
-
-    def _in_time(self, write: Callable[[float], T]) -> T:
-        seconds = self.settings.lease_seconds
-        while True:
-            try:
-                return write(seconds)
-            except TextkinError as error:
-                if not overran(error.__cause__) or seconds >= LONGEST_WRITE_SECONDS:
-                    raise
-            seconds = min(2 * seconds, LONGEST_WRITE_SECONDS)
-
-    def _query(self, query: str, params: dict[str, object], seconds: float | None) -> list[Record]:
-        """Run a write that may take this long, or with no limit a read."""
-        limited = neo4j.Query(query, timeout=seconds)
-        mode = RoutingControl.READ if seconds is None else RoutingControl.WRITE
-
-        def attempt(driver: neo4j.Driver, database: str | None) -> list[Record]:
-            return driver.execute_query(limited, params, mode, database).records
-
-        return self._persist(attempt, read_only=seconds is None)
 
     def _persist(self, attempt: Callable[[neo4j.Driver, str | None], T], read_only: bool) -> T:
         # The driver's own retries cannot start a server, nor follow it to a new port.

@@ -37,10 +37,6 @@ def fenced(uid: int, token: str) -> Iterator[None]:
         _fences.reset(before)
 
 
-def is_fenced() -> bool:
-    return bool(_fences.get())
-
-
 def check_fences(transaction: ManagedTransaction) -> None:
     """Run this last in a transaction, so that heartbeats need not wait for a long write."""
     for uid, token in _fences.get():

@@ -100,6 +100,24 @@ def test_a_write_of_unknown_outcome_is_not_repeated(store):
     assert len(attempts) == 1
 
 
+@pytest.mark.parametrize("verb", ["read", "write"])
+def test_ctrl_c_in_the_middle_of_a_reply_ends_the_query_and_spoils_no_other(own, verb, monkeypatch):
+    receive, received = socket.socket.recv_into, []
+
+    def interrupted(*arguments):
+        assert sum(received) < 10_000, "The driver went on reading."
+        received.append(receive(*arguments))
+        if sum(received) >= 10_000:
+            raise KeyboardInterrupt
+        return received[-1]
+
+    with own() as store:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(socket.socket, "recv_into", interrupted)
+            getattr(store, verb)("RETURN $long", long="x" * 20_000)
+        assert store.read("RETURN 7")[0][0] == 7
+
+
 FORK = """
 import os
 from textkin_graphstore.connection import connect
@@ -119,6 +137,7 @@ assert connection() == parents
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_a_forked_child_has_its_own_connection():
     subprocess.run([sys.executable, "-c", FORK], check=True, timeout=120)
 

@@ -71,7 +71,7 @@ def run_readonly(
     check_text(query)
 
     def guarded(session: Session) -> QueryResult:
-        # Closing a transaction rolls it back. It is never committed.
+        # The transaction is never committed. The session's end rolls it back.
         transaction = session.begin_transaction(timeout=timeout_seconds)
         try:
             check_plan(transaction.run(f"EXPLAIN\n{query}", dict(parameters)).consume())
@@ -89,8 +89,6 @@ def run_readonly(
                 f"A parameter or result cannot pass between Python and Neo4j: {error}. "
                 "Use strings, 64-bit numbers, lists and maps."
             ) from error
-        finally:
-            transaction.close()
 
     return store.in_session(guarded, read_only=True, fetch_size=min(max_rows + 1, 10_000))
 

@@ -31,7 +31,6 @@ def interrupted(store):
             return call
 
         with pytest.MonkeyPatch.context() as patch, suppress(KeyboardInterrupt):
-            patch.setattr(store, "write", counting(store.write))
             patch.setattr(store, "transact", counting(store.transact))
             yield
 
