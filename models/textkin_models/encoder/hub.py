@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ def cached_snapshot(repository: str, revision: str) -> Path | None:
 
 def download(repository: str, revision: str) -> Path | None:
     """Fetch one commit into the cache. None means that there is no such model for this user."""
-    from huggingface_hub import HfApi, errors, hf_hub_download, snapshot_download
+    from huggingface_hub import HfApi, errors, hf_hub_download
 
     try:
         with silenced("huggingface_hub"), awaiting():
@@ -59,17 +60,16 @@ def download(repository: str, revision: str) -> Path | None:
             message = "Downloading the encoder %s from Hugging Face. This is done once."
             logger.info(message, repository)
             bar = _progress_bar()
-            # Asking by the revision's name records its commit, so an offline run can find it.
-            snapshot = Path(
-                snapshot_download(
-                    repository, revision=revision, allow_patterns=files, tqdm_class=bar
-                )
-            )
-            if snapshot.name != model.sha:
+            # This records the commit under the revision's name, so an offline run can find it.
+            if HfApi().resolve_revision(repository, revision=revision).resolved != model.sha:
                 raise OSError("the model changed during the download")
+            # `snapshot_download` would need a listing of the commit, which a mirror may lack.
+            fetch = partial(hf_hub_download, repository, revision=model.sha, tqdm_class=bar)
+            for file in files:
+                snapshot = Path(str(fetch(file))).parents[file.count("/")]
             # The list of modules comes last, since `cached_snapshot` trusts no folder without it.
             with suppress(errors.RemoteEntryNotFoundError):
-                hf_hub_download(repository, MODULES, revision=model.sha, tqdm_class=bar)
+                fetch(MODULES)
     except InputError:
         raise
     except errors.HFValidationError:

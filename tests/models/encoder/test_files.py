@@ -34,6 +34,8 @@ def etag(body):
 
 
 class HubHandler(BaseHTTPRequestHandler):
+    """Like some mirrors, this hub cannot list the tree of a commit."""
+
     def do_GET(self):
         hub = self.server
         hub.requests.append((self.command, self.path))
@@ -45,12 +47,6 @@ class HubHandler(BaseHTTPRequestHandler):
             hub.main = hub.next_main or hub.main
         elif path == f"/api/models/{NAME}":
             self.reply(200, json.dumps({"id": NAME, "sha": hub.main}).encode())
-        elif path.startswith(f"/api/models/{NAME}/tree/"):
-            tree = [
-                {"type": "file", "path": file, "size": len(body), "oid": etag(body)}
-                for file, body in hub.files.items()
-            ]
-            self.reply(200, json.dumps(tree).encode())
         elif path.startswith(f"/{NAME}/resolve/"):
             commit, _, file = path.removeprefix(f"/{NAME}/resolve/").partition("/")
             if file == hub.broken:
