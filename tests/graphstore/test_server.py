@@ -265,6 +265,9 @@ def test_a_damaged_log_stops_the_start_and_a_torn_one_does_not(spare, folder, ca
 def test_a_damaged_log_is_cut_on_request(spare, folder, caplog):
     log = write_and_crash(spare, folder, "Cut", ["early", "damaged", "late"])
     log.write_bytes(log.read_bytes().replace(b"<damaged>", b"<dam?ged>", 1))
+    # The checkpoints after a damaged one are still needed.
+    content = (checkpoints := log.with_name("checkpoint.0")).read_bytes()
+    checkpoints.write_bytes(content[:128] + b"?" * 232 + content[128:])
     assert startup.start(spare, cut_log=True).state == "running"
     assert [word for (word,) in connect(spare).read("MATCH (n:Cut) RETURN n.word")] == ["early"]
     assert f"{log} is cut off" in caplog.text
@@ -278,6 +281,7 @@ def test_a_jvm_with_no_supervisor_can_be_stopped(spare, folder):
     assert folder.jvms() == []
 
 
+@pytest.mark.slow
 def test_a_supervisor_is_found_by_its_record_and_not_by_its_name(private, renamed_supervisor):
     folder = ServerFolder.inside(private.home)
     process = renamed_supervisor(folder)
@@ -288,6 +292,7 @@ def test_a_supervisor_is_found_by_its_record_and_not_by_its_name(private, rename
     assert not is_alive(process)
 
 
+@pytest.mark.slow
 def test_stopping_a_copy_of_a_home_spares_the_original(private, renamed_supervisor, tmp_path):
     process = renamed_supervisor(ServerFolder.inside(tmp_path / "original"))
     shutil.copytree(tmp_path / "original", private.home)
@@ -295,6 +300,7 @@ def test_stopping_a_copy_of_a_home_spares_the_original(private, renamed_supervis
     assert is_alive(process)
 
 
+@pytest.mark.slow
 def test_a_stale_state_with_a_reused_pid_is_ignored(private):
     folder = ServerFolder.inside(private.home)
     folder.create()
@@ -318,6 +324,7 @@ def test_a_damaged_state_means_stopped(private, content):
     assert launcher.status(private).state == "stopped"
 
 
+@pytest.mark.slow
 def test_a_failed_start_gives_the_reason(private):
     with pytest.raises(TextkinError, match=r"could not start: Too small.*TEXTKIN_NEO4J_HEAP"):
         startup.start(private.model_copy(update={"neo4j_heap": "1m"}))

@@ -56,6 +56,14 @@ def find_flaws(logs: Path) -> list[Flaw]:
     return flaws
 
 
+def drop_damaged_checkpoints(file: Path) -> None:
+    """Keep a file's whole checkpoints. Neo4j would cut off those after a damaged one too."""
+    content = file.read_bytes()
+    starts = range(_HEADER_BYTES, len(content), _CHECKPOINT_BYTES)
+    whole = filter(_is_whole, (content[at : at + _CHECKPOINT_BYTES] for at in starts))
+    file.write_bytes(content[:_HEADER_BYTES] + b"".join(whole))
+
+
 def _last_checkpoint(files: dict[int, Path]) -> tuple[list[Flaw], _Place | None]:
     """Look back from the newest file, as Neo4j does, which neither reads nor mends earlier ones."""
     flaws = []
@@ -74,11 +82,15 @@ def _read_checkpoints(file: Path, number: int, is_last: bool) -> tuple[Flaw | No
         return Flaw(file, 0, is_last and len(content) <= _HEADER_BYTES), None
     for offset in range(_HEADER_BYTES, len(content), _CHECKPOINT_BYTES):
         entry = content[offset : offset + _CHECKPOINT_BYTES]
-        if len(entry) < _CHECKPOINT_BYTES or google_crc32c.value(entry[:-4]) != _checksum(entry):
+        if not _is_whole(entry):
             is_short = len(content[offset:].rstrip(b"\0")) < _CHECKPOINT_BYTES
             return Flaw(file, offset, is_last and is_short), start
         start = struct.unpack_from("<QQ", entry, 2)
     return None, start
+
+
+def _is_whole(entry: bytes) -> bool:
+    return len(entry) == _CHECKPOINT_BYTES and google_crc32c.value(entry[:-4]) == _checksum(entry)
 
 
 def _end_of_whole_transactions(content: bytes, offset: int) -> int:
