@@ -17,6 +17,7 @@ def test_setting_the_clock_changes_no_identity(monkeypatch, boot_step):
     assert before.is_alive()
 
 
+@pytest.mark.slow
 def test_an_identity_ends_with_its_process_and_does_not_pass_to_its_pid():
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as child:
         identity = ProcessId.of(psutil.Process(child.pid))

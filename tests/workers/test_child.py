@@ -17,6 +17,8 @@ from textkin_schema.processes import is_alive
 from textkin_schema.settings import load_settings
 from textkin_workers.runner.child import ChildProcess, ProcessEnded
 
+pytestmark = pytest.mark.slow
+
 # The script has no guard, so a child that imported it would start a child of its own.
 PARENT = """
 import os, signal, sys, time

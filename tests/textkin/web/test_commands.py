@@ -32,6 +32,7 @@ class Parts(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 def test_serve_says_where_it_is_and_leaves_no_job_running_when_it_ends(command):
     project = new_project(made_up())
     serve = [sys.executable, "-m", "textkin", "serve", "--port", "0"]

@@ -29,6 +29,7 @@ def test_with_no_worker_a_detached_job_says_so_and_waits(team, queued, jobs):
     assert jobs.cancel(job).state == "cancelled"
 
 
+@pytest.mark.slow
 def test_a_broker_that_cannot_be_used_is_named_without_its_password(team):
     for url in (
         f"redis://:s3cret@127.0.0.1:{free_port()}/0",
@@ -42,6 +43,7 @@ def test_a_broker_that_cannot_be_used_is_named_without_its_password(team):
         project.status()
 
 
+@pytest.mark.slow
 def test_the_tls_options_of_a_broker_url_are_taken_in_any_spelling(require, tmp_path):
     require("redis-server")
     require("openssl")
