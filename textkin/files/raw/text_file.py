@@ -166,6 +166,7 @@ def _guess_code_page(lines: list[bytes]) -> str | None:
 def _codec_name(given: str) -> str:
     try:
         "a".encode(given)
+        b"\xff".decode(given, "replace")  # The codecs for host names cannot do this.
     except (LookupError, ValueError):
         raise InputError(
             f"--encoding {given!r} is not a known encoding. Try utf-8, cp1252 or gb18030."
