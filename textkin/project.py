@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
-from textkin.client import answering, delivery, feeding, naming
+from textkin.client import answering, delivery, feeding
 from textkin.client.arguments import (
     ClassifyArgs,
     EvaluateArgs,
@@ -24,63 +24,29 @@ from textkin.client.report import report_path, write_report
 from textkin.client.requests import TrainRequest
 from textkin.client.sources import announce, is_file, open_optional, open_source
 from textkin.client.verbs import Confirm, Verbs
-from textkin.contents import ProjectLabels, ProjectModels, ProjectTexts
+from textkin.contents.models import ProjectModels
+from textkin.contents.project import StoredProject
 from textkin.files import output
 from textkin.files.table import Table, open_reader
-from textkin.upkeep.backup import back_up
 from textkin_graphstore import projects
-from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import sources, texts
-from textkin_graphstore.explore.console import run_readonly
-from textkin_graphstore.layout import open_store
-from textkin_graphstore.model import maps, staleness, trained
+from textkin_graphstore.model import maps, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import TEXTS_PER_PART, Job
-from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
-from textkin_schema.records.queries import Neighborhood, QueryResult
 from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
 from textkin_schema.records.sources import SourceChoice
-from textkin_schema.records.upkeep import BackupInfo, ProjectStatus
 from textkin_schema.rows import Prediction, ReadOptions, Row
-from textkin_schema.settings import Settings, load_settings
 from textkin_workers.submission import required
 
-if TYPE_CHECKING:
-    from textkin_graphstore.explore.notebook import Subgraph
 
-
-class Project:
+class Project(StoredProject):
     """A named set of texts and labels, with the models trained on them.
 
     With no name, the project is TEXTKIN_PROJECT or else the only one there is. `run`, and the first
     `ingest`, name one after their file. A `source` is a file's path, or an iterable of texts or of
     dictionaries. docs/python.md lists the arguments for training, abstaining and reading.
     """
-
-    def __init__(self, name: str | None = None, *, settings: Settings | None = None) -> None:
-        self._settings = settings or load_settings()
-        self._name = self._settings.project if name is None else name
-        if self._name is not None:
-            naming.checked_name(self._name)
-
-    def __repr__(self) -> str:
-        return f"Project({self._name!r})"
-
-    @property
-    def name(self) -> str:
-        """The name of the project, which must exist."""
-        self._name = naming.existing_name(self._store, self._name)
-        return self._name
-
-    @property
-    def labels(self) -> ProjectLabels:
-        return ProjectLabels(self._store, self.name)
-
-    @property
-    def texts(self) -> ProjectTexts:
-        return ProjectTexts(self._store, self.name)
 
     @property
     def models(self) -> ProjectModels:
@@ -266,24 +232,6 @@ class Project:
                 )
             return stack.enter_context(opening).detach()
 
-    def explain(
-        self,
-        text: str | None = None,
-        *,
-        id: str | None = None,
-        columns: Mapping[str, object] | None = None,
-        label: str | None = None,
-        model: int | None = None,
-    ) -> Explanation:
-        """Say why a text, or the stored one with this `id`, gets its label, or why not `label`.
-
-        `columns` holds a new text's values in the columns that the model links.
-        """
-        if (text is None) == (id is None):
-            raise InputError("Give either a text to explain, or the id of a stored one.")
-        subject = text if id is None else self.texts.get(id)
-        return answering.explain(self._store, self.name, subject, columns or {}, label, model)
-
     def suggest(
         self,
         count: int = 20,
@@ -324,64 +272,6 @@ class Project:
                 job.wait()
         write_report(store, name, info, path, force, ledger)
         return path
-
-    def subgraph(
-        self, of: str | Explanation, *, hops: int = 1, model: int | None = None
-    ) -> "Subgraph":
-        """Return a py2neo Subgraph of what lies within `hops` of a stored text, or of evidence."""
-        subject = of if isinstance(of, Explanation) else self.texts.get(of)
-        return answering.subgraph(self._store, self.name, subject, hops, model)
-
-    def cypher(
-        self,
-        query: str,
-        parameters: Mapping[str, object] | None = None,
-        *,
-        timeout: float = 30,
-        limit: int = 1000,
-        max_bytes: int | None = None,
-    ) -> QueryResult:
-        """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
-        bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
-        for newest in trained.list_models(self._store, self.name)[-1:]:
-            bound |= {"model": newest.number, "graph": newest.graph.id}
-        given = bound | dict(parameters or {})
-        return run_readonly(
-            self._store, query, given, timeout_seconds=timeout, max_rows=limit, max_bytes=max_bytes
-        )
-
-    def neighbors(self, text: str, *, model: int | None = None) -> Neighborhood:
-        """Return the simplices that a PathWalk model finds for a text, with their query."""
-        from textkin_workers.neighbors import neighbors
-
-        return neighbors(self._store, self.name, text, model)
-
-    def status(self) -> ProjectStatus:
-        store, name = self._store, self.name
-        now = staleness.tally_now(store, name)
-        return ProjectStatus(
-            name=name,
-            texts=now.texts,
-            labelled=now.labelled,
-            labels={label: n for label, n in projects.label_counts(store, name).items() if n},
-            models=staleness.kept_models(store, name, now),
-            sources=sources.list_sources(store, name),
-        )
-
-    def export(self, out: StrPath, *, force: bool = False) -> int:
-        """Write the texts with the labels that people gave them, and return their number."""
-        delivery.check(self._settings, out, None, force)
-        rows = texts.stored_texts(self._store, self.name)
-        columns = projects.extra_columns(self._store, self.name)
-        return output.write_texts(out, rows, columns, force=force, ledger=self._settings.ledger)
-
-    def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
-        """Write the texts, labels, graphs and models to one file, which `Projects` restores."""
-        return back_up(self._store, self.name, Path(out), force)
-
-    @property
-    def _store(self) -> Store:
-        return open_store(self._settings)
 
     @property
     def _verbs(self) -> Verbs:
