@@ -106,7 +106,7 @@ def with_every_method(name: str, scratch: Path) -> Project:
         project.classify()
     project.labels.add({"rocks": "stones and cliffs"})
     # A retired text and a renamed label belong to the format too.
-    project.ingest([{"id": "040", "text": "an oar for the anchor"}])
+    project.ingest([{"id": "040", "text": "an oar for the anchor"}], as_source=1)
     project.labels.rename("boats", "ships")
     return project
 

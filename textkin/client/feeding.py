@@ -6,12 +6,14 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
 from typing import TypeVar
 
+from textkin.client.pairing import with_handles
+from textkin.client.scratch_database import scratch_database
 from textkin.files.table import Table
+from textkin_graphstore.corpus.matching import Outline
 from textkin_schema import limits
-from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.errors import InputError
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest, derived_id, label_key
@@ -33,10 +35,6 @@ _LINE_OF = "SELECT line FROM ids WHERE id = ?"
 _NOTE_LABELS = "INSERT OR IGNORE INTO labelled VALUES (?, ?, ?, FALSE)"
 _OTHER_LABELS = "SELECT line, labels FROM labelled WHERE digest = ? AND labels != ? AND NOT told"
 _TOLD = "UPDATE labelled SET told = TRUE WHERE digest = ?"
-_CLAIM_OWN = "UPDATE stored SET claim = handle WHERE handle = ? AND digest = ?"
-_CLAIMED = "SELECT handle FROM stored WHERE digest = ? AND claim = ?"
-_FREE = "SELECT handle FROM stored WHERE digest = ? AND claim IS NULL ORDER BY rowid LIMIT 1"
-_CLAIM = "UPDATE stored SET claim = ? WHERE handle = ?"
 
 T = TypeVar("T")
 
@@ -45,7 +43,7 @@ _CHARACTERS_PER_PART = 2_000_000
 
 def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
     """Yield each row, its id, and the line of an earlier row that had that id, if any."""
-    with _scratch_database() as seen:
+    with scratch_database() as seen:
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
         seen.execute("CREATE TABLE bodies (digest INTEGER PRIMARY KEY, copies INTEGER)")
         for row in rows:
@@ -75,7 +73,7 @@ class Screening:
     def screened(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str, list[str] | None]]:
         """Yield the rows with their ids and their labels' names, which a refused row lacks."""
         counts: Counter[str] = Counter()
-        with _scratch_database() as seen:
+        with scratch_database() as seen:
             seen.execute("CREATE TABLE labelled (digest INTEGER PRIMARY KEY, line, labels, told)")
             for row, text_id, earlier in identified(rows):
                 self.report.read += 1
@@ -165,19 +163,6 @@ def preview(table: Table) -> IngestReport:
     return screening.report
 
 
-@contextmanager
-def _scratch_database() -> Iterator[sqlite3.Connection]:
-    """A nameless database is a temporary file, so memory stays flat however long the input is."""
-    try:
-        with closing(sqlite3.connect("")) as connection:
-            yield connection
-    except sqlite3.OperationalError as error:
-        raise TextkinError(
-            f"Cannot write a temporary file: {error}. "
-            "Free some space, or set TMPDIR to another folder."
-        ) from error
-
-
 def questions(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[Question]:
     """`linked` names the columns that the model reads beside the text."""
     for row, name, _ in identified(rows):
@@ -198,12 +183,13 @@ class IngestFeed:
         self.report = self._screening.report
 
     def batches(
-        self, first_position: int, stored: Iterable[tuple[str, int]] | None = None
+        self, first_position: int, stored: Iterable[Outline] | None = None
     ) -> Iterator[list[IncomingText]]:
-        """`stored` has the handles and digests of texts that the rows may have under other ids."""
+        """`stored` has the texts that the rows may have under other ids."""
         texts = self._incoming(first_position)
         if stored is not None:
-            texts = _with_handles(texts, self._table.rows(), stored)
+            rows = ((row, text_id) for row, text_id, _ in identified(self._table.rows()))
+            texts = with_handles(texts, rows, stored, self._table.layout.columns)
         return _batches(texts, lambda text: len(text.body or "") + len(str(text.extra)))
 
     def columns(self) -> list[str]:
@@ -219,26 +205,6 @@ class IngestFeed:
             self._columns |= dict.fromkeys(row.extra)
             yield IncomingText(row.line, text_id, row.text, labels, row.extra, position)
             position += 1
-
-
-def _with_handles(
-    texts: Iterable[IncomingText], rows: Iterable[Row], stored: Iterable[tuple[str, int]]
-) -> Iterator[IncomingText]:
-    """Pair each row with a stored text of the same body. One that has kept its id goes first."""
-    with _scratch_database() as pairs:
-        pairs.execute("CREATE TABLE stored (handle TEXT UNIQUE, digest INTEGER, claim TEXT)")
-        pairs.executemany("INSERT INTO stored VALUES (?, ?, NULL)", stored)
-        pairs.execute("CREATE INDEX unclaimed ON stored (digest, claim)")
-        pairs.executemany(_CLAIM_OWN, ((row.id, body_digest(row.text or "")) for row in rows))
-        for text in texts:
-            asked = body_digest(text.body or ""), text.id
-            found = text.body and (
-                pairs.execute(_CLAIMED, asked).fetchone()
-                or pairs.execute(_FREE, asked[:1]).fetchone()
-            )
-            if found:
-                pairs.execute(_CLAIM, (text.id, found[0]))
-            yield text._replace(handle=found[0]) if found else text
 
 
 def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

@@ -181,7 +181,7 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
 def _batches(store: Store, file: Arrival, feed: IngestFeed) -> Iterator[list[IncomingText]]:
     intake, stored = file.intake, None
     if file.renumbered:
-        stored = matching.digests_of(store, file.project, [*intake.kin, intake.number or 0])
+        stored = matching.outlines(store, file.project, [*intake.kin, intake.number or 0])
     return feed.batches(texts.next_position(store, file.project), stored)
 
 

@@ -45,7 +45,7 @@ WITH t, text, t:Text AS counted
 REMOVE t:RetiredText, t.unlabelled
 SET t:Text, t.project = $name, t.key = text[1], t.alias = text[2], t.id = text[3],
     t.body = text[4], t.digest = text[5], t.position = text[6], t.extra = text[7],
-    t.sources = text[8], t.says = text[9]
+    t.sources = text[8], t.says = text[9], t.called = text[10]
 WITH count(CASE WHEN NOT counted THEN 1 END) AS added WHERE added > 0
 MATCH (p:Textkin {uid: $project})
 SET p.texts = p.texts + added, p.classified_by = null
@@ -156,8 +156,10 @@ def _take_back(tx: ManagedTransaction, project: str, source: int, keys: list[int
     texts = [text for key in keys for text in found.get(key, ()) if text.key == key]
     labels = {text.key: taken_back(known, text, [source]) for text in texts}
     write_labels(tx, project, labels)
-    changes = [(text.key, _membership(text.says | {source: 0})) for text in texts]
-    tx.run(_UPDATE, changes=changes).consume()
+    for text in texts:
+        if source in text.says:
+            text.says[source] = 0
+    tx.run(_UPDATE, changes=[(text.key, _membership(text)) for text in texts]).consume()
     return sum(len(labels[text.key]) < len(text.labels) for text in texts)
 
 
@@ -204,15 +206,16 @@ class _Batch:
             self._displaced += others
             own = key if handle == row.id else text_key(self._project, handle)
             says, alias = {self._source: saying(row.labels)}, None if own == key else key
+            called = {} if own == key else {self._source: key}
             self._store(
-                Held(own, alias, handle, row.body, row.position, row.extra, says, False, {})
+                Held(own, alias, handle, row.body, row.position, row.extra, says, called, False, {})
             )
             self.keys.append(own)
             if row.labels:
                 self._labels[own] = dict.fromkeys(row.labels, self._source)
             return Fate.NEW if own == key else Fate.NEW | Fate.APART
         elif not row.refused:
-            several = len(matching.bearers(others, key)) > 1 and not self._intake.kin
+            several = len(others) > 1 and not self._intake.kin
             return Fate.UNKNOWN | Fate.APART if several else Fate.UNKNOWN
         return Fate.UNCHANGED
 
@@ -222,7 +225,7 @@ class _Batch:
             # In this source, the text's id now names another.
             if self._source in text.says and text.key not in matched:
                 del text.says[self._source]
-                self._update[text.key] = _membership(text.says)
+                self._update[text.key] = _membership(text)
         project = {"project": project_uid(self._project), "name": self._project}
         with history.recording(tx, self._project, cause, [*self._labels, *self._retire]):
             for query, name, values in (
@@ -242,13 +245,14 @@ class _Batch:
         if not said and not self._own.isdisjoint(labels.values()):
             # A blank cell that has taken nothing back leaves the earlier word standing.
             said = text.says.get(self._source, saying(labels))
-        if text.says.get(self._source) != said:
-            text.says[self._source] = said
-            changed |= _membership(text.says)
+        if text.says.get(self._source) != said or text.called.get(self._source, text.key) != key:
+            text.says[self._source], text.called[self._source] = said, key
+            changed |= _membership(text)
         if (extra := text.extra | row.extra) != text.extra:
             text.extra, changed["extra"], fate = extra, _to_json(extra), fate | Fate.UPDATED
-        if row.handle and text.alias != (alias := None if key == text.key else key):
-            text.alias = changed["alias"] = alias
+        # A source that still finds the text by its alias keeps that.
+        if row.handle and key != text.alias and not (text.alias and text.callers(text.alias)):
+            text.alias = changed["alias"] = None if key == text.key else key
         if text.unlabelled and labels:
             changed["unlabelled"] = None
         if row.body is not None and row.body != text.body:
@@ -265,11 +269,13 @@ class _Batch:
     def _store(self, text: Held) -> None:
         node, extra = text_uid(self._project, text.id, text.body), _to_json(text.extra)
         named = node, text.key, text.alias, text.id, text.body, body_digest(text.body)
-        self._create.append((*named, text.position, extra, [*text.says], [*text.says.values()]))
+        self._create.append((*named, text.position, extra, *_membership(text).values()))
 
 
-def _membership(says: dict[int, int]) -> dict[str, Any]:
-    return {"sources": list(says), "says": list(says.values())}
+def _membership(text: Held) -> dict[str, Any]:
+    renamed = any(key != text.key for key in text.called.values())
+    called = [text.called.get(source, text.key) for source in text.says] if renamed else None
+    return {"sources": list(text.says), "says": list(text.says.values()), "called": called}
 
 
 def _to_json(extra: dict[str, Any]) -> str | None:

@@ -3,7 +3,7 @@
 An id names a text within its source. A text's own `id` is its handle in the whole project: the
 row's id if that was free, and else ID@SOURCE. Where the two differ, `alias` is the key of the
 row's id. `sources` lists the sources that have the text, and `says` a hash of the labels that each
-of them last gave it.
+of them last gave it. If any of them has another id for it, `called` lists the keys of their ids.
 """
 
 import json
@@ -15,14 +15,14 @@ from typing import Any, NamedTuple
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.likeness import columns_agree, likeness
+from textkin_graphstore.corpus.likeness import columns_agree, columns_clash, likeness
 from textkin_graphstore.corpus.texts import PAGE, text_key
 from textkin_schema.keys import body_digest, is_derived, label_key, uid
 from textkin_schema.payloads import IncomingText
 from textkin_schema.records.sources import Intake
 
 _FIELDS = """
-[t.key, t.alias, t.id, t.body, t.position, t.extra, t.sources, t.says, t.unlabelled,
+[t.key, t.alias, t.id, t.body, t.position, t.extra, t.sources, t.says, t.called, t.unlabelled,
  [(t)-[r:LABELED]->(l:Textkin) | [l.name, r.source]]]
 """
 _NAMED = """
@@ -50,7 +50,8 @@ USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= $position
   AND (t.position > $position OR t.uid > $uid)
 WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
-RETURN collect([t.position, t.uid, t.id, t.digest, t:Text AND any(n IN t.sources WHERE n IN $of)])
+RETURN collect([t.position, t.uid, t:Text AND any(n IN t.sources WHERE n IN $of),
+                t.id, t.digest, t.extra])
 """
 _TAKEN = "UNWIND $keys AS key MATCH (:Textkin {key: key}) RETURN collect(key)"
 
@@ -67,6 +68,8 @@ class Held:
     extra: dict[str, Any]
     #: This maps each source that has the text to `saying` of the labels that it last gave.
     says: dict[int, int]
+    #: This maps sources to the keys of their ids for the text. The default is its own key.
+    called: dict[int, int]
     #: A person took its labels off.
     unlabelled: bool
     #: This maps each label to the source that it came from.
@@ -74,12 +77,17 @@ class Held:
 
     @classmethod
     def of(cls, fields: list[Any]) -> "Held":
-        key, alias, handle, body, position, extra, sources, says, unlabelled, labels = fields
+        key, alias, handle, body, position, extra, sources, says, ids, cleared, labels = fields
         columns = json.loads(extra) if extra else {}
         said = dict(zip(sources or (), says or (), strict=True))
+        called = dict(zip(sources, ids, strict=True)) if ids else {}
         return cls(
-            key, alias, handle, body, position, columns, said, bool(unlabelled), dict(labels)
+            key, alias, handle, body, position, columns, said, called, bool(cleared), dict(labels)
         )
+
+    def callers(self, key: int) -> list[int]:
+        """List the sources in which the id with this key names the text."""
+        return [source for source in self.says if self.called.get(source, self.key) == key]
 
     def reads(self, body: str) -> bool:
         return self.body == body or body_digest(self.body) == body_digest(body)
@@ -91,6 +99,14 @@ class Match(NamedTuple):
     key: int
     text: Held | None
     others: list[Held]
+
+
+class Outline(NamedTuple):
+    """An outline is what serves to find a stored text without its id."""
+
+    handle: str
+    digest: int
+    extra: dict[str, Any]
 
 
 def saying(labels: Iterable[str]) -> int:
@@ -118,12 +134,14 @@ def with_digests(store: Store, project: str, digests: Iterable[int]) -> dict[int
     return found
 
 
-def digests_of(store: Store, project: str, sources: list[int]) -> Iterator[tuple[str, int]]:
-    """Yield the handle and the digest of each text of these sources, in order."""
+def outlines(store: Store, project: str, sources: list[int]) -> Iterator[Outline]:
+    """Yield the outline of each text of these sources, in order."""
     after = {"position": -1, "uid": 0}
     while page := store.read(_OF_SOURCES, project=project, of=sources, limit=PAGE, **after)[0][0]:
         after = {"position": page[-1][0], "uid": page[-1][1]}
-        yield from ((handle, digest) for _, _, handle, digest, wanted in page if wanted)
+        for _, _, wanted, handle, digest, extra in page:
+            if wanted:
+                yield Outline(handle, digest, json.loads(extra or "{}"))
 
 
 def handles(store: Store, project: str, source: int, rows: Sequence[tuple[str, str]]) -> list[str]:
@@ -150,7 +168,7 @@ def match_rows(
         texts, text = found.get(key, []), None
         if row.handle:
             hinted = (t for t in found.get(hints[row.handle], ()) if t.id == row.handle)
-            text = next((t for t in hinted if t.reads(row.body or "")), None)
+            text = next((t for t in hinted if _is_copy(intake, row, t, by_id=t in texts)), None)
         if text is None and texts:
             text = _choose(intake, row, key, [t for t in texts if t.key not in taken])
         if text:
@@ -174,32 +192,37 @@ def free_handles(
     return found
 
 
-def bearers(texts: Iterable[Held], key: int) -> list[Held]:
-    """Keep the texts that have this id in some source, or else the one that has it as a handle."""
-    found = [text for text in texts if text.says and (text.alias or text.key) == key]
-    return found or [text for text in texts if text.key == key]
-
-
 def _choose(intake: Intake, row: IncomingText, key: int, texts: list[Held]) -> Held | None:
-    derived = row.body is not None and is_derived(row.id, row.body)
-    if intake.rewording == "handles" and not derived:
-        return next((text for text in texts if text.key == key), None)
     # The batches of records have nothing to do with each other, though they share a source.
     own = [t for t in texts if intake.number in t.says and intake.source.kind != "records"]
-    ours = own + [text for text in texts if not text.says.keys().isdisjoint(intake.kin)]
+    ours = own + [t for t in texts if t not in own and not t.says.keys().isdisjoint(intake.kin)]
+    if row.refused:
+        return next(iter(ours + texts), None)
     if row.body is None:
-        if row.refused:
-            return next(iter(ours + bearers(texts, key)), None)
-        found = bearers([t for t in texts if not intake.kin or t.says.keys() & intake.kin], key)
-        return found[0] if len(found) == 1 else None
-    if same := [text for text in ours if text.reads(row.body)]:
-        return same[0]
-    allowed = {"edits": ("typo", "edit"), "typos": ("typo",)}.get(intake.rewording)
-    for text in ours:
-        if allowed is None or likeness(text.body, row.body) in allowed:
+        if intake.by_handle:
+            texts = [text for text in texts if text.key == key]
+        elif intake.kin:
+            texts = [text for text in ours if set(text.callers(key)) & set(intake.kin)]
+        return texts[0] if len(texts) == 1 else None
+    if same := [text for text in ours if _is_copy(intake, row, text, by_id=True)]:
+        return max(same, key=lambda text: columns_agree(text.extra, row.extra))
+    for text in texts:
+        if text.reads(row.body) and columns_agree(text.extra, row.extra):
             return text
-    alike = (text for text in texts if text.reads(row.body))
-    return next((t for t in alike if not t.says or columns_agree(t.extra, row.extra)), None)
+    earlier = [text for text in ours if not text.reads(row.body)]
+    if intake.rewording == "always" and len(earlier) == 1:
+        return earlier[0]
+    allowed = ("typo", "edit") if intake.rewording == "edits" else ("typo",)
+    return next((text for text in earlier if likeness(text.body, row.body) in allowed), None)
+
+
+def _is_copy(intake: Intake, row: IncomingText, text: Held, by_id: bool) -> bool:
+    """Where no id says so, a row with a text's body is that text only if its columns fit too."""
+    if row.body is None or not text.reads(row.body):
+        return False
+    if columns_agree(text.extra, row.extra) or (by_id and not is_derived(row.id, row.body)):
+        return True
+    return intake.source.kind != "records" and not columns_clash(text.extra, row.extra)
 
 
 def _by_key(found: list[list[Any]]) -> dict[int, list[Held]]:

@@ -45,13 +45,13 @@ def settle(
             for name, origin in old.items()
         }, Fate.UNCHANGED
     labels, origins = dict.fromkeys(given, number), set(old.values()) - {number}
-    unknown = any(sources[origin].kind == "earlier" for origin in origins & sources.keys())
+    strangers = origins.difference(intake.source.copy_of) & sources.keys()
+    unknown = any(sources[origin].kind == "earlier" for origin in strangers)
     if intake.mode == "mirror":
         return labels, Fate.CLEARED if PERSON in origins or unknown else Fate.UPDATED
-    repeats = text.says.get(number) == said
-    if PERSON in origins or (repeats and text.unlabelled and not old):
+    if PERSON in origins or (text.unlabelled and not old and said in text.says.values()):
         return old, Fate.PERSONS_KEPT
-    if unknown or (origins and repeats and intake.mode == "learn"):
+    if unknown or (origins and text.says.get(number) == said and intake.mode == "learn"):
         return old, Fate.OTHERS_KEPT
     return labels, Fate.UPDATED
 

@@ -57,8 +57,10 @@ class Intake(BaseModel):
     #: The ids of these other sources name the same texts as the file's do.
     kin: list[int] = []
     #: A new body under a known id is the same text if it is a slight edit, or only if it is a
-    #: typo, or always. With `handles`, that holds for any text of the project.
-    rewording: Literal["edits", "typos", "always", "handles"] = "edits"
+    #: typo, or always.
+    rewording: Literal["edits", "typos", "always"] = "edits"
+    #: The file has only ids, and they are those that the project shows.
+    by_handle: bool = False
     #: `learn` takes back the source's own labels, and `mirror` whatever the file lacks.
     mode: Literal["add", "learn", "mirror"] = "add"
     #: If true, the rows that the source no longer has lose the labels that it gave them.

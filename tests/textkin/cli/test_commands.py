@@ -32,7 +32,8 @@ assert not {"torch", "sklearn", "gensim", "celery"} & set(sys.modules)
 
 def test_run_names_its_project_and_output_after_the_file(textkin, name, tmp_path, monkeypatch):
     monkeypatch.delenv("TEXTKIN_PROJECT")
-    (tmp_path / "in.csv").rename(tmp_path / f"{name}.csv")
+    # A copy of another test's file would go to that file's project.
+    write_csv(tmp_path / f"{name}.csv", [one | {"id": name + one["id"]} for one in made_up()])
     status, out, err = textkin("run", f"{name}.csv", *FLAGS)
     assert status == 0
     assert "Read 90 rows: 90 new" in out

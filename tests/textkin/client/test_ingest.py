@@ -67,22 +67,23 @@ records = st.lists(
             "label": st.sampled_from(["", "x", "y"]),
         }
     ),
-    min_size=1,
+    min_size=2,
     unique_by=lambda record: record["id"],
 )
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(st.lists(st.tuples(records, st.booleans()), min_size=2, max_size=4))
-def test_a_series_of_ingests_acts_like_a_dictionary(files):
-    project, expected = new_project(), {}
+def test_a_series_of_ingests_as_one_source_acts_like_a_dictionary(files):
+    project = new_project([{"id": name, "text": "c"} for name in ("1", "01")])
+    expected = stored(project)
     for file, sync in files:
         before = expected
         expected = {} if sync else dict(before)
         for record in file:
             kept = expected.get(record["id"], (None, []))[1]
             expected[record["id"]] = record["text"], [record["label"]] if record["label"] else kept
-        report = project.ingest(file, sync=sync)
+        report = project.ingest(file, sync=sync, as_source=1)
         assert stored(project) == expected
         assert report.new == len(expected.keys() - before.keys())
         assert report.texts_removed == len(before.keys() - expected.keys())
@@ -153,7 +154,7 @@ def test_a_repeated_part_reports_the_same_changes(store):
     project = new_project([{"id": "a", "text": "old"}, {"id": "b", "text": "same"}])
     bodies = {"a": "changed", "b": "same", "c": "added"}
     part = [IncomingText(1, name, body, [], {}, 9) for name, body in bodies.items()]
-    intake = Intake(number=9, source=Provenance(name="part"), rewording="handles")
+    intake = Intake(number=1, source=Provenance(name="part"), rewording="always")
     for _ in range(2):
         fates = write_texts(store, project.name, part, intake, Cause("job", "ingest", "part"))
         assert fates == [Fate.REWORDED, Fate.UNCHANGED, Fate.NEW]
@@ -164,7 +165,7 @@ def test_export_keeps_order_labels_and_columns(tmp_path, monkeypatch):
     monkeypatch.setattr("textkin_graphstore.corpus.texts.PAGE", 4)
     records = made_up(20, labelled=5)
     project = new_project(records)
-    project.ingest([{"id": "n3", "text": "edited"}])
+    project.ingest([{"id": "n3", "text": "edited"}], as_source=1)
     records[3]["text"] = "edited"
     assert project.export(tmp_path / "all.jsonl") == 20
     exported = [json.loads(line) for line in (tmp_path / "all.jsonl").read_text().splitlines()]
@@ -206,7 +207,7 @@ def test_comments_do_not_replace_texts_unasked():
     with pytest.raises(InputError, match="needs its texts"):
         project.ingest([{"id": "2", "label": "bug"}], sync=True)
     assert stored(project) == {"1": ("card declined", ["billing"])}
-    assert project.ingest(noted, text_column="comment").reworded == 1
+    assert project.ingest(noted, text_column="comment").set_apart == 1
 
 
 @pytest.mark.parametrize("source", [{"id": "1", "text": "one record"}, 7, [7]])

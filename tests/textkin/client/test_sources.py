@@ -7,6 +7,7 @@ import pytest
 
 from tests.corpus import QUICK, new_name, new_project, read_csv, rows, stored, write_csv
 from textkin import InputError, Jobs, Project, Projects
+from textkin.client import naming
 from textkin.client.placing.arrival import Visitor
 from textkin.client.requests import TrainRequest
 from textkin.client.verbs import Verbs
@@ -175,11 +176,12 @@ def test_a_label_that_two_files_gave_goes_when_both_have_taken_it_back(file, lea
     assert labels_of(project, records) == " a"
 
 
-def test_corrections_in_an_output_outlast_the_original(file, learn):
+def test_corrections_in_an_output_outlast_the_original(file, learn, settings):
     project, records = new_project(), tickets()
     project.ingest(file("in.csv", records))
     answered = [one | {"predicted_label": "z"} for one in with_labels(records, "ac bc")]
     output = file("in.labelled.csv", answered)
+    naming.note_origin(settings, output, project.name, 1)
     assert learn(project.name, output).copy_of == [1]
     assert labels_of(project, records) == "ac bc"
     learn(project.name, file("in.csv", with_labels(records, "aa b d")))
@@ -222,7 +224,9 @@ def test_a_few_ids_with_other_texts_inherit_nothing_and_a_typo_keeps_its_label(f
         report = project.ingest(file("in.csv", changed))
         assert (report.new, report.set_apart, report.reworded) == expected
     assert (labels_of(project, changed), labels_of(project, records[:1])) == (" pbb", "a")
-    project.ingest(file("ids.csv", [{"id": "1", "label": "n"}]))
+    with pytest.raises(InputError, match="each name several texts"):
+        project.ingest(bare := file("ids.csv", [{"id": "1", "label": "n"}]))
+    project.ingest(bare, as_source=1)
     assert (labels_of(project, changed), labels_of(project, records[:1])) == ("npbb", "a")
 
 
@@ -363,14 +367,126 @@ def test_a_source_has_its_rows_in_order_and_moves_with_a_backup(file, learn, tmp
     assert labels_of(project, records) == "aa"
 
 
-def test_small_batches_of_records_update_by_id_and_share_one_source(file):
+def test_a_lone_record_mends_a_typo_and_replaces_no_text_unasked(file):
     project = new_project()
-    project.ingest(file("in.csv", tickets()))
-    for text in ("quite another text", "and a third"):
-        project.ingest([{"id": "1", "text": text}])
-        assert stored(project)["1"] == (text, ["a"])
+    project.ingest(file("in.csv", records := tickets()))
+    mended = records[0]["text"] + "s"
+    assert project.ingest([{"id": "1", "text": mended}]).reworded == 1
+    for _ in range(2):
+        project.ingest([{"id": "1", "text": "quite another text"}])
+    assert [stored(project)[name] for name in ("1", "1@2")] == [
+        (mended, ["a"]),
+        ("quite another text", []),
+    ]
+    with pytest.raises(InputError, match="each name several texts"):
+        project.ingest([{"id": "1", "label": "z"}])
+    project.ingest([{"id": "2", "text": "said in other words"}], as_source=1)
+    assert (stored(project)["2"], len(stored(project))) == (("said in other words", ["a"]), 13)
     assert project.ingest(tickets()).set_apart == 12
-    assert [one.kind for one in project.status().sources] == ["table", "records", "table"]
+    assert [(one.kind, one.rows) for one in project.status().sources] == [
+        ("table", 12),
+        ("records", 1),
+        ("table", 12),
+    ]
+
+
+def test_a_changed_meaning_is_another_text_unless_a_person_says_otherwise(file):
+    before = ["Order 123 is late again and again", "I want the new plan from next month on"]
+    after = ["Order 456 is late again and again", "I don't want the new plan from next month on"]
+    first, second = tickets(labels="aabb"), tickets(labels="")
+    for records, texts in ((first, before), (second, after)):
+        records[2:] = first[2:]
+        records[0]["text"], records[1]["text"] = texts
+    project, told = new_project(), new_project()
+    for one, as_source in ((project, None), (told, 1)):
+        one.ingest(file("in.csv", first))
+        one.ingest(file("in.csv", second), as_source=as_source)
+    assert (labels_of(project, first), labels_of(project, second)) == ("aabb", "  bb")
+    assert (labels_of(told, second), len(stored(told))) == ("aabb", 12)
+
+
+def test_stock_phrases_do_not_make_next_months_file_last_months(file, learn):
+    def month(labels):
+        return tickets(6, labels) + [one | {"text": "n/a"} for one in tickets(14, "", first=7)]
+
+    project, may, june = new_project(), month("aabb"), month("    ab")
+    project.ingest(file("survey.csv", may))
+    assert learn(project.name, file("survey.csv", june)).is_new
+    assert (labels_of(project, may), labels_of(project, june)) == ("aabb", "    ab")
+
+
+def test_a_colleagues_copy_takes_back_nothing(file, learn):
+    project, records = new_project(), tickets()
+    project.ingest(file("ann.csv", with_labels(records, "aabbab")))
+    learn(project.name, file("bob.csv", with_labels(records, "aabb  ba")))
+    assert labels_of(project, records) == "aabbabba"
+
+
+def test_a_copy_does_not_put_back_a_label_that_a_person_took_off(file, learn):
+    project, records = new_project(), tickets()
+    project.ingest(file("in.csv", records))
+    project.texts.relabel("1", labels=[])
+    learn(project.name, file("copy.csv", records))
+    assert labels_of(project, records) == " abb"
+
+
+def test_the_same_texts_with_other_classes_replace_nothing(file, learn):
+    name, topics = new_name(), tickets()
+    moods = with_labels(topics, "ppnn")
+    learn(None, file(f"topics/{name}.csv", topics))
+    assert learn(None, file(f"moods/{name}.csv", moods)).project == f"{name} 2"
+    assert learn(None, file(f"{name}-x.csv", with_labels(topics, "    xy"))).project == f"{name}-x"
+    with pytest.raises(InputError, match=r"would replace.*--as-source 1"):
+        Project(name).ingest(file("moods.csv", moods))
+    assert labels_of(Project(name), topics) == "aabb"
+    learn(name, file(f"topics/{name}.csv", moods))
+    assert labels_of(Project(name), topics) == "ppnn"
+
+
+def test_bare_ids_follow_the_numbering_of_the_source_that_is_named(file):
+    project, records = new_project(), tickets(labels="")
+    project.ingest(file("in.csv", records))
+    backwards = [one | {"id": str(at)} for at, one in enumerate(records[::-1], 1)]
+    assert project.ingest(file("sorted.csv", backwards)).new == 0
+    with pytest.raises(InputError, match=r"--as-source 1 for in.csv or --as-source 2"):
+        project.ingest(file("ids.csv", [{"id": "1", "label": "a"}]))
+    for source, label in ((1, "a"), (2, "b")):
+        project.ingest(file("ids.csv", [{"id": "1", "label": label}]), as_source=source)
+    assert labels_of(project, records) == "a          b"
+
+
+def test_copies_of_one_sentence_keep_their_customers_in_a_file_with_no_ids(file, learn):
+    def rows_of(texts, *customers):
+        said = [(one["text"], "eve") for one in texts] + [("no luck", name) for name in customers]
+        return [{"text": text, "customer": name, "town": f"{name}ton"} for text, name in said]
+
+    def found():
+        texts = project.texts.list(contains="no luck")
+        return {text.extra["customer"]: text.labels for text in texts}, len(texts)
+
+    project, others = new_project(), tickets(8)
+    project.ingest(file("in.csv", rows_of(others, "ann", "bob")))
+    project.texts.relabel(project.texts.list(contains="no luck")[0].id, labels="p")
+    for customers in (["bob", "ann"], ["bob"], ["ann", "bob"]):
+        assert project.ingest(file("in.csv", rows_of(others, *customers))).updated == 0
+        assert found() == ({"ann": ["p"], "bob": []}, 2)
+    for _ in range(2):
+        project.ingest(file("in.csv", rows_of(others, "cy")))
+        assert found() == ({"ann": ["p"], "bob": [], "cy": []}, 3)
+    assert (
+        project.ingest(
+            file("theirs.csv", [r | {"customer": "di", "town": "x"} for r in rows_of(others)])
+        ).new
+        == 8
+    )
+
+
+def test_a_small_part_of_a_file_is_found_without_its_ids(file):
+    project, records = new_project(), tickets(80, "")
+    project.ingest(file("in.csv", records))
+    part = [{"text": one["text"], "label": "a"} for one in records[:6]]
+    assert project.ingest(file("part.csv", part)).updated == 6
+    assert (labels_of(project, records), len(stored(project))) == ("aaaaaa", 80)
 
 
 @pytest.mark.parametrize(
@@ -378,8 +494,18 @@ def test_small_batches_of_records_update_by_id_and_share_one_source(file):
     [
         ("pasword not accepted", "Password not accepted", "typo"),
         ("hlep", "help", "typo"),
-        ("Order 123 is late again", "Order 124 is late again", "edit"),
+        ("I cant log in", "I can't login!", "typo"),
         ("my card was declined", "my card was declined at the till", "edit"),
+        ("Order 123 is late again", "Order 124 is late again", "variant"),
+        ("Order 12 is late", "Order 123 is late", "variant"),
+        ("I can pay", "I can't pay", "variant"),
+        ("I am now able to pay", "I am not able to pay", "variant"),
+        ("I am happy with it", "I am unhappy with it", "variant"),
+        ("Plan A is for me", "Plan B is for me", "variant"),
+        ("the new app 👍", "the new app 👎", "variant"),
+        ("我想要这个新的套餐", "我不想要这个新的套餐", "variant"),
+        ("Please cancel the order that I made", "Please change the order that I made", "variant"),
+        ("I want it", "I don't want it", "other"),
         ("my card was declined", "my parcel was delayed", "other"),
         ("yes", "no", "other"),
         ("x " + "one two " * 900 + "y", "z " + "three " * 1200, "other"),

@@ -62,7 +62,7 @@ def test_a_project_comes_back_exactly_as_it_was(trained, store, tmp_path, monkey
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 4000)
     name = trained.name
     trained.models.pin(1)
-    trained.ingest([{"id": "n29", "text": "reworded owl"}])
+    trained.ingest([{"id": "n29", "text": "reworded owl"}], as_source=1)
     trained.labels.rename("fruit", "食べ物")
     graph = trained.train(**QUICK).graph.id
     store.write(STRANGERS, uid=uid(graph, "comet"), graph=graph, project=name, bytes=b"\0\xff")

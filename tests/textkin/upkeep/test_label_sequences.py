@@ -1,12 +1,14 @@
 """Random sequences of commands on several files, against a dictionary of each text's labels.
 
-Set LABEL_EXAMPLES for a longer run, and pass --hypothesis-seed for other sequences.
+Set LABEL_EXAMPLES for a longer run, and pass --hypothesis-seed for other sequences. With -s, the
+test prints what it has done.
 """
 
 import os
 import random
 import string
 import tempfile
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -31,16 +33,15 @@ from textkin_workers.steps import ingest, plan
 
 ROWS, ROWS_PER_PART = 8, 5
 NAMES = ["red", "green", "blue", "grey"]
+EDITS = ["label", "label", "blank", "typo", "add", "drop", "shuffle"]
 APP = "the app"
 NO_TRAINING = "Training is not the subject."
+done = Counter()
 
 names = st.sampled_from(NAMES)
 cells = st.lists(names, max_size=2, unique=True).map(frozenset)
 picks = st.integers(0, 99)
-edits = st.lists(
-    st.tuples(st.sampled_from(["label", "label", "blank", "typo", "add", "drop"]), picks, cells),
-    max_size=2,
-)
+edits = st.lists(st.tuples(st.sampled_from(EDITS), picks, cells), max_size=2)
 
 
 @dataclass
@@ -81,6 +82,7 @@ class Labelling(RuleBasedStateMachine):
         self.past = []
 
     def teardown(self):
+        done["examples"] += 1
         self.folder.cleanup()
 
     @initialize()
@@ -119,6 +121,7 @@ class Labelling(RuleBasedStateMachine):
     @precondition(lambda self: self.cancelled)
     @rule(pick=picks, cancel_after=st.sampled_from([None, None, 1]))
     def retry(self, pick, cancel_after):
+        done["retry"] += 1
         feeding = self.cancelled.pop(pick % len(self.cancelled))
         self.work(feeding, cancel_after, lambda: Jobs().retry(feeding.job))
 
@@ -156,6 +159,7 @@ class Labelling(RuleBasedStateMachine):
         for _ in range(min(times, len(self.past))):
             change, before = self.past.pop()
             undone = self.project.labels.undo()
+            done[f"undo of {undone.change.kind}"] += 1
             assert undone.change.id == change
             added = {key: Text(text.wording) for key, text in self.texts.items()}
             self.texts = added | before
@@ -170,6 +174,10 @@ class Labelling(RuleBasedStateMachine):
             assert labels in ([], sorted(self.texts[subject(body)].labels))
         self.project, self.texts, self.cancelled, self.past = new_project(), {}, [], []
         self.first_file()
+
+    @invariant()
+    def count(self):
+        done["steps"] += 1
 
     @invariant()
     def every_text_has_its_own_labels(self):
@@ -193,7 +201,9 @@ class Labelling(RuleBasedStateMachine):
                 self.take_what_is_missing(feeding)
             for row in part or []:
                 self.take(feeding, row)
+        done[feeding.verb] += 1
         if Jobs().get(feeding.job).state == "cancelled":
+            done["cancel"] += 1
             self.cancelled.append(feeding)
         self.note(before)
 
@@ -225,10 +235,11 @@ class Labelling(RuleBasedStateMachine):
 
     def note(self, before):
         """Whatever touched a label, or a text that was there, must be on record."""
-        last = [change.id for change in self.project.labels.history(1)]
-        if last != [change for change, _ in self.past[-1:]]:
-            self.past.append((last[0], before))
-        elif not (last and last[0].startswith("j")):
+        last = self.project.labels.history(1)
+        if [change.id for change in last] != [change for change, _ in self.past[-1:]]:
+            self.past.append((last[0].id, before))
+            done[f"recorded {last[0].kind}"] += 1
+        elif not (last and last[0].id.startswith("j")):
             assert {k: t for k, t in self.texts.items() if k in before or t.labels} == before
 
     def found(self):
@@ -250,6 +261,8 @@ class Labelling(RuleBasedStateMachine):
             row["text"] = row["text"][:-1] + self.chance.choice(string.ascii_lowercase)
         elif kind == "add":
             rows.append(self.new_row(rows[-1]["id"] + 1))
+        elif kind == "shuffle":
+            rows[:-1] = self.chance.sample(rows[:-1], len(rows) - 1)
         elif len(rows) > ROWS - 2 and row is not rows[-1]:
             rows.remove(row)
 
@@ -286,3 +299,4 @@ def test_no_label_is_lost_or_misplaced(store, monkeypatch, request):
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(Labelling, settings=budget)
+    print(dict(sorted(done.items())))  # noqa: T201

@@ -66,7 +66,7 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
     trained.labels.undo()
     trained.labels.undo()
     assert behind(trained) == []
-    trained.ingest([{"id": "n29", "text": "reworded"}])
+    trained.ingest([{"id": "n29", "text": "reworded"}], as_source=1)
     assert behind(trained) == ["the texts have changed"]
     trained.labels.undo()
     assert behind(trained) == []

@@ -54,8 +54,8 @@ def test_one_unknown_id_changes_nothing(project, store):
 def test_a_deleted_text_leaves_every_graph_with_its_earlier_bodies(project, store):
     bodies = ["apple pear xyzzy wording", "apple plum xyzzy plugh wording"]
     graphs = []
-    for body in bodies:
-        project.ingest([{"id": "gone", "text": body, "label": "fruit"}])
+    for body, source in zip(bodies, (None, 2), strict=True):
+        project.ingest([{"id": "gone", "text": body, "label": "fruit"}], as_source=source)
         graphs.append(project.train(**QUICK).graph.id)
         assert project.classify([body])[0].labels == ["fruit"]
     project.train(method="pathwalk", evaluate=False, options={"epochs": 1, "least_steps": 1})

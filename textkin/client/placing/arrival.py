@@ -10,9 +10,10 @@ from pathlib import Path
 
 from textkin.client import naming
 from textkin.client.arguments import Source, source_choice
+from textkin.client.placing.admission import Admission
 from textkin.client.placing.evidence import FEW, Sample
-from textkin.client.placing.recall import read_as_before, worth_remembering
-from textkin.client.placing.recognition import Recognition, provenance_of
+from textkin.client.placing.recall import provenance_of, read_as_before, worth_remembering
+from textkin.client.placing.recognition import Recognition
 from textkin.client.sources import is_file
 from textkin.files.table import Reader, Table
 from textkin_graphstore import projects
@@ -26,6 +27,8 @@ from textkin_schema.rows import ReadOptions
 
 _ROWS_COMPARED = 500
 _JOBS_LOOKED_AT = 100
+#: A pass over so many texts is worth while for any file, but not for each of a program's batches.
+_PASS_FOR_FILE, _PASS_FOR_BATCH = 20_000, 0
 
 
 @dataclass(frozen=True)
@@ -84,12 +87,13 @@ class Visitor:
         recognition = self._recognition(project, table, reading, is_batch)
         is_few = is_batch and self.choice is None and self._sample(table, reading).size < FEW
         if self._sources(project) and not is_few:
-            recognition.compare()
+            recognition.compare(_PASS_FOR_BATCH if is_batch else _PASS_FOR_FILE)
         wrote_it = self._writer[1] if self._writer[0] == project else None
-        intake = recognition.intake(self.choice, wrote_it, may_gather=is_batch)
-        if not (table.layout.text_column or self.choice or intake.rewording == "handles"):
-            recognition.require_plain_ids()
-        return Arrival(project, table, reading, intake, recognition.renumbered)
+        admission = Admission(recognition)
+        intake = admission.intake(self.choice, wrote_it, may_gather=is_batch)
+        if not (table.layout.text_column or self.choice):
+            admission.require_plain_ids()
+        return Arrival(project, table, reading, intake, admission.renumbered)
 
     def into_own_project(self, *, whole: bool) -> Arrival:
         """Place the input in the project that its contents came from, or else in a new one."""
@@ -116,12 +120,15 @@ class Visitor:
             if found := self._tried(project, by_body=True):
                 compared[project] = found
         yield from (project for project, found in compared.items() if found.is_known())
+        # The same texts with other classes are another task.
+        compared = {project: found for project, found in compared.items() if not found.is_foreign}
         yield from (project for project, found in compared.items() if found.is_related())
         for project in self._others(hinted):
-            if (found := self._tried(project, by_body=False)) and found.is_copy():
+            found = self._tried(project, by_body=False)
+            if found and found.is_copy() and not found.is_foreign:
                 yield project
         for found in compared.values():
-            found.require_clear()
+            Admission(found).require_clear()
         yield from filter(self._is_vacant, hinted)
 
     def _others(self, hinted: list[str]) -> list[str]:
@@ -138,7 +145,7 @@ class Visitor:
             # A file that cannot be read as this project's files were is not one of them.
             with suppress(InputError):
                 recognition = self._recognition(project, *self.read_in(project))
-                recognition.compare(by_body=by_body)
+                recognition.compare(_PASS_FOR_FILE if by_body else None)
                 return recognition
         return None
 
@@ -148,7 +155,7 @@ class Visitor:
         file, known = provenance_of(table, self._path), self._sources(project)
         file.told = worth_remembering(reading, table)
         # A first file has nothing to be compared with, and is spared the pass.
-        sample = self._sample(table, reading) if known or is_batch else Sample([], [], 0, 0)
+        sample = self._sample(table, reading) if known or is_batch else Sample([], [], [], 0, 0)
         return Recognition(self.store, project, table, file, known, sample)
 
     def _sample(self, table: Table, reading: ReadOptions) -> Sample:

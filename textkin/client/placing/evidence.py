@@ -16,7 +16,9 @@ _SAMPLED = 200
 class Sample:
     """A sample has sound rows from all over a table, and labelled ones apart."""
 
+    #: Each body is here once, so that a stock phrase such as "thanks" is one piece of evidence.
     rows: list[Row]
+    repeated: list[Row]
     labelled: list[Row]
     #: These count all of the table's sound rows, and its labelled ones.
     size: int
@@ -42,41 +44,49 @@ class Sample:
                 size += 1
                 yield row
 
-        rows = spread(sound(), _SAMPLED)
-        return cls(rows, labelled, size, labels)
+        rows: dict[str | None, Row] = {}
+        found = spread(sound(), _SAMPLED)
+        repeated = [row for row in found if rows.setdefault(row.text or row.id, row) is not row]
+        return cls(list(rows.values()), repeated, labelled, size, labels)
 
 
 @dataclass
 class Evidence:
     """The evidence counts how a sample's rows stand to the texts of one source."""
 
-    #: These count the rows whose id names the same body, that body with a typo or an edit, or
-    #: another text. `moved` counts those whose body the source has under another id.
+    #: These count the rows whose id names the same body, or one of each other likeness. `moved`
+    #: counts those whose body the source has under another id.
     same: int = 0
     typo: int = 0
     edit: int = 0
+    variant: int = 0
     other: int = 0
     moved: int = 0
-    #: These rows have no id and a stored body, but other values in their further columns.
+    #: These rows have no id and a stored body, but one of their further columns has changed.
     twins: int = 0
-    #: These rows are among `typo`, `edit` and `other`, and no source has them as they are.
+    #: Of the rows that no source has as they are, the strangers are unlike the text with their id.
     lookalikes: int = 0
     strangers: int = 0
-    #: These count the labelled rows whose text has its labels from this source.
+    #: These count the labelled rows whose text has labels from this source, or was blank in it.
     agreed: int = 0
     disagreed: int = 0
+    added: int = 0
 
     @property
     def known(self) -> int:
         return self.same + self.moved + self.typo + (self.edit if self.same >= self.edit else 0)
 
     @property
+    def unknown(self) -> int:
+        return self.other + self.variant + (0 if self.same >= self.edit else self.edit)
+
+    @property
     def doubt(self) -> str | None:
         """Say why it is unclear whether the ids name the source's texts, if it is."""
-        alike = self.lookalikes > max(self.same, self.strangers)
-        if alike and (self.lookalikes >= FEW or self.edit > self.same + self.typo):
+        alike = self.lookalikes > max(self.same + self.moved, self.strangers)
+        if alike and (self.lookalikes >= FEW or self.edit + self.variant > self.same + self.typo):
             return "most of its texts are like the stored ones, but not the same"
-        overlap = self.known + self.strangers
-        if overlap >= 2 * FEW and 0.4 <= self.strangers / overlap <= 0.6:
+        others = self.strangers + min(self.variant, self.lookalikes)
+        if self.known + others >= 2 * FEW and 0.4 <= others / (self.known + others) <= 0.6:
             return "about half of them name other texts"
         return None

@@ -1,5 +1,6 @@
 """Reads a file as its project's sources were read, wherever the caller has not said otherwise."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,6 +53,14 @@ def _attempts(
             if (merged := _merged(options, given)) not in tried:
                 tried.append(merged)
                 yield source, merged
+
+
+def provenance_of(table: Table, path: str | None) -> Provenance:
+    """Describe a table. `path` is None unless it came from a file that stays where it is."""
+    layout = table.layout.model_copy()
+    layout.name = Path(layout.name).name.encode(errors="replace").decode() or layout.name
+    place = path and os.path.abspath(path).encode(errors="replace").decode()  # noqa: PTH100
+    return Provenance(name=layout.name, place=place, layout=layout)
 
 
 def worth_remembering(used: ReadOptions, table: Table) -> ReadOptions:

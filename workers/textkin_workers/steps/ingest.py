@@ -46,7 +46,8 @@ def _cause(job: Job) -> Cause:
 
 def _count(report: IngestReport, row: IncomingText, fate: Fate) -> None:
     if Fate.UNKNOWN in fate:
-        reason = "several texts have this id" if Fate.APART in fate else "no text has this id"
+        several = "several texts have this id, so name its source with --as-source"
+        reason = several if Fate.APART in fate else "no text has this id"
         report.refused += 1
         report.refusals.append(Refusal(line=row.line, id=row.id, reason=reason))
     elif Fate.NEW in fate:
