@@ -7,7 +7,7 @@ from textkin.contents.labels import MOST_LISTED, listed, new_cause
 from textkin.upkeep.deletion import delete_texts
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import relabelling, texts
+from textkin_graphstore.corpus import matching, relabelling, texts
 from textkin_graphstore.corpus.texts import bodies_by_id
 from textkin_graphstore.upkeep import erasure
 from textkin_schema.errors import InputError
@@ -47,6 +47,7 @@ class ProjectTexts:
         with holding(store, project, "a change of labels"):
             if expected is None:
                 self._require(wanted, bodies_by_id(store, project, wanted))
+                self._warn_of_namesakes(wanted)
             known = {label_key(name): name for name in projects.label_counts(store, project)}
             new = {label_key(name): name for name in typed[::-1] if label_key(name) not in known}
             if len(typed) > MAX_LABELS_PER_TEXT or len(known) + len(new) > MAX_LABELS:
@@ -65,6 +66,7 @@ class ProjectTexts:
         with holding(store, project, "a deletion of texts", ALL_JOBS):
             found = erasure.versions(store, project, wanted)
             self._require(wanted, {text_id for _, text_id, _ in found})
+            self._warn_of_namesakes(wanted)
             if found:
                 delete_texts(store, project, wanted, {uid: body for uid, _, body in found})
 
@@ -91,6 +93,16 @@ class ProjectTexts:
     def _require(self, ids: Sequence[str], found: Container[str]) -> None:
         if missing := [text_id for text_id in ids if text_id not in found]:
             raise self._unknown(missing)
+
+    def _warn_of_namesakes(self, ids: Sequence[str]) -> None:
+        """The caller may have taken an id from a file whose text has another one here."""
+        keys = {texts.text_key(self._project, text_id) for text_id in ids}
+        found = matching.named(self._store, keys)
+        if others := {t.id for key in keys for t in found.get(key, ()) if t.key not in keys}:
+            logger.warning(
+                "A source uses the same id for another text, which is left as it is: %s.",
+                listed(sorted(others)),
+            )
 
     def _unknown(self, ids: Sequence[str]) -> InputError:
         return InputError(

@@ -189,7 +189,7 @@ def test_corrections_in_an_output_outlast_the_original(file, learn, settings):
     assert labels_of(project, records) == "ac bcd"
 
 
-def test_next_months_ids_destroy_nothing_and_inherit_nothing(file, tmp_path):
+def test_next_months_ids_destroy_nothing_and_inherit_nothing(file, tmp_path, caplog):
     project, may, june = new_project(), tickets(), tickets(labels="    xxyy")
     project.ingest(file("export.csv", may))
     report = project.run(file("export.csv", june), tmp_path / "out.csv", **QUICK)
@@ -212,6 +212,8 @@ def test_next_months_ids_destroy_nothing_and_inherit_nothing(file, tmp_path):
         project.ingest(bare)
     project.ingest(bare, as_source=2)
     assert (stored(project)["12"][1], stored(project)["12@2"][1]) == ([], ["z"])
+    project.texts.relabel("11", labels="z")
+    assert "left as it is: '11@2'" in caplog.text
 
 
 def test_a_few_ids_with_other_texts_inherit_nothing_and_a_typo_keeps_its_label(file):
