@@ -1,5 +1,8 @@
 """Backups, exports and stores that releases wrote. Later ones must open them and answer alike."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.release import runs
@@ -8,6 +11,15 @@ from textkin import FastModel, Project, Projects
 
 #: The weights are stored, so only the rounding of one forward pass can differ between machines.
 TOLERANCE = 1e-4
+KILLED_MIGRATION = """
+import os, sys
+from textkin import Projects, Settings
+from textkin_graphstore.corpus import sources, texts
+
+texts.PAGE, steps = 10, iter([sources.close_rows, lambda *_: os._exit(137)])
+sources.close_rows = lambda *arguments: next(steps)(*arguments)
+Projects(settings=Settings(home=sys.argv[1])).list()
+"""
 
 
 def names(kind):
@@ -78,3 +90,17 @@ def test_a_stores_interrupted_training_can_be_finished_on_its_graph(old_store):
     found = runs.retried_training(settings)
     assert found["states"] == ["failed", "done"]
     assert differences(found, expected["training"], runs.training_tolerance("hgat")) == []
+
+
+@pytest.mark.slow
+def test_a_migration_that_dies_halfway_goes_on_with_the_next_command(tmp_path):
+    name = names("store")[0]
+    with runs.unpacked_store(FIXTURES / f"{name}.tar.xz", tmp_path) as settings:
+        assert subprocess.call([sys.executable, "-c", KILLED_MIGRATION, tmp_path]) == 137
+        expected = load(FIXTURES / f"{name}.json")["contents"]
+        assert differences(runs.contents(settings), expected, TOLERANCE) == []
+        for found in Projects(settings=settings).list():
+            status = Project(found.name, settings=settings).status()
+            assert [(s.rows, s.labelled) for s in status.sources] == [
+                (status.texts, status.labelled)
+            ]

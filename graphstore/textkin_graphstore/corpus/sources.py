@@ -171,8 +171,8 @@ def adopt_earlier(store: Store, project: str) -> None:
     for line, page in enumerate(texts.listing_pages(store, project)):
 
         def adopt(tx: ManagedTransaction, line: int = line, uids: Any = page.uids) -> None:
-            if open_rows(tx, project, _MIGRATION, line) is None:
-                keys = tx.run(_ADOPT, uids=uids.tolist(), number=EARLIER.number).value()[0]
-                close_rows(tx, project, _MIGRATION, line, EARLIER, keys)
+            open_rows(tx, project, _MIGRATION, line)
+            keys = tx.run(_ADOPT, uids=uids.tolist(), number=EARLIER.number).value()[0]
+            close_rows(tx, project, _MIGRATION, line, EARLIER, keys)
 
         store.transact(adopt)
