@@ -25,12 +25,13 @@ _FIELDS = """
 [t.key, t.alias, t.id, t.body, t.position, t.extra, t.sources, t.says, t.called, t.unlabelled,
  [(t)-[r:LABELED]->(l:Textkin) | [l.name, r.source]]]
 """
+# While few texts have an alias, the planner would scan their whole index for each key.
 _NAMED = """
 UNWIND $keys AS key
 CALL (key) {
     MATCH (t:Textkin {key: key}) RETURN t
     UNION ALL
-    MATCH (t:Textkin {alias: key}) WHERE t:Text RETURN t
+    MATCH (t:Textkin {alias: key}) USING INDEX SEEK t:Textkin(alias) WHERE t:Text RETURN t
 }
 """
 _READ_NAMED = f"{_NAMED} RETURN collect({_FIELDS})"
