@@ -36,7 +36,8 @@ from textkin_workers.queue import broker
 LEASE_SECONDS = 3
 FAULTS = [(act, victim) for victim in ("worker", "Redis", "Neo4j") for act in ("kill", "pause")]
 _RECORDS, _TEXTS_PER_PART = made_up(90), 15
-_PATIENCE_SECONDS = 100
+# This only ends a trial that is stuck. A loaded machine takes minutes over the first job.
+_PATIENCE_SECONDS = 600
 _COUNTS = """
 MATCH (p:Project {name: $project})
 RETURN p.texts, COUNT { (:Model {project: $project}) },
