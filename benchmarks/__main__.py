@@ -11,6 +11,7 @@ from benchmarks import (
     advice_tables,
     effort,
     fast,
+    inbox,
     node_types,
     paper,
     paper_tables,
@@ -25,6 +26,8 @@ from textkin_schema.settings import load_settings
 #: These run in memory, and share a cache of vectors.
 ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = {
     "accuracy": accuracy.measure,
+    "inbox": partial(inbox.measure, method="hgat"),
+    "inbox-fast": partial(inbox.measure, method="fast"),
     "advice": advice.measure,
     "fast": fast.measure,
     "node-types": node_types.measure,
@@ -72,7 +75,7 @@ def main() -> None:
     for name in arguments.suites:
         if name in TIMINGS:
             timings[name]()
-    modules = [accuracy, advice_tables, node_types, several_labels, paper_tables]
+    modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
     modules += [fast, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:

@@ -10,7 +10,6 @@ from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row, Split
 from benchmarks.standalone import Setup
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.evaluation.validation import baseline_scores
 
 MAIN_SETS = ["agnews", "snippets", "ohsumed", "tagmynews", "mr"]
 OTHER_SETS = ["trec", "banking77", "thucnews"]
@@ -34,13 +33,9 @@ def _compare(lab: Lab, split: Split, scored: list[Row], seed: int) -> dict[str, 
     model = lab.train(split.train, split.dev, seed)
     known, asked = lab.examples(split.known), lab.examples(splits.for_figures(scored))
     raw = model.score(asked.texts, lab.recipe.answer).scores
-    ours = lab.figures(asked, calibrated(raw, lab.calibrated(model, known).calibration, False))
+    ours = lab.figures(asked, calibrated(raw, lab.corrected(model, known), False))
     ours |= {f"uncorrected {name}": figure for name, figure in lab.figures(asked, raw).items()}
-    # Word smoothing is fitted last, so the same seed gives the same network without it.
-    plain = lab.train(split.train, split.dev, seed, word_smoothing=0)
-    ours["unsmoothed accuracy"] = lab.score(plain, splits.for_figures(scored))["accuracy"]
-    vectors = [lab.vectors(examples.texts) for examples in (known, asked)]
-    theirs = lab.figures(asked, baseline_scores(vectors[0], known.classes, vectors[1], False))
+    theirs = lab.figures(asked, lab.regression(known, asked.texts, seed))
     return ours | {f"peer {name}": figure for name, figure in theirs.items()}
 
 
@@ -74,10 +69,6 @@ def _table(results: Results, setting: str, sets: list[str], with_mean: bool) -> 
             ["textkin, accuracy", *cells(column("accuracy"))],
             ["Difference", *cells(column("accuracy", less="peer accuracy"), "+")],
             ["Of which class shares", *cells(column("accuracy", less="uncorrected accuracy"), "+")],
-            [
-                "Of which word smoothing",
-                *cells(column("uncorrected accuracy", less="unsmoothed accuracy"), "+"),
-            ],
             ["Encoder + LR, macro-F1", *cells(column("peer macro-F1"))],
             ["textkin, macro-F1", *cells(column("macro-F1"))],
         ],

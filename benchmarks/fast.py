@@ -19,7 +19,6 @@ from benchmarks.standalone import Setup
 from benchmarks.stopwatch import empty_bench
 from textkin import FastModel
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.evaluation.validation import baseline_scores
 from textkin_models.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
 from textkin_models.learner import Learner
 from textkin_models.text.language import ENGLISH_ENCODER
@@ -60,13 +59,12 @@ def _compare(lab: Lab, new: list[Row], seed: int) -> dict[str, float]:
     found = {}
     for name, learner in learners.items():
         model = learner.fit(known, None, False, "Training")
-        calibration = lab.calibrated(model, known).calibration
+        calibration = lab.corrected(model, known)
         raw = model.score(asked.texts, lab.recipe.answer).scores
         found[name] = calibrated(raw, calibration, False)
     mixed = model.score(asked.texts, lab.recipe.answer.model_copy(update={"cascade": _CASCADE}))
     found["cascade"] = calibrated(mixed.scores, calibration, False)
-    own, vectors = (lab.vectors(one.texts) for one in (known, asked))
-    found["peer"] = baseline_scores(own, known.classes, vectors, False)
+    found["peer"] = lab.regression(known, asked.texts, seed)
     guesses = _fasttext(rows)([text.body for text in asked.texts])
     found["fastText"] = np.array(guesses)[:, None] == np.array(lab.names)
     accuracies = {name: lab.figures(asked, scores)["accuracy"] for name, scores in found.items()}

@@ -11,10 +11,12 @@ from scipy.sparse import csr_array
 from benchmarks.splits import Row
 from benchmarks.standalone import Changes, Figures, Setup, corpus_with, figures_of, labelled_texts
 from textkin_models.classifier import Classifier
-from textkin_models.evaluation import calibration, metrics
-from textkin_models.evaluation.calibration import Calibrated, HeldOut
+from textkin_models.evaluation import metrics
+from textkin_models.evaluation.baseline import Baseline
 from textkin_models.evaluation.multilabel import decide
-from textkin_models.hgat.learner import HgatLearner
+from textkin_models.evaluation.shares import correct_shares
+from textkin_models.evaluation.validation import Folds
+from textkin_models.hgat.learner import HgatLearner, learner_on
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hin.build import HinParts, MemoryHin, build_hin
 from textkin_models.learner import Trained
@@ -26,6 +28,9 @@ from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.reports import Calibration
+
+_SAMPLE = 4000
 
 
 class AblatedHin(MemoryHin):
@@ -102,23 +107,30 @@ class Lab:
             return learner.fit(self.examples(train), self.examples(dev), False, "Training")
         return learner.fit(self.examples(train + dev), None, False, "Training")
 
-    def classifier(self, train: list[Row], dev: list[Row], seed: int) -> Classifier:
+    def classifier(
+        self, train: list[Row], dev: list[Row], seed: int, evaluate: bool = False
+    ) -> Classifier:
         """Train a whole model, with its calibration and any thresholds for several labels."""
-        corpus, options = (
-            corpus_with(self.stored, train),
-            self.options.model_copy(update={"seed": seed}),
-        )
-        return self.setup.classifier(corpus, dev, self.learner(seed), options)
+        corpus = corpus_with(self.stored, train, self.recipe.graph.link)
+        options = self.options.model_copy(update={"seed": seed, "evaluate": evaluate})
+        learner = learner_on(self.graph, corpus, self.recipe, seed, ())
+        return self.setup.classifier(corpus, dev, learner, options)
 
-    def calibrated(
-        self, model: Trained, known: Examples, held: HeldOut | None = None
-    ) -> Calibrated:
-        """Calibrate by the sample of unlabelled texts that a training would take."""
-        names = [str(number) for number in range(known.classes.shape[1])]
+    def corrected(self, model: Trained, known: Examples) -> Calibration:
+        """Correct for the class shares of the unlabelled texts, as a training would."""
         labelled = set(known.texts)
-        texts = [text for text in self._stored_texts if text not in labelled]
-        sample = model.score(texts[: calibration.SAMPLE], self.recipe.answer).scores
-        return calibration.calibrate(held, sample, names, known.classes.sum(axis=0))
+        texts = [text for text in self._stored_texts if text not in labelled][:_SAMPLE]
+        sample = model.score(texts, self.recipe.answer).scores
+        return Calibration(offsets=correct_shares(sample, known.classes.sum(axis=0)).offsets)
+
+    def regression(
+        self, known: Examples, asked: Sequence[Text], seed: int = 0, multi_label: bool = False
+    ) -> Floats:
+        """Return the scores of encoder + LR, tuned as the product's baseline is."""
+        folds = Folds.of(known, seed)
+        assert folds
+        fitted = Baseline.tuned(folds, self.vectors(known.texts), multi_label).fit()
+        return fitted.scores(self.vectors(asked), multi_label)
 
     def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> Figures:
         asked = self.examples(rows)

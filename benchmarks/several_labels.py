@@ -4,17 +4,15 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from benchmarks import published, splits
 from benchmarks.lab import Lab
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Split
 from benchmarks.standalone import Figures, Setup, evaluate, figures_of
 from textkin_models.evaluation import metrics
+from textkin_models.evaluation.baseline import Baseline
 from textkin_models.evaluation.multilabel import decide, tune_thresholds
-from textkin_models.evaluation.validation import OutOfFold, baseline_scores
+from textkin_models.evaluation.validation import Folds
 from textkin_schema.examples import Examples, Text
 
 #: How many of each set's new texts are scored. None is all.
@@ -58,14 +56,10 @@ def _peer(lab: Lab, split: Split, seed: int) -> Figures:
         Examples.of(((Text(row["text"]), row["label"].split("|")) for row in rows), names)
         for rows in (split.known, split.new)
     )
-    vectors, asked = lab.vectors(known.texts), lab.vectors(new.texts)
-
-    def regress(held: NDArray[np.bool_], title: str) -> NDArray:
-        return baseline_scores(vectors[~held], known.classes[~held], vectors[held], True)
-
-    tried = OutOfFold.of(known, regress, seed)
-    thresholds = tune_thresholds(tried.scores, tried.classes, at_least_one=True)
-    chosen = decide(baseline_scores(vectors, known.classes, asked, True), thresholds, True)
+    baseline = Baseline.tuned(Folds.of(known, seed), lab.vectors(known.texts), multi_label=True)
+    held = baseline.out_of_fold.held_out()
+    thresholds = tune_thresholds(held.scores, held.classes, at_least_one=True)
+    chosen = decide(baseline.fit().scores(lab.vectors(new.texts), True), thresholds, True)
     return figures_of(metrics.evaluate(metrics.count_outcomes(new.classes, chosen, names), True))
 
 

@@ -55,7 +55,7 @@ class Setup:
         self, corpus: Corpus, dev: list[Row], learner: Learner, options: TrainOptions
     ) -> Classifier:
         """Learn from the corpus's labels and the dev rows, and calibrate."""
-        labels = gather_labels(corpus, options, {}, labelled_texts(dev))
+        labels = gather_labels(corpus, options, {}, labelled_texts(dev) or None)
         model, info, arrays = Training(corpus, labels, learner, options, self.settings).train()
         return Classifier(model, info, arrays["lines"])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textkin.client.arguments import ClassifyArgs, Source, StrPath, abstain_options, read_options
 from textkin.client.feeding import identified
@@ -18,7 +19,7 @@ from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Scored, Text
-from textkin_schema.options.abstain import NO_KNOWN_WORD, AbstainOptions
+from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.payloads import Question
 from textkin_schema.records.reports import ClassifyReport
 from textkin_schema.rows import Prediction, Row
@@ -40,15 +41,14 @@ class FastModel:
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Return each text's labels. A text with no letters, digits or emoji gets none."""
         found: list[list[str]] = []
-        for scores in self._batches(texts):
-            chosen = self._answering.chosen(scores, self._about.at_least_one)
-            chosen[np.isnan(scores[:, 0])] = False
+        for _, chosen in self._batches(texts):
             found += (list(compress(self._about.labels, row)) for row in chosen.tolist())
         return found
 
     def scores(self, texts: Iterable[str]) -> Floats:
         """Return scores of shape [texts, labels]. A text with no content has NaN."""
-        return np.concatenate([np.empty((0, len(self.labels))), *self._batches(texts)])
+        batches = (scores for scores, _ in self._batches(texts))
+        return np.concatenate([np.empty((0, len(self.labels))), *batches])
 
     def classify_to(
         self,
@@ -62,9 +62,7 @@ class FastModel:
         abstain, reading = abstain_options(arguments)
         ledger, inputs = load_settings().ledger, [Path(source)] if is_file(source) else []
         output.check_output(out, force=force, inputs=inputs, ledger=ledger)
-        report = ClassifyReport(
-            model=self._about.model, min_score=self._answering.threshold(abstain)
-        )
+        report = self._answering.report(self._about.model, abstain)
         how = read_options(reading).preferring(self._about.text_columns)
         with open_source(source, how) as table:
             answers = self._answers(table.rows(), abstain, report)
@@ -80,14 +78,13 @@ class FastModel:
             found = self._answering.predictions(
                 asked, self._scored, self._about.at_least_one, abstain
             )
-            add_tally(report, tally(report.model, asked, found, report.min_score))
+            add_tally(report, tally(report, asked, found))
             yield from found
 
     def _scored(self, texts: list[Text]) -> Scored:
-        scores, unknown = self._student.scores([tokenize(text.body) for text in texts])
-        return Scored(scores, {NO_KNOWN_WORD: unknown})
+        return self._student.score([tokenize(text.body) for text in texts])
 
-    def _batches(self, texts: Iterable[str]) -> Iterator[Floats]:
+    def _batches(self, texts: Iterable[str]) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise InputError("Pass a list of texts, even for one text.")
         rest = iter(texts)
@@ -95,6 +92,7 @@ class FastModel:
             if wrong := [text for text in batch if not isinstance(text, str)]:
                 raise InputError(f"Every text must be a string, and one is {wrong[0]!r:.60}.")
             tokens = list(map(tokenize, batch))
-            scores = self._answering.calibrated(self._student.scores(tokens)[0])
-            scores[[not some for some in tokens]] = np.nan
-            yield scores
+            scored, empty = self._student.score(tokens), [not some for some in tokens]
+            scores, chosen = self._answering.decided(scored, self._about.at_least_one)
+            scores[empty], chosen[empty] = np.nan, False
+            yield scores, chosen

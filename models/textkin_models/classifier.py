@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from textkin_models.evaluation.answering import Answering, text_of
+from textkin_models.evaluation.calibration import calibrated
 from textkin_models.learner import Trained
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Scored, Text
@@ -13,7 +14,7 @@ from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import answering
 from textkin_schema.payloads import Question
 from textkin_schema.records.explanation import Explanation
-from textkin_schema.records.reports import ModelInfo
+from textkin_schema.records.reports import ClassifyReport, ModelInfo
 from textkin_schema.rows import Prediction
 
 # One lock serves all models, since they share encoders and a digraph's remembered neighbours.
@@ -34,8 +35,9 @@ class Classifier:
             [Question(str(n), t.body, None, t.attributes) for n, t in enumerate(given)]
         )
 
-    def threshold(self, abstain: AbstainOptions) -> float | None:
-        return self._answering.threshold(abstain)
+    def report(self, abstain: AbstainOptions) -> ClassifyReport:
+        """Return a report with the scores that labels need, and no texts yet."""
+        return self._answering.report(self.info.number, abstain)
 
     def answer(
         self,
@@ -67,7 +69,9 @@ class Classifier:
             column = self._names.index(found.label)
 
             def effects_of(raw: Floats) -> Floats:
-                scores = self._answering.calibrated(raw)[:, column]
+                scores = calibrated(raw, self.info.calibration, bool(self.info.thresholds))[
+                    :, column
+                ]
                 lost: Floats = scores[0] - scores[1:]
                 return lost
 

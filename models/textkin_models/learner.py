@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
+from textkin_models.evaluation.baseline import Regression
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Examples, Scored, Text
 from textkin_schema.records.explanation import Evidence, LabelledText
@@ -63,3 +64,17 @@ class Learner(Protocol):
 
     def baseline_vectors(self, texts: Sequence[Text]) -> Floats | None:
         """Return the encoder's vectors for the baseline, if the method has encoded the texts."""
+
+
+class LinksColumns(Protocol):
+    """The learner of a recipe that has `linked_columns`."""
+
+    def blanked(self, lacking: Mapping[str, Sequence[Text]]) -> Learner:
+        """Return a learner for which the texts under each column have no value in it."""
+
+
+class Blends(Protocol):
+    """A model of a recipe that `blends`."""
+
+    def blend_in(self, regression: Regression, share: float) -> None:
+        """Take this share of every answer's logits from the regression."""

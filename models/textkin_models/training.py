@@ -2,37 +2,29 @@
 
 import hashlib
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from textkin_models.device import choose_device
-from textkin_models.evaluation.calibration import (
-    SAMPLE,
-    Calibrated,
-    HeldOut,
-    calibrate,
-    calibrated,
-    threshold_for,
-)
-from textkin_models.evaluation.metrics import add_coverage
+from textkin_models.evaluation.answering import Answering
+from textkin_models.evaluation.baseline import Baseline
+from textkin_models.evaluation.calibration import Calibrated, HeldOut, calibrate
+from textkin_models.evaluation.figures import fold_figures
 from textkin_models.evaluation.multilabel import tune_thresholds
-from textkin_models.evaluation.validation import (
-    OutOfFold,
-    baseline_scores,
-    hold_back,
-    warn_of_unscored,
-)
+from textkin_models.evaluation.shares import FEWEST_SAMPLED, correct_shares
+from textkin_models.evaluation.validation import Folds, Mask, OutOfFold, hold_back
 from textkin_models.labels import TrainingSet
-from textkin_models.learner import Learner, Trained
+from textkin_models.learner import Blends, Learner, LinksColumns, Trained
+from textkin_models.text.copies import near_copies
 from textkin_models.text.tokens import has_content
-from textkin_schema.arrays import Floats
 from textkin_schema.corpus import Corpus
-from textkin_schema.examples import Examples, Text
+from textkin_schema.examples import Examples, Scored, Text
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.groups import AnswerOptions
 from textkin_schema.options.training import TrainOptions
@@ -42,8 +34,14 @@ from textkin_schema.settings import Settings
 
 logger = logging.getLogger("textkin.models")
 
-#: The array in which a model keeps its cross-validation's scores.
-OUT_OF_FOLD = "out_of_fold"
+#: Each fold scores up to this many unlabelled texts too, for their class shares and their junk.
+FOLD_SAMPLE = 1200
+#: The final model's shares and precisions are estimated on up to this many.
+_SAMPLE = 4000
+# Raise this when training changes, so that `run` does not keep a model from before.
+_REVISION = 2
+# Unlabelled texts that lack a column this much more often than labelled ones do so by no chance.
+_BLANKER_BY = 0.2
 _UNTUNED_THRESHOLD = 0.5
 
 
@@ -79,14 +77,17 @@ class Training:
     options: TrainOptions
     settings: Settings
     tuner: Tuner | None = None
-    #: The out-of-fold scores of an earlier model with the same fingerprint.
-    kept_scores: Floats | None = None
+    #: The arrays of an earlier, cross-validated model with the same fingerprint.
+    kept_arrays: Mapping[str, NDArray[Any]] | None = None
 
     def train(self) -> Fitted:
         """Fit the model, calibrate it, and cross-validate it if the options ask for that."""
         options, labels, examples = self.options, self.labels, self.labels.examples
         learner = self.tuner.learner() if self.tuner else self.learner
         model, dev = self.fit(examples, "Training", learner)
+        share = self._blend[0] if options.evaluate and self._blend else 0
+        if share and self._baseline:
+            cast(Blends, model).blend_in(self._baseline.fit(), share)
         calibration, thresholds, precisions = self.calibrate(model, dev)
         evaluation = self.cross_validate() if options.evaluate else None
         info = ModelInfo(
@@ -102,6 +103,7 @@ class Training:
             labels=dict(zip(labels.names, examples.classes.sum(axis=0).tolist(), strict=True)),
             thresholds=None if thresholds is None else thresholds.tolist(),
             calibration=calibration,
+            regression_share=share,
             label_names=labels.descriptions,
             fingerprint=self.fingerprint,
             warnings=self.warnings,
@@ -110,8 +112,8 @@ class Training:
         )
         seen = np.union1d(examples.digests, (dev or examples).digests)
         arrays = model.to_arrays() | {"trained_on": seen, "lines": precisions}
-        if options.evaluate and self.out_of_fold:
-            arrays[OUT_OF_FOLD] = self.out_of_fold.scores
+        if options.evaluate and self._own_folds:
+            arrays |= self._own_folds.to_arrays()
         return Fitted(model, info, arrays)
 
     def fit(
@@ -132,53 +134,69 @@ class Training:
         tuned = self.tuner and self.tuner.out_of_fold
         folded = self.options.evaluate or tuned or (labels.multi_label and not dev)
         # Folds are preferred, since they cover all the labels and a held-back share only a few.
-        if folded and not labels.dev and self.out_of_fold:
-            held = HeldOut(self.out_of_fold.scores, self.out_of_fold.classes)
+        tried = self.out_of_fold if folded and not labels.dev else None
+        scored, correction = None, None
+        if self.sample and (tried or dev or self._corrects_shares):
+            scored = model.score(self.sample, self._answering, stored=True)
+        if scored and self._corrects_shares and len(self.sample) >= FEWEST_SAMPLED:
+            correction = correct_shares(scored.scores, labels.examples.classes.sum(axis=0))
+        if tried:
+            held = tried.held_out()
         elif dev:
-            held = HeldOut(model.score(dev.texts, self._answering).scores, dev.classes)
-        sizes = labels.examples.classes.sum(axis=0)
-        # Texts that were pseudo-labelled from a name are no sample of its class.
-        representative = sizes.all() and not (labels.multi_label or labels.descriptions)
-        corrects = self.options.recipe.corrects_shares and representative
-        sample = self._unlabelled_scores(model) if held or corrects else np.empty(0)
-        return calibrate(
-            held, sample, labels.names, sizes if corrects else None, self._thresholds(held)
-        )
+            own = model.score(dev.texts, self._answering)
+            held = HeldOut.of_one_model(own, dev.classes, scored or own, correction)
+        return calibrate(held, scored, labels.names, correction, self._thresholds(held))
 
     def cross_validate(self, abstain: AbstainOptions = NO_ABSTAINING) -> Evaluation | None:
         """Return the figures of the folds, or None if too few texts are labelled."""
-        labels = self.labels
-        if labels.examples:
-            warn_of_unscored(labels.examples, labels.names, self.options.seed)
-        if (folds := self.out_of_fold) is None:
+        if (tried := self.out_of_fold) is None:
             return None
-        chosen = folds.chosen(labels.multi_label, self._answering.at_least_one)
-        figures = folds.evaluate(chosen, labels.names, labels.multi_label)
-        scores, precisions = self.calibrated_out_of_fold(folds)
-        threshold = threshold_for(abstain, precisions)
-        add_coverage(figures, scores[chosen], folds.classes[chosen], threshold)
-        self._add_baseline(figures)
+        labels, theirs = self.labels, self._baseline and self._baseline.out_of_fold
+        tried.folds.warn_of_unscored(labels.names)
+        answering = self.answering_of_folds(tried)
+        figures = fold_figures(tried, theirs, answering, self._answering.at_least_one, abstain)
+        figures.blanked_columns = list(self._blank_shares)
         return figures
 
-    def calibrated_out_of_fold(self, folds: OutOfFold) -> tuple[Floats, Floats]:
-        """Return the folds' calibrated scores and precision curve, with no share corrected."""
-        held, names = HeldOut(folds.scores, folds.classes), self.labels.names
-        found = calibrate(held, np.empty(0), names, None, self._thresholds(held))
-        return calibrated(
-            folds.scores, found.calibration, self.labels.multi_label
-        ), found.precisions
+    def answering_of_folds(self, tried: OutOfFold) -> Answering:
+        """Return the calibration that suits the folds' own scores."""
+        held, names = tried.held_out(), self.labels.names
+        sample = Scored(held.unlabelled_scores[0], {}, held.unlabelled_novelty[0])
+        found, thresholds, curves = calibrate(held, sample, names, None, self._thresholds(held))
+        return Answering(names, found, None if thresholds is None else thresholds.tolist(), curves)
+
+    @cached_property
+    def folds(self) -> Folds | None:
+        return Folds.of(self.labels.examples, self.options.seed)
 
     @cached_property
     def out_of_fold(self) -> OutOfFold | None:
-        if self.kept_scores is None and self.tuner and self.tuner.out_of_fold:
-            return self.tuner.out_of_fold
-        examples = self.labels.examples
+        """Return the scores of the model that answers: blended, and corrected for class shares."""
+        tried = self._blend[1] if self.options.evaluate and self._blend else self._own_folds
+        return tried.corrected() if tried and self._corrects_shares else tried
 
-        def fit_and_score(held: NDArray[np.bool_], title: str) -> Floats:
-            model, _ = self.fit(examples.take(~held), title, self.learner)
-            return model.score(examples.take(held).texts, self._answering).scores
+    def score_fold(self, model: Trained, held: Mask) -> Scored:
+        texts = [*self.labels.examples.take(held).texts, *self.sample[:FOLD_SAMPLE]]
+        return model.score(texts, self._answering)
 
-        return OutOfFold.of(examples, fit_and_score, self.options.seed, self.kept_scores)
+    def for_fold(self, learner: Learner, held: Mask) -> Learner:
+        """Return a learner whose held-out texts lack columns as often as unlabelled texts do."""
+        if not self._blank_shares:
+            return learner
+        texts = self.labels.examples.take(held).texts
+        # The texts are in the order of their hashes, so the first are a random share.
+        shares = self._blank_shares.items()
+        lacking = {column: texts[: round(share * len(texts))] for column, share in shares}
+        return cast(LinksColumns, learner).blanked(lacking)
+
+    @cached_property
+    def sample(self) -> list[Text]:
+        """Return unlabelled texts that are no near-copies of each other or of labelled ones."""
+        texts, labelled = self.unlabelled_texts(_SAMPLE), self.labels.examples.texts[:_SAMPLE]
+        groups = near_copies([text.body for text in [*labelled, *texts]])
+        first = np.sort(np.unique(groups, return_index=True)[1]) - len(labelled)
+        distinct = [texts[row] for row in first[first >= 0]]
+        return distinct if len(distinct) >= FEWEST_SAMPLED else texts
 
     @cached_property
     def fingerprint(self) -> str:
@@ -186,7 +204,7 @@ class Training:
         labels = self.labels
         settings = self.options.model_dump_json(include={"method", "seed", "recipe", "dev"})
         named = f"{labels.names} {labels.descriptions}"
-        digest = hashlib.sha256(f"{self.learner.graph.id} {settings} {named}".encode())
+        digest = hashlib.sha256(f"{_REVISION} {self.learner.graph.id} {settings} {named}".encode())
         keys = np.array([text.key for text in labels.examples.texts], np.int64)
         digest.update(keys.tobytes() + labels.examples.classes.tobytes())
         return digest.hexdigest()
@@ -207,28 +225,62 @@ class Training:
     def _answering(self) -> AnswerOptions:
         return self.options.recipe.answer.for_calibration()
 
-    def _thresholds(self, held: HeldOut | None) -> Floats | None:
+    def _thresholds(self, held: HeldOut | None) -> NDArray[Any] | None:
         if not self.labels.multi_label:
             return None
         if held is None:
             return np.full(len(self.labels.names), _UNTUNED_THRESHOLD)
-        return tune_thresholds(*held, self._answering.at_least_one)
+        return tune_thresholds(held.scores, held.classes, self._answering.at_least_one)
 
-    def _unlabelled_scores(self, model: Trained) -> Floats:
-        asked = self.unlabelled_texts(SAMPLE)
-        return model.score(asked, self._answering, stored=True).scores if asked else np.empty(0)
+    @property
+    def _corrects_shares(self) -> bool:
+        labels = self.labels
+        # Texts that were pseudo-labelled from a name are no sample of its class.
+        sampled = labels.examples.classes.any(axis=0).all() and not labels.descriptions
+        return bool(self.options.recipe.corrects_shares and sampled and not labels.multi_label)
 
-    def _add_baseline(self, figures: Evaluation) -> None:
-        examples, several = self.labels.examples, self.labels.multi_label
-        if (vectors := self.learner.baseline_vectors(examples.texts)) is None:
-            return
+    @cached_property
+    def _own_folds(self) -> OutOfFold | None:
+        if self.folds is None:
+            return None
+        if self.kept_arrays:
+            return OutOfFold.from_arrays(self.folds, self.kept_arrays)
+        if self.tuner and self.tuner.out_of_fold:
+            return self.tuner.out_of_fold
 
-        def regress(held: NDArray[np.bool_], title: str) -> Floats:
-            return baseline_scores(vectors[~held], examples.classes[~held], vectors[held], several)
+        def fit_and_score(held: Mask, title: str) -> Scored:
+            known = self.labels.examples.take(~held)
+            return self.score_fold(
+                self.fit(known, title, self.for_fold(self.learner, held))[0], held
+            )
 
-        if theirs := OutOfFold.of(examples, regress, self.options.seed):
-            chosen = theirs.chosen(several, self._answering.at_least_one)
-            baseline = theirs.evaluate(chosen, self.labels.names, several)
-            figures.baseline_accuracy = baseline.accuracy
-            if figures.multi_label and baseline.multi_label:
-                figures.multi_label.baseline_micro_f1 = baseline.multi_label.micro_f1
+        return OutOfFold.of(self.folds, fit_and_score)
+
+    @cached_property
+    def _baseline(self) -> Baseline | None:
+        texts = [*self.labels.examples.texts, *self.sample[:FOLD_SAMPLE]]
+        if self.folds is None or (vectors := self.learner.baseline_vectors(texts)) is None:
+            return None
+        return Baseline.tuned(self.folds, vectors, self.labels.multi_label)
+
+    @cached_property
+    def _blend(self) -> tuple[float, OutOfFold] | None:
+        # The regression knows neither a tuned encoder's vectors nor a class that has only a name.
+        tuned = self.tuner and self.tuner.report.rate
+        blends = self.options.recipe.blends and not (tuned or self.labels.descriptions)
+        if blends and self._baseline and self._own_folds:
+            return self._baseline.blend_with(self._own_folds)
+        return None
+
+    @cached_property
+    def _blank_shares(self) -> dict[str, float]:
+        """Return the share of the labelled texts that must lose each column to be like the rest."""
+        shares = {}
+        for column in self.options.recipe.linked_columns if self.sample else ():
+            ours, theirs = (
+                float(np.mean([column in dict(text.attributes) for text in texts]))
+                for texts in (self.labels.examples.texts, self.sample)
+            )
+            if ours - theirs > _BLANKER_BY:
+                shares[column] = 1 - theirs / ours
+        return shares

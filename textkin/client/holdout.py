@@ -12,8 +12,7 @@ from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.model import trained
 from textkin_graphstore.projects import label_counts
 from textkin_models.evaluation import metrics
-from textkin_models.evaluation.calibration import threshold_for
-from textkin_models.evaluation.metrics import add_coverage
+from textkin_models.evaluation.answering import Answering
 from textkin_schema.errors import InputError
 from textkin_schema.keys import body_digest, label_key
 from textkin_schema.names import names_today
@@ -38,11 +37,10 @@ def score(
 ) -> Evaluation:
     """`predictions` has one answer for each of the scorable rows, given without abstaining."""
     arrays = trained.model_arrays(store, project, model.number)
-    trained_on, threshold = (
-        set(arrays["trained_on"].tolist()),
-        threshold_for(abstain, arrays["lines"]),
-    )
-    scores, right = array("d"), bytearray()
+    trained_on = set(arrays["trained_on"].tolist())
+    answering = Answering(list(model.labels), model.calibration, model.thresholds, arrays["lines"])
+    needed = answering.report(model.number, abstain)
+    scores, right, kept = array("d"), bytearray(), bytearray()
     renamed = current_names(store, project, model.number)
     names = names_today(model.labels, renamed, label_counts(store, project))
     known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
@@ -53,6 +51,10 @@ def score(
         answer = [names[label_key(renamed.get(name) or name)] for name in prediction.labels]
         outcomes[tuple(sorted(labels)), tuple(sorted(set(answer)))] += 1
         scores.extend(prediction.scores[name] for name in prediction.labels)
+        kept.extend(
+            prediction.scores[name] >= needed.raised.get(name, needed.min_score or 0)
+            for name in prediction.labels
+        )
         right.extend(name in labels for name in answer)
         seen += body_digest(prediction.text) in trained_on
     if not outcomes:
@@ -74,5 +76,8 @@ def score(
         logger.warning("Some rows have several labels, and this model gives a text only one.")
     figures = metrics.evaluate(outcomes, several or model.thresholds is not None)
     figures.seen_in_training = seen
-    add_coverage(figures, np.array(scores), np.array(right, bool), threshold)
+    hits = np.array(right, bool)
+    metrics.add_coverage(figures, np.array(scores), hits)
+    if needed.min_score is not None and len(hits):
+        figures.at_line = metrics.coverage_at(needed.min_score, np.array(kept, bool), hits)
     return figures

@@ -19,7 +19,7 @@ from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Calibration, ModelInfo
 from textkin_schema.scratch import scratch_folder
 
-FORMAT = 1
+FORMAT = 2
 
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.safetensors"
 _LARGEST_DESCRIPTION = 2**24
@@ -94,7 +94,7 @@ def read_export(folder: Path) -> tuple[Exported, Student, NDArray[Any]]:
     try:
         arrays = safetensors.numpy.load(content)
         return Exported.model_validate(described), Student.from_arrays(arrays), arrays["lines"]
-    except (safetensors.SafetensorError, ValidationError, KeyError):
+    except (safetensors.SafetensorError, ValidationError, KeyError, TypeError):
         raise damaged("it lacks a part of a model") from None
 
 

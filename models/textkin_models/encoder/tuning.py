@@ -14,8 +14,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy,
 
 from textkin_models.encoder import bfloat16
 from textkin_models.encoder.encoder import load_model, quietly, without_onednn
-from textkin_models.evaluation.calibration import calibrated, offsets_for, share_ratios
+from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.multilabel import decide
+from textkin_models.evaluation.shares import correct_shares
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.progress import report_progress
 from textkin_schema.records.reports import Calibration
@@ -47,7 +48,7 @@ def choose_examples(
             # Above this threshold, these texts get as many labels as the known ones have.
             threshold = np.quantile(scores, 1 - known.mean(), keepdims=True)
         elif (sizes := known.sum(axis=0)).all():
-            offsets = offsets_for(share_ratios(scores, sizes), sizes)
+            offsets = correct_shares(scores, sizes).offsets
             scores = calibrated(scores, Calibration(offsets=offsets.tolist()), False)
         surest = np.argsort(-scores.max(axis=1), kind="stable")
         by_class = (surest[scores.argmax(axis=1)[surest] == number] for number in range(classes))

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from textkin_models.evaluation.calibration import calibrated, threshold_for
+from textkin_models.evaluation.calibration import calibrated, with_junk
 from textkin_models.evaluation.multilabel import decide
+from textkin_models.evaluation.precision import Thresholds, thresholds_for
 from textkin_models.text.tokens import has_content
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Scored, Text
@@ -40,18 +41,26 @@ class Answering:
     names: list[str]
     calibration: Calibration | None
     thresholds: list[float] | None
-    #: This is the curve that `precision_by_threshold` gives.
+    #: These are the curves that `precision_curves` gives.
     precisions: Floats
 
-    def threshold(self, abstain: AbstainOptions) -> float | None:
-        return threshold_for(abstain, self.precisions)
+    def needed(self, abstain: AbstainOptions) -> Thresholds | None:
+        held_out = self.calibration.texts if self.calibration else 0
+        return thresholds_for(abstain, self.precisions, held_out, len(self.names))
 
-    def calibrated(self, scores: Floats) -> Floats:
-        return calibrated(scores, self.calibration, self.thresholds is not None)
+    def report(self, model: int, abstain: AbstainOptions) -> ClassifyReport:
+        """Return a report with the thresholds, and no texts yet."""
+        if (needed := self.needed(abstain)) is None:
+            return ClassifyReport(model=model)
+        own = zip(self.names, needed.by_class.tolist(), strict=True)
+        raised = {name: score for name, score in own if score > needed.common}
+        return ClassifyReport(model=model, min_score=needed.common, raised=raised)
 
-    def chosen(self, scores: Floats, at_least_one: bool) -> NDArray[np.bool_]:
+    def decided(self, scored: Scored, at_least_one: bool) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return each label's chance of being right, and the labels that are chosen."""
+        scores = calibrated(scored.scores, self.calibration, self.thresholds is not None)
         thresholds = None if self.thresholds is None else np.array(self.thresholds)
-        return decide(scores, thresholds, at_least_one)
+        return with_junk(scores, scored, self.calibration), decide(scores, thresholds, at_least_one)
 
     def predictions(
         self,
@@ -61,11 +70,11 @@ class Answering:
         abstain: AbstainOptions,
     ) -> list[Prediction]:
         """Answer each question. `score` is asked once for each distinct text that has content."""
-        threshold = self.threshold(abstain)
+        needed = self.needed(abstain)
         reasons = [q.fault or (None if has_content(q.text) else NO_CONTENT) for q in questions]
         texts = list(map(text_of, questions))
         asked = list({text: None for text, why in zip(texts, reasons, strict=True) if not why})
-        found = self._answers(score(asked), at_least_one, abstain, threshold) if asked else []
+        found = self._answers(score(asked), at_least_one, abstain, needed) if asked else []
         answers = dict(zip(asked, found, strict=True))
         return [
             Prediction.model_validate(
@@ -76,17 +85,17 @@ class Answering:
         ]
 
     def _answers(
-        self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, threshold: float | None
+        self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, needed: Thresholds | None
     ) -> list[_Answer]:
         raw, flags, novelty = scored
-        scores, names = self.calibrated(raw), self.names
-        chosen = self.chosen(scores, at_least_one)
+        (scores, chosen), names = self.decided(scored, at_least_one), self.names
         no_known_word = flags.get(NO_KNOWN_WORD, np.zeros(len(raw), bool))
         far = no_known_word if novelty is None else novelty > FAR_ABOVE
         flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0} | (
             {} if novelty is None else {FAR: far}
         )
-        given = chosen & (scores >= (threshold or 0)) & ~(far & abstain.abstain_far)[:, None]
+        given = chosen & ~(far & abstain.abstain_far)[:, None]
+        given &= scores >= (needed.by_class if needed else 0)
         withheld = (chosen.sum(axis=1) > 0) & (given.sum(axis=1) == 0)
         ranks = np.argsort(-scores, axis=1, kind="stable").tolist()
         answers: list[_Answer] = []
@@ -112,30 +121,27 @@ def text_of(question: Question) -> Text:
 
 
 def tally(
-    model: int,
-    questions: Sequence[Question],
-    answers: Sequence[Prediction],
-    threshold: float | None,
+    report: ClassifyReport, questions: Sequence[Question], answers: Sequence[Prediction]
 ) -> ClassifyReport:
-    return ClassifyReport(
-        model=model,
-        texts=len(answers),
-        abstained=sum(answer.abstained is not None for answer in answers),
-        reasons=Counter(
+    """Return a copy of the report that counts these answers alone."""
+    counts = {
+        "texts": len(answers),
+        "abstained": sum(answer.abstained is not None for answer in answers),
+        "reasons": Counter(
             _UNREADABLE if question.fault else answer.abstained
             for question, answer in zip(questions, answers, strict=True)
             if answer.abstained
         ),
-        min_score=threshold,
-        labels=Counter(name for answer in answers for name in answer.labels),
-        flags=Counter(flag for answer in answers for flag in answer.flags),
-    )
+        "labels": Counter(name for answer in answers for name in answer.labels),
+        "flags": Counter(flag for answer in answers for flag in answer.flags),
+    }
+    return ClassifyReport.model_validate(dict(report) | counts)
 
 
 def add_tally(total: ClassifyReport, part: ClassifyReport) -> None:
     total.texts += part.texts
     total.abstained += part.abstained
-    total.min_score = part.min_score
+    total.min_score, total.raised = part.min_score, part.raised
     for name in ("labels", "flags", "reasons"):
         counts = Counter(getattr(total, name)) + Counter(getattr(part, name))
         setattr(total, name, dict(sorted(counts.items())))

@@ -1,218 +1,166 @@
-"""Turns a network's scores into chances of being right, and finds a precision's threshold."""
+"""Turns a network's scores into chances of being right, with junk counted."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textkin_models.evaluation import junk, precision
+from textkin_models.evaluation.logits import as_scores, logits_of
 from textkin_models.evaluation.multilabel import decide
-from textkin_schema.arrays import Floats, Ints
-from textkin_schema.errors import InputError
-from textkin_schema.options.abstain import AbstainOptions
-from textkin_schema.records.reports import Calibration
+from textkin_models.evaluation.posterior import Posterior, effective, fit_posterior
+from textkin_models.evaluation.precision import Given
+from textkin_models.evaluation.shares import FEWEST_SAMPLED, Correction
+from textkin_schema.arrays import Floats
+from textkin_schema.examples import Scored
+from textkin_schema.options.abstain import UNREAD_LANGUAGE
+from textkin_schema.records.reports import Calibration, Estimate
 
-_CURVE_POINTS = 200
-_TINY = 1e-30
-_NEAR_CERTAIN = 1e-6
-# Later rounds add little where the shares differ, and amplify a model's bias where they do not.
-_SHARE_ROUNDS = 3
-# A few unlabelled texts say little, so each class starts with this many at its labelled share.
-_PRIOR_TEXTS_PER_CLASS = 10
-_LARGEST_CORRECTION = 10
-# With even classes of this many labels each, the estimated log ratios varied by up to this much.
-_MANY_LABELS, _VARIANCE_OF_BIAS = 40, 0.1
-# The prior on "no change" weighs this many texts, or a fold with no mistake would give 100%.
-_RESTRAINT = 2.0
-
-#: This many unlabelled texts show the classes' shares, and how many labels pass each threshold.
-SAMPLE = 4000
-_FEWEST_SAMPLED = 100
-_FEWEST_HELD_OUT = 10
+# Without this prior on "no change", a fold with no mistake would give scores of 100%.
+_PRIOR_SPREAD = 0.5
+# What an encoder makes of a language that it cannot read is little better than a guess.
+_CHANCE_IF_UNREAD = 0.2
 
 
 class HeldOut(NamedTuple):
-    """Scores of labelled texts, from a network that has not learnt from them."""
+    """Scores of labelled texts and of unlabelled ones, from networks that learnt from neither."""
 
     scores: Floats
+    novelty: Floats
     classes: NDArray[np.bool_]
+    #: A text stands for more of the unlabelled ones if its class is commoner among them.
+    weights: Floats
+    #: These are [networks, texts, classes] and [networks, texts].
+    unlabelled_scores: Floats
+    unlabelled_novelty: Floats
+
+    @classmethod
+    def of_one_model(
+        cls,
+        labelled: Scored,
+        classes: NDArray[np.bool_],
+        unlabelled: Scored,
+        correction: Correction | None,
+    ) -> Self:
+        """Take a model's scores of its dev texts, and correct them as its answers will be."""
+        own, others, weights = labelled.scores, unlabelled.scores, np.ones(len(classes))
+        if correction:
+            shift = Calibration(offsets=correction.offsets.tolist())
+            own, others = calibrated(own, shift, False), calibrated(others, shift, False)
+            weights = effective(classes @ correction.weights)
+        novelty, other_novelty = junk.novelty_of(labelled), junk.novelty_of(unlabelled)
+        return cls(own, novelty, classes, weights, others[None], other_novelty[None])
 
 
 class Calibrated(NamedTuple):
-    """A model's calibration, with its thresholds and its precision curve."""
+    """A model's calibration, with its thresholds and its precision curves."""
 
     calibration: Calibration | None
     #: The thresholds are on the calibrated scale, and choose the same labels as before.
     thresholds: Floats | None
-    #: This is the curve that `precision_by_threshold` gives. It is empty if nothing was held out.
-    precisions: Floats
+    precisions: Floats = precision.NO_CURVES
 
 
 def calibrate(
     held: HeldOut | None,
-    unlabelled: Floats,
+    unlabelled: Scored | None,
     names: Sequence[str],
-    sizes: Ints | None,
+    correction: Correction | None,
     thresholds: Floats | None = None,
 ) -> Calibrated:
-    """Fit a calibration. With `sizes`, each class's number of labels, correct for its share."""
-    offsets: Floats = np.zeros(len(names))
-    several, found = thresholds is not None, None
-    if sizes is not None and not several and len(unlabelled) >= _FEWEST_SAMPLED:
-        ratios = share_ratios(unlabelled, sizes)
-        shares = dict(zip(names, (sizes * ratios / (sizes @ ratios)).tolist(), strict=True))
-        offsets = offsets_for(ratios, sizes)
-        found = Calibration(offsets=offsets.tolist(), shares=shares)
-    if held is None or len(held.scores) < _FEWEST_HELD_OUT:
-        return Calibrated(found, thresholds, np.empty((2, 0)))
+    """Fit a calibration. The scores in `held` have had their own correction for shares."""
+    several, found = thresholds is not None, Calibration(offsets=[0] * len(names))
+    if correction:
+        found.offsets = correction.offsets.tolist()
+        found.shares = dict(zip(names, correction.shares.tolist(), strict=True))
+    if held is None or len(held.scores) < precision.FEWEST_HELD_OUT:
+        found.junk = junk.PRIOR.mean.tolist()
+        return Calibrated(found, thresholds)
 
-    # A held-out text stands for more of the others if its class is commoner among them.
-    weights: Floats = np.ones(len(held.scores)) if several else np.exp(offsets) @ held.classes.T
+    found.texts, shift = len(held.scores), 0.0
     if thresholds is None:
-        found = found or Calibration(offsets=offsets.tolist())
-        found.scale = fit_scale(held.scores, held.classes, offsets, weights)
+        found.scale = _fit_scale(held)
     else:
-        found = fit_sigmoid(held.scores.ravel(), held.classes.ravel(), np.ones(held.scores.size))
-        found.offsets *= len(names)
+        found.scale, shift = _fit_platt(held)
+        found.offsets = [shift] * len(names)
         thresholds = calibrated(thresholds[None], found, True)[0]
-    found.texts = len(held.scores)
+    of_folds = Calibration(scale=found.scale, offsets=[shift])
+    tried = calibrated(held.scores, of_folds, several)
 
-    def given(raw: Floats) -> tuple[Floats, NDArray[np.bool_]]:
-        scores = calibrated(raw, found, several)
-        chosen = decide(scores, thresholds, at_least_one=True)
-        return scores[chosen], chosen
-
-    tried, chosen = given(held.scores)
-    weights = weights[np.nonzero(chosen)[0]]
-    scores = given(unlabelled)[0] if len(unlabelled) >= _FEWEST_SAMPLED else tried
-    # A model is surer of itself than its folds were, and not always more often right. So a label
-    # is trusted no more than the held-out ones that ranked as high.
-    by_score = fit_sigmoid(tried, held.classes[chosen], weights)
-    by_rank = calibrated(at_same_rank(scores, tried, weights), by_score, True)
-    chances = np.minimum(scores, by_rank)
-    return Calibrated(found, thresholds, precision_by_threshold(scores, chances))
-
-
-def threshold_for(abstain: AbstainOptions, precisions: Floats) -> float | None:
-    """Return the score that a label needs."""
-    if abstain.target_precision is None:
-        return abstain.min_score
-    if not precisions.size:
-        raise InputError(
-            "--target-precision needs calibrated scores, and this model has none. They come from "
-            f"cross-validation: label {_FEWEST_HELD_OUT} texts or more, two or more of each class, "
-            "and train without --no-evaluate. Or set the line yourself with --min-score."
+    scores, novelty, posterior = tried, held.novelty, junk.PRIOR
+    sampled = unlabelled is not None and len(unlabelled.scores) >= FEWEST_SAMPLED
+    if unlabelled and sampled:
+        scores, novelty = calibrated(unlabelled.scores, found, several), junk.novelty_of(unlabelled)
+        others = calibrated(np.vstack(list(held.unlabelled_scores)), of_folds, several)
+        posterior = junk.fit_junk(
+            junk.signs_of_junk(tried, held.novelty),
+            held.weights,
+            junk.signs_of_junk(others, held.unlabelled_novelty.ravel()),
+            repeats=len(held.unlabelled_scores),
         )
-    scores, reached = precisions
-    if not (reaching := np.flatnonzero(reached >= abstain.target_precision)).size:
-        raise InputError(
-            f"This model cannot reach a precision of {abstain.target_precision:g}. Even its surest "
-            f"answers are right about {np.floor(reached.max() * 1000) / 1000:g} of the time. "
-            "Ask for less, or label more texts."
-        )
-    return max(float(scores[reaching[0]]) if reaching[0] else 0.0, abstain.min_score or 0)
+    found.junk = posterior.mean.tolist()
+    fitting = _chances_of_fitting(junk.signs_of_junk(scores, novelty), posterior)
+    if sampled:
+        shares = 1 - fitting.mean(axis=1)
+        low, high = np.quantile(shares[1:], [0.025, 0.975])
+        found.junk_share = Estimate(value=shares[0], low=low, high=high)
+
+    own, other = (np.nonzero(decide(one, thresholds, True)) for one in (tried, scores))
+    curves = precision.precision_curves(
+        Given(tried[own], own[1]),
+        held.classes[own],
+        held.weights[own[0]],
+        Given(scores[other], other[1]),
+        fitting[:, other[0]],
+        len(names),
+    )
+    return Calibrated(found, thresholds, curves)
 
 
 def calibrated(scores: Floats, calibration: Calibration | None, multi_label: bool) -> Floats:
+    """Return each label's chance of being right, given that the text fits some label."""
     if calibration is None:
         return scores
-    logits = calibration.scale * (logits_of(scores, multi_label) + calibration.offsets)
-    return _sigmoid(logits) if multi_label else _softmax(logits)
+    logits = logits_of(scores, multi_label) + calibration.offsets
+    return as_scores(calibration.scale * logits, multi_label)
 
 
-def share_ratios(unlabelled: Floats, sizes: Ints) -> Floats:
-    """Return each class's share of these texts, over its share of the labels, which `sizes` counts.
-
-    This is the expectation-maximisation of Saerens, Latinne and Decaestecker (2002), cut short.
-    """
-    learnt = sizes / sizes.sum()
-    prior, ratios = _PRIOR_TEXTS_PER_CLASS * len(learnt), np.ones(len(learnt))
-    for _ in range(_SHARE_ROUNDS):
-        found = _softmax(logits_of(unlabelled, False) + np.log(ratios)).sum(axis=0)
-        ratios = (found / learnt + prior) / (len(unlabelled) + prior)
-        ratios = ratios.clip(1 / _LARGEST_CORRECTION, _LARGEST_CORRECTION)
-    return ratios
+def with_junk(scores: Floats, scored: Scored, calibration: Calibration | None) -> Floats:
+    """Multiply the calibrated `scores` of these texts by the chance that they fit some label."""
+    if not (calibration and calibration.junk):
+        return scores
+    signs = junk.signs_of_junk(scores, junk.novelty_of(scored))
+    fitting = junk.chance_of_fitting(signs, np.array(calibration.junk))
+    fitting *= np.where(scored.flags.get(UNREAD_LANGUAGE, False), _CHANCE_IF_UNREAD, 1)
+    return scores * fitting[:, None]
 
 
-def offsets_for(ratios: Floats, sizes: Ints) -> Floats:
-    """Return the correction for these ratios, less what a model's own bias could have caused."""
-    offsets = np.log(ratios)
-    # Half the labels give about twice the variance, and a weak class then looks like a rare one.
-    bias = _VARIANCE_OF_BIAS * max(1, _MANY_LABELS / float(np.median(sizes)))
-    shrunk: Floats = offsets * (1 - bias / max(offsets.var(), bias))
-    return shrunk
+def _chances_of_fitting(signs: Floats, posterior: Posterior) -> Floats:
+    """Return each text's chance at the likeliest weights, and then for each draw of them."""
+    weights = np.vstack([posterior.mean, posterior.draws(precision.DRAWS, seed=1)])
+    return junk.chance_of_fitting(signs, weights.T).T
 
 
-def fit_scale(
-    scores: Floats, classes: NDArray[np.bool_], offsets: Floats, weights: Floats
-) -> float:
+def _fit_scale(held: HeldOut) -> float:
     """Return the temperature at which the top label's score best foretells whether it is right."""
-    logits = logits_of(scores, False) + offsets
-    right = classes[np.arange(len(classes)), logits.argmax(axis=1)]
+    logits = logits_of(held.scores, False)
+    right = held.classes[np.arange(len(logits)), logits.argmax(axis=1)]
 
     def top_score(values: Floats) -> Floats:
-        best: Floats = _softmax(np.exp(values[0]) * logits).max(axis=1)
+        best: Floats = as_scores(np.exp(values[0]) * logits, False).max(axis=1)
         return best
 
-    return float(np.exp(_fit(top_score, 1, right, weights)[0]))
+    return float(np.exp(fit_posterior(top_score, right, held.weights, [0], _PRIOR_SPREAD).mean[0]))
 
 
-def fit_sigmoid(scores: Floats, right: NDArray[np.bool_], weights: Floats) -> Calibration:
-    """Fit Platt's scaling to independent scores, with one offset for them all."""
-    logits = logits_of(scores, True)
-    found = _fit(lambda v: _sigmoid(np.exp(v[0]) * (logits + v[1])), 2, right, weights)
-    return Calibration(scale=np.exp(found[0]), offsets=[found[1]], texts=len(scores))
+def _fit_platt(held: HeldOut) -> tuple[float, float]:
+    """Return one slope and one offset for all of a multi-label model's scores."""
+    logits = logits_of(held.scores.ravel(), True)
 
+    def chances(values: Floats) -> Floats:
+        return as_scores(np.exp(values[0]) * (logits + values[1]), True)
 
-def at_same_rank(scores: Floats, others: Floats, weights: Floats) -> Floats:
-    """Return, for each score, the value of the same quantile among the weighted `others`."""
-    order = np.argsort(others, kind="stable")
-    ranks = (np.argsort(np.argsort(scores, kind="stable")) + 0.5) / len(scores)
-    shares = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
-    return np.interp(ranks, shares, others[order])
-
-
-def precision_by_threshold(scores: Floats, chances: Floats) -> Floats:
-    """Return rising thresholds, and the mean chance of the labels that reach each: [2, points]."""
-    order = np.argsort(scores, kind="stable")
-    thresholds = np.unique(scores[order[np.linspace(0, len(order) - 1, _CURVE_POINTS).astype(int)]])
-    first = np.searchsorted(scores[order], thresholds)
-    above = np.cumsum(chances[order][::-1])[::-1]
-    return np.stack([thresholds, above[first] / (len(order) - first)])
-
-
-def _fit(
-    chances: Callable[[Floats], Floats], size: int, right: NDArray[np.bool_], weights: Floats
-) -> Floats:
-    # The optimiser is slow to import, and classifying never needs it.
-    from scipy.optimize import minimize
-
-    weights = weights / weights.mean()
-
-    def loss(values: Floats) -> float:
-        given = chances(values).clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)
-        surprise = -np.log(np.where(right, given, 1 - given))
-        return float(weights @ surprise + _RESTRAINT * values @ values)
-
-    found: Floats = minimize(loss, np.zeros(size), bounds=[(-4, 4)] * size).x
-    return found
-
-
-def logits_of(scores: Floats, multi_label: bool) -> Floats:
-    scores = scores.astype(np.float64)
-    if multi_label:
-        scores = scores.clip(_NEAR_CERTAIN, 1 - _NEAR_CERTAIN)
-        scores /= 1 - scores
-    logits: Floats = np.log(np.maximum(scores, _TINY))
-    return logits
-
-
-def _softmax(logits: Floats) -> Floats:
-    raised: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
-    raised /= raised.sum(axis=1, keepdims=True)
-    return raised
-
-
-def _sigmoid(logits: Floats) -> Floats:
-    scores: Floats = np.exp(-np.logaddexp(0, -logits))
-    return scores
+    right, weights = held.classes.ravel(), np.ones(len(logits))
+    slope, offset = fit_posterior(chances, right, weights, [0, 0], _PRIOR_SPREAD).mean
+    return float(np.exp(slope)), float(offset)

@@ -1,8 +1,9 @@
 """Computes accuracy, F1 and coverage, with 95% intervals."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
+from itertools import compress, zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ _ROUNDS, _RESAMPLES_PER_ROUND = 10, 100
 
 _COVERAGES = np.linspace(1, 0.1, 10)
 _BINS = 15
+_Z = 1.959963984540054
 
 
 def count_outcomes(
@@ -35,70 +37,87 @@ def count_outcomes(
     return Counter((tuple(compress(names, a)), tuple(compress(names, b))) for a, b in rows)
 
 
-def evaluate(outcomes: Outcomes, multi_label: bool = False) -> Evaluation:
-    """A text is right if all its labels are. Macro figures cover the labels that texts have."""
+def evaluate(
+    outcomes: Outcomes, multi_label: bool = False, weights: Mapping[str, float] | None = None
+) -> Evaluation:
+    """A text is right if all its labels are. Macro figures cover the labels that texts have.
+
+    `weights` says how much a text of each label counts. Labels that only it has are listed too.
+    """
     pairs = sorted(outcomes)
-    names = sorted({name for labels, _ in pairs for name in labels})
+    names = sorted({name for labels, _ in pairs for name in labels}.union(weights or ()))
     counts = np.array([outcomes[pair] for pair in pairs])
+    weight = np.array([weights[labels[0]] if weights else 1.0 for labels, _ in pairs])
     labelled = _indicator((labels for labels, _ in pairs), names)
     predicted = _indicator((guesses for _, guesses in pairs), names)
     right = labelled.multiply(predicted)
     # These counts include predicted labels that no text has.
     guessed = np.array([len(guesses) for _, guesses in pairs])
+    texts = counts @ labelled
 
-    def f1(weights: Ints) -> Floats:
+    def f1(samples: Ints) -> Floats:
         """Return macro- and micro-F1: [2, samples]. A resample may have missed a class."""
-        hits, support, guesses = weights @ right, weights @ labelled, weights @ predicted
-        macro = np.nanmean(2 * hits / np.where(support > 0, support + guesses, np.nan), axis=1)
-        return np.array([macro, 2 * hits.sum(axis=1) / (support.sum(axis=1) + weights @ guessed)])
+        drawn = samples * weight
+        hits, support, guesses = drawn @ right, drawn @ labelled, drawn @ predicted
+        each = 2 * hits / np.where(support > 0, support + guesses, np.nan)
+        macro = np.nanmean(each, axis=1) * np.mean(texts > 0)
+        return np.array([macro, 2 * hits.sum(axis=1) / (support.sum(axis=1) + drawn @ guessed)])
 
     total, random = int(counts.sum()), np.random.default_rng(0)
     draws = (
         random.multinomial(total, counts / total, _RESAMPLES_PER_ROUND) for _ in range(_ROUNDS)
     )
-    bounds = np.percentile(np.hstack([f1(weights) for weights in draws]), [2.5, 97.5], axis=1)
+    bounds = np.percentile(np.hstack([f1(samples) for samples in draws]), [2.5, 97.5], axis=1)
+    # A label with no text counts as 0, and could be anything.
+    bounds[1, 0] += np.mean(texts == 0)
     macro_f1, micro_f1 = (
         Estimate(value=value, low=low, high=high)
         for value, low, high in zip(f1(counts[None])[:, 0], *bounds, strict=True)
     )
-    hits, support, guesses = counts @ right, counts @ labelled, counts @ predicted
+    mass, squares = counts * weight, counts * weight**2
+    hits, support, guesses = mass @ right, mass @ labelled, mass @ predicted
+    of_support, of_guesses = squares @ labelled, squares @ predicted
     classes = [
         ClassFigures(
             label=name,
-            texts=support[i],
-            precision=share(hits[i], guesses[i]),
-            recall=share(hits[i], support[i]),
-            f1=2 * hits[i] / (support[i] + guesses[i]),
+            texts=texts[i],
+            precision=share(hits[i], guesses[i], of_guesses[i]),
+            recall=share(hits[i], support[i], of_support[i]),
+            f1=2 * hits[i] / (support[i] + guesses[i] or 1),
         )
         for i, name in enumerate(names)
     ]
     several = MultiLabelFigures(
-        micro_precision=hits.sum() / max(counts @ guessed, 1),
+        micro_precision=hits.sum() / max(mass @ guessed, 1),
         micro_recall=hits.sum() / support.sum(),
         micro_f1=micro_f1,
         macro_precision=np.mean([figures.precision.value for figures in classes]),
         macro_recall=np.mean([figures.recall.value for figures in classes]),
         empty=counts @ (guessed == 0) / total,
     )
+    matches = np.array([labels == guesses for labels, guesses in pairs])
     return Evaluation(
         texts=total,
-        accuracy=share(sum(outcomes[pair] for pair in pairs if pair[0] == pair[1]), total),
+        accuracy=share(mass @ matches, mass.sum(), squares.sum()),
         macro_f1=macro_f1,
         classes=classes,
         confusions=_confusions({pair: outcomes[pair] for pair in pairs}),
         multi_label=several if multi_label else None,
+        weighted=bool(np.ptp(weight)),
     )
 
 
-def share(hits: float, trials: float) -> Estimate:
-    """Return a proportion with Wilson's interval, which holds for few trials too."""
-    # scipy.stats is slow to import, and a training with no evaluation never needs it.
-    from scipy.stats import binomtest
+def share(hits: float, trials: float, squares: float | None = None) -> Estimate:
+    """Return a proportion with Wilson's interval, which holds for few trials too.
 
+    Weighted trials come with the sum of their squared weights, for Kish's effective number.
+    """
     if not trials:
         return Estimate(value=0, low=0, high=1)
-    low, high = binomtest(int(hits), int(trials)).proportion_ci(method="wilson")
-    return Estimate(value=hits / trials, low=low, high=high)
+    value, pull = min(hits / trials, 1), _Z**2 * (squares or trials) / trials**2
+    reach = math.sqrt(pull * value * (1 - value) + pull**2 / 4)
+    low, high = ((value + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
+    return Estimate(value=value, low=min(max(low, 0), value), high=max(min(high, 1), value))
 
 
 def _indicator(rows: Iterable[Labels], names: Sequence[str]) -> csr_array:
@@ -110,39 +129,34 @@ def _indicator(rows: Iterable[Labels], names: Sequence[str]) -> csr_array:
 
 
 def _confusions(outcomes: Outcomes) -> list[Confusion]:
-    """Pair each missed label with each label that was wrongly given in its place."""
+    """Pair each wrong label with one that was missed, or else with one that the text has."""
     mistakes: Counter[tuple[str, str | None]] = Counter()
     for (labels, guesses), texts in outcomes.items():
-        wrong: list[str | None] = [guess for guess in guesses if guess not in labels]
-        for label in labels:
-            if label not in guesses:
-                mistakes.update({(label, guess): texts for guess in wrong or [None]})
+        missed = (label for label in labels if label not in guesses)
+        for label, guess in zip_longest(missed, (one for one in guesses if one not in labels)):
+            mistakes[label or labels[0], guess] += texts
     return [
         Confusion(label=label, predicted=guess, texts=texts)
         for (label, guess), texts in mistakes.most_common()
     ]
 
 
-def add_coverage(
-    figures: Evaluation, scores: Floats, right: NDArray[np.bool_], threshold: float | None = None
-) -> None:
+def add_coverage(figures: Evaluation, scores: Floats, right: NDArray[np.bool_]) -> None:
     """Add the coverage curve to the figures. The arrays have an entry for each label given."""
-    if not len(scores):
-        return
-    thresholds = np.unique(np.quantile(scores, 1 - _COVERAGES, method="lower"))
-    figures.coverage = [_point(scores, right, threshold) for threshold in thresholds]
-    figures.at_line = None if threshold is None else _point(scores, right, threshold)
-    figures.calibration_error = calibration_error(scores, right)
+    if len(scores):
+        thresholds = np.unique(np.quantile(scores, 1 - _COVERAGES, method="lower"))
+        figures.coverage = [coverage_at(one, scores >= one, right) for one in thresholds]
+        figures.calibration_error = calibration_error(scores, right)
+
+
+def coverage_at(
+    threshold: float, kept: NDArray[np.bool_], right: NDArray[np.bool_]
+) -> CoveragePoint:
+    accuracy = share(right[kept].sum(), kept.sum())
+    return CoveragePoint(min_score=threshold, coverage=kept.mean(), accuracy=accuracy)
 
 
 def calibration_error(scores: Floats, right: NDArray[np.bool_]) -> float:
     """Return the expected calibration error of Naeini et al. (2015), over bins of equal width."""
     bins = np.minimum((scores * _BINS).astype(int), _BINS - 1)
     return float(np.abs(np.bincount(bins, scores - right)).sum() / len(scores))
-
-
-def _point(scores: Floats, right: NDArray[np.bool_], threshold: float) -> CoveragePoint:
-    kept = scores >= threshold
-    return CoveragePoint(
-        min_score=threshold, coverage=kept.mean(), accuracy=share(right[kept].sum(), kept.sum())
-    )

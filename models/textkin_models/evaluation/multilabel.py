@@ -8,6 +8,9 @@ from textkin_schema.arrays import Floats
 _CANDIDATES = np.linspace(0.02, 0.98, 49)
 #: With this many examples, a class's own best threshold counts as much as the common one.
 _EXAMPLES_FOR_HALF_TRUST = 200
+#: Beyond one label a text, the common threshold gives at most this many times what people gave.
+#: F1 alone would reward guessing two labels wherever the model is unsure.
+_MOST_FURTHER_LABELS = 3
 
 
 def decide(scores: Floats, thresholds: Floats | None, at_least_one: bool) -> NDArray[np.bool_]:
@@ -30,10 +33,11 @@ def tune_thresholds(scores: Floats, classes: NDArray[np.bool_], at_least_one: bo
     A few examples cannot place a class's own threshold, so each starts at the one that is best for
     all, and moves towards its own as its examples grow.
     """
-    overall, by_class = [], []
+    overall, by_class, further = [], [], classes.sum() - len(classes)
     for candidate in _CANDIDATES:
         chosen = decide(scores, np.array(candidate), at_least_one)
-        overall.append(micro_f1(chosen, classes))
+        plausible = chosen.sum() - len(chosen) <= _MOST_FURTHER_LABELS * further
+        overall.append(micro_f1(chosen, classes) - (not plausible))
         hits, sizes = (chosen & classes).sum(axis=0), chosen.sum(axis=0) + classes.sum(axis=0)
         by_class.append(2 * hits / np.maximum(sizes, 1))
     common, own = _middle_of_best(np.array(overall)), _middle_of_best(np.array(by_class))

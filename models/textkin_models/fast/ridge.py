@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import expit, logsumexp, softmax
+from scipy.special import logsumexp
 
 from textkin_schema.arrays import Floats
 
@@ -18,11 +18,6 @@ def damped_logits(scores: Floats, multi_label: bool) -> Floats:
     logits: Floats = np.log(scores + _FLOOR)
     logits -= np.log(1 - scores + _FLOOR) if multi_label else logits.mean(1, keepdims=True)
     return logits
-
-
-def as_scores(logits: Floats, multi_label: bool) -> Floats:
-    scores: Floats = expit(logits) if multi_label else softmax(logits, axis=1)
-    return scores
 
 
 def solve_dual(kernel: Callable[[Floats], Floats], targets: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain, repeat
 from typing import Any, Self
@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
+from textkin_models.evaluation.logits import as_scores
+from textkin_models.evaluation.percentiles import percentiles_of, share_below
 from textkin_models.fast import ridge
-from textkin_models.fast.ridge import as_scores
 from textkin_schema.arrays import Floats, Ints, pack_strings, unpack_strings
+from textkin_schema.examples import Scored
+from textkin_schema.options.abstain import NO_KNOWN_WORD
 
 _GRAM_LENGTHS = (3, 4, 5)
 _PREFIX = "student."
@@ -34,16 +37,15 @@ class Student:
     gram_logits: Floats
     bias: Floats
     multi_label: bool
+    #: These are the percentiles of labelled texts' rarity, which is the mean weight of the words.
+    rarities: Floats = field(default_factory=lambda: np.empty(0))
 
-    def scores(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, NDArray[np.bool_]]:
-        """Return the scores of tokenised texts, and whether each text has no known word."""
-        tokens = list(chain.from_iterable(texts))
-        starts = _starts(texts)
-        rows = np.fromiter(map(self._word_rows.get, tokens, repeat(-1)), np.int64, len(tokens))
-        known = rows >= 0
-        weights = np.full(len(rows), self._rarest, np.float32)
-        weights[known] = self.word_weights[rows[known]]
-        owners = np.repeat(np.arange(len(texts)), np.diff(starts))
+    def score(self, texts: Sequence[Sequence[str]]) -> Scored:
+        """Score tokenised texts. A text is novel if its words are rare in the corpus."""
+        tokens, starts = list(chain.from_iterable(texts)), _starts(texts)
+        rows, weights = self._looked_up(tokens)
+        known, owners = rows >= 0, np.repeat(np.arange(len(texts)), np.diff(starts))
+        rarity = np.bincount(owners, weights, len(texts)) / np.maximum(np.diff(starts), 1)
         weights /= np.sqrt(np.bincount(owners, weights**2))[owners].astype(np.float32)
 
         def summed(which: NDArray[np.bool_], columns: Ints, table: Floats) -> Floats:
@@ -59,19 +61,40 @@ class Student:
         logits = summed(known, rows[known], self.word_logits) + self.bias
         logits += summed(~known, np.array(places, np.int64), spelt)
         unknown = np.bincount(owners[known], minlength=len(texts)) == 0
-        return as_scores(logits, self.multi_label), unknown
+        novelty = None
+        if len(self.rarities):
+            novelty = np.where(unknown, 1, share_below(rarity, self.rarities))
+        return Scored(as_scores(logits, self.multi_label), {NO_KNOWN_WORD: unknown}, novelty)
+
+    def judging_by(self, labelled: Sequence[Sequence[str]]) -> Self:
+        """Return the student with the rarities that these texts of the corpus would have if new."""
+        rarities = []
+        for tokens in filter(None, labelled):
+            weights = self._looked_up(tokens)[1].astype(np.float64)
+            # A weight is a smoothed IDF, so this takes one text off each word's count.
+            counts = np.maximum(np.exp(self._rarest - weights) - 1, 1)
+            rarities.append(np.mean(self._rarest - np.log(counts)))
+        return replace(self, rarities=percentiles_of(np.array(rarities)))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {one.name: getattr(self, one.name) for one in fields(self)}
         values |= {"words": pack_strings(self.words), "grams": pack_strings(self.grams)}
         return {_PREFIX + name: np.ascontiguousarray(value) for name, value in values.items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        values: dict[str, Any] = {field.name: arrays[_PREFIX + field.name] for field in fields(cls)}
+        own = (name for name in arrays if name.startswith(_PREFIX))
+        values: dict[str, Any] = {name.removeprefix(_PREFIX): arrays[name] for name in own}
         values |= {name: unpack_strings(values[name]) for name in ("words", "grams")}
         values["multi_label"] = bool(values["multi_label"].item())
         return cls(**values)
+
+    def _looked_up(self, tokens: Sequence[str]) -> tuple[Ints, Floats]:
+        """Return each token's row, or -1 if it is unknown, and its weight."""
+        rows = np.fromiter(map(self._word_rows.get, tokens, repeat(-1)), np.int64, len(tokens))
+        weights = np.full(len(rows), self._rarest, np.float32)
+        weights[rows >= 0] = self.word_weights[rows[rows >= 0]]
+        return rows, weights
 
     @cached_property
     def _word_rows(self) -> dict[str, int]:

@@ -1,10 +1,10 @@
 """`--method fast`: an HGAT labels the graph's texts, and a student that learns from it answers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,14 @@ from textkin_models.encoder.encoder import load_model
 from textkin_models.fast.student import Distiller, Student
 from textkin_models.hgat.model import TrainedHgat, sample_size
 from textkin_models.hin.graph import TextHin
-from textkin_models.learner import EffectsOf, Learner, Reasons
+from textkin_models.learner import EffectsOf, Learner, LinksColumns, Reasons
 from textkin_models.normalisation import unit_rows
+from textkin_models.text.copies import labelled_copies
 from textkin_models.text.tokens import tokenize
 from textkin_models.text.vocabulary import Vocabulary
 from textkin_schema.arrays import Floats
 from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples, Scored, Text
-from textkin_schema.options.abstain import NO_KNOWN_WORD
 from textkin_schema.options.hgat import ExpansionOptions
 from textkin_schema.progress import report_progress
 from textkin_schema.records.explanation import Evidence
@@ -31,6 +31,7 @@ from textkin_schema.records.reports import GraphInfo
 ASKED_THE_GRAPH = "answered by the graph model"
 
 _MOST_WORDS_EXPLAINED = 100
+_MOST_REFERENCES = 2000
 
 # Tokenizers list their commonest tokens first.
 _MOST_WORDS_ADDED = 30_000
@@ -47,7 +48,7 @@ class TrainedStudent:
     def score(
         self, texts: Sequence[Text], options: ExpansionOptions, stored: bool = False
     ) -> Scored:
-        scores, unknown = self._student.scores([tokenize(text.body) for text in texts])
+        scores, flags, novelty = self._student.score([tokenize(text.body) for text in texts])
         sureness = scores.max(axis=1)
         if self._student.multi_label:
             sureness = np.maximum(scores, 1 - scores).min(axis=1)
@@ -55,13 +56,13 @@ class TrainedStudent:
         if doubtful.any():
             asked = [texts[row] for row in np.flatnonzero(doubtful).tolist()]
             scores[doubtful] = self._teacher.score(asked, options, stored).scores
-        return Scored(scores, {NO_KNOWN_WORD: unknown, ASKED_THE_GRAPH: doubtful})
+        return Scored(scores, {**flags, ASKED_THE_GRAPH: doubtful}, novelty)
 
     def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
         tokens = tokenize(text.body)
         words = list(dict.fromkeys(tokens))[:_MOST_WORDS_EXPLAINED]
         without = [[token for token in tokens if token != word] for word in words]
-        effects = effects_of(self._student.scores([tokens, *without])[0])
+        effects = effects_of(self._student.score([tokens, *without]).scores)
         nodes = self._word_nodes
         found = [
             Evidence(kind="word", name=word, effect=effect, node=nodes.get(word))
@@ -107,7 +108,13 @@ class StudentLearner:
         most = sample_size(self.hin, train.classes.shape[1])
         nodes = np.flatnonzero(~np.isin(self.hin.nodes.digests[:most], held_out))
         student = self._distiller.fit(nodes, teacher.stored_scores(nodes), multi_label)
+        if train.classes.any(axis=0).all():
+            originals = np.unique(labelled_copies(train), return_index=True)[1][:_MOST_REFERENCES]
+            student = student.judging_by([tokenize(train.texts[row].body) for row in originals])
         return TrainedStudent(student, teacher)
+
+    def blanked(self, lacking: Mapping[str, Sequence[Text]]) -> Self:
+        return replace(self, teachers=cast(LinksColumns, self.teachers).blanked(lacking))
 
     @property
     def graph(self) -> GraphInfo:

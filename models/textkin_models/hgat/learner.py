@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,14 @@ from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hgat.naming import with_pseudo_labels
 from textkin_models.hgat.training import Trainer
+from textkin_models.hin.blanked import BlankedHin
 from textkin_models.hin.build import MemoryHin, build_hin
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import place_texts
-from textkin_models.hin.novelty import UNJUDGED, NoveltyDetector
+from textkin_models.hin.novelty import NoveltyDetector
 from textkin_models.learner import Learner, Trained
 from textkin_models.resources import Resources
+from textkin_models.text.copies import labelled_copies
 from textkin_schema.arrays import Floats, Labelled
 from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples, Text
@@ -53,11 +55,12 @@ class HgatLearner:
 
         # A class that has only a name would seem far from everything labelled.
         unjudged = any(self.prompts) and not train.classes.any(axis=0).all()
-        own = labelled.take(labelled.nodes < len(self.hin.type_of))
-        centre = self.hin.analyser.centre
-        novelty = NoveltyDetector(self.hin, centre, own, UNJUDGED if unjudged else None)
+        stored = labelled.nodes < len(self.hin.type_of)
+        novelty = NoveltyDetector(self.hin, self.hin.analyser.centre, labelled.take(stored))
         if self.recipe.tunes and not unjudged:
-            novelty.judge_by(unlabelled)
+            novelty.judge_by_unlabelled(unlabelled)
+        elif not unjudged:
+            novelty.judge_by_labelled(labelled_copies(train)[stored])
         if any(self.prompts):
             labelled = with_pseudo_labels(
                 self.hin, graph, labelled, self.prompts, unlabelled, self.seed
@@ -71,6 +74,9 @@ class HgatLearner:
         model = TrainedHgat(self.hin, network, novelty, recipe, self.seed)
         model.fit_word_smoothing()
         return model
+
+    def blanked(self, lacking: Mapping[str, Sequence[Text]]) -> Self:
+        return replace(self, hin=BlankedHin(self.hin, lacking))
 
     @property
     def graph(self) -> GraphInfo:

@@ -10,16 +10,18 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin_models.device import choose_device
+from textkin_models.evaluation.baseline import Regression
+from textkin_models.evaluation.logits import blend
 from textkin_models.hgat.expansion import Expansion
 from textkin_models.hgat.explain import HgatExplainer
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.word_smoothing import WordSmoothing
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import Placed, place_texts
-from textkin_models.hin.novelty import NoveltyDetector, ReferenceDistances
+from textkin_models.hin.novelty import NoveltyDetector, ReferenceDistances, uncentred
 from textkin_models.hin.subgraphs import JoinedHin
 from textkin_models.learner import EffectsOf, Reasons
-from textkin_schema.arrays import Floats, Hin, Ints, Labelled
+from textkin_schema.arrays import TEXT, Floats, Hin, Ints, Labelled
 from textkin_schema.examples import Scored, Text
 from textkin_schema.options.hgat import ExpansionOptions, HgatRecipe
 from textkin_schema.records.reports import ModelInfo
@@ -45,6 +47,8 @@ class TrainedHgat:
         self._scorer = self._expansion.scorer
         self._word_share = recipe.fit.word_smoothing if graph.info.nodes.get("Word") else 0
         self._words: WordSmoothing | None = None
+        self._regression: Regression | None = None
+        self._regression_share = 0.0
         self._last: tuple[tuple[tuple[Text, ...], bool], Placed] | None = None
 
     @classmethod
@@ -61,7 +65,12 @@ class TrainedHgat:
         model = cls(graph, network, novelty, recipe, info.seed)
         if model._word_share:
             model._words = WordSmoothing.from_arrays(arrays)
+        if info.regression_share:
+            model.blend_in(Regression.from_arrays(arrays), info.regression_share)
         return model
+
+    def blend_in(self, regression: Regression, share: float) -> None:
+        self._regression, self._regression_share = regression, share
 
     def fit_word_smoothing(self) -> None:
         """Fit each word's logits to the network's scores, if the recipe smooths by words."""
@@ -80,16 +89,16 @@ class TrainedHgat:
         scores[~new] = self._scorer.stored(nodes[~new])
         if isinstance(graph, JoinedHin):
             scores[new] = self._expansion.scores(graph, nodes[new], options)
-        smoothed = self._smoothed(graph, nodes, scores, nodes)
+        smoothed = self._finished(graph, nodes, scores, nodes)
         return Scored(smoothed, flags, self._novelty.novelty(graph, nodes))
 
     def stored_scores(self, nodes: Ints) -> Floats:
-        return self._smoothed(self.graph, nodes, self._scorer.stored(nodes), nodes)
+        return self._finished(self.graph, nodes, self._scorer.stored(nodes), nodes)
 
     def scores_of_copies(self, copies: JoinedHin, text: int, count: int) -> Floats:
         """Score the graph's last `count` nodes, which are copies of the text with other edges."""
         nodes = len(copies.type_of) - count + np.arange(count)
-        return self._smoothed(
+        return self._finished(
             copies, nodes, self._scorer.new(copies)[-count:], np.full(count, text)
         )
 
@@ -126,10 +135,20 @@ class TrainedHgat:
             "labelled_classes": self._novelty.labelled.classes,
             **self._novelty.reference._asdict(),
             **(self._words.to_arrays() if self._words else {}),
+            **(self._regression.to_arrays() if self._regression else {}),
         }
 
+    def _finished(self, graph: Hin, nodes: Ints, scores: Floats, texts: Ints) -> Floats:
+        """Smooth and blend the network's scores. `texts` are those that the nodes stand for."""
+        scores = self._smoothed(graph, nodes, scores, texts)
+        if not self._regression:
+            return scores
+        vectors = uncentred(graph.features(TEXT, nodes), self.graph.analyser.centre)
+        several = self._network.multi_label
+        theirs = self._regression.scores(vectors, several)
+        return blend(scores, theirs, self._regression_share, several)
+
     def _smoothed(self, graph: Hin, nodes: Ints, scores: Floats, texts: Ints) -> Floats:
-        """Smooth the nodes' scores by their words. `texts` are the texts that they stand for."""
         if not self._words:
             return scores
         originals = self.graph.nodes.original_of

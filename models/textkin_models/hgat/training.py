@@ -19,6 +19,7 @@ from textkin_models.evaluation.multilabel import decide
 from textkin_models.hgat.blocks import Block, Inputs, block_for, inputs_for
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
+from textkin_models.hgat.typical import Typicality
 from textkin_models.optimisation import margin_loss, require_finite
 from textkin_schema.arrays import Floats, Hin, Ints, Labelled
 from textkin_schema.progress import report_progress
@@ -95,17 +96,24 @@ class Trainer:
             if best:
                 best.restore()
 
-        descend(labelled, np.ones(len(labelled)), options.steps)
+        balanced = options.balance and not self.network.multi_label
+        sizes = np.maximum(labelled.classes.sum(axis=0), 1)
+        weights = labelled.classes @ (1 / sizes) if balanced else np.ones(len(labelled))
+        descend(labelled, weights, options.steps)
+        typical = Typicality.of(self._graph, labelled) if rounds and balanced else None
         for done in range(rounds):
             pseudo = self._pseudo_labels(unlabelled, (done + 1) * _SHARE_PER_ROUND)
+            # The pseudo-labels weigh no more than the real labels: in each class, or together.
+            if typical:
+                pseudo = pseudo.take(typical.holds(pseudo))
+                theirs = pseudo.classes @ (1 / np.maximum(pseudo.classes.sum(axis=0), sizes))
+            else:
+                theirs = np.full(len(pseudo), min(1, len(labelled) / len(pseudo)))
             both = Labelled(
                 np.concatenate([labelled.nodes, pseudo.nodes]),
                 np.concatenate([labelled.classes, pseudo.classes]),
             )
-            # Together the pseudo-labels weigh no more than the real labels.
-            weights = np.ones(len(both))
-            weights[len(labelled) :] = min(1, len(labelled) / len(pseudo))
-            descend(both, weights, options.self_training_steps)
+            descend(both, np.append(weights, theirs), options.self_training_steps)
         return self.network
 
     def _pseudo_labels(self, unlabelled: Ints, share: float) -> Labelled:

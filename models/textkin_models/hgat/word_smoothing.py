@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_models.evaluation.calibration import logits_of
+from textkin_models.evaluation.logits import as_scores, logits_of
 from textkin_models.fast import ridge
 from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import ArrayFields, Floats
@@ -69,6 +69,4 @@ class WordSmoothing(ArrayFields):
         voted += (doubt / (1 + doubt))[:, None] * (ridge.damped_logits(scores, multi_label) - voted)
         mixed = (1 - share) * logits_of(scores, multi_label) + share * self.sharpness * voted
         mixed += self.offsets
-        return np.where(wordless[:, None], scores, ridge.as_scores(mixed, multi_label)).astype(
-            np.float32
-        )
+        return np.where(wordless[:, None], scores, as_scores(mixed, multi_label)).astype(np.float32)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
+from textkin_models.evaluation.percentiles import FEWEST_TO_JUDGE_BY, percentiles_of, share_below
 from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import TEXT, Features, Floats, Hin, Ints, Labelled, slices
 
@@ -16,13 +17,9 @@ _MOST_LIFT = 1.18
 # This many standard deviations of a doubt about a text's similar texts are forgiven.
 _KIN_ALLOWANCE = 0.3
 _LEAST_SPREAD = 0.03
-_QUANTILES = (np.arange(100) + 0.5) / 100
-# A blur of this many standard deviations keeps texts in order past the farthest labelled one.
-_BLUR = 0.1
 # The cost of a text grows with these, and more would change little.
 _MOST_REFERENCES = 2000
 _FOLDS = 10
-_FEWEST_TO_JUDGE_BY = 10
 _TEXTS_AT_ONCE = 2048
 
 
@@ -50,31 +47,31 @@ class NoveltyDetector:
         graph: Hin,
         centre: Floats,
         labelled: Labelled,
-        reference: ReferenceDistances | None = None,
+        reference: ReferenceDistances = UNJUDGED,
     ) -> None:
         """`labelled` are stored texts in random order. `centre` is their corpus's mean vector."""
         self._graph, self._centre, self.labelled = graph, centre, labelled
         step = math.ceil(len(labelled) / _MOST_REFERENCES) or 1
         self._references = labelled.take(np.arange(0, len(labelled), step))
         self._own = np.full(len(graph.type_of), np.nan, np.float32)
-        if reference is not None:
-            self.reference = reference
+        self.reference = reference
 
-    @cached_property
-    def reference(self) -> ReferenceDistances:
-        references = self._references
-        if len(references) < _FEWEST_TO_JUDGE_BY:
-            return UNJUDGED
-        folds, found = np.arange(len(references)) % _FOLDS, np.empty(len(references))
-        for held in (folds == fold for fold in range(_FOLDS)):
-            others = NoveltyDetector(self._graph, self._centre, references.take(~held))
-            found[held] = others.nearness(self._graph, references.nodes[held])
-        return self._reference_for(references.nodes, found)
+    def judge_by_labelled(self, group_of: Ints) -> None:
+        """Take held-out labelled texts as the reference, one for each group of near-copies."""
+        rows = np.unique(group_of, return_index=True)[1][:_MOST_REFERENCES]
+        if len(rows) < FEWEST_TO_JUDGE_BY:
+            return
+        texts, found = self.labelled.nodes[rows], np.empty(len(rows))
+        for held in (np.arange(len(rows)) % _FOLDS == fold for fold in range(_FOLDS)):
+            known = self.labelled.take(~np.isin(group_of, group_of[rows[held]]))
+            others = NoveltyDetector(self._graph, self._centre, known)
+            found[held] = others.nearness(self._graph, texts[held])
+        self.reference = self._reference_for(texts, found)
 
-    def judge_by(self, unlabelled: Ints) -> None:
+    def judge_by_unlabelled(self, unlabelled: Ints) -> None:
         """Take unlabelled texts as the reference, since tuning has drawn labelled ones together."""
         texts = unlabelled[:_MOST_REFERENCES]
-        enough = min(len(texts), len(self.labelled)) >= _FEWEST_TO_JUDGE_BY
+        enough = min(len(texts), len(self.labelled)) >= FEWEST_TO_JUDGE_BY
         self.reference = (
             self._reference_for(texts, self.nearness(self._graph, texts)) if enough else UNJUDGED
         )
@@ -86,9 +83,7 @@ class NoveltyDetector:
         if kin.min() > 1 - _LEAST_SPREAD:
             # With no similar texts, each is its own kin, which says nothing.
             line = np.array([np.inf, 0])
-        return ReferenceDistances(
-            np.quantile(np.minimum(found, line[0] + line[1] * kin), _QUANTILES), line
-        )
+        return ReferenceDistances(percentiles_of(np.minimum(found, line[0] + line[1] * kin)), line)
 
     def novelty(self, graph: Hin, texts: Ints) -> Floats | None:
         """Return each text's novelty from 0 to 1. `graph` may hold new nodes too."""
@@ -98,9 +93,7 @@ class NoveltyDetector:
         near = np.minimum(
             self.nearness(graph, texts), line[0] + line[1] * self._kinship(graph, texts)
         )
-        gaps = (percentiles - near[:, None]) / max(percentiles.std(), 0.1)
-        nearer: Floats = (1 + np.tanh(gaps / _BLUR / 2)).mean(axis=1) / 2
-        return nearer
+        return share_below(-near, -percentiles)
 
     def nearness(self, graph: Hin, texts: Ints) -> Floats:
         nodes, mix = with_similar(graph, texts)
@@ -124,7 +117,7 @@ class NoveltyDetector:
         for rows in slices(len(texts) if len(self._centre) else 0, _TEXTS_AT_ONCE):
             batch = texts[rows]
             nodes, mix = with_similar(graph, batch, share=1)
-            vectors = _uncentred(graph.features(TEXT, nodes), self._centre)
+            vectors = uncentred(graph.features(TEXT, nodes), self._centre)
             own = vectors[np.searchsorted(nodes, batch)]
             found[rows] = np.einsum("ij,ij->i", mix @ vectors, own)
         return found
@@ -167,7 +160,7 @@ def blended(graph: Hin, texts: Ints) -> Features:
     return unit_rows(mix @ graph.features(TEXT, nodes))
 
 
-def _uncentred(features: Floats, centre: Floats) -> Floats:
+def uncentred(features: Floats, centre: Floats) -> Floats:
     """Undo `Analyser.dense_features`, knowing that a vector had length 1."""
     along = features @ centre
     lengths = np.sqrt(np.maximum(along**2 + 1 - centre @ centre, 0)) - along

@@ -15,6 +15,7 @@ FAR = "far from everything labelled"
 #: A text is far if this share of texts like the labelled ones lie nearer.
 FAR_ABOVE = 0.97
 NO_KNOWN_WORD = "no known word"
+UNREAD_LANGUAGE = "a language that the encoder cannot read"
 
 
 class AbstainOptions(Options):

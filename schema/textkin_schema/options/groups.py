@@ -77,6 +77,11 @@ class BaseRecipe(Options):
         return False
 
     @property
+    def blends(self) -> bool:
+        """Say whether logistic regression joins in the answers where it is clearly better."""
+        return False
+
+    @property
     def exportable(self) -> bool:
         """Say whether the model can answer without its graph."""
         return False

@@ -111,6 +111,8 @@ class FitOptions(Stopping):
     word_smoothing: float = Field(0.6, ge=0, le=1)
     #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
     class_shares: bool = True
+    #: Give each class the same weight in the loss, and only typical texts as its pseudo-labels.
+    balance: bool = True
     #: High effort tunes the encoder too.
     effort: Literal["normal", "high"] = "normal"
     #: The encoder's learning rates, tried in turn until one does better than no tuning.
@@ -173,6 +175,10 @@ class HgatRecipe(BaseRecipe):
         return self.fit.class_shares
 
     @property
+    def blends(self) -> bool:
+        return self.encodes_texts and not self.fit.student
+
+    @property
     def exportable(self) -> bool:
         return self.fit.student
 
@@ -207,6 +213,7 @@ HGAT_PRESETS = {
             smoothing=0,
             word_smoothing=0,
             class_shares=False,
+            balance=False,
         ),
     ),
 }

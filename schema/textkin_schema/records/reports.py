@@ -3,13 +3,16 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ValidationInfo, field_validator
+from pydantic import BaseModel, ValidationInfo, computed_field, field_validator
 
 from textkin_schema.options.training import PRESETS, AnyGraphOptions, Family, Recipe
 from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
+
+#: From this share of junk on, a label for it is worth having.
+MUCH_JUNK = 0.1
 
 
 class Estimate(BaseModel):
@@ -24,6 +27,7 @@ class ClassFigures(BaseModel):
     """The precision, recall and F1 of one label."""
 
     label: str
+    #: This is 0 for a label whose only text could not be held out.
     texts: int
     precision: Estimate
     recall: Estimate
@@ -34,7 +38,7 @@ class Confusion(BaseModel):
     """The number of texts that have one label and were given another."""
 
     label: str
-    #: This is None if no other label was given in its place.
+    #: This was given in place of the label or beside it. It is None if nothing was.
     predicted: str | None
     texts: int
 
@@ -77,6 +81,12 @@ class Evaluation(BaseModel):
     #: Cross-validation sets its folds, and the accuracy of encoder + logistic regression on them.
     folds: int | None = None
     baseline_accuracy: Estimate | None = None
+    #: Whether shares count each held-out text by its class's share of the unlabelled texts.
+    weighted: bool = False
+    #: Held-out texts that were not counted, since they are near-copies of those that were.
+    near_copies: int = 0
+    #: Held-out texts lacked these linked columns as often as the unlabelled texts do.
+    blanked_columns: list[str] = []
     #: Texts of a test file whose labels the model was trained on.
     seen_in_training: int = 0
     #: The points run from the highest coverage to the lowest.
@@ -86,9 +96,28 @@ class Evaluation(BaseModel):
     #: The mean gap between a label's score and how often such labels are right.
     calibration_error: float | None = None
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notes(self) -> list[str]:
+        """Return sentences on how the texts were counted, where that was not one by one."""
+        notes = []
+        if self.near_copies:
+            notes.append(
+                f"{self.near_copies:,} near-copies were held out with their originals, and are "
+                "not counted again."
+            )
+        if self.weighted:
+            notes.append("Each label counts by its estimated share of the unlabelled texts.")
+        if self.blanked_columns:
+            notes.append(
+                f"Unlabelled texts often lack {', '.join(map(repr, self.blanked_columns))}, so "
+                "held-out texts lacked it as often."
+            )
+        return notes
+
 
 class Calibration(BaseModel):
-    """A model's scores are those of `scale * (logit + offset)`."""
+    """A score is that of `scale * (logit + offset)`, times the chance that the text is no junk."""
 
     scale: float = 1
     offsets: list[float]
@@ -97,6 +126,10 @@ class Calibration(BaseModel):
     #: These are the labels' estimated shares of the unlabelled texts, which the offsets correct
     #: for.
     shares: dict[str, float] | None = None
+    #: The log odds that a text fits no label have these weights on 1, its novelty and its doubt.
+    junk: list[float] | None = None
+    #: The estimated share of the unlabelled texts that fit no label.
+    junk_share: Estimate | None = None
 
 
 class GraphInfo(BaseModel):
@@ -163,6 +196,8 @@ class ModelInfo(BaseModel):
     #: For a multi-label model: the score that each label needs.
     thresholds: list[float] | None = None
     calibration: Calibration | None = None
+    #: The share of the logits that comes from logistic regression, if that did better.
+    regression_share: float = 0
     #: The labels that were started from their names, with their descriptions.
     label_names: dict[str, str] = {}
     #: The fingerprint is equal for two models of the same graph, labels, settings and seed.
@@ -175,6 +210,26 @@ class ModelInfo(BaseModel):
     text_columns: list[list[str]] = []
     #: The next training starts from this.
     description: Description | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def notes(self) -> list[str]:
+        """Return sentences on what answers, and on the texts that fit no label."""
+        notes = []
+        if share := self.regression_share:
+            answers = "it answers" if share == 1 else "the answers are a blend of the two"
+            notes.append(
+                f"Logistic regression clearly beat the graph model on your labels, so {answers}."
+            )
+        if junk := self.calibration and self.calibration.junk_share:
+            advice = " Label some of them `other`: they have the lowest scores."
+            notes.append(
+                f"About {junk.value:.0%} of the unlabelled texts fit no label ({junk.low:.0%} to "
+                f"{junk.high:.0%}), and the scores allow for that."
+                + advice
+                * (junk.value >= MUCH_JUNK)
+            )
+        return notes
 
     @property
     def encoder(self) -> EncoderRef | None:
@@ -192,6 +247,8 @@ class ClassifyReport(BaseModel):
     reasons: dict[str, int] = {}
     #: The score below which no label was given.
     min_score: float | None = None
+    #: These labels needed a higher score, or they would have fallen far under the precision.
+    raised: dict[str, float] = {}
     labels: dict[str, int] = {}
     #: This counts texts by the reason to doubt their answer.
     flags: dict[str, int] = {}

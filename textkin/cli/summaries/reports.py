@@ -64,6 +64,7 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
         yield "Its scores are not calibrated, since that takes cross-validation."
     if model.evaluation:
         yield from _headline(model.evaluation)
+    yield from model.notes
 
 
 def _of_tuning(tuning: "Tuning", figure: str) -> str:
@@ -88,6 +89,9 @@ def of_classification(report: "ClassifyReport") -> Iterator[str]:
         yield f"It gave no answer for {report.abstained:,}: {counted(report.reasons)}."
     if report.min_score is not None:
         yield f"A label needed a score of {report.min_score:.3f}."
+    if report.raised:
+        raised = ", ".join(f"{name} {score:.3f}" for name, score in report.raised.items())
+        yield f"These needed more, or they would fall far under the precision: {raised}."
     if report.flags:
         yield f"Answers to doubt: {counted(report.flags)}."
     if report.output not in (None, "-"):
@@ -119,7 +123,7 @@ def of_evaluation(figures: "Evaluation") -> Iterator[str]:
         )
         yield f"Expected calibration error: {figures.calibration_error:.3f}"
         if figures.folds:
-            yield "This table holds for texts whose classes have the shares of the labelled ones."
+            yield "This table holds for texts like the labelled ones, which include no junk."
     if point := figures.at_line:
         yield (
             f"At the line of {point.min_score:.3f}, {point.coverage:.1%} of the labels are still "
@@ -170,6 +174,7 @@ def _headline(figures: "Evaluation") -> Iterator[str]:
         yield f"Encoder + logistic regression on the same folds: {_range(theirs)}"
     if several:
         yield f"Exact match: {_range(figures.accuracy)}. No label at all: {several.empty:.1%}."
+    yield from figures.notes
 
 
 def _range(estimate: "Estimate") -> str:

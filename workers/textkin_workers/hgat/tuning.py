@@ -5,21 +5,20 @@ from contextlib import contextmanager
 from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.graph import graphs
 from textkin_models.device import choose_device
 from textkin_models.encoder import files
 from textkin_models.encoder.tuning import TuningExamples, choose_examples, tune
+from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.multilabel import micro_f1
-from textkin_models.evaluation.validation import FitAndScore, OutOfFold
+from textkin_models.evaluation.validation import FitAndScore, Folds, Mask, OutOfFold
 from textkin_models.hgat.learner import learner_on
 from textkin_models.learner import Learner, Trained
-from textkin_models.training import Training
-from textkin_schema.arrays import Floats
+from textkin_models.training import FOLD_SAMPLE, Training
 from textkin_schema.corpus import Corpus
-from textkin_schema.examples import Examples, Text
+from textkin_schema.examples import Examples, Scored, Text
 from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.records.encoder import EncoderRef
@@ -28,8 +27,6 @@ from textkin_schema.scratch import scratch_folder
 from textkin_workers.encoding import adopt_tuned, embedder_for
 from textkin_workers.hgat.graph import stored_hin
 
-#: Each fold encodes its texts anew, so its graph has only so many unlabelled ones.
-_TEXTS_IN_A_FOLD = 1200
 _TEXTS_TO_PSEUDO_LABEL = 10_000
 
 
@@ -67,39 +64,44 @@ class EncoderTuner:
     def _choice(self) -> tuple[Tuning, OutOfFold | None]:
         """Rates are tried in their order, until one does better than no tuning."""
         report = Tuning(encoder=self._base)
+        if (folds := self._training.folds) is None:
+            return report, None
         with self._on_sample(self._base) as untuned:
-            if not self._try(report, None, partial(self._untuned_fold, untuned)):
-                return report, None
+            self._try(report, None, folds, partial(self._untuned_fold, untuned))
             for rate in self._recipe.fit.tuning_rates:
-                tried = self._try(report, rate, partial(self._tuned_fold, rate))
+                tried = self._try(report, rate, folds, partial(self._tuned_fold, rate))
                 if report.trials[-1].brier < report.trials[0].brier:
                     report.rate = rate
                     return report, tried
         return report, None
 
-    def _try(self, report: Tuning, rate: float | None, fold: FitAndScore) -> OutOfFold | None:
-        training = self._training
-        if tried := OutOfFold.of(self._examples, fold, self._seed):
-            scores, _ = training.calibrated_out_of_fold(tried)
-            chosen = tried.chosen(self._multi_label, at_least_one=True)
-            # With few labels, accuracy moves in large steps. Squared error tells more.
-            brier = float(np.square(scores - tried.classes).sum(axis=1).mean())
-            report.trials.append(Trial(rate=rate, f1=micro_f1(chosen, tried.classes), brier=brier))
+    def _try(
+        self, report: Tuning, rate: float | None, folds: Folds, fold: FitAndScore
+    ) -> OutOfFold:
+        tried, rows = OutOfFold.of(folds, fold), folds.counted
+        calibration = self._training.answering_of_folds(tried).calibration
+        scores, classes = calibrated(tried.scores, calibration, self._multi_label), tried.classes
+        chosen = tried.chosen(self._multi_label, at_least_one=True)
+        # With few labels, accuracy moves in large steps. Squared error tells more.
+        brier = float(np.square(scores - classes)[rows].sum(axis=1).mean())
+        report.trials.append(
+            Trial(rate=rate, f1=micro_f1(chosen[rows], classes[rows]), brier=brier)
+        )
         return tried
 
-    def _untuned_fold(self, learner: Learner, held: NDArray[np.bool_], title: str) -> Floats:
-        examples = self._examples
-        guide = self._guides[held.tobytes()] = self._fit(learner, examples.take(~held), title)
-        return guide.score(examples.take(held).texts, self._recipe.answer).scores
+    def _untuned_fold(self, learner: Learner, held: Mask, title: str) -> Scored:
+        learner, known = self._training.for_fold(learner, held), self._examples.take(~held)
+        guide = self._guides[held.tobytes()] = self._fit(learner, known, title)
+        return self._training.score_fold(guide, held)
 
-    def _tuned_fold(self, rate: float, held: NDArray[np.bool_], title: str) -> Floats:
-        examples, title = self._examples, f"{title}, tuned"
-        known, pool = examples.take(~held), self._training.unlabelled_texts(_TEXTS_IN_A_FOLD)
+    def _tuned_fold(self, rate: float, held: Mask, title: str) -> Scored:
+        training, title = self._training, f"{title}, tuned"
+        known, pool = self._examples.take(~held), training.sample[:FOLD_SAMPLE]
         ref = self._tuned(self._guides[held.tobytes()], known, pool, rate, title, keep=False)
         try:
             with self._on_sample(ref) as learner:
-                model = self._fit(learner, known, title)
-                return model.score(examples.take(held).texts, self._recipe.answer).scores
+                model = self._fit(training.for_fold(learner, held), known, title)
+                return training.score_fold(model, held)
         finally:
             # The step that prunes the store may run on another machine.
             files.forget(ref, self._store.settings.cache)
@@ -137,7 +139,7 @@ class EncoderTuner:
         lean = {"topics": 0, "entities": "none", "entity_vectors": None}
         # A student of so few texts would say little about the real one.
         lean |= {"student": False, "cascade": 0}
-        sample = self._training.corpus.with_unlabelled(_TEXTS_IN_A_FOLD)
+        sample = self._training.corpus.with_unlabelled(FOLD_SAMPLE)
         learner = self._learner(sample, self._recipe.changed(lean), ref)
         try:
             yield learner

@@ -11,7 +11,9 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.graph import hin
 from textkin_models.advice import auditing
+from textkin_models.evaluation.calibration import calibrated
 from textkin_models.hin.novelty import NoveltyDetector
+from textkin_models.text.copies import near_copies
 from textkin_models.text.tokens import tokenize
 from textkin_schema import keys
 from textkin_schema.arrays import Ints
@@ -60,16 +62,17 @@ class _Auditor:
                 "No label was checked, since that takes two classes with two labelled texts each."
             )
             return []
-        if unchecked := int((~tried.scored).sum()):
+        if unchecked := int((~tried.folds.scored).sum()):
             self._notes.append(
                 f"{unchecked:,} label(s) were not checked, since no other text has the same."
             )
-        scores, _ = training.calibrated_out_of_fold(tried)
+        calibration = training.answering_of_folds(tried).calibration
+        scores = calibrated(tried.scores, calibration, training.labels.multi_label)
         chosen = tried.chosen(training.labels.multi_label, at_least_one=True)
         agreement = auditing.label_scores(scores, tried.classes, training.labels.multi_label)
         doubted = (chosen != tried.classes).any(axis=1) & (agreement < auditing.DOUBTED_BELOW)
-        names = np.array(training.labels.names)
-        examples = training.labels.examples.take(tried.scored)
+        doubted &= tried.folds.scored
+        names, examples = np.array(training.labels.names), training.labels.examples
 
         # A dev file's texts are among the examples too, and have no id.
         holders: dict[tuple[Text, tuple[str, ...]], list[int]] = defaultdict(list)
@@ -153,6 +156,8 @@ class _Auditor:
             )
             return []
         detector = NoveltyDetector(graph, graph.analyser.centre, survey.labelled)
+        labelled = survey.corpus.bodies(survey.uids(survey.labelled.nodes))
+        detector.judge_by_labelled(near_copies(list(labelled)))
         novelty = detector.novelty(graph, survey.sample)
         if novelty is None:
             self._notes.append("Too few texts are labelled to tell which others fit no label.")

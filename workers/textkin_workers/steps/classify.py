@@ -30,7 +30,7 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
     if stored:
         trained.write_predictions(store, job.project, number, _by_handle(store, job, predictions))
-    counted = tally(number, questions, predictions, classifier.threshold(job.options.caution))
+    counted = tally(classifier.report(job.options.caution), questions, predictions)
     output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
     return Outcome(TALLY.dump(counted), output=output)
 

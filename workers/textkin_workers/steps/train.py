@@ -9,7 +9,7 @@ from textkin_graphstore.corpus import texts
 from textkin_graphstore.model import trained
 from textkin_graphstore.model.uploads import read_upload
 from textkin_models.labels import gather_labels
-from textkin_models.training import OUT_OF_FOLD, Training
+from textkin_models.training import Training
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.payloads import LABELLED, REPORT
@@ -64,14 +64,14 @@ def prepare_training(store: Store, job: Job) -> Training:
     same = next((model for model in models if model.fingerprint == training.fingerprint), None)
     kept = None
     if same and same.evaluation:
-        kept = trained.model_arrays(store, project, same.number)[OUT_OF_FOLD]
-    return replace(training, tuner=method.tuner(store, job, recipe, training), kept_scores=kept)
+        kept = trained.model_arrays(store, project, same.number)
+    return replace(training, tuner=method.tuner(store, job, recipe, training), kept_arrays=kept)
 
 
 def _model_to_keep(store: Store, job: Job, training: Training) -> ModelInfo | None:
     """Return the newest model, if a `run` would only train it again."""
     for newest in trained.list_models(store, job.project)[-1:]:
         same = job.kind in ("run", "run-stored") and newest.fingerprint == training.fingerprint
-        if same and (newest.evaluation or not (training.options.evaluate and training.out_of_fold)):
+        if same and (newest.evaluation or not (training.options.evaluate and training.folds)):
             return newest
     return None

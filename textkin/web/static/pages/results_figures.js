@@ -28,6 +28,7 @@ export default function figures() {
       estimate("Encoder + regression", found.baseline_accuracy),
       tile("Tested on", counted(found.texts, "text"), `in ${found.folds} folds`),
     ),
+    [...found.notes, ...model.notes].map((note) => h("p.soft", note)),
     h("div.pair", card("Each label", classes(found)), confusions(found)),
     h(
       "div.pair",
@@ -80,7 +81,7 @@ function confusions({ classes, confusions }) {
       const colour = name === label ? "var(--accent)" : "var(--bad)";
       return h(
         "td",
-        { "--colour": colour, "--share": percent((0.5 * count) / texts) },
+        { "--colour": colour, "--share": percent((0.5 * count) / (texts || 1)) },
         count || "·",
       );
     });

@@ -1,0 +1,128 @@
+"""The model to beat: logistic regression on the encoder's vectors, tuned by cross-validation."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from textkin_models.evaluation.logits import as_scores, blend
+from textkin_models.evaluation.validation import Folds, Mask, OutOfFold, select
+from textkin_schema.arrays import ArrayFields, Floats
+from textkin_schema.examples import Scored
+
+_INVERSE_PENALTIES = (10, 2, 50, 250)
+_CERTAIN_LOGIT = 30
+_BLENDS = (0.0, 0.5, 1.0)
+# By a sign test, one of two equal models leads by this much one time in twenty.
+_NOISE = 1.64
+
+
+class Setting(NamedTuple):
+    """scikit-learn's C, and whether each class weighs the same."""
+
+    c: float
+    balanced: bool
+
+
+@dataclass(frozen=True)
+class Regression(ArrayFields):
+    """A fitted logistic regression: one model, or for several labels one for each class."""
+
+    prefix = "regression."
+
+    weights: Floats  # [width, classes]
+    bias: Floats
+
+    @classmethod
+    def fit(cls, vectors: Floats, classes: Mask, multi_label: bool, setting: Setting) -> Self:
+        weights = np.zeros((vectors.shape[1], classes.shape[1]))
+        bias = np.where(classes.all(axis=0), 1.0, -1.0) * _CERTAIN_LOGIT
+        if multi_label:
+            for column in np.flatnonzero(classes.any(axis=0) & ~classes.all(axis=0)):
+                fitted = _estimator(setting).fit(vectors, classes[:, column])
+                weights[:, column], bias[column] = fitted.coef_[0], fitted.intercept_[0]
+        else:
+            fitted = _estimator(setting).fit(vectors, classes.argmax(axis=1))
+            # Of two classes, scikit-learn gives weights to the second alone.
+            bias[fitted.classes_], own = 0, fitted.classes_[-len(fitted.coef_) :]
+            weights[:, own], bias[own] = fitted.coef_.T, fitted.intercept_
+        return cls(weights, bias)
+
+    def scores(self, vectors: Floats, multi_label: bool) -> Floats:
+        return as_scores(vectors @ self.weights + self.bias, multi_label).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The setting that cross-validation prefers, with the figures of choosing so."""
+
+    setting: Setting
+    out_of_fold: OutOfFold
+    vectors: Floats
+    multi_label: bool
+
+    @classmethod
+    def tuned(cls, folds: Folds, vectors: Floats, multi_label: bool) -> Self:
+        """`vectors` are those of the labelled texts, and after them of any unlabelled ones."""
+        classes = folds.examples.classes
+        known, unlabelled = np.split(vectors, [len(classes)])
+
+        def regress(setting: Setting, held: Mask, title: str) -> Scored:
+            fitted = Regression.fit(known[~held], classes[~held], multi_label, setting)
+            return Scored(fitted.scores(np.vstack([known[held], unlabelled]), multi_label), {})
+
+        uneven = multi_label or np.ptp(classes.sum(axis=0)) > 0
+        weighings = (True, False) if uneven else (True,)
+        settings = [Setting(c, balanced) for balanced in weighings for c in _INVERSE_PENALTIES]
+        tried = [OutOfFold.of(folds, partial(regress, setting)) for setting in settings]
+        chosen = [one.chosen(multi_label, at_least_one=True) for one in tried]
+        best, out_of_fold = select(
+            tried, lambda rows: int(np.argmax([_merit(one[rows], classes[rows]) for one in chosen]))
+        )
+        return cls(settings[best], out_of_fold, known, multi_label)
+
+    def fit(self) -> Regression:
+        classes = self.out_of_fold.classes
+        return Regression.fit(self.vectors, classes, self.multi_label, self.setting)
+
+    def blend_with(self, ours: OutOfFold) -> tuple[float, OutOfFold]:
+        """Return the regression's share of the answers, which is 0 unless it is clearly better."""
+        theirs, several = self.out_of_fold, self.multi_label
+        blends = [
+            replace(
+                ours,
+                scores=blend(ours.scores, theirs.scores, share, several),
+                unlabelled_scores=blend(
+                    ours.unlabelled_scores, theirs.unlabelled_scores, share, several
+                ),
+            )
+            for share in _BLENDS
+        ]
+        mistakes = np.array([(one.chosen(several, True) != ours.classes).sum(1) for one in blends])
+
+        def pick(rows: Mask) -> int:
+            gains = mistakes[0, rows] - mistakes[-1, rows]
+            if gains.sum() <= _NOISE * np.sqrt(gains @ gains):
+                return 0
+            return int(mistakes[:, rows].sum(axis=1).argmin())
+
+        best, out_of_fold = select(blends, pick)
+        return _BLENDS[best], out_of_fold
+
+
+def _merit(chosen: Mask, classes: Mask) -> float:
+    """Return micro-F1 plus macro-F1, so that no rare class is traded for a little accuracy."""
+    hits, sizes = 2 * (chosen & classes).sum(axis=0), chosen.sum(axis=0) + classes.sum(axis=0)
+    return float(hits.sum() / max(sizes.sum(), 1) + np.mean(hits / np.maximum(sizes, 1)))
+
+
+def _estimator(setting: Setting) -> Any:
+    # scikit-learn is slow to import, and only the baseline needs it.
+    from sklearn.linear_model import LogisticRegression
+
+    # scikit-learn 1.10 replaces C with its inverse, alpha.
+    has_alpha = "alpha" in LogisticRegression().get_params()
+    penalty = {"alpha": 1 / setting.c} if has_alpha else {"C": setting.c}
+    weights = "balanced" if setting.balanced else None
+    return LogisticRegression(max_iter=500, class_weight=weights, **penalty)

@@ -1,0 +1,54 @@
+"""Shows a graph as it would be if some of its texts lacked a linked column."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from textkin_models.hin.graph import TextHin
+from textkin_models.hin.kinds.attributes import Attributes
+from textkin_schema.arrays import Ints
+from textkin_schema.examples import Text
+from textkin_schema.records.explanation import Described
+
+
+class BlankedHin(TextHin):
+    """A view of a graph without the edges between each column's values and the texts that lack it.
+
+    Scoring a blanked copy of a text would not do, since its nearest text would be the original.
+    """
+
+    def __init__(self, whole: TextHin, lacking: Mapping[str, Sequence[Text]]) -> None:
+        super().__init__(whole.info, whole.resources)
+        self._whole, self._lacking = whole, lacking
+
+    def edges(self, nodes: Ints) -> csr_array:
+        rows = self._whole.edges(nodes).copy()
+        sources = np.repeat(nodes, np.diff(rows.indptr))
+        rows.data[self._is_cut(sources, rows.indices) | self._is_cut(rows.indices, sources)] = 0
+        rows.eliminate_zeros()
+        return rows
+
+    def blob(self, name: str) -> bytes:
+        return self._whole.blob(name)
+
+    def expand(self, nodes: Ints, hops: int) -> None:
+        self._whole.expand(nodes, hops)
+
+    def reach(self, nodes: Ints, hops: int) -> Ints:
+        return self._whole.reach(nodes, hops)
+
+    def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
+        return self._whole.edges_among(nodes)
+
+    def describe(self, uids: Iterable[int]) -> dict[int, Described]:
+        return self._whole.describe(uids)
+
+    def _is_cut(self, texts: Ints, values: Ints) -> NDArray[np.bool_]:
+        cut = np.zeros(len(texts), bool)
+        for column, lacking in self._lacking.items():
+            kind = list(self.first).index(f"{Attributes.label}:{column}")
+            own = np.flatnonzero(np.isin(self.nodes.keys, [text.key for text in lacking]))
+            cut |= (self.type_of[values] == kind) & np.isin(texts, own)
+        return cut
