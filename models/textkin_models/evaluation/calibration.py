@@ -75,7 +75,8 @@ def calibrate(
         found.offsets = correction.offsets.tolist()
         found.shares = dict(zip(names, correction.shares.tolist(), strict=True))
     if held is None or len(held.scores) < precision.FEWEST_HELD_OUT:
-        found.junk = junk.PRIOR.mean.tolist()
+        # Only novelty counts, since an uncalibrated score's doubt has no known scale.
+        found.junk = [*junk.PRIOR.mean[:2].tolist(), 0]
         return Calibrated(found, thresholds)
 
     found.texts, shift = len(held.scores), 0.0

@@ -14,7 +14,7 @@ from textkin_schema.examples import Scored
 from textkin_schema.options.abstain import NO_KNOWN_WORD
 
 #: These are the weights on a constant, on novelty and on doubt, before any text has been seen.
-PRIOR = Posterior(np.array([-4.0, 1.5, 0.0]), np.diag(np.square([1.0, 0.3, 0.3])))
+PRIOR = Posterior(np.array([-4.0, 1.5, 0.3]), np.diag(np.square([1.0, 0.3, 0.25])))
 
 _USUAL_LOGIT = 2
 

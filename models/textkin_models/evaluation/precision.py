@@ -19,9 +19,9 @@ NO_CURVES: Floats = np.empty((2, 0))
 
 _POINTS = 200
 #: The promised precision is this quantile of the posterior.
-_RISK = 0.1
+_RISK = 0.05
 # These are the priors of Platt's log slope and offset, and the log odds that a sure label is wrong.
-_PRIOR_MEAN, _PRIOR_SPREAD = (0, 0, -4.5), (0.3, 0.5, 1)
+_PRIOR_MEAN, _PRIOR_SPREAD = (0.1, 0, -6), (0.15, 0.4, 1)
 # A class's own mistakes count as much as the other classes' once this many are expected of it.
 _MISTAKES_FOR_HALF_TRUST = 2
 #: A class's threshold is raised if its expected precision is this far under the target.

@@ -16,6 +16,8 @@ _PRIOR_TEXTS_PER_CLASS = 10
 _LARGEST_CORRECTION = 10
 # With even classes of this many labels each, the estimated log ratios varied by up to this much.
 _MANY_LABELS, _VARIANCE_OF_BIAS = 40, 0.1
+# A balanced loss takes about this much of the labelled shares out of the logits.
+_PRIOR_LOST = 0.5
 # A class keeps at least this part of the texts that its estimated share entitles it to.
 _KEPT_OF_SHARE = 0.8
 
@@ -32,10 +34,10 @@ class Correction(NamedTuple):
 def correct_shares(unlabelled: Floats, sizes: Ints) -> Correction:
     """Estimate the correction from these texts' scores. `sizes` counts each class's labels."""
     logits = logits_of(unlabelled, False)
-    ratios = _share_ratios(logits, sizes)
+    ratios = _share_ratios(logits + _PRIOR_LOST * np.log(sizes), sizes)
     offsets = np.log(ratios)
     # Half the labels give about twice the variance, and a weak class then looks like a rare one.
-    bias = _VARIANCE_OF_BIAS * max(1, _MANY_LABELS / float(np.median(sizes)))
+    bias = _VARIANCE_OF_BIAS * max(1, float(np.mean(_MANY_LABELS / sizes)))
     offsets *= 1 - bias / max(offsets.var(), bias)
     shares = sizes * ratios / (sizes @ ratios)
     return Correction(shares, _sparing_rare_classes(logits, offsets, shares), np.exp(offsets))

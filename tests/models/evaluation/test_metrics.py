@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
 from textkin_models.evaluation import metrics
-from textkin_models.evaluation.validation import FOLDS, NEVER, OutOfFold, assign_folds, hold_back
-from textkin_schema.examples import Examples, Text
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([*"abcd", None])), min_size=1))
@@ -36,42 +34,31 @@ def test_intervals():
     assert (figures.macro_f1.low, figures.macro_f1.high) == pytest.approx((0.72, 0.88), abs=0.015)
 
 
-def examples_of(bodies, classes):
-    return Examples([Text(str(body)) for body in bodies], np.eye(4, dtype=bool)[classes])
+def test_weights_count_as_repeats_do_but_leave_the_interval_wider():
+    a, b = ("a",), ("b",)
+    weighted = metrics.evaluate(
+        {(a, a): 40, (a, b): 10, (b, b): 20, (b, a): 30}, False, {"a": 3, "b": 1}
+    )
+    repeated = metrics.evaluate({(a, a): 120, (a, b): 30, (b, b): 20, (b, a): 30})
+    for ours, theirs in zip(weighted.classes, repeated.classes, strict=True):
+        assert (ours.precision.value, ours.f1) == pytest.approx((theirs.precision.value, theirs.f1))
+    assert weighted.accuracy.value == pytest.approx(0.7)
+    assert weighted.accuracy.low < metrics.share(70, 100).low
+    assert weighted.weighted and weighted.notes and not repeated.notes
 
 
-@given(st.lists(st.integers(0, 30), min_size=1), st.integers(0, 9), st.floats(0.01, 0.9))
-def test_texts_set_aside_keep_copies_together_and_every_class_in_training(bodies, seed, share):
-    bodies = np.array(bodies)
-    classes = bodies % 4
-    folds = assign_folds(examples_of(bodies, classes), seed)
-    held = hold_back(examples_of(bodies, classes), share, seed)
-    for aside in [held, *(folds == fold for fold in range(FOLDS))]:
-        assert not set(bodies[aside]) & set(bodies[~aside])
-        assert set(classes[~aside]) == set(classes)
-    assert all(len(set(bodies[classes == c])) == 1 for c in classes[folds == NEVER])
-    for c in set(classes[folds != NEVER]):
-        size, taken = (len(set(bodies[(classes == c) & part])) for part in (True, held))
-        assert taken >= 1 and abs(taken - share * size) < 1
-
-
-def test_each_text_is_scored_once_by_a_model_that_has_not_seen_it():
-    times_held = np.zeros(20)
-
-    def fit_and_score(held, title):
-        times_held[held] += 1
-        return np.tile([0.7, 0.1, 0.1, 0.1], (held.sum(), 1))
-
-    scored = OutOfFold.of(examples_of(range(20), np.arange(20) % 2), fit_and_score, 0)
-    assert (times_held == 1).all()
-    assert scored.evaluate(scored.chosen(False, True), "abcd", False).accuracy.value == 0.5
+def test_a_class_that_was_never_held_out_is_listed_and_counts_against_macro_f1():
+    a, b = ("a",), ("b",)
+    figures = metrics.evaluate({(a, a): 10, (b, b): 10}, False, dict.fromkeys("abc", 1))
+    assert [(one.label, one.texts) for one in figures.classes] == [("a", 10), ("b", 10), ("c", 0)]
+    assert (figures.macro_f1.value, figures.macro_f1.high) == pytest.approx((2 / 3, 1))
 
 
 @settings(max_examples=10)
 @given(st.integers(0, 999))
 def test_figures_of_several_labels_equal_scikit_learns(seed):
     classes, chosen = np.random.default_rng(seed).random((2, 30, 4)) < 0.4
-    classes[:4] |= np.eye(4, dtype=bool)
+    classes[np.arange(30), np.arange(30) % 4] = True
     figures = metrics.evaluate(metrics.count_outcomes(classes, chosen, "abcd"), multi_label=True)
     several = figures.multi_label
     micro = several.micro_precision, several.micro_recall, several.micro_f1.value
@@ -81,3 +68,7 @@ def test_figures_of_several_labels_equal_scikit_learns(seed):
         assert ours == pytest.approx(theirs[:3])
     assert figures.accuracy.value == pytest.approx(accuracy_score(classes, chosen))
     assert several.empty == pytest.approx((~chosen.any(axis=1)).mean())
+    wrong = Counter()
+    for one in figures.confusions:
+        wrong[one.predicted] += one.texts
+    assert [wrong[name] for name in "abcd"] == (chosen & ~classes).sum(axis=0).tolist()

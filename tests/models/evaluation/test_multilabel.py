@@ -27,3 +27,11 @@ def test_thresholds_find_the_gap_between_present_and_absent(line):
     thresholds = tune_thresholds(scores, classes, at_least_one=False)
     assert thresholds == pytest.approx([line] * 5, abs=0.03)
     assert micro_f1(decide(scores, thresholds, False), classes) == 1
+
+
+def test_one_text_with_a_second_label_does_not_make_the_model_guess_twice():
+    random = np.random.default_rng(0)
+    classes = np.eye(6, dtype=bool).repeat(10, axis=0)
+    classes[0, 1] = True
+    scores = 0.2 + 0.05 * (classes + random.normal(size=classes.shape))
+    assert decide(scores, tune_thresholds(scores, classes, True), True).sum() <= 66

@@ -155,11 +155,12 @@ async function trainerCard(queue, refill) {
     const given = sum([...queue.counts.values()]);
     const since = given - sum(Object.values(model?.labels ?? {}));
     const accuracy = model?.evaluation?.accuracy;
+    const figure = model?.thresholds ? "exact match" : "accuracy";
     fill(
       standing,
       h(
         "b",
-        accuracy ? `${percent(accuracy.value, 1)} accuracy` : model ? "Trained" : "No model yet",
+        accuracy ? `${percent(accuracy.value, 1)} ${figure}` : model ? "Trained" : "No model yet",
       ),
       h(
         "p.soft",

@@ -49,7 +49,7 @@ function tiles({ texts, labels, model }) {
     tile("Labels given", number(sum(Object.values(labels))), `under ${names}`),
     tile("Model", model ? number(model.number) : "–", model?.method ?? "not trained yet"),
     tile(
-      "Accuracy",
+      model?.thresholds ? "Exact match" : "Accuracy",
       accuracy ? percent(accuracy.value, 1) : "–",
       accuracy && `likely ${percent(accuracy.low)} to ${percent(accuracy.high)}`,
     ),
