@@ -12,9 +12,11 @@ from benchmarks import (
     effort,
     fast,
     inbox,
+    languages,
     node_types,
     paper,
     paper_tables,
+    removal,
     scale,
     several_labels,
     speed,
@@ -29,6 +31,8 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
     "inbox": partial(inbox.measure, method="hgat"),
     "inbox-fast": partial(inbox.measure, method="fast"),
     "advice": advice.measure,
+    "explanations": removal.measure,
+    "languages": languages.measure,
     "fast": fast.measure,
     "node-types": node_types.measure,
     "columns": node_types.measure_columns,
@@ -76,7 +80,7 @@ def main() -> None:
         if name in TIMINGS:
             timings[name]()
     modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
-    modules += [fast, effort, speed, scale]
+    modules += [removal, languages, fast, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:
         paper_tables.plot(results, work / "hgat-paper.png")

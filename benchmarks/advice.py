@@ -1,4 +1,4 @@
-"""Measures explanations, calibration, novelty and labelling advice, each beside a baseline."""
+"""Measures calibration, novelty and labelling advice, each beside a baseline."""
 
 import time
 from collections.abc import Callable
@@ -12,7 +12,6 @@ from sklearn.model_selection import StratifiedKFold
 
 from benchmarks import splits
 from benchmarks.lab import Lab
-from benchmarks.removal import removal_drops
 from benchmarks.results import Results
 from benchmarks.splits import SEEDS, Row
 from benchmarks.standalone import Figures, Setup
@@ -34,9 +33,9 @@ from textkin_schema.options.abstain import FAR_ABOVE, AbstainOptions
 from textkin_workers.steps import survey
 
 SETS = ["snippets", "tagmynews", "ohsumed", "banking77"]
-PARTS = ["calibration", "explanations", "names", "novelty", "audit", "suggestions"]
+PARTS = ["calibration", "names", "novelty", "audit", "suggestions"]
 _SHOTS = {"banking77": 5}
-_EXPLAINED, _PICKED_PER_CLASS, _FLIPPED, _TIMED = 100, 10, 0.1, 200
+_PICKED_PER_CLASS, _FLIPPED, _TIMED = 10, 0.1, 200
 
 
 def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
@@ -92,14 +91,6 @@ class _OneSet:
             "precision": right[kept].mean(),
             "coverage": kept.mean(),
         }
-
-    def explanations(self, seed: int) -> Figures:
-        rows, asked = self._split(seed)
-        known = self._lab.examples(rows)
-        model, tried = self._fit(known, seed), self._out_of_fold(known, seed)
-        fitted = self._lab.calibrated(model, known, HeldOut(tried.scores, tried.classes))
-        texts = [Text(normalise(row["text"])) for row in asked[:_EXPLAINED]]
-        return removal_drops(self._lab, model, fitted.calibration, texts, seed)
 
     def names(self, seed: int) -> Figures:
         lab, asked = self._lab, self._lab.examples(splits.for_figures(self._rows))

@@ -7,12 +7,6 @@ from benchmarks.results import Results, markdown, spread
 
 #: Each part's figures, with their titles.
 _ROWS = {
-    "explanations": {
-        "top edges": "The top three pieces",
-        "random edges": "Three at random",
-        "top words": "The top three words, cut from the text",
-        "random words": "Three words at random",
-    },
     "calibration": {
         "peer error": "Calibration error, encoder + LR",
         "raw error": "Calibration error, raw scores",

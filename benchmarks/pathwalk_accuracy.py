@@ -78,7 +78,7 @@ class Plan:
         start = time.process_time()
         if (name, recipe.graph) not in self._digraphs:
             self._digraphs[name, recipe.graph] = build_digraph(corpus, recipe.graph, "benchmark")
-        graph = MemoryDigraph(self._digraphs[name, recipe.graph], recipe.network)
+        graph = MemoryDigraph(self._digraphs[name, recipe.graph], recipe.network, corpus)
         learner = WalkLearner(graph, corpus, recipe, seed, self.setup.resources(corpus, options))
         classifier = self.setup.classifier(corpus, split.dev, learner, options)
         seconds = time.process_time() - start

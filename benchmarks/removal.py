@@ -1,53 +1,95 @@
-"""Takes the evidence that `explain` ranks first away from a text, and sees what its score does."""
+"""Compares the effect shown for a text's deciding word with classifying the text without it."""
 
-from collections.abc import Sequence
+import re
+import time
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.lab import Lab
-from textkin_models.evaluation.calibration import calibrated
-from textkin_models.hgat.explain import copies_without
-from textkin_models.hgat.model import TrainedHgat
-from textkin_models.hin.new_texts import place_texts
-from textkin_models.text.tokens import tokenize
-from textkin_schema.arrays import Floats
-from textkin_schema.examples import Text
-from textkin_schema.records.reports import Calibration
+from benchmarks import splits
+from benchmarks.results import Results, markdown
+from benchmarks.splits import Row
+from benchmarks.standalone import Figures, Setup
+from textkin_models import standalone
+from textkin_models.classifier import Classifier
+from textkin_models.text.tokens import FUNCTION_WORDS
+from textkin_schema.options.training import TrainOptions
+from textkin_schema.payloads import Question
+from textkin_schema.records.explanation import Explanation
 
-_REMOVED, _DRAWS = 3, 10
+SETS = ["banking77", "tagmynews", "ohsumed"]
+_STORED, _LABELLED, _EXPLAINED = 1000, 300, 100
+_LONG_TEXTS, _JOINED = 5, 20
+_ROWS = {
+    "within 5": "The effect shown is within 5 points of the real one, % of texts",
+    "largest gap": "The largest gap, points",
+    "effect": "The mean real effect, points",
+    "named": "The sentence names a word, % of texts",
+    "filler": "The first word that it names is a function word, % of texts",
+    "median": "A warm `explain`, median ms",
+    "slowest": "The slowest, ms",
+    "long": f"The slowest for {_JOINED} texts joined into one, ms",
+}
 
 
-def removal_drops(
-    lab: Lab, model: TrainedHgat, calibration: Calibration, texts: Sequence[Text], seed: int
-) -> dict[str, float]:
-    """Return the mean points lost when edges leave the graph, or words leave the body."""
-    graph, random = lab.graph, np.random.default_rng(seed)
+def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
+    for name in only or SETS:
+        if (key := f"removal {name}") not in results:
+            rows = splits.shuffled(splits.for_figures(splits.read_set(data, name)), 0)
+            model = trained(setup, rows)
+            results[key] = faithfulness(model, rows) | speed(model, rows)
 
-    def scores(asked: list[Text]) -> Floats:
-        return calibrated(model.score(asked, lab.recipe.answer).scores, calibration, False)
 
-    drops: dict[str, list[float]] = {}
-    for text, label in zip(texts, scores(list(texts)).argmax(axis=1), strict=True):
+def trained(setup: Setup, rows: list[Row]) -> Classifier:
+    """Train with calibration, and with no cache of vectors, which would flatter the timings."""
+    texts = [row["text"] for row in rows[:_STORED]]
+    labels = [row["label"] if n < _LABELLED else None for n, row in enumerate(rows[:_STORED])]
+    return standalone.train(
+        texts, labels, TrainOptions.of("hgat", setup.encoder, 0, setup.defaults)
+    )
 
-        def lost(raw: Floats, label: int = label) -> Floats:
-            own = calibrated(raw, calibration, False)[:, label]
-            return own[0] - own[1:]
 
-        evidence = model.explain(text, lost, lab.names).evidence
-        nodes = graph.nodes.numbers(np.array([int(piece.node) for piece in evidence]))
-        gone = [nodes[:0], nodes[:_REMOVED]]
-        gone += [random.permutation(nodes)[:_REMOVED] for _ in range(_DRAWS)]
-        node = place_texts(graph, [text]).nodes[0]
-        copies = copies_without(graph, node, gone, rescale=True)
-        edges = lost(model.scores_of_copies(copies, node, len(gone)))
-        found = {"top edges": edges[0], "random edges": edges[1:].mean()}
+def faithfulness(model: Classifier, rows: list[Row]) -> Figures:
+    """Half the texts are stored, and half are new."""
+    asked = rows[_STORED - _EXPLAINED // 2 : _STORED + _EXPLAINED // 2]
+    found = [model.explain(Question("", row["text"])) for row in asked]
+    shown, real = 100 * np.array([_shown_and_real(model, one) for one in found]).T
+    firsts = [word for one in found for word in one.deciding_words[:1]]
+    return {
+        "within 5": 100 * np.mean(abs(shown - real) <= 5),
+        "largest gap": abs(shown - real).max(),
+        "effect": real.mean(),
+        "named": 100 * len(firsts) / len(found),
+        "filler": 100 * sum(word in FUNCTION_WORDS for word in firsts) / len(found),
+    }
 
-        words = [piece.name for piece in evidence if piece.kind == "word"]
-        if len(words) > _REMOVED:
-            cuts = [], words[:_REMOVED], random.permutation(words)[:_REMOVED].tolist()
-            cut = [Text(" ".join(w for w in tokenize(text.body) if w not in out)) for out in cuts]
-            own = scores(cut)[:, label]
-            found |= {"top words": own[0] - own[1], "random words": own[0] - own[2]}
-        for name, drop in found.items():
-            drops.setdefault(name, []).append(drop)
-    return {name: 100 * float(np.mean(values)) for name, values in drops.items()}
+
+def speed(model: Classifier, rows: list[Row]) -> Figures:
+    def milliseconds(text: str) -> float:
+        began = time.perf_counter()
+        model.explain(Question("", text))
+        return 1000 * (time.perf_counter() - began)
+
+    texts = [row["text"] for row in rows[_STORED + _EXPLAINED :]]
+    milliseconds(texts.pop())
+    short = list(map(milliseconds, texts[:_EXPLAINED]))
+    long = [" ".join(texts[n * _JOINED :][:_JOINED]) for n in range(_LONG_TEXTS)]
+    return {"median": np.median(short), "slowest": max(short), "long": max(map(milliseconds, long))}
+
+
+def tables(results: Results) -> str:
+    names = [name for name in SETS if f"removal {name}" in results]
+    rows = [
+        [title, *(f"{results[f'removal {name}'][figure]:.1f}" for name in names)]
+        for figure, title in _ROWS.items()
+    ]
+    return f"Explanations\n\n{markdown(['', *names], rows)}"
+
+
+def _shown_and_real(model: Classifier, found: Explanation) -> tuple[float, float]:
+    """The word is cut out by a pattern of this file's own, and each text is classified alone."""
+    word = next(iter(found.deciding_words), found.words[0].word)
+    text, label = found.prediction.text, found.label or ""
+    edited = re.sub(rf"(?i)(?<!\w)(?<!\w'){re.escape(word)}(?!'?\w)", "", text)
+    whole, without = (model.classify([one])[0].scores.get(label, 0) for one in (text, edited))
+    return next(one.effect for one in found.words if one.word == word), whole - without

@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from textkin_models.deciding import WordRemoval
 from textkin_models.evaluation.answering import Answering, text_of
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.learner import Trained
+from textkin_models.learner import Inquiry, Trained
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Scored, Text
 from textkin_schema.names import stored_name
@@ -58,25 +59,34 @@ class Classifier:
     def explain(self, question: Question, label: str | None = None) -> Explanation:
         """Explain an answer by the effects on the score of `label`, or else of the best label."""
         label = None if label is None else stored_name(label, self._names, "model")
+        (prediction,) = self.answer([question])
+        found = Explanation(model=self.info.number, method=self.info.method, prediction=prediction)
+        if not prediction.scores:
+            found.summary = f"The model gives no answer: {prediction.abstained}."
+            return found
+        found.label = label or next(iter([*prediction.labels, *prediction.scores]))
+        column = self._names.index(found.label)
+
+        def answer_edited(bodies: list[str]) -> list[Prediction]:
+            edited = [Question(question.id, body, None, question.attributes) for body in bodies]
+            if getattr(self.info.recipe.answer, "joint", False):
+                # In one batch, the variants would affect each other's answers.
+                return [self.answer([one])[0] for one in edited]
+            return self.answer(edited)
+
+        def effects_of(raw: Floats) -> Floats:
+            scores = calibrated(raw, self.info.calibration, bool(self.info.thresholds))[:, column]
+            # An edge does not change the chance that the text is junk, so that stays as it is.
+            fitting = min(prediction.scores[self._names[column]] / max(scores[0], 1e-12), 1)
+            lost: Floats = fitting * (scores[0] - scores[1:])
+            return lost
+
+        decided = WordRemoval(prediction, found.label, answer_edited).decided()
+        effects = {one.word: one.effect for one in decided.words}
         with _one_at_a_time:
-            (prediction,) = self.answer([question])
-            found = Explanation(
-                model=self.info.number, method=self.info.method, prediction=prediction
-            )
-            if not prediction.scores:
-                return found
-            found.label = label or next(iter([*prediction.labels, *prediction.scores]))
-            column = self._names.index(found.label)
-
-            def effects_of(raw: Floats) -> Floats:
-                scores = calibrated(raw, self.info.calibration, bool(self.info.thresholds))[
-                    :, column
-                ]
-                lost: Floats = scores[0] - scores[1:]
-                return lost
-
-            reasons = self.model.explain(text_of(question), effects_of, self._names)
-        return Explanation.model_validate(dict(found) | reasons._asdict())
+            inquiry = Inquiry(text_of(question), column, self._names, effects_of, effects)
+            reasons = self.model.explain(inquiry)
+        return Explanation.model_validate(dict(found) | decided._asdict() | reasons._asdict())
 
     def embed(self, questions: Sequence[Question]) -> Floats:
         """Return the learnt vectors of one or more stored texts that have content."""

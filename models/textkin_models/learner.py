@@ -15,6 +15,22 @@ from textkin_schema.records.reports import GraphInfo
 EffectsOf = Callable[[Floats], Floats]
 
 
+#: An explanation shows this many labelled texts.
+LABELLED_SHOWN = 5
+
+
+class Inquiry(NamedTuple):
+    """What a method is told in order to explain one label of one text."""
+
+    text: Text
+    #: The label is its place among the `names` of the classes.
+    label: int
+    names: Sequence[str]
+    effects_of: EffectsOf
+    #: These have been measured, by taking each word out of the text.
+    word_effects: Mapping[str, float]
+
+
 class Reasons(NamedTuple):
     """A method's part of an `Explanation`."""
 
@@ -23,6 +39,7 @@ class Reasons(NamedTuple):
     type_attention: Mapping[str, float] = {}
     nearest_labelled: Sequence[LabelledText] = ()
     tokens: Sequence[str] = ()
+    alike: Sequence[LabelledText] = ()
 
 
 class Trained(Protocol):
@@ -34,8 +51,8 @@ class Trained(Protocol):
         `stored` says that the project holds the texts, so that their vectors are worth keeping.
         """
 
-    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
-        """Give the evidence for a text's answer. `names` are those of the classes."""
+    def explain(self, inquiry: Inquiry) -> Reasons:
+        """Give the evidence for a text's answer."""
 
     def embed(self, texts: Sequence[Text]) -> Floats:
         """Return what the network has learnt to make of stored texts: [texts, width]."""

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
+from textkin_models.text.language import ENGLISH_ENCODER
 from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import NO_ENCODER
 from textkin_schema.records.description import DATA_SETTINGS, Description
@@ -30,10 +31,12 @@ def last_description(store: Store, project: str) -> Description:
         return newest.description
     # A model of format 1 shows only what it used itself.
     ref, settings = newest.encoder, newest.recipe.settings()
+    name = ref.name if ref else NO_ENCODER if newest.recipe.uses_encoder else None
     return Description(
-        **{name: settings[name] for name in DATA_SETTINGS if name in settings},
+        **{part: settings[part] for part in DATA_SETTINGS if part in settings},
         vectors_cut=not set(settings.get("entities", ())) & set(ENTITY_SOURCES),
-        encoder=ref.name if ref else NO_ENCODER if newest.recipe.uses_encoder else None,
+        # The English encoder was the default, so nobody is taken to have chosen it.
+        encoder=None if name == ENGLISH_ENCODER else name,
         stored_encoder=ref if ref and ref.local else None,
     )
 

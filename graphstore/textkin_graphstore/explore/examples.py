@@ -41,7 +41,7 @@ ORDER BY texts DESC LIMIT 10""",
 MATCH (label:Label {project: $project})
 CALL (label) {
     MATCH (label)<-[:LABELED]-(text) WITH text LIMIT 200
-    MATCH (text)-[use:USES {graph: $graph}]->(word)
+    MATCH (text)-[use:USES {graph: $graph}]->(word) WHERE NOT coalesce(word.filler, false)
     WITH word, sum(use.weight) AS weight ORDER BY weight DESC LIMIT 8
     RETURN collect(word.name) AS words
 }

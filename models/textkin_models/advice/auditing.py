@@ -1,5 +1,7 @@
 """Finds labels that are probably wrong, and groups of texts that fit no label."""
 
+from collections.abc import Container, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
@@ -45,12 +47,14 @@ def stray_groups(texts: Floats, novelty: Floats) -> list[Ints]:
     return sorted(kept, key=len, reverse=True)
 
 
-def typical_words(counts: csr_array, rows: Ints) -> Ints:
-    """Return the columns that are common in these rows, and rare in the others."""
+def typical_words(
+    counts: csr_array, rows: Ints, words: Sequence[str], fillers: Container[str]
+) -> list[str]:
+    """Return the `words`, of the columns, that are common in these rows and rare in the others."""
     present = counts > 0
     inside, everywhere = present[rows].sum(axis=0), present.sum(axis=0)
     outside = (everywhere - inside + 1) / (counts.shape[0] - len(rows) + 1)
-    # A word that is only somewhat commoner inside, as a stop word may be, does not count.
+    # A word that is only somewhat commoner inside does not count.
     merit = (inside > 1) * inside * np.log(np.maximum(inside / len(rows) / outside / 2, 1))
-    best: Ints = np.argsort(-merit, kind="stable")[: min(_WORDS, (merit > 0).sum())]
-    return best
+    ranked = np.argsort(-merit, kind="stable")[: (merit > 0).sum()]
+    return [words[column] for column in ranked if words[column] not in fillers][:_WORDS]

@@ -12,10 +12,11 @@ from scipy.sparse import csr_array
 from torch import nn
 
 from textkin_models.encoder.encoder import load_model
+from textkin_models.encoder.languages import WORD_STARTS
 from textkin_models.fast.student import Distiller, Student
 from textkin_models.hgat.model import TrainedHgat, sample_size
 from textkin_models.hin.graph import TextHin
-from textkin_models.learner import EffectsOf, Learner, LinksColumns, Reasons
+from textkin_models.learner import Inquiry, Learner, LinksColumns, Reasons
 from textkin_models.normalisation import unit_rows
 from textkin_models.text.copies import labelled_copies
 from textkin_models.text.tokens import tokenize
@@ -30,13 +31,9 @@ from textkin_schema.records.reports import GraphInfo
 
 ASKED_THE_GRAPH = "answered by the graph model"
 
-_MOST_WORDS_EXPLAINED = 100
 _MOST_REFERENCES = 2000
-
 # Tokenizers list their commonest tokens first.
 _MOST_WORDS_ADDED = 30_000
-# SentencePiece and byte-pair encoding mark the start of a word with these.
-_WORD_STARTS = "▁Ġ"
 
 
 class TrainedStudent:
@@ -58,19 +55,15 @@ class TrainedStudent:
             scores[doubtful] = self._teacher.score(asked, options, stored).scores
         return Scored(scores, {**flags, ASKED_THE_GRAPH: doubtful}, novelty)
 
-    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
-        tokens = tokenize(text.body)
-        words = list(dict.fromkeys(tokens))[:_MOST_WORDS_EXPLAINED]
-        without = [[token for token in tokens if token != word] for word in words]
-        effects = effects_of(self._student.score([tokens, *without]).scores)
-        nodes = self._word_nodes
+    def explain(self, inquiry: Inquiry) -> Reasons:
         found = [
-            Evidence(kind="word", name=word, effect=effect, node=nodes.get(word))
-            for word, effect in zip(words, effects.tolist(), strict=True)
+            Evidence(kind="word", name=word, effect=effect, node=self._word_nodes.get(word))
+            for word, effect in inquiry.word_effects.items()
         ]
-        found.sort(key=lambda piece: -piece.effect)
         linked = (int(piece.node) for piece in found if piece.node)
-        return Reasons(found, self._graph.evidence_query(None, linked))
+        # The student has no notion of likeness, so its teacher finds the labelled texts.
+        alike = self._teacher.explain(inquiry).alike
+        return Reasons(found, self._graph.evidence_query(None, linked), alike=alike)
 
     def embed(self, texts: Sequence[Text]) -> Floats:
         return self._teacher.embed(texts)
@@ -151,7 +144,7 @@ def with_meanings(folder: Path, words: Sequence[str]) -> tuple[list[str], Floats
     table = max(tables, key=len).detach().numpy()
 
     numbers = tokenizer.get_vocab()
-    tokens = (token.lstrip(_WORD_STARTS) for token in sorted(numbers, key=numbers.get))
+    tokens = (token.lstrip(WORD_STARTS) for token in sorted(numbers, key=numbers.get))
     own = [token for token in tokens if token.isalpha() and tokenize(token) == [token]]
     known = list(dict.fromkeys([*words, *own[:_MOST_WORDS_ADDED]]))
     tokenizer.no_padding()

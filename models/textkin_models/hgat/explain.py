@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin_models.hgat.scoring import Scorer
@@ -11,7 +12,7 @@ from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import Placed
 from textkin_models.hin.novelty import NoveltyDetector
 from textkin_models.hin.subgraphs import JoinedHin
-from textkin_models.learner import EffectsOf, Reasons
+from textkin_models.learner import LABELLED_SHOWN, Inquiry, Reasons
 from textkin_schema.arrays import TEXT, ArrayHin, Floats, Hin, Ints
 from textkin_schema.records.explanation import Described, Evidence, LabelledText
 
@@ -20,78 +21,99 @@ ITSELF = "itself"
 #: Given a graph that ends in copies of a text, that text and their number, this scores them.
 ScoreCopies = Callable[[JoinedHin, int, int], Floats]
 
-_NEAREST_LABELLED = 5
-# A long text has hundreds of words, and each costs a copy of the text.
+# A long text has hundreds of entities, and each costs a copy of the text.
 _MOST_EVIDENCE = 100
 _MOST_COPIES = 1000
 _NOBODY = Described("", None, [])
 
 
 class HgatExplainer:
-    """Measures each edge's effect by scoring a copy of the text that lacks it."""
+    """Measures an edge's effect by scoring a copy of the text that lacks it. Words bring theirs."""
 
     def __init__(self, stored: TextHin, scorer: Scorer, novelty: NoveltyDetector) -> None:
         self._stored, self._scorer, self._novelty = stored, scorer, novelty
 
-    def reasons(
-        self, placed: Placed, score: ScoreCopies, effects_of: EffectsOf, names: Sequence[str]
-    ) -> Reasons:
+    def reasons(self, placed: Placed, score: ScoreCopies, inquiry: Inquiry) -> Reasons:
         """Return the evidence for the one text that `placed` holds."""
         stored, graph, text = self._stored, placed.graph, int(placed.nodes[0])
         graph.expand(placed.nodes, 1)
         row = graph.edges(placed.nodes)
         linked = row.indices[np.argsort(-row.data, kind="stable")]
-        linked = linked[linked != text][:_MOST_EVIDENCE]
-        copies = copies_without(
-            graph, text, [linked[:0], *linked[:, None]], not stored.options.as_paper
-        )
-        effects = effects_of(score(copies, text, len(linked) + 1))
+        linked = linked[linked != text]
+        kinds = {n: graph.node_types[graph.type_of[n]].label.lower() for n in linked.tolist()}
+        cut = linked[[kind != "word" for kind in kinds.values()]][:_MOST_EVIDENCE]
+        copies = copies_without(graph, text, [cut[:0], *cut[:, None]], not stored.options.as_paper)
+        lost = inquiry.effects_of(score(copies, text, len(cut) + 1))
         whole = np.array([len(graph.type_of)])
         attention = self._scorer.attention(whole, copies)
         shares = dict(
             zip(attention.indices.tolist(), attention.data / attention.sum(), strict=True)
         )
-
-        labelled = self._novelty.labelled
-        cosines = self._novelty.cosines(graph, text) if labelled else np.empty(0)
-        ranked = np.argsort(-cosines, kind="stable")
-        others = (labelled.nodes[ranked] != text) & (cosines[ranked] > 0)
-        ranked = ranked[others][:_NEAREST_LABELLED]
-        described = self._described([*linked.tolist(), *labelled.nodes[ranked].tolist()], placed)
-
-        found, size = [], len(stored.type_of)
-        for place in np.argsort(-effects, kind="stable").tolist():
-            node = int(linked[place])
-            kind = graph.node_types[graph.type_of[node]].label.lower()
-            name, text_id, labels = described[node]
-            found.append(
-                Evidence(
-                    kind=kind,
-                    name=name,
-                    effect=effects[place],
-                    attention=shares[node],
-                    node=str(stored.nodes.uids[node]) if node < size else None,
-                    id=text_id if kind == "text" else None,
-                    labels=labels,
-                )
-            )
-        nearest = [
-            LabelledText(
-                id=one.id or "",
-                text=one.name,
-                labels=list(compress(names, labelled.classes[place])),
-                similarity=cosines[place],
-            )
-            for place in ranked
-            if (one := described.get(int(labelled.nodes[place])))
-        ]
         channels = [*(kind.name for kind in graph.node_types), ITSELF]
         by_type = zip(
             channels, self._scorer.type_attention(whole, copies)[0].tolist(), strict=False
         )
+
+        # A dropped edge leaves its weight to other texts, which may speak for the label more
+        # strongly. That does not make a text of the label's own class speak against it.
+        similar = graph.type_of[cut] == TEXT
+        similar[similar] = self._is_of_class(cut[similar], inquiry.label)
+        lost[similar] = np.maximum(lost[similar], 0)
+        effects = dict(zip(cut.tolist(), lost.tolist(), strict=True))
+        for node in (node for node, kind in kinds.items() if kind == "word"):
+            word = stored.analyser.vocabulary.words[node - stored.first["Word"]]
+            if word in inquiry.word_effects:
+                effects[node] = inquiry.word_effects[word]
+
+        found, size, described = [], len(stored.type_of), self._described(list(effects), placed)
+        for node in sorted(effects, key=lambda node: -effects[node]):
+            name, text_id, labels = described[node]
+            found.append(
+                Evidence(
+                    kind=kinds[node],
+                    name=name,
+                    effect=effects[node],
+                    attention=shares[node],
+                    node=str(stored.nodes.uids[node]) if node < size else None,
+                    id=text_id if kinds[node] == "text" else None,
+                    labels=labels,
+                )
+            )
         own = int(stored.nodes.uids[text]) if text < size else None
         query = stored.evidence_query(own, (int(e.node) for e in found if e.node))
-        return Reasons(found, query, dict(by_type), nearest)
+        nearest, alike = self._nearest_labelled(placed, inquiry)
+        return Reasons(found, query, dict(by_type), nearest, alike=alike)
+
+    def _is_of_class(self, texts: Ints, label: int) -> NDArray[np.bool_]:
+        """Go by a stored text's labels, or else by the network's answer for it."""
+        labelled = self._novelty.labelled
+        bodies = self._stored.nodes.original_of[labelled.nodes]
+        answered = self._scorer.stored(texts).argmax(axis=1) == label
+        given = np.isin(texts, bodies[labelled.classes[:, label]])
+        return np.where(np.isin(texts, bodies), given, answered)
+
+    def _nearest_labelled(self, placed: Placed, inquiry: Inquiry) -> list[list[LabelledText]]:
+        """Return the nearest labelled texts of any class, and those of the label's."""
+        labelled, text = self._novelty.labelled, int(placed.nodes[0])
+        cosines = self._novelty.cosines(placed.graph, text) if labelled else np.empty(0)
+        ranked = np.argsort(-cosines, kind="stable")
+        ranked = ranked[(labelled.nodes[ranked] != text) & (cosines[ranked] > 0)]
+        of_class = ranked[labelled.classes[ranked, inquiry.label]]
+        lists = ranked[:LABELLED_SHOWN], of_class[:LABELLED_SHOWN]
+        described = self._described(labelled.nodes[np.concatenate(lists)].tolist(), placed)
+        return [
+            [
+                LabelledText(
+                    id=one.id or "",
+                    text=one.name,
+                    labels=list(compress(inquiry.names, labelled.classes[place])),
+                    similarity=cosines[place],
+                )
+                for place in places
+                if (one := described.get(int(labelled.nodes[place])))
+            ]
+            for places in lists
+        ]
 
     def _described(self, nodes: list[int], placed: Placed) -> dict[int, Described]:
         uids = self._stored.nodes.uids

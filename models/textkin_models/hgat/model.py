@@ -20,7 +20,7 @@ from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import Placed, place_texts
 from textkin_models.hin.novelty import NoveltyDetector, ReferenceDistances, uncentred
 from textkin_models.hin.subgraphs import JoinedHin
-from textkin_models.learner import EffectsOf, Reasons
+from textkin_models.learner import Inquiry, Reasons
 from textkin_schema.arrays import TEXT, Floats, Hin, Ints, Labelled
 from textkin_schema.examples import Scored, Text
 from textkin_schema.options.hgat import ExpansionOptions, HgatRecipe
@@ -102,10 +102,10 @@ class TrainedHgat:
             copies, nodes, self._scorer.new(copies)[-count:], np.full(count, text)
         )
 
-    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
+    def explain(self, inquiry: Inquiry) -> Reasons:
         explainer = HgatExplainer(self.graph, self._scorer, self._novelty)
-        placed = self._placed((text,), False)
-        return explainer.reasons(placed, self.scores_of_copies, effects_of, names)
+        placed = self._placed((inquiry.text,), False)
+        return explainer.reasons(placed, self.scores_of_copies, inquiry)
 
     def embed(self, texts: Sequence[Text]) -> Floats:
         graph, nodes, _, _ = self._placed(tuple(texts), True)
@@ -163,7 +163,7 @@ class TrainedHgat:
         return graph.edges(texts)[:, first : first + self.graph.info.nodes["Word"]]
 
     def _placed(self, texts: tuple[Text, ...], stored: bool) -> Placed:
-        # An explanation follows its text's score, and should not encode it again.
+        # A text that is asked about twice running is not encoded again.
         if self._last is None or self._last[0] != (texts, stored):
             self._last = (texts, stored), place_texts(self.graph, texts, keep_vectors=stored)
         return self._last[1]

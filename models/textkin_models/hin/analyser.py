@@ -1,6 +1,6 @@
 """Learns from a corpus how to make features, for the graph's own texts and new ones alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,7 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textkin_models.encoder.embedder import Embedder
+from textkin_models.encoder.languages import ReadLanguages
 from textkin_models.normalisation import unit_rows
+from textkin_models.text.fillers import Fillers
+from textkin_models.text.language import SAMPLE, languages_in
 from textkin_models.text.tokens import tokenize
 from textkin_models.text.topics import TopicModel
 from textkin_models.text.vocabulary import Vocabulary, content_words
@@ -23,25 +27,36 @@ _PAPER_TEXT_LENGTH = 2
 
 @dataclass(frozen=True)
 class Analyser:
-    """The vocabulary, the topics and the mean vector of a graph's corpus."""
+    """The vocabulary, the topics, the mean vector and the languages of a graph's corpus."""
 
     options: GraphOptions
     vocabulary: Vocabulary
     topics: TopicModel
     #: The corpus's mean vector. It is empty when there is no encoder.
     centre: Floats
+    read_languages: ReadLanguages
+    #: Fillers are needed only to describe the nodes of a new graph, so they are not saved.
+    fillers: Container[str] = ()
 
     @classmethod
     def fit(
-        cls, options: GraphOptions, bodies: Sequence[str], vectors: Floats | None
+        cls,
+        options: GraphOptions,
+        bodies: Sequence[str],
+        vectors: Floats | None,
+        embedder: Embedder | None,
     ) -> tuple[Self, csr_array]:
-        """Learn from distinct bodies, and return their word counts too."""
+        """Learn from distinct bodies in random order, and return their word counts too."""
         tokens = map(content_words if options.as_paper else tokenize, bodies)
         vocabulary = Vocabulary.fit(tokens, options.min_texts)
         counts = vocabulary.counts(map(tokenize, bodies))
         topics = TopicModel.fit(counts, options.topics, _TOPIC_SEED)
         centre = np.empty(0) if vectors is None else vectors.mean(axis=0, dtype=np.float64)
-        return cls(options, vocabulary, topics, centre.astype(np.float32)), counts
+        languages, read = languages_in(bodies[:SAMPLE]), ReadLanguages()
+        if embedder and vectors is not None:
+            read = ReadLanguages.of(embedder, languages[0], vocabulary.words)
+        fillers = Fillers.of(languages)
+        return cls(options, vocabulary, topics, centre.astype(np.float32), read, fillers), counts
 
     def counts(self, bodies: Iterable[str]) -> csr_array:
         return self.vocabulary.counts(map(tokenize, bodies))
@@ -57,9 +72,10 @@ class Analyser:
         return unit_rows(self.vocabulary.weights(counts)) * length
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {**self.vocabulary.to_arrays(), "centre": self.centre, **self.topics.to_arrays()}
+        parts = self.vocabulary.to_arrays() | self.topics.to_arrays()
+        return parts | self.read_languages.to_arrays() | {"centre": self.centre}
 
     @classmethod
     def from_arrays(cls, options: GraphOptions, arrays: Mapping[str, NDArray[Any]]) -> Self:
         vocabulary, topics = Vocabulary.from_arrays(arrays), TopicModel.from_arrays(arrays)
-        return cls(options, vocabulary, topics, arrays["centre"])
+        return cls(options, vocabulary, topics, arrays["centre"], ReadLanguages.from_arrays(arrays))

@@ -69,7 +69,7 @@ def build_hin(
     vectors, cut = None, np.zeros(len(bodies), bool)
     if resources.embedder and context.dense:
         vectors, cut = resources.embedder.vectors(bodies, keep=True)
-    analyser, counts = Analyser.fit(options, bodies, vectors)
+    analyser, counts = Analyser.fit(options, bodies, vectors, resources.embedder)
     context.analyser, blobs["analyser"] = analyser, pack_arrays(analyser.to_arrays())
     features: Features
     features = (

@@ -13,7 +13,7 @@ from textkin_models.hin.kinds.kind import TextBatch
 from textkin_models.hin.subgraphs import JoinedHin
 from textkin_schema.arrays import TEXT, ArrayHin, Features, Ints
 from textkin_schema.examples import Text
-from textkin_schema.options.abstain import NO_KNOWN_WORD
+from textkin_schema.options.abstain import NO_KNOWN_WORD, UNREAD_LANGUAGE
 
 CUT_SHORT = "cut short by the encoder"
 
@@ -36,6 +36,7 @@ def place_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = Fals
     cut = np.zeros(len(texts), bool)
     cut[known] = graph.cut_short(nodes[known])
     flags = {NO_KNOWN_WORD: np.diff(counts.indptr) == 0, CUT_SHORT: cut}
+    flags[UNREAD_LANGUAGE] = graph.analyser.read_languages.unread([text.body for text in texts])
     for kind in graph.kinds:
         flags |= kind.flags(texts)
     if not len(new):

@@ -3,7 +3,7 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, cast
@@ -20,6 +20,7 @@ from textkin_schema.corpus import Corpus
 from textkin_schema.keys import uid
 from textkin_schema.options.pathwalk import DigraphOptions, WalkNetworkOptions
 from textkin_schema.progress import report_progress
+from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
 
 #: The word of token 0, which stands for all rare ones. No text has it: `<` is a token by itself.
@@ -56,6 +57,10 @@ class Digraph(ABC):
     @abstractmethod
     def common_edges(self, least: int) -> tuple[Ints, Ints]:
         """Return the tails and the heads of the edges that occur at least this often."""
+
+    @abstractmethod
+    def describe(self, uids: Sequence[int]) -> dict[int, Described]:
+        """Return those of these texts that have not been deleted."""
 
     def path_query(self, pairs: Iterable[tuple[int, int]]) -> str | None:
         """Return the Cypher that shows the edges between these uids, if they are in Neo4j."""
@@ -134,11 +139,11 @@ def build_digraph(corpus: Corpus, options: DigraphOptions, name: str) -> Digraph
 class MemoryDigraph(Digraph):
     """A digraph whose edges are all in arrays."""
 
-    def __init__(self, parts: DigraphParts, options: WalkNetworkOptions) -> None:
+    def __init__(self, parts: DigraphParts, options: WalkNetworkOptions, corpus: Corpus) -> None:
         outgoing = parts.edge_counts.astype(bool)
         sampler = Sampler(partial(_between, outgoing, outgoing.T.tocsr()), options.patterns)
         super().__init__(parts.info, parts.tokens, sampler, options.max_length)
-        self._parts = parts
+        self._parts, self._corpus = parts, corpus
 
     @property
     def lengths(self) -> Ints:
@@ -147,6 +152,10 @@ class MemoryDigraph(Digraph):
     def common_edges(self, least: int) -> tuple[Ints, Ints]:
         tails, heads = (self._parts.edge_counts >= least).nonzero()
         return tails, heads
+
+    def describe(self, uids: Sequence[int]) -> dict[int, Described]:
+        bodies, labels = zip(uids, self._corpus.bodies(uids), strict=True), self._corpus.labels
+        return {text: Described(body, str(text), labels.get(text, [])) for text, body in bodies}
 
 
 def _between(

@@ -12,16 +12,16 @@ import torch
 from numpy.typing import NDArray
 
 from textkin_models.device import choose_device
-from textkin_models.learner import EffectsOf, Reasons
+from textkin_models.learner import Inquiry, Reasons
 from textkin_models.memory import budget_bytes
 from textkin_models.pathwalk.digraph import Digraph, MemoryDigraph, build_digraph
-from textkin_models.pathwalk.explain import walk_reasons
+from textkin_models.pathwalk.explain import alike_labelled, walk_reasons
 from textkin_models.pathwalk.lexicon import lexicon_for
 from textkin_models.pathwalk.paths import UNKNOWN
 from textkin_models.pathwalk.training import Arrays, LabelledPaths, Lexicon, WalkTrainer, scorer_of
 from textkin_models.resources import Resources
 from textkin_models.text.tokens import has_content
-from textkin_schema.arrays import Floats
+from textkin_schema.arrays import Floats, Labelled
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Examples, Scored, Text
@@ -65,10 +65,14 @@ class TrainedWalk:
         known = np.add.reduceat(self._is_word[paths.words], paths.starts) > 0
         return Scored(scores, {NO_KNOWN_WORD: ~known, CUT_SHORT: lengths > paths.lengths})
 
-    def explain(self, text: Text, effects_of: EffectsOf, names: Sequence[str]) -> Reasons:
-        return walk_reasons(
-            self._graph, self._scorer, text, lambda logits: effects_of(self._scores(logits))
-        )
+    def explain(self, inquiry: Inquiry) -> Reasons:
+        of_logits = inquiry._replace(effects_of=lambda raw: inquiry.effects_of(self._scores(raw)))
+        reasons = walk_reasons(self._graph, self._scorer, of_logits)
+        # An earlier release's model did not record its labelled texts.
+        if "labelled_uids" not in self._arrays:
+            return reasons
+        labelled = Labelled(self._arrays["labelled_uids"], self._arrays["labelled_classes"])
+        return reasons._replace(alike=alike_labelled(self._graph, labelled, inquiry))
 
     def embed(self, texts: Sequence[Text]) -> Floats:
         paths, _ = self._graph.paths(text.body for text in texts)
@@ -141,7 +145,7 @@ class WalkLearner:
             logger.info("%s: epoch %d of %d did best on the dev texts.", title, kept, trainer.epoch)
         learnt = np.full(lexicon.words, lexicon.word_vectors is not None)
         learnt[parts[0].paths.words] = True
-        arrays = trainer.best | {"learnt": learnt}
+        arrays = trainer.best | {"learnt": learnt} | self._labelled_arrays(train)
         return TrainedWalk(self.digraph, self.recipe.network, arrays, multi_label, settings)
 
     @property
@@ -158,6 +162,15 @@ class WalkLearner:
     @cached_property
     def _lexicon(self) -> Lexicon:
         return lexicon_for(self.digraph, self.corpus, self.recipe, self.seed, self.resources)
+
+    def _labelled_arrays(self, train: Examples) -> Arrays:
+        """Record which stored texts were learnt from, so that an explanation can show them."""
+        corpus, digests = self.corpus, train.digests.tolist()
+        uids = corpus.uids[np.isin(corpus.uids, list(corpus.labels))]
+        uid_of = dict(zip(corpus.labelled_digests.tolist(), uids.tolist(), strict=True))
+        rows = [row for row, digest in enumerate(digests) if digest in uid_of]
+        stored = np.array([uid_of[digests[row]] for row in rows], np.int64)
+        return {"labelled_uids": stored, "labelled_classes": train.classes[rows]}
 
     def _as_paths(self, examples: Examples) -> LabelledPaths:
         paths, _ = self.digraph.paths(text.body for text in examples.texts)
@@ -198,7 +211,7 @@ def learner_in_memory(
     corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None]
 ) -> WalkLearner:
     recipe = cast(WalkRecipe, options.recipe)
-    graph = MemoryDigraph(build_digraph(corpus, recipe.graph, "memory"), recipe.network)
+    graph = MemoryDigraph(build_digraph(corpus, recipe.graph, "memory"), recipe.network, corpus)
     require_words(graph.info, recipe)
     return WalkLearner(graph, corpus, recipe, options.seed, resources)
 

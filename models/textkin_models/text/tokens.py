@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import pairwise
 
 import regex
@@ -91,6 +92,21 @@ def tokenize(text: str) -> list[str]:
     if max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
         return [token[:MAX_TOKEN_LENGTH] for token in tokens]
     return tokens
+
+
+def token_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """Yield each token with its start and end in the text as it was written."""
+    # An invisible character gives way to a mark, which also holds a word together.
+    same_length = _INVISIBLE.sub("\N{COMBINING GRAPHEME JOINER}", text)
+    for found in _TOKEN.finditer(same_length.translate(_BEFORE_NORMALISING)):
+        spans = [found.span()]
+        if found[2]:
+            letters = [m.span() for m in _LETTER_WITH_MARKS.finditer(same_length, *found.span())]
+            spans = [s for s in letters if len(letters) == 1 or _HAN.match(text, s[0])]
+            spans = sorted(spans + [(one[0], other[1]) for one, other in pairwise(letters)])
+        for start, end in spans:
+            if tokens := tokenize(text[start:end]):
+                yield max(tokens, key=len), start, end
 
 
 def has_content(text: str) -> bool:

@@ -1,7 +1,7 @@
 """LDA topics: fitted by gensim, kept as plain arrays, and inferred with no randomness."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -100,11 +100,14 @@ class TopicModel(ArrayFields):
         distributions[:, self.word_weights > 0] = self.concentrations / totals
         return distributions
 
-    def top_words(self, words: Sequence[str], n: int) -> list[list[str]]:
-        """Name each topic by its likeliest words. `words` is the vocabulary."""
+    def top_words(
+        self, words: Sequence[str], n: int, hidden: Container[str] = ()
+    ) -> list[list[str]]:
+        """Name each topic by its likeliest words that are not `hidden`, of the vocabulary's."""
         columns = np.flatnonzero(self.word_weights)
-        ranks = np.argsort(-self.concentrations, axis=1, kind="stable")[:, :n]
-        return [[words[column] for column in topic] for topic in columns[ranks]]
+        shown = np.array([words[column] not in hidden for column in columns], bool)
+        ranks = np.argsort(-self.concentrations[:, shown], axis=1, kind="stable")[:, :n]
+        return [[words[column] for column in topic] for topic in columns[shown][ranks]]
 
     def _link_chunk(self, counts: csr_array, top: int) -> csr_array:
         evidence = self._words_per_topic(_weighted(counts, self.word_weights))

@@ -1,5 +1,6 @@
 """Defines the explanation of why a model gave a text its label."""
 
+from html import escape
 from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field, JsonValue
@@ -8,6 +9,7 @@ from textkin_schema.options.hgat import RELATIONSHIPS
 from textkin_schema.rows import Prediction
 
 _KINDS: list[JsonValue] = [*(label.lower() for label in RELATIONSHIPS), "neighbor"]
+_WORDS_SHOWN = 8
 EvidenceKind = Annotated[str, Field(json_schema_extra={"enum": _KINDS})]
 
 
@@ -26,6 +28,7 @@ class Evidence(BaseModel):
     #: A word, a name, "column: value", or a similar text's body.
     name: str
     #: How far the label's score falls without it. Below 0, it speaks against the label.
+    #: A word is taken out of the text, and any other node loses its edge.
     effect: float
     #: Its share of the text's attention, or for a neighbour of its word's. None for a path's word.
     attention: float | None = None
@@ -38,6 +41,16 @@ class Evidence(BaseModel):
     position: int | None = None
     #: A neighbour's detour leaves the text `simplex - 1` tokens earlier. At 1 it only arrives.
     simplex: int | None = None
+
+
+class WordEffect(BaseModel):
+    """A word of the text, and what happens to the answer when it is taken out."""
+
+    word: str
+    #: How far the label's score falls without it. Below 0, it speaks against the label.
+    effect: float
+    #: The labels that the text gets without it.
+    labels_without: list[str]
 
 
 class LabelledText(BaseModel):
@@ -54,6 +67,14 @@ class LabelledText(BaseModel):
 class Explanation(BaseModel):
     """A prediction, with the evidence for one of its labels."""
 
+    #: One sentence gives the answer and its reason.
+    summary: str = ""
+    #: The summary names these words. There are none if the answer rests on many.
+    deciding_words: list[str] = []
+    #: The largest effect comes first. A long text has only those of its weightiest passages.
+    words: list[WordEffect] = []
+    #: The texts with this label that are most like this one.
+    alike: list[LabelledText] = []
     model: int
     method: str
     prediction: Prediction
@@ -68,3 +89,30 @@ class Explanation(BaseModel):
     tokens: list[str] = []
     #: This query returns the evidence in the graph. It has no parameters, and no user's text.
     cypher: str | None = None
+
+    def strongest_words(self) -> list[WordEffect]:
+        """Return the few words that move the score most, for the label or against it."""
+        by_size = sorted(self.words, key=lambda one: -abs(one.effect))[:_WORDS_SHOWN]
+        return sorted(by_size, key=lambda one: -one.effect)
+
+    def _repr_html_(self) -> str:
+        """Show the sentence, the words and the labelled texts in a notebook."""
+        doubts = ", ".join(self.prediction.flags)
+        words = [(one.word, f"{100 * one.effect:+.1f}") for one in self.strongest_words()]
+        alike = [(one.text, one.id) for one in self.alike]
+        # These classes keep a notebook from reading a text's dollar signs as formulas.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.summary)}</b></p>'
+            + (f"<p>Reasons to doubt it: {escape(doubts)}.</p>" if doubts else "")
+            + _table(("Word", "Points lost without it"), words)
+            + _table((f"The most alike texts labelled {self.label}", "Id"), alike)
+            + "</div>"
+        )
+
+
+def _table(header: tuple[str, str], rows: list[tuple[str, str]]) -> str:
+    def line(tag: str, cells: tuple[str, str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    return body and f"<table>{line('th', header)}{body}</table>"

@@ -64,7 +64,9 @@ def test_only_far_texts_that_are_alike_make_a_group():
 def test_a_word_that_is_everywhere_is_not_typical():
     counts = np.zeros((40, 3))
     counts[:, 0], counts[:10, 1], counts[0, 2] = 1, 1, 1
-    assert auditing.typical_words(csr_array(counts), np.arange(10)).tolist() == [1]
+    words, rows = ["card", "stolen", "purse"], np.arange(10)
+    assert auditing.typical_words(csr_array(counts), rows, words, ()) == ["stolen"]
+    assert auditing.typical_words(csr_array(counts), rows, words, {"stolen"}) == []
 
 
 def test_a_missing_label_counts_only_where_texts_can_have_several():

@@ -12,8 +12,9 @@ from textkin_schema.options.pathwalk import DigraphOptions, WalkNetworkOptions
 def test_its_simplices_equal_brute_force(seed):
     texts = random_corpus(seed, 60)
     bodies = [" ".join(map(str, text)) for text in texts]
-    parts = build_digraph(corpus_of(bodies, [None] * len(bodies)), DigraphOptions(), "g")
-    graph = MemoryDigraph(parts, WalkNetworkOptions(simplices=(1, 2, 3, 4)))
+    corpus = corpus_of(bodies, [None] * len(bodies))
+    parts = build_digraph(corpus, DigraphOptions(), "g")
+    graph = MemoryDigraph(parts, WalkNetworkOptions(simplices=(1, 2, 3, 4)), corpus)
     for text, body in zip(texts[:10], bodies, strict=False):
         found = graph.sampler.sample(graph.paths([body])[0], 1000)
         words = (int(graph.tokens.words[word]) for word in found.words.tolist())

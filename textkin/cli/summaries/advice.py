@@ -8,51 +8,65 @@ from textkin.cli.summaries.phrases import shortened
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
-    from textkin_schema.records.explanation import Evidence, Explanation
+    from textkin_schema.records.explanation import Evidence, Explanation, LabelledText
     from textkin_schema.records.findings import Audit, Suggestions
     from textkin_schema.rows import StoredText
 
-_FOR, _AGAINST, _SCORES = 10, 3, 3
+_FOR, _AGAINST, _SCORES = 6, 2, 3
 _TEXT_WIDTH = 70
 
 
 def of_explanation(found: "Explanation") -> Iterator[str]:
     answer = found.prediction
+    yield found.summary
     if found.label is None:
-        yield f"Model {found.model} gives no answer: {answer.abstained}."
         return
-    best = ", ".join(f"{name} {score:.1%}" for name, score in [*answer.scores.items()][:_SCORES])
-    said = _labels(answer.labels) or "no label"
-    yield f"Model {found.model} ({found.method}) says {said}. Scores: {best}."
     if answer.flags:
         yield f"Reasons to doubt it: {', '.join(answer.flags)}."
+    yield ""
+    yield f"The points that {found.label} loses when a word is taken out of the text:"
+    yield from table(
+        ["points", "word", "answer without it"],
+        (
+            [_points(one.effect), one.word, _labels(one.labels_without) or "no label"]
+            for one in found.strongest_words()
+        ),
+    )
+    yield from _labelled(f"most alike texts labelled {found.label}", found.alike)
+    others = [one for one in found.nearest_labelled if found.label not in one.labels]
+    yield from _labelled("near texts with other labels", others)
+
+    best = ", ".join(f"{name} {score:.1%}" for name, score in [*answer.scores.items()][:_SCORES])
+    said = _labels(answer.labels) or "no label"
+    yield ""
+    yield f"Model {found.model} ({found.method}) says {said}. Scores: {best}."
+    yield from _of_graph(found)
+
+
+def _of_graph(found: "Explanation") -> Iterator[str]:
     if found.type_attention:
         by_weight = sorted(found.type_attention.items(), key=lambda pair: -pair[1])
-        yield (
-            "Attention by type: "
-            + ", ".join(f"{_kind(k)} {w:.0%}" for k, w in by_weight if w)
-            + "."
-        )
-    shown = found.evidence[:_FOR] + [e for e in found.evidence[_FOR:][-_AGAINST:] if e.effect < 0]
+        shares = ", ".join(f"{_kind(kind)} {share:.0%}" for kind, share in by_weight if share)
+        yield f"Attention by type: {shares}."
+    linked = [piece for piece in found.evidence if piece.kind != "word"]
+    shown = linked[:_FOR] + [piece for piece in linked[_FOR:][-_AGAINST:] if piece.effect < 0]
     if shown:
         yield ""
-        yield f"The points that each piece of evidence adds to the score of {found.label}:"
+        yield f"The points that {found.label} loses when a link in the graph is taken away:"
         rows = (_evidence_row(piece, found.tokens) for piece in shown)
         yield from table(["points", "attention", "kind", "evidence"], rows)
-    if len(shown) < len(found.evidence):
-        yield f"--json has all {len(found.evidence)}."
-    if found.nearest_labelled:
-        yield ""
-        yield from table(
-            ["cosine", "label", "id", "nearest labelled texts"],
-            (
-                [f"{one.similarity:.2f}", _labels(one.labels), one.id, _cut(one.text)]
-                for one in found.nearest_labelled
-            ),
-        )
+    if len(shown) < len(linked) or len(found.strongest_words()) < len(found.words):
+        yield "--json has the rest."
     if found.evidence and found.cypher:
         yield ""
         yield from found.cypher.split("\n")
+
+
+def _labelled(title: str, texts: Sequence["LabelledText"]) -> Iterator[str]:
+    rows = [[f"{one.similarity:.2f}", _labels(one.labels), one.id, _cut(one.text)] for one in texts]
+    if rows:
+        yield ""
+        yield from table(["cosine", "label", "id", title], rows)
 
 
 def of_suggestions(found: "Suggestions", project: str | None = None) -> Iterator[str]:
@@ -125,7 +139,11 @@ def _evidence_row(piece: "Evidence", tokens: Sequence[str]) -> list[object]:
         start = f"{tokens[piece.position - piece.simplex + 1]} -> " if piece.simplex > 1 else ""
         name = f"{start}({name}) -> {tokens[piece.position]}"
     attention = "" if piece.attention is None else f"{piece.attention:.1%}"
-    return [f"{100 * piece.effect:+.2f}", attention, _kind(piece.kind), name]
+    return [_points(piece.effect), attention, _kind(piece.kind), name]
+
+
+def _points(effect: float) -> str:
+    return f"{100 * effect:+z.2f}"
 
 
 def _kind(name: str) -> str:

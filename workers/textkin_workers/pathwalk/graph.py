@@ -1,7 +1,7 @@
 """A word digraph in Neo4j: it is written once, and Cypher finds its simplices pair by pair."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
@@ -16,6 +16,7 @@ from textkin_schema.arrays import Ints, Tokens
 from textkin_schema.corpus import Corpus
 from textkin_schema.jobs import Job
 from textkin_schema.options.pathwalk import DigraphOptions, WalkNetworkOptions
+from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
 
 
@@ -52,6 +53,9 @@ class StoredDigraph(Digraph):
 
     def common_edges(self, least: int) -> tuple[Ints, Ints]:
         return digraph.common_edges(self._store, self.tokens, least)
+
+    def describe(self, uids: Sequence[int]) -> dict[int, Described]:
+        return evidence.describe(self._store, uids)
 
     def path_query(self, pairs: Iterable[tuple[int, int]]) -> str:
         return evidence.path_query(pairs)

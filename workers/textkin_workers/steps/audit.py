@@ -14,6 +14,8 @@ from textkin_models.advice import auditing
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.hin.novelty import NoveltyDetector
 from textkin_models.text.copies import near_copies
+from textkin_models.text.fillers import Fillers
+from textkin_models.text.language import languages_in
 from textkin_models.text.tokens import tokenize
 from textkin_schema import keys
 from textkin_schema.arrays import Ints
@@ -164,13 +166,16 @@ class _Auditor:
             return []
         groups = auditing.stray_groups(survey.points[0], novelty)
         self._found["groups"] = len(groups)
-        bodies = texts.read_texts(self._store, survey.uids(survey.sample)) if groups else ()
-        counts, words = graph.analyser.counts(body for _, body in bodies), graph.analyser.vocabulary
+        read = texts.read_texts(self._store, survey.uids(survey.sample)) if groups else ()
+        bodies, words = [body for _, body in read], graph.analyser.vocabulary.words
+        counts = graph.analyser.counts(bodies)
 
         def described(rows: Ints) -> StrayGroup:
+            # A group may be in a language that the rest of the corpus is not.
+            fillers = Fillers.of(languages_in([bodies[row] for row in rows]))
             return StrayGroup(
                 size=survey.scaled_up(len(rows)),
-                words=[words.words[column] for column in auditing.typical_words(counts, rows)],
+                words=auditing.typical_words(counts, rows, words, fillers),
                 texts=texts.with_labels(
                     self._store, survey.uids(survey.sample[rows[:_TEXTS_SHOWN]])
                 ),

@@ -19,8 +19,11 @@ class Topics(NodeKind):
 
     def describe(self) -> list[dict[str, Any]]:
         analyser = self.context.analyser
-        tops = enumerate(analyser.topics.top_words(analyser.vocabulary.words, 10))
-        return [{"number": n, "name": " ".join(top[:3]), "words": top} for n, top in tops]
+        tops = analyser.topics.top_words(analyser.vocabulary.words, 10, analyser.fillers)
+        return [
+            {"number": number, "name": " ".join(top[:3]) or f"topic {number}", "words": top}
+            for number, top in enumerate(tops)
+        ]
 
     def features(self, corpus: TextBatch, links: csr_array) -> Features:
         if self.options.as_paper:

@@ -21,6 +21,6 @@ class Words(NodeKind):
         return self.context.analyser.vocabulary.weights(batch.counts)[batch.original_of]
 
     def describe(self) -> list[dict[str, Any]]:
-        vocabulary = self.context.analyser.vocabulary
+        vocabulary, fillers = self.context.analyser.vocabulary, self.context.analyser.fillers
         rarities = zip(vocabulary.words, vocabulary.idf.tolist(), strict=True)
-        return [{"name": word, "idf": idf} for word, idf in rarities]
+        return [{"name": word, "idf": idf, "filler": word in fillers} for word, idf in rarities]

@@ -7,12 +7,13 @@ import * as ui from "../widgets.js";
 import { evidenceGraph, pathGraph } from "./why_graphs.js";
 
 const SCORES_SHOWN = 8;
+const WORDS_LISTED = 8;
 const EVIDENCE_LISTED = 12;
 /** A kind that is not named here goes by its own name. */
 const KIND_NAMES = { text: "similar text", neighbor: "detour" };
 
 export default function why() {
-  const top = ui.heading("Why", "The evidence behind an answer, as the model weighed it.");
+  const top = ui.heading("Why", "The words that decide an answer, and the texts that back it.");
   if (!view.project.model)
     return h("div.stack", top, ui.noModel("to see why a text gets its label"));
   const answer = h("div.stack");
@@ -92,12 +93,26 @@ function explanation(found, chooseLabel) {
       h("a", { href: link("explore", { query: found.cypher }) }, "Open in Explore"),
     ),
   );
+  const linked = evidence.filter(({ kind }) => kind !== "word");
+  const others = found.nearest_labelled.filter(({ labels }) => !labels.includes(label));
   return [
+    ui.card(null, h("p.reason", found.summary)),
     prediction.flags.length > 0 && ui.warning(`Take care: ${prediction.flags.join("; ")}.`),
     h(
       "div.split",
-      h("div.stack", graph, evidence.length > 0 && ui.card("What mattered most", listed(evidence))),
-      h("div.stack", scores(found, chooseLabel), attention(found), nearest(found)),
+      h(
+        "div.stack",
+        words(found),
+        labelled(["The most alike texts labelled ", ui.chip(label)], found.alike),
+        graph,
+        linked.length > 0 && ui.card("Links in the graph", listed(linked)),
+      ),
+      h(
+        "div.stack",
+        scores(found, chooseLabel),
+        labelled("Near texts with other labels", others),
+        attention(found),
+      ),
     ),
   ];
 }
@@ -128,8 +143,8 @@ function attention({ type_attention }) {
   return rows.length > 0 && ui.card("Where the attention went", h("div.stack.tight", rows));
 }
 
-function nearest({ nearest_labelled }) {
-  const rows = nearest_labelled.map(({ id, text, labels }) =>
+function labelled(title, texts) {
+  const rows = texts.map(({ id, text, labels }) =>
     h(
       "div",
       h("a", { href: link("why", { id }), dir: "auto" }, shortened(text, 120)),
@@ -137,12 +152,36 @@ function nearest({ nearest_labelled }) {
       ui.chips(labels),
     ),
   );
-  return rows.length > 0 && ui.card("The nearest labelled texts", h("div.stack.tight", rows));
+  return rows.length > 0 && ui.card(title, h("div.stack.tight", rows));
+}
+
+/** The pieces that move the score most, with those that speak for the label first. */
+const strongest = (pieces, most) =>
+  pieces
+    .toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect))
+    .slice(0, most)
+    .sort((a, b) => b.effect - a.effect);
+
+const points = (effect) =>
+  h(
+    effect < 0 ? "span.against" : "span.for",
+    `${effect < 0 ? "−" : "+"}${Math.abs(100 * effect).toFixed(2)}`,
+  );
+
+function words({ words, deciding_words }) {
+  const rows = strongest(words, WORDS_LISTED).map(({ word, effect, labels_without }) => [
+    h(deciding_words.includes(word) ? "b" : "span", { dir: "auto" }, word),
+    labels_without.length ? ui.chips(labels_without) : h("span.soft", "no label"),
+    points(effect),
+  ]);
+  return ui.card(
+    "The words that decide",
+    ui.table([["Word", "prose"], ["Answer without it"], ["Effect", "number"]], rows),
+    h("p.soft", "An effect is how many points the score falls when the word is taken out."),
+  );
 }
 
 function listed(evidence) {
-  const strongest = evidence.toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
-  const points = (effect) => `${effect < 0 ? "−" : "+"}${Math.abs(100 * effect).toFixed(2)}`;
   return [
     ui.table(
       [
@@ -151,15 +190,13 @@ function listed(evidence) {
         ["Attention", "number"],
         ["Effect", "number"],
       ],
-      strongest
-        .slice(0, EVIDENCE_LISTED)
-        .map(({ kind, name, labels, attention, effect }) => [
-          [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
-          h("span.soft", KIND_NAMES[kind] ?? kind),
-          attention === null ? "" : percent(attention, 1),
-          h(effect < 0 ? "span.against" : "span.for", points(effect)),
-        ]),
+      strongest(evidence, EVIDENCE_LISTED).map(({ kind, name, labels, attention, effect }) => [
+        [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
+        h("span.soft", KIND_NAMES[kind] ?? kind),
+        attention === null ? "" : percent(attention, 1),
+        points(effect),
+      ]),
     ),
-    h("p.soft", "An effect is how many points the score would fall without that piece."),
+    h("p.soft", "An effect is how many points the score would fall without that link."),
   ];
 }

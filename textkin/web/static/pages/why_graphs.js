@@ -91,7 +91,7 @@ export function evidenceGraph({ prediction, evidence }) {
     .sort((a, b) => a.rank - b.rank);
   const column = (pieces, most) =>
     pieces.slice(0, most).sort((a, b) => a.kind.localeCompare(b.kind));
-  const description = "The text and its evidence as a graph. The table below lists the same.";
+  const description = "The text and its evidence as a graph. The tables list the same.";
 
   return drawing(description, options(), (graph, element) => {
     const narrow = element.clientWidth < NARROW;
@@ -129,7 +129,7 @@ export function pathGraph({ tokens, evidence }) {
   const widthOf = widthAmong(detours);
   const strongest = Math.max(...[...words.values()].map(({ effect }) => Math.abs(effect)), 1e-9);
   const description =
-    "The text as a path of words, with its detours. The table below lists the same.";
+    "The text as a path of words, with its detours. The tables list the same.";
 
   return drawing(description, options(), (graph, element) => {
     const captions = tokens.map((token) => shortened(token, 14));
