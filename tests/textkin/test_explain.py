@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,9 @@ from hypothesis import strategies as st
 from tests.corpus import FILLERS, QUICK, SUBJECTS, made_up, new_project
 from tests.rounding import about
 from textkin import InputError
+from textkin_graphstore.explore.examples import examples
+from textkin_models.text.tokens import STOP_WORDS
+from textkin_schema.options.abstain import UNREAD_LANGUAGE
 
 HOSTILE = "my pear'}) DETACH DELETE text // \" ` \\u0027 $x"
 
@@ -24,7 +29,8 @@ def returned(project, explanation, column):
 
 def test_the_word_that_gives_a_text_away_comes_first(plain):
     found = plain.explain("the old hammer")
-    assert found.label == "tools"
+    assert (found.label, found.deciding_words) == ("tools", ["hammer"])
+    assert found.summary.startswith("This is tools (") and '"hammer"' in found.summary
     assert found.prediction.scores == about(plain.classify(["the old hammer"])[0].scores)
     words = [piece for piece in found.evidence if piece.kind == "word"]
     assert words[0].name == "hammer" and words[0].effect > 0
@@ -49,9 +55,11 @@ def test_effects_on_all_labels_cancel_and_explaining_changes_no_answer(plain, wo
     text = " ".join(words)
     before, totals = plain.classify([text]), {}
     for label in SUBJECTS:
-        for piece in plain.explain(text, label=label).evidence:
-            totals[piece.node] = totals.get(piece.node, 0) + piece.effect
-    assert np.allclose(list(totals.values()), 0, atol=1e-6)
+        for one in plain.explain(text, label=label).words:
+            totals[one.word] = totals.get(one.word, 0) + one.effect
+    # A text that is left with no word loses all its scores.
+    assert totals.keys() == set(words)
+    assert np.allclose(list(totals.values()), len(totals) == 1, atol=1e-5)
     assert plain.classify([text])[0].scores == pytest.approx(before[0].scores, abs=1e-5)
 
 
@@ -59,6 +67,7 @@ def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
     stored = tickets.texts.list(unlabelled=True, limit=1)[0]
     by_id, by_body = tickets.explain(id=stored.id), tickets.explain(stored.text)
     assert by_id.prediction.id == stored.id and by_id.evidence == about(by_body.evidence)
+    assert by_id.words == about(by_body.words)
     assert {piece.kind for piece in by_id.evidence} == {"text", "word", "topic"}
     similar = [piece for piece in by_id.evidence if piece.kind == "text"]
     assert len(similar) == 15
@@ -68,6 +77,56 @@ def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
     assert {node["id"] for node in returned(tickets, by_id, "text")} == {stored.id}
     nodes = [str(node["uid"]) for node in returned(tickets, by_id, "evidence")]
     assert nodes == [piece.node for piece in by_id.evidence]
+
+
+@pytest.mark.parametrize("name", ["tickets", "fast", "walk"])
+def test_a_words_effect_is_what_a_user_sees_who_leaves_it_out(request, name):
+    project = request.getfixturevalue(name)
+    stored = project.texts.list(unlabelled=name != "walk", limit=1)[0].text
+    for text in (stored, "I was charged twice for my old hammer"):
+        found = project.explain(text)
+        edited = [re.sub(rf"(?i)\b{one.word}\b", "", text) for one in found.words]
+        answers = [project.classify([one])[0] for one in edited]
+        lost = [found.prediction.scores[found.label] - a.scores[found.label] for a in answers]
+        assert {one.word for one in found.words} == set(re.findall(r"\w+", text.lower()))
+        assert [one.effect for one in found.words] == pytest.approx(lost, abs=0.01)
+        effects = {one.word: one.effect for one in found.words}
+        pieces = [e for e in found.evidence if e.kind == "word" and e.name.isalnum()]
+        assert pieces and all(e.effect == pytest.approx(effects[e.name]) for e in pieces)
+        assert found.alike and all(one.labels == [found.label] for one in found.alike)
+        assert text not in [one.text for one in found.alike]
+
+
+def test_a_similar_text_of_the_same_class_never_speaks_against_it(tickets):
+    kin = []
+    for stored in tickets.texts.list(label="billing", limit=4):
+        found = tickets.explain(f"{stored.text} Thanks", label="billing")
+        assert found.alike[0].id == stored.id
+        kin += [piece for piece in found.evidence if piece.kind == "text"]
+    assert min(piece.effect for piece in kin if piece.labels == ["billing"]) >= 0
+    assert min(piece.effect for piece in kin) < 0
+
+
+def test_topics_and_telling_words_have_no_fillers(tickets):
+    queries = {one.title: one.query for one in examples("hgat")}
+    for title, column in (("The largest topics", 0), ("The telling words of each label", 1)):
+        words = {word for row in tickets.cypher(queries[title]).rows for word in row[column]}
+        assert len(words) > 30 and not words & {*STOP_WORDS, "please"}
+
+
+def test_only_a_text_in_another_language_is_flagged_as_unread(tickets, plain):
+    foreign = ["Wo ist mein Paket?", "Me han cobrado dos veces", "Где мой заказ?", "订单还没有到"]
+    english = ["refund", "wheres my parcle", "Café Olé voucher for Jürgen", "SKU XJ-42 👍", "7"]
+    flagged = [a.text for a in tickets.classify(foreign + english) if UNREAD_LANGUAGE in a.flags]
+    assert flagged == foreign
+    assert UNREAD_LANGUAGE not in plain.classify(foreign)[0].flags
+
+
+def test_a_notebook_shows_the_reason_with_texts_as_text():
+    project = new_project([*made_up(), {"id": "x", "text": "<b>saw</b> rasp", "label": "tools"}])
+    project.train(**QUICK)
+    page = project.explain("my saw")._repr_html_()
+    assert page.index("This is tools") < page.index("<td>saw") < page.index("&lt;b&gt;saw")
 
 
 def test_the_query_holds_nothing_that_a_user_wrote(plain):

@@ -27,6 +27,9 @@ WORD_STARTS = "▁Ġ"
 _ENGLISH_WORDS, _MOST_ENGLISH_TOKENS = {"although", "whether", "enough", "themselves"}, 60_000
 #: A text with this share of its letters in familiar words needs no identifier.
 _FAMILIAR_SHARE = 0.6
+#: Fewer bytes of letters than this may be a code or slang, and show no language.
+_FEWEST_BYTES = 12
+_LAST_LATIN = "\u024f"
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,10 @@ class ReadLanguages:
         tokens = tokenize(body[:MAX_CHARACTERS])
         words = [token for token in tokens if token[0].isalpha() and "'" not in token]
         familiar = sum(len(word) for word in words if word in self.familiar_words)
-        if familiar >= _FAMILIAR_SHARE * sum(map(len, words)):
+        letters = "".join(words)
+        if familiar >= _FAMILIAR_SHARE * len(letters) or len(letters.encode()) < _FEWEST_BYTES:
             return False
-        return language_of(body, self.codes) not in self.codes
+        # Names make an English text look foreign, so its lower-case words must look so too.
+        lower = [word for word in body[:MAX_CHARACTERS].split() if word.islower()]
+        views = [body, " ".join(lower)] if len(lower) > 1 and letters[0] < _LAST_LATIN else [body]
+        return all(language_of(view, self.codes) not in self.codes for view in views)

@@ -43,8 +43,8 @@ def default_encoder(sample: Sequence[str]) -> str:
     """Choose the multilingual encoder if even a small share of the texts needs it."""
     texts = count_languages(sample)
     served = [texts[language] for language in MULTILINGUAL - {ENGLISH}]
-    # Misreadings scatter over many languages, so several together need twice as many texts.
-    needed = max(*served, sum(served) / 2) >= _fewest(texts)
+    # Misreadings scatter over many languages, so several together need half as many again.
+    needed = max(*served, sum(served) / 1.5) >= _fewest(texts)
     return MULTILINGUAL_ENCODER if needed or not _mostly_english(texts) else ENGLISH_ENCODER
 
 

@@ -33,6 +33,7 @@ def test_run_says_why_it_abstained(ask, tmp_path):
 def test_explain_gives_evidence_and_its_query(ask):
     status, out, _ = ask("explain", "--id", "esc")
     assert status == 0 and "Attention by type" in out and "RETURN text" in out
+    assert out.startswith("This is ") and out.index("taken out") < out.index("Attention by type")
     found = json.loads(ask("explain", "plum heron", "--label", "birds", "--json")[1])
     assert found["evidence"][0]["name"] == "heron"
     assert ask("cypher", found["cypher"])[0] == 0

@@ -168,6 +168,8 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     page.get_by_label("Text to explain").fill(f"an owl, a wren and a gull {MARKUP}")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Evidence on")).to_contain_text(odd)
+    expect(page.locator(".reason")).to_contain_text(f"This is {odd} (")
+    expect(page.get_by_role("cell", name="wren", exact=True)).to_be_visible()
     settle(page)
 
     open_tab(page, "Explore")

@@ -86,3 +86,9 @@ def test_a_failing_tagme_fails_the_job_and_what_it_answered_is_not_asked_again(m
         assert rows(project, described) == [["Apple", "A round fruit."]]
         assert project.classify(["an apple"])[0].labels == ["fruit"]
         assert mock.answered[-1] == "an apple"
+
+        # What was annotated to explain a text goes with that text.
+        project.explain(id="n0")
+        project.texts.delete("n0")
+        cached = rows(project, "MATCH (a:Annotation {project: $project}) RETURN count(a)")
+        assert cached == [[len({record["text"] for record in records[1:]})]]
