@@ -18,18 +18,19 @@ from benchmarks.standalone import Figures, Setup
 from benchmarks.stopwatch import empty_bench
 from textkin import Project
 from textkin_models.advice import auditing, suggesting
-from textkin_models.evaluation.calibration import HeldOut, calibrated, threshold_for
+from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.metrics import calibration_error
-from textkin_models.evaluation.validation import OutOfFold, baseline_scores
+from textkin_models.evaluation.validation import Folds, OutOfFold
 from textkin_models.hgat.learner import HgatLearner
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hin.new_texts import place_texts
 from textkin_models.hin.novelty import blended
 from textkin_models.labels import TrainingSet
 from textkin_schema.arrays import Floats
-from textkin_schema.examples import Examples, Text
+from textkin_schema.examples import Examples, Scored, Text
 from textkin_schema.keys import normalise
 from textkin_schema.options.abstain import FAR_ABOVE, AbstainOptions
+from textkin_schema.payloads import Question
 from textkin_workers.steps import survey
 
 SETS = ["snippets", "tagmynews", "ohsumed", "banking77"]
@@ -74,19 +75,21 @@ class _OneSet:
         self._name, self._rows, self._setup = name, rows, setup
 
     def calibration(self, seed: int) -> Figures:
-        known, asked = map(self._lab.examples, self._split(seed))
-        model, tried = self._fit(known, seed), self._out_of_fold(known, seed)
-        fitted = self._lab.calibrated(model, known, HeldOut(tried.scores, tried.classes))
-        raw = self._scores(model, asked)
+        lab, (rows, asked_rows) = self._lab, self._split(seed)
+        model, asked = lab.classifier(rows, [], seed, evaluate=True), lab.examples(asked_rows)
+        questions = [Question("", text.body, None) for text in asked.texts]
 
         def answers(scores: Floats) -> tuple[Floats, np.ndarray]:
             return scores.max(axis=1), scores.argmax(axis=1) == asked.classes.argmax(axis=1)
 
-        best, right = answers(calibrated(raw, fitted.calibration, False))
-        kept = best >= threshold_for(AbstainOptions(target_precision=0.9), fitted.precisions)
+        found = model.answer(questions, abstain=AbstainOptions(target_precision=0.9))
+        best, right = answers(
+            np.array([[one.scores.get(n, 0) for n in lab.names] for one in found])
+        )
+        kept = np.array([bool(one.labels) for one in found])
         return {
-            "raw error": calibration_error(*answers(raw)),
-            "peer error": calibration_error(*answers(self._peer(known, asked))),
+            "raw error": calibration_error(*answers(self._scores(model.model, asked))),
+            "peer error": calibration_error(*answers(self._peer(lab.examples(rows), asked))),
             "error": calibration_error(best, right),
             "precision": right[kept].mean(),
             "coverage": kept.mean(),
@@ -135,8 +138,8 @@ class _OneSet:
         known = Examples(true.texts, given[:, None] == np.arange(classes))
 
         tried = self._out_of_fold(known, seed)
-        ours = np.ones(len(known))
-        ours[tried.scored] = auditing.label_scores(tried.scores, tried.classes, False)
+        ours = auditing.label_scores(tried.scores, tried.classes, False)
+        ours[~tried.folds.scored] = 1
         theirs = np.zeros(known.classes.shape)
         for _, held in StratifiedKFold(5, shuffle=True, random_state=seed).split(given, given):
             out = np.isin(np.arange(len(known)), held)
@@ -157,7 +160,7 @@ class _OneSet:
             chosen = [pool[row] for row in picks]
             known = _own_classes(chosen)
             model = self._fit(known, seed)
-            calibration = lab.calibrated(model, known).calibration
+            calibration = lab.corrected(model, known)
             columns = np.isin(lab.names, [row["label"] for row in chosen])
 
             def scores(some: list[Text]) -> Floats:
@@ -198,14 +201,14 @@ class _OneSet:
         return model.score(asked.texts, self._lab.recipe.answer).scores
 
     def _out_of_fold(self, known: Examples, seed: int) -> OutOfFold:
-        def held_out(held: np.ndarray, title: str) -> Floats:
-            return self._scores(self._fit(known.take(~held), seed), known.take(held))
+        def held_out(held: np.ndarray, title: str) -> Scored:
+            model = self._fit(known.take(~held), seed)
+            return model.score(known.take(held).texts, self._lab.recipe.answer)
 
-        return OutOfFold.of(known, held_out, seed)
+        return OutOfFold.of(Folds.of(known, seed), held_out)
 
     def _peer(self, known: Examples, asked: Examples) -> Floats:
-        own, vectors = (self._lab.vectors(one.texts) for one in (known, asked))
-        return baseline_scores(own, known.classes, vectors, False)
+        return self._lab.regression(known, asked.texts)
 
     @cached_property
     def _lab(self) -> Lab:
