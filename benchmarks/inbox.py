@@ -1,11 +1,13 @@
 """Measures whether figures, scores and thresholds are true on an inbox, beside a tuned LR."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, recall_score
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.model_selection import GridSearchCV
 
 from benchmarks.inboxes import JUNK, Inbox, draw_inbox
 from benchmarks.lab import Lab
@@ -42,7 +44,7 @@ def judge(lab: Lab, inbox: Inbox, model: Classifier) -> Figures:
     answers = model.answer(questions)
     ours = np.array([(answer.labels or [""])[0] for answer in answers])
     scores = np.array([max(answer.scores.values(), default=0) for answer in answers])
-    theirs, their_scores, their_folds = _regression(lab, inbox)
+    peer = _regression(lab, inbox)
 
     fits, names = true != JUNK, list(model.info.labels)
     accuracy = np.mean(ours[fits] == true[fits])
@@ -51,13 +53,13 @@ def judge(lab: Lab, inbox: Inbox, model: Classifier) -> Figures:
         "held": shown.accuracy.low <= accuracy <= shown.accuracy.high,
         "shown macro-F1": shown.macro_f1.value,
         "shown baseline": shown.baseline_accuracy.value,
-        "peer folds": their_folds,
+        "peer folds": peer.accuracy,
         "junk": 1 - fits.mean(),
         "shown junk": calibration.junk_share.value,
         "blended": model.info.regression_share > 0,
     }
     recalls = []
-    for who, labels, sureness in (("", ours, scores), ("peer ", theirs, their_scores)):
+    for who, labels, sureness in (("", ours, scores), ("peer ", peer.labels, peer.scores)):
         given = true[fits], labels[fits]
         recalls.append(recall_score(*given, labels=names, average=None, zero_division=0))
         found[f"{who}accuracy"] = np.mean(np.equal(*given))
@@ -69,31 +71,57 @@ def judge(lab: Lab, inbox: Inbox, model: Classifier) -> Figures:
     found["peer starved"] = np.sum(recalls[1] < recalls[0] / 2)
     for target in TARGETS:
         found |= {
-            f"{name} {target}": x for name, x in _routing(model, questions, true, target).items()
+            f"{name} {target}": x
+            for name, x in (
+                _routing(model, questions, true, target) | _peer_routing(peer, true, target)
+            ).items()
         }
     return {name: float(value) for name, value in found.items()}
 
 
-def _regression(lab: Lab, inbox: Inbox) -> tuple[np.ndarray, np.ndarray, float]:
-    """Return a grid search's labels and scores for the fresh texts, and its accuracy on our folds."""
+class _Peer(NamedTuple):
+    """A grid search's answers for the fresh texts, and its figures on the product's folds."""
+
+    labels: np.ndarray
+    scores: np.ndarray
+    accuracy: float
+    held_scores: np.ndarray
+    held_right: np.ndarray
+
+
+def _regression(lab: Lab, inbox: Inbox) -> _Peer:
     known = lab.examples(inbox.labelled)
     vectors, classes = lab.vectors(known.texts), np.array(lab.names)[known.classes.argmax(axis=1)]
     folds = Folds.of(known, seed=0)
     assert folds
-    split = PredefinedSplit(folds.fold_of)
-    search = GridSearchCV(LogisticRegression(max_iter=500), _GRID, cv=split).fit(vectors, classes)
-    fresh = lab.vectors([text for text, _ in labelled_texts(inbox.fresh)])
-    nested = GridSearchCV(LogisticRegression(max_iter=500), _GRID, cv=3)
-    right = np.zeros(len(known), bool)
+
+    def searched(rows: np.ndarray) -> GridSearchCV:
+        search = GridSearchCV(LogisticRegression(max_iter=500), _GRID, cv=3)
+        return search.fit(vectors[rows], classes[rows])
+
+    right, scores = np.zeros(len(known), bool), np.zeros(len(known))
+    whole = searched(np.ones(len(known), bool))
     for held in folds.masks():
-        right[held] = (
-            nested.fit(vectors[~held], classes[~held]).predict(vectors[held]) == classes[held]
-        )
-    return (
-        search.predict(fresh),
-        search.predict_proba(fresh).max(axis=1),
-        right[folds.counted].mean(),
+        right[held] = searched(~held).predict(vectors[held]) == classes[held]
+        alike = clone(whole.best_estimator_).fit(vectors[~held], classes[~held])
+        scores[held] = alike.predict_proba(vectors[held]).max(axis=1)
+    fresh = lab.vectors([text for text, _ in labelled_texts(inbox.fresh)])
+    scores, right = scores[folds.counted], right[folds.counted]
+    return _Peer(
+        whole.predict(fresh), whole.predict_proba(fresh).max(axis=1), right.mean(), scores, right
     )
+
+
+def _peer_routing(peer: _Peer, true: np.ndarray, target: float) -> Figures:
+    """Route at the lowest threshold that reaches the target in LR's cross-validation."""
+    count = round(_most_routed(peer.held_scores, peer.held_right, target) * len(peer.held_right))
+    routed = peer.scores >= (np.sort(peer.held_scores)[-count] if count else np.inf)
+    precision = np.mean((peer.labels == true)[routed]) if routed.any() else np.nan
+    return {
+        "peer routed": routed.mean(),
+        "peer precision": precision,
+        "peer missed": precision < target,
+    }
 
 
 def _most_routed(scores: np.ndarray, right: np.ndarray, target: float) -> float:
@@ -145,10 +173,16 @@ _ROUTING_MEANS = {
     "precision": "Precision",
     "worst": "Precision of the worst queue",
     "routed": "Routed",
+    "peer precision": "LR's precision, at a threshold from its own folds",
+    "peer routed": "Routed by LR there",
     "most": "Routed at the best threshold in hindsight",
     "peer most": "The same for LR",
 }
-_ROUTING_SUMS = {"refused": "Draws that refuse", "missed": "Draws that fall short"}
+_ROUTING_SUMS = {
+    "refused": "Draws that refuse",
+    "missed": "Draws that fall short",
+    "peer missed": "Draws in which LR falls short",
+}
 
 
 def tables(results: Results) -> str:

@@ -43,3 +43,19 @@ def test_the_store_and_the_arrays_give_one_model(tiny_encoder, method):
     assert theirs.cypher and ours.cypher is None
     effects = [{(e.kind, e.name, e.position): e.effect for e in x.evidence} for x in (ours, theirs)]
     assert effects[0] == about(effects[1]) != {}
+
+
+def test_a_stored_model_keeps_its_blend_and_its_junk(tiny_encoder):
+    """The network is too poor to answer, and only labelled texts have the linked column."""
+    records = [one | {"team": one["label"]} for one in made_up(160, labelled=45)]
+    options = QUICK["options"] | {"steps": 1, "learning_rate": 1e-9, "link": "team"}
+    project, how = new_project(records), {"encoder": tiny_encoder, "options": options}
+    stored, alone = project.train(**how), train_on(records, **how)
+    assert stored.regression_share > 0 and stored.calibration.junk_share
+    assert stored.evaluation.blanked_columns == ["team"]
+    assert (
+        stored.evaluation.accuracy == alone.info.evaluation.accuracy == project.evaluate().accuracy
+    )
+    asked = [one | {"team": ""} for one in ASKED]
+    theirs = [answer.scores for answer in project.classify(asked)]
+    assert [answer.scores for answer in answers(alone, asked)] == about(theirs)

@@ -9,6 +9,9 @@ from textkin_models.evaluation.validation import Mask, OutOfFold
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.records.reports import Evaluation
 
+# Folds share their training texts, so their figure varies more than that of independent trials.
+_DESIGN_EFFECT = 1.5
+
 
 def fold_figures(
     ours: OutOfFold,
@@ -26,7 +29,7 @@ def fold_figures(
 
     def evaluated(chosen: Mask) -> Evaluation:
         outcomes = metrics.count_outcomes(ours.classes[rows], chosen[rows], names)
-        return metrics.evaluate(outcomes, several, listed)
+        return metrics.evaluate(outcomes, several, listed, _DESIGN_EFFECT)
 
     chosen = ours.chosen(several, at_least_one)
     figures = evaluated(chosen)

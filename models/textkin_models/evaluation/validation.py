@@ -73,7 +73,7 @@ class Folds:
         if unscored.any():
             logger.warning(
                 "Cross-validation cannot score the %d class(es) that have one labelled text, "
-                "copies aside, and counts their F1 as 0: %s.",
+                "copies aside, and gives them the F1 of the next smallest: %s.",
                 unscored.sum(),
                 ", ".join(np.array(names)[unscored][:20]),
             )

@@ -15,6 +15,7 @@ from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hgat.naming import with_pseudo_labels
 from textkin_models.hgat.training import Trainer
+from textkin_models.hgat.typical import Typicality
 from textkin_models.hin.blanked import BlankedHin
 from textkin_models.hin.build import MemoryHin, build_hin
 from textkin_models.hin.graph import TextHin
@@ -70,7 +71,9 @@ class HgatLearner:
         device = choose_device(self.hin.resources.settings.device)
         recipe = self._within_memory(train.classes.shape[1])
         trainer = Trainer(graph, labelled, recipe, self.seed, device, multi_label)
-        network = trainer.fit(unlabelled, title, watched)
+        filtered = recipe.fit.balance and recipe.fit.self_training_rounds and not multi_label
+        is_typical = Typicality.of(graph, labelled).holds if filtered else None
+        network = trainer.fit(unlabelled, title, watched, is_typical)
         model = TrainedHgat(self.hin, network, novelty, recipe, self.seed)
         model.fit_word_smoothing()
         return model

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from textkin_models.device import flushing_denormals
@@ -19,7 +20,6 @@ from textkin_models.evaluation.multilabel import decide
 from textkin_models.hgat.blocks import Block, Inputs, block_for, inputs_for
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
-from textkin_models.hgat.typical import Typicality
 from textkin_models.optimisation import margin_loss, require_finite
 from textkin_schema.arrays import Floats, Hin, Ints, Labelled
 from textkin_schema.progress import report_progress
@@ -76,10 +76,17 @@ class Trainer:
         self._batch_size = self._options.batch_size
 
     @flushing_denormals()
-    def fit(self, unlabelled: Ints, stage: str = "Training", dev: Labelled | None = None) -> Hgat:
+    def fit(
+        self,
+        unlabelled: Ints,
+        stage: str = "Training",
+        dev: Labelled | None = None,
+        is_typical: Callable[[Labelled], NDArray[np.bool_]] | None = None,
+    ) -> Hgat:
         """Train on the labels. Self-training draws its pseudo-labels from `unlabelled`.
 
         With `dev`, each stretch of training stops early, and goes back to its best step.
+        `is_typical` says which pseudo-labels to keep.
         """
         options, labelled = self._options, self._labelled
         rounds = options.self_training_rounds if len(unlabelled) else 0
@@ -100,12 +107,11 @@ class Trainer:
         sizes = np.maximum(labelled.classes.sum(axis=0), 1)
         weights = labelled.classes @ (1 / sizes) if balanced else np.ones(len(labelled))
         descend(labelled, weights, options.steps)
-        typical = Typicality.of(self._graph, labelled) if rounds and balanced else None
         for done in range(rounds):
             pseudo = self._pseudo_labels(unlabelled, (done + 1) * _SHARE_PER_ROUND)
+            pseudo = pseudo.take(is_typical(pseudo)) if is_typical else pseudo
             # The pseudo-labels weigh no more than the real labels: in each class, or together.
-            if typical:
-                pseudo = pseudo.take(typical.holds(pseudo))
+            if balanced:
                 theirs = pseudo.classes @ (1 / np.maximum(pseudo.classes.sum(axis=0), sizes))
             else:
                 theirs = np.full(len(pseudo), min(1, len(labelled) / len(pseudo)))

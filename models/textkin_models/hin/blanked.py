@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.kinds.attributes import Attributes
-from textkin_schema.arrays import Ints
+from textkin_models.normalisation import unit_rows
+from textkin_schema.arrays import TEXT, Features, Ints
 from textkin_schema.examples import Text
 from textkin_schema.records.explanation import Described
 
@@ -22,6 +23,20 @@ class BlankedHin(TextHin):
     def __init__(self, whole: TextHin, lacking: Mapping[str, Sequence[Text]]) -> None:
         super().__init__(whole.info, whole.resources)
         self._whole, self._lacking = whole, lacking
+        self._values: dict[int, Features] = {}
+
+    def features(self, node_type: int, nodes: Ints) -> Features:
+        """A value's features are its texts' mean, so they too would give those texts away."""
+        name = self.node_types[node_type].name
+        if name not in (f"{Attributes.label}:{column}" for column in self._lacking):
+            return self._whole.features(node_type, nodes)
+        first = self.first[name]
+        if node_type not in self._values:
+            texts = np.flatnonzero(self.type_of == TEXT)
+            self.expand(texts, 1)
+            links = self.edges(texts)[:, first : first + self.info.nodes[name]].sign()
+            self._values[node_type] = unit_rows(csr_array(links.T) @ self.features(TEXT, texts))
+        return self._values[node_type][nodes - first]
 
     def edges(self, nodes: Ints) -> csr_array:
         rows = self._whole.edges(nodes).copy()

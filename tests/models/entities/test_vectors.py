@@ -73,9 +73,10 @@ def path(tmp_path_factory):
 
 @given(st.lists(st.tuples(*[st.floats(-9, 9, width=32)] * 4), min_size=1, max_size=3))
 def test_binary_records_may_end_in_newlines_as_the_original_tool_writes_them(path, rows):
-    matrix = np.array(rows, "<f4")
+    # Without the zeros, a few floats could happen to be printable, and so pass for text.
+    matrix = np.array([*rows, (0, 0, 0, 0)], "<f4")
     records = b"".join(b"w%d %b\n" % (at, row.tobytes()) for at, row in enumerate(matrix))
-    path.write_bytes(b"%d 4\n%b" % (len(rows), records))
+    path.write_bytes(b"%d 4\n%b" % (len(matrix), records))
     assert np.array_equal(read_word2vec(path, None).matrix, matrix)
 
 

@@ -47,11 +47,12 @@ def test_weights_count_as_repeats_do_but_leave_the_interval_wider():
     assert weighted.weighted and weighted.notes and not repeated.notes
 
 
-def test_a_class_that_was_never_held_out_is_listed_and_counts_against_macro_f1():
-    a, b = ("a",), ("b",)
-    figures = metrics.evaluate({(a, a): 10, (b, b): 10}, False, dict.fromkeys("abc", 1))
-    assert [(one.label, one.texts) for one in figures.classes] == [("a", 10), ("b", 10), ("c", 0)]
-    assert (figures.macro_f1.value, figures.macro_f1.high) == pytest.approx((2 / 3, 1))
+def test_a_class_that_was_never_held_out_is_listed_and_counts_as_the_smallest_do():
+    outcomes = {((name,), (guess,)): 2 for name in "bcd" for guess in (name, "x")}
+    figures = metrics.evaluate(outcomes | {(("a",), ("a",)): 50}, False, dict.fromkeys("abcde", 1))
+    assert [one.texts for one in figures.classes] == [50, 4, 4, 4, 0]
+    assert figures.macro_f1.value == pytest.approx((1 + 4 * 2 / 3) / 5)
+    assert figures.macro_f1.low < 0.5 and figures.macro_f1.high > 0.85
 
 
 @settings(max_examples=10)
