@@ -26,7 +26,7 @@ _ROWS = {
     "effect": "The mean real effect, points",
     "named": "The sentence names a word, % of texts",
     "filler": "The first word that it names is a function word, % of texts",
-    "median": "A warm `explain`, median CPU ms",
+    "median": "A warm `explain`, median ms",
     "slowest": "The slowest, ms",
     "long": f"The slowest for {_JOINED} texts joined into one, ms",
 }
@@ -66,9 +66,9 @@ def faithfulness(model: Classifier, rows: list[Row]) -> Figures:
 
 def speed(model: Classifier, rows: list[Row]) -> Figures:
     def milliseconds(text: str) -> float:
-        began = time.process_time()
+        began = time.perf_counter()
         model.explain(Question("", text))
-        return 1000 * (time.process_time() - began)
+        return 1000 * (time.perf_counter() - began)
 
     texts = [row["text"] for row in rows[_STORED + _EXPLAINED :]]
     milliseconds(texts.pop())
