@@ -49,6 +49,9 @@ def settle(
     unknown = any(sources[origin].kind == "earlier" for origin in strangers)
     if intake.mode == "mirror":
         return labels, Fate.CLEARED if PERSON in origins or unknown else Fate.UPDATED
+    if number in old.values() and text.says.get(number) == said:
+        # The file repeats itself, so a person has since renamed or merged the labels that it gave.
+        return old, Fate.UNCHANGED
     if PERSON in origins or (text.unlabelled and not old and said in text.says.values()):
         return old, Fate.PERSONS_KEPT
     if unknown or (origins and text.says.get(number) == said and intake.mode == "learn"):

@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from tests.corpus import QUICK, new_name, new_project, read_csv, rows, stored, write_csv
+from tests.corpus import QUICK, made_up, new_name, new_project, read_csv, rows, stored, write_csv
 from textkin import InputError, Jobs, Project, Projects
 from textkin.client import naming
 from textkin.client.placing.arrival import Visitor
@@ -516,3 +516,15 @@ def test_a_small_part_of_a_file_is_found_without_its_ids(file):
 )
 def test_likeness(old, new, verdict):
     assert likeness(old, new) == likeness(new, old) == verdict
+
+
+def test_reading_a_file_again_does_not_undo_a_rename_or_a_merge(tmp_path):
+    records, project = made_up(12, labelled=12), new_project()
+    project.ingest(path := write_csv(tmp_path / "shop.csv", records))
+    project.labels.rename("fruit", "produce")
+    project.labels.merge("birds", into="tools")
+    assert project.ingest(path).unchanged == 12
+    assert project.labels.list() == {"produce": 4, "tools": 8}
+    records[0]["label"] = "tools"
+    project.ingest(write_csv(path, records))
+    assert project.labels.list() == {"produce": 3, "tools": 9}

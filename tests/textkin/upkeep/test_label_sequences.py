@@ -51,6 +51,8 @@ class Text:
     labels: dict = field(default_factory=dict)
     #: The labels were taken off in the app, which a file may or may not overrule.
     cleared: bool = False
+    #: These are the labels that its file last gave it, which may since have been renamed.
+    given: frozenset = field(default=frozenset(), compare=False)
 
 
 @dataclass
@@ -212,7 +214,9 @@ class Labelling(RuleBasedStateMachine):
         key, given = subject(row["text"]), dict.fromkeys(row["label"], feeding.file)
         text = self.texts.setdefault(key, Text(row["text"]))
         text.wording = row["text"]
-        if given.keys() == text.labels.keys():
+        repeats = row["label"] == text.given and feeding.file in text.labels.values()
+        text.given = row["label"] or text.given
+        if given.keys() == text.labels.keys() or (given and repeats and feeding.verb != "sync"):
             return
         if feeding.verb == "sync":
             text.labels = given
