@@ -151,7 +151,7 @@ class Training:
         """Return the figures of the folds, or None if too few texts are labelled."""
         if (tried := self.out_of_fold) is None:
             return None
-        labels, theirs = self.labels, self._baseline and self._baseline.out_of_fold
+        labels, theirs = self.labels, self._baseline.out_of_fold if self._baseline else None
         tried.folds.warn_of_unscored(labels.names)
         answering = self.answering_of_folds(tried)
         figures = fold_figures(tried, theirs, answering, self._answering.at_least_one, abstain)

@@ -61,7 +61,7 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
         graphs.note_erasure(store, info.id)
     for vectors in all_vectors(store, project):
         vectors.delete(last_copies)
-    erasure.delete_annotations(store, project, ids)
+    erasure.keep_others_annotations(store, project, ids)
     delete_together(store, np.array(sorted(bodies), np.int64))
     for info in published:
         # A model that was loaded in the meantime has seen the edges.

@@ -68,7 +68,11 @@ def held_by_no_other(store: Store, project: str, digests: Ints, ids: Sequence[st
     return np.setdiff1d(digests, np.array(held, np.int64))
 
 
-def delete_annotations(store: Store, project: str, ids: Sequence[str]) -> None:
+def delete_annotations(store: Store, project: str, digests: Ints) -> None:
+    delete_nodes(store, [uid("annotation", project, digest) for digest in digests.tolist()])
+
+
+def keep_others_annotations(store: Store, project: str, ids: Sequence[str]) -> None:
     """Keep only other stored texts' annotations, since explaining a text annotates its variants."""
     if cached := store.read(_ANNOTATIONS, project=project)[0][0]:
         others = store.read(_OTHER_DIGESTS, project=project, ids=ids)[0][0]

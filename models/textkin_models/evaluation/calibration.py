@@ -44,7 +44,8 @@ class HeldOut(NamedTuple):
         correction: Correction | None,
     ) -> Self:
         """Take a model's scores of its dev texts, and correct them as its answers will be."""
-        own, others, weights = labelled.scores, unlabelled.scores, np.ones(len(classes))
+        own, others = labelled.scores, unlabelled.scores
+        weights: Floats = np.ones(len(classes))
         if correction:
             shift = Calibration(offsets=correction.offsets.tolist())
             own, others = calibrated(own, shift, False), calibrated(others, shift, False)

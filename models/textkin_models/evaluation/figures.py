@@ -24,7 +24,7 @@ def fold_figures(
     folds, names, several = ours.folds, answering.names, answering.thresholds is not None
     rows, by_class = folds.counted, ours.class_weights
     weights = np.ones(len(names)) if by_class is None else by_class
-    labelled = zip(names, weights.tolist(), ours.classes.any(axis=0), strict=True)
+    labelled = zip(names, weights.tolist(), ours.classes.sum(axis=0), strict=True)
     listed = {name: weight for name, weight, has_texts in labelled if has_texts}
 
     def evaluated(chosen: Mask) -> Evaluation:

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
 from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import TEXT, Features, Floats, Hin, Labelled
@@ -45,12 +45,11 @@ class Typicality:
 
     def holds(self, texts: Labelled) -> NDArray[np.bool_]:
         cosines = _dense(unit_rows(self.graph.features(TEXT, texts.nodes)) @ self.means.T)
-        typical: NDArray[np.bool_] = ((cosines >= self.least) & texts.classes).any(axis=1)
-        return typical
+        return np.asarray(((cosines >= self.least) & texts.classes).any(axis=1))
 
 
 def _dense(matrix: Features) -> Floats:
-    found: Floats = matrix.toarray() if issparse(matrix) else matrix
+    found: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
     return found
 
 

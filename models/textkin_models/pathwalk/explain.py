@@ -3,6 +3,7 @@
 from itertools import compress, pairwise
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from textkin_models.learner import LABELLED_SHOWN, Inquiry, Reasons
 from textkin_models.normalisation import unit_rows
@@ -74,7 +75,7 @@ def alike_labelled(graph: Digraph, labelled: Labelled, inquiry: Inquiry) -> list
     tokens = [tokenize(inquiry.text.body), *(tokenize(one.name) for one, _ in others)]
     vocabulary = Vocabulary.fit(tokens, min_texts=1)
     vectors = unit_rows(vocabulary.weights(vocabulary.counts(tokens)))
-    cosines = (vectors @ vectors[[0]].T).toarray()[1:, 0]
+    cosines = csr_array(vectors @ vectors[[0]].T).toarray()[1:, 0]
     found = [
         LabelledText(
             id=one.id or "",

@@ -38,8 +38,8 @@ class Fillers:
         others = stopwords([language for language in languages if language != ENGLISH])
         return cls(_ENGLISH.union(word.casefold() for word in others) - _SUBJECTS)
 
-    def __contains__(self, token: str) -> bool:
+    def __contains__(self, token: object) -> bool:
         # An apostrophe joins fillers, as in "j'ai" and "qu'il".
         return token in self.listed or all(
-            part in self.listed or _FRAGMENT.fullmatch(part) for part in token.split("'")
+            part in self.listed or _FRAGMENT.fullmatch(part) for part in str(token).split("'")
         )

@@ -105,7 +105,7 @@ class TopicModel(ArrayFields):
     ) -> list[list[str]]:
         """Name each topic by its likeliest words that are not `hidden`, of the vocabulary's."""
         columns = np.flatnonzero(self.word_weights)
-        shown = np.array([words[column] not in hidden for column in columns], bool)
+        shown = np.flatnonzero([words[column] not in hidden for column in columns.tolist()])
         ranks = np.argsort(-self.concentrations[:, shown], axis=1, kind="stable")[:, :n]
         return [[words[column] for column in topic] for topic in columns[shown][ranks]]
 
