@@ -18,10 +18,12 @@ from textkin.cli.commands import (
     verbs,
     web,
 )
+from textkin.cli.flags import StrictGroup
 from textkin.cli.terminal import reporting, show_error
 from textkin_schema.errors import InputError, TextkinError
 
 app = typer.Typer(
+    cls=StrictGroup,
     help="Label short texts from a few examples. Start with: textkin run FILE",
     no_args_is_help=True,
     add_completion=False,

@@ -3,10 +3,12 @@
 import functools
 import inspect
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar, is_typeddict
 
 import typer
+from typer.core import TyperGroup, TyperOption
 
 from textkin.client.arguments import Flag, TrainArgs, flags_of, one_of
 from textkin.files.formats import FORMATS
@@ -95,6 +97,28 @@ def _parameter(name: str, flag: Flag) -> inspect.Parameter:
     takes = flag.takes if flag.default is not None else flag.takes | None
     kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[takes, _option(flag)]
     return inspect.Parameter(name, kind, default=flag.default, annotation=annotation)
+
+
+class StrictGroup(TyperGroup):
+    """A strict group refuses a flag that takes one value and is given twice, at any depth."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        resolved = super().resolve_command(ctx, args)
+        _refuse_repeats(ctx, *resolved[1:])
+        return resolved
+
+
+def _refuse_repeats(parent: Any, command: Any, typed: list[str]) -> None:
+    """The parser would keep the last value without a word. It reports other mistakes later."""
+    if command is None:
+        return
+    context = command.context_class(command, parent=parent, resilient_parsing=True)
+    _, rest, given = command.make_parser(context).parse_args(list(typed))
+    for flag, count in Counter(given).items():
+        if count > 1 and isinstance(flag, TyperOption) and not (flag.multiple or flag.is_flag):
+            raise InputError(f"{flag.opts[0]} takes one value, but was given {count} times.")
+    if rest and isinstance(command, TyperGroup):
+        _refuse_repeats(context, command.get_command(context, rest[0]), rest[1:])
 
 
 def keep_output_apart(out: str | None, json: bool) -> None:

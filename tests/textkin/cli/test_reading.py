@@ -67,3 +67,22 @@ def test_a_dry_run_of_run_needs_texts(textkin, tmp_path):
     (tmp_path / "in.csv").write_text("id,label\n1,a\n")
     with pytest.raises(InputError, match="--text-column"):
         textkin("run", "in.csv", "--dry-run")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "ingest in.csv --dry-run --id-column key --id-column=kind",
+        "run in.csv --out a.csv --dry-run --out b.csv",
+        "texts --project a --project b",
+        "labels rename x y --project a --project b",
+    ],
+)
+def test_a_flag_with_one_value_is_refused_twice(typed, textkin):
+    with pytest.raises(InputError, match="takes one value, but was given 2 times"):
+        textkin(*typed.split())
+
+
+def test_a_value_that_looks_like_its_flag_is_no_repeat(textkin):
+    typed = ["--label-separator", "--label-separator", "--dry-run", "--dry-run"]
+    assert "Read 4 rows" in textkin("ingest", "in.csv", *typed)
