@@ -22,7 +22,7 @@ from textkin.client.placing.arrival import Arrival, Visitor
 from textkin.client.remembering import reading_for
 from textkin.client.report import report_path, write_report
 from textkin.client.requests import TrainRequest
-from textkin.client.sources import announce, is_file, open_optional, open_source
+from textkin.client.sources import announce, is_file, open_labelled, open_optional
 from textkin.client.verbs import Confirm, Verbs
 from textkin.contents.models import ProjectModels
 from textkin.contents.project import StoredProject
@@ -187,15 +187,17 @@ class Project(StoredProject):
         from textkin.client import holdout
 
         how = reading_for(self._store, self.name, model, read_options(rest))
-        with open_source(source, how) as table:
-            info = trained.find_model(self._store, self.name, model)
-            with self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job:
-                job.complete("classify")
-                figures = holdout.score(
-                    self._store, self.name, info, table.rows(), job.predictions(), abstain
-                )
-                job.collect()
-                return figures
+        info = trained.find_model(self._store, self.name, model)
+        with (
+            open_labelled(source, how, info.labels) as table,
+            self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job,
+        ):
+            job.complete("classify")
+            figures = holdout.score(
+                self._store, self.name, info, table.rows(), job.predictions(), abstain
+            )
+            job.collect()
+            return figures
 
     def submit(self, verb: str, source: Source | None = None, **arguments: Any) -> Job:
         """Leave a verb to the workers, with its method's arguments. `Jobs` takes it from there."""

@@ -13,7 +13,8 @@ class ReadOptions(BaseModel):
 
     #: A column is given by its name, or by its number from 1. Several text columns are joined.
     text_column: str | list[str] | None = None
-    label_column: str | None = None
+    #: Several label columns each hold labels, or else a 0 or a 1 for the class that they name.
+    label_column: str | list[str] | None = None
     id_column: str | None = None
     no_labels: bool = False
     format: str | None = None
@@ -26,16 +27,27 @@ class ReadOptions(BaseModel):
     sheet: str | None = None
     #: This separates the labels in a cell, and is usually |. If it is empty, a cell is one label.
     label_separator: str | None = None
+    #: These cells mean no label, in place of the usual marks such as NA. A blank one always does.
+    missing_label: str | list[str] | None = None
     #: A model was trained on these sets of columns. If no text column is named, the file's texts
-    #: are in the first set that it has.
-    known_texts: list[list[str]] = []
+    #: are in the first set that it has. A model from before they were recorded has no set.
+    known_texts: list[list[str]] | None = None
 
     @property
     def text_columns(self) -> list[str]:
         given = self.text_column
         return [given] if isinstance(given, str) else given or []
 
-    def preferring(self, known_texts: list[list[str]]) -> Self:
+    @property
+    def label_columns(self) -> list[str]:
+        given = self.label_column
+        return [given] if isinstance(given, str) else given or []
+
+    @property
+    def is_for_model(self) -> bool:
+        return self.known_texts is not None
+
+    def preferring(self, known_texts: list[list[str]] | None) -> Self:
         return self.model_copy(update={"known_texts": known_texts})
 
 
@@ -72,6 +84,8 @@ class Row:
     extra: dict[str, object] = field(default_factory=dict)
     #: A row with a fault is refused, but keeps its place in the output.
     fault: str | None = None
+    #: An earlier row has this text and its labels, as a tool wrote a row for each annotation.
+    repeats: bool = False
 
 
 class Prediction(BaseModel):

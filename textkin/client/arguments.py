@@ -128,13 +128,26 @@ class ReadArgs(TypedDict, total=False):
         ),
     ]
     label_column: Annotated[
-        str | int | None, Flag("--label-column C", "The column with the labels.")
+        str | int | Sequence[str | int] | None,
+        Flag(
+            "--label-column C",
+            "The column with the labels. Repeat it if each class has a 0/1 column.",
+            list[str],
+        ),
     ]
     id_column: Annotated[str | int | None, Flag("--id-column C", "The column with the ids.")]
     #: Only the commands that can do without labels have a flag for this, and they declare it.
     no_labels: bool
     label_separator: Annotated[
-        str | None, Flag("--label-separator S", "Between labels in a cell. Default: |.")
+        str | None, Flag("--label-separator S", "Between labels in a cell. Default: detected.")
+    ]
+    missing_label: Annotated[
+        str | Sequence[str] | None,
+        Flag(
+            "--missing-label MARK",
+            "A cell that means no label, or '' for none. Default: NA, NULL and the like.",
+            list[str],
+        ),
     ]
     format: Annotated[str | None, Flag("--format F", f"{one_of(FORMATS)}. Default: detected.")]
     encoding: Annotated[str | None, Flag("--encoding E", "Such as cp1252. Default: detected.")]

@@ -50,7 +50,8 @@ def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
             earlier = None
             if row.id is None:
                 digest = body_digest(row.text or "")
-                seen.execute(_COUNT_BODY, (digest,))
+                if not row.repeats:
+                    seen.execute(_COUNT_BODY, (digest,))
                 text_id = derived_id(digest, seen.execute(_COPIES, (digest,)).fetchone()[0])
             else:
                 text_id = row.id
@@ -75,7 +76,7 @@ class Screening:
         counts: Counter[str] = Counter()
         with scratch_database() as seen:
             seen.execute("CREATE TABLE labelled (digest INTEGER PRIMARY KEY, line, labels, told)")
-            for row, text_id, earlier in identified(rows):
+            for row, text_id, earlier in identified(row for row in rows if not row.repeats):
                 self.report.read += 1
                 if reason := self._reason_to_refuse(row, earlier):
                     self._refuse(row, reason)
@@ -156,6 +157,7 @@ class Screening:
 
 def preview(table: Table) -> IngestReport:
     """Say what a table holds. The store is not asked, so every sound row counts as new."""
+    table.labelling.review()
     screening = Screening(table.layout)
     rows = screening.screened(table.rows())
     screening.report.new = sum(labels is not None for _, _, labels in rows)

@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def scorable(rows: Iterable[Row]) -> Iterable[Row]:
-    return (row for row in rows if row.labels and not row.fault)
+    return (row for row in rows if row.labels and not (row.fault or row.repeats))
 
 
 def score(

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from textkin.client.arguments import LabelNames, Source, TrainArgs, flags_of, read_options, split
 from textkin.client.remembering import last_description, notice_of_kept
-from textkin.client.sources import open_source
+from textkin.client.sources import open_labelled
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model.uploads import write_uploads
@@ -25,7 +25,7 @@ from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import NO_ENCODER, TrainOptions
 from textkin_schema.payloads import LABELLED
 from textkin_schema.records.description import DATA_SETTINGS, Description
-from textkin_schema.rows import ReadOptions
+from textkin_schema.rows import ReadOptions, Row
 from textkin_workers.encoding import pin_encoder
 
 if TYPE_CHECKING:
@@ -86,8 +86,9 @@ class TrainRequest:
             )
         dev = self.options.dev
         if self.dev is not None:
-            reading = self.reading.preferring(projects.text_column_sets(store, project))
-            dev = self._add_dev(self.dev, reading, options.recipe.linked_columns)
+            reading = self.reading.preferring(projects.text_column_sets(store, project) or None)
+            with open_labelled(self.dev, reading, projects.label_counts(store, project)) as table:
+                dev = self._add_dev(table.rows(), options.recipe.linked_columns)
         kept = {*used, *(["encoder"] if recipe.uses_encoder else [])} - self.changes.keys()
         return JobOptions(
             train=options.model_copy(update={"dev": dev}),
@@ -112,13 +113,12 @@ class TrainRequest:
             )
         return now
 
-    def _add_dev(self, source: Source, reading: ReadOptions, columns: tuple[str, ...]) -> str:
-        with open_source(source, reading) as table:
-            labelled = [
-                (Text(normalise(row.text), attributes_in(row.extra, columns)), list(row.labels))
-                for row in table.rows()
-                if row.labels and not row.fault and row.text and row.text.strip()
-            ]
+    def _add_dev(self, rows: Iterable[Row], columns: tuple[str, ...]) -> str:
+        labelled = [
+            (Text(normalise(row.text), attributes_in(row.extra, columns)), list(row.labels))
+            for row in rows
+            if row.labels and not (row.fault or row.repeats) and row.text and row.text.strip()
+        ]
         if not labelled:
             raise InputError(
                 "No row of the dev file has a text and a label. "

@@ -80,8 +80,15 @@ class Views:
         store = self._store
         texts = paging.all_texts(store, project, trained.newest_number(store, project))
         columns = projects.extra_columns(store, project)
+        labels = projects.label_counts(store, project)
         output.write_texts(
-            path, texts, columns, force=False, ledger=ledger, answer_of=ListedText.prediction
+            path,
+            texts,
+            columns,
+            labels,
+            force=False,
+            ledger=ledger,
+            answer_of=ListedText.prediction,
         )
 
     @property

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeGuard
 
@@ -21,6 +21,15 @@ def is_file(source: object) -> TypeGuard[StrPath]:
 def open_source(source: Source, options: ReadOptions, *, need_text: bool = True) -> Iterator[Table]:
     with open_table(source, options, need_text=need_text) as table:
         announce(source, table)
+        yield table
+
+
+@contextmanager
+def open_labelled(source: Source, options: ReadOptions, known: Collection[str]) -> Iterator[Table]:
+    """Open a source whose labels matter, for a project or a model that has the `known` ones."""
+    with open_source(source, options) as opened:
+        table = opened.knowing(known)
+        table.labelling.review()
         yield table
 
 

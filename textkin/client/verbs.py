@@ -142,6 +142,7 @@ class Verbs:
         training: TrainRequest | None = None,
     ) -> Iterator[OpenJob]:
         store, project, table = self._store, self._project, file.table
+        table.labelling.review()
         intake = file.intake.model_copy()
         if sync or kind == "run":
             intake.mode = "mirror" if sync else "learn"

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Unpack
 
 from textkin.client.arguments import ReadArgs, Source, StrPath, read_options
-from textkin.client.sources import open_source
+from textkin.client.sources import open_labelled
 from textkin.upkeep import comparison
+from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import staleness, trained
 from textkin_graphstore.model.uploads import prune_uploads
@@ -41,7 +42,8 @@ class ProjectModels:
         if source is None:
             rows = comparison.sample(store, project)
             return comparison.compare(store, project, models, rows, self._classify)
-        with open_source(source, read_options(reading)) as table:
+        how = read_options(reading).preferring(models[1].text_columns)
+        with open_labelled(source, how, projects.label_counts(store, project)) as table:
             return comparison.compare(store, project, models, table.rows(), self._classify)
 
     def export(self, folder: StrPath, *, model: int | None = None, force: bool = False) -> int:

@@ -120,7 +120,8 @@ class StoredProject:
         delivery.check(self._settings, out, None, force)
         rows = texts.stored_texts(self._store, self.name)
         columns = projects.extra_columns(self._store, self.name)
-        return output.write_texts(out, rows, columns, force=force, ledger=self._settings.ledger)
+        labels, ledger = projects.label_counts(self._store, self.name), self._settings.ledger
+        return output.write_texts(out, rows, columns, labels, force=force, ledger=ledger)
 
     def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
         """Write the texts, labels, graphs and models to one file, which `Projects` restores."""

@@ -7,7 +7,7 @@ import ast
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
@@ -24,11 +24,21 @@ EXPORT_COLUMNS = ["id", "text", "labels"]
 #: well-formed, so without a mark its shifted cells would be believed the next time.
 NOT_READ = "not_read"
 FLAGS_FAULT = "the labels are a list of 0s and 1s; list the names or numbers of those that apply"
+NESTED_FAULT = "the text, the id or a label is a list or an object, not a string"
+#: R, Python, databases and spreadsheets write these where they have no value.
+MISSING_MARKS = frozenset(
+    [
+        *("NA", "<NA>", "N/A", "n/a", "NaN", "nan", "NAN", "NaT", "None"),
+        *("NULL", "null", "\\N", "(null)", "(NULL)", "[NULL]", "<null>", "(blank)"),
+        *("#N/A", "#NA", "#NV", "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!"),
+    ]
+)
 
 _FORMULA = re.compile(r"""'*(?:[\t\r]|["\s]*[=+\-@])""")
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d+)?")
 _LIST = re.compile(r"""\[(?:["'].*["']|[\d, ]*)\]""", re.DOTALL)
 _TUPLE_OR_SET = re.compile(r"\('.*',?\)|\{'.*'\}", re.DOTALL)
+_NESTED = re.compile(r"""\[?\{["']\w+["']:.*[\]}]|\[(?:\[|null|None|array\().*\]""", re.DOTALL)
 _FLAGS = re.compile(r"\[[01](?:\.0?)?(?:[,\s]++[01](?:\.0?)?){2,}+\]")
 _ASIDE = " (source)"
 _RESERVED = re.compile(
@@ -71,10 +81,11 @@ def take_back(name: str) -> str:
     return name.removesuffix(_ASIDE) if _RESERVED.fullmatch(name) else name
 
 
-def join_labels(labels: Sequence[str], separator: str) -> str:
-    """Join labels, as a JSON list if the separator would not give them back."""
+def join_labels(labels: Sequence[str], separator: str, fragile: Set[str] = frozenset()) -> str:
+    """Join labels, as a JSON list if one is `fragile` or the separator would not give them back."""
     cell = (separator or LABEL_SEPARATOR).join(labels)
-    if not separator or split_labels(cell, separator) == tuple(labels):
+    comes_back = not separator or split_labels(cell, separator) == tuple(labels)
+    if comes_back and fragile.isdisjoint(labels):
         return cell
     return json.dumps(list(labels), ensure_ascii=False)
 
@@ -82,10 +93,25 @@ def join_labels(labels: Sequence[str], separator: str) -> str:
 def split_labels(cell: str, separator: str) -> tuple[str, ...]:
     if not separator:
         return tidy_labels([cell])
-    listed = None
-    if _LIST.fullmatch(cell) or _TUPLE_OR_SET.fullmatch(cell):
-        listed = _as_list(f"[{cell[1:-1]}]")
-    return tidy_labels(cell.split(separator) if listed is None else listed)
+    if isinstance(value := structure_in(cell), str):
+        return tidy_labels(cell.split(separator))
+    return listed_labels(value) or ()
+
+
+def listed_labels(value: object) -> tuple[str, ...] | None:
+    """Take the labels from a value that needs no splitting, or return None if it holds others."""
+    labels: list[object] = []
+    for item in value if isinstance(value, list) else [value]:
+        # Label Studio writes these two objects. A taxonomy has the path to each class.
+        if isinstance(item, dict) and isinstance(item.get("choices"), list):
+            labels += item["choices"]
+        elif isinstance(item, dict) and isinstance(paths := item.get("taxonomy"), list):
+            labels += (" > ".join(map(spell, p)) if isinstance(p, list) else p for p in paths)
+        else:
+            labels.append(item)
+    if any(isinstance(label, list | dict) for label in labels):
+        return None
+    return tidy_labels(encodable(spell(label)) for label in labels)
 
 
 def are_flags(cell: str) -> bool:
@@ -93,18 +119,24 @@ def are_flags(cell: str) -> bool:
     return _FLAGS.fullmatch(cell) is not None
 
 
-def _as_list(cell: str) -> list[str] | None:
-    """Parse a list of labels as JSON spells it, or as pandas does."""
+def structure_in(value: object) -> object:
+    """Parse a cell that spells a list or an object, as JSON or pandas does. Leave any other."""
+    if not isinstance(value, str) or value[:1] not in "[({":
+        return value
+    if _NESTED.fullmatch(value):
+        cell = re.sub(r"array\((\[[^()]*\]),\s+dtype=object\)", r"\1", value)
+    elif _LIST.fullmatch(value) or _TUPLE_OR_SET.fullmatch(value):
+        cell = f"[{value[1:-1]}]"
+    else:
+        return value
     if cell.count(",") > 10 * limits.MAX_LABELS_PER_TEXT:
-        return None
+        return value
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if parse is ast.literal_eval:
-                cell = re.sub(r"'\s+'", "', '", cell)  # NumPy leaves the commas out.
-            listed = parse(cell)
-            if type(listed) is list and all(type(label) in (str, int) for label in listed):
-                return [encodable(str(label)) for label in listed]
-    return None
+                cell = re.sub(r"(?<=['\]}])\s+(?=['\[{])", ", ", cell)  # NumPy leaves commas out.
+            return plain(parse(cell))
+    return value
 
 
 def tidy_labels(labels: Iterable[str]) -> tuple[str, ...]:

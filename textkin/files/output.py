@@ -4,7 +4,7 @@ The path "-" is standard output. `format` is for that case, where there is no en
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 from textkin.files.cells import EXPORT_COLUMNS, as_cell, set_aside
 from textkin.files.destination import require_writable
 from textkin.files.formats import FORMATS, format_of_ending, load
+from textkin.files.guess.spelling import fragile_labels
 from textkin.files.read.table import Table
 from textkin.files.write.contents import STANDARD_OUTPUT, Contents, Kind, Listing, Sink, Value
 from textkin.files.write.labelled import AnswerColumns, LabelledTable
@@ -86,6 +87,7 @@ def write_texts(
     path: StrPath,
     texts: Iterable[Stored],
     columns: Sequence[str],
+    labels: Collection[str] = (),
     *,
     force: bool,
     ledger: Path,
@@ -94,7 +96,7 @@ def write_texts(
 ) -> int:
     """Export texts with the labels that people gave them. `columns` names the further columns.
 
-    With `answer_of`, each text gets its prediction too.
+    With `answer_of`, each text gets its prediction too. `labels` are all that the texts have.
     """
     counted, answers = _Counted(texts), AnswerColumns()
     kinds: dict[str, Kind] = dict.fromkeys([*EXPORT_COLUMNS, *map(set_aside, columns)], "text")
@@ -113,7 +115,8 @@ def write_texts(
         answered = dict(zip(added, answer(text), strict=True))
         return {"id": text.id, "text": text.text, "labels": text.labels, **others, **answered}
 
-    _write(Listing(counted, kinds | added, values, record), path, format, force, ledger)
+    listing = Listing(counted, kinds | added, values, record, fragile_labels(labels))
+    _write(listing, path, format, force, ledger)
     return counted.count
 
 

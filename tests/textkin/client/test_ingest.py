@@ -128,10 +128,8 @@ def test_a_text_under_two_labels_is_reported_once_and_stored_under_each():
 
 
 def test_labels_that_seem_to_be_several_get_a_warning(caplog):
-    Project().preview([{"text": "x", "label": label} for label in ("a", "b", "c, d", "a, b")])
-    assert (
-        "'a, b' was read as one label. If it is several, pass --label-separator ','" in caplog.text
-    )
+    Project().preview([{"text": "x", "label": label} for label in ("101", "205", "101,205")])
+    assert "'101,205' was read as one label. If it is several, pass --label-sep" in caplog.text
 
 
 def test_no_room_for_the_list_of_ids_is_an_error_with_a_remedy(monkeypatch):

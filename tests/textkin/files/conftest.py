@@ -2,8 +2,9 @@ from contextlib import contextmanager
 
 import pytest
 
+from textkin.files.output import write_labelled
 from textkin.files.table import open_table
-from textkin_schema.rows import ReadOptions
+from textkin_schema.rows import Prediction, ReadOptions
 
 
 @pytest.fixture
@@ -44,6 +45,36 @@ def read(save):
             return list(table.rows())
 
     return read
+
+
+@pytest.fixture
+def answered(tmp_path):
+    """Write a source back with the answer "bug" for each row."""
+
+    def answered(source, name="out.csv", **options):
+        with open_table(source, ReadOptions(**options)) as table:
+            answers = [
+                Prediction(id=row.id or row.text, text="", labels=["bug"], scores={"bug": 0.5})
+                for row in table.rows()
+            ]
+            write_labelled(tmp_path / name, table, answers, force=True, ledger=tmp_path / "ledger")
+        return tmp_path / name
+
+    return answered
+
+
+@pytest.fixture
+def labels(save):
+    """Each text's labels, as an ingest into a project with the `known` ones would take them."""
+
+    def labels(content, name="in.csv", known=(), **options):
+        path = save(content, name) if isinstance(content, str | bytes) else content
+        with open_table(path, ReadOptions(**options)) as opened:
+            table = opened.knowing(known)
+            table.labelling.review()
+            return [row.fault or "+".join(row.labels) for row in table.rows() if not row.repeats]
+
+    return labels
 
 
 @pytest.fixture

@@ -126,7 +126,7 @@ def test_a_file_that_changes_between_readings_is_refused(save):
         (b"", {}, "is empty"),
         (b"PK\x03\x04rest", {}, "incomplete workbook"),
         (b"PAR1\x15\x00", {}, "incomplete Parquet"),
-        (b"\xd0\xcf\x11\xe0", {}, "old or password-protected.*xlsx"),
+        (b"\xd0\xcf\x11\xe0", {}, "password-protected.*xlsx"),
         ("<html><table>", {}, "HTML"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "incomplete gzip"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "line 2.*--encoding"),

@@ -64,7 +64,9 @@ def test_a_table_reads_the_same_in_any_dialect_and_after_labelling(
             StoredText,
             id=words,
             text=cells,
-            labels=st.lists(words, max_size=3, unique=True),
+            labels=st.lists(
+                words | st.sampled_from(["a", "b", "a, b", "a#b", "NA"]), max_size=3, unique=True
+            ),
             extra=st.dictionaries(st.sampled_from(["who", "Text", "label", "scores", "=a"]), words),
         ),
         min_size=1,
@@ -75,7 +77,8 @@ def test_a_table_reads_the_same_in_any_dialect_and_after_labelling(
 def test_an_export_reads_back_identically(texts, ending, read, tmp_path):
     out = tmp_path / f"out.{ending}"
     columns = sorted({name for text in texts for name in text.extra})
-    write_texts(out, texts, columns, force=True, ledger=tmp_path / "ledger")
+    labels = {label for text in texts for label in text.labels}
+    write_texts(out, texts, columns, labels, force=True, ledger=tmp_path / "ledger")
     assert [(row.id, row.text, list(row.labels), row.extra, row.fault) for row in read(out)] == [
         (text.id, text.text, text.labels, text.extra, None) for text in texts
     ]

@@ -76,7 +76,13 @@ class Visitor:
     def read_in(self, project: str) -> tuple[Table, ReadOptions]:
         """Read the input with the columns and the dialect that a project remembers."""
         known = [one.provenance for one in self._sources(project)]
-        return read_as_before(self.reader, self.given, known)
+        table, reading = read_as_before(self.reader, self.given, known)
+        if not known:
+            return table, reading
+        if reading.text_column is None and (body := _unjoined(self.store, project, table)):
+            reading = reading.model_copy(update={"text_column": body})
+            table = self.reader.table(reading)
+        return table.knowing(projects.label_counts(self.store, project)), reading
 
     def into(self, project: str, *, whole: bool = False) -> Arrival:
         """Place the input in a project, which need not exist. A `whole` one is no mere batch."""
@@ -190,6 +196,19 @@ class Visitor:
     @cached_property
     def _writer(self) -> tuple[str | None, int | None]:
         return naming.origin_of(self.store.settings, self._path) if self._path else (None, None)
+
+
+def _unjoined(store: Store, project: str, table: Table) -> str | None:
+    """Name the column that a project reads alone, though it has been given the other one too."""
+    parts = [table.columns.names[at] for at in table.columns.texts]
+    if len(parts) != 2 or table.layout.text_column in (
+        read := projects.text_columns(store, project)
+    ):
+        return None
+    stored = projects.extra_columns(store, project)
+    return next(
+        (one for one, other in (parts, parts[::-1]) if one in read and other in stored), None
+    )
 
 
 def _refuse_notes_as_texts(store: Store, project: str, table: Table) -> None:

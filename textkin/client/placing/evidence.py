@@ -33,7 +33,11 @@ class Sample:
         def sound() -> Iterator[Row]:
             nonlocal size, labels, labelled, step
             for row in table.rows():
-                if row.fault or not (row.id if row.text is None else row.text.strip()):
+                if (
+                    row.fault
+                    or row.repeats
+                    or not (row.id if row.text is None else row.text.strip())
+                ):
                     continue
                 if row.labels:
                     if labels % step == 0:

@@ -11,7 +11,7 @@ from textkin_schema.errors import InputError
 from textkin_schema.records.sources import Provenance
 from textkin_schema.rows import Layout, ReadOptions
 
-_ROLES = {"text_column", "label_column", "id_column", "no_labels"}
+_ROLES = {"text_column", "label_column", "id_column", "no_labels", "missing_label"}
 
 
 def read_as_before(
@@ -82,8 +82,7 @@ def _has_header(source: Provenance) -> bool:
     return bool(source.layout and source.layout.has_header)
 
 
-def _text_columns(layout: Layout) -> list[str]:
-    joined = layout.text_column
+def _parts(joined: str | None, layout: Layout) -> list[str]:
     return [] if joined is None else [joined] if joined in layout.columns else joined.split(" + ")
 
 
@@ -91,7 +90,7 @@ def _resembles(now: Layout, before: Layout | None) -> bool:
     """Say whether a table has a source's texts or its ids, and is mostly made of its columns."""
     if not (before and before.has_header and now.has_header):
         return False
-    columns, texts = set(now.columns), _text_columns(before)
+    columns, texts = set(now.columns), _parts(before.text_column, before)
     anchored = (bool(texts) and columns.issuperset(texts)) or before.id_column in columns
     shared = len(columns.intersection(before.columns))
     return anchored and 2 * shared > min(len(columns), len(before.columns))
@@ -100,10 +99,16 @@ def _resembles(now: Layout, before: Layout | None) -> bool:
 def _changed_roles(now: Layout, before: Layout) -> dict[str, object]:
     """Return the source's roles that detection gave to other columns, though they are there."""
     roles: dict[str, object] = {}
-    texts = _text_columns(before)
+    texts = _parts(before.text_column, before)
     if texts and set(texts) <= set(now.columns) and before.text_column != now.text_column:
         roles["text_column"] = texts
     for role in ("label_column", "id_column"):
         if (column := getattr(before, role)) in now.columns and column != getattr(now, role):
             roles[role] = column
+    classes, guessed = _parts(before.label_column, before), _parts(now.label_column, now)
+    if len(classes) > 1 and set(classes) <= set(now.columns) and not set(classes) <= set(guessed):
+        roles["label_column"] = classes
+    elif len(classes) == 1 < len(guessed) and set(guessed) <= set(before.columns):
+        # The source had these 0/1 columns beside its labels, so they are no classes.
+        roles["no_labels"] = "label_column" not in roles
     return roles

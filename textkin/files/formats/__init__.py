@@ -25,9 +25,13 @@ class Format:
     signature: bytes | None = None
 
 
+_OPEN_DOCUMENT = rb"PK\x03\x04.{26}mimetype"
 _ALL = [
     Format("csv", "CSV", ("csv",), "delimited:read", "delimited:write"),
     Format("tsv", "TSV", ("tsv", "tab"), "delimited:read", "delimited:write"),
+    Format("xls", "Excel 97", ("xls",), "workbook:read", signature=rb"\xd0\xcf\x11\xe0"),
+    # An OpenDocument file is a zip archive too, so it must be tried before xlsx.
+    Format("ods", "OpenDocument", ("ods",), "workbook:read", signature=_OPEN_DOCUMENT),
     Format("xlsx", "Excel", ("xlsx", "xlsm"), "workbook:read", "workbook:write", rb"PK\x03\x04"),
     Format("json", "JSON", ("json",), "json_document:read"),
     Format("jsonl", "JSON Lines", ("jsonl", "ndjson"), "jsonlines:read", "jsonlines:write"),

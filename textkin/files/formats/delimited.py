@@ -29,6 +29,8 @@ def read(request: ReadRequest) -> GridTable:
     if heading is None:
         return plain_lines.read(request)
     dialect, header, last = heading.dialect, heading.header, heading.line
+    if dialect.quote == "'":
+        logger.info("Apostrophes enclose the cells of %s. --quoted keeps them.", text.name)
     # The pattern is learnt from the first rows, so those are read without it.
     pattern: RowPattern | None = None
 

@@ -15,7 +15,6 @@ _PICTURE = ("a document or an image", _SAVE_AS)
 _BINARY = {each.signature: each.name for each in FORMATS.values() if each.signature}
 # These formats have no reader. Each entry says what the file is, and what to do instead.
 _REFUSED = {
-    rb"\xd0\xcf\x11\xe0": ("an old or password-protected Office file", _SAVE_AS),
     rb"ARROW1\x00|\xff\xff\xff\xff..\x00\x00": ("an Arrow file", "Save it as Parquet."),
     rb"SQLite format 3\x00": ("an SQLite database", _SAVE_AS),
     rb"\x80[\x02-\x05][\x95\]}(c]": ("a pickle", _SAVE_AS),

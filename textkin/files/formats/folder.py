@@ -16,7 +16,7 @@ from textkin.files.guess.header import SPLIT_NAMES
 from textkin.files.raw.input_file import InputFile, unreadable
 from textkin.files.raw.records import Record, is_empty, spool_records
 from textkin.files.raw.text_file import TextFile, open_text
-from textkin.files.read.grid import GridTable, grid_table
+from textkin.files.read.grid import GridTable, as_joined, grid_table
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
@@ -42,7 +42,7 @@ def folder_table(root: Path, options: ReadOptions, stack: ExitStack) -> GridTabl
         more = f" So were {len(folder.doubts) - 1:,} more files." * (len(folder.doubts) > 1)
         logger.warning("%s%s", folder.doubts[0], more)
     layout = Layout(name=str(root), format="folder", unit="text", has_header=False)
-    options = options.model_copy(update={"label_separator": LABEL_SEPARATOR})
+    options = as_joined(options)
     return grid_table(layout, header, records, options, need_text=True)
 
 

@@ -14,7 +14,7 @@ from textkin.files.guess.header import spread
 from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.records import NO_DELIMITER, Dialect, Record, Records, is_empty, read_records
 from textkin.files.raw.text_file import open_text
-from textkin.files.read.grid import GridTable, grid_table
+from textkin.files.read.grid import GridTable, as_joined, grid_table
 from textkin.files.read.table import ReadRequest
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
@@ -40,7 +40,7 @@ def read_fasttext(request: ReadRequest) -> GridTable:
         labels = join_labels(tidy_labels(_FASTTEXT_LABEL.findall(line)), LABEL_SEPARATOR)
         return [labels, _FASTTEXT_LABEL.sub("", line).strip()]
 
-    options = request.options.model_copy(update={"label_separator": LABEL_SEPARATOR})
+    options = as_joined(request.options)
     layout = request.text.layout("fasttext", has_header=False)
     records = _splitting(lambda: _whole_lines(request), split)
     return grid_table(layout, ["label", "text"], records, options, need_text=True)
@@ -102,7 +102,8 @@ def read(request: ReadRequest) -> GridTable:
 
 def _label_is_first(file: str, lines: list[str], options: ReadOptions) -> bool | None:
     """Return True if the label is the first word, False if the last, and None if there is none."""
-    label, texts = position_of(options.label_column), list(map(position_of, options.text_columns))
+    label = next(map(position_of, options.label_columns), None)
+    texts = list(map(position_of, options.text_columns))
     if label is not None or texts == [1]:
         return label != 1
     told = given_delimiter(options) == " "

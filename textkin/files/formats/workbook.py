@@ -1,13 +1,17 @@
-"""Reads and writes Excel workbooks with openpyxl."""
+"""Reads workbooks, and writes them as xlsx.
+
+calamine reads xls and ods. openpyxl reads xlsx, because calamine gives neither a cell's format,
+which makes 007 of 7, nor the text of a false formula such as "=) thanks", and does not stream.
+"""
 
 import logging
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import chain, islice, zip_longest
 from typing import IO, Any
@@ -20,8 +24,10 @@ from openpyxl.utils.escape import unescape
 from openpyxl.writer.excel import ExcelWriter
 
 from textkin.files.cells import SheetCell, as_cell, encodable, fold, guard_formula, plain
+from textkin.files.formats.calamine import read_sheets
 from textkin.files.guess.columns import count_known_names, require_few_columns
 from textkin.files.guess.header import MAX_TITLE_ROWS
+from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.records import Record, is_empty, spool_records
 from textkin.files.read.grid import GridTable, table_of_rows
 from textkin.files.read.table import ReadRequest
@@ -36,6 +42,12 @@ _LEADING_ZEROS = re.compile(r"00+")
 _MAX_CELL_CHARS = 32_767
 _MAX_SHEET_COLUMNS = 2**14
 _WIDEST = 70
+_USUAL_FORMATS = {
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 # XML cannot hold these characters or would change them, and _x0000_ looks like an escape.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
@@ -43,16 +55,15 @@ _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4
 def read(request: ReadRequest) -> GridTable:
     file = request.file
     with _reporting_damage(file.name), ExitStack() as opened:
-        stream = opened.enter_context(file.unpacked(opened).open())
-        with zipfile.ZipFile(stream) as archive:
-            # zipfile never gives more bytes than an entry declares.
-            file.require_modest(sum(e.file_size for e in archive.infolist()), "save it as CSV")
-            if not any(name.startswith("xl/") for name in archive.namelist()):
-                raise InputError(
-                    f"{file.name} is a zip archive or an OpenDocument file, and not an Excel "
-                    "workbook. Unpack it, or save it as xlsx or CSV."
-                )
-        workbook = _Workbook(file.name, stream, opened)
+        plain_file = file.unpacked(opened)
+        stream = opened.enter_context(plain_file.open())
+        format_ = "xls" if request.format == "xls" else _format_of_archive(file, stream)
+        if format_ == "xlsx":
+            xlsx = _Xlsx(file.name, stream, opened)
+            workbook = _Workbook(file.name, xlsx.sheets(), xlsx.rows)
+        else:
+            sheets, rows = read_sheets(file, plain_file.path, opened)
+            workbook = _Workbook(file.name, sheets, lambda sheet: _spelled(rows(sheet)))
         sheet = workbook.choose_sheet(request.options)
         spooled = spool_records(file.name, workbook.records(sheet), request.stack)
     left, right = workbook.filled_columns
@@ -61,22 +72,37 @@ def read(request: ReadRequest) -> GridTable:
         for line, cells, fault in spooled():
             yield line, cells[left:] + [""] * (right - len(cells)), fault
 
-    layout = Layout(name=file.name, format="xlsx", sheet=sheet, unit="row")
+    layout = Layout(name=file.name, format=format_, sheet=sheet, unit="row")
     return table_of_rows(layout, records, request.options, request.need_text)
+
+
+def _format_of_archive(file: InputFile, stream: Any) -> str:
+    with zipfile.ZipFile(stream) as archive:
+        # zipfile never gives more bytes than an entry declares.
+        file.require_modest(sum(e.file_size for e in archive.infolist()), "save it as CSV")
+        names = archive.namelist()
+        if any(name.startswith("xl/") for name in names):
+            return "xlsx"
+        if "mimetype" in names and b"opendocument.spreadsheet" in archive.read("mimetype"):
+            return "ods"
+    raise InputError(
+        f"{file.name} is a zip archive or a document, and not a workbook. "
+        "Unpack it, or save it as xlsx or CSV."
+    )
 
 
 @dataclass
 class _Workbook:
     _name: str
-    _file: Any
-    _stack: ExitStack
+    #: This says of each sheet whether it is visible.
+    _sheets: dict[str, bool]
+    _rows: Callable[[str], Iterator[tuple[int, list[str]]]]
     #: This range of columns holds all the cells of the sheet that was read last.
     filled_columns: tuple[int, int] = (0, 0)
 
     def choose_sheet(self, options: ReadOptions) -> str:
-        sheets = self._formulas.worksheets
+        names = list(self._sheets)
         if options.sheet is not None:
-            names: list[str] = [sheet.title for sheet in sheets]
             found = [name for name in names if fold(name) == fold(options.sheet)]
             if not found:
                 shown = ", ".join(map(repr, names[:30]))
@@ -84,9 +110,9 @@ class _Workbook:
             return options.sheet if options.sheet in found else found[0]
 
         known: dict[str, int] = {}
-        for sheet in [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets:
-            if head := [cells for _, cells, _ in islice(self.records(sheet.title), MAX_TITLE_ROWS)]:
-                known[sheet.title] = max(count_known_names(cells, options) for cells in head)
+        for sheet in [name for name in names if self._sheets[name]] or names:
+            if head := [cells for _, cells, _ in islice(self.records(sheet), MAX_TITLE_ROWS)]:
+                known[sheet] = max(count_known_names(cells, options) for cells in head)
         if not known:
             raise InputError(f"{self._name} is empty. It needs a row for each text.")
         # A sheet of notes or of totals often comes first.
@@ -102,14 +128,8 @@ class _Workbook:
 
     def records(self, sheet: str) -> Iterator[Record]:
         """Yield the rows that are not empty."""
-        results: Iterator[tuple[int, Any]] | None = None
         left, right = MAX_SHEET_ROWS, 0
-        for number, row in self._rows(self._formulas, sheet):
-            if any(cell.data_type == "f" for cell in row):
-                results = results or self._rows(self._results, sheet)
-                computed = next(cells for at, cells in results if at == number)
-                row = list(map(_result_or_formula, computed, row))
-            cells = list(map(_spell, row))
+        for number, cells in self._rows(sheet):
             while cells and not cells[-1]:
                 cells.pop()
             if not is_empty(cells):
@@ -118,6 +138,25 @@ class _Workbook:
                 right = max(right, len(cells))
                 yield number, cells, None
         self.filled_columns = left, right
+
+
+@dataclass
+class _Xlsx:
+    _name: str
+    _file: Any
+    _stack: ExitStack
+
+    def sheets(self) -> dict[str, bool]:
+        return {sheet.title: sheet.sheet_state == "visible" for sheet in self._formulas.worksheets}
+
+    def rows(self, sheet: str) -> Iterator[tuple[int, list[str]]]:
+        results: Iterator[tuple[int, Any]] | None = None
+        for number, row in self._rows(self._formulas, sheet):
+            if any(cell.data_type == "f" for cell in row):
+                results = results or self._rows(self._results, sheet)
+                computed = next(cells for at, cells in results if at == number)
+                row = list(map(_result_or_formula, computed, row))
+            yield number, list(map(_spell_cell, row))
 
     @cached_property
     def _formulas(self) -> Any:
@@ -151,19 +190,28 @@ def _result_or_formula(result: Any, formula: Any) -> Any:
     return formula if is_text else result
 
 
-def _spell(cell: Any) -> str:
+def _spelled(rows: Iterable[tuple[int, list[Any]]]) -> Iterator[tuple[int, list[str]]]:
+    for number, row in rows:
+        yield number, [_spell(value, _USUAL_FORMATS.get(type(value), "General")) for value in row]
+
+
+def _spell_cell(cell: Any) -> str:
     value = cell.value
-    if value is None:
-        return ""
     if isinstance(value, str):
         return encodable(unescape(value)) if "_x" in value else value
+    return "" if value is None else _spell(value, cell.number_format)
+
+
+def _spell(value: Any, number_format: str) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, date | time | timedelta):
-        return SheetCell.of(as_cell(plain(value)), to_excel(value), cell.number_format)
+        return SheetCell.of(as_cell(plain(value)), to_excel(value), number_format)
     # Excel shows 15 digits, which hide the error in 0.1 + 0.2.
     shown = as_cell(plain(float(f"{value:.15g}") if isinstance(value, float) else value))
-    if _LEADING_ZEROS.fullmatch(cell.number_format) and shown.isdigit():
-        shown = shown.zfill(len(cell.number_format))
-    return SheetCell.of(shown, value, cell.number_format)
+    if _LEADING_ZEROS.fullmatch(number_format) and shown.isdigit():
+        shown = shown.zfill(len(number_format))
+    return SheetCell.of(shown, value, number_format)
 
 
 @contextmanager
@@ -192,7 +240,7 @@ def _write_sheet(
     file: IO[bytes], header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None
 ) -> None:
     book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet(title)
+    sheet = book.create_sheet(title and re.sub(r"[\\*?:/\[\]]", " ", title)[:31])
     sheet.freeze_panes = "A2"
     rest = iter(rows)
     head = [header, *islice(rest, 100)]

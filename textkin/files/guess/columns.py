@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 
 from textkin.files.cells import PREDICTED_LABEL, PREDICTED_SCORE, fold, is_added, take_back
+from textkin.files.guess.surveys import open_ended
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions
@@ -14,7 +15,10 @@ _BODY_NAMES = {
     *("texts", "sentence", "message", "body", "content", "review", "tweet", "comment", "comments"),
     *("utterance", "query", "question", "description", "document", "snippet", "feedback", "post"),
 }
-_HEADING_NAMES = {"title", "headline", "subject", "summary"}
+_HEADING_NAMES = ("subject", "title", "headline", "summary")
+_SURE_BODY_NAMES = {"body", "message", "description", "content", "details"}
+#: A heading may be the title of one of these, but `job_title` and `product_title` are no headings.
+_MESSAGE_NAMES = {"", "email", "mail", "ticket", "case", "issue"}
 # The second set of each pair counts only where the first finds nothing.
 _LABEL_NAMES = (
     {"label", "labels"},
@@ -23,6 +27,7 @@ _LABEL_NAMES = (
 #: These names count only for the one column that is left.
 _VAGUE_LABEL_NAMES = {"flag", "tag", "tags", "y", "type", "kind", "polarity", "emotion"}
 _ID_NAMES = ({"id"}, {"_id", "uuid", "text_id", "row_id", "doc_id"})
+_RESPONSE_ID_NAMES = {"responseid", "response_id", "respondentid", "respondent_id"}
 _USUAL_NAMES = {"text", PREDICTED_LABEL, PREDICTED_SCORE}.union(
     _BODY_NAMES, _HEADING_NAMES, *_LABEL_NAMES, *_ID_NAMES
 )
@@ -43,7 +48,8 @@ class Columns:
     names: list[str]
     #: Several text columns are joined. A file that only labels texts by id has none.
     texts: tuple[int, ...]
-    label: int | None
+    #: There are several label columns if each class has its own.
+    labels: tuple[int, ...]
     id: int | None
     extra: dict[str, int]
     #: The label column is noted here instead when the user asked for no labels.
@@ -56,6 +62,10 @@ class Columns:
         return self.texts[0] if self.texts else None
 
     @property
+    def label(self) -> int | None:
+        return self.labels[0] if self.labels else None
+
+    @property
     def any_label(self) -> int | None:
         return self.unread_label if self.label is None else self.label
 
@@ -63,7 +73,7 @@ class Columns:
         found = {
             "columns": self.names,
             "text_column": " + ".join(self.names[at] for at in self.texts) or None,
-            "label_column": None if self.label is None else self.names[self.label],
+            "label_column": " + ".join(self.names[at] for at in self.labels) or None,
             "id_column": None if self.id is None else self.names[self.id],
         }
         return layout.model_copy(update=found)
@@ -86,8 +96,8 @@ def position_of(reference: str | None) -> int | None:
 
 def count_known_names(cells: Sequence[str], options: ReadOptions) -> int:
     """Score how strongly a row looks like the header. A name that the user gave counts double."""
-    texts = options.text_columns or [name for names in options.known_texts for name in names]
-    references = (*texts, options.label_column, options.id_column)
+    texts = options.text_columns or [name for names in options.known_texts or () for name in names]
+    references = (*texts, *options.label_columns, options.id_column)
     given = {fold(name) for name in references if name and position_of(name) is None}
     found = {fold(cell) for cell in cells if len(cell) < 1_000}
     return len(found & _USUAL_NAMES) + 2 * len(found & given)
@@ -105,35 +115,57 @@ def choose_columns(
     *,
     need_text: bool,
     exported: bool,
+    survey: Sample = (),
 ) -> Columns:
-    """The sample is as wide as the header, which is `exported` if it starts as our exports do."""
+    """The sample is as wide as the header, which is `exported` if it starts as our exports do.
+
+    `survey` has the further header rows of a survey.
+    """
     require_few_columns(file, len(header))
     chooser = _Chooser(file, header, sample)
     texts = [chooser.given(name, "--text-column") for name in options.text_columns]
-    label = id_ = None
-    if options.label_column is not None:
-        label = chooser.given(options.label_column, "--label-column")
-    if options.id_column is not None:
-        id_ = chooser.given(options.id_column, "--id-column")
-    texts = texts or chooser.known_texts(options.known_texts)
-    if label is None:
-        label = chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
+    labels = [chooser.given(name, "--label-column") for name in options.label_columns]
+    id_ = None if options.id_column is None else chooser.given(options.id_column, "--id-column")
+    texts = texts or chooser.known_texts(options.known_texts or ())
+    labels = labels or chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
     if id_ is None:
-        id_ = chooser.usual(_ID_NAMES, "--id-column")
-    if not texts and (named := chooser.text_by_name()) is not None:
-        texts = [named, *chooser.further_text_parts()]
-    if not texts and (need_text or id_ is None or label is None):
-        texts = [chooser.text_by_contents()]
+        ids = chooser.usual(_ID_NAMES, "--id-column") or (chooser.response_id() if survey else [])
+        id_ = next(iter(ids), None)
+    # A model that has not recorded its columns was trained when none were joined unasked.
+    if options.known_texts != []:
+        texts = texts or chooser.heading_and_body()
+    if not texts and (named := chooser.text_by_name()):
+        texts = [*named, *chooser.further_text_parts()]
+    if not texts and (need_text or id_ is None or not labels):
+        texts = (chooser.answer(open_ended(survey)) if survey else []) or chooser.text_by_contents()
 
     indexes = [at for at, name in chooser.free.items() if name in _INDEX_NAMES and (name or not at)]
     for at in indexes:
         del chooser.free[at]
-    if label is None and len(chooser.free) == 1:
-        label = chooser.usual([_VAGUE_LABEL_NAMES], "--label-column")
+    if not labels and len(chooser.free) == 1:
+        labels = chooser.usual([_VAGUE_LABEL_NAMES], "--label-column")
     names = [take_back(name) for name in chooser.names] if exported else chooser.names
     extra = {names[at]: at for at in chooser.free}
-    label, unread = (None, label) if options.no_labels else (label, None)
-    return Columns(chooser.names, tuple(texts), label, id_, extra, unread, 0 in indexes)
+    labels, unread = ([], next(iter(labels), None)) if options.no_labels else (labels, None)
+    return Columns(chooser.names, tuple(texts), tuple(labels), id_, extra, unread, 0 in indexes)
+
+
+def is_label_name(name: str) -> bool:
+    return any(fold(name) in names for names in _LABEL_NAMES)
+
+
+def label_among(file: str, questions: list[str], options: ReadOptions) -> str | None:
+    """Pick the one of a tool's questions that holds the labels."""
+    for names in (*_LABEL_NAMES, _VAGUE_LABEL_NAMES | {"choice", "choices"}):
+        if usual := [one for one in questions if fold(one.removesuffix(".responses")) in names]:
+            questions = usual
+            break
+    if len(questions) > 1 and not (options.no_labels or options.is_for_model):
+        rivals = " or ".join(repr(name[:60]) for name in questions[:5])
+        raise InputError(
+            f"{file} may have its label in {rivals}. Name the right one with --label-column."
+        )
+    return questions[0] if len(questions) == 1 else None
 
 
 def require_few_columns(file: str, columns: int) -> None:
@@ -183,15 +215,59 @@ class _Chooser:
                 return texts + (self.further_text_parts() if in_parts else [])
         return []
 
-    def usual(self, tiers: Sequence[set[str]], flag: str, *, lenient: bool = False) -> int | None:
+    def usual(self, tiers: Sequence[set[str]], flag: str, *, lenient: bool = False) -> list[int]:
         for names in tiers:
             found = [at for at, name in self.free.items() if name in names]
             if found:
-                return self._take(found[:1] if lenient else found, flag)
-        return None
+                return [self._take(found[:1] if lenient else found, flag)]
+        return []
 
-    def text_by_name(self) -> int | None:
-        if (found := self.usual([{"text"}], "--text-column")) is not None:
+    def response_id(self) -> list[int]:
+        """A spreadsheet rounds long ids to 1.18E+11, and they then name no row."""
+        found = [at for at, name in self.free.items() if name in _RESPONSE_ID_NAMES][:1]
+        if found and len({row[found[0]] for row in self.sample}) == len(self.sample):
+            return [self._take(found, "--id-column")]
+        return []
+
+    def heading_and_body(self) -> list[int]:
+        """Take a subject and its body, if the table has both."""
+        bodies = [at for at, name in self.free.items() if name == "text"] or [
+            at
+            for at, name in self.free.items()
+            if _is_body_name(name) or (name in _BODY_NAMES and self._could_be_text(at))
+        ]
+        if (body := self._wordiest(list(filter(self._is_written, bodies)), 1.5)) is None:
+            return []
+        kind, _, noun = self.free[body].rpartition("_")
+        kinds = [*sorted(_MESSAGE_NAMES), kind, noun]
+        names = [f"{k}_{name}".lstrip("_") for name in _HEADING_NAMES for k in kinds]
+        # In our own files the text comes first, and is whole.
+        before = body if self.free[body] == "text" else len(self.names)
+        found = [
+            at
+            for name in ("short_description", *names)
+            for at in self.free
+            if self.free[at] == name and at < before and self._is_written(at)
+        ]
+        most = max(map(self._mean_words, self.free))
+        if not found or self._mean_words(found[0]) + self._mean_words(body) < min(2, most / 4):
+            return []
+        return [self._take([at], "--text-column") for at in (found[0], body)]
+
+    def answer(self, typed: list[int]) -> list[int]:
+        """Take a survey's open question, which most people may have skipped."""
+        written = [at for at in self.free if self._is_written(at, words=2.5)]
+        found = [at for at in written if at in typed] or [at for at in typed if at in self.free]
+        found = found or written
+        wordiest = self._wordiest(found, 2)
+        return (
+            [self._take(found if wordiest is None else [wordiest], "--text-column")]
+            if found
+            else []
+        )
+
+    def text_by_name(self) -> list[int]:
+        if found := self.usual([{"text"}], "--text-column"):
             return found
         bodies = [at for at, n in self.free.items() if n in _BODY_NAMES or n.endswith("_text")]
         headings = [at for at, name in self.free.items() if name in _HEADING_NAMES]
@@ -206,7 +282,7 @@ class _Chooser:
             ]
         if len(named) > 1 and (wordiest := self._wordiest(named, 1.5)) is not None:
             named = [wordiest]
-        return self._take(named, "--text-column") if named else None
+        return [self._take(named, "--text-column")] if named else []
 
     def further_text_parts(self) -> list[int]:
         by_name = {name: at for at, name in self.free.items()}
@@ -214,11 +290,19 @@ class _Chooser:
         parts = [by_name[name] for name in takewhile(by_name.__contains__, names)]
         return [self._take([at], "--text-column") for at in parts]
 
-    def text_by_contents(self) -> int:
+    def text_by_contents(self) -> list[int]:
         wordiest = self._wordiest([at for at in self.free if self._could_be_text(at)], 2)
         if wordiest is None or (self._mean_words(wordiest) < 2.5 and len(self.names) > 1):
             raise self._error("has no column that is clearly the text", "--text-column")
-        return self._take([wordiest], "--text-column")
+        return [self._take([wordiest], "--text-column")]
+
+    def _is_written(self, at: int, words: float = 0.5) -> bool:
+        """Say whether the cells that are filled hold a person's words, and not Mr or a category."""
+        filled = [cell for row in self.sample if (cell := row[at].strip())]
+        mean = sum(map(count_words, filled)) / max(1, len(filled))
+        repetitive = len(filled) >= 20 and len(set(filled)) * 4 < len(filled)
+        is_long = sum(map(len, filled)) > 3 * len(filled)
+        return is_long and mean >= words and not (repetitive and mean < words + 1.5)
 
     def _could_be_text(self, at: int) -> bool:
         worded = [row[at] for row in self.sample if count_words(row[at])]
@@ -250,6 +334,11 @@ class _Chooser:
         if len(self.names) == 1:
             remedy += " If that should be several columns, give --delimiter or --format."
         return InputError(f"{self.file} {cause}. Its columns are: {shown}. {remedy}")
+
+
+def _is_body_name(name: str) -> bool:
+    kind, _, noun = name.rpartition("_")
+    return noun == "text" or (noun in _SURE_BODY_NAMES and kind in _MESSAGE_NAMES | _BODY_NAMES)
 
 
 def _regrouped(names: Sequence[str], columns: Mapping[str, int]) -> list[int] | None:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from textkin.files.cells import fold
 from textkin.files.guess.columns import Sample, count_known_names, count_words, require_few_columns
 from textkin.files.guess.header import columns_of, count_filled, find_header, fit, is_header
-from textkin.files.guess.quoting import is_quoted
+from textkin.files.guess.quoting import is_quoted, lines_with_apostrophes, quote_for
 from textkin.files.raw.records import (
     BAD_QUOTE,
     NO_DELIMITER,
@@ -80,9 +80,10 @@ def find_heading(text: TextFile, options: ReadOptions, format_: str | None) -> H
     if all(is_empty([line]) for line in lines):
         raise InputError(f"{text.name} is empty. It needs a row for each text.")
     given = given_delimiter(options) or (declared[1] if declared else None)
+    dialects = _dialects(text, lines, given, options)
     readings = [
-        _read_head(text.name, lines, delimiter, options, format_, is_sure=given is not None)
-        for delimiter in ([given] if given else [*_long_delimiters(lines), *_DELIMITERS])
+        _read_head(text.name, lines, dialect, options, format_, is_sure=given is not None)
+        for dialect in dialects
     ]
     best = max(filter(None, readings), key=lambda reading: reading.score, default=None)
     if best is None:
@@ -103,7 +104,8 @@ def find_heading(text: TextFile, options: ReadOptions, format_: str | None) -> H
         header = ["", *header]
     # Commas are too common in texts for a CSV file to do without quotes.
     may_be_bare = dialect.delimiter not in (",", ";", NO_DELIMITER) or format_ == "tsv"
-    if options.quoted is None and dialect.quoted and may_be_bare and not (header and '"' in first):
+    is_open = options.quoted is None and dialect.quoted and dialect.quote == '"'
+    if is_open and may_be_bare and not (header and '"' in first):
         quoted = is_quoted(text.name, text.blocks(), dialect, best.width)
         dialect = replace(dialect, quoted=quoted)
     if dialect.delimiter != NO_DELIMITER:
@@ -113,6 +115,23 @@ def find_heading(text: TextFile, options: ReadOptions, format_: str | None) -> H
     return Heading(
         format_ or "csv", dialect, header, max(line, has_sep_line), line_end, has_sep_line
     )
+
+
+def _dialects(
+    text: TextFile, lines: list[str], given: str | None, options: ReadOptions
+) -> list[Dialect]:
+    """List the delimiters to try, each with the quote that suits it."""
+    dialects = [
+        Dialect(delimiter, quoted=options.quoted is not False and len(delimiter) == 1)
+        for delimiter in ([given] if given else [*_long_delimiters(lines), *_DELIMITERS])
+    ]
+    if options.quoted is not None:
+        return dialects
+    telling = lines + lines_with_apostrophes(text.blocks())
+    return [
+        replace(one, quote=quote_for(text.name, telling, one.delimiter)) if one.quoted else one
+        for one in dialects
+    ]
 
 
 def given_delimiter(options: ReadOptions) -> str | None:
@@ -153,13 +172,13 @@ def _long_delimiters(lines: list[str]) -> list[str]:
 def _read_head(
     file: str,
     lines: list[str],
-    delimiter: str,
+    dialect: Dialect,
     options: ReadOptions,
     format_: str | None,
     *,
     is_sure: bool,
 ) -> _Reading | None:
-    dialect = Dialect(delimiter, quoted=options.quoted is not False and len(delimiter) == 1)
+    delimiter = dialect.delimiter
     records = [r for r in read_records(file, [Block(lines)], dialect) if not is_empty(r[1])]
     if not records:
         return None
@@ -232,8 +251,9 @@ def _has_spaced_quotes(file: str, body: list[str], dialect: Dialect, width: int)
     """No program writes `7, "a, b",x`, but people do, even under a header with no spaces."""
     if not dialect.quoted or dialect.delimiter not in ",;":
         return False
-    delimiter = dialect.delimiter
-    spaced_quote = re.compile(rf'(?:(?:"(?:[^"]|"")*+"|[^"{delimiter}]*+){delimiter})++ +"')
+    delimiter, q = dialect.delimiter, dialect.quote
+    cell = f"(?:{q}(?:[^{q}]|{q}{q})*+{q}|[^{q}{delimiter}]*+)"
+    spaced_quote = re.compile(f"(?:{cell}{delimiter})++ +{q}")
     starts = {line for line, _, _ in read_records(file, [Block(body)], dialect)}
     return any(
         len(dialect.split_padded(line) or ()) == width

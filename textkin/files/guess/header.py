@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from textkin.files.cells import fold
+from textkin.files.cells import MISSING_MARKS, fold
 from textkin.files.guess.columns import (
     Sample,
     count_known_names,
@@ -17,12 +17,14 @@ from textkin.files.guess.columns import (
     require_few_columns,
     text_part_name,
 )
+from textkin.files.guess.surveys import further_headers
 from textkin_schema.errors import InputError
 from textkin_schema.rows import ReadOptions
 
 logger = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 30
+_TITLE_ROWS_OF_A_SURVEY = 3
 # No class has one of these names, whereas "question" or "review" may be a row's label.
 _SURE_NAMES = {"text", "label", "labels", "id"}
 _NUMERIC = re.compile(r"[\W\d]*\d[\W\d]*")
@@ -32,13 +34,15 @@ T = TypeVar("T")
 
 SPLIT_NAMES = {"train", "training", "dev", "val", "valid", "validation", "test", "testing"}
 _SAMPLE_SIZE = 500
-_PLACEHOLDERS = {"None", "null", "NULL", "NaN", "nan", "N/A", "\\N"}
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b.*")
 _ID = re.compile(r"[A-Za-z\d_\-]{1,64}(?:\.0)?")
 
 
 def find_header(rows: Sample, options: ReadOptions) -> int:
     """Return the place of the likeliest header among a table's first rows, none of them empty."""
+    for at in range(min(len(rows), _TITLE_ROWS_OF_A_SURVEY + 1)):
+        if further_headers(rows[at], rows[at + 1 :]):
+            return at
     filled = list(map(count_filled, rows))
     known = [count_known_names(cells, options) for cells in rows[:MAX_TITLE_ROWS]]
 
@@ -70,6 +74,8 @@ def is_header(first: Sequence[str], below: Sample, options: ReadOptions) -> bool
     """Say whether a row holds names, and would not be lost as a row of data."""
     if options.header is not None:
         return options.header
+    if further_headers(first, below):
+        return True
     below = [cells for cells in below if cells != first and len(cells) == len(first)]
     columns = [
         (name.strip(), [cells[at].strip() for cells in below if cells[at].strip()])
@@ -149,7 +155,7 @@ class Column:
     @cached_property
     def is_prose(self) -> bool:
         """Cells that stand for "nothing" mark a column of notes or tags."""
-        missing = self.rows - len(self.values) + sum(v in _PLACEHOLDERS for v in self.values)
+        missing = self.rows - len(self.values) + sum(v in MISSING_MARKS for v in self.values)
         return self.words >= 3 and not self.repeats and missing * 10 <= self.rows
 
     @cached_property
@@ -199,8 +205,9 @@ def name_columns(
     require_few_columns(file, len(rows[0]))
     columns = columns_of(rows)
     texts = [at for at in map(position_of, options.text_columns) if at is not None]
-    label, id_ = position_of(options.label_column), position_of(options.id_column)
-    given = [at for at in (*texts, label, id_) if at is not None]
+    labels = [at for at in map(position_of, options.label_columns) if at is not None]
+    label, id_ = labels[0] if len(labels) == 1 else None, position_of(options.id_column)
+    given = [at for at in (*texts, *labels, id_) if at is not None]
     if len(set(given)) < len(given) or max(given, default=0) >= len(columns):
         raise InputError(
             f"{file} has no header, and its columns are numbered 1 to {len(columns)}. "
@@ -214,8 +221,8 @@ def name_columns(
         texts = texts or _guess_texts(file, free)
         free = [column for column in free if column.at not in texts]
         if id_ is None:
-            id_ = _guess_id(free, len(columns), labelled=label is not None)
-        if label is None:
+            id_ = _guess_id(free, len(columns), labelled=bool(labels))
+        if not labels:
             label = _guess_label(file, [column for column in free if column.at != id_], options)
 
     parts = {at: text_part_name(part) for part, at in enumerate(texts, 1)}
@@ -235,9 +242,10 @@ def _without_positions(options: ReadOptions) -> ReadOptions:
     left: dict[str, object] = {
         "text_column": [name for name in options.text_columns if position_of(name) is None]
     }
-    for flag in ("label_column", "id_column"):
-        if position_of(getattr(options, flag)) is not None:
-            left[flag] = None
+    if len(options.label_columns) == 1 and position_of(options.label_columns[0]) is not None:
+        left["label_column"] = None
+    if position_of(options.id_column) is not None:
+        left["id_column"] = None
     return options.model_copy(update=left)
 
 

@@ -1,4 +1,4 @@
-"""Judges whether the quotes in a TSV file enclose cells, or belong to its texts."""
+"""Judges whether a file's quotes or apostrophes enclose cells, or belong to its texts."""
 
 import logging
 import re
@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice
 
-from textkin.files.raw.records import Dialect
+from textkin.files.raw.records import Dialect, is_empty, read_records
 from textkin.files.raw.text_file import Block
 from textkin_schema import limits
 
@@ -17,6 +17,37 @@ _ENOUGH_VOTES = 1_000
 _RARE = 500
 #: Texts that hold "#39;" or "quot;" were copied from an earlier file without being decoded.
 _HALF_DECODED = re.compile(r"(?<![&\w])(?:#\d{2,4}|quot);")
+# The pattern starts with its apostrophe, which makes the search of a whole file quick.
+_TELLING_APOSTROPHES = re.compile(
+    r"'(?<![^,;\t|\n]')[^',;\t|\n]*+(?:[,;\t|\n]|'')(?:[^']|'')*+'(?![^,;\t|\r\n])"
+)
+
+
+def lines_with_apostrophes(blocks: Iterable[Block]) -> list[str]:
+    """Find the first stretch of a file in which apostrophes may enclose a delimiter."""
+    found = (b.lines for b in blocks if _TELLING_APOSTROPHES.search("".join(b.lines)))
+    return next(found, [])
+
+
+def quote_for(file: str, lines: list[str], delimiter: str) -> str:
+    """Return the apostrophe if the lines make a better table with it, and else the double quote."""
+    text, edge = "".join(lines), re.escape(delimiter) + r"\r\n"
+    single, double = (
+        re.findall(rf"(?<![^{edge}]) ?{q}(?:[^{q}\\]|{q}{q}|\\.)*+{q}(?![^{edge}])", text)
+        for q in "'\""
+    )
+    if len(single) <= len(double):
+        return '"'
+    rows, misfits, usual = 0, {}, {}
+    for quote in "\"'":
+        read = read_records(file, [Block(lines)], Dialect(delimiter, spaced=True, quote=quote))
+        widths = Counter(0 if fault else len(c) for _, c, fault in read if not is_empty(c))
+        ((usual[quote], fitting),), rows = widths.most_common(1) or [(0, 0)], widths.total()
+        misfits[quote] = rows - fitting
+    # A text may be 'in quotes' as typed, but then few are, and none has its apostrophes doubled.
+    is_escaped = any(re.search(r"\w(?:''|\\')\w", cell) for cell in single)
+    wins_a_tie = is_escaped or len(single) >= max(3, 0.9 * (rows - 1))
+    return "'" if usual["'"] > 1 and misfits["'"] < misfits['"'] + wins_a_tie else '"'
 
 
 def is_quoted(file: str, blocks: Iterable[Block], dialect: Dialect, width: int) -> bool:

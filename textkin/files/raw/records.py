@@ -37,6 +37,7 @@ class Dialect:
     quoted: bool = True
     #: A space follows each delimiter.
     spaced: bool = False
+    quote: str = '"'
 
     def reader(self, lines: Iterable[str]) -> "Reader":
         # The setting is shared by the whole process, so it is only ever raised.
@@ -49,18 +50,19 @@ class Dialect:
             lines,
             delimiter=self.delimiter,
             quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
+            quotechar=self.quote,
             skipinitialspace=self.spaced,
             strict=True,
         )
 
     def split_padded(self, line: str) -> list[str] | None:
         """Split a line that was typed with spaces around its quoted cells, or else return None."""
-        delimiter = re.escape(self.delimiter)
-        cell = rf'(?: *+"((?:[^"]|"")*+)" *+|([^"{delimiter}]*+)){delimiter}'
+        delimiter, q = re.escape(self.delimiter), self.quote
+        cell = rf"(?: *+{q}((?:[^{q}]|{q}{q})*+){q} *+|([^{q}{delimiter}]*+)){delimiter}"
         line = line.rstrip("\r\n") + self.delimiter
         if not re.fullmatch(f"(?:{cell})*", line):
             return None
-        return [inner.replace('""', '"') or bare for inner, bare in re.findall(cell, line)]
+        return [inner.replace(2 * q, q) or bare for inner, bare in re.findall(cell, line)]
 
     def split_plainly(self, line: str) -> list[str]:
         return line.rstrip("\r\n").split(self.delimiter)
@@ -128,22 +130,23 @@ def _require_progress(file: str, reread: int, line: int) -> None:
 
 def _read_alone(line: str, dialect: Dialect) -> tuple[list[str], str | None]:
     """Read a line that is not valid CSV, trusting it only where its meaning is plain."""
-    if '\\"' in line:  # Spark and MySQL escape a quote in this way.
+    quote = dialect.quote
+    if f"\\{quote}" in line:  # Spark, MySQL and Weka escape a quote in this way.
         try:
-            return next(dialect.reader([line.replace('\\"', '""')])), None
+            return next(dialect.reader([line.replace(f"\\{quote}", 2 * quote)])), None
         except csv.Error:
             pass
     if dialect.delimiter in ",;" and (padded := dialect.split_padded(line)):
         return padded, None
     cells = dialect.split_plainly(line)
     # Quotes that pair up inside a cell belong to its text, as in: "Dune" was too long
-    if all(cell.count('"') % 2 == 0 and not _is_enclosed(cell.strip()) for cell in cells):
+    if all(cell.count(quote) % 2 == 0 and not _is_enclosed(cell.strip(), quote) for cell in cells):
         return cells, None
     return cells, BAD_QUOTE
 
 
-def _is_enclosed(cell: str) -> bool:
-    return cell.startswith('"') and cell.endswith('"')
+def _is_enclosed(cell: str, quote: str) -> bool:
+    return cell.startswith(quote) and cell.endswith(quote)
 
 
 def spool_records(name: str, records: Iterable[Record], stack: ExitStack) -> Records:

@@ -1,32 +1,38 @@
 """Makes a table of rows that are lists of cells: CSV, a sheet, or lines that were split."""
 
 import logging
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, dropwhile, islice
 from operator import itemgetter
+from typing import Self
 
 from textkin.files.cells import (
     EXPORT_COLUMNS,
-    FLAGS_FAULT,
     LABEL_SEPARATOR,
     NOT_READ,
     PREDICTED_SCORE,
-    are_flags,
     fold,
     is_added,
     past_limit,
-    split_labels,
     unguard_formula,
 )
-from textkin.files.guess.columns import Columns, Sample, choose_columns, join_text
+from textkin.files.guess.columns import (
+    Columns,
+    Sample,
+    choose_columns,
+    count_known_names,
+    distinct_names,
+    join_text,
+)
 from textkin.files.guess.dialect import Heading, parted
 from textkin.files.guess.header import find_header, is_header, name_columns, spread, warn_if_unsure
 from textkin.files.guess.ragged import RowPattern
+from textkin.files.guess.surveys import further_headers
 from textkin.files.raw.records import Record, Records, is_empty
+from textkin.files.read.labelling import Labelling, find_labelling
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions, Row
@@ -36,9 +42,7 @@ logger = logging.getLogger(__name__)
 _HEAD_ROWS = 200
 _SAMPLE_ROWS = 500
 _SAMPLE_CELLS = 100_000
-_REMEMBERED_LABEL_CELLS = 10_000
 _REFUSED_BEFORE = f"the row was refused before; correct it, and clear its {PREDICTED_SCORE}"
-_CLASS_NUMBERS = re.compile(r"(?:0|[1-9]\d?)(?:,(?:0|[1-9]\d?))*")
 
 
 @dataclass(frozen=True)
@@ -48,26 +52,32 @@ class GridTable:
     layout: Layout
     columns: Columns
     header: list[str]
-    label_separator: str
+    labelling: Labelling
     records: Records
     pattern: RowPattern
     #: A delimited file keeps its heading, so that the output can be spelled like it.
     heading: Heading | None = None
+    #: A survey has these rows under its header, and the output has them too.
+    further_headers: Sample = ()
+
+    def knowing(self, labels: Collection[str]) -> Self:
+        return replace(self, labelling=replace(self.labelling, known=labels))
 
     def rows(self) -> Iterator[Row]:
         return map(itemgetter(0), self.rows_with_cells())
 
-    def rows_with_cells(self) -> Iterator[tuple[Row, list[str]]]:  # noqa: C901
+    def rows_with_cells(self) -> Iterator[tuple[Row, list[str]]]:
+        return self.labelling.fill(self._unlabelled())
+
+    def _unlabelled(self) -> Iterator[tuple[Row, list[str]]]:  # noqa: C901
         # This loop sets the speed of reading, so the usual row takes no calls that it can avoid.
         header, width = self.header, len(self.header)
-        text_at, label_at, id_at = self.columns.text, self.columns.label, self.columns.id
+        text_at, id_at = self.columns.text, self.columns.id
         parts_at = self.columns.texts if len(self.columns.texts) > 1 else ()
         extra_at = list(self.columns.extra.items())
         text_name = None if text_at is None else header[text_at]
         max_text, max_id = limits.MAX_TEXT_CHARS, limits.MAX_ID_CHARS
-        labels_in: dict[str, tuple[str, ...]] = {}
         text = id_ = None
-        labels: tuple[str, ...] | None = ()
 
         for line, typed, fault in self.records():
             cells = typed
@@ -85,21 +95,13 @@ class GridTable:
                 text = join_text(cells[at] for at in parts_at)
             if id_at is not None:
                 id_ = cells[id_at].strip() or None
-            if label_at is not None and (labels := labels_in.get(cells[label_at])) is None:
-                labels = split_labels(cells[label_at], self.label_separator)
-                if too_long := past_limit(None, None, labels):
-                    fault = fault or too_long
-                elif self.label_separator and are_flags(cells[label_at]):
-                    fault = fault or FLAGS_FAULT
-                elif len(labels_in) < _REMEMBERED_LABEL_CELLS and len(cells[label_at]) < 200:
-                    labels_in[cells[label_at]] = labels
             if (text and len(text) > max_text) or (id_ and len(id_) > max_id):
                 fault = fault or past_limit(text, id_, ())
             extra: dict[str, object] = {}
             for name, at in extra_at:
                 if cells[at]:
                     extra[name] = cells[at]
-            yield Row(line, text, id_, labels or (), extra, fault), typed
+            yield Row(line, text, id_, (), extra, fault), typed
 
     def _is_no_row(self, cells: list[str], fault: str | None) -> bool:
         """Say whether a row is empty, or is the header again where two files were joined."""
@@ -114,8 +116,6 @@ def grid_table(
 ) -> GridTable:
     """Make a table of the records below a header, and choose the roles of its columns."""
     header, records = parted(layout.name, header, records, options)
-    if layout.has_header:
-        warn_if_unsure(layout.name, header, options)
     # An apostrophe before a formula is ours only in a file that we wrote.
     exported = header[:3] == EXPORT_COLUMNS
     if exported or any(map(is_added, header)):
@@ -125,20 +125,60 @@ def grid_table(
     width = len(header)
     sound = (cells for _, cells, fault in records() if not fault and cells != header)
     sample = _first_rows(sound, _SAMPLE_ROWS)
+    names, further = header, further_headers(header, sample) if layout.has_header else ()
+    if further:
+        names = _survey_names(layout.name, header, further, options)
+        sample = [cells for cells in sample if cells not in further]
+        records = partial(_without, further, records)
+    elif layout.has_header:
+        warn_if_unsure(layout.name, header, options)
     padded = [(cells + [""] * width)[:width] for cells in sample[: _SAMPLE_CELLS // width + 1]]
-    columns = choose_columns(
-        layout.name, header, padded, options, need_text=need_text, exported=exported
-    )
-    separator = options.label_separator
-    if separator is None:
-        separator = LABEL_SEPARATOR
-        if not exported and _has_numbers_between_commas(padded, columns.any_label):
-            logger.info(
-                "Commas part the labels of %s. --label-separator changes that.", layout.name
-            )
-            separator = ","
+
+    def values() -> Iterator[list[str]]:
+        for _, cells, fault in records():
+            if len(cells) == width and not fault and cells != header:
+                yield cells
+            elif not (fault or is_empty(cells) or cells == header or any(cells[width:])):
+                yield (cells + [""] * width)[:width]
+
+    def choose(how: ReadOptions) -> Columns:
+        return choose_columns(
+            layout.name, names, padded, how, need_text=need_text, exported=exported, survey=further
+        )
+
+    labelling = find_labelling(layout, distinct_names(names), values, options, choose)
+    layout, columns = labelling.layout, labelling.columns
     pattern = RowPattern.of(columns, sample)
-    return GridTable(columns.added_to(layout), columns, header, separator, records, pattern)
+    return GridTable(layout, columns, header, labelling, records, pattern, further_headers=further)
+
+
+def as_joined(options: ReadOptions) -> ReadOptions:
+    """Return the options for labels that a reader has joined itself, which need no guessing."""
+    missing = options.missing_label or ""
+    return options.model_copy(update={"label_separator": LABEL_SEPARATOR, "missing_label": missing})
+
+
+def _survey_names(file: str, header: list[str], further: Sample, options: ReadOptions) -> list[str]:
+    """A column goes by its second heading if it has no first, or if only the second is known."""
+    rows = (", ".join([repr(cell[:40]) for cell in cells if cell][:3]) for cells in further)
+    logger.info(
+        "%s is a survey with %d more header row(s), which hold no texts. They start: %s.",
+        file,
+        len(further),
+        "; ".join(rows),
+    )
+
+    def is_known(name: str) -> bool:
+        return count_known_names([name], options) > 0
+
+    return [
+        second if not first.strip() or (is_known(second) and not is_known(first)) else first
+        for first, second in zip(header, further[0], strict=True)
+    ]
+
+
+def _without(rows: Sample, records: Records) -> Iterator[Record]:
+    return (record for record in records() if record[1] not in rows)
 
 
 def _unguarded(header: list[str], records: Records) -> Iterator[Record]:
@@ -147,13 +187,6 @@ def _unguarded(header: list[str], records: Records) -> Iterator[Record]:
         if scores and cells[scores[0] : scores[0] + 1] == [NOT_READ]:
             fault = _REFUSED_BEFORE
         yield line, [unguard_formula(c) if "'" in c else c for c in cells], fault
-
-
-def _has_numbers_between_commas(sample: Sample, at: int | None) -> bool:
-    """The cell "3,17" holds two labels, but half a star, "4,5", or "1,000" is a single one."""
-    cells = [row[at].strip() for row in sample if at is not None and row[at].strip()]
-    several = [cell for cell in cells if "," in cell and cell.partition(",")[2] not in "05"]
-    return bool(several) and all(map(_CLASS_NUMBERS.fullmatch, cells))
 
 
 def _first_rows(rows: Iterable[list[str]], most: int) -> list[list[str]]:

@@ -1,27 +1,20 @@
 """Makes a table of rows that are objects with keys: JSON, Parquet, or Python's dictionaries."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any, Self
 
-from textkin.files.cells import (
-    EXPORT_COLUMNS,
-    FLAGS_FAULT,
-    LABEL_SEPARATOR,
-    NOT_READ,
-    are_flags,
-    past_limit,
-    spell,
-    split_labels,
-    tidy_labels,
-)
-from textkin.files.guess.columns import Columns, choose_columns, join_text
+from textkin.files.cells import EXPORT_COLUMNS, NESTED_FAULT, NOT_READ, past_limit, spell
+from textkin.files.guess.columns import Columns, choose_columns, distinct_names, join_text
+from textkin.files.read.labelling import Labelling, find_labelling
+from textkin.files.read.nested import Keyed, KeyedRecords, flattened
+from textkin.files.read.tools import NESTINGS
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.rows import Layout, ReadOptions, Row
 
-#: A keyed record is its number, its values, and its fault if it has one.
-Keyed = tuple[int, dict[str, Any], str | None]
+__all__ = ["Keyed", "KeyedTable", "keyed_table", "without_predictions"]
 
 _REFUSED_BEFORE = f"the row was refused before; correct it, and remove its {NOT_READ!r}"
 _SAMPLE_ROWS = 500
@@ -35,39 +28,35 @@ class KeyedTable:
     layout: Layout
     columns: Columns
     header: list[str]
-    label_separator: str
-    records: Callable[[], Iterator[Keyed]]
+    labelling: Labelling
+    records: KeyedRecords
+
+    def knowing(self, labels: Collection[str]) -> Self:
+        return replace(self, labelling=replace(self.labelling, known=labels))
 
     def rows(self) -> Iterator[Row]:
-        return (self._row(*record) for record in self.records())
+        return map(itemgetter(0), self.rows_with_cells())
 
     def rows_with_cells(self) -> Iterator[tuple[Row, list[object]]]:
+        return self.labelling.fill(self._unlabelled())
+
+    def _unlabelled(self) -> Iterator[tuple[Row, list[object]]]:
         for line, record, fault in self.records():
             cells = [record.get(key) for key in self.header]
             if record.get(NOT_READ) is not None:
                 cells.append(record[NOT_READ])
             yield self._row(line, record, fault), cells
 
-    def labels_in(self, value: object) -> tuple[str, ...]:
-        if isinstance(value, str):
-            return split_labels(value, self.label_separator)
-        return tidy_labels(map(spell, value if isinstance(value, list) else [value]))
-
     def _row(self, line: int, record: dict[str, Any], fault: str | None) -> Row:
         columns, keys = self.columns, self.header
         parts = [record.get(keys[at]) for at in columns.texts]
-        id_, labelled = (
-            None if at is None else record.get(keys[at]) for at in (columns.id, columns.label)
-        )
-        listed = labelled if isinstance(labelled, list) else [labelled]
+        id_ = None if columns.id is None else record.get(keys[columns.id])
         if record.get(NOT_READ) is not None:
             fault = fault or _REFUSED_BEFORE
-        elif any(isinstance(value, list | dict) for value in (*parts, id_, *listed)):
-            fault = fault or "the text, the id or a label is a list or an object, not a string"
+        elif any(isinstance(value, list | dict) for value in (*parts, id_)):
+            fault = fault or NESTED_FAULT
         elif parts and not any(keys[at] in record for at in columns.texts):
             fault = fault or f"the object has no {keys[columns.texts[0]]!r}"
-        elif (self.label_separator or listed is labelled) and are_flags(spell(labelled)):
-            fault = fault or FLAGS_FAULT
 
         text = (
             join_text(map(spell, parts)) if len(parts) > 1 else spell(parts[0]) if parts else None
@@ -77,27 +66,35 @@ class KeyedTable:
         }
         if sum(map(len, extra.values())) > limits.MAX_LINE_CHARS:
             fault = fault or f"the row is longer than {limits.MAX_LINE_CHARS:,} characters"
-        row = Row(line, text, spell(id_).strip() or None, self.labels_in(labelled), {**extra})
-        row.fault = fault or past_limit(row.text, row.id, row.labels)
+        row = Row(line, text, spell(id_).strip() or None, (), {**extra})
+        row.fault = fault or past_limit(row.text, row.id, ())
         return row
 
 
 def keyed_table(
     layout: Layout,
-    records: Callable[[], Iterator[Keyed]],
+    records: KeyedRecords,
     options: ReadOptions,
     need_text: bool,
     header: list[str] | None = None,
 ) -> KeyedTable:
     """Make a table of the records. A source that has columns gives their names as `header`."""
+    first = next((record for _, record, fault in records() if not fault), {})
+    if nesting := next((one for one in NESTINGS if one.fits(first)), None):
+        records, header = flattened(layout.name, nesting, records, options), None
     keys, sample = _survey(layout, records(), header)
     rows = [[record.get(key, "") for key in keys] for record in sample]
     exported = keys[:2] == EXPORT_COLUMNS[:2]
-    columns = choose_columns(
-        layout.name, keys, rows, options, need_text=need_text, exported=exported
-    )
-    separator = LABEL_SEPARATOR if options.label_separator is None else options.label_separator
-    return KeyedTable(columns.added_to(layout), columns, keys, separator, records)
+
+    def values() -> Iterator[list[object]]:
+        sound = (record for _, record, fault in records() if not (fault or record.get(NOT_READ)))
+        return (list(map(record.get, keys)) for record in sound)
+
+    def choose(how: ReadOptions) -> Columns:
+        return choose_columns(layout.name, keys, rows, how, need_text=need_text, exported=exported)
+
+    labelling = find_labelling(layout, distinct_names(keys), values, options, choose)
+    return KeyedTable(labelling.layout, labelling.columns, keys, labelling, records)
 
 
 def without_predictions(record: dict[str, Any]) -> dict[str, Any]:

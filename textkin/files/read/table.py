@@ -1,15 +1,16 @@
 """Defines what the reader of every format takes, and what it gives back."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, Self
 
 from textkin.files.guess.columns import Columns
 from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.text_file import TextFile, open_text
+from textkin.files.read.labelling import Labelling
 from textkin_schema.rows import Layout, ReadOptions, Row
 
 logger = logging.getLogger(__name__)
@@ -44,10 +45,13 @@ class Table(Protocol):
     @property
     def columns(self) -> Columns: ...
     @property
-    def label_separator(self) -> str: ...
+    def labelling(self) -> Labelling: ...
     @property
     def header(self) -> list[str]:
         """Return the names of the columns as the file spells them."""
+
+    def knowing(self, labels: Collection[str]) -> Self:
+        """Return the table as it reads for a project or a model that has these labels."""
 
     def rows(self) -> Iterator[Row]:
         """Stream the rows from the start. Several iterators may run at once."""

@@ -5,7 +5,7 @@ import gzip
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +48,8 @@ class Listing(Generic[T]):
     kinds: dict[str, Kind]
     values_of: Callable[[T], Sequence[Value]]
     record_of: Callable[[T], Mapping[str, object]]
+    #: A cell has these labels in a list, or they would not read back.
+    fragile: Set[str] = frozenset()
     table: None = None
 
     def records(self) -> Iterator[Mapping[str, object]]:
@@ -55,16 +57,17 @@ class Listing(Generic[T]):
 
     def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterator[list[str]]]:
         rows = map(self.values_of, self.items)
-        return list(self.kinds), ([cell_of(value, decimal_mark) for value in row] for row in rows)
+        cells = ([cell_of(value, decimal_mark, self.fragile) for value in row] for row in rows)
+        return list(self.kinds), cells
 
     def typed(self) -> tuple[dict[str, Kind], Iterator[Sequence[Value]]]:
         return self.kinds, map(self.values_of, self.items)
 
 
-def cell_of(value: Value, decimal_mark: str) -> str:
+def cell_of(value: Value, decimal_mark: str, fragile: Set[str] = frozenset()) -> str:
     if isinstance(value, float):
         return SheetCell.of(f"{value:.4f}".replace(".", decimal_mark), round(value, 4), "0.0000")
-    return join_labels(value, LABEL_SEPARATOR) if isinstance(value, list) else value or ""
+    return join_labels(value, LABEL_SEPARATOR, fragile) if isinstance(value, list) else value or ""
 
 
 @dataclass(frozen=True)

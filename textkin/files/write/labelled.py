@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 from textkin.files.cells import (
     LABEL_SEPARATOR,
@@ -15,12 +16,13 @@ from textkin.files.cells import (
     fold,
     is_added,
     join_labels,
+    listed_labels,
     set_aside,
     spell,
-    split_labels,
 )
 from textkin.files.guess.columns import distinct_names
-from textkin.files.read.keyed import KeyedTable
+from textkin.files.guess.spelling import fragile_labels, needs_judging
+from textkin.files.read.grid import GridTable
 from textkin.files.read.table import Table
 from textkin.files.write.contents import Kind, Value, cell_of
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
@@ -74,7 +76,7 @@ class LabelledTable:
     answered: Iterable[tuple[tuple[Row, Sequence[object]], Prediction]]
 
     def records(self) -> Iterator[dict[str, object]]:
-        return (_record(self.table, *source, answer) for source, answer in self.answered)
+        return (self._record(*source, answer) for source, answer in self.answered)
 
     def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterator[list[str]]]:
         def cells(row: Row, values: Sequence[object], answer: Prediction) -> list[str]:
@@ -86,7 +88,9 @@ class LabelledTable:
                     cells[at] = cell_of(value, decimal_mark)
             return cells
 
-        return self._header, (cells(*source, answer) for source, answer in self.answered)
+        further = self.table.further_headers if isinstance(self.table, GridTable) else ()
+        above = ([*row, *[""] * (len(self._header) - len(row))] for row in further)
+        return self._header, chain(above, (cells(*row, answer) for row, answer in self.answered))
 
     def typed(self) -> tuple[dict[str, Kind], Iterator[list[object]]]:
         names = distinct_names(self._header)
@@ -108,7 +112,7 @@ class LabelledTable:
         return kinds, (typed(*source, answer) for source, answer in self.answered)
 
     def values(self, answer: Prediction) -> list[Value]:
-        return self.answers.values(answer, self.table.label_separator)
+        return self.answers.values(answer, self.table.labelling.separator)
 
     @cached_property
     def _header(self) -> list[str]:
@@ -125,17 +129,53 @@ class LabelledTable:
         """An earlier run may have added more columns, and its answers would pass for this one's."""
         return [at for at, name in enumerate(self.table.header) if is_added(name)]
 
+    @cached_property
+    def _fragile(self) -> set[str]:
+        return fragile_labels({label for row in self.table.rows() for label in row.labels})
+
+    def _joined(self, labels: Sequence[str], separator: str) -> str:
+        fragile = self._fragile if any(map(needs_judging, labels)) else set()
+        return join_labels(labels, separator, fragile)
+
     def _own_cells(self, row: Row, values: Sequence[object]) -> list[str]:
         """Spell a row with its answers blank. A refused row keeps its surplus cells at the end."""
         table, own_width = self.table, len(self.table.header)
         cells = list(map(_as_sheet_cell, values[:own_width]))
         cells += [""] * (len(self._header) - len(cells))
-        if isinstance(table, KeyedTable) and (at := table.columns.any_label) is not None:
-            joined = join_labels(table.labels_in(values[at]), table.label_separator)
-            cells[at] = cells[at] if joined == cells[at] else joined
+        at = table.columns.any_label if table.labelling.is_plain and not row.fault else None
+        value = values[at] if at is not None and at < len(values) else None
+        if at is not None and isinstance(value, list) and (own := listed_labels(value)) is not None:
+            cells[at] = self._joined(own, table.labelling.separator)
         for at in self._stale:
             cells[at] = ""
         return cells + list(map(spell, values[own_width:])) if row.fault else cells
+
+    def _record(self, row: Row, values: Sequence[object], answer: Prediction) -> dict[str, object]:
+        table, columns = self.table, self.table.columns
+        record = answer.model_dump()
+        if row.text is not None:
+            record["text"] = row.text
+        if row.fault:
+            record |= {"labels": [], "scores": {}, "abstained": row.fault, NOT_READ: list(values)}
+            return record
+        kept = table.labelling.tool.kept if table.labelling.tool else ()
+        if columns.labels and columns.names[columns.labels[0]] not in kept:
+            first = next(iter(row.labels), "")
+            plain = self._joined(row.labels, LABEL_SEPARATOR) == first
+            record["label"] = (first or None) if plain else list(row.labels)
+        names = {at: name for name, at in columns.extra.items()}
+        for at, value in enumerate(values[: len(columns.names)]):
+            if columns.names[at] in kept:
+                record[columns.names[at]] = value
+            elif at == columns.unread_label:
+                record["label"] = value
+            elif at in names and value is not None:
+                # A number such as 1.10 would lose its spelling, and so read back as a change.
+                exact = spell(value) == as_cell(value)
+                record[set_aside(names[at])] = value if exact else spell(value)
+            elif at == 0 and columns.has_index:
+                record[table.header[0]] = value
+        return record
 
 
 def _as_sheet_cell(value: object) -> str:
@@ -145,30 +185,3 @@ def _as_sheet_cell(value: object) -> str:
         is_exact = isinstance(value, bool) or cell == f"{value:.15g}"
         return SheetCell.of(cell, value, "General") if is_exact else cell
     return cell
-
-
-def _record(
-    table: Table, row: Row, values: Sequence[object], prediction: Prediction
-) -> dict[str, object]:
-    columns = table.columns
-    record = prediction.model_dump()
-    if row.text is not None:
-        record["text"] = row.text
-    if row.fault:
-        record |= {"labels": [], "scores": {}, "abstained": row.fault, NOT_READ: list(values)}
-        return record
-    if columns.label is not None:
-        first = next(iter(row.labels), "")
-        plain = split_labels(first, LABEL_SEPARATOR) == row.labels
-        record["label"] = (first or None) if plain else list(row.labels)
-    names = {at: name for name, at in columns.extra.items()}
-    for at, value in enumerate(values[: len(columns.names)]):
-        if at == columns.unread_label:
-            record["label"] = value
-        elif at in names and value is not None:
-            # A number such as 1.10 would lose its spelling, and so read back as a change.
-            exact = spell(value) == as_cell(value)
-            record[set_aside(names[at])] = value if exact else spell(value)
-        elif at == 0 and columns.has_index:
-            record[table.header[0]] = value
-    return record

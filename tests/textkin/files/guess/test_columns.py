@@ -13,7 +13,7 @@ PROSE = "my card was declined at the shop"
     [
         (f"label,review\n1,{PROSE}", {}, ("review", "label", None)),
         (f"Text,Category,label,ID\n{PROSE},a,b,1", {}, ("Text", "label", "ID")),
-        (f"subject,body,intent\nCard,{PROSE},a", {}, ("body", "intent", None)),
+        (f"subject,body,intent\nCard,{PROSE},a", {}, ("subject + body", "intent", None)),
         (f"review,words\n5,{PROSE}", {}, ("words", None, None)),
         (f",data,flag,user_id\n0,{PROSE},1,17", {}, ("data", None, None)),
         (f",data,flag\n0,{PROSE},1", {}, ("data", "flag", None)),
@@ -96,3 +96,41 @@ def test_several_text_columns_are_joined(content, read):
 )
 def test_commas_part_only_the_numbers_of_classes(cells, labels, read):
     assert read("text\tlabel\n" + "".join(f"x\t{cell}\n" for cell in cells))[1].labels == labels
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "chosen"),
+    [
+        ("Subject,Body", PROSE, "Subject + Body"),
+        ("Description,Summary", PROSE, "Summary + Description"),
+        ("title,text", "Card declined", "title + text"),
+        ("Ticket Subject,Ticket Description", PROSE, "Ticket Subject + Ticket Description"),
+        ("review_title,review_body", "Very bad", "review_title + review_body"),
+        ("short_description,description", PROSE, "short_description + description"),
+        ("product_title,review_body", "Desk lamp", "review_body"),
+        ("title,message", "Mr", "message"),
+        ("text,subject", PROSE, "text"),
+    ],
+)
+def test_a_subject_is_joined_to_its_body(header, first, chosen, save):
+    with open_table(save(f"{header}\n{first},{PROSE}\n"), ReadOptions()) as table:
+        assert table.layout.text_column == chosen
+
+
+def test_a_row_needs_only_one_of_them(read):
+    content = f"subject,body\nCard declined,\nApp crashes,\n,{PROSE}\nNo parcel,\n"
+    assert [row.text for row in read(content)] == [
+        "Card declined",
+        "App crashes",
+        PROSE,
+        "No parcel",
+    ]
+
+
+def test_a_subject_that_is_a_category_is_not_joined(read):
+    rows = "".join(f"{['maths', 'physics'][n % 2]},{PROSE} {n}\n" for n in range(30))
+    assert read(f"subject,body\n{rows}")[0].text == f"{PROSE} 0"
+
+
+def test_a_model_that_recorded_no_columns_joins_none(read):
+    assert read(f"subject,body\nCard,{PROSE}\n", known_texts=[])[0].text == PROSE

@@ -8,6 +8,7 @@ import { trainingSettings } from "./settings.js";
 
 const OTHER_COLUMNS_SHOWN = 3;
 const REFUSALS_SHOWN = 3;
+const SEPARATORS = [["", "Detect"], ["|", "Bars only"], [",", "Commas"], [";", "Semicolons"], "#"];
 
 /** `project` is the name of the one to add to, or null for a new one. */
 export function uploader(project) {
@@ -23,7 +24,7 @@ export function uploader(project) {
     h("b", project ? "Drop a file to add texts or labels" : "Drop a file here"),
     h(
       "span.soft",
-      `CSV, TSV, Excel, JSON, Parquet or plain text, up to ${view.choices.upload_mb} MB`,
+      `CSV, TSV, Excel, ods, JSON, Parquet or plain text, up to ${view.choices.upload_mb} MB`,
     ),
     h("span.button", "Choose a file"),
     input,
@@ -66,10 +67,16 @@ async function understood(file, reading) {
   try {
     return [await upload("/api/preview", file, reading), reading];
   } catch (error) {
-    const fallback = { text_column: "1", no_labels: true, project: reading.project };
-    const found = await upload("/api/preview", file, fallback).catch(() => Promise.reject(error));
-    found.warnings.unshift(`Choose the columns below. ${error.message}`);
-    return [found, fallback];
+    const guesses = [
+      { ...reading, label_separator: "|" },
+      { text_column: "1", no_labels: true, project: reading.project },
+    ];
+    for (const fallback of guesses) {
+      const found = await upload("/api/preview", file, fallback).catch(() => null);
+      found?.warnings.unshift(`Choose the columns below. ${error.message}`);
+      if (found) return [found, fallback];
+    }
+    throw error;
   }
 }
 
@@ -92,6 +99,8 @@ function previewCard(file, { report, rows, warnings, unclear, ways }, asked, kep
     control.onchange = () => change(choose(control.value));
     return field(title, control);
   };
+  const separator = select(SEPARATORS, { value: reading.label_separator ?? "" });
+  separator.onchange = () => change({ label_separator: separator.value || undefined });
   const store = async (thenTrain) => {
     if (!kept.project) throw new Error("Give the project a name.");
     const { project } = kept;
@@ -121,6 +130,7 @@ function previewCard(file, { report, rows, warnings, unclear, ways }, asked, kep
         label_column,
         no_labels: !label_column,
       })),
+      field("Several in a cell", separator),
       role("Ids are in", layout.id_column, "Detect", (id_column) => ({ id_column })),
       field("Project", name),
     ),
