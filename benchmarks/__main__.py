@@ -9,6 +9,7 @@ from benchmarks import (
     accuracy,
     advice,
     advice_tables,
+    cleaning,
     effort,
     fast,
     inbox,
@@ -33,6 +34,8 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
     "advice": advice.measure,
     "explanations": removal.measure,
     "languages": languages.measure,
+    "cleaning": cleaning.measure,
+    "clean-sets": cleaning.measure_clean_sets,
     "fast": fast.measure,
     "node-types": node_types.measure,
     "columns": node_types.measure_columns,
@@ -80,7 +83,7 @@ def main() -> None:
         if name in TIMINGS:
             timings[name]()
     modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
-    modules += [removal, languages, fast, effort, speed, scale]
+    modules += [removal, languages, cleaning, fast, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:
         paper_tables.plot(results, work / "hgat-paper.png")

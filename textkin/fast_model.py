@@ -14,6 +14,7 @@ from textkin.client.feeding import identified
 from textkin.client.sources import is_file, open_source
 from textkin.files import output
 from textkin.upkeep.export_folder import read_export
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.evaluation.answering import Answering, add_tally, tally
 from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
@@ -32,11 +33,13 @@ class FastModel:
     """A model read from a folder that `textkin models export` has written."""
 
     def __init__(self, folder: StrPath) -> None:
-        self._about, self._student, lines = read_export(Path(folder))
+        self._about, self._student, lines, cleaning = read_export(Path(folder))
         #: The labels are in the order of the columns of `scores`.
         self.labels = list(self._about.labels)
         about = self._about
-        self._answering = Answering(about.labels, about.calibration, about.thresholds, lines)
+        self._answering = Answering(
+            about.labels, about.calibration, about.thresholds, lines, Cleaner(cleaning).read
+        )
 
     def predict(self, texts: Iterable[str]) -> list[list[str]]:
         """Return each text's labels. A text with no letters, digits or emoji gets none."""
@@ -91,7 +94,7 @@ class FastModel:
         while batch := list(islice(rest, _TEXTS_AT_ONCE)):
             if wrong := [text for text in batch if not isinstance(text, str)]:
                 raise InputError(f"Every text must be a string, and one is {wrong[0]!r:.60}.")
-            tokens = list(map(tokenize, batch))
+            tokens = [tokenize(self._answering.read(text)) for text in batch]
             scored, empty = self._student.score(tokens), [not some for some in tokens]
             scores, chosen = self._answering.decided(scored, self._about.at_least_one)
             scores[empty], chosen[empty] = np.nan, False

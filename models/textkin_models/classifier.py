@@ -4,11 +4,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.deciding import WordRemoval
-from textkin_models.evaluation.answering import Answering, text_of
+from textkin_models.evaluation.answering import Answering
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.learner import Inquiry, Trained
 from textkin_schema.arrays import Floats
+from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Scored, Text
 from textkin_schema.names import stored_name
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
@@ -25,9 +27,15 @@ _one_at_a_time = threading.RLock()
 class Classifier:
     """Turns a network's scores into calibrated predictions and explanations."""
 
-    def __init__(self, model: Trained, info: ModelInfo, precisions: Floats) -> None:
+    def __init__(
+        self, model: Trained, info: ModelInfo, precisions: Floats, cleaning: Cleaning | None = None
+    ) -> None:
         self.model, self.info, self._names = model, info, list(info.labels)
-        self._answering = Answering(self._names, info.calibration, info.thresholds, precisions)
+        #: This gives what the model reads of a text.
+        self.read = Cleaner(cleaning).read
+        self._answering = Answering(
+            self._names, info.calibration, info.thresholds, precisions, self.read
+        )
 
     def classify(self, texts: Iterable[str | Text]) -> list[Prediction]:
         """Return a prediction for each text. Its id is its place in the list."""
@@ -81,17 +89,19 @@ class Classifier:
             lost: Floats = fitting * (scores[0] - scores[1:])
             return lost
 
-        decided = WordRemoval(prediction, found.label, answer_edited).decided()
+        text = self._answering.text_of(question)
+        as_read = prediction.model_copy(update={"text": text.body})
+        decided = WordRemoval(as_read, found.label, answer_edited).decided()
         effects = {one.word: one.effect for one in decided.words}
         with _one_at_a_time:
-            inquiry = Inquiry(text_of(question), column, self._names, effects_of, effects)
+            inquiry = Inquiry(text, column, self._names, effects_of, effects)
             reasons = self.model.explain(inquiry)
         return Explanation.model_validate(dict(found) | decided._asdict() | reasons._asdict())
 
     def embed(self, questions: Sequence[Question]) -> Floats:
         """Return the learnt vectors of one or more stored texts that have content."""
         with _one_at_a_time:
-            return self.model.embed(list(map(text_of, questions)))
+            return self.model.embed(list(map(self._answering.text_of, questions)))
 
     def warm_up(self) -> bool:
         """Take one short step towards quicker answers. Return False if none was left."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_schema.corpus import Corpus, Listing
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Examples, Text
@@ -80,6 +81,8 @@ def gather_labels(
     train = list(zip(corpus.read(list(corpus.labels)), corpus.labels.values(), strict=True))
     watched = None
     if dev is not None:
+        read = Cleaner(corpus.cleaning).read
+        dev = [(text._replace(body=read(text.body)), labels) for text, labels in dev]
         train, dev = _with_dev(train, _respelt(dev, names), options)
         watched = Examples.of(dev, names) if dev else None
     if several := sum(len(set(labels)) > 1 for _, labels in train):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 
 from textkin_models.classifier import Classifier
+from textkin_models.cleaning.corpus import cleaned, cleaned_again
 from textkin_models.encoder import files
 from textkin_models.encoder.embedder import Embedder
 from textkin_models.labels import gather_labels
@@ -17,7 +18,6 @@ from textkin_models.training import Training
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Text
-from textkin_schema.keys import normalise
 from textkin_schema.options.training import NO_ENCODER, TrainOptions
 from textkin_schema.settings import Settings, load_settings
 
@@ -39,22 +39,28 @@ def train(
     options = options or TrainOptions()
     if options.recipe.tunes:
         raise InputError("Tuning the encoder needs a project to keep it in. Use textkin.Project.")
-    corpus = corpus_of(texts, labels)
-    training_set = gather_labels(corpus, options, label_names or {}, None)
+    corpus = cleaned(raw := _as_given(texts, labels), options.recipe.graph.clean)
     resources = resources or default_resources(corpus, options)
+    if options.encodes_texts and resources.embedder:
+        corpus = cleaned_again(raw, corpus, resources.embedder.unit_vectors)
+    training_set = gather_labels(corpus, options, label_names or {}, None)
     learner = learner_in_memory(corpus, options, resources, training_set.prompts)
     training = Training(corpus, training_set, learner, options, resources.settings)
     training.log_warnings()
     model, info, arrays = training.train()
-    return Classifier(model, info, arrays["lines"])
+    return Classifier(model, info, arrays["lines"], corpus.cleaning)
 
 
-def corpus_of(texts: Sequence[str | Text], labels: Sequence[Labels]) -> Corpus:
+def corpus_of(texts: Sequence[str | Text], labels: Sequence[Labels], clean: bool = False) -> Corpus:
+    return cleaned(_as_given(texts, labels), clean)
+
+
+def _as_given(texts: Sequence[str | Text], labels: Sequence[Labels]) -> Corpus:
     if len(texts) != len(labels):
         raise InputError(f"There are {len(texts):,} texts and {len(labels):,} labels.")
     given = [text if isinstance(text, Text) else Text(text) for text in texts]
     names = ([one] if one and isinstance(one, str) else one or [] for one in labels)
-    return Corpus.of([text._replace(body=normalise(text.body)) for text in given], names)
+    return Corpus.of(given, names)
 
 
 def learner_in_memory(

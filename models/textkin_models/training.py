@@ -109,9 +109,12 @@ class Training:
             warnings=self.warnings,
             evaluation=evaluation,
             tuning=self.tuner.report if self.tuner else None,
+            set_aside=self.corpus.cleaning.set_aside if self.corpus.cleaning else {},
         )
         seen = np.union1d(examples.digests, (dev or examples).digests)
         arrays = model.to_arrays() | {"trained_on": seen, "lines": precisions}
+        if self.corpus.cleaning:
+            arrays |= self.corpus.cleaning.to_arrays()
         if options.evaluate and self._own_folds:
             arrays |= self._own_folds.to_arrays()
         return Fitted(model, info, arrays)

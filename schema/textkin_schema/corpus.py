@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from textkin_schema.arrays import Ints
+from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Text
-from textkin_schema.keys import uid
+from textkin_schema.keys import body_digest
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Corpus(Listing):
 
     #: This gives the texts with these uids, in order.
     read: Callable[[Ints | Sequence[int]], Iterator[Text]]
+    #: If this is set, the texts and their digests are those of the messages that it has found.
+    cleaning: Cleaning | None = None
 
     @classmethod
     def of(cls, texts: Sequence[Text], labels: Iterable[Sequence[str]]) -> Self:
@@ -49,7 +52,7 @@ class Corpus(Listing):
         given = enumerate(zip(texts, labels, strict=True))
         return cls(
             np.arange(len(texts)),
-            np.array([uid(text.body) for text in texts], np.int64),
+            np.array([body_digest(text.body) for text in texts], np.int64),
             {place: sorted(set(names)) for place, (_, names) in given if names},
             lambda uids: (texts[place] for place in uids),
         )

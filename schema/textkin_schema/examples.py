@@ -19,7 +19,7 @@ Attributes = tuple[tuple[str, str], ...]
 
 
 class Text(NamedTuple):
-    """All that an answer may depend on. The body is normalised."""
+    """All that an answer may depend on. Once it has been cleaned, the body is normalised."""
 
     body: str
     attributes: Attributes = ()

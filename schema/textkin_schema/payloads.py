@@ -4,6 +4,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter
 
+from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.ingest import IngestReport
@@ -44,6 +45,7 @@ class ToEncode(NamedTuple):
 
     encoder: EncoderRef
     uids: list[int]
+    cleaning: Cleaning | None = None
 
 
 class Codec(Generic[T]):

@@ -11,6 +11,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.model import trained
 from textkin_graphstore.projects import label_counts
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.evaluation import metrics
 from textkin_models.evaluation.answering import Answering
 from textkin_schema.errors import InputError
@@ -45,7 +46,7 @@ def score(
     names = names_today(model.labels, renamed, label_counts(store, project))
     known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
     outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
-    seen = 0
+    seen, read = 0, Cleaner.of(arrays).read
     for row, prediction in zip(scorable(rows), predictions, strict=True):
         labels = {names.setdefault(label_key(name), name) for name in row.labels}
         answer = [names[label_key(renamed.get(name) or name)] for name in prediction.labels]
@@ -56,7 +57,7 @@ def score(
             for name in prediction.labels
         )
         right.extend(name in labels for name in answer)
-        seen += body_digest(prediction.text) in trained_on
+        seen += body_digest(read(prediction.text)) in trained_on
     if not outcomes:
         raise InputError(
             "No row of the file has a label to compare with. Name the column with --label-column."

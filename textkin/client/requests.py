@@ -18,7 +18,7 @@ from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.jobs import JobOptions
-from textkin_schema.keys import label_key, normalise
+from textkin_schema.keys import label_key
 from textkin_schema.limits import MAX_DESCRIPTION_CHARS, MAX_LABELS
 from textkin_schema.names import checked_name, storable
 from textkin_schema.options.hgat import ENTITY_SOURCES
@@ -115,7 +115,7 @@ class TrainRequest:
 
     def _add_dev(self, rows: Iterable[Row], columns: tuple[str, ...]) -> str:
         labelled = [
-            (Text(normalise(row.text), attributes_in(row.extra, columns)), list(row.labels))
+            (Text(row.text, attributes_in(row.extra, columns)), list(row.labels))
             for row in rows
             if row.labels and not (row.fault or row.repeats) and row.text and row.text.strip()
         ]

@@ -14,6 +14,7 @@ from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.model import trained
 from textkin_graphstore.projects import label_counts
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest, label_key
@@ -98,14 +99,16 @@ class _Side:
     _today: Mapping[str, str]
     #: These are the digests of the bodies that the model was trained on.
     _learnt: set[int]
+    _cleaner: Cleaner
     _seen: int = 0
 
     @classmethod
     def load(cls, store: Store, project: str, model: KeptModel, classify: Classify) -> Self:
         renamed = current_names(store, project, model.number)
         today = names_today(model.labels, renamed, label_counts(store, project))
-        learnt = trained.model_arrays(store, project, model.number)["trained_on"]
-        return cls(model, classify, renamed, today, set(learnt.tolist()))
+        arrays = trained.model_arrays(store, project, model.number)
+        learnt = set(arrays["trained_on"].tolist())
+        return cls(model, classify, renamed, today, learnt, Cleaner.of(arrays))
 
     def answers(self, rows: Sequence[Row]) -> list[Answer]:
         columns = self._model.recipe.linked_columns
@@ -118,7 +121,7 @@ class _Side:
         ]
 
     def is_right(self, row: Row, answer: Answer) -> bool:
-        self._seen += body_digest(row.text or "") in self._learnt
+        self._seen += body_digest(self._cleaner.read(row.text or "")) in self._learnt
         return _keys(answer) == _keys(self._today.get(label_key(n), n) for n in row.labels)
 
     def warn_of_seen(self, labelled: int) -> None:

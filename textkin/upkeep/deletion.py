@@ -9,8 +9,8 @@ from textkin.upkeep.quotations import Quotations
 from textkin_graphstore import members, projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history
-from textkin_graphstore.corpus.caches import all_vectors
-from textkin_graphstore.corpus.texts import text_key
+from textkin_graphstore.corpus.caches import Annotations, all_vectors
+from textkin_graphstore.corpus.texts import list_texts, text_key
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.members import delete_nodes, delete_together
 from textkin_graphstore.upkeep import erasure
@@ -18,6 +18,7 @@ from textkin_graphstore.work import jobs
 from textkin_schema.keys import body_digest
 from textkin_workers.encoding import forget_tuned
 from textkin_workers.methods import METHODS
+from textkin_workers.pruning import bodies_read
 from textkin_workers.runner.holding import ALL_JOBS, holding
 
 logger = logging.getLogger(__name__)
@@ -59,9 +60,14 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
     for info in published:
         METHODS[info.family].erase(store, project, info, bodies)
         graphs.note_erasure(store, info.id)
+    # Caches know a text by what was read of it, under cleanings that may be gone by now.
+    held = [list_texts(store, project, retired=retired).digests for retired in (False, True)]
+    needed = np.union1d(
+        np.setdiff1d(np.concatenate(held), last_copies), bodies_read(store, project)
+    )
     for vectors in all_vectors(store, project):
-        vectors.delete(last_copies)
-    erasure.keep_others_annotations(store, project, ids)
+        vectors.keep_only(needed)
+    Annotations(store, project).keep_only(needed)
     delete_together(store, np.array(sorted(bodies), np.int64))
     for info in published:
         # A model that was loaded in the meantime has seen the edges.

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from textkin.files.destination import cannot_write
 from textkin_models.fast.student import Student
+from textkin_schema.cleaning import Cleaning
 from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Calibration, ModelInfo
 from textkin_schema.scratch import scratch_folder
@@ -52,9 +53,10 @@ def write_export(
         at_least_one=info.recipe.answer.at_least_one,
         text_columns=info.text_columns,
     ).model_dump(mode="json")
-    content = safetensors.numpy.save(
-        Student.from_arrays(arrays).to_arrays() | {"lines": arrays["lines"]}
-    )
+    kept = Student.from_arrays(arrays).to_arrays() | {"lines": arrays["lines"]}
+    if cleaning := Cleaning.among(arrays):
+        kept |= cleaning.to_arrays()
+    content = safetensors.numpy.save(kept)
     described["checksum"] = _checksum(described, content)
     try:
         target = Path(os.path.realpath(folder))
@@ -69,8 +71,8 @@ def write_export(
         raise cannot_write(folder, error) from None
 
 
-def read_export(folder: Path) -> tuple[Exported, Student, NDArray[Any]]:
-    """Return the description, the student, and the student's precision at each threshold."""
+def read_export(folder: Path) -> tuple[Exported, Student, NDArray[Any], Cleaning | None]:
+    """Return the description, the student, its precision at each threshold, and its cleaning."""
     if not os.path.isdir(folder):  # noqa: PTH112 - Path.is_dir raises on a name that is too long.
         raise InputError(f"There is no folder {folder}. `textkin models export` writes one.")
 
@@ -93,7 +95,8 @@ def read_export(folder: Path) -> tuple[Exported, Student, NDArray[Any]]:
         raise damaged("its files do not match their checksum, so one was changed or cut short")
     try:
         arrays = safetensors.numpy.load(content)
-        return Exported.model_validate(described), Student.from_arrays(arrays), arrays["lines"]
+        about, student = Exported.model_validate(described), Student.from_arrays(arrays)
+        return about, student, arrays["lines"], Cleaning.among(arrays)
     except (safetensors.SafetensorError, ValidationError, KeyError, TypeError):
         raise damaged("it lacks a part of a model") from None
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
 from textkin_models.classifier import Classifier
+from textkin_schema.cleaning import Cleaning
 from textkin_workers.methods import METHODS
 
 
@@ -18,7 +19,7 @@ def read_classifier(store: Store, project: str, number: int) -> Classifier:
     info = trained.find_model(store, project, number)
     arrays = trained.model_arrays(store, project, number)
     model = METHODS[info.recipe.family].load(store, project, info, info.recipe, arrays)
-    return Classifier(model, info, arrays["lines"])
+    return Classifier(model, info, arrays["lines"], Cleaning.among(arrays))
 
 
 @lru_cache(maxsize=2)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
-from textkin_graphstore.members import in_pages, present
+from textkin_graphstore.members import delete_nodes, in_pages, present
 from textkin_graphstore.projects import project_uid
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.errors import TextkinError
@@ -38,6 +38,7 @@ _ALL = "MATCH (v:Vector:Textkin {project: $project, encoder: $encoder}) RETURN c
 _DELETE = "UNWIND $uids AS uid MATCH (v:Textkin {uid: uid}) DETACH DELETE v"
 
 _READ_ANSWERS = "UNWIND $uids AS uid MATCH (a:Textkin {uid: uid}) RETURN uid, a.answer"
+_ALL_ANSWERS = "MATCH (a:Annotation:Textkin {project: $project}) RETURN collect(a.uid)"
 _WRITE_ANSWERS = """
 UNWIND $rows AS row
 MERGE (a:Textkin {uid: row[0]})
@@ -85,10 +86,13 @@ class Vectors:
         for page in in_pages(self._uids(digests), PAGE):
             self.store.write(_DELETE, uids=page)
 
+    def keep_only(self, digests: Ints) -> None:
+        found = self.store.read(_ALL, project=self.project, encoder=uid(self.encoder))[0][0]
+        self.delete(np.setdiff1d(self._uids(np.array(found, np.int64)), digests))
+
     def forget(self) -> None:
         """Delete all of this encoder's vectors."""
-        found = self.store.read(_ALL, project=self.project, encoder=uid(self.encoder))[0][0]
-        self.delete(self._uids(np.array(found, np.int64)))
+        self.keep_only(np.empty(0, np.int64))
         self.store.write(_FORGET_ENCODER, project=project_uid(self.project), encoder=self.encoder)
 
     def _uids(self, digests: Ints) -> Ints:
@@ -116,6 +120,10 @@ class Annotations:
     def put(self, entries: Mapping[int, str]) -> None:
         rows = sorted((self._uid(digest), answer) for digest, answer in entries.items())
         self.store.write(_WRITE_ANSWERS, project=self.project, rows=rows)
+
+    def keep_only(self, digests: Ints) -> None:
+        if found := self.store.read(_ALL_ANSWERS, project=self.project)[0][0]:
+            delete_nodes(self.store, sorted({*found} - {*map(self._uid, digests.tolist())}))
 
     def _uid(self, digest: int) -> int:
         return uid("annotation", self.project, digest)

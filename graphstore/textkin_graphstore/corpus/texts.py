@@ -15,7 +15,7 @@ from textkin_graphstore.members import Uids, in_pages
 from textkin_graphstore.projects import label_uid
 from textkin_schema.corpus import Corpus, Listing
 from textkin_schema.examples import Text, attributes_in
-from textkin_schema.keys import normalise, uid
+from textkin_schema.keys import uid
 from textkin_schema.payloads import Question
 from textkin_schema.records.upkeep import TextDetails
 from textkin_schema.rows import StoredText
@@ -115,12 +115,12 @@ def read_texts(store: Store, uids: Uids) -> Iterator[tuple[str, str]]:
 
 
 def open_corpus(store: Store, project: str, columns: Sequence[str] = ()) -> Corpus:
-    """List the project's texts, to be read as a model that links these columns sees them."""
+    """List the project's texts, to be read as they came, with the values of these columns."""
 
     def read(uids: Uids) -> Iterator[Text]:
         for _, _, body, extra in _read(store, uids):
             attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
-            yield Text(normalise(body), attributes)
+            yield Text(body, attributes)
 
     listing = list_texts(store, project)
     return Corpus(listing.uids, listing.digests, listing.labels, read)

@@ -24,13 +24,6 @@ USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t.digest IN $digests AND NOT t.id IN $ids
 RETURN collect(DISTINCT t.digest)
 """
-_OTHER_DIGESTS = """
-MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
-WHERE t.project = $project AND t.position >= 0 AND NOT t.id IN $ids
-RETURN collect(DISTINCT t.digest)
-"""
-_ANNOTATIONS = "MATCH (a:Annotation:Textkin {project: $project}) RETURN collect(a.uid)"
 _JOBS_WITH_PARTS = """
 MATCH (j:Job:Textkin {project: $project})
 WHERE NOT j.state IN ['queued', 'running'] AND EXISTS { (j)-[:HAS_PART]->() }
@@ -70,14 +63,6 @@ def held_by_no_other(store: Store, project: str, digests: Ints, ids: Sequence[st
 
 def delete_annotations(store: Store, project: str, digests: Ints) -> None:
     delete_nodes(store, [uid("annotation", project, digest) for digest in digests.tolist()])
-
-
-def keep_others_annotations(store: Store, project: str, ids: Sequence[str]) -> None:
-    """Keep only other stored texts' annotations, since explaining a text annotates its variants."""
-    if cached := store.read(_ANNOTATIONS, project=project)[0][0]:
-        others = store.read(_OTHER_DIGESTS, project=project, ids=ids)[0][0]
-        kept = {uid("annotation", project, digest) for digest in others}
-        delete_nodes(store, sorted(set(cached) - kept))
 
 
 def ended_jobs_with_parts(store: Store, project: str) -> list[str]:

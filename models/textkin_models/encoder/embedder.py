@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from textkin_schema.arrays import Floats, Ints
+from textkin_models.normalisation import unit_rows
+from textkin_schema.arrays import Floats, Ints, slices
+from textkin_schema.cleaning import WINDOW_BREAK
 from textkin_schema.keys import body_digest
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.settings import Settings
@@ -20,7 +22,10 @@ if TYPE_CHECKING:
 #: The vectors of some texts, and whether the encoder cut each text short.
 Vectors = tuple[Floats, NDArray[np.bool_]]
 
-_TEXTS_PER_WRITE = 1000
+#: The encoder reads this many windows of a text.
+MOST_WINDOWS = 50
+
+_TEXTS_PER_WRITE, _LONG_TEXTS_AT_ONCE = 1000, 250
 _FEW = 4
 
 
@@ -59,8 +64,15 @@ class Embedder:
     cache: VectorCache = field(default_factory=MemoryCache)
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """Run the encoder, without the cache."""
-        return self._encoder.encode(texts)
+        """Run the encoder, without the cache. A text in windows gets the mean of their vectors."""
+        if not any(WINDOW_BREAK in text for text in texts):
+            return self._encoder.encode(texts)
+        found = [self._in_windows(texts[some]) for some in slices(len(texts), _LONG_TEXTS_AT_ONCE)]
+        vectors, cut = map(np.concatenate, zip(*found, strict=True))
+        return vectors, cut
+
+    def unit_vectors(self, texts: Sequence[str]) -> Floats:
+        return self.encode(texts)[0]
 
     def fill_cache(self, bodies: Sequence[str]) -> None:
         """Encode and keep the bodies that the cache lacks."""
@@ -87,6 +99,18 @@ class Embedder:
         if len(missing := np.flatnonzero(~present)):
             vectors[missing], cut[missing] = self.encode([bodies[row] for row in missing.tolist()])
         return vectors, cut
+
+    def _in_windows(self, texts: Sequence[str]) -> Vectors:
+        parts = [text.split(WINDOW_BREAK) for text in texts]
+        counts = np.array(list(map(len, parts)))
+        windows = [window.strip() for some in parts for window in some[:MOST_WINDOWS]]
+        starts = np.append(0, np.minimum(counts, MOST_WINDOWS).cumsum()[:-1])
+        vectors, cut = self._encoder.encode(windows)
+        lengths = np.array([[len(window)] for window in windows], np.float32)
+        means = unit_rows(np.add.reduceat(vectors * lengths, starts))
+        # A short text's vector must not depend on whether its batch has a long one.
+        means[counts == 1] = vectors[starts[counts == 1]]
+        return means, np.logical_or.reduceat(cut, starts) | (counts > MOST_WINDOWS)
 
     @cached_property
     def _encoder(self) -> "Encoder":

@@ -43,6 +43,11 @@ class Answering:
     thresholds: list[float] | None
     #: These are the curves that `precision_curves` gives.
     precisions: Floats
+    #: This gives what the model reads of a text.
+    read: Callable[[str], str] = normalise
+
+    def text_of(self, question: Question) -> Text:
+        return Text(self.read(question.text), question.attributes)
 
     def needed(self, abstain: AbstainOptions) -> Thresholds | None:
         held_out = self.calibration.texts if self.calibration else 0
@@ -71,8 +76,11 @@ class Answering:
     ) -> list[Prediction]:
         """Answer each question. `score` is asked once for each distinct text that has content."""
         needed = self.needed(abstain)
-        reasons = [q.fault or (None if has_content(q.text) else NO_CONTENT) for q in questions]
-        texts = list(map(text_of, questions))
+        texts = list(map(self.text_of, questions))
+        reasons = [
+            question.fault or (None if has_content(text.body) else NO_CONTENT)
+            for question, text in zip(questions, texts, strict=True)
+        ]
         asked = list({text: None for text, why in zip(texts, reasons, strict=True) if not why})
         found = self._answers(score(asked), at_least_one, abstain, needed) if asked else []
         answers = dict(zip(asked, found, strict=True))
@@ -114,10 +122,6 @@ class Answering:
                 }
             )
         return answers
-
-
-def text_of(question: Question) -> Text:
-    return Text(normalise(question.text), question.attributes)
 
 
 def tally(

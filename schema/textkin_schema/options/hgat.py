@@ -47,6 +47,8 @@ class GraphOptions(Options):
 
     #: The paper's features, and its undirected, unweighted, symmetrically normalised edges.
     as_paper: bool = False
+    #: Whether the model reads only a text's message, and a long one in windows.
+    clean: bool = True
     neighbours: int = Field(15, ge=0, le=100)
     topics: int = Field(20, ge=0, le=500)
     topics_per_text: int = Field(2, ge=1, le=20)
@@ -189,6 +191,7 @@ HGAT_PRESETS = {
     "hgat-paper": HgatRecipe(
         graph=GraphOptions(
             as_paper=True,
+            clean=False,
             neighbours=0,
             topics=15,
             words=False,

@@ -10,6 +10,8 @@ from textkin_schema.options.groups import AnswerOptions, BaseRecipe, Options, St
 class DigraphOptions(Options):
     """The settings that shape the word digraph. Changing one builds a new graph."""
 
+    #: Whether the model reads only a text's message, and a long one in windows.
+    clean: bool = True
     #: A graph's own record says which of the two was chosen.
     units: Literal["auto", "words", "characters"] = "auto"
     #: Rarer words share one token.
@@ -86,7 +88,7 @@ class WalkRecipe(BaseRecipe):
 
 
 _PAPER = WalkRecipe(
-    graph=DigraphOptions(min_count=5),
+    graph=DigraphOptions(clean=False, min_count=5),
     network=WalkNetworkOptions(
         max_length=20,
         simplices=(1, 2, 3, 4),

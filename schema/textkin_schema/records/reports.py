@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationInfo, computed_field, field_validator
 
+from textkin_schema.cleaning import Wrapping
 from textkin_schema.options.training import PRESETS, AnyGraphOptions, Family, Recipe
 from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderRef
@@ -132,6 +133,11 @@ class Calibration(BaseModel):
     junk_share: Estimate | None = None
 
 
+def _as_stored(options: Any) -> Any:
+    """A graph that was stored before there was cleaning has none."""
+    return {"clean": False} | options if isinstance(options, dict) else options
+
+
 class GraphInfo(BaseModel):
     """The options, encoder and size of a graph."""
 
@@ -152,7 +158,7 @@ class GraphInfo(BaseModel):
     def _of_its_family(cls, options: Any, info: ValidationInfo) -> Any:
         kinds = {recipe.family: type(recipe.graph) for recipe in PRESETS.values()}
         family = info.data.get("family")
-        return kinds[family].model_validate(options) if family else options
+        return kinds[family].model_validate(_as_stored(options)) if family else options
 
 
 class Trial(BaseModel):
@@ -210,6 +216,15 @@ class ModelInfo(BaseModel):
     text_columns: list[list[str]] = []
     #: The next training starts from this.
     description: Description | None = None
+    #: This counts the graph's texts by what was set aside in them.
+    set_aside: dict[Wrapping, int] = {}
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _cleans_if_it_says_so(cls, recipe: Any) -> Any:
+        if isinstance(recipe, dict) and "graph" in recipe:
+            return recipe | {"graph": _as_stored(recipe["graph"])}
+        return recipe
 
     @computed_field  # type: ignore[prop-decorator]
     @property

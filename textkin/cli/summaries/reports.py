@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from textkin.cli.summaries.advice import of_audit, of_suggestions
+from textkin.cli.summaries.cleaning import of_cleaning
 from textkin.cli.summaries.phrases import counted, first_of, local_time
 from textkin.cli.terminal import table
 
@@ -43,6 +44,7 @@ def of_job(report: "RunReport") -> Iterator[str]:
 
 
 def of_model(model: "ModelInfo") -> Iterator[str]:
+    yield from of_cleaning(model.set_aside)
     graph = model.graph
     nodes = ", ".join(f"{count:,} {_plural(name)}" for name, count in graph.nodes.items())
     yield f"Graph: {nodes}; {sum(graph.edges.values()):,} edges."

@@ -34,12 +34,12 @@ def stored_hin(
     store: Store, job: Job, options: GraphOptions, corpus: Corpus, ref: EncoderRef | None
 ) -> "StoredHin":
     """Build and write the corpus's graph, unless the same one is there already."""
-    members = corpus.uids
+    # What is read of a text, and its other columns, can change while its uid stays.
+    keys = corpus.digests
     if options.link:
-        # A text's other columns can change while its uid stays.
-        members = members ^ np.array([text.key for text in corpus.read(members)], np.int64)
+        keys = np.array([text.key for text in corpus.read(corpus.uids)], np.int64)
     recipe = f"{options.model_dump_json()} {ref and ref.identity}".encode()
-    fingerprint = hashlib.sha256(recipe + np.sort(members).tobytes()).hexdigest()
+    fingerprint = hashlib.sha256(recipe + np.sort(corpus.uids ^ keys).tobytes()).hexdigest()
     if (info := graphs.hold_graph(store, job.project, fingerprint, job.id)) is None:
         name = graphs.begin_graph(store, job.project, job.id)
         resources, blobs = resources_for(store, job.project, ref), _StoredBlobs(store, name)

@@ -25,7 +25,9 @@ def write_digraph(
 ) -> GraphInfo:
     """Build and write the corpus's digraph, unless it is there already under the same `tag`."""
     recipe = f"digraph {options.model_dump_json()} {tag}".encode()
-    fingerprint = hashlib.sha256(recipe + np.sort(corpus.uids).tobytes()).hexdigest()
+    fingerprint = hashlib.sha256(
+        recipe + np.sort(corpus.uids ^ corpus.digests).tobytes()
+    ).hexdigest()
     if found := graphs.hold_graph(store, job.project, fingerprint, job.id):
         return found
     name = graphs.begin_graph(store, job.project, job.id)
@@ -33,6 +35,8 @@ def write_digraph(
     digraph.write_tokens(store, name, parts.tokens, parts.token_counts)
     digraph.write_edges(store, parts.tokens, parts.edge_counts)
     members = {"uids": corpus.uids, "lengths": parts.lengths}
+    # Erasing a text takes off the words that were read of it.
+    members |= corpus.cleaning.to_arrays() if corpus.cleaning else {}
     write_arrays(store, graphs.graph_uid(name), "nodes", members)
     graphs.publish_graph(store, parts.info, fingerprint)
     return parts.info

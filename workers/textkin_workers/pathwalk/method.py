@@ -13,6 +13,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.graph import digraph
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model import checkpoints
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.learner import Learner, Trained
 from textkin_models.pathwalk.digraph import SAMPLE, units_of, walk_tokens
 from textkin_schema.corpus import Corpus
@@ -75,10 +76,11 @@ class PathWalkMethod(Method[WalkRecipe]):
 
     def erase(self, store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
         """Lower the counts that these texts added to. Words and edges that only they had go."""
-        members = read_arrays(store, graph_uid(graph.id), "nodes")["uids"]
+        arrays = read_arrays(store, graph_uid(graph.id), "nodes")
+        members, read = arrays["uids"], Cleaner.of(arrays).read
         tokens, units = digraph.read_tokens(store, graph.id), units_of(graph)
         erased = np.intersect1d(members, np.array(list(texts), np.int64)).tolist()
-        paths = {text: tokens.path(walk_tokens(texts[text], units)) for text in erased}
+        paths = {text: tokens.path(walk_tokens(read(texts[text]), units)) for text in erased}
         digraph.erase_paths(store, graph.id, tokens, paths)
 
 

@@ -138,8 +138,8 @@ class _Auditor:
     def _same_words(self) -> csr_array:
         """Link texts with the same words, since case and punctuation can move a vector far."""
         nodes = self._survey.graph.nodes
-        bodies = texts.read_texts(self._store, nodes.uids[: len(nodes.digests)])
-        said = [keys.uid(*(tokenize(body) or [body])) for _, body in bodies]
+        bodies = self._listing.bodies(nodes.uids[: len(nodes.digests)])
+        said = [keys.uid(*(tokenize(body) or [body])) for body in bodies]
         _, first, kind = np.unique(said, return_index=True, return_inverse=True)
         ends = np.arange(len(said)), first[kind]
         return csr_array((np.ones(len(said)), ends), (len(said), len(said)))
@@ -166,9 +166,8 @@ class _Auditor:
             return []
         groups = auditing.stray_groups(survey.points[0], novelty)
         self._found["groups"] = len(groups)
-        read = texts.read_texts(self._store, survey.uids(survey.sample)) if groups else ()
-        bodies, words = [body for _, body in read], graph.analyser.vocabulary.words
-        counts = graph.analyser.counts(bodies)
+        bodies = list(survey.corpus.bodies(survey.uids(survey.sample))) if groups else []
+        counts, words = graph.analyser.counts(bodies), graph.analyser.vocabulary.words
 
         def described(rows: Ints) -> StrayGroup:
             # A group may be in a language that the rest of the corpus is not.

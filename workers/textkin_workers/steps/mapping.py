@@ -24,7 +24,7 @@ def draw_map(store: Store, job: Job, payload: bytes) -> Outcome:
     info = classifier.info
     sample = _sample(texts.list_texts(store, job.project))
     found = texts.questions(store, sample, info.recipe.linked_columns)
-    questions = [question for question in found if has_content(question.text)]
+    questions = [question for question in found if has_content(classifier.read(question.text))]
     if not questions:
         raise InputError(f"Project {job.project!r} has no text to put on a map. Ingest some.")
     column = {name: place for place, name in enumerate(info.labels)}

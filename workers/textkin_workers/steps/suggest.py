@@ -10,6 +10,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_models.advice import suggesting
+from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.text.tokens import has_content
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.keys import label_key
@@ -29,7 +30,9 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
     report_progress("Choosing texts")
     columns = job.options.train.recipe.linked_columns
     questions = texts.questions(store, survey.uids(survey.sample), columns)
-    rows = [row for row, question in enumerate(questions) if has_content(question.text)]
+    classifier = None if job.model is None else load_classifier(store, job.project, job.model)
+    read = classifier.read if classifier else Cleaner(survey.corpus.cleaning).read
+    rows = [row for row, question in enumerate(questions) if has_content(read(question.text))]
     questions = [questions[row] for row in rows]
     if len(rows) < count:
         logger.warning(
@@ -41,8 +44,7 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
     if rows:
         answers: list[Prediction] = []
         doubt = None
-        if job.model is not None:
-            classifier = load_classifier(store, job.project, job.model)
+        if classifier:
             answers, info = classifier.answer(questions, stored=True), classifier.info
             scores = np.array([[answer.scores[name] for name in info.labels] for answer in answers])
             thresholds = None if info.thresholds is None else np.array(info.thresholds)

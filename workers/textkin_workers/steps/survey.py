@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import texts
 from textkin_models.hin.novelty import blended
 from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import Floats, Ints, Labelled
@@ -15,6 +14,7 @@ from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job
 from textkin_schema.options.hgat import GraphOptions
+from textkin_workers.corpus import corpus_for
 from textkin_workers.encoding import planned_encoder
 from textkin_workers.hgat.graph import StoredHin, stored_hin
 from textkin_workers.methods import METHODS
@@ -31,8 +31,9 @@ def survey_project(store: Store, job: Job) -> "Survey":
     """Build the graph that training would use, if it says which texts are alike, or a plain one."""
     recipe = job.options.train.recipe
     own = METHODS[recipe.family].similarity_graph(recipe)
-    options, ref = (own, planned_encoder(store, job)) if own else (_PLAIN_GRAPH, None)
-    corpus = texts.open_corpus(store, job.project, options.link)
+    plain = _PLAIN_GRAPH.model_copy(update={"clean": recipe.graph.clean})
+    options, ref = (own, planned_encoder(store, job)) if own else (plain, None)
+    corpus = corpus_for(store, job, options.link)
     if not len(corpus.uids):
         raise InputError(f"Project {job.project!r} has no texts. Ingest some.")
     return Survey(stored_hin(store, job, options, corpus, ref), corpus)

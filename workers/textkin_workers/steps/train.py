@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import texts
 from textkin_graphstore.model import trained
 from textkin_graphstore.model.uploads import read_upload
 from textkin_models.labels import gather_labels
@@ -14,6 +13,7 @@ from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.payloads import LABELLED, REPORT
 from textkin_schema.records.reports import ModelInfo, RunReport
+from textkin_workers.corpus import corpus_for
 from textkin_workers.methods import METHODS
 
 logger = logging.getLogger("textkin.workers")
@@ -50,7 +50,7 @@ def validate(store: Store, job: Job, payload: bytes) -> Outcome:
 def prepare_training(store: Store, job: Job) -> Training:
     """Gather the project's labels as they are now, and build its graph or reuse it."""
     project, options, recipe = job.project, job.options.train, job.options.train.recipe
-    corpus = texts.open_corpus(store, project, recipe.linked_columns)
+    corpus = corpus_for(store, job, recipe.linked_columns)
     dev = LABELLED.load(read_upload(store, project, options.dev)) if options.dev else None
     labels = gather_labels(corpus, options, projects.label_descriptions(store, project), dev)
 
