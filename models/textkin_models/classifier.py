@@ -31,8 +31,9 @@ class Classifier:
         self, model: Trained, info: ModelInfo, precisions: Floats, cleaning: Cleaning | None = None
     ) -> None:
         self.model, self.info, self._names = model, info, list(info.labels)
+        self._cleaner = Cleaner(cleaning)
         #: This gives what the model reads of a text.
-        self.read = Cleaner(cleaning).read
+        self.read = self._cleaner.read
         self._answering = Answering(
             self._names, info.calibration, info.thresholds, precisions, self.read
         )
@@ -69,6 +70,7 @@ class Classifier:
         label = None if label is None else stored_name(label, self._names, "model")
         (prediction,) = self.answer([question])
         found = Explanation(model=self.info.number, method=self.info.method, prediction=prediction)
+        found.read = self._cleaner.excerpt(question.text)
         if not prediction.scores:
             found.summary = f"The model gives no answer: {prediction.abstained}."
             return found

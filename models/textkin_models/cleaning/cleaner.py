@@ -36,6 +36,12 @@ class Cleaner:
     def read(self, text: str) -> str:
         return self.read_noting(text, set())
 
+    def excerpt(self, text: str) -> str | None:
+        """Return what is read of a text, to be shown, or None if nothing is set aside."""
+        kinds: set[Wrapping] = set()
+        read = self.read_noting(text, kinds)
+        return read.replace(f" {WINDOW_BREAK}", "") if kinds else None
+
     def read_noting(self, text: str, set_aside: set[Wrapping]) -> str:
         """Return the text to read, and add to `set_aside` the kinds of wrapping that it had."""
         if self.cleaning is None or (not self._recurring and is_plain(text)):

@@ -78,6 +78,8 @@ class Explanation(BaseModel):
     model: int
     method: str
     prediction: Prediction
+    #: This is what the model read of the text, if it set anything aside.
+    read: str | None = None
     #: The label that the effects are about. None if the text has no content.
     label: str | None = None
     #: The largest effect comes first.

@@ -21,6 +21,8 @@ def of_explanation(found: "Explanation") -> Iterator[str]:
     yield found.summary
     if found.label is None:
         return
+    if found.read:
+        yield f"The model read: {found.read}"
     if answer.flags:
         yield f"Reasons to doubt it: {', '.join(answer.flags)}."
     yield ""

@@ -98,6 +98,7 @@ function explanation(found, chooseLabel) {
   return [
     ui.card(null, h("p.reason", found.summary)),
     prediction.flags.length > 0 && ui.warning(`Take care: ${prediction.flags.join("; ")}.`),
+    found.read !== null && ui.card("What the model read", h("p", { dir: "auto" }, found.read)),
     h(
       "div.split",
       h(
