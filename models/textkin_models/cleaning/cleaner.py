@@ -17,10 +17,12 @@ from textkin_schema.cleaning import WINDOW_BREAK, Cleaning, Wrapping
 from textkin_schema.keys import normalise
 
 #: A message of more bytes than this is long. Bytes follow tokens more closely than characters do.
-WINDOW = 500
+LONG = 500
+#: A window of this many bytes fits the 128 tokens of the multilingual encoder.
+WINDOW = 400
 _STRETCH = 80
 # Where people leave out the full stop, a capital is the only sign that a sentence begins.
-_CLAUSE = regex.compile(r".{12,}?(?<!\p{Lu}\p{L}*) (?=\p{Lu}.{12})|.+")
+_CLAUSE = regex.compile(r".{12,}? (?<!\p{Lu}\p{L}* )(?=\p{Lu}.{12})|.+")
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def is_plain(text: str) -> bool:
 
 
 def is_long(text: str) -> bool:
-    return _size(text) > WINDOW
+    return _size(text) > LONG
 
 
 def joined(pieces: Sequence[Piece]) -> str:
@@ -116,7 +118,7 @@ def _stretches(sentence: str) -> Iterator[str]:
 def _windows(sentences: Sequence[str]) -> Iterator[str]:
     window = ""
     for sentence in sentences:
-        if window and is_long(window + sentence):
+        if window and _size(window + sentence) > WINDOW:
             yield normalise(window)
             window = ""
         window += sentence

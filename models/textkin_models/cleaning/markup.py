@@ -56,7 +56,7 @@ def _is_html(text: str) -> bool:
 def _visible(text: str) -> str:
     page = LexborHTMLParser(_NO_TAG.sub("&lt;", text))
     # The innermost go first, since a node is freed with its parent.
-    for node in reversed(page.css(_UNSEEN)):
+    for node in reversed(page.css(f":is({_UNSEEN})")):
         node.decompose()
     for node in page.css(", ".join(_BLOCKS.split())):
         if node.tag not in ("html", "body"):

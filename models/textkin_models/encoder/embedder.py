@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Vectors = tuple[Floats, NDArray[np.bool_]]
 
 #: The encoder reads this many windows of a text.
-MOST_WINDOWS = 50
+MOST_WINDOWS = 64
 
 _TEXTS_PER_WRITE, _LONG_TEXTS_AT_ONCE = 1000, 250
 _FEW = 4

@@ -23,7 +23,7 @@ ESCAPED = "My card hasn&#39;t come &amp; I need it"
         f"<!DOCTYPE html><html><head><title>Mail</title><style>a{{b:c}}</style></head>{ESCAPED}",
         f'<table style="width:100%"><tr><td>{ESCAPED}</td><td><img src="x.png"></td></tr></table>',
         f"<!-- a --><p class=MsoNormal>{ESCAPED}<o:p></o:p></p><script>track()</script>",
-        f'<div style="display:none"><p hidden>Preview</p></div><div>{ESCAPED}</div>',
+        f'<div hidden style="display:none"><p hidden>Preview</p></div><div>{ESCAPED}</div>',
         "My card hasn't come<br /><br />& I need it",
         "My card<div>hasn't come & I need it</div>",
         "My card\n<p>hasn't come &amp; I need it</p>",

@@ -71,7 +71,7 @@ def test_stored_texts_get_edges_and_keep_their_labels(project):
 
 
 def test_texts_without_content_abstain(project):
-    texts = ["", "   ", "?!", "zzqx vrrp", "card was declined", "refund " * 4000]
+    texts = ["", "   ", "?!", "zzqx vrrp", "card was declined", "refund " * 5000]
     predictions = project.classify(
         [{"id": str(n), "text": t} for n, t in enumerate(texts)], model=1
     )
