@@ -168,7 +168,7 @@ class _Sentences:
             own = shares[row_of]
             weights = _log_odds(point[columns] - own, rest[columns] - 1 + own, share)
             scores = np.bincount(row_of, weights * rows.data[entries], size)
-            placed = scores.copy()
+            placed = scores.astype(np.float64)
             for ends, prior in zip(self._ends, self._priors(shares), strict=True):
                 placed[ends] += prior
             odds = np.exp(placed - np.maximum.reduceat(placed, self._starts)[self._text_of])

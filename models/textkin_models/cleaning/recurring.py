@@ -93,7 +93,7 @@ def _likeness(
     vocabulary = Vocabulary.fit(words, 2)
     weights = csr_array(vocabulary.weights(vocabulary.counts(words)))
     commonest = np.argsort(-(weights > 0).sum(axis=0), kind="stable")[:_WORDS_COMPARED]
-    vectors = unit_rows(weights)[:, commonest].toarray()
+    vectors = csr_array(unit_rows(weights))[:, commonest].toarray()
     # A German greeting foretells German words, but not what they are about.
     languages = np.array([py3langid.classify(" ".join(one[:50]))[0] for one in words])
     for language in np.unique(languages):
