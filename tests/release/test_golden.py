@@ -1,4 +1,4 @@
-"""Trainings give the answers that they gave at the last release.
+"""Trainings give the answers that were last recorded, so that none changes by accident.
 
 After a change that is meant, run `python scripts/make_fixtures.py golden`.
 """

@@ -11,7 +11,9 @@ from textkin_models.evaluation.validation import Folds, Mask, OutOfFold, select
 from textkin_schema.arrays import ArrayFields, Floats
 from textkin_schema.examples import Scored
 
-_INVERSE_PENALTIES = (10, 2, 50, 250)
+_INVERSE_PENALTIES = (2, 10, 50, 250)
+# A few labels tell settings apart by chance, so the first that comes this near the best is taken.
+_MERIT_OF_NOISE = 0.02
 _CERTAIN_LOGIT = 30
 _BLENDS = (0.0, 0.5, 1.0)
 # By a sign test, one of two equal models leads by this much one time in twenty.
@@ -77,9 +79,12 @@ class Baseline:
         settings = [Setting(c, balanced) for balanced in weighings for c in _INVERSE_PENALTIES]
         tried = [OutOfFold.of(folds, partial(regress, setting)) for setting in settings]
         chosen = [one.chosen(multi_label, at_least_one=True) for one in tried]
-        best, out_of_fold = select(
-            tried, lambda rows: int(np.argmax([_merit(one[rows], classes[rows]) for one in chosen]))
-        )
+
+        def pick(rows: Mask) -> int:
+            merits = np.array([_merit(one[rows], classes[rows]) for one in chosen])
+            return int(np.argmax(merits >= merits.max() - _MERIT_OF_NOISE))
+
+        best, out_of_fold = select(tried, pick)
         return cls(settings[best], out_of_fold, known, multi_label)
 
     def fit(self) -> Regression:

@@ -33,6 +33,8 @@ logger = logging.getLogger("textkin.models")
 _SHARE_PER_ROUND = 0.2
 _PSEUDO_LABELS_PER_CLASS = 300
 _PSEUDO_LABEL_SMOOTHING = 0.5
+# Self-training drifts away from small and hard classes, so the rounds' weights are averaged.
+_NEWEST_ROUND = 0.5
 
 # Scoring the dev texts costs about half as much as a step.
 _STEPS_PER_LOOK = 5
@@ -107,19 +109,25 @@ class Trainer:
         sizes = np.maximum(labelled.classes.sum(axis=0), 1)
         weights = labelled.classes @ (1 / sizes) if balanced else np.ones(len(labelled))
         descend(labelled, weights, options.steps)
+        average = copy.deepcopy(self.network.state_dict())
         for done in range(rounds):
             pseudo = self._pseudo_labels(unlabelled, (done + 1) * _SHARE_PER_ROUND)
             pseudo = pseudo.take(is_typical(pseudo)) if is_typical else pseudo
-            # The pseudo-labels weigh no more than the real labels: in each class, or together.
-            if balanced:
-                theirs = pseudo.classes @ (1 / np.maximum(pseudo.classes.sum(axis=0), sizes))
-            else:
-                theirs = np.full(len(pseudo), min(1, len(labelled) / len(pseudo)))
+            # Together the pseudo-labels weigh no more than the real labels.
+            theirs = np.full(len(pseudo), min(1, len(labelled) / max(len(pseudo), 1)))
+            if balanced and len(pseudo):
+                # Only a class with more than the usual pseudo-labels may outweigh its own labels.
+                counts = pseudo.classes.sum(axis=0)
+                most = 1 / np.clip(counts, 1, counts.mean().clip(1))
+                theirs = np.minimum(theirs * (pseudo.classes @ (1 / sizes)), pseudo.classes @ most)
             both = Labelled(
                 np.concatenate([labelled.nodes, pseudo.nodes]),
                 np.concatenate([labelled.classes, pseudo.classes]),
             )
             descend(both, np.append(weights, theirs), options.self_training_steps)
+            for name, values in self.network.state_dict().items():
+                average[name].lerp_(values, _NEWEST_ROUND if balanced else 1)
+        self.network.load_state_dict(average)
         return self.network
 
     def _pseudo_labels(self, unlabelled: Ints, share: float) -> Labelled:

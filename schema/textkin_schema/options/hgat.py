@@ -113,7 +113,7 @@ class FitOptions(Stopping):
     word_smoothing: float = Field(0.6, ge=0, le=1)
     #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
     class_shares: bool = True
-    #: Give each class the same weight in the loss, and only typical texts as its pseudo-labels.
+    #: Give each class the same weight in the loss, and keep self-training from eroding it.
     balance: bool = True
     #: High effort tunes the encoder too.
     effort: Literal["normal", "high"] = "normal"
