@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.deciding import WordRemoval
@@ -11,9 +12,11 @@ from textkin_models.evaluation.calibration import calibrated
 from textkin_models.learner import Inquiry, Trained
 from textkin_schema.arrays import Floats
 from textkin_schema.cleaning import Cleaning
-from textkin_schema.examples import Scored, Text
+from textkin_schema.examples import Attributes, Scored, Text
+from textkin_schema.keys import normalise
 from textkin_schema.names import stored_name
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
+from textkin_schema.options.groups import AnswerOptions
 from textkin_schema.options.training import answering
 from textkin_schema.payloads import Question
 from textkin_schema.records.explanation import Explanation
@@ -58,11 +61,7 @@ class Classifier:
     ) -> list[Prediction]:
         """Return a prediction for each question. `stored` says that the project holds the texts."""
         options = answering(self.info.recipe, settings or {})
-
-        def score(texts: list[Text]) -> Scored:
-            with _one_at_a_time:
-                return self.model.score(texts, options, stored)
-
+        score = partial(self._score, options, stored)
         return self._answering.predictions(questions, score, options.at_least_one, abstain)
 
     def explain(self, question: Question, label: str | None = None) -> Explanation:
@@ -77,13 +76,6 @@ class Classifier:
         found.label = label or next(iter([*prediction.labels, *prediction.scores]))
         column = self._names.index(found.label)
 
-        def answer_edited(bodies: list[str]) -> list[Prediction]:
-            edited = [Question(question.id, body, None, question.attributes) for body in bodies]
-            if getattr(self.info.recipe.answer, "joint", False):
-                # In one batch, the variants would affect each other's answers.
-                return [self.answer([one])[0] for one in edited]
-            return self.answer(edited)
-
         def effects_of(raw: Floats) -> Floats:
             scores = calibrated(raw, self.info.calibration, bool(self.info.thresholds))[:, column]
             # An edge does not change the chance that the text is junk, so that stays as it is.
@@ -93,6 +85,7 @@ class Classifier:
 
         text = self._answering.text_of(question)
         as_read = prediction.model_copy(update={"text": text.body})
+        answer_edited = partial(self._answer_as_read, text.attributes)
         decided = WordRemoval(as_read, found.label, answer_edited).decided()
         effects = {one.word: one.effect for one in decided.words}
         with _one_at_a_time:
@@ -111,6 +104,23 @@ class Classifier:
             if task := next(self._warm_ups, None):
                 task()
             return task is not None
+
+    def _score(self, options: AnswerOptions, stored: bool, texts: list[Text]) -> Scored:
+        with _one_at_a_time:
+            return self.model.score(texts, options, stored)
+
+    def _answer_as_read(self, attributes: Attributes, bodies: list[str]) -> list[Prediction]:
+        """Answer for edits of what was read of a text, which must not be cleaned again."""
+        options, plain = self.info.recipe.answer, replace(self._answering, read=normalise)
+        questions = [Question("", body, None, attributes) for body in bodies]
+        # In a joint batch, the variants would affect each other's answers.
+        batches = [[one] for one in questions] if getattr(options, "joint", False) else [questions]
+        score = partial(self._score, options, False)
+        return [
+            answer
+            for batch in batches
+            for answer in plain.predictions(batch, score, options.at_least_one, NO_ABSTAINING)
+        ]
 
     @cached_property
     def _warm_ups(self) -> Iterator[Callable[[], object]]:

@@ -30,6 +30,14 @@ class IncomingText(NamedTuple):
     refused: bool = False
 
 
+class Outline(NamedTuple):
+    """An outline is what serves to find a stored text without its id."""
+
+    handle: str
+    digest: int
+    extra: dict[str, Any]
+
+
 class Question(NamedTuple):
     """A question is a text to classify."""
 

@@ -11,13 +11,12 @@ from typing import TypeVar
 from textkin.client.pairing import with_handles
 from textkin.client.scratch_database import scratch_database
 from textkin.files.table import Table
-from textkin_graphstore.corpus.matching import Outline
 from textkin_schema import limits
 from textkin_schema.errors import InputError
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest, derived_id, label_key
-from textkin_schema.payloads import QUESTIONS, IncomingText, Question
+from textkin_schema.payloads import QUESTIONS, IncomingText, Outline, Question
 from textkin_schema.records.ingest import MAX_REFUSALS, Conflict, IngestReport, Refusal
 from textkin_schema.rows import Layout, Row
 

@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 
 from textkin.client.scratch_database import scratch_database
-from textkin_graphstore.corpus.matching import Outline
 from textkin_schema.keys import body_digest
-from textkin_schema.payloads import IncomingText
+from textkin_schema.payloads import IncomingText, Outline
 from textkin_schema.rows import Row
 
 _TABLES = """

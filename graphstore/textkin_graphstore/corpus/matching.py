@@ -18,7 +18,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.likeness import columns_agree, columns_clash, likeness
 from textkin_graphstore.corpus.texts import PAGE, text_key
 from textkin_schema.keys import body_digest, is_derived, label_key, uid
-from textkin_schema.payloads import IncomingText
+from textkin_schema.payloads import IncomingText, Outline
 from textkin_schema.records.sources import Intake
 
 _FIELDS = """
@@ -100,14 +100,6 @@ class Match(NamedTuple):
     key: int
     text: Held | None
     others: list[Held]
-
-
-class Outline(NamedTuple):
-    """An outline is what serves to find a stored text without its id."""
-
-    handle: str
-    digest: int
-    extra: dict[str, Any]
 
 
 def saying(labels: Iterable[str]) -> int:
