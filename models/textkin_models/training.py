@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
@@ -148,7 +149,8 @@ class Training:
         elif dev:
             own = model.score(dev.texts, self._answering)
             held = HeldOut.of_one_model(own, dev.classes, scored or own, correction)
-        return calibrate(held, scored, labels.names, correction, self._thresholds(held))
+        sampled = len(self.sample) / max(len(self._unlabelled), 1) if scored else 1
+        return calibrate(held, scored, labels.names, correction, self._thresholds(held), sampled)
 
     def cross_validate(self, abstain: AbstainOptions = NO_ABSTAINING) -> Evaluation | None:
         """Return the figures of the folds, or None if too few texts are labelled."""
@@ -194,12 +196,11 @@ class Training:
 
     @cached_property
     def sample(self) -> list[Text]:
-        """Return unlabelled texts that are no near-copies of each other or of labelled ones."""
-        texts, labelled = self.unlabelled_texts(_SAMPLE), self.labels.examples.texts[:_SAMPLE]
+        """Return unlabelled texts that, like held-out ones, are no near-copies of labelled ones."""
+        texts, labelled = self._unlabelled, self.labels.examples.texts[:_SAMPLE]
         groups = near_copies([text.body for text in [*labelled, *texts]])
-        first = np.sort(np.unique(groups, return_index=True)[1]) - len(labelled)
-        distinct = [texts[row] for row in first[first >= 0]]
-        return distinct if len(distinct) >= FEWEST_SAMPLED else texts
+        others = list(compress(texts, ~np.isin(groups[len(labelled) :], groups[: len(labelled)])))
+        return others if len(others) >= FEWEST_SAMPLED else texts
 
     @cached_property
     def fingerprint(self) -> str:
@@ -223,6 +224,10 @@ class Training:
     def unlabelled_texts(self, count: int) -> list[Text]:
         sample = self.corpus.read(self.corpus.unlabelled_sample(count))
         return [text for text in sample if has_content(text.body)]
+
+    @cached_property
+    def _unlabelled(self) -> list[Text]:
+        return self.unlabelled_texts(_SAMPLE)
 
     @property
     def _answering(self) -> AnswerOptions:

@@ -85,3 +85,10 @@ def test_a_far_text_scores_low_and_can_be_passed_over(train, method):
         [Question("", far.text, None)], abstain=AbstainOptions(abstain_far=True)
     )
     assert passed.abstained == FAR
+
+
+def test_junk_from_one_template_counts_as_often_as_it_comes(train):
+    notices = [{"text": f"zq xjv kw {number}", "label": ""} for number in range(1000, 1080)]
+    model = train(made_up(260, 90) + notices)
+    assert model.info.calibration.junk_share.value == pytest.approx(80 / 250, abs=0.12)
+    assert "`other`" in model.info.notes[-1]

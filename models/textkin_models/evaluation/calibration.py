@@ -69,8 +69,12 @@ def calibrate(
     names: Sequence[str],
     correction: Correction | None,
     thresholds: Floats | None = None,
+    sampled_share: float = 1,
 ) -> Calibrated:
-    """Fit a calibration. The scores in `held` have had their own correction for shares."""
+    """Fit a calibration. The scores in `held` have had their own correction for shares.
+
+    `unlabelled` stands for `sampled_share` of the unlabelled texts. The others are no junk.
+    """
     several, found = thresholds is not None, Calibration(offsets=[0] * len(names))
     if correction:
         found.offsets = correction.offsets.tolist()
@@ -104,7 +108,7 @@ def calibrate(
     found.junk = posterior.mean.tolist()
     fitting = _chances_of_fitting(junk.signs_of_junk(scores, novelty), posterior)
     if sampled:
-        shares = 1 - fitting.mean(axis=1)
+        shares = sampled_share * (1 - fitting.mean(axis=1))
         low, high = np.quantile(shares[1:], [0.025, 0.975])
         found.junk_share = Estimate(value=shares[0], low=low, high=high)
 
