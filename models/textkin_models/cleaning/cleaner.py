@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from textkin_models.cleaning.focus import point_of
 from textkin_models.cleaning.markup import without_markup
-from textkin_models.cleaning.pieces import FEWEST_WORDS, Piece, pieces_of, without_wrapping
-from textkin_models.cleaning.replies import thread
+from textkin_models.cleaning.pieces import Piece, pieces_of, without_wrapping
+from textkin_models.cleaning.replies import stands_alone, thread
 from textkin_schema.cleaning import WINDOW_BREAK, Cleaning, Wrapping
 from textkin_schema.keys import normalise
 
@@ -62,13 +62,14 @@ class Cleaner:
         """Return the pieces of the text's own message, or else of what it quotes."""
         if (plain := without_markup(text)) != text:
             set_aside.add("markup")
-        found, kept = list[Piece](), list[Piece]()
-        for lines, forwarded in thread(plain):
-            if sum(len(piece.words) for piece in kept) >= FEWEST_WORDS and not forwarded:
+        found, kept, enough = list[Piece](), list[Piece](), False
+        for lines, wanted, titled in thread(plain):
+            if enough and not wanted:
                 set_aside.add("quotes")
                 break
             found += (pieces := pieces_of(lines))
-            kept += without_wrapping(pieces, self._recurring)
+            kept += (own := without_wrapping(pieces, self._recurring))
+            enough = stands_alone(own, titled)
         if len(kept) < len(found) and any(piece.words for piece in kept):
             set_aside.add("lines")
             return kept

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import regex
 from mailparser_reply.constants import MAIL_LANGUAGES
 
-from textkin_models.text.tokens import tokenize
+from textkin_models.text.tokens import FUNCTION_WORDS, tokenize
 from textkin_schema.keys import uid
 
 #: A piece with fewer words than this says too little to be a message.
@@ -21,6 +21,9 @@ _LEAD = re.compile(r"(?:[^\s,:，：]{1,20} ){0,3}[^\s,:，：]{1,20}(?:[,:] |[�
 _ADDRESS = re.compile(r"(?<!\S)\S*?(?:\w@\w|://|www\.)\S*")
 _BARE_NAME = regex.compile(r"(?:[-~] ?)?(?:\p{Lu}\p{Ll}+ ){1,2}")
 _POSTSCRIPT = re.compile(r"P\.? ?S\b", re.I)
+_PHONE = re.compile(r"\+\d|\d(?:[ ()./-]{0,2}\d){8}")
+_NUMBER = re.compile(r"\b\d")
+_IN_NO_NAME = (FUNCTION_WORDS | {"please"}) - {"a", "and", "at", "for", "in", "it", "of", "the"}
 _COMMAS = (",", "，", "،")
 _LONGEST_GREETING = 4
 # Fewer digits than a date or a reference has may be a rating or an error's code.
@@ -36,8 +39,15 @@ _SIGN_OFF = _any_of(
     *(known.get("signatures", ()) for known in MAIL_LANGUAGES.values()),
     "cheers|(?:yours )?(?:sincerely|faithfully)|many thanks|(?:best|warm) (?:wishes|regards)",
 )
-_SENT_FROM = _any_of(
-    "Sent from my (?:iP|Samsung|Galaxy|Android|BlackBerry|mobile|smart|phone)", "Get Outlook for"
+_SENT_FROM = re.compile(
+    r"(?i:Sent from my (?:iP|Samsung|Galaxy|Android|BlackBerry|mobile|smart|phone))\w*"
+    r"(?: [A-Z\d]\w*| (?:smart)?phone| device| tablet)*\.?|Get Outlook for \w+(?: ?<\S+>)?"
+)
+_GREETING = re.compile(
+    r"(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|guten|liebe[rs]?"
+    r"|sehr geehrte[rs]?|bonjour|bonsoir|salut|hola|buen[oa]s|estimad[oa]s?|ciao|buongiorno|gentile"
+    r"|olá|prezad[oa]s?|hoi|geachte|hej|dzień dobry|dobrý den|здравствуйте|привет|你好|您好)\b",
+    re.I,
 )
 
 
@@ -49,6 +59,8 @@ class Piece:
     #: The pieces of one line have the same number. It is -1 in a message of one line.
     line: int
     leads: bool = False
+    #: What stands below a signature may be a postscript, but is more often a footer.
+    trails: bool = False
 
     @cached_property
     def words(self) -> list[str]:
@@ -100,19 +112,44 @@ def without_wrapping(pieces: Sequence[Piece], recurring: Collection[int]) -> lis
     ]
     if all(wraps) or not any(wraps):
         return [] if all(wraps) else list(pieces)
-    body = wraps.index(False) + 1
-    end = signature_start(pieces, wraps, body)
-    # After a well-known sign-off and a name, only a postscript is still part of the message.
-    signed = (at for at in range(body, end - 1) if formulas[at] and pieces[at + 1].is_name)
-    signature = next(signed, end)
-    postscript = next(
-        (at for at in range(signature, end) if _POSTSCRIPT.match(pieces[at].text)), end
-    )
-    return [pieces[at] for at in (*range(signature), *range(postscript, end)) if not wraps[at]]
+    kept, place, body = list[Piece](), "message", wraps.index(False)
+    for _, group in groupby(range(len(pieces)), lambda at: pieces[at].line):
+        line = list(group)
+        own = [pieces[at] for at in line if not wraps[at]]
+        text = "".join(pieces[at].text for at in line)
+        if not own:
+            if place == "message" and line[0] > body and _signs_off(pieces, line[-1]):
+                place = "sign-off"
+        elif place in ("sign-off", "signature") and _is_signature(text, place == "sign-off"):
+            place = "signature"
+        elif place in ("signature", "below"):
+            place = "below"
+            kept += [replace(piece, trails=True) for piece in own]
+        else:
+            place = "message"
+            kept += own
+    return kept
+
+
+def _is_signature(line: str, is_first: bool) -> bool:
+    """Say whether a line below a sign-off is surely a name, an address or a quote."""
+    if line.startswith(">"):
+        return not is_first
+    text = _ADDRESS.sub("", line).strip()
+    has_contact = text != line.strip() or _PHONE.search(text)
+    # A form's field and an order's number belong to the message.
+    if not has_contact and (":" in text or (is_first and _NUMBER.search(text))):
+        return False
+    plain = any(word.islower() for word in text.split())
+    shouted = text.isupper() and " " in text and not _NUMBER.search(text)
+    if text.endswith("!") or (plain and text.endswith(".")) or shouted or _POSTSCRIPT.match(text):
+        return False
+    ends_plainly = len(last := text.rpartition(" ")[2]) > 2 and last.islower()
+    return Piece(text, -1).is_name and not ends_plainly and _IN_NO_NAME.isdisjoint(tokenize(text))
 
 
 def signature_start(pieces: Sequence[Piece], wraps: Sequence[bool], earliest: int) -> int:
-    """Find the first sign-off after which there are only names, addresses and quoted lines."""
+    """Find where a signature may start. This errs towards one, so nothing is dropped by it."""
     start = len(pieces)
     quoted = {
         new.line for old, new in pairwise(pieces) if new.line != old.line and new.text[0] == ">"
@@ -130,7 +167,7 @@ def _signs_off(pieces: Sequence[Piece], at: int) -> bool:
     # Any other recurring line may be a form's heading, with a name for its value.
     piece = pieces[at]
     if piece.ends_with(_COMMAS) or _is_formula(pieces, at):
-        return True
+        return not _GREETING.match(piece.text)
     return piece.text[0] in "-_" and not piece.words
 
 
@@ -147,8 +184,9 @@ def _is_formula(pieces: Sequence[Piece], at: int) -> bool:
     if len(piece.text) > 60 or any(other.line == piece.line for other in beside) or not beside:
         return False
     text = piece.text.strip()
-    if at == 0:
-        rest = text.split()[1:]
+    if piece.line < 2 and (greeting := _GREETING.match(text)):
+        rest = text[greeting.end() :].rstrip(",，").split()
         greets = len(rest) < _LONGEST_GREETING and sum(word[0].islower() for word in rest) < 2
         return greets and piece.ends_with(_COMMAS) and len(piece.words) < 10
-    return bool(text == "--" or _SIGN_OFF.fullmatch(text.rstrip(",，.!")) or _SENT_FROM.match(text))
+    signs_off = text == "--" or _SIGN_OFF.fullmatch(text.rstrip(",，.!"))
+    return at > 0 and bool(signs_off or _SENT_FROM.fullmatch(text))

@@ -39,6 +39,7 @@ def recurring_wrapping(messages: Iterable[Sequence[Piece]]) -> set[int]:
             rows[key].append(row)
     # An unknown sender's name and title are no message.
     bodies = [one[: signature_start(one, [p.key in common for p in one], 1)] for one in texts]
+    bodies = [[piece for piece in one if not piece.trails] for one in bodies]
     said = [{piece.key for piece in one if len(piece.words) >= FEWEST_WORDS} for one in bodies]
 
     rarest = np.array([min((counts[key] for key in keys), default=np.inf) for keys in said])

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textkin_models.cleaning.cleaner import WINDOW, Cleaner
+from textkin_models.cleaning.pieces import pieces_of
 from textkin_schema.cleaning import WINDOW_BREAK, Cleaning
 from textkin_schema.keys import normalise
 
@@ -50,10 +51,12 @@ def test_html_is_read_as_its_visible_text(text):
         "-----Original Message-----\nFrom: Help\nSent: Monday\nSubject: Old\n\nOld news",
         f"{'_' * 32}\nVon: Hilfe\nGesendet: Montag\nBetreff: Alt\n\nAlte Nachricht",
         "From: Help <help@example.org>\nSent: Monday\nTo: Jo\nSubject: RE: Old\n\nOld news",
-        "De : Aide <aide@example.org>\nEnvoyé : lundi\nObjet : Vieux\n\nVieux",
+        "De : Aide <aide@example.org>\nEnvoyé : lundi\nObjet : RE: Vieux\n\nVieux",
         "Kind regards,\nJo Bloggs\nHead of Sales, +44 20 5550 0100\n\n> Old news",
         "--\nJo Bloggs | jo@example.org",
         "Sent from my iPhone",
+        "Sent from my Samsung Galaxy smartphone.",
+        "Thanks\nJo van Dam\nAcme Ltd.\n12 High Street\nTel: 020 5550 0100\nE: jo@example.org",
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -78,10 +81,94 @@ FORWARD = "---------- Forwarded message ---------\nFrom: Jo <jo@example.org>\nSu
         ("<p>Tell <jo@example.org> if 1 < 2</p>", "Tell <jo@example.org> if 1 < 2"),
         ("<p>Why is <code>&lt;div&gt;</code> empty?</p>", "Why is <div> empty?"),
         ("<p>&nbsp;</p>", ""),
+        ("<p>I added <script> and it broke</p>", "I added <script> and it broke"),
+        ("Where is it? <p>My card has not come</p>", "Where is it? My card has not come"),
     ],
 )
 def test_the_message_is_found_wherever_it_stands(text, message):
     assert read(text) == message
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "I want a refund",
+        "Please Cancel My Order",
+        "CANCEL ORDER",
+        "Still Broken",
+        "Category: Billing",
+        "PS Refund",
+        "Bitte Rechnung stornieren",
+        "Die Rechnung enthält Fehler.",
+        "我要退款",
+        "Also, PayPal fails",
+    ],
+)
+@pytest.mark.parametrize(
+    ("between", "stays"),
+    [
+        ("", ""),
+        ("Thanks!", ""),
+        ("Thanks!\nOrder 12345", "Order 12345"),
+        ("Kind regards,\nJo Bloggs\nHead of Sales", ""),
+        ("--\nJo", ""),
+    ],
+)
+def test_a_signature_takes_only_names_and_addresses_with_it(between, stays, later):
+    text = f"Hi team,\n\nGot your mail.\n{between}\n{later}"
+    assert read(text) == normalise(f"Got your mail. {stays} {later}")
+
+
+FIELDS = "From: Jo <jo@example.org>\nSent: 3 May 2024 10:00\nTo: Help\nSubject: Question"
+
+
+@pytest.mark.parametrize("joint", ["\n\n", " "])
+@pytest.mark.parametrize(
+    "header", [f"{'_' * 32}\n{FIELDS}", f"-----Original Message-----\n{FIELDS}", FIELDS, WROTE]
+)
+@pytest.mark.parametrize(
+    "own",
+    [
+        "FW: Customer question for you",
+        "[EXTERNAL] Fwd: Customer question\nThe client rang twice today.",
+        "Re: Your recent order",
+        "Re: Your recent order\nAny news?",
+        "Can you take this?",
+        "Hi Sam,\nCould you look into this? The client is upset.",
+        "Hi Sam,\nThe client is upset, see below.",
+        "Hello,\nIs there any update please?\nJo Bloggs",
+        "Still waiting\nThanks,\nJo\nWe print on recycled paper.",
+    ],
+)
+def test_a_message_that_only_passes_on_or_chases_another_keeps_it(own, header, joint):
+    assert read(f"{own}{joint}{header}\n\n{SAID}").endswith(SAID)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "New contact form message\nFrom: jo@example.org\nTo: Help\nSubject: Hello",
+        f"Hi admin,\nA visitor has filled in the form.\n----------\n{FIELDS}",
+        f"Question about billing {WROTE}",
+        f"Question about billing\n{'_' * 32}\n{FIELDS}",
+        f"Can you deal with this?\n{FORWARD} not here yet\nAny news?\n{WROTE}",
+        f"FYI -----Original Message----- {normalise(FIELDS)}",
+    ],
+)
+@pytest.mark.parametrize("joint", ["\n\n", " "])
+def test_a_request_under_a_notice_or_a_subject_is_read(above, joint):
+    assert read(f"{above}{joint}{SAID}\nJo").endswith(f"{SAID} Jo")
+
+
+def test_a_forms_answers_are_no_signature():
+    headings = ["Which product?", "----------"]
+    cleaning = Cleaning(recurring=tuple(piece.key for piece in pieces_of(headings)))
+    form = f"{SAID}\nWhich product?\nKindle\n----------\nCategory: Billing"
+    assert Cleaner(cleaning).read(form) == f"{SAID} Kindle Category: Billing"
+
+
+def test_a_reply_with_a_subject_and_a_point_of_its_own_loses_its_quote():
+    assert read(f"Re: Order\n{SAID}\n{FIELDS}\nOld news") == f"Re: Order {SAID}"
 
 
 @pytest.mark.parametrize(
@@ -109,6 +196,28 @@ def test_the_message_is_found_wherever_it_stands(text, message):
         "my card is lost,\nplease block it",
         "Thanks,",
         "Kind regards",
+        "Card declined,\nplease help",
+        "Terrible service,\nbut the food was great",
+        "Good service,\nbut slow",
+        "Refund please,\nas soon as you can",
+        "Refund Hi Team,\nas soon as you can",
+        "It was a transfer\nSent from my phone but it never arrived",
+        "Why does this not run?\n<script>\nvar a = find('x'); a.onclick = go(1, 2);\n</script>",
+        "No alert <p>a b</p><script>var a = 1; alert(a)</script>",
+        "Why not red? <style> p { color: red } </style>",
+        "How do I centre this?\n<div class='a'><p>hello world this is my text</p></div>",
+        "CSS has no effect <div class='a'><p>hello world this is my text</p></div>",
+        "<div><p>some text</p></div>\nWhy is there a gap?",
+        "<div> inside <span> is invalid, and <p> inside <a> too?",
+        "<div> and <p> need </p> and </div>, I think",
+        "<script>alert(1)</script>",
+        "The build fails\nIt stopped at 2021-05-03 10:00:\n> npm ERR! missing script",
+        "The build fails\nOn 3 May 2024 at 10:00 I got this:\n> npm ERR! missing script",
+        "The build fails\nOutput on root@host:\n> npm ERR! missing script",
+        "My flight was cancelled. On May 3, 2024 your agent wrote: we will pay. Nothing came.",
+        "Nobody answers my letters.\nOn 3 May 2024 I wrote:\nplease refund me",
+        "Change my booking\nFrom: London\nTo: Paris\nDate: 3 May 2021\nSubject: seats\nA refund",
+        "Here is my booking.\n----------\nFrom: London\nTo: Paris\nI want to cancel",
     ],
 )
 def test_what_only_looks_like_wrapping_stays(text):
