@@ -18,9 +18,16 @@ _SEPARATORS = {
     ",": re.compile(rf"(?:(?<!\d),|,(?!\d)){_OUTSIDE_BRACKETS}"),
 }
 _ANY_SEPARATOR = re.compile(f"[{''.join(_SEPARATORS)}]")
-_PHRASE = re.compile(r"[,;] +(?:and|or|but|&|etc)\b", re.IGNORECASE)
+_PHRASE = re.compile(
+    r"[,;] +(?:and|or|but|&|etc)\b|^(?:yes|no|ja|nein|oui|non|sí), (?!yes$|no$)", re.IGNORECASE
+)
 _CLASS_NUMBERS = re.compile(r"(?:0|[1-9]\d?)(?:,(?:0|[1-9]\d?))*")
 _REGIONS = {"EU", "EMEA", "APAC", "APJ", "LATAM", "MEA", "ANZ"}
+_CONTINENT = re.compile(
+    r"europe|asia|africa|oceania|australia|pacific|middle east|(?:south|latin) america", re.I
+)
+_NORTH_AMERICA = re.compile(r"north america|americas", re.I)
+_USUAL_FRACTIONS = {"0", "5", "25", "50", "75"}
 #: Parts that are seen together this often, and never apart, may well be one name.
 _OFTEN = 3
 
@@ -52,9 +59,7 @@ def missing_marks(labels: Collection[str], has_blanks: bool) -> set[str]:
     """Return those of a column's labels that stand for a missing value."""
     marks = {label for label in labels if label in MISSING_MARKS}
     others = [label for label in labels if label not in marks]
-    # Among regions NA is North America, and among countries it is Namibia.
-    are_countries = len(others) > 2 and all(re.fullmatch("[A-Z]{2}", one) for one in others)
-    if are_countries or not _REGIONS.isdisjoint(others):
+    if _is_na_a_class(others, has_blanks):
         marks.discard("NA")
     # None is a common class, so it is Python's only where it stands out and nothing is blank.
     if has_blanks or len(others) < 2 or any(one[0].isupper() for one in others):
@@ -62,10 +67,32 @@ def missing_marks(labels: Collection[str], has_blanks: bool) -> set[str]:
     return marks
 
 
-def are_class_numbers(cells: Collection[str]) -> bool:
-    """The cell "3,17" holds two labels, but half a star, "4,5", or "1,000" is a single one."""
-    several = any("," in cell and cell.partition(",")[2] not in "05" for cell in cells)
-    return several and all(map(_CLASS_NUMBERS.fullmatch, cells))
+def _is_na_a_class(others: Collection[str], has_blanks: bool) -> bool:
+    # R can write both blanks and NA, so NA still means no label where it stands out.
+    if has_blanks and any(one[0].isupper() for one in others):
+        return True
+    # Among countries NA is Namibia, and among regions it is North America.
+    if len(others) > 2 and all(re.fullmatch("[A-Z]{2}", one) for one in others):
+        return True
+    continents = sum(bool(_CONTINENT.search(one)) for one in others)
+    are_regions = 2 * continents > len(others) or not _REGIONS.isdisjoint(others)
+    return are_regions and not any(map(_NORTH_AMERICA.search, others))
+
+
+def judge_numbers(cells: Collection[str], delimiter: str | None = None) -> _Verdict:
+    """The cell "3,17" may hold two class numbers, but the grade "1,3" or "1,000" is one label."""
+    if not all(map(_CLASS_NUMBERS.fullmatch, cells)):
+        return "one"
+    if any(cell.count(",") > 1 for cell in cells):
+        return "several"
+    pairs = [cell.split(",") for cell in cells if "," in cell]
+    firsts, seconds = {cell.partition(",")[0] for cell in cells}, {second for _, second in pairs}
+    if seconds <= _USUAL_FRACTIONS or len(pairs) == len(cells) or any(a == b for a, b in pairs):
+        return "one"
+    # A file has semicolons because its numbers have decimal commas.
+    if delimiter == ";":
+        return "unclear" if seconds <= firsts else "one"
+    return "several"
 
 
 def find_separators(labels: Counter[str], certain: Iterable[str]) -> Spelling:
@@ -107,7 +134,9 @@ def _judge(separator: str, compounds: Mapping[tuple[str, ...], int], alone: set[
         return "several"
     if proven and proven >= len(closed) and max(closed, default=0) < _OFTEN:
         return "several"
-    return "unclear" if proven or not alone.isdisjoint(uses) or (shared and not alone) else "one"
+    # "Good, mostly" narrows "Good", so a first part that stands alone shows nothing.
+    ends_alone = any(not alone.isdisjoint(parts[1:]) for parts in compounds)
+    return "unclear" if proven or ends_alone or (shared and not alone) else "one"
 
 
 def _parts(label: str, separator: str, whole: Collection[str]) -> tuple[str, ...]:
@@ -121,7 +150,7 @@ def _parts(label: str, separator: str, whole: Collection[str]) -> tuple[str, ...
 def fragile_labels(names: Collection[str]) -> set[str]:
     """Return the names that could be misread among the others, unless they stand in a list."""
     fragile = missing_marks(names, has_blanks=False)
-    if are_class_numbers(names):
+    if judge_numbers(names) != "one":
         fragile.update(name for name in names if "," in name)
     for separator in _SEPARATORS:
         parts = {name: _parts(name, separator, ()) for name in names}

@@ -24,8 +24,8 @@ from textkin.files.guess.class_columns import class_columns, find_patterns, flag
 from textkin.files.guess.columns import Columns, label_among
 from textkin.files.guess.spelling import (
     Spelling,
-    are_class_numbers,
     find_separators,
+    judge_numbers,
     missing_marks,
     needs_judging,
 )
@@ -64,9 +64,15 @@ class Labelling:
         """Return the separator that joins the answers for this table."""
         if self.options.label_separator is not None:
             return self.options.label_separator
+        return "," if self._numbers == "several" else LABEL_SEPARATOR
+
+    @cached_property
+    def _numbers(self) -> str:
+        """Say whether a cell such as "1,3" is one label or several, or that this is unclear."""
         is_export = self.columns.names[:3] == EXPORT_COLUMNS
         cells = {cell for cell in self._cells[0] if cell and cell not in MISSING_MARKS}
-        return "," if not is_export and are_class_numbers(cells) else LABEL_SEPARATOR
+        is_known = all(cell in self.known for cell in cells if "," in cell)
+        return "one" if is_export or is_known else judge_numbers(cells, self.layout.delimiter)
 
     @property
     def is_plain(self) -> bool:
@@ -229,6 +235,8 @@ class Labelling:
             marks = {mark.strip() for mark in ([given] if isinstance(given, str) else given)}
         if self.options.label_separator is not None:
             return Spelling(marks)
+        if self._numbers == "unclear":
+            return Spelling(marks, verdicts=[("unclear", ",", next(c for c in cells if "," in c))])
         labels: Counter[str] = Counter()
         for cell in [cell for cell in cells if cell not in marks]:
             labels.update(dict.fromkeys(split_labels(cell, self.separator), cells[cell]))

@@ -9,10 +9,10 @@ import pytest
 from textkin_schema.errors import InputError
 
 
-def column(cells, name="label"):
+def column(cells, name="label", delimiter=","):
     content = io.StringIO()
     rows = ([n, f"this is text {n}", cell] for n, cell in enumerate(cells))
-    csv.writer(content).writerows([["id", "text", name], *rows])
+    csv.writer(content, delimiter=delimiter).writerows([["id", "text", name], *rows])
     return content.getvalue()
 
 
@@ -41,7 +41,12 @@ def test_several_labels_as_tools_and_people_join_them(join, name, labels):
         ["Other (tax, fees)", "fees", "Other (tax"],
         ["1,000-5,000", "5,000-9,000", "1"],
         ["Food &amp; Drink", "Home &amp; Drink", "Drink"],
+        ["Yes", "Yes, partly", "No"],
+        ["No, mostly", "Yes, mostly", "Yes", "No"],
+        ["Other", "Other, specify", "Billing"],
         ["NA", "EMEA", "APAC", ""],
+        ["NA", "Europe", "Asia"],
+        ["NA", "Gold", "Silver", ""],
         ["None", "Low", "High"],
         ["none", "na", "Nan", "unknown", "-"],
     ],
@@ -68,7 +73,7 @@ def test_the_other_cells_decide(cells, last, labels):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["Food, drink", "Food"],
+        ["Food, drink", "drink"],
         ["billing, urgent", "bug, urgent"],
         ["a, b", "a", "b", *["Food, drink"] * 3],
     ],
@@ -78,6 +83,41 @@ def test_where_they_cannot_the_flag_must(cells, labels):
         labels(column(cells))
     assert labels(column(cells), label_separator="|") == cells
     assert labels(column(cells), label_separator=",")[0] == cells[0].replace(", ", "+")
+
+
+@pytest.mark.parametrize("delimiter", ";,\t")
+@pytest.mark.parametrize(
+    "cells",
+    [["1,0", "1,3", "1,7", "2,3"], ["0,25", "0,5", "0,75", "1"], ["1", "1,3", "3", "3,3"]],
+)
+def test_a_decimal_comma_parts_nothing(cells, delimiter, labels):
+    assert labels(column(cells, delimiter=delimiter)) == cells
+
+
+def test_between_semicolons_class_numbers_need_proof(labels):
+    def between(*cells, **options):
+        return labels(column(cells, delimiter=";"), **options)
+
+    assert between("1", "1,3", "1,7", "2") == ["1", "1,3", "1,7", "2"]
+    assert between("1", "1,3", "1,3,7") == ["1", "1+3", "1+3+7"]
+    with pytest.raises(InputError, match=r"'1,3' may be one label or several.*--label-separator"):
+        between("1", "1,3", "3")
+    assert between("1", "1,3", "3", label_separator=",") == ["1", "1+3", "3"]
+    assert between("1", "1,3", "3", known=["1,3"]) == ["1", "1,3", "3"]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        ["Billing", "Bug"],
+        ["billing", "bug", ""],
+        ["0", "1", ""],
+        ["Europe", "Sport", "Politics"],
+        ["Europe", "Asia", "North America"],
+    ],
+)
+def test_na_is_no_label_where_nothing_makes_it_one(others, labels):
+    assert labels(column([*others, "NA"])) == [*others, ""]
 
 
 def test_a_projects_labels_decide_too(labels):
