@@ -40,7 +40,7 @@ def test_the_accuracy_comparison_runs_and_repeats_from_saved_vectors(
 
     first, written = measured("first"), saved()
     # Guessing among the three classes would score 33.
-    for figure in ("accuracy", "unsmoothed accuracy", "peer accuracy"):
+    for figure in ("accuracy", "uncorrected accuracy", "peer accuracy"):
         assert min(run[figure] for run in first) > 70, figure
     assert measured("second") == first
     assert written and saved() == written

@@ -273,9 +273,8 @@ class Training:
 
     @cached_property
     def _blend(self) -> tuple[float, OutOfFold] | None:
-        # The regression knows neither a tuned encoder's vectors nor a class that has only a name.
-        tuned = self.tuner and self.tuner.report.rate
-        blends = self.options.recipe.blends and not (tuned or self.labels.descriptions)
+        # The regression cannot learn a class from its name.
+        blends = self.options.recipe.blends and not self.labels.descriptions
         if blends and self._baseline and self._own_folds:
             return self._baseline.blend_with(self._own_folds)
         return None

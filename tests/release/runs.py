@@ -183,7 +183,7 @@ def retried_classification(settings, folder):
 
 
 def retried_training(settings):
-    """Finish the stored fixture's interrupted training, which uses the graph of its first model."""
+    """Finish the stored fixture's interrupted training."""
     jobs, project = Jobs(settings=settings), Project("jobs", settings=settings)
     job = jobs.list("jobs", kind="train")[0]
     states = [job.state, jobs.retry(job.id).state]

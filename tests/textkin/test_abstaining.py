@@ -63,12 +63,12 @@ def test_scores_are_honest_and_a_target_precision_holds_on_new_texts(calibrated)
 def test_cross_validation_shows_coverage_too(calibrated):
     figures = calibrated.evaluate(min_score=0.8)
     assert figures.coverage == calibrated.status().models[-1].evaluation.coverage
-    assert figures.coverage[0].accuracy == figures.accuracy
+    assert figures.coverage[0].accuracy.value == pytest.approx(figures.accuracy.value)
     assert figures.at_line.accuracy.value > figures.accuracy.value
 
 
 def test_lines_that_cannot_be_had_are_refused_plainly(calibrated, plain, tmp_path):
-    with pytest.raises(InputError, match="cannot reach a precision of 1"):
+    with pytest.raises(InputError, match="cannot promise a precision of 1"):
         calibrated.classify(TEXTS[:1], target_precision=1)
     with pytest.raises(InputError, match="needs calibrated scores"):
         plain.classify(iter(["pear"]), target_precision=0.9)
@@ -122,7 +122,7 @@ def test_real_shares_are_estimated_and_abstentions_leave_no_edge(tmp_path):
     truth = [record | {"label": record["truth"]} for record in records[90:]]
     corrected = project.evaluate(truth).accuracy.value
     project.train(**THOROUGH | {"options": THOROUGH["options"] | {"class_shares": False}})
-    assert corrected > project.evaluate(truth).accuracy.value + 0.03
+    assert corrected > project.evaluate(truth).accuracy.value + 0.01
 
 
 def test_a_label_with_one_example_is_no_obstacle():

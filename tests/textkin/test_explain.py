@@ -1,6 +1,5 @@
 import re
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,15 +50,18 @@ def test_another_label_can_be_explained(plain):
 
 @settings(max_examples=4)
 @given(st.lists(st.sampled_from([*FILLERS, *SUBJECTS["fruit"], "owl", "zzz", "😀"]), min_size=1))
-def test_effects_on_all_labels_cancel_and_explaining_changes_no_answer(plain, words):
+def test_effects_on_all_labels_add_up_and_explaining_changes_no_answer(plain, words):
     text = " ".join(words)
     before, totals = plain.classify([text]), {}
     for label in SUBJECTS:
         for one in plain.explain(text, label=label).words:
             totals[one.word] = totals.get(one.word, 0) + one.effect
-    # A text that is left with no word loses all its scores.
     assert totals.keys() == set(words)
-    assert np.allclose(list(totals.values()), len(totals) == 1, atol=1e-5)
+    for word, total in totals.items():
+        # A text that is left with no word loses all its scores.
+        (left,) = plain.classify([" ".join(other for other in words if other != word) or "?"])
+        lost = sum(before[0].scores.values()) - sum(left.scores.values())
+        assert total == pytest.approx(lost, abs=1e-4)
     assert plain.classify([text])[0].scores == pytest.approx(before[0].scores, abs=1e-5)
 
 

@@ -74,7 +74,7 @@ def test_other_faults_are_named_and_other_line_ends_are_none(folder, tmp_path):
     (copy / "arrays.safetensors").unlink()
     with pytest.raises(InputError, match=r"arrays\.safetensors cannot be read"):
         FastModel(copy)
-    (copy / "model.json").write_text(json.dumps({"format": 2}))
+    (copy / "model.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(InputError, match="A later textkin"):
         FastModel(copy)
     with pytest.raises(InputError, match="There is no folder"):

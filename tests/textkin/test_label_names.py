@@ -15,7 +15,7 @@ def test_names_and_descriptions_give_a_first_model(tmp_path):
     project, names = new_project(), {"fruit": "Q1", "tools": "hand_tools"}
     asked = {"Q1": "kinds of fruit", "hand_tools": None, "birds": ""}
     first = project.run(made_up(labelled=0), tmp_path / "o.csv", label_names=asked, **BRIEF).model
-    assert (first.labelled, first.evaluation, first.calibration) == (0, None, None)
+    assert (first.labelled, first.evaluation, first.calibration.texts) == (0, None, 0)
     assert "learnt from their names" in first.warnings[0]
     assert accuracy(project, names) > 0.9
     assert project.status().labelled == 0

@@ -25,12 +25,15 @@ def near_copies(bodies: Sequence[str], kinds: Ints | None = None) -> Ints:
     count, wordings = len(bodies), list(map(_wording, bodies))
     kinds = np.zeros(count, np.int64) if kinds is None else kinds
     pairs = [_equal(bodies), _equal(zip(wordings, kinds.tolist(), strict=True))]
-    words = _telling_words(wordings)
+    words, leader_of = _telling_words(wordings), np.full(count, -1)
     for rows in slices(count, _TEXTS_AT_ONCE):
-        cosines = (words[rows] @ words.T).tocoo()
-        close = np.array([cosines.row + rows.start, cosines.col])[:, cosines.data > _LEAST_COSINE]
-        pairs.append(close[:, kinds[close[0]] == kinds[close[1]]])
-    ends = np.hstack(pairs)
+        close = csr_array(words[rows] @ words.T > _LEAST_COSINE)
+        for row, others in enumerate(np.split(close.indices, close.indptr[1:-1]), rows.start):
+            # Only a group's first text gathers others, or a chain could join a whole class.
+            if leader_of[row] < 0:
+                free = others[(leader_of[others] < 0) & (kinds[others] == kinds[row])]
+                leader_of[free], leader_of[row] = row, row
+    ends = np.hstack([*pairs, [np.arange(count), leader_of]])
     links = coo_array((np.ones(ends.shape[1], bool), tuple(ends)), (count, count))
     groups: Ints = connected_components(links, directed=False)[1]
     return groups

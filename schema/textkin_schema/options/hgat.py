@@ -178,7 +178,7 @@ class HgatRecipe(BaseRecipe):
 
     @property
     def blends(self) -> bool:
-        return self.encodes_texts and not self.fit.student
+        return self.encodes_texts and not (self.fit.student or self.tunes)
 
     @property
     def exportable(self) -> bool:

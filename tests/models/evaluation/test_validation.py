@@ -120,3 +120,9 @@ def test_the_regression_joins_in_only_if_it_is_clearly_better(mistakes, blended)
     share, answers = baseline.blend_with(with_scores(folds, scores))
     assert (share > 0) == blended
     assert answers.classes[answers.chosen(False, True)].mean() > 0.95
+
+
+def test_a_chain_of_small_edits_does_not_join_unlike_texts():
+    words = [first + second for first in "abcdefgh" for second in "abcdefgh"]
+    groups = near_copies([" ".join(words[start : start + 10]) for start in range(50)])
+    assert np.bincount(groups).max() == 2

@@ -83,7 +83,7 @@ def test_inference_agrees(default):
 @pytest.mark.parametrize("batch_size", [None, 16])
 def test_training_agrees_and_its_model_loads_on_a_cpu(batch_size):
     graph, labelled = DenseHin(), Labelled(TEXTS[:15], np.eye(3, dtype=bool)[CLASSES[:15]])
-    fit = SimpleNamespace(**FIT, self_training_rounds=2, batch_size=batch_size)
+    fit = SimpleNamespace(**FIT, self_training_rounds=2, balance=True, batch_size=batch_size)
     recipe = SimpleNamespace(network=network_options(True), fit=fit)
     networks = [
         Trainer(graph, labelled, recipe, 0, device).fit(TEXTS[15:]) for device in (CPU, GPU)

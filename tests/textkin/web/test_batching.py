@@ -41,13 +41,7 @@ def test_each_caller_of_a_batch_gets_what_it_would_get_alone(settings, trained):
         assert ours.scores == pytest.approx(alone.scores, abs=1e-5)
 
 
-def test_one_callers_options_and_faults_are_its_own(settings, trained, monkeypatch):
-    def threshold(self, abstain):
-        if abstain.target_precision:
-            raise InputError("out of reach")
-        return abstain.min_score
-
-    monkeypatch.setattr(classifier.Classifier, "threshold", threshold)
+def test_one_callers_options_and_faults_are_its_own(settings, trained):
     abstains = [NO_ABSTAINING, AbstainOptions(target_precision=1), AbstainOptions(top=3)]
     (plain, refused, wide), _ = together(settings, trained, abstains)
     assert isinstance(refused, InputError)

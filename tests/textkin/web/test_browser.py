@@ -169,7 +169,7 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Evidence on")).to_contain_text(odd)
     expect(page.locator(".reason")).to_contain_text(f"This is {odd} (")
-    expect(page.get_by_role("cell", name="wren", exact=True)).to_be_visible()
+    expect(page.get_by_role("cell", name=re.compile("^(owl|wren|gull)$")).first).to_be_visible()
     settle(page)
 
     open_tab(page, "Explore")

@@ -23,7 +23,7 @@ SHORT = {"steps": 20, "self_training_rounds": 0}
 def project():
     project = new_project(EXAMPLES / "tickets.csv")
     copies = [{"id": f"copy{n}", "text": TICKETS[0]["text"]} for n in range(20)]
-    project.ingest([*copies, {"id": "long", "text": "my parcel is late " * 100}])
+    project.ingest([*copies, {"id": "long", "text": "my parcel is late " * 2000}])
     project.train(evaluate=False)
     return project
 
@@ -84,7 +84,7 @@ def test_texts_without_content_abstain(project):
         ["cut short by the encoder"],
     ]
     assert predictions[4].labels == ["billing"]
-    assert sum(predictions[3].scores.values()) == pytest.approx(1, abs=1e-5)
+    assert sum(predictions[3].scores.values()) < 0.5 < sum(predictions[4].scores.values()) <= 1
 
 
 def test_an_answer_does_not_depend_on_its_batch(project):

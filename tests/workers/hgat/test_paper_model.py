@@ -104,7 +104,8 @@ def test_training_goes_back_to_the_step_that_was_best_for_the_dev_file(project, 
         model = project.train(**how, options=SMALL | {"patience": 10}, dev=wrong)
     assert len(looks) == 3
     answer = project.classify([wrong[0]["text"]])[0].scores
-    assert [answer[name] for name in model.labels] == pytest.approx(looks[0][0], abs=1e-5)
+    shares = [answer[name] / sum(answer.values()) for name in model.labels]
+    assert shares == pytest.approx(looks[0][0], abs=1e-5)
     assert project.evaluate(wrong).seen_in_training == 1
 
 
