@@ -11,7 +11,8 @@ from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Ints, slices
 from textkin_schema.examples import Examples
 
-_LEAST_COSINE = 0.8
+# Four words of five are too few, and rounding must not decide that.
+_LEAST_COSINE = 0.801
 # Leaving out commoner words keeps the time linear in the texts.
 _MOST_TEXTS_OF_A_WORD = 200
 _TEXTS_AT_ONCE = 2000
