@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from textkin_models.device import choose_device
 from textkin_models.evaluation.answering import Answering
-from textkin_models.evaluation.baseline import Baseline
+from textkin_models.evaluation.baseline import Baseline, Blend
 from textkin_models.evaluation.calibration import Calibrated, HeldOut, calibrate
 from textkin_models.evaluation.figures import fold_figures
 from textkin_models.evaluation.multilabel import tune_thresholds
@@ -86,7 +86,7 @@ class Training:
         options, labels, examples = self.options, self.labels, self.labels.examples
         learner = self.tuner.learner() if self.tuner else self.learner
         model, dev = self.fit(examples, "Training", learner)
-        share = self._blend[0] if options.evaluate and self._blend else 0
+        share = self._blend.share if self._blend else 0
         if share and self._baseline:
             cast(Blends, model).blend_in(self._baseline.fit(), share)
         calibration, thresholds, precisions = self.calibrate(model, dev)
@@ -159,7 +159,10 @@ class Training:
         labels, theirs = self.labels, self._baseline.out_of_fold if self._baseline else None
         tried.folds.warn_of_unscored(labels.names)
         answering = self.answering_of_folds(tried)
-        figures = fold_figures(tried, theirs, answering, self._answering.at_least_one, abstain)
+        nested = self._corrected(self._blend.nested) if self._blend else tried
+        figures = fold_figures(
+            tried, nested, theirs, answering, self._answering.at_least_one, abstain
+        )
         figures.blanked_columns = list(self._blank_shares)
         return figures
 
@@ -177,8 +180,8 @@ class Training:
     @cached_property
     def out_of_fold(self) -> OutOfFold | None:
         """Return the scores of the model that answers: blended, and corrected for class shares."""
-        tried = self._blend[1] if self.options.evaluate and self._blend else self._own_folds
-        return tried.corrected() if tried and self._corrects_shares else tried
+        tried = self._blend.out_of_fold if self._blend else self._own_folds
+        return tried and self._corrected(tried)
 
     def score_fold(self, model: Trained, held: Mask) -> Scored:
         texts = [*self.labels.examples.take(held).texts, *self.sample[:FOLD_SAMPLE]]
@@ -247,6 +250,9 @@ class Training:
         sampled = labels.examples.classes.any(axis=0).all() and not labels.descriptions
         return bool(self.options.recipe.corrects_shares and sampled and not labels.multi_label)
 
+    def _corrected(self, tried: OutOfFold) -> OutOfFold:
+        return tried.corrected() if self._corrects_shares else tried
+
     @cached_property
     def _own_folds(self) -> OutOfFold | None:
         if self.folds is None:
@@ -272,10 +278,10 @@ class Training:
         return Baseline.tuned(self.folds, vectors, self.labels.multi_label)
 
     @cached_property
-    def _blend(self) -> tuple[float, OutOfFold] | None:
+    def _blend(self) -> Blend | None:
         # The regression cannot learn a class from its name.
         blends = self.options.recipe.blends and not self.labels.descriptions
-        if blends and self._baseline and self._own_folds:
+        if blends and self.options.evaluate and self._baseline and self._own_folds:
             return self._baseline.blend_with(self._own_folds)
         return None
 

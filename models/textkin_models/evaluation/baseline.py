@@ -27,6 +27,16 @@ class Setting(NamedTuple):
     balanced: bool
 
 
+class Blend(NamedTuple):
+    """The regression's share of the logits, and the folds' scores with it."""
+
+    share: float
+    #: Every fold has this share, so these scores are on the scale that is to be calibrated.
+    out_of_fold: OutOfFold
+    #: Each fold has the share that the other folds prefer, so these give a fair accuracy.
+    nested: OutOfFold
+
+
 @dataclass(frozen=True)
 class Regression(ArrayFields):
     """A fitted logistic regression: one model, or for several labels one for each class."""
@@ -60,7 +70,10 @@ class Baseline:
     """The setting that cross-validation prefers, with the figures of choosing so."""
 
     setting: Setting
+    #: Each fold has the setting that the other folds prefer.
     out_of_fold: OutOfFold
+    #: Each fold has `setting`.
+    at_setting: OutOfFold
     vectors: Floats
     multi_label: bool
 
@@ -85,25 +98,22 @@ class Baseline:
             return int(np.argmax(merits >= merits.max() - _MERIT_OF_NOISE))
 
         best, out_of_fold = select(tried, pick)
-        return cls(settings[best], out_of_fold, known, multi_label)
+        return cls(settings[best], out_of_fold, tried[best], known, multi_label)
 
     def fit(self) -> Regression:
         classes = self.out_of_fold.classes
         return Regression.fit(self.vectors, classes, self.multi_label, self.setting)
 
-    def blend_with(self, ours: OutOfFold) -> tuple[float, OutOfFold]:
-        """Return the regression's share of the answers, which is 0 unless it is clearly better."""
-        theirs, several = self.out_of_fold, self.multi_label
-        blends = [
-            replace(
-                ours,
-                scores=blend(ours.scores, theirs.scores, share, several),
-                unlabelled_scores=blend(
-                    ours.unlabelled_scores, theirs.unlabelled_scores, share, several
-                ),
-            )
-            for share in _BLENDS
-        ]
+    def blend_with(self, ours: OutOfFold) -> Blend:
+        """Choose the regression's share of the answers, which is 0 unless it is clearly better."""
+        several = self.multi_label
+
+        def blended(theirs: OutOfFold, share: float) -> OutOfFold:
+            others = blend(ours.unlabelled_scores, theirs.unlabelled_scores, share, several)
+            scores = blend(ours.scores, theirs.scores, share, several)
+            return replace(ours, scores=scores, unlabelled_scores=others)
+
+        blends = [blended(self.out_of_fold, share) for share in _BLENDS]
         mistakes = np.array([(one.chosen(several, True) != ours.classes).sum(1) for one in blends])
 
         def pick(rows: Mask) -> int:
@@ -112,8 +122,8 @@ class Baseline:
                 return 0
             return int(mistakes[:, rows].sum(axis=1).argmin())
 
-        best, out_of_fold = select(blends, pick)
-        return _BLENDS[best], out_of_fold
+        best, nested = select(blends, pick)
+        return Blend(_BLENDS[best], blended(self.at_setting, _BLENDS[best]), nested)
 
 
 def _merit(chosen: Mask, classes: Mask) -> float:

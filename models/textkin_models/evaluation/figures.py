@@ -15,12 +15,16 @@ _DESIGN_EFFECT = 1.5
 
 def fold_figures(
     ours: OutOfFold,
+    nested: OutOfFold,
     baseline: OutOfFold | None,
     answering: Answering,
     at_least_one: bool,
     abstain: AbstainOptions,
 ) -> Evaluation:
-    """Count both models' answers for the same texts, with the same weights."""
+    """Count both models' answers for the same texts, with the same weights.
+
+    `nested` is our model with every choice made inside the folds, and `ours` has the final ones.
+    """
     folds, names, several = ours.folds, answering.names, answering.thresholds is not None
     rows, by_class = folds.counted, ours.class_weights
     weights = np.ones(len(names)) if by_class is None else by_class
@@ -32,7 +36,7 @@ def fold_figures(
         return metrics.evaluate(outcomes, several, listed, _DESIGN_EFFECT)
 
     chosen = ours.chosen(several, at_least_one)
-    figures = evaluated(chosen)
+    figures = evaluated(nested.chosen(several, at_least_one))
     figures.folds, figures.near_copies = len(folds.masks()), int((folds.scored & ~rows).sum())
     if baseline:
         theirs = evaluated(baseline.chosen(several, at_least_one))

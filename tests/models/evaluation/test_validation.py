@@ -8,6 +8,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from textkin_models.evaluation.baseline import Baseline, Regression, Setting
+from textkin_models.evaluation.logits import blend
 from textkin_models.evaluation.validation import Folds, OutOfFold, hold_back, select
 from textkin_models.text.copies import near_copies
 from textkin_schema.examples import Examples, Scored, Text
@@ -117,7 +118,7 @@ def test_the_regression_joins_in_only_if_it_is_clearly_better(mistakes, blended)
     folds = baseline.out_of_fold.folds
     scores = softmax(3.0 * folds.examples.classes, axis=1)
     scores[:mistakes] = scores[-1]
-    share, answers = baseline.blend_with(with_scores(folds, scores))
+    share, _, answers = baseline.blend_with(with_scores(folds, scores))
     assert (share > 0) == blended
     assert answers.classes[answers.chosen(False, True)].mean() > 0.95
 
@@ -126,3 +127,14 @@ def test_a_chain_of_small_edits_does_not_join_unlike_texts():
     words = [first + second for first in "abcdefgh" for second in "abcdefgh"]
     groups = near_copies([" ".join(words[start : start + 10]) for start in range(50)])
     assert np.bincount(groups).max() == 2
+
+
+def test_calibration_gets_one_blend_although_the_folds_chose_differently():
+    baseline = uneven_baseline()
+    folds = baseline.out_of_fold.folds
+    scores = softmax(3.0 * folds.examples.classes, axis=1)
+    # Without its own mistakes, the first fold sees no reason to blend.
+    scores[np.flatnonzero(first := folds.masks()[0])[:20]] = scores[-1]
+    share, final, nested = baseline.blend_with(with_scores(folds, scores))
+    assert share > 0 and nested.scores[first] == pytest.approx(scores[first], abs=1e-5)
+    assert final.scores == pytest.approx(blend(scores, baseline.at_setting.scores, share, False))
