@@ -240,5 +240,7 @@ class _Sentences:
 
 def _log_odds(point: Floats, rest: Floats, share: float) -> Floats:
     """Return how much likelier each word is in a point. `share` of all words are in points."""
+    # Where every text is one sentence, all words are in points.
+    share = min(max(share, 1e-6), 1 - 1e-6)
     odds: Floats = np.log((point / share + _SMOOTHING) / (rest / (1 - share) + _SMOOTHING))
     return odds

@@ -60,7 +60,7 @@ def test_a_text_that_was_asked_about_twice_is_stored_once(tmp_path):
 
 
 def test_unclear_labels_stop_an_ingest_and_not_a_classification(tmp_path):
-    rows = [{"text": "rice and tea", "label": "Food, drink"}, {"text": "rice", "label": "Food"}]
+    rows = [{"text": "rice and tea", "label": "Food, drink"}, {"text": "tea", "label": "drink"}]
     project, path = new_project(made_up(30)), write_csv(tmp_path / "in.csv", rows)
     project.train(**QUICK)
     assert len(project.classify(path)) == 2
