@@ -11,6 +11,7 @@ from benchmarks.stopwatch import Bench, empty_bench
 from tests.team import Team
 from textkin import Project
 from textkin_graphstore.layout import open_store
+from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import nearest
 from textkin_models.text.language import ENGLISH_ENCODER
@@ -121,7 +122,7 @@ def _recall(bench: Bench) -> float:
     features = graph.features(TEXT, np.arange(len(graph.nodes.digests)))
     # Originals are in the order of their hashes, so the first ones are a fair sample.
     sample = np.arange(_RECALL_SAMPLE)
-    search = ExactSearch(features, torch.device("cpu"))
+    search = ExactSearch(features, TorchBackend(torch.device("cpu")))
     exact = nearest(search, features, features[sample], graph.options.neighbours, sample)
     graph.expand(sample, 1)
     return exact.multiply(graph.edges(sample)[:, : len(features)]).nnz / exact.nnz

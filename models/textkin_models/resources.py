@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from textkin_models.backends.interface import Backend
 from textkin_models.encoder.embedder import Embedder
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.settings import Settings
@@ -43,6 +44,18 @@ class Resources:
     #: This gives the content of an entity list or of entity vectors that the options name.
     upload: Callable[[str], bytes] = _no_upload
     annotations: AnnotationCache = field(default_factory=MemoryAnnotations)
+    #: With none given, torch computes on the device that the settings name.
+    given_backend: Backend | None = None
+
+    @property
+    def backend(self) -> Backend:
+        if self.given_backend:
+            return self.given_backend
+        # An exported model has no torch to import.
+        from textkin_models.backends.on_torch import TorchBackend
+        from textkin_models.device import choose_device
+
+        return TorchBackend(choose_device(self.settings.device))
 
     @property
     def encoder(self) -> EncoderRef | None:

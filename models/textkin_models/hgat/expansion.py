@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_models.hgat.network import Hgat
+from textkin_models.hgat.equations import HgatEquations
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hin.adjacency import RowCache
 from textkin_models.hin.graph import TextHin
@@ -17,7 +17,9 @@ _TEXTS_AT_ONCE = 64
 class Expansion:
     """Scores new texts by expanding, and perhaps sampling, their neighbourhoods."""
 
-    def __init__(self, stored: TextHin, network: Hgat, smoothing: float, seed: int) -> None:
+    def __init__(
+        self, stored: TextHin, network: HgatEquations, smoothing: float, seed: int
+    ) -> None:
         self._stored, self._network, self._smoothing, self._seed = stored, network, smoothing, seed
         self.scorer = Scorer(network, stored, smoothing)
         self._size = len(stored.type_of)

@@ -5,16 +5,14 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_models.device import choose_device
 from textkin_models.evaluation.baseline import Regression
 from textkin_models.evaluation.logits import blend
+from textkin_models.hgat.equations import HgatEquations, LoadedHgat
 from textkin_models.hgat.expansion import Expansion
 from textkin_models.hgat.explain import HgatExplainer
-from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.word_smoothing import WordSmoothing
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import Placed, place_texts
@@ -40,7 +38,12 @@ class TrainedHgat:
     """The network, with the word smoothing and the novelty detector that go with it."""
 
     def __init__(
-        self, graph: TextHin, network: Hgat, novelty: NoveltyDetector, recipe: HgatRecipe, seed: int
+        self,
+        graph: TextHin,
+        network: HgatEquations,
+        novelty: NoveltyDetector,
+        recipe: HgatRecipe,
+        seed: int,
     ) -> None:
         self.graph, self._network, self._novelty = graph, network, novelty
         self._expansion = Expansion(graph, network, recipe.fit.smoothing, seed)
@@ -56,9 +59,7 @@ class TrainedHgat:
         cls, graph: TextHin, info: ModelInfo, recipe: HgatRecipe, arrays: Mapping[str, NDArray[Any]]
     ) -> Self:
         classes, several = len(info.labels), info.thresholds is not None
-        network = Hgat(graph.node_types, classes, recipe.network, torch.Generator(), several)
-        network.load_arrays(arrays)
-        network.to(choose_device(graph.resources.settings.device))
+        network = LoadedHgat(arrays, classes, recipe.network, graph.resources.backend, several)
         labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
         reference = ReferenceDistances(*(arrays[name] for name in ReferenceDistances._fields))
         novelty = NoveltyDetector(graph, graph.analyser.centre, labelled, reference)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from textkin_models.hgat.blocks import Block, EdgeList, block_for, inputs_for, weighted_sum
-from textkin_models.hgat.network import Hgat
+from textkin_models.backends.interface import Array
+from textkin_models.hgat.blocks import Block, block_for, inputs_for
+from textkin_models.hgat.equations import HgatEquations
 from textkin_schema.arrays import TEXT, Floats, Hin, Ints, in_batches, slices
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ _EMBEDDED, _RELAYED, _SCORED = range(3)
 class Scorer:
     """Scores nodes with a trained network, and caches each stage's result for each node."""
 
-    def __init__(self, network: Hgat, graph: Hin, smoothing: float) -> None:
-        self._network = network
+    def __init__(self, network: HgatEquations, graph: Hin, smoothing: float) -> None:
+        self._network, self._ops = network, network.backend
         self._stored = graph
         self._smoothing = smoothing
         self._size = len(graph.type_of)
@@ -45,33 +45,35 @@ class Scorer:
         texts = self._size + np.flatnonzero(joined.type_of[self._size :] == TEXT)
         return self._answers(joined, texts)
 
-    @torch.no_grad()
     def attention(self, nodes: Ints, joined: Hin | None = None) -> csr_array:
         """Return the weight that the first layer gives each edge of these nodes.
 
         The nodes are stored ones, or belong to the graph that `new` was last given.
         """
         rows = (joined or self._stored).edges(nodes)
-        weights = self._network.attend1.edge_weights(*self._received(joined or self._stored, nodes))
-        rows.data = weights.cpu().numpy()
+        rows.data = self._first_layer(self._network.attention(1).edge_weights, joined, nodes)
         return rows
 
-    @torch.no_grad()
     def type_attention(self, nodes: Ints, joined: Hin) -> Floats:
         """Return the first layer's attention to each type: [nodes, channels]."""
-        return self._network.attend1.channel_weights(*self._received(joined, nodes)).cpu().numpy()
+        return self._first_layer(self._network.attention(1).channel_weights, joined, nodes)
 
-    @torch.no_grad()
     def hidden(self, nodes: Ints, joined: Hin) -> Floats:
         """Return the first layer's output: [nodes, hidden]."""
         joined.expand(nodes, 1)
-        return self._network.hidden(*self._received(joined, nodes)).cpu().numpy()
+        return self._first_layer(self._network.hidden, joined, nodes)
 
-    def _received(self, graph: Hin, nodes: Ints) -> tuple[Tensor, Block]:
-        network = self._network
-        block = block_for(graph, nodes, network.options.weigh_types, network.device)
-        sent = self._value(graph, _EMBEDDED, block.nodes)
-        return torch.as_tensor(sent, device=network.device), block
+    def _first_layer(
+        self, part: Callable[[Array, Block], Array], joined: Hin | None, nodes: Ints
+    ) -> Floats:
+        received = self._received(joined or self._stored, _EMBEDDED, nodes)
+        with self._ops.inference():
+            return self._ops.to_numpy(part(*received))
+
+    def _received(self, graph: Hin, stage: int, nodes: Ints) -> tuple[Array, Block]:
+        """Return that stage's results for the nodes' neighbours, and the edges from them."""
+        block = block_for(graph, nodes, self._network.options.weigh_types, self._ops)
+        return self._ops.floats(self._value(graph, stage, block.nodes)), block
 
     def _grow(self, size: int) -> None:
         for stage, old in enumerate(self._values):
@@ -100,30 +102,29 @@ class Scorer:
         own = self._value(graph, _SCORED, nodes)
 
         starts = np.searchsorted(receiver[similar], np.arange(len(nodes) + 1))
-        edges = EdgeList.of(starts, column, len(others), torch.device("cpu"))
+        ops, edges = self._ops, self._ops.edges(starts, column, len(others))
         weights, sent = rows.data[similar], self._value(graph, _SCORED, others)
         totals = np.bincount(receiver[similar], weights, len(nodes))[:, None]
-        summed = weighted_sum(edges, torch.from_numpy(weights), torch.from_numpy(sent)).numpy()
+        summed = ops.to_numpy(ops.weighted_sum(edges, ops.floats(weights), ops.floats(sent)))
         theirs = summed / np.maximum(totals, 1e-12)
         mixed: Floats = own + self._smoothing * (totals > 0) * (theirs - own)
         return mixed
 
     def _value(self, graph: Hin, stage: int, nodes: Ints) -> Floats:
         def compute(batch: Ints) -> None:
-            self._values[stage][batch] = self._compute(graph, stage, batch).cpu().numpy()
+            with self._ops.inference():
+                self._values[stage][batch] = self._ops.to_numpy(self._compute(graph, stage, batch))
             self._known[stage, batch] = True
 
         missing = np.unique(nodes[~self._known[stage, nodes]])
-        in_batches(missing, _NODES_AT_ONCE, compute, torch.OutOfMemoryError)
+        in_batches(missing, _NODES_AT_ONCE, compute, self._ops.out_of_memory)
         return self._values[stage][nodes]
 
-    @torch.no_grad()
-    def _compute(self, graph: Hin, stage: int, nodes: Ints) -> Tensor:
+    def _compute(self, graph: Hin, stage: int, nodes: Ints) -> Array:
         network = self._network
         if stage == _EMBEDDED:
-            return network.embed(inputs_for(graph, nodes, network.device))
-        block = block_for(graph, nodes, network.options.weigh_types, network.device)
-        sent = torch.as_tensor(self._value(graph, stage - 1, block.nodes), device=network.device)
+            return network.embed(inputs_for(graph, nodes, self._ops))
+        sent, block = self._received(graph, stage - 1, nodes)
         if stage == _RELAYED:
             return network.relay(sent, block, graph.type_of[nodes])
         return network.scores(network.logits(sent, block))

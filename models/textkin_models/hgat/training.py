@@ -179,16 +179,16 @@ class Trainer:
                 return
 
     def _batch(self, texts: Labelled, weights: Floats) -> _Batch:
-        device, self_channel = self.network.device, self.network.options.weigh_types
+        ops, self_channel = self.network.backend, self.network.options.weigh_types
         self._graph.expand(np.unique(texts.nodes), 2)
-        second = block_for(self._graph, texts.nodes, self_channel, device)
-        first = block_for(self._graph, second.nodes, self_channel, device)
+        second = block_for(self._graph, texts.nodes, self_channel, ops)
+        first = block_for(self._graph, second.nodes, self_channel, ops)
         return _Batch(
-            inputs_for(self._graph, first.nodes, device),
+            inputs_for(self._graph, first.nodes, ops),
             first,
             second,
-            torch.as_tensor(texts.classes, dtype=torch.float32, device=device),
-            torch.as_tensor(weights / weights.sum(), dtype=torch.float32, device=device),
+            ops.floats(texts.classes),
+            ops.floats(weights / weights.sum()),
         )
 
     def _step(self, batch: _Batch) -> float:

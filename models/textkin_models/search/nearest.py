@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, vstack
 from usearch.index import Index
 
@@ -65,11 +64,12 @@ def nearest_within(search: Search, vectors: Floats, count: int, what: str) -> cs
 class ApproximateSearch:
     """An HNSW index that finds nearly all of a query's nearest vectors."""
 
-    def __init__(self, index: Index) -> None:
-        self._index = index
+    def __init__(self, index: Index, threads: int) -> None:
+        """With 0 `threads`, a search takes all the cores."""
+        self._index, self._threads = index, threads
 
     @classmethod
-    def build(cls, vectors: Floats) -> Self:
+    def build(cls, vectors: Floats, threads: int = 0) -> Self:
         index = Index(
             ndim=vectors.shape[1],
             metric="ip",
@@ -83,20 +83,20 @@ class ApproximateSearch:
             batch = vectors[start : start + _VECTORS_PER_REPORT]
             # With several threads the index would differ from run to run.
             index.add(start + np.arange(len(batch)), batch, threads=1)
-        return cls(index)
+        return cls(index, threads)
 
     def to_bytes(self) -> bytes:
         return bytes(self._index.save() or b"")
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
+    def from_bytes(cls, data: bytes, threads: int = 0) -> Self:
         index = Index.restore(data, expansion_search=_CANDIDATES_TO_SEARCH)
         if index is None:
             raise TextkinError("The model's index of nearest texts is damaged. Train again.")
-        return cls(index)
+        return cls(index, threads)
 
     def __call__(self, queries: Floats, count: int) -> Ints:
-        matches = self._index.search(queries, count, threads=torch.get_num_threads())
+        matches = self._index.search(queries, count, threads=self._threads)
         found = np.full((len(queries), count), -1, np.int64)
         # One query gets a plain list. Several get a table whose short rows end in rubbish.
         keys = np.atleast_2d(matches.keys)

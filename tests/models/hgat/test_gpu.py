@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import torch
 
+from textkin_models.backends.on_torch import TorchBackend
+from textkin_models.hgat.equations import LoadedHgat
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.training import Trainer
@@ -92,12 +94,13 @@ def test_training_agrees_and_its_model_loads_on_a_cpu(batch_size):
     assert (on_gpu.argmax(1) == on_cpu.argmax(1)).mean() > 0.97
     assert (on_gpu.argmax(1) == CLASSES).mean() > 0.9
 
-    loaded = Hgat(graph.node_types, 3, recipe.network, torch.Generator())
-    loaded.load_arrays(networks[1].to_arrays())
+    loaded = LoadedHgat(networks[1].to_arrays(), 3, recipe.network, TorchBackend(CPU))
     np.testing.assert_allclose(Scorer(loaded, graph, 0.4).stored(TEXTS), on_gpu, atol=1e-5)
 
 
 def test_the_nearest_texts_are_the_same():
     vectors = np.random.default_rng(0).normal(size=(2000, 64)).astype("f4")
-    on_cpu, on_gpu = (np.sort(ExactSearch(vectors, d)(vectors, 15), axis=1) for d in (CPU, GPU))
+    on_cpu, on_gpu = (
+        np.sort(ExactSearch(vectors, TorchBackend(d))(vectors, 15), axis=1) for d in (CPU, GPU)
+    )
     assert (on_cpu == on_gpu).mean() > 0.999

@@ -10,7 +10,10 @@ from scipy.sparse import csr_array, issparse
 from torch.nn.functional import leaky_relu
 
 from tests.graphs import mixed_graph
+from textkin_models.backends.on_numpy import NUMPY
+from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.hgat.blocks import block_for, inputs_for
+from textkin_models.hgat.equations import LoadedHgat
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hin.subgraphs import JoinedHin
@@ -18,7 +21,7 @@ from textkin_schema.arrays import ArrayHin
 from textkin_schema.errors import InputError
 from textkin_schema.options.hgat import NetworkOptions, Variant
 
-CPU = torch.device("cpu")
+CPU = TorchBackend(torch.device("cpu"))
 AS_PRINTED = NetworkOptions(hidden=5, input_scale=1, shared_projection=False, weigh_types=False)
 DEFAULT = NetworkOptions(hidden=5)
 PRESETS = pytest.mark.parametrize("options", [AS_PRINTED, DEFAULT], ids=["as printed", "default"])
@@ -109,6 +112,34 @@ def test_logits_and_gradients_equal_the_equations(options, seed, variant):
         for logits in (actual, expected)
     ]
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+@PRESETS
+@pytest.mark.parametrize("variant", get_args(Variant))
+def test_numpy_gives_the_scores_and_attention_that_torch_does(options, variant):
+    options, nodes = options.model_copy(update={"variant": variant}), np.arange(7)
+    graph = mixed_graph(3, one_width=options.shared_projection)
+    network = random_network(graph, options, 3)
+    loaded = LoadedHgat(network.to_arrays(), 3, options, NUMPY)
+    found = [
+        (one.stored(nodes), one.attention(nodes).data, one.type_attention(nodes, graph))
+        for one in (Scorer(loaded, graph, 0.4), Scorer(network, graph, 0.4))
+    ]
+    for ours, theirs in zip(*found, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_dot_products_along_edges_equal_those_of_the_gathered_ends():
+    pattern = np.array([0, 2, 2, 3]), np.array([0, 3, 3]), 4
+    ends = [torch.randn(rows, 5, generator=torch.Generator()).requires_grad_() for rows in (3, 4)]
+    expected = (ends[0][[0, 0, 2]] * ends[1][[0, 3, 3]]).sum(1)
+    actual = CPU.dot_products(CPU.edges(*pattern), *ends)
+    torch.testing.assert_close(actual, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(x.sin().sum(), ends) for x in (actual, expected))
+    )
+    on_numpy = NUMPY.dot_products(NUMPY.edges(*pattern), *map(CPU.to_numpy, ends))
+    np.testing.assert_allclose(on_numpy, expected.detach(), atol=1e-6)
 
 
 @PRESETS

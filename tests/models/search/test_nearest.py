@@ -3,17 +3,19 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from textkin_models.backends.on_numpy import NUMPY
+from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.normalisation import unit_rows
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import ApproximateSearch, nearest
 
-CPU = torch.device("cpu")
+CPU = TorchBackend(torch.device("cpu"))
 
 
-@given(st.integers(1, 40), st.integers(1, 8), st.integers(0, 99))
-def test_nearest_equals_a_plain_sort(size, count, seed):
+@given(st.integers(1, 40), st.integers(1, 8), st.integers(0, 99), st.sampled_from([CPU, NUMPY]))
+def test_nearest_equals_a_plain_sort(size, count, seed, ops):
     vectors = unit_rows(np.random.default_rng(seed).normal(size=(size, 5)).astype("f4"))
-    found = nearest(ExactSearch(vectors, CPU), vectors, vectors, count, np.arange(size)).toarray()
+    found = nearest(ExactSearch(vectors, ops), vectors, vectors, count, np.arange(size)).toarray()
     for row, cosines in enumerate(vectors @ vectors.T):
         others = [n for n in np.argsort(-cosines) if n != row and cosines[n] > 0][:count]
         assert np.flatnonzero(found[row]).tolist() == sorted(others)

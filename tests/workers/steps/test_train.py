@@ -53,7 +53,7 @@ def test_thin_classes_train_with_a_warning(labels, named, held_out):
 
 
 def test_a_diverged_training_saves_no_model(monkeypatch):
-    monkeypatch.setattr(Hgat, "embed", lambda network, inputs: network.project1(inputs) / 0)
+    monkeypatch.setattr(Hgat, "embed", lambda network, inputs: network.project(1, inputs) / 0)
     project = new_project(made_up())
     with pytest.raises(InputError, match="not a number"):
         project.train(**QUICK)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_models.device import choose_device
 from textkin_models.entities.entity import Entity
 from textkin_models.entities.linking import EntityLinker
 from textkin_models.entities.space import PAPER_WIDTH, RELATED_ABOVE, EntitySpace
@@ -93,16 +92,15 @@ class Entities(NodeKind):
         vectors, cap = self._space.vectors, self.options.related
         if not (len(vectors) and cap):
             return csr_array((len(vectors), len(vectors)), dtype=np.float32)
-        few = len(vectors) <= self.options.exact_up_to
-        search = self._exact_search() if few else ApproximateSearch.build(vectors)
+        few, backend = len(vectors) <= self.options.exact_up_to, self.context.resources.backend
+        search = self._exact_search() if few else ApproximateSearch.build(vectors, backend.threads)
         closest = nearest_within(search, vectors, cap, "entities")
         # Only pairs that have chosen each other are kept, so that no degree can pass the cap.
         mutual = closest.minimum(closest.T)
         return csr_array(mutual.multiply(mutual > RELATED_ABOVE))
 
     def _exact_search(self) -> ExactSearch:
-        device = choose_device(self.context.resources.settings.device)
-        return ExactSearch(self._space.vectors, device)
+        return ExactSearch(self._space.vectors, self.context.resources.backend)
 
     def _vectors(self, entities: Sequence[Entity]) -> Floats:
         """Return the vectors by which entities are related."""

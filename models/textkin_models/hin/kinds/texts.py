@@ -5,7 +5,6 @@ from typing import Any
 
 from scipy.sparse import csr_array
 
-from textkin_models.device import choose_device
 from textkin_models.hin.kinds.kind import NodeKind, Nodes, TextBatch
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import ApproximateSearch, Search, nearest, nearest_within
@@ -31,7 +30,8 @@ class Texts(NodeKind):
             return Nodes([], corpus.features, None)
         blobs = {}
         if len(corpus.bodies) > self.options.exact_up_to:
-            self._search = index = ApproximateSearch.build(corpus.features)
+            threads = self.context.resources.backend.threads
+            self._search = index = ApproximateSearch.build(corpus.features, threads)
             blobs["index"] = index.to_bytes()
         similar = nearest_within(self._search, corpus.features, self.options.neighbours, "texts")
         return Nodes([], corpus.features, similar[corpus.original_of], blobs=blobs)
@@ -42,7 +42,7 @@ class Texts(NodeKind):
 
     @cached_property
     def _search(self) -> Search:
-        stored = self.context.text_features()
+        stored, backend = self.context.text_features(), self.context.resources.backend
         if len(stored) <= self.options.exact_up_to:
-            return ExactSearch(stored, choose_device(self.context.resources.settings.device))
-        return ApproximateSearch.from_bytes(self.context.blob("index"))
+            return ExactSearch(stored, backend)
+        return ApproximateSearch.from_bytes(self.context.blob("index"), backend.threads)
