@@ -1,5 +1,7 @@
 """The Python interface to jobs. docs/workers.md shows it in use."""
 
+from collections.abc import Sequence
+
 from textkin.client import delivery
 from textkin.client.arguments import StrPath
 from textkin.client.sources import open_optional
@@ -21,10 +23,15 @@ class Jobs:
         self._settings = settings or load_settings()
 
     def list(
-        self, project: str | None = None, *, kind: Kind | None = None, limit: int = 20
+        self,
+        project: str | None = None,
+        *,
+        kind: Kind | Sequence[Kind] | None = None,
+        limit: int = 20,
     ) -> list[Job]:
-        """List the jobs, the newest first."""
-        return jobs.list_jobs(self._tidied_store(), project, limit, kind)
+        """List the jobs, or those of one kind or of several, the newest first."""
+        kinds = [kind] if isinstance(kind, str) else kind or []
+        return jobs.list_jobs(self._tidied_store(), project, limit, kinds)
 
     def get(self, job: str) -> Job:
         return jobs.get_job(self._tidied_store(), job)

@@ -106,6 +106,7 @@ class Move(BaseModel):
     old: str
     new: str | None
     description: str | None
+    place: int | None = None
     #: This has each model's `renamed` as it was before, by the model's number.
     told: dict[int, str | None]
 

@@ -46,7 +46,7 @@ UNWIND $keys AS key
 MATCH (t:Textkin {key: key})
 RETURN t.id, t.digest, COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name }
 """
-_NODE = "MATCH (l:Textkin {uid: $uid}) RETURN l.description, COUNT { (l)<-[:LABELED]-() }"
+_NODE = "MATCH (l:Textkin {uid: $uid}) RETURN l.description, l.place, COUNT { (l)<-[:LABELED]-() }"
 _RENAME = "MATCH (l:Textkin {uid: $old}) SET l.uid = $new, l.name = $name"
 _DELETE = "MATCH (l:Textkin {uid: $uid}) DETACH DELETE l"
 _MODELS = "MATCH (m:Model:Textkin {project: $project}) RETURN m.number, m.info, m.renamed"
@@ -204,8 +204,8 @@ def _record_move(
 ) -> None:
     told = {number: renamed for number, _, renamed in tx.run(_MODELS, project=project)}
     # The label is missing only if this transaction has been committed already.
-    for description, texts in list(tx.run(_NODE, uid=label_uid(project, old))):
-        move = Move(kind=kind, old=old, new=new, description=description, told=told)
+    for description, place, texts in list(tx.run(_NODE, uid=label_uid(project, old))):
+        move = Move(kind=kind, old=old, new=new, description=description, place=place, told=told)
         history.push(tx, project, cause, Record(move=move), texts if kind == "rename" else 0)
 
 

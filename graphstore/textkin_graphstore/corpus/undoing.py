@@ -13,6 +13,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history, relabelling
 from textkin_graphstore.corpus.history import Entry, Head, Move, State
 from textkin_graphstore.corpus.matching import saying
+from textkin_graphstore.corpus.places import return_to_place
 from textkin_graphstore.projects import label_uid, project_uid
 
 _RETIRED = "UNWIND $uids AS uid MATCH (t:Textkin {uid: uid}) WHERE t:RetiredText RETURN uid"
@@ -160,5 +161,6 @@ def _move_back(tx: ManagedTransaction, project: str, move: Move) -> None:
 def _restore_label(tx: ManagedTransaction, project: str, move: Move) -> None:
     uids = relabelling.ensure_labels(tx, project, [move.old], again=True)
     tx.run(_DESCRIBE, uid=uids[move.old], said=move.description)
+    return_to_place(tx, uids[move.old], move.place)
     for model, renamed in move.told.items():
         relabelling.set_renamed(tx, project, model, renamed)

@@ -1,11 +1,13 @@
-"""Reads a project's state from stored counts, in a time independent of the number of texts."""
+"""Reads a project's state from stored counts and its labelled texts, with no pass over the rest."""
 
 import json
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.model import trained
+from textkin_graphstore.corpus.places import label_places
+from textkin_graphstore.model import staleness, trained
 from textkin_schema.records.overview import Overview, ProjectSize, TrainingPoint
+from textkin_schema.records.reports import ModelInfo
 
 _SIZES = """
 MATCH (p:Project:Textkin) WHERE p.unfinished IS NULL AND NOT p.name STARTS WITH $scratch
@@ -42,10 +44,19 @@ def overview(store: Store, project: str) -> Overview:
     found = store.read(_PROJECT, uid=projects.project_uid(project))
     texts, last_model, trainings, classified_by = found[0] if found else (0, 0, [], None)
     model = next(reversed(trained.list_models(store, project)), None)
+    labels = projects.label_counts(store, project)
+    descriptions = projects.label_descriptions(store, project)
     return Overview(
         name=project,
         texts=texts,
-        labels=projects.label_counts(store, project),
+        labels=labels,
+        places=label_places(store, project),
+        descriptions=descriptions,
+        behind=model is not None
+        and (
+            staleness.labels_have_changed(store, project, model.number)
+            or _lacks_names(model, labels, descriptions)
+        ),
         model=model,
         classified=model is not None and model.number == classified_by,
         # Each model adds one entry as it takes its number.
@@ -53,4 +64,14 @@ def overview(store: Store, project: str) -> Overview:
             TrainingPoint(model=number, **json.loads(point))
             for number, point in enumerate(trainings, last_model - len(trainings) + 1)
         ],
+    )
+
+
+def _lacks_names(model: ModelInfo, labels: dict[str, int], descriptions: dict[str, str]) -> bool:
+    """Tell whether a model would now read other names and descriptions than it did."""
+    reads_names = model.encoder is not None and model.recipe.family == "hgat"
+    bare = {name for name in descriptions if reads_names and not labels.get(name)}
+    return any(
+        model.label_names.get(name) != descriptions.get(name)
+        for name in {*bare, *model.label_names}
     )

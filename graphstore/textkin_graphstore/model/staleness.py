@@ -25,6 +25,11 @@ WITH abs(t.uid % $prime) AS text, [(t)-[:LABELED]->(l:Textkin) | abs(l.uid % $pr
 RETURN count(*), sum(text), sum(sign(size(labels))),
        sum(reduce(total = 0, label IN labels | total + text * label % $prime))
 """
+_LABELS_NOW = """
+MATCH (l:Label:Textkin {project: $project})<-[:LABELED]-(t)
+RETURN count(DISTINCT t), sum(abs(t.uid % $prime) * abs(l.uid % $prime) % $prime)
+"""
+_THEN = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.tally"
 _MODELS = """
 MATCH (m:Model:Textkin {project: $project})
 RETURN m.number AS number, m.info, coalesce(m.pinned, false), m.tally, m.renamed ORDER BY number
@@ -64,6 +69,13 @@ def kept_models(store: Store, project: str, now: Tally) -> list[KeptModel]:
         kept = {"number": number, "pinned": pinned, "behind": behind}
         models.append(KeptModel.model_validate(json.loads(info) | kept))
     return models
+
+
+def labels_have_changed(store: Store, project: str, model: int) -> bool:
+    """Tell whether any text's labels differ from those that a model learnt. It reads no others."""
+    now = tuple(store.read(_LABELS_NOW, project=project, prime=_PRIME)[0])
+    tallies = (Tally(*then) for (then,) in store.read(_THEN, project=project, number=model) if then)
+    return any((then.labelled, then.label_sum) != now for then in tallies)
 
 
 def _changes(then: Tally, now: Tally, renamed: dict[str, str | None]) -> list[str]:

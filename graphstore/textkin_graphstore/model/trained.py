@@ -44,6 +44,7 @@ SET j.model = $number
 WITH j
 MATCH (m:Model:Textkin {project: j.project, number: $number})
 REMOVE m.renamed
+SET m.tally = $tally
 """
 _LIST = """
 MATCH (m:Model:Textkin {project: $project})
@@ -130,9 +131,9 @@ def save_model(
     return int(found[0][0])
 
 
-def use_model(store: Store, job: str, number: int) -> None:
+def use_model(store: Store, job: str, number: int, tally: Tally) -> None:
     """Let a job go on with a model that is already there, in place of training one."""
-    store.write(_USE, job=job_uid(job), number=number)
+    store.write(_USE, job=job_uid(job), number=number, tally=list(tally))
 
 
 def list_models(store: Store, project: str) -> list[ModelInfo]:

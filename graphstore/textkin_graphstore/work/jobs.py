@@ -6,6 +6,7 @@ do: Neo4j can read the state before it has the lock, and so undo a cancel.
 
 import json
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 from textkin_graphstore.connection import Store
@@ -26,7 +27,7 @@ ON CREATE SET j:Job, j += $job, j.state = 'queued', j.created = datetime(), j.ca
 _GET = "MATCH (j:Textkin {uid: $uid}) RETURN properties(j)"
 _LIST = """
 MATCH (j:Job:Textkin)
-WHERE ($project IS NULL OR j.project = $project) AND ($kind IS NULL OR j.kind = $kind)
+WHERE ($project IS NULL OR j.project = $project) AND ($kinds = [] OR j.kind IN $kinds)
 RETURN properties(j) ORDER BY j.created DESC LIMIT $limit
 """
 _RENEW = """
@@ -140,9 +141,11 @@ def job_exists(store: Store, job: str) -> bool:
     return bool(store.read(_GET, uid=job_uid(job)))
 
 
-def list_jobs(store: Store, project: str | None, limit: int, kind: Kind | None = None) -> list[Job]:
+def list_jobs(
+    store: Store, project: str | None, limit: int, kinds: Sequence[Kind] = ()
+) -> list[Job]:
     """List jobs, the newest first."""
-    found = store.read(_LIST, project=project, kind=kind, limit=limit)
+    found = store.read(_LIST, project=project, kinds=list(kinds), limit=limit)
     return [_parse(record[0]) for record in found]
 
 

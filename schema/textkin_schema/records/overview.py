@@ -39,7 +39,13 @@ class Overview(ProjectSize):
     """An overview has a project's label counts, newest model and last 200 trainings in order."""
 
     labels: dict[str, int]
+    #: A label's place, from 0, sets its key and its colour on the pages, and never changes.
+    places: dict[str, int]
+    #: Only the labels that were added by name or described are listed here.
+    descriptions: dict[str, str]
     model: ModelInfo | None
+    #: This is true if the labels have changed since the newest model was trained.
+    behind: bool
     #: This is true if the newest model has classified every stored text.
     classified: bool
     trainings: list[TrainingPoint]

@@ -1,9 +1,16 @@
+import shutil
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.corpus import THOROUGH, made_up, new_project
 from tests.models.pathwalk.walks import quick
+from tests.textkin.web.browsing import PATIENCE_MS
 from tests.textkin.web.client import Api, running
+from textkin.web.access import server_token
 from textkin.web.app import create_app
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 @pytest.fixture(scope="session")
@@ -40,3 +47,42 @@ def trained(api):
 def walked(api):
     """This project is like `trained`, but its method is PathWalk."""
     return _trained(api, made_up(90, 60), quick())
+
+
+@pytest.fixture(scope="session")
+def browser(require):
+    require("chromium")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def bare_page(browser):
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.new_page()
+
+
+@pytest.fixture
+def page(bare_page, address, settings):
+    """It fails its test if a script throws, the policy is broken or another host is asked."""
+    page, faults = bare_page, []
+    page.context.set_extra_http_headers({"Authorization": f"Bearer {server_token(settings)}"})
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on(
+        "console",
+        lambda line: (
+            line.type == "error"
+            and "Failed to load resource" not in line.text
+            and faults.append(line.text)
+        ),
+    )
+    page.on(
+        "request", lambda r: r.url.startswith((address, "data:", "blob:")) or faults.append(r.url)
+    )
+    yield page
+    assert faults == []

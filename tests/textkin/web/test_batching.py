@@ -1,6 +1,7 @@
 """Requests that come together share a pass of the model, and a warm one spares the store."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from unittest.mock import Mock
 
@@ -29,7 +30,10 @@ def together(settings, project, abstains):
         return await asyncio.gather(*asked, return_exceptions=True)
 
     metrics = Metrics()
-    return asyncio.run(ask()), metrics.registry.get_sample_value("textkin_batch_texts_count")
+    # The browser of the pages' tests keeps an event loop running in the main thread.
+    with ThreadPoolExecutor() as pool:
+        answers = pool.submit(asyncio.run, ask()).result()
+    return answers, metrics.registry.get_sample_value("textkin_batch_texts_count")
 
 
 def test_each_caller_of_a_batch_gets_what_it_would_get_alone(settings, trained):

@@ -2,19 +2,18 @@
 
 import re
 import secrets
-import shutil
 import subprocess
 import sys
-from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
 from tests.team import wait_until
+from tests.textkin.web.browsing import MARKUP, expect_a_graph, open_tab, settle, visit
 from tests.textkin.web.client import running
 from textkin import Project, Settings
 from textkin.web.access import opening_page, server_token
@@ -22,81 +21,7 @@ from textkin.web.app import create_app
 
 pytestmark = pytest.mark.slow
 
-MARKUP = "<img src=x onerror=alert(1)>"
 PAGES = ["start", "label", "results", "results&tab=figures", "why&id=n30", "map", "explore"]
-PATIENCE_MS = 180_000
-PAINTED_HEIGHT = """drawing => Math.max(...[...drawing.querySelectorAll("canvas")].map(canvas => {
-    const { width, height } = canvas;
-    if (!width || !height) return 0;
-    const pixels = new Uint32Array(
-        canvas.getContext("2d").getImageData(0, 0, width, height).data.buffer
-    );
-    return (pixels.findLastIndex(Boolean) - pixels.findIndex(Boolean)) / width;
-}))"""
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-
-
-@pytest.fixture(scope="module")
-def browser(require):
-    require("chromium")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def bare_page(browser):
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MS)
-        yield context.new_page()
-
-
-@pytest.fixture
-def page(bare_page, address, settings):
-    """It fails its test if a script throws, the policy is broken or another host is asked."""
-    page, faults = bare_page, []
-    page.context.set_extra_http_headers({"Authorization": f"Bearer {server_token(settings)}"})
-    page.on("pageerror", lambda error: faults.append(error.stack))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on(
-        "console",
-        lambda line: (
-            line.type == "error"
-            and "Failed to load resource" not in line.text
-            and faults.append(line.text)
-        ),
-    )
-    page.on("request", lambda r: r.url.startswith((address, "data:")) or faults.append(r.url))
-    yield page
-    assert faults == []
-
-
-def visit(page, address, project, where):
-    name, _, params = where.partition("&")
-    page.goto(f"{address}#/{name}?project={quote(project.name)}&{params}")
-    expect(page.locator("nav [aria-current]")).to_have_text(name.title())
-    settle(page)
-
-
-def settle(page):
-    expect(page.locator("main h1, main h2").first).to_be_visible()
-    expect(page.locator(".loading, progress")).to_have_count(0)
-    assert page.get_by_role("alert").all_inner_texts() == []
-    assert page.locator("main img").count() == 0
-
-
-def open_tab(page, name):
-    page.get_by_role("navigation").get_by_role("link", name=name).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(name)
-    settle(page)
-
-
-def expect_a_graph(page):
-    """Wait until the canvas is painted over a greater height than any one node has."""
-    expect(page.locator(".drawing canvas").first).to_be_visible()
-    wait_until(lambda: page.locator(".drawing").evaluate(PAINTED_HEIGHT) > 120)
 
 
 def test_an_unclear_upload_asks_and_then_shows_what_came_of_it(page, address, tmp_path):
@@ -297,7 +222,7 @@ def test_pages_say_what_is_missing_and_what_has_failed(page, address, trained):
         expect(page.get_by_role("heading", name="No model yet")).to_be_visible()
     visit(page, address, bare, "start")
     page.get_by_role("button", name="Train").click()
-    expect(page.get_by_role("alert")).to_contain_text("two different labels")
+    expect(page.get_by_role("alert")).to_contain_text("nothing to learn from")
     page.goto(f"{address}#/label?project=absent")
     expect(page.get_by_role("heading", name="There is no project")).to_be_visible()
 

@@ -1,20 +1,23 @@
 // The frame: reads the address, loads the project, and shows the page.
-import { get, pathOf } from "./api.js";
+import { get } from "./api.js";
 import { fill, h } from "./dom.js";
+import { watch } from "./status.js";
 import { go, link, view } from "./view.js";
-import { card, empty, load } from "./widgets.js";
+import { card, empty, load, loading } from "./widgets.js";
 
+/** Each page has a title and a group in the menu, and is the default export of pages/NAME.js. */
 const PAGES = {
-  start: "Start",
-  label: "Label",
-  results: "Results",
-  why: "Why",
-  map: "Map",
-  explore: "Explore",
+  start: ["Start", "Work"],
+  label: ["Label", "Work"],
+  results: ["Results", "Work"],
+  why: ["Why", "Look into"],
+  map: ["Map", "Look into"],
+  explore: ["Explore", "Look into"],
 };
 const LAST_PROJECT = "textkin.project";
 const main = document.querySelector("main");
 const picker = document.querySelector("#project");
+const menu = document.querySelector("#menu");
 let leaving = new AbortController();
 
 async function show() {
@@ -24,6 +27,8 @@ async function show() {
   view.page = Object.hasOwn(PAGES, page) ? page : "start";
   view.params = new URLSearchParams(params);
   view.signal = leaving.signal;
+  view.onJobEnd = show;
+  menu.ariaExpanded = "false";
   drawFrame();
   await load(main, () => build(leaving.signal));
   if (!main.contains(document.activeElement) && document.activeElement !== picker) {
@@ -48,28 +53,34 @@ async function build(signal) {
   ];
   const usual = view.params.has("new") ? undefined : wished.find((one) => names.includes(one));
   const name = view.params.get("project") ?? usual;
-  view.project = names.includes(name) ? await get(pathOf(name)) : null;
+  await watch(name);
   drawFrame();
   if (view.project) localStorage.setItem(LAST_PROJECT, name);
   if (view.project || (view.page === "start" && name === undefined)) return page();
+  if (view.jobs.length) return loading("Reading the file");
   const title = name === undefined ? "No texts yet" : `There is no project “${name}”`;
   const start = h("a.button.primary", { href: "#/start?new=1" }, "Choose a file");
   return card(null, empty(title, "A project begins with a file of texts.", start));
 }
 
 function drawFrame() {
-  const title = PAGES[view.page];
+  const [title] = PAGES[view.page];
   document.title = [title, view.project?.name, "textkin"].filter(Boolean).join(" · ");
-  const links = Object.entries(PAGES).map(([page, name]) =>
-    h("a", { href: link(page), "aria-current": name === title ? "page" : null }, name),
+  const groups = Object.groupBy(Object.keys(PAGES), (page) => PAGES[page][1]);
+  const entry = (page) =>
+    h("a", { href: link(page), "aria-current": page === view.page ? "page" : null }, PAGES[page][0]);
+  fill(
+    document.querySelector("nav"),
+    Object.entries(groups).map(([group, pages]) => h("div", h("span", group), pages.map(entry))),
+    h("div", h("span", "Programs"), h("a", { href: "/docs" }, "API")),
   );
-  fill(document.querySelector("nav"), links);
   const names = view.projects.map(({ name }) => new Option(name, name));
   fill(picker, names, new Option("New project…", ""));
   picker.value = view.project?.name ?? "";
   picker.hidden = !names.length;
 }
 
+menu.onclick = () => (menu.ariaExpanded = String(menu.ariaExpanded === "false"));
 picker.onchange = () =>
   picker.value ? go(view.page, { project: picker.value }) : go("start", { project: null, new: 1 });
 addEventListener("hashchange", show);

@@ -1,52 +1,77 @@
-// Follows a job, with its progress and a way to cancel it.
-import { get, post } from "./api.js";
+// Starts and follows jobs, with their progress and a way to cancel them.
+import { get, here, post } from "./api.js";
 import { fill, h, number } from "./dom.js";
 import { view } from "./view.js";
+import { warning } from "./widgets.js";
 
 const FIRST_PAUSE_MS = 150;
 const LONGEST_PAUSE_MS = 1000;
 const TRAININGS = ["run", "run-stored", "train"];
 
 export const isOpen = (job) => job?.state === "queued" || job?.state === "running";
+export const isTraining = (job) => TRAININGS.includes(job.kind);
 
 export async function newestJob(kind) {
   return (await get("/api/jobs", { project: view.project.name, kind, limit: 1 }))[0];
 }
 
-export async function newestTraining() {
-  const jobs = (await Promise.all(TRAININGS.map(newestJob))).filter(Boolean);
-  return jobs.sort((a, b) => new Date(b.created) - new Date(a.created))[0];
+/** Starts a training, unless one is under way already. The strip at the page's foot follows it. */
+export async function train(settings = { classify: true }) {
+  const [path, project] = [here("/train"), view.project.name];
+  const jobs = await get("/activity.json", { project }, null);
+  return jobs.filter(isOpen).find(isTraining) ?? post(path, settings);
 }
 
-/** The server would say so too, but with remedies for the command line. */
-export function requireLabels(names) {
-  if (names.length < 2) throw new Error("Give texts at least two different labels first.");
+/** Waits before a job is looked at again, for longer the more often that has been done. */
+export function pause(looks) {
+  const time = Math.min(FIRST_PAUSE_MS * 1.4 ** looks, LONGEST_PAUSE_MS);
+  return new Promise((resolve) => setTimeout(resolve, time));
 }
 
-/** Resolves to the job's result. `started` is a job, or the request that starts one. */
-export async function follow(started, element, title, signal = view.signal) {
-  const stage = h("span", { role: "status" }, "Starting");
-  const count = h("span.soft");
+/** Makes a progress bar. Its `show` takes a job, the jobs that Cancel ends, and any hindrance. */
+export function progressBar() {
+  const [title, stage, count] = [h("b"), h("span", { role: "status" }), h("span")];
   const cancel = h("button.quiet", { disabled: true }, "Cancel");
-  const bar = h("progress", { "aria-label": title });
-  const obstacle = h("p.notice", { role: "status", hidden: true });
-  const about = h("div", h("h3", title), h("div.soft", stage, " ", count));
-  fill(element, h("div.stack.tight", h("div.row.apart", about, cancel), bar, obstacle));
+  const [bar, hindrance] = [h("progress"), h("div", { role: "status" })];
+  const about = h("div", title, " ", h("span.soft", stage, " ", count));
+  const element = h("div.stack.tight", h("div.offer", about, cancel), bar, hindrance);
+  let said;
+  element.show = (name, job, obstacle = job.obstacle, all = [job]) => {
+    bar.ariaLabel = title.textContent = name;
+    const doing = job.state === "queued" ? "Waiting for its turn" : (job.stage ?? "Working");
+    if (stage.textContent !== doing) stage.textContent = doing;
+    if (obstacle !== said) fill(hindrance, (said = obstacle) && warning(obstacle));
+    fill(count, job.total > 1 && `(${number(job.done)} of ${number(job.total)})`);
+    if (job.total > 1) bar.value = job.done / job.total;
+    else bar.removeAttribute("value");
+    cancel.disabled = !job.id;
+    cancel.onclick = async () => {
+      // A job that has just ended refuses, and the next look shows that.
+      for (const { id } of all.toReversed()) await post(`/api/jobs/${id}/cancel`).catch(() => {});
+    };
+  };
+  return element;
+}
+
+/**
+ * Resolves to the job's result. `started` is a job, or the request that starts one. The job goes
+ * on while the server is out of reach, and so does this.
+ */
+export async function follow(started, element, title, signal = view.signal) {
+  const bar = progressBar();
+  bar.show(title, { stage: "Starting" });
+  fill(element, bar);
   try {
-    let job = await started;
-    cancel.disabled = false;
-    // It can only fail because the job has just ended.
-    cancel.onclick = () => post(`/api/jobs/${job.id}/cancel`).catch(() => {});
-    for (let pause = FIRST_PAUSE_MS; isOpen(job); pause = Math.min(1.4 * pause, LONGEST_PAUSE_MS)) {
-      const doing = job.state === "queued" ? "Waiting for its turn" : (job.stage ?? "Working");
-      if (stage.textContent !== doing) stage.textContent = doing;
-      obstacle.hidden = !job.obstacle;
-      if (job.obstacle && obstacle.textContent !== job.obstacle) fill(obstacle, job.obstacle);
-      fill(count, job.total > 1 && `(${number(job.done)} of ${number(job.total)})`);
-      if (job.total > 1) bar.value = job.done / job.total;
-      else bar.removeAttribute("value");
-      await new Promise((resolve) => setTimeout(resolve, pause));
-      job = await get(`/api/jobs/${job.id}`, {}, signal);
+    let [job, fault] = [await started];
+    for (let looks = 0; isOpen(job); looks++) {
+      bar.show(title, job, fault?.message);
+      await pause(looks);
+      try {
+        [job, fault] = [await get(`/api/jobs/${job.id}`, {}, signal)];
+      } catch (error) {
+        if (!(error.status >= 500)) throw error;
+        fault = error;
+      }
     }
     signal?.throwIfAborted();
     if (job.state !== "done") throw new Error(job.error ?? "It was cancelled.");

@@ -10,6 +10,10 @@ export const view = {
   choices: null,
   /** Aborted when the page is left. */
   signal: null,
+  /** The open jobs that change the project, the oldest first. */
+  jobs: [],
+  /** Runs when one of those has ended. A page that has work to keep puts its own function here. */
+  onJobEnd: redraw,
 };
 
 export function query(params) {

@@ -2,6 +2,7 @@
 import { colourOf } from "./colours.js";
 import { fill, h, percent } from "./dom.js";
 import { link } from "./view.js";
+import { forPages } from "./wording.js";
 
 export const card = (title, ...children) =>
   h("section.card.stack", title && h("h2", title), children);
@@ -11,7 +12,9 @@ export const heading = (title, about, ...actions) =>
 
 export const tile = (title, value, note) => h("div.card.tile", title, h("b", value), note);
 export const field = (title, control) => h("label.field", h("span", title), control);
-export const warning = (message) => h("p.notice", message);
+/** These two, and `failure`, are the ways to show a message of the server's. */
+export const warning = (message) => h("p.notice", forPages(message));
+export const note = (message) => h("p.soft", forPages(message));
 export const chip = (name, colour = colourOf(name)) => h("span.chip", { "--colour": colour }, name);
 export const chips = (labels) =>
   h(
@@ -74,7 +77,7 @@ export const failure = (error, retry) =>
   h(
     "p.notice.error",
     { role: "alert" },
-    error.message,
+    forPages(error.message),
     retry && h("button", { onclick: retry }, "Try again"),
   );
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
+from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.model.uploads import read_upload
 from textkin_models.labels import gather_labels
 from textkin_models.training import Training
@@ -29,7 +30,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
     same = _model_to_keep(store, job, training)
     if same and same == same.model_copy(update=remembered):
         logger.info("Model %d has these texts, labels and settings, so it is kept.", same.number)
-        trained.use_model(store, job.id, same.number)
+        trained.use_model(store, job.id, same.number, Tally.of(job.project, training.corpus))
         return Outcome()
     _, info, arrays = training.train()
     info = info.model_copy(update=remembered)

@@ -1,8 +1,7 @@
 // Label: suggested texts one at a time, with retraining at hand.
-import { get, here, post } from "../api.js";
 import { learningCurve } from "../charts.js";
 import { counted, fill, h, number, percent, shortened, sum } from "../dom.js";
-import { follow, isOpen, newestTraining, requireLabels } from "../jobs.js";
+import { train } from "../jobs.js";
 import { link, view } from "../view.js";
 import { action, card, chips, empty, failure, heading, loading } from "../widgets.js";
 import { labelChoices } from "./label_choices.js";
@@ -20,7 +19,7 @@ export default async function label() {
   const choices = labelChoices(queue.counts, isMultiLabel, give, (name) => queue.add(name));
   const skip = h("button.quiet", { onclick: () => give([]) }, "Skip", h("kbd", "S"));
   const undo = h("button.quiet", { onclick: takeBack }, "Undo", h("kbd", "U"));
-  const trainer = await trainerCard(queue, refill);
+  const trainer = trainerCard(queue, refill);
   // The text on screen, which alone may be labelled.
   let shown = null;
 
@@ -133,22 +132,14 @@ const allDone = () =>
     h("a.button", { href: link("results") }, "See the results"),
   );
 
-async function trainerCard(queue, refill) {
+function trainerCard(queue, refill) {
   const [standing, curve, progress, faults] = [h("div"), h("div"), h("div"), h("div")];
-  const last = await newestTraining();
-  let open = isOpen(last) && last;
   const title = [view.project.model ? "Retrain" : "Train", h("kbd", "R")];
-  const button = action("button.primary", title, faults, async () => {
-    const [path, signal] = [here(), view.signal];
-    await queue.stored;
-    if (!open) requireLabels([...queue.counts.keys()]);
-    const job = open || post(`${path}/train`, { classify: true });
-    open = null;
-    await follow(job, progress, "Training", signal);
-    view.project = await get(path, {}, signal);
+  const button = action("button.primary", title, faults, () => queue.stored.then(() => train()));
+  view.onJobEnd = () => {
     drawModel();
-    if (queue.waiting.length) await refill(progress);
-  });
+    if (queue.waiting.length) refill(progress).catch(() => {});
+  };
 
   function count() {
     const { model } = view.project;
@@ -176,7 +167,6 @@ async function trainerCard(queue, refill) {
   }
 
   drawModel();
-  if (open) button.click();
   const element = card(null, h("div.row.apart", standing, button), progress, faults, curve);
   return { element, count, start: () => button.click() };
 }

@@ -3,7 +3,7 @@ import { accuracyChart, learningCurve, PERCENT_TICKS } from "../charts.js";
 import { colourOf } from "../colours.js";
 import { counted, h, number, percent } from "../dom.js";
 import { view } from "../view.js";
-import { card, chip, empty, gauge, noModel, table, tile } from "../widgets.js";
+import { card, chip, empty, gauge, noModel, note, table, tile } from "../widgets.js";
 
 const LARGEST_MATRIX = 30;
 const NOTHING = "(nothing)";
@@ -28,7 +28,7 @@ export default function figures() {
       estimate("Encoder + regression", found.baseline_accuracy),
       tile("Tested on", counted(found.texts, "text"), `in ${found.folds} folds`),
     ),
-    [...found.notes, ...model.notes].map((note) => h("p.soft", note)),
+    [...found.notes, ...model.notes].map(note),
     h("div.pair", card("Each label", classes(found)), confusions(found)),
     h(
       "div.pair",

@@ -1,10 +1,10 @@
 // Start: a file comes in, a model is trained, and the result goes out.
-import { here, post, send } from "../api.js";
+import { here, send } from "../api.js";
 import { colourOf } from "../colours.js";
 import { counted, fill, h, number, percent, sum } from "../dom.js";
-import { follow, isOpen, newestJob, newestTraining, requireLabels } from "../jobs.js";
-import { go, link, redraw, view } from "../view.js";
-import { action, card, chip, failure, heading, select, tile, warning } from "../widgets.js";
+import { newestJob, train } from "../jobs.js";
+import { go, link, view } from "../view.js";
+import { action, card, chip, heading, select, tile, warning } from "../widgets.js";
 import { trainingSettings } from "./settings.js";
 import { unclassified } from "./unclassified.js";
 import { outcome, uploader } from "./upload.js";
@@ -21,7 +21,7 @@ export default async function start() {
   }
   const { project } = view;
   const faults = h("div");
-  const [training, ingest] = await Promise.all([newestTraining(), newestJob("ingest")]);
+  const ingest = await newestJob("ingest");
   const remove = action("button.quiet.danger", "Delete project", faults, async () => {
     if (!confirm(`Delete “${project.name}” with its texts, labels and models for good?`)) return;
     await send("DELETE", here());
@@ -33,7 +33,7 @@ export default async function start() {
     tiles(project),
     refusals(ingest?.result?.ingest),
     ingest?.result && outcome(ingest.result.ingest).map(warning),
-    h("div.pair", trainer(project, training), downloads(project)),
+    h("div.pair", trainer(project), downloads(project)),
     uploader(project.name),
     h("div", remove),
     faults,
@@ -65,18 +65,11 @@ function refusals(report) {
   );
 }
 
-function trainer({ labels, model }, last) {
-  const [progress, faults, settings] = [h("div"), h("div"), trainingSettings()];
-  let open = isOpen(last) && last;
-  const train = action("button.primary", model ? "Train again" : "Train", faults, async () => {
-    if (!open) requireLabels(Object.keys(labels));
-    const job = open || post(here("/train"), settings.request());
-    open = null;
-    await follow(job, progress, "Training");
-    redraw();
-  });
-  if (open) train.onclick();
-  else if (last?.error) fill(faults, failure(new Error(`The last training failed. ${last.error}`)));
+function trainer({ labels, model }) {
+  const [faults, settings] = [h("div"), trainingSettings()];
+  const button = action("button.primary", model ? "Train again" : "Train", faults, () =>
+    train(settings.request()),
+  );
   const counts = Object.entries(labels).sort((a, b) => b[1] - a[1]);
   const shown = counts.slice(0, LABELS_SHOWN);
   return card(
@@ -89,8 +82,7 @@ function trainer({ labels, model }, last) {
       : h("p.soft", "No text has a label yet. Begin with about ten for each label."),
     model?.warnings.map(warning),
     settings.element,
-    h("div.row", train, h("a.button", { href: link("label") }, "Label more texts")),
-    progress,
+    h("div.row", button, h("a.button", { href: link("label") }, "Label more texts")),
     faults,
   );
 }
