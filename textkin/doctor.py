@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from textkin_graphstore import layout, projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.model import trained
+from textkin_graphstore.model import service, trained
 from textkin_graphstore.server import config, launcher
 from textkin_graphstore.server.jars import jars_are_here
 from textkin_models.encoder import hub
@@ -190,11 +190,12 @@ class _Doctor:
         return _Finding("ok", "None was found, so work runs on the CPU.")
 
     def _encoders_in_use(self) -> set[tuple[str, str]]:
-        """List the encoders of the newest models, apart from folders, which the store holds."""
+        """List the encoders of the default models, apart from folders, which the store holds."""
         refs: list[EncoderRef | None] = []
         if store := self._store:
             for name in projects.project_names(store):
-                refs += [model.graph.encoder for model in trained.list_models(store, name)[-1:]]
+                if number := service.serving(store, name).model:
+                    refs.append(trained.find_model(store, name, number).graph.encoder)
         return {(ref.name, ref.revision) for ref in refs if ref and not ref.local}
 
 

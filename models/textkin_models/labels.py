@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -41,6 +42,17 @@ class TrainingSet:
     @property
     def multi_label(self) -> bool:
         return bool((self.examples.classes.sum(axis=1) > 1).any())
+
+    def holders(self, corpus: Corpus) -> list[int | None]:
+        """Return the uid of each example's text. That of a dev file has none."""
+        uids = defaultdict(list)
+        for (uid, labels), text in zip(
+            corpus.labels.items(), corpus.read([*corpus.labels]), strict=True
+        ):
+            uids[text, tuple(labels)].append(uid)
+        examples = zip(self.examples.texts, self.examples.classes, strict=True)
+        copies = (uids[text, tuple(compress(self.names, row))] for text, row in examples)
+        return [left.pop(0) if left else None for left in copies]
 
     @property
     def prompts(self) -> list[str | None]:

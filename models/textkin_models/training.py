@@ -159,9 +159,8 @@ class Training:
         labels, theirs = self.labels, self._baseline.out_of_fold if self._baseline else None
         tried.folds.warn_of_unscored(labels.names)
         answering = self.answering_of_folds(tried)
-        nested = self._corrected(self._blend.nested) if self._blend else tried
         figures = fold_figures(
-            tried, nested, theirs, answering, self._answering.at_least_one, abstain
+            tried, self.nested or tried, theirs, answering, self._answering.at_least_one, abstain
         )
         figures.blanked_columns = list(self._blank_shares)
         return figures
@@ -182,6 +181,11 @@ class Training:
         """Return the scores of the model that answers: blended, and corrected for class shares."""
         tried = self._blend.out_of_fold if self._blend else self._own_folds
         return tried and self._corrected(tried)
+
+    @cached_property
+    def nested(self) -> OutOfFold | None:
+        """Return such scores with every choice made inside the folds, which figures count."""
+        return self._corrected(self._blend.nested) if self._blend else self.out_of_fold
 
     def score_fold(self, model: Trained, held: Mask) -> Scored:
         texts = [*self.labels.examples.take(held).texts, *self.sample[:FOLD_SAMPLE]]

@@ -8,7 +8,7 @@ from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.ingest import IngestReport
-from textkin_schema.records.reports import ClassifyReport, RunReport
+from textkin_schema.records.reports import ClassifyReport, Contest, RunReport
 from textkin_schema.rows import Prediction
 
 T = TypeVar("T")
@@ -77,5 +77,6 @@ QUESTIONS = Codec(TypeAdapter(list[Question]))
 LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
 UIDS = Codec(TypeAdapter(list[int]))
 PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
+CONTEST: Codec[Contest | None] = Codec(TypeAdapter(Contest | None))
 TALLY = Codec(TypeAdapter(ClassifyReport))
 REPORT = Codec(TypeAdapter(RunReport))

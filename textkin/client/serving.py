@@ -15,7 +15,7 @@ from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.explore import examples, paging
 from textkin_graphstore.layout import missing_indexes, open_store
-from textkin_graphstore.model import maps, overview, trained
+from textkin_graphstore.model import maps, overview, service, staleness, trained
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.errors import TextkinError
 from textkin_schema.jobs import QUEUES, STEP_TRAITS, Job
@@ -30,6 +30,7 @@ from textkin_schema.records.overview import (
     TextPage,
 )
 from textkin_schema.records.reports import ModelInfo
+from textkin_schema.records.upkeep import ListedModel
 from textkin_schema.rows import ReadOptions
 from textkin_schema.settings import Settings
 from textkin_workers.background import Background
@@ -60,8 +61,8 @@ class Views:
     def overview(self, project: str) -> Overview:
         return overview.overview(self._store, project)
 
-    def models(self, project: str) -> list[ModelInfo]:
-        return trained.list_models(self._store, project)
+    def models(self, project: str) -> list[ListedModel]:
+        return staleness.listed_models(self._store, project)
 
     def model(self, project: str, number: int | None) -> ModelInfo:
         return trained.find_model(self._store, project, number)
@@ -71,14 +72,14 @@ class Views:
 
     def page(self, project: str, asked: TextFilter) -> TextPage:
         store = self._store
-        return paging.find_page(store, project, trained.newest_number(store, project), asked)
+        return paging.find_page(store, project, service.serving(store, project).model, asked)
 
     def report(self, project: str, model: ModelInfo, path: Path, ledger: Path) -> None:
         write_report(self._store, project, model, path, False, ledger)
 
     def export(self, project: str, path: Path, ledger: Path) -> None:
         store = self._store
-        texts = paging.all_texts(store, project, trained.newest_number(store, project))
+        texts = paging.all_texts(store, project, service.serving(store, project).model)
         columns = projects.extra_columns(store, project)
         labels = projects.label_counts(store, project)
         output.write_texts(

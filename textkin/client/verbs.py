@@ -10,7 +10,7 @@ from textkin.client.requests import TrainRequest
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import ingestion, matching, sources, texts
-from textkin_graphstore.model import trained
+from textkin_graphstore.model import service, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import JobOptions, Kind
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
@@ -167,8 +167,8 @@ class Verbs:
 
 
 def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
-    """Return a model's settings and encoder, or the defaults if there is no model yet."""
-    if model is None and not trained.list_models(store, project):
+    """Return the settings and encoder of a model or of the newest, or with none the defaults."""
+    if model is None and (model := service.serving(store, project).newest) is None:
         return JobOptions()
     like = trained.find_model(store, project, model)
     encoder = like.encoder

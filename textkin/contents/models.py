@@ -1,18 +1,26 @@
-"""`project.models` lists, compares, exports, pins and deletes models."""
+"""`project.models` lists, promotes, compares, exports, pins and deletes models."""
 
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from textkin.client.arguments import ReadArgs, Source, StrPath, read_options
-from textkin.client.sources import open_labelled
-from textkin.upkeep import comparison
+from textkin.client.remembering import reading_for
+from textkin.client.sources import open_source
+from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.model import staleness, trained
+from textkin_graphstore.model import service, staleness, trained
 from textkin_graphstore.model.uploads import prune_uploads
 from textkin_graphstore.work import jobs
 from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.examples import attributes_in
+from textkin_schema.options.training import NO_ENCODER
+from textkin_schema.records.overview import Serving
+from textkin_schema.records.reports import ModelInfo
 from textkin_schema.records.upkeep import Comparison, KeptModel
+from textkin_schema.rows import Prediction, Row
+from textkin_workers import comparison
 from textkin_workers.pruning import delete_unused
 from textkin_workers.runner.holding import holding
 from textkin_workers.runner.ownership import release_abandoned
@@ -21,9 +29,11 @@ _JOBS_LOOKED_AT = 1000
 
 
 class ProjectModels:
-    """A project's models, by number. The store keeps the pinned ones and the last three."""
+    """A project's models, by number. The last three stay, and any pinned or ever in service."""
 
-    def __init__(self, store: Store, project: str, classify: comparison.Classify) -> None:
+    def __init__(
+        self, store: Store, project: str, classify: Callable[..., list[Prediction]]
+    ) -> None:
         self._store, self._project, self._classify = store, project, classify
 
     def list(self) -> list[KeptModel]:
@@ -31,20 +41,39 @@ class ProjectModels:
         now = staleness.tally_now(self._store, self._project)
         return staleness.kept_models(self._store, self._project, now)
 
+    def serving(self) -> Serving:
+        """Say which model answers by default."""
+        return service.serving(self._store, self._project)
+
+    def promote(self, number: int) -> Serving:
+        """Let a model answer by default, whatever is trained later. Servers follow at once."""
+        found = trained.find_model(self._store, self._project, number)
+        return service.promote(self._store, self._project, found.number)
+
+    def rollback(self, number: int | None = None) -> Serving:
+        """Put back the model that answered before. With a `number`, refuse unless that one goes."""
+        return service.roll_back(self._store, self._project, number)
+
+    def demote(self) -> Serving:
+        """Let the newest model answer by default, as it does before any is promoted."""
+        trained.find_model(self._store, self._project, None)
+        return service.demote(self._store, self._project)
+
     def compare(
         self, first: int, second: int, source: Source | None = None, **reading: Unpack[ReadArgs]
     ) -> Comparison:
         """Compare two models' settings and answers, on `source` or a sample of stored texts."""
-        store, project, kept = self._store, self._project, {m.number: m for m in self.list()}
-        for number in (first, second):
-            trained.find_model(store, project, number)
-        models = kept[first], kept[second]
         if source is None:
-            rows = comparison.sample(store, project)
-            return comparison.compare(store, project, models, rows, self._classify)
-        how = read_options(reading).preferring(models[1].text_columns)
-        with open_labelled(source, how, projects.label_counts(store, project)) as table:
-            return comparison.compare(store, project, models, table.rows(), self._classify)
+            return self._compare(first, second, comparison.sample(self._store, self._project))
+        how = reading_for(self._store, self._project, second, read_options(reading))
+        with open_source(source, how) as table:
+            return self.compare_on(first, second, table)
+
+    def compare_on(self, first: int, second: int, table: Table) -> Comparison:
+        """Compare two models on a source that is open already, such as an upload."""
+        table = table.knowing(projects.label_counts(self._store, self._project))
+        table.labelling.review()
+        return self._compare(first, second, table.rows())
 
     def export(self, folder: StrPath, *, model: int | None = None, force: bool = False) -> int:
         """Write a model of `method="fast"` for `FastModel` to read, and return its number."""
@@ -73,11 +102,35 @@ class ProjectModels:
         store, project = self._store, self._project
         with holding(store, project, "a deletion of models"):
             self._require_deletable(set(numbers) - set(trained.half_deleted(store, project)))
+            service.release(store, project, numbers)
             trained.withdraw_models(store, project, numbers)
             prune_uploads(store, project)
             delete_unused(store, project)
             if left := set(numbers) & {m.number for m in trained.list_models(store, project)}:
                 raise TextkinError(f"A job has just begun to use model {min(left)}, so it stays.")
+
+    def _compare(self, first: int, second: int, rows: Iterable[Row]) -> Comparison:
+        store, project = self._store, self._project
+        one, other = (
+            comparison.Side.load(
+                store, project, trained.find_model(store, project, n), self._answer
+            )
+            for n in (first, second)
+        )
+        kept, theirs = {model.number: model for model in self.list()}, _settings(other.model)
+        shared = {name: (v, theirs.get(name, v)) for name, v in _settings(one.model).items()}
+        agreement, disagreements = comparison.Pair(store, project, (one, other)).compare(rows)
+        return Comparison(
+            **dict(agreement),
+            models=(kept[first], kept[second]),
+            settings={name: pair for name, pair in shared.items() if pair[0] != pair[1]},
+            disagreements=disagreements,
+        )
+
+    def _answer(self, model: ModelInfo, rows: Sequence[Row]) -> Sequence[Prediction]:
+        columns = model.recipe.linked_columns
+        records = [{"text": row.text or ""} | _linked_cells(row, columns) for row in rows]
+        return self._classify(records, model=model.number, text_column="text", no_labels=True)
 
     def _pin(self, number: int, pinned: bool) -> None:
         found = trained.find_model(self._store, self._project, number)
@@ -100,3 +153,17 @@ class ProjectModels:
                     f"Job {job.id} is using model {job.model}, so nothing was deleted. "
                     f"Let it end, or run `textkin jobs cancel {job.id}`."
                 )
+
+
+def _linked_cells(row: Row, columns: Sequence[str]) -> dict[str, Any]:
+    found = attributes_in(row.extra, columns)
+    return {column: [value for name, value in found if name == column] for column in columns}
+
+
+def _settings(model: ModelInfo) -> dict[str, Any]:
+    return {
+        "method": model.method,
+        "encoder": model.graph.encoder.name if model.graph.encoder else NO_ENCODER,
+        "seed": model.seed,
+        **model.recipe.settings(),
+    }

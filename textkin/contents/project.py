@@ -17,7 +17,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import sources, texts
 from textkin_graphstore.explore.console import run_readonly
 from textkin_graphstore.layout import open_store
-from textkin_graphstore.model import staleness, trained
+from textkin_graphstore.model import service, staleness, trained
 from textkin_schema.errors import InputError
 from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.queries import Neighborhood, QueryResult
@@ -88,10 +88,11 @@ class StoredProject:
         limit: int = 1000,
         max_bytes: int | None = None,
     ) -> QueryResult:
-        """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
+        """Run a read-only query, with `$project`, the default `$model` and its `$graph` bound."""
         bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
-        for newest in trained.list_models(self._store, self.name)[-1:]:
-            bound |= {"model": newest.number, "graph": newest.graph.id}
+        if number := service.serving(self._store, self.name).model:
+            graph = trained.find_model(self._store, self.name, number).graph
+            bound |= {"model": number, "graph": graph.id}
         given = bound | dict(parameters or {})
         return run_readonly(
             self._store, query, given, timeout_seconds=timeout, max_rows=limit, max_bytes=max_bytes

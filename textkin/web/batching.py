@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 _TEXTS_PER_BATCH = 256
 #: A model that has been left alone this long uses the time to warm up.
 _QUIET_SECONDS = 0.2
-#: A lane is a project, with a model's number or None for its newest.
+#: A lane is a project, with a model's number or None for its default model.
 _Lane = tuple[str, int | None]
 
 

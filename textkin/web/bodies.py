@@ -46,7 +46,7 @@ LabelList = Annotated[list[LabelName], Field(max_length=limits.MAX_LABELS_PER_TE
 Columns = Annotated[
     dict[Word, Body | float | list[Word] | None], Field(max_length=limits.MAX_COLUMNS)
 ]
-ModelNumber = Annotated[int, Field(ge=1, lt=2**31, description="Default: the newest.")]
+ModelNumber = Annotated[int, Field(ge=1, lt=2**31, description="Default: promoted or newest.")]
 AsSource = Annotated[
     str,
     Field(

@@ -1,7 +1,7 @@
 """Finds a text's word neighbours, under a model whose method has them."""
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.model import trained
+from textkin_graphstore.model import service, trained
 from textkin_models.text.tokens import has_content
 from textkin_schema.errors import InputError
 from textkin_schema.records.queries import Neighborhood
@@ -9,11 +9,12 @@ from textkin_workers.methods import METHODS
 
 
 def neighbors(store: Store, project: str, text: str, model: int | None = None) -> Neighborhood:
-    """Return a text's simplices under a model, which by default is the newest that has any."""
+    """Find a text's simplices under a model, or else the default one or the last with any."""
     if not has_content(text):
         raise InputError("The text has no letters, digits or emoji, so it has no neighbours.")
     if model is None:
-        models = trained.list_models(store, project)
+        default = service.serving(store, project).model
+        models = sorted(trained.list_models(store, project), key=lambda one: one.number == default)
         fault = f"Project {project!r} has no PathWalk model."
     else:
         models = [trained.find_model(store, project, model)]

@@ -2,7 +2,7 @@
 
 from textkin_schema.records.queries import Example
 
-#: The neighbours of the node whose element id is `$node`, in the newest model's graph.
+#: The neighbours of the node whose element id is `$node`, in the default model's graph.
 EXPAND = """
 MATCH (n) WHERE elementId(n) = $node
 CALL (n) {
@@ -71,6 +71,6 @@ RETURN pair, detour LIMIT 12""",
 
 
 def examples(family: str | None) -> list[Example]:
-    """Return the queries for a project whose newest model, if any, is of this `family`."""
+    """Return the queries for a project whose default model, if any, is of this `family`."""
     queries = _OF_FAMILY.get(family or "", {}) | _OF_ANY_PROJECT
     return [Example(title=title, query=query) for title, query in queries.items()]

@@ -5,7 +5,7 @@ import json
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.places import label_places
-from textkin_graphstore.model import staleness, trained
+from textkin_graphstore.model import service, staleness, trained
 from textkin_schema.records.overview import Overview, ProjectSize, TrainingPoint
 from textkin_schema.records.reports import ModelInfo
 
@@ -16,14 +16,15 @@ RETURN p.name AS name, coalesce(p.texts, 0) AS texts ORDER BY name
 _EXISTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"
 _PROJECT = """
 MATCH (p:Textkin {uid: $uid})
-RETURN coalesce(p.texts, 0), p.last_model, coalesce(p.trainings, []), p.classified_by
+RETURN coalesce(p.texts, 0), p.last_model, coalesce(p.trainings, []),
+       [] + coalesce(p.classified_by, [])
 """
-# The write that adds a text removes this mark.
+# The write that adds a text removes these marks. Format 1 has one number in place of the list.
 _CLASSIFIED = """
 MATCH (p:Textkin {uid: $uid})
 SET p.lock = true REMOVE p.lock
-WITH p WHERE p.texts <= $answered AND coalesce(p.classified_by, 0) < $model
-SET p.classified_by = $model
+WITH p WHERE p.texts <= $answered
+SET p.classified_by = [n IN [] + coalesce(p.classified_by, []) WHERE n <> $model] + $model
 """
 
 
@@ -42,8 +43,10 @@ def note_classified(store: Store, project: str, model: int, answered: int) -> No
 
 def overview(store: Store, project: str) -> Overview:
     found = store.read(_PROJECT, uid=projects.project_uid(project))
-    texts, last_model, trainings, classified_by = found[0] if found else (0, 0, [], None)
-    model = next(reversed(trained.list_models(store, project)), None)
+    texts, last_model, trainings, classified_by = found[0] if found else (0, 0, [], [])
+    serving = service.serving(store, project)
+    models = {model.number: model for model in trained.list_models(store, project)}
+    newest = models.get(serving.newest or 0)
     labels = projects.label_counts(store, project)
     descriptions = projects.label_descriptions(store, project)
     return Overview(
@@ -52,13 +55,14 @@ def overview(store: Store, project: str) -> Overview:
         labels=labels,
         places=label_places(store, project),
         descriptions=descriptions,
-        behind=model is not None
+        behind=newest is not None
         and (
-            staleness.labels_have_changed(store, project, model.number)
-            or _lacks_names(model, labels, descriptions)
+            staleness.labels_have_changed(store, project, newest.number)
+            or _lacks_names(newest, labels, descriptions)
         ),
-        model=model,
-        classified=model is not None and model.number == classified_by,
+        model=models.get(serving.model or 0),
+        serving=serving,
+        classified=serving.model in classified_by,
         # Each model adds one entry as it takes its number.
         trainings=[
             TrainingPoint(model=number, **json.loads(point))

@@ -4,14 +4,16 @@ The sums depend on the texts and labels alone, so a change that is undone leaves
 """
 
 import json
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.model import service
 from textkin_graphstore.projects import label_uid
 from textkin_schema.corpus import Listing
-from textkin_schema.records.upkeep import KeptModel
+from textkin_schema.records.upkeep import KeptModel, ListedModel
 
 # The modulus is small enough that no product or sum overflows, which Cypher would refuse.
 _PRIME = 2**31 - 1
@@ -32,7 +34,7 @@ RETURN count(DISTINCT t), sum(abs(t.uid % $prime) * abs(l.uid % $prime) % $prime
 _THEN = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.tally"
 _MODELS = """
 MATCH (m:Model:Textkin {project: $project})
-RETURN m.number AS number, m.info, coalesce(m.pinned, false), m.tally, m.renamed ORDER BY number
+RETURN m.number AS number, m.info, m.pinned, m.served, m.tally, m.renamed ORDER BY number
 """
 
 
@@ -61,14 +63,25 @@ def tally_now(store: Store, project: str) -> Tally:
     return Tally(*store.read(_NOW, project=project, prime=_PRIME)[0])
 
 
+def listed_models(store: Store, project: str) -> list[ListedModel]:
+    """List the project's models, oldest first."""
+    return [ListedModel.model_validate(fields) for fields, _, _ in _models(store, project)]
+
+
 def kept_models(store: Store, project: str, now: Tally) -> list[KeptModel]:
     """List the project's models, oldest first, each with what has changed since its training."""
-    models = []
-    for number, info, pinned, then, renamed in store.read(_MODELS, project=project):
-        behind = _changes(Tally(*then), now, json.loads(renamed or "{}")) if then else []
-        kept = {"number": number, "pinned": pinned, "behind": behind}
-        models.append(KeptModel.model_validate(json.loads(info) | kept))
-    return models
+    return [
+        KeptModel(**fields, behind=_changes(Tally(*then), now, renamed) if then else [])
+        for fields, then, renamed in _models(store, project)
+    ]
+
+
+def _models(store: Store, project: str) -> Iterator[tuple[dict[str, Any], Any, Any]]:
+    serving = service.serving(store, project)
+    for number, info, pinned, served, tally, renamed in store.read(_MODELS, project=project):
+        state = {"number": number, "pinned": bool(pinned), "served": bool(served)}
+        state["in_service"] = serving.promoted and number == serving.model
+        yield json.loads(info) | state, tally, json.loads(renamed or "{}")
 
 
 def labels_have_changed(store: Store, project: str, model: int) -> bool:

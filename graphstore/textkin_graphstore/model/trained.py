@@ -13,6 +13,7 @@ from textkin_graphstore.corpus.relabelling import current_names
 from textkin_graphstore.corpus.texts import text_uid
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.members import delete_nodes
+from textkin_graphstore.model import service
 from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.projects import label_uid, project_uid
 from textkin_graphstore.work.jobs import job_uid
@@ -52,24 +53,19 @@ RETURN m.number AS number, m.info AS info ORDER BY number
 """
 _COUNT = "MATCH (m:Model:Textkin {project: $project}) RETURN count(m)"
 _UID = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.uid"
-_VERSION = """
-MATCH (m:Model:Textkin {project: $project})-[:TRAINED_ON]->(g)
-WHERE $number IS NULL OR m.number = $number
-RETURN m.number AS number, m.uid, coalesce(g.erasures, 0) ORDER BY number DESC LIMIT 1
-"""
 _PIN = """
 MATCH (m:Model:Textkin {project: $project, number: $number})
 SET m.pinned = $pinned
 RETURN m:Model
 """
-# The first SET locks the model, so that one which is pinned meanwhile is seen to be.
+# The first SET locks the model, so that one which is pinned or promoted meanwhile is seen to be.
 _WITHDRAW = """
 MATCH (m:Model:Textkin {project: $project})
 WITH m ORDER BY m.number DESC SKIP $keep
 WHERE $numbers IS NULL OR m.number IN $numbers
 SET m.number = m.number
 WITH m
-WHERE NOT coalesce(m.pinned, false)
+WHERE m.pinned IS NULL AND m.served IS NULL
   AND NOT EXISTS { MATCH (j:Job:Textkin {project: $project, model: m.number})
                    WHERE j.state IN ['queued', 'running'] }
 REMOVE m:Model, m.job
@@ -148,12 +144,10 @@ def count_models(store: Store, project: str) -> int:
     return int(store.read(_COUNT, project=project)[0][0])
 
 
-def newest_number(store: Store, project: str) -> int | None:
-    return next((found[0] for found in store.read(_VERSION, project=project, number=None)), None)
-
-
 def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
-    """Return the model with this number, or else the newest."""
+    """Return the model with this number, or else the one that answers by default."""
+    if number is None:
+        number = service.serving(store, project).model
     models = {model.number: model for model in list_models(store, project)}
     if not models:
         raise InputError(f"Project {project!r} has no model yet. Run `textkin train` first.")
@@ -165,9 +159,10 @@ def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
 
 def model_version(store: Store, project: str, number: int | None) -> tuple[int, tuple[int, int]]:
     """Return the model's number, and a stamp that changes when a loaded copy goes stale."""
-    if number is None or abs(number) < 2**63:
-        for found, node, erasures in store.read(_VERSION, project=project, number=number):
-            return found, (node, erasures)
+    lineup = service.lineup(store, project)
+    if (wanted := lineup.serving.model if number is None else number) in lineup.stamps:
+        node, erasures = lineup.stamps[wanted]
+        return wanted, (node, erasures)
     # `find_model` raises the right error, unless the model has been stored in the meantime.
     found = find_model(store, project, number)
     return found.number, (model_uid(store, project, found.number), 0)
@@ -193,7 +188,7 @@ def pin_model(store: Store, project: str, number: int, pinned: bool) -> None:
 def withdraw_models(
     store: Store, project: str, numbers: Sequence[int] | None = None, keep: int = 0
 ) -> None:
-    """Mark these models, or all but the newest `keep`, for deletion, unless pinned or in use."""
+    """Mark these models, or all but the newest `keep`, to go, unless pinned, served or in use."""
     store.write(_WITHDRAW, project=project, numbers=numbers, keep=keep)
 
 

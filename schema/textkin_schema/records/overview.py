@@ -35,8 +35,18 @@ class TrainingPoint(BaseModel):
         return cls(model=info.number, method=info.method, labelled=info.labelled, accuracy=accuracy)
 
 
+class Serving(BaseModel):
+    """This record says which model answers by default: the promoted one, or else the newest."""
+
+    model: int | None
+    promoted: bool
+    newest: int | None
+    #: A rollback would put this model in service.
+    previous: int | None
+
+
 class Overview(ProjectSize):
-    """An overview has a project's label counts, newest model and last 200 trainings in order."""
+    """An overview has a project's label counts, default model and last 200 trainings in order."""
 
     labels: dict[str, int]
     #: A label's place, from 0, sets its key and its colour on the pages, and never changes.
@@ -44,15 +54,16 @@ class Overview(ProjectSize):
     #: Only the labels that were added by name or described are listed here.
     descriptions: dict[str, str]
     model: ModelInfo | None
+    serving: Serving
     #: This is true if the labels have changed since the newest model was trained.
     behind: bool
-    #: This is true if the newest model has classified every stored text.
+    #: This is true if the default model has classified every stored text.
     classified: bool
     trainings: list[TrainingPoint]
 
 
 class TextFilter(Options):
-    """A text must pass every filter that is given. Predictions are the newest model's."""
+    """A text must pass every filter that is given. Predictions are the default model's."""
 
     id: list[TextId] = Field([], max_length=MOST_LISTED, description="Only these texts.")
     search: str | None = Field(

@@ -183,6 +183,47 @@ class Tuning(BaseModel):
     trials: list[Trial] = []
 
 
+class PairedScores(BaseModel):
+    """Paired scores compare two models on the same labelled rows, with the first model first."""
+
+    texts: int
+    accuracy: tuple[Estimate, Estimate]
+    #: This counts, for each model, the rows that it alone got right.
+    only_right: tuple[int, int]
+    #: The p-value is from McNemar's exact test.
+    p_value: float
+
+
+class Split(BaseModel):
+    """A split is a label that one model has whole, and the labels that another has in its place."""
+
+    model: int
+    label: str
+    into: list[str]
+
+
+class Agreement(BaseModel):
+    """An agreement counts the texts to which two models give the same answer."""
+
+    texts: int
+    agreed: int
+    #: The parts of each split count as one label, in the agreement and in the scores.
+    splits: list[Split] = []
+    #: There are scores only if some texts have labels.
+    scores: PairedScores | None = None
+
+
+class Contest(Agreement):
+    """A contest sets the model in service, which comes first, against a new one.
+
+    The scores are on labels that the first has not learnt, which the second's folds have held out.
+    """
+
+    model: int
+    #: This is from that model's own cross-validation.
+    accuracy: Estimate | None
+
+
 class ModelInfo(BaseModel):
     """The settings, graph, labels and figures of a trained model."""
 
@@ -218,6 +259,8 @@ class ModelInfo(BaseModel):
     description: Description | None = None
     #: This counts the graph's texts by what was set aside in them.
     set_aside: dict[Wrapping, int] = {}
+    #: Only a training's report has this, and only while another model is promoted.
+    against: Contest | None = None
 
     @field_validator("recipe", mode="before")
     @classmethod

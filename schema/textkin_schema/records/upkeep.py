@@ -5,15 +5,24 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, PositiveInt
 
-from textkin_schema.records.reports import Estimate, ModelInfo
+from textkin_schema.records.reports import Agreement, ModelInfo
 from textkin_schema.records.sources import SourceInfo
 from textkin_schema.rows import StoredText
 
 
-class KeptModel(ModelInfo):
-    """A kept model is one that the store still holds. It is never pruned while it is pinned."""
+class ListedModel(ModelInfo):
+    """A listed model is one that the store holds. A pinned or served one is never pruned."""
 
     pinned: bool
+    #: The model has been promoted, and answers by default.
+    in_service: bool
+    #: The model is in service, or once was.
+    served: bool
+
+
+class KeptModel(ListedModel):
+    """A kept model also says whether it is behind its project, which takes a pass over that."""
+
     #: This lists how the project has changed since the model was trained.
     behind: list[str]
 
@@ -76,29 +85,14 @@ class Disagreement(BaseModel):
     example: str
 
 
-class PairedScores(BaseModel):
-    """Paired scores compare two models on the same labelled rows, with the first model first."""
-
-    texts: int
-    accuracy: tuple[Estimate, Estimate]
-    #: This counts, for each model, the rows that it alone got right.
-    only_right: tuple[int, int]
-    #: The p-value is from McNemar's exact test.
-    p_value: float
-
-
-class Comparison(BaseModel):
-    """A comparison counts the texts on which two models agree, and lists how they disagree."""
+class Comparison(Agreement):
+    """A comparison adds two models' settings to their agreement, and lists how they disagree."""
 
     models: tuple[KeptModel, KeptModel]
     #: This gives both values of each shared setting that differs.
     settings: dict[str, tuple[Any, Any]]
-    texts: int
-    agreed: int
     #: The commonest disagreement comes first.
     disagreements: list[Disagreement]
-    #: There are scores only if the source has labels.
-    scores: PairedScores | None = None
 
 
 class Check(BaseModel):

@@ -1,33 +1,54 @@
-"""The commands that list, compare, export, pin, unpin and delete models."""
+"""The commands that list, promote, roll back, compare, export, pin and delete models."""
 
 import shlex
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import textkin
 from textkin.cli import flags
 from textkin.cli.flags import listing_by_default
-from textkin.cli.summaries.phrases import shortened, some
+from textkin.cli.summaries.models import of_comparison, of_serving
 from textkin.cli.summaries.reports import of_models
-from textkin.cli.terminal import confirm, present, table
+from textkin.cli.terminal import confirm, present
 from textkin.client.arguments import ReadArgs
 
-if TYPE_CHECKING:
-    from textkin_schema.records.upkeep import Comparison, PairedScores
-
-app = typer.Typer(help="List, compare, export, pin, unpin or delete models.")
+app = typer.Typer(help="List, promote, roll back, compare, export, pin or delete models.")
 Number = Annotated[int, typer.Argument(metavar="N")]
-
-_CHANCE = 0.05
 
 
 @listing_by_default(app)
 def list_models(project: flags.ProjectName = None, json: flags.Json = False) -> None:
-    """List the models, and say which are pinned or behind the project."""
+    """List the models, and say which are in service, pinned or behind the project."""
     found = textkin.Project(project).models.list()
     present({"models": found}, of_models(found), json)
+
+
+@app.command()
+def promote(number: Number, project: flags.ProjectName = None, json: flags.Json = False) -> None:
+    """Put a model in service: it answers by default, whatever is trained later."""
+    serving = textkin.Project(project).models.promote(number)
+    present(serving, of_serving(serving), json)
+
+
+@app.command()
+def rollback(
+    number: Annotated[
+        int | None, typer.Argument(metavar="[N]", help="Refuse unless this model answers now.")
+    ] = None,
+    project: flags.ProjectName = None,
+    json: flags.Json = False,
+) -> None:
+    """Put back the model that answered before. Repeat it to go further back."""
+    serving = textkin.Project(project).models.rollback(number)
+    present(serving, of_serving(serving), json)
+
+
+@app.command()
+def demote(project: flags.ProjectName = None, json: flags.Json = False) -> None:
+    """Let the newest model answer by default, as it does before any is promoted."""
+    serving = textkin.Project(project).models.demote()
+    present(serving, of_serving(serving), json)
 
 
 @app.command()
@@ -43,7 +64,7 @@ def compare(
 ) -> None:
     """Compare two models on FILE, or on a sample of the unlabelled texts."""
     found = textkin.Project(project).models.compare(first, second, file, **reading)
-    present(found, _of_comparison(found), json)
+    present(found, of_comparison(found), json)
 
 
 @app.command()
@@ -88,45 +109,3 @@ def delete(
     confirm(f"This would delete {named} of project {opened.name!r}.", yes)
     opened.models.delete(*numbers)
     present({"deleted": numbers}, [f"Deleted {named}."], json)
-
-
-def _of_comparison(found: "Comparison") -> Iterator[str]:
-    names = [f"model {model.number}" for model in found.models]
-    figures = [model.evaluation for model in found.models]
-    rows = [
-        *(
-            [name, *("-" if v is None else v for v in pair)]
-            for name, pair in found.settings.items()
-        ),
-        ["texts", *(f"{model.graph.nodes['Text']:,}" for model in found.models)],
-        ["labelled", *(f"{model.labelled:,}" for model in found.models)],
-        ["cross-validated", *(f"{one.accuracy.value:.1%}" if one else "-" for one in figures)],
-    ]
-    if scores := found.scores:
-        intervals = (f"{e.value:.1%} ({e.low:.1%} to {e.high:.1%})" for e in scores.accuracy)
-        rows.append([f"accuracy on {some(scores.texts, 'row')}", *intervals])
-    yield from table(["", *names], rows)
-    yield ""
-    if scores:
-        yield _verdict(scores, names)
-    yield f"They agree on {found.agreed:,} of {some(found.texts, 'text')}."
-    if found.disagreements:
-        yield ""
-        yield from table(
-            [*names, "texts", "such as"],
-            (
-                [*(", ".join(a) or "(no label)" for a in d.answers), d.texts, shortened(d.example)]
-                for d in found.disagreements
-            ),
-        )
-
-
-def _verdict(scores: "PairedScores", names: list[str]) -> str:
-    first, second = scores.only_right
-    verdict = "That may well be chance"
-    if scores.p_value < _CHANCE:
-        verdict = f"{names[second > first].capitalize()} is the better one"
-    return (
-        f"Only {names[0]} is right on {some(first, 'row')}, and only {names[1]} on {second:,}. "
-        f"{verdict} (McNemar's test, p = {scores.p_value:.2g})."
-    )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from textkin.cli.summaries.advice import of_audit, of_suggestions
 from textkin.cli.summaries.cleaning import of_cleaning
+from textkin.cli.summaries.models import of_contest
 from textkin.cli.summaries.phrases import counted, first_of, local_time
 from textkin.cli.terminal import table
 
@@ -67,6 +68,7 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
     if model.evaluation:
         yield from _headline(model.evaluation)
     yield from model.notes
+    yield from of_contest(model)
 
 
 def _of_tuning(tuning: "Tuning", figure: str) -> str:
@@ -298,7 +300,7 @@ def of_models(models: Sequence["KeptModel"]) -> Iterator[str]:
                 f"{model.labelled:,}",
                 f"{model.evaluation.accuracy.value:.1%}" if model.evaluation else "",
                 model.graph.encoder.name if model.graph.encoder else "none",
-                ", ".join(["pinned"] * model.pinned + ["behind"] * bool(model.behind)),
+                _state(model),
             ]
             for model in models
         ),
@@ -307,3 +309,9 @@ def of_models(models: Sequence["KeptModel"]) -> Iterator[str]:
         yield ""
         yield f"Model {newest.number} is behind the project: {'; '.join(newest.behind)}."
         yield "It answers as it did. `textkin train` makes a model of the project as it is now."
+
+
+def _state(model: "KeptModel") -> str:
+    service = "in service" if model.in_service else "was in service"
+    states = {service: model.served, "pinned": model.pinned, "behind": model.behind}
+    return ", ".join(state for state, holds in states.items() if holds)

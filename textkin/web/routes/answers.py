@@ -59,5 +59,5 @@ def report(service: Served, name: Existing, asked: OfModel) -> FileResponse:
 
 @router.post("/cypher", tags=["Graph"])
 def cypher(service: Served, name: Existing, body: bodies.Cypher) -> QueryResult:
-    """Run a read-only query, with `$project` and the newest `$model` and its `$graph` bound."""
+    """Run a read-only query, with `$project` and the default `$model` and its `$graph` bound."""
     return service.project(name).cypher(**dict(body), max_bytes=bodies.MOST_QUERY_BYTES)

@@ -1,4 +1,4 @@
-"""The routes for projects, and for their texts, labels and models."""
+"""The routes for projects, and for their texts and labels."""
 
 from functools import partial
 from typing import Annotated
@@ -21,7 +21,6 @@ from textkin_schema.records.overview import (
     TextId,
     TextPage,
 )
-from textkin_schema.records.reports import ModelInfo
 
 router = APIRouter(prefix="/api/projects", route_class=StrictRoute)
 
@@ -33,7 +32,7 @@ def list_projects(service: Served) -> list[ProjectSize]:
 
 @router.get("/{project}", tags=["Projects"])
 def get_project(service: Served, name: Existing) -> Overview:
-    """Its counts, its newest model, and the accuracy of each training."""
+    """Its counts, its default model, and the accuracy of each training."""
     found = service.views.overview(name)
     if found.model:
         shown(found.model)
@@ -48,15 +47,9 @@ def delete_project(service: Served, name: Name) -> None:
     Projects(settings=service.settings).delete(name)
 
 
-@router.get("/{project}/models", tags=["Projects"])
-def list_models(service: Served, name: Existing) -> list[ModelInfo]:
-    """The oldest first."""
-    return list(map(shown, service.views.models(name)))
-
-
 @router.get("/{project}/texts", tags=["Texts"])
 def list_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Query()]) -> TextPage:
-    """A page of texts, each with the newest model's recorded prediction.
+    """A page of texts, each with the default model's recorded prediction.
 
     The order is by best match with `search`; by label with `label`, `labelled=true` or `disagrees`;
     from the lowest score with `predicted`, `min_score` or `max_score`; and else that of the files.
@@ -83,7 +76,7 @@ def delete_texts(
 
 @router.get("/{project}/export", response_class=FileResponse, tags=["Texts"])
 def export(service: Served, name: Existing, format: bodies.Format = "csv") -> FileResponse:
-    """All texts with their labels, their other columns and the newest model's predictions."""
+    """All texts with their labels, their other columns and the default model's predictions."""
     return download(f"{name}.labelled.{format}", partial(service.views.export, name))
 
 

@@ -19,7 +19,6 @@ from textkin_models.text.language import languages_in
 from textkin_models.text.tokens import tokenize
 from textkin_schema import keys
 from textkin_schema.arrays import Ints
-from textkin_schema.examples import Text
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.payloads import REPORT
 from textkin_schema.progress import report_progress
@@ -74,18 +73,9 @@ class _Auditor:
         agreement = auditing.label_scores(scores, tried.classes, training.labels.multi_label)
         doubted = (chosen != tried.classes).any(axis=1) & (agreement < auditing.DOUBTED_BELOW)
         doubted &= tried.folds.scored
-        names, examples = np.array(training.labels.names), training.labels.examples
-
-        # A dev file's texts are among the examples too, and have no id.
-        holders: dict[tuple[Text, tuple[str, ...]], list[int]] = defaultdict(list)
-        labels = training.corpus.labels
-        for uid, text in zip(labels, training.corpus.read(list(labels)), strict=True):
-            holders[text, tuple(labels[uid])].append(uid)
-        worst = [
-            (uid, row)
-            for row in sorted(np.flatnonzero(doubted).tolist(), key=agreement.__getitem__)
-            for uid in holders.pop((examples.texts[row], tuple(names[tried.classes[row]])), [])
-        ]
+        names, holders = np.array(training.labels.names), training.labels.holders(training.corpus)
+        rows = sorted(np.flatnonzero(doubted).tolist(), key=agreement.__getitem__)
+        worst = [(uid, row) for row in rows if (uid := holders[row]) is not None]
         self._found["doubtful"], worst = len(worst), worst[: self._count]
         shown = texts.with_labels(self._store, [uid for uid, _ in worst])
         return [

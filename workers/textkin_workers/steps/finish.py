@@ -10,7 +10,7 @@ from textkin_graphstore.model.uploads import prune_uploads
 from textkin_graphstore.work.parts import step_results
 from textkin_models.evaluation.answering import add_tally
 from textkin_schema.jobs import STEP_TRAITS, STEPS, Job, Outcome
-from textkin_schema.payloads import REPORT, TALLY, WRITTEN
+from textkin_schema.payloads import CONTEST, REPORT, TALLY, WRITTEN
 from textkin_schema.records.ingest import MAX_REFUSALS, IngestReport
 from textkin_schema.records.reports import ClassifyReport, RunReport
 from textkin_workers.pruning import prune
@@ -34,6 +34,8 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
             _tell_of_others(store, job, report.ingest)
     if "fit" in steps:
         report.model = trained.find_model(store, job.project, job.model)
+        if compared := next(step_results(store, job.id, "fit"), None):
+            report.model.against = CONTEST.load(compared)
     if "classify" in steps and job.model:
         report.classify = _classified(store, job.id, job.model)
         if job.kind != "classify":

@@ -10,12 +10,13 @@ from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.model.uploads import read_upload
 from textkin_models.labels import gather_labels
 from textkin_models.training import Training
-from textkin_schema.errors import InputError
+from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import Job, Outcome
-from textkin_schema.payloads import LABELLED, REPORT
+from textkin_schema.payloads import CONTEST, LABELLED, REPORT
 from textkin_schema.records.reports import ModelInfo, RunReport
 from textkin_workers.corpus import corpus_for
 from textkin_workers.methods import METHODS
+from textkin_workers.steps.contest import contest
 
 logger = logging.getLogger("textkin.workers")
 
@@ -31,11 +32,11 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
     if same and same == same.model_copy(update=remembered):
         logger.info("Model %d has these texts, labels and settings, so it is kept.", same.number)
         trained.use_model(store, job.id, same.number, Tally.of(job.project, training.corpus))
-        return Outcome()
+        return _compared(store, job, same.number, training)
     _, info, arrays = training.train()
     info = info.model_copy(update=remembered)
-    trained.save_model(store, job.project, job.id, info, arrays, listing=training.corpus)
-    return Outcome()
+    number = trained.save_model(store, job.project, job.id, info, arrays, listing=training.corpus)
+    return _compared(store, job, number, training)
 
 
 def validate(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -67,6 +68,15 @@ def prepare_training(store: Store, job: Job) -> Training:
     if same and same.evaluation:
         kept = trained.model_arrays(store, project, same.number)
     return replace(training, tuner=method.tuner(store, job, recipe, training), kept_arrays=kept)
+
+
+def _compared(store: Store, job: Job, number: int, training: Training) -> Outcome:
+    """The new model may be the cure for one in service that no longer loads, so the job goes on."""
+    try:
+        return Outcome(CONTEST.dump(contest(store, job.project, number, training)))
+    except TextkinError as error:
+        logger.warning("Model %d was not compared with the one in service. %s", number, error)
+        return Outcome()
 
 
 def _model_to_keep(store: Store, job: Job, training: Training) -> ModelInfo | None:

@@ -1,0 +1,96 @@
+"""A model is put in service, and taken out again, while a real server answers."""
+
+import re
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.corpus import QUICK, made_up, new_project, write_csv
+from tests.team import wait_until
+from tests.textkin.web.client import Api
+
+CLIENTS, SWITCHES = 16, 20
+
+
+@pytest.fixture(scope="module")
+def three():
+    project = new_project(made_up(30))
+    for seed in range(3):
+        project.train(**QUICK, seed=seed)
+    return project
+
+
+def test_the_pages_follow_the_model_in_service(api, three, tmp_path):
+    base = f"/api/projects/{three.name}"
+    serving = api.post(f"{base}/models/promote", json={"model": 2}).json()
+    assert serving == {"model": 2, "promoted": True, "newest": 3, "previous": 3}
+    for model in (3, None):
+        api.finish(
+            api.post(
+                f"{base}/batch", params={"labelled_too": True} | ({"model": model} if model else {})
+            )
+        )
+        overview = api.read(base)
+        assert (overview["model"]["number"], overview["classified"]) == (2, model is None)
+    assert [one["in_service"] for one in api.read(f"{base}/models")] == [False, True, False]
+
+    test = write_csv(tmp_path / "test.csv", made_up(9, seed=4)).read_bytes()
+    for files, texts in ((None, 12), ({"file": ("test.csv", test)}, 9)):
+        found = api.post(f"{base}/models/compare?first=2&second=3", files=files).json()
+        assert (found["texts"], found["settings"]) == (texts, {"seed": [1, 2]})
+        assert bool(found["scores"]) == bool(files)
+    assert api.post(f"{base}/models/rollback", json={"model": 1}).status_code == 409
+    assert api.post(f"{base}/models/promote", json={"model": 9}).status_code == 400
+    assert api.post(f"{base}/models/demote").json()["promoted"] is False
+
+
+@pytest.mark.slow
+def test_clients_get_no_error_and_no_third_model_while_models_are_switched(three):
+    """Model 3 is the newest, so it would answer in any moment in which none is promoted."""
+    path, text = f"/api/projects/{three.name}", "a plum for the owl"
+    scores = {n: three.classify([text], model=n)[0].scores for n in (1, 2)}
+    assert scores[1] != pytest.approx(scores[2], abs=1e-4)
+    three.models.promote(1)
+    replies, done = [], threading.Event()
+
+    def ask(api):
+        reply = api.post(f"{path}/classify", json={"texts": [text]})
+        replies.append(reply)
+        return reply
+
+    def client(address):
+        with Api(address) as api:
+            while not done.is_set():
+                ask(api)
+
+    serve = [sys.executable, "-m", "textkin", "serve", "--port", "0"]
+    with (
+        subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server,
+        ThreadPoolExecutor(CLIENTS) as pool,
+    ):
+        try:
+            address = re.search(r"http://127.0.0.1:\d+", server.stdout.readline())[0]
+            clients = [pool.submit(client, address) for _ in range(CLIENTS)]
+            with Api(address) as api:
+                for switch in range(SWITCHES):
+                    wanted = len(replies) + 2 * CLIENTS
+                    wait_until(lambda wanted=wanted: len(replies) >= wanted)
+                    if switch % 2:
+                        serving = api.post(f"{path}/models/rollback").json()["model"]
+                    else:
+                        serving = three.models.promote(2).model
+                    assert ask(api).json()["model"] == serving == 2 - switch % 2
+        finally:
+            done.set()
+            pool.shutdown()
+            server.terminate()
+    for one in clients:
+        one.result()
+    assert {reply.status_code for reply in replies} == {200}
+    answers = [reply.json() for reply in replies]
+    assert {one["model"] for one in answers} == {1, 2}
+    for one in answers:
+        assert one["predictions"][0]["scores"] == pytest.approx(scores[one["model"]], abs=1e-5)
