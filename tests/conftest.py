@@ -79,6 +79,8 @@ def settings(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Settings]:
         patch.setenv("TEXTKIN_HOME", kept_home or str(tmp_path_factory.mktemp("home")))
         patch.setenv("TEXTKIN_NEO4J_JAVA_OPTIONS", JAVA_OPTIONS)
         patch.setenv("TEXTKIN_NEO4J_CONFIG", NEO4J_CONFIG)
+        # With one candidate nothing is compared, and MiniLM is the quickest.
+        patch.setenv("TEXTKIN_ENCODERS", "all-MiniLM-L6-v2")
         settings = Settings()
         patch.setenv("TEXTKIN_HOME", str(settings.home))  # Now absolute.
         yield settings
@@ -102,6 +104,16 @@ def tiny_encoder(tmp_path_factory):
     from tests.encoders import save_tiny_encoder
 
     return save_tiny_encoder(tmp_path_factory.mktemp("tiny-encoder"))
+
+
+@pytest.fixture(scope="session")
+def half_blind(tmp_path_factory):
+    """These two folders have encoders that see only the fillers, and only the subjects' words."""
+    from tests.corpus import FILLERS, SUBJECTS
+    from tests.encoders import save_tiny_encoder
+
+    subjects = [word for words in SUBJECTS.values() for word in words]
+    return [save_tiny_encoder(tmp_path_factory.mktemp("half"), u) for u in (subjects, FILLERS)]
 
 
 @pytest.fixture(scope="session")

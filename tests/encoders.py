@@ -9,8 +9,11 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from tests.corpus import FILLERS, SUBJECTS
 
 
-def save_tiny_encoder(folder):
-    """Each made-up word is one token. Any other word is spelt out letter by letter."""
+def save_tiny_encoder(folder, unknown=()):
+    """Each made-up word is one token, and the `unknown` ones all look alike.
+
+    Any other word is spelt out letter by letter.
+    """
     words = [*FILLERS, *SUBJECTS, *(word for words in SUBJECTS.values() for word in words)]
     letters = string.ascii_lowercase + string.digits
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
@@ -29,6 +32,7 @@ def save_tiny_encoder(folder):
         # Random vectors for the positions and the segment would drown out the words.
         model.embeddings.position_embeddings.weight.zero_()
         model.embeddings.token_type_embeddings.weight.zero_()
+        model.embeddings.word_embeddings.weight[[word in unknown for word in tokens]] = 0
     model.save_pretrained(folder / "bert")
     numbers = {token: number for number, token in enumerate(tokens)}
     BertTokenizer(vocab=numbers, model_max_length=128).save_pretrained(folder / "bert")

@@ -1,13 +1,17 @@
 """Defines what shared code needs of a method: a learner on one graph, and its models."""
 
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 from textkin_models.evaluation.baseline import Regression
+from textkin_models.resources import Resources
 from textkin_schema.arrays import Floats
+from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples, Scored, Text
+from textkin_schema.options.training import TrainOptions
 from textkin_schema.records.explanation import Evidence, LabelledText
 from textkin_schema.records.reports import GraphInfo
 
@@ -95,3 +99,12 @@ class Blends(Protocol):
 
     def blend_in(self, regression: Regression, share: float) -> None:
         """Take this share of every answer's logits from the regression."""
+
+
+def learner_in_memory(
+    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None] = ()
+) -> Learner:
+    """Build a method's graph in arrays. Each method's package has a `learner` module for this."""
+    method = import_module(f"textkin_models.{options.recipe.family}.learner")
+    learner: Learner = method.learner_in_memory(corpus, options, resources, prompts)
+    return learner

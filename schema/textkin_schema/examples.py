@@ -57,6 +57,8 @@ class Examples:
 
     texts: Sequence[Text]
     classes: NDArray[np.bool_]  # [texts, classes]
+    #: Near-copies have one number here, once they have been sought.
+    copies: Ints | None = None
 
     @classmethod
     def of(cls, labelled: Iterable[tuple[Text, Sequence[str]]], names: Sequence[str]) -> Self:
@@ -76,7 +78,8 @@ class Examples:
         return np.array([uid(text.body) for text in self.texts], np.int64)
 
     def take(self, which: NDArray[np.bool_]) -> Self:
-        return type(self)(list(compress(self.texts, which)), self.classes[which])
+        copies = None if self.copies is None else self.copies[which]
+        return type(self)(list(compress(self.texts, which)), self.classes[which], copies)
 
 
 class Scored(NamedTuple):

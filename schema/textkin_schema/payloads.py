@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
-from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import ClassifyReport, Contest, RunReport
 from textkin_schema.rows import Prediction
@@ -48,6 +48,18 @@ class Question(NamedTuple):
     attributes: Attributes = ()
 
 
+class Plan(NamedTuple):
+    """A plan has the texts' encoder, and how the labels chose it if they did."""
+
+    encoder: EncoderRef | None
+    choice: EncoderChoice | None = None
+
+    @property
+    def cleaning_encoder(self) -> EncoderRef | None:
+        """Return the encoder that the cleaning may consult. Cleaning comes before any choice."""
+        return self.choice.candidates[0].encoder if self.choice else self.encoder
+
+
 class ToEncode(NamedTuple):
     """These stored texts still need vectors from this encoder."""
 
@@ -71,7 +83,7 @@ class Codec(Generic[T]):
 
 TEXTS = Codec(TypeAdapter(list[IncomingText]))
 WRITTEN = Codec(TypeAdapter(IngestReport))
-ENCODER: Codec[EncoderRef | None] = Codec(TypeAdapter(EncoderRef | None))
+PLAN = Codec(TypeAdapter(Plan))
 TO_ENCODE = Codec(TypeAdapter(ToEncode))
 QUESTIONS = Codec(TypeAdapter(list[Question]))
 LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))

@@ -33,6 +33,8 @@ class Settings(BaseSettings):
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
     #: `auto` lets an encoder multiply in bfloat16, on a CPU that has it.
     precision: str = Field("auto", pattern=r"^(auto|float32)$")
+    #: The labels choose among these names or folders, parted by commas, in place of the usual ones.
+    encoders: str = ""
 
     neo4j_uri: str | None = None
     neo4j_user: str = "neo4j"
@@ -65,6 +67,10 @@ class Settings(BaseSettings):
     def ledger(self) -> Path:
         """Return the path at which the checksums of textkin's own outputs are recorded."""
         return self.home / "outputs"
+
+    @property
+    def encoder_names(self) -> tuple[str, ...]:
+        return tuple(filter(None, map(str.strip, self.encoders.split(","))))
 
     @field_validator("broker_url")
     @classmethod

@@ -72,7 +72,6 @@ def test_the_encoder_reads_a_name_as_words():
     [
         (["a"], {}, "2 texts and 1 labels"),
         (["a", None], {}, "only label is 'a'"),
-        (["a", "b"], {"options": {"effort": "high"}}, "needs a project"),
     ],
 )
 def test_what_cannot_be_trained_is_refused(labels, how, message):

@@ -109,10 +109,10 @@ class Verbs:
     ) -> Opening:
         store, project = self._store, self._project
         asked, options = SurveyOptions.checked({"count": count}), _like_model(store, project, model)
-        if options.train.recipe.tunes:
+        if options.train.recipe.high_effort:
             # Advice is not worth a tuning in each fold.
-            plain = {"recipe": options.train.recipe.changed({"effort": "normal"})}
-            options = options.model_copy(update={"train": options.train.model_copy(update=plain)})
+            plain = options.train.changed({"effort": "normal"})
+            options = options.model_copy(update={"train": plain})
         if encoder is not None and encoder != options.train.encoder:
             if options.model is not None:
                 raise InputError(

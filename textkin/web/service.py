@@ -64,9 +64,12 @@ class Service:
 
 def shown(model: Model) -> Model:
     """An encoder that came from a folder keeps only the folder's own name."""
-    for holder in (model.graph, model.tuning):
-        if holder and (encoder := holder.encoder) and encoder.local:
-            holder.encoder = encoder.model_copy(update={"name": PurePath(encoder.name).name})
+    choice = model.encoder_choice
+    for holder in (model.graph, model.tuning, choice, *(choice.candidates if choice else ())):
+        if holder and holder.encoder:
+            holder.encoder = holder.encoder.without_paths()
+    if choice and choice.incumbent:
+        choice.incumbent = choice.incumbent.without_paths()
     return model
 
 

@@ -10,15 +10,20 @@ from textkin_graphstore.model import uploads
 from textkin_graphstore.work.parts import step_results
 from textkin_models.encoder import files
 from textkin_models.encoder.embedder import Embedder
+from textkin_models.encoder.joined import view_of
 from textkin_models.resources import Resources
 from textkin_schema.jobs import Job
-from textkin_schema.payloads import ENCODER
+from textkin_schema.payloads import PLAN, Plan
 from textkin_schema.records.encoder import EncoderRef
 
 
 def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
     """Fix the encoder's version, and make sure that any worker can get it."""
-    ref = files.resolve(name)
+    return store_encoder(store, project, files.resolve(name))
+
+
+def store_encoder(store: Store, project: str, ref: EncoderRef) -> EncoderRef:
+    """Store the files of an encoder from a folder. Workers fetch other encoders themselves."""
     if ref.local and uploads.needs_files(store, project, ref):
         packed = files.pack(ref.name)
         # Unpacking checks the files against the version, before they are stored for good.
@@ -27,12 +32,19 @@ def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
     return ref
 
 
+def plan_of(store: Store, job: Job) -> Plan:
+    """Return what the job's `plan` step settled on."""
+    return PLAN.load(next(step_results(store, job.id, "plan")))
+
+
 def planned_encoder(store: Store, job: Job) -> EncoderRef | None:
-    """Return the encoder that the job's `plan` step settled on."""
-    return ENCODER.load(next(step_results(store, job.id, "plan")))
+    return plan_of(store, job).encoder
 
 
 def embedder_for(store: Store, project: str, ref: EncoderRef) -> Embedder:
+    if ref.parts:
+        return view_of(ref, partial(embedder_for, store, project))
+
     def locate() -> Path:
         cache = store.settings.cache
         found = files.locate(ref, cache)
@@ -47,25 +59,20 @@ def resources_for(store: Store, project: str, ref: EncoderRef | None) -> Resourc
     return Resources(store.settings, embedder, uploaded, Annotations(store, project))
 
 
-def adopt_tuned(
-    store: Store, project: str, folder: str, base: EncoderRef, keep: bool
-) -> EncoderRef:
-    """Make a saved encoder loadable. One that is not to be kept stays on this machine."""
-    inherited = {"name": f"{base.name}, tuned", "prefix": base.prefix}
-    ref = files.resolve(folder).model_copy(update=inherited)
+def store_tuned(store: Store, project: str, ref: EncoderRef, folder: Path) -> None:
+    """Keep an encoder that has just been tuned, for as long as a graph uses it."""
     # The encoder is recorded first, so that whatever an interruption leaves is found and deleted.
     missing = uploads.needs_files(store, project, ref, tuned=True)
-    packed = files.pack(folder)
+    packed = files.pack(str(folder))
     files.unpack(ref, packed, store.settings.cache)
-    if keep and missing:
+    if missing:
         uploads.write_files(store, project, ref, packed)
-    return ref
 
 
 def tuned_graphs(store: Store, project: str) -> set[str]:
     tuned = uploads.tuned_encoders(store, project)
     found = graphs.published_graphs(store, project) if tuned else []
-    return {graph.id for graph in found if graph.encoder in tuned}
+    return {graph.id for graph in found if graph.encoder and graph.encoder.members[0] in tuned}
 
 
 def forget_tuned(store: Store, project: str) -> None:
@@ -78,7 +85,8 @@ def delete_unused_tuned(store: Store, project: str) -> None:
     """Delete the tuned encoders that no graph uses, with their vectors, while no training runs."""
     if not (tuned := uploads.tuned_encoders(store, project)):
         return
-    used = {graph.encoder for graph in graphs.published_graphs(store, project)}
+    views = (graph.encoder for graph in graphs.published_graphs(store, project))
+    used = {member for view in views if view for member in view.members}
     for ref in tuned:
         if ref not in used:
             Vectors(store, project, ref.identity).forget()

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
@@ -14,9 +14,6 @@ from textkin_schema.options.hgat import GraphOptions
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.queries import Neighborhood
 from textkin_schema.records.reports import GraphInfo, ModelInfo
-
-if TYPE_CHECKING:
-    from textkin_models.training import Training, Tuner
 
 R = TypeVar("R")
 
@@ -30,7 +27,7 @@ class Method(ABC, Generic[R]):
     def plan(
         self, store: Store, job: Job, recipe: R, corpus: Corpus, classes: int
     ) -> EncoderRef | None:
-        """Refuse a training that cannot succeed, and settle on the texts' encoder, if any."""
+        """Refuse a training that cannot succeed, and pin any encoder that labels do not choose."""
         return None
 
     @abstractmethod
@@ -39,9 +36,17 @@ class Method(ABC, Generic[R]):
     ) -> Learner:
         """Build the corpus's graph or reuse it, hold it for the job, and return a learner on it."""
 
-    def tuner(self, store: Store, job: Job, recipe: R, training: "Training") -> "Tuner | None":
-        """Return what tunes the encoder, if the recipe asks for that."""
-        return None
+    def build_graph_with(
+        self,
+        store: Store,
+        job: Job,
+        recipe: R,
+        corpus: Corpus,
+        prompts: Sequence[str | None],
+        ref: EncoderRef,
+    ) -> Learner:
+        """Do as `build_graph` does, with a tuned encoder. Only a recipe that tunes needs this."""
+        raise NotImplementedError
 
     @abstractmethod
     def load(

@@ -17,7 +17,7 @@ from textkin_schema.scratch import scratch_folder
 _HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 
 
-def resolve(name: str) -> EncoderRef:
+def resolve(name: str, offline: bool = False) -> EncoderRef:
     """Pin a folder or a Hugging Face name. Only a name that is not cached uses the network."""
     if folder := _as_folder(name):
         digests = {file: _digest_file(path) for file, path in needed_files(folder).items()}
@@ -30,7 +30,7 @@ def resolve(name: str) -> EncoderRef:
             "sentence-transformers model, or a Hugging Face name such as all-MiniLM-L6-v2."
         )
     candidates = [name] if "/" in name else [f"sentence-transformers/{name}", name]
-    for find in (cached_snapshot, download):
+    for find in [cached_snapshot] if offline else [cached_snapshot, download]:
         for repository in candidates:
             if snapshot := find(repository, "main"):
                 prefix = prefix_for(repository, snapshot)

@@ -17,6 +17,7 @@ from textkin_models.encoder.encoder import load_model, quietly, without_onednn
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.multilabel import decide
 from textkin_models.evaluation.shares import correct_shares
+from textkin_models.normalisation import spread_of
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.progress import report_progress
 from textkin_schema.records.reports import Calibration
@@ -95,7 +96,9 @@ def tune(
             if isinstance(module, nn.Embedding):
                 module.requires_grad_(False)
     targets, anchors = (torch.as_tensor(a, device=device).float() for a in examples[1:3])
-    head = _Head(anchors, targets, examples.multi_label)
+    # Distances count by how far this encoder's vectors lie apart.
+    spread = spread_of(examples.vectors)
+    head = _Head(anchors, spread, targets, examples.multi_label)
     tuned = [weights for weights in model.parameters() if weights.requires_grad]
     groups = [{"params": tuned, "lr": rate}, {"params": head.parameters(), "lr": _HEAD_RATE}]
     optimiser = torch.optim.AdamW(groups, fused=True)
@@ -122,7 +125,7 @@ def tune(
             with torch.autocast("cpu", torch.bfloat16, enabled=halved):
                 pooled = model(features)["sentence_embedding"]
             vectors = normalize(pooled[:, : anchors.shape[1]].float())
-            drift = 1 - (vectors * anchors[rows]).sum(1).mean()
+            drift = (1 - (vectors * anchors[rows]).sum(1).mean()) / spread**2
             optimiser.zero_grad()
             torch.autograd.backward(head.loss(vectors, targets[rows]) + _ANCHORING * drift)
             nn.utils.clip_grad_norm_(tuned, 1.0)
@@ -135,13 +138,14 @@ def tune(
 class _Head(nn.Module):
     """Scores a vector by its cosine to each class's direction, which starts at the class's mean."""
 
-    def __init__(self, vectors: Tensor, targets: Tensor, multi_label: bool) -> None:
+    def __init__(self, vectors: Tensor, spread: float, targets: Tensor, multi_label: bool) -> None:
         super().__init__()
         self._centre, self._multi_label = vectors.mean(0), multi_label
         self.directions = nn.Parameter(normalize(targets.T @ (vectors - self._centre)))
         self.bias = nn.Parameter(targets.mean(0).logit(1e-3) * multi_label)
         # With few classes a large scale soon saturates, and learns only wrong pseudo-labels.
-        self._scale = _MULTI_LABEL_SCALE if multi_label else 2 * math.log2(targets.shape[1])
+        scale = _MULTI_LABEL_SCALE if multi_label else 2 * math.log2(targets.shape[1])
+        self._scale = scale / spread
 
     def loss(self, vectors: Tensor, targets: Tensor) -> Tensor:
         logits = self._scale * (vectors - self._centre) @ normalize(self.directions).T + self.bias

@@ -1,5 +1,6 @@
 """The model to beat: logistic regression on the encoder's vectors, tuned by cross-validation."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -8,6 +9,7 @@ import numpy as np
 
 from textkin_models.evaluation.logits import as_scores, blend
 from textkin_models.evaluation.validation import Folds, Mask, OutOfFold, select
+from textkin_models.normalisation import spread_of
 from textkin_schema.arrays import ArrayFields, Floats
 from textkin_schema.examples import Scored
 
@@ -48,6 +50,9 @@ class Regression(ArrayFields):
 
     @classmethod
     def fit(cls, vectors: Floats, classes: Mask, multi_label: bool, setting: Setting) -> Self:
+        # One range of penalties suits every encoder only if their vectors spread alike.
+        centre, spread = vectors.mean(axis=0), spread_of(vectors)
+        vectors = (vectors - centre) / spread
         weights = np.zeros((vectors.shape[1], classes.shape[1]))
         bias = np.where(classes.all(axis=0), 1.0, -1.0) * _CERTAIN_LOGIT
         if multi_label:
@@ -59,7 +64,7 @@ class Regression(ArrayFields):
             # Of two classes, scikit-learn gives weights to the second alone.
             bias[fitted.classes_], own = 0, fitted.classes_[-len(fitted.coef_) :]
             weights[:, own], bias[own] = fitted.coef_.T, fitted.intercept_
-        return cls(weights, bias)
+        return cls(weights / spread, bias - centre @ weights / spread)
 
     def scores(self, vectors: Floats, multi_label: bool) -> Floats:
         return as_scores(vectors @ self.weights + self.bias, multi_label).astype(np.float32)
@@ -78,12 +83,21 @@ class Baseline:
     multi_label: bool
 
     @classmethod
-    def tuned(cls, folds: Folds, vectors: Floats, multi_label: bool) -> Self:
-        """`vectors` are those of the labelled texts, and after them of any unlabelled ones."""
+    def tuned(
+        cls,
+        folds: Folds,
+        vectors: Floats,
+        multi_label: bool,
+        of_fold: Callable[[Mask], Floats] | None = None,
+    ) -> Self:
+        """`vectors` are those of the labelled texts, and after them of any unlabelled ones.
+
+        `of_fold` gives them for a fold, which may have chosen another encoder.
+        """
         classes = folds.examples.classes
-        known, unlabelled = np.split(vectors, [len(classes)])
 
         def regress(setting: Setting, held: Mask, title: str) -> Scored:
+            known, unlabelled = np.split(of_fold(held) if of_fold else vectors, [len(classes)])
             fitted = Regression.fit(known[~held], classes[~held], multi_label, setting)
             return Scored(fitted.scores(np.vstack([known[held], unlabelled]), multi_label), {})
 
@@ -98,7 +112,7 @@ class Baseline:
             return int(np.argmax(merits >= merits.max() - _MERIT_OF_NOISE))
 
         best, out_of_fold = select(tried, pick)
-        return cls(settings[best], out_of_fold, tried[best], known, multi_label)
+        return cls(settings[best], out_of_fold, tried[best], vectors[: len(classes)], multi_label)
 
     def fit(self) -> Regression:
         classes = self.out_of_fold.classes

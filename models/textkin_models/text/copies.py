@@ -1,6 +1,7 @@
 """Finds near-copies, such as one template filled in with other names and numbers."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -42,8 +43,15 @@ def near_copies(bodies: Sequence[str], kinds: Ints | None = None) -> Ints:
 
 def labelled_copies(examples: Examples) -> Ints:
     """Number the groups of labelled texts that give away each other's labels."""
+    if examples.copies is not None:
+        return np.unique(examples.copies, return_inverse=True)[1]
     kinds = np.unique(examples.classes, axis=0, return_inverse=True)[1].ravel()
     return near_copies([text.body for text in examples.texts], kinds)
+
+
+def with_copies(examples: Examples) -> Examples:
+    """Return examples that know their near-copies, as does any part that is taken of them."""
+    return replace(examples, copies=labelled_copies(examples)) if examples else examples
 
 
 def _equal(keys: Iterable[Hashable]) -> Ints:

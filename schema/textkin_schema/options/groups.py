@@ -67,9 +67,18 @@ class BaseRecipe(Options):
         return False
 
     @property
-    def tunes(self) -> bool:
-        """Say whether training tunes the encoder."""
+    def high_effort(self) -> bool:
+        """Say whether training may take many times as long, for a little more accuracy."""
         return False
+
+    @property
+    def encoder_rates(self) -> tuple[float, ...]:
+        """Return the learning rates at which training tries to tune the encoder."""
+        return ()
+
+    @property
+    def tunes(self) -> bool:
+        return bool(self.encoder_rates)
 
     @property
     def corrects_shares(self) -> bool:

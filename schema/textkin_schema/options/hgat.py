@@ -21,6 +21,8 @@ RELATIONSHIPS = {
 }
 #: The relationship between two nodes of one kind, such as entities, once in each direction.
 RELATED_TO = "RELATED_TO"
+#: This changes a recipe into that of a graph whose encoder is not tuned.
+UNTUNED: dict[str, object] = {"tuning_rates": ()}
 
 
 def _path_as_text(value: Any) -> Any:
@@ -38,6 +40,7 @@ Rates = Annotated[
     BeforeValidator(
         lambda rates: rates if isinstance(rates, list | tuple) else str(rates).split(",")
     ),
+    BeforeValidator(lambda rates: () if rates == "none" else rates),
 ]
 Variant = Literal["hgat", "type-only", "node-only", "no-attention", "gcn-hin", "gat-hin"]
 
@@ -115,10 +118,10 @@ class FitOptions(Stopping):
     class_shares: bool = True
     #: Give each class the same weight in the loss, and keep self-training from eroding it.
     balance: bool = True
-    #: High effort tunes the encoder too.
+    #: High effort tries larger encoders and joined views, and tunes the encoder.
     effort: Literal["normal", "high"] = "normal"
     #: The encoder's learning rates, tried in turn until one does better than no tuning.
-    tuning_rates: Rates = Field((1e-4, 3e-5), min_length=1, max_length=10)
+    tuning_rates: Rates = Field((1e-4, 3e-5), max_length=10)
     #: Whether a student with no encoder learns from the network, and answers in its place.
     student: bool = False
 
@@ -169,8 +172,12 @@ class HgatRecipe(BaseRecipe):
         return not self.graph.as_paper
 
     @property
-    def tunes(self) -> bool:
+    def high_effort(self) -> bool:
         return self.fit.effort == "high"
+
+    @property
+    def encoder_rates(self) -> tuple[float, ...]:
+        return self.fit.tuning_rates if self.high_effort else ()
 
     @property
     def corrects_shares(self) -> bool:
@@ -178,7 +185,7 @@ class HgatRecipe(BaseRecipe):
 
     @property
     def blends(self) -> bool:
-        return self.encodes_texts and not (self.fit.student or self.tunes)
+        return self.encodes_texts and not self.fit.student
 
     @property
     def exportable(self) -> bool:

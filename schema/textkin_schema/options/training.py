@@ -12,7 +12,7 @@ from textkin_schema.options.pathwalk import WALK_PRESETS, DigraphOptions, WalkRe
 
 #: This stands in place of an encoder's name when none is to be used.
 NO_ENCODER = "none"
-#: This asks for the encoder that suits the texts' language, whichever was used before.
+#: This asks for the encoder that the labels choose, whichever was named before.
 AUTO_ENCODER = "auto"
 
 Recipe = Annotated[HgatRecipe | WalkRecipe, Field(discriminator="family")]
@@ -28,7 +28,7 @@ class TrainOptions(Options):
     """The method, encoder, seed and settings of one training."""
 
     method: str = "hgat"
-    #: None means one that suits the texts' language.
+    #: None means one that suits the texts' language and their labels.
     encoder: str | None = None
     seed: int = Field(0, ge=0, lt=2**32)
     recipe: Recipe = HgatRecipe()
@@ -39,6 +39,13 @@ class TrainOptions(Options):
     @property
     def encodes_texts(self) -> bool:
         return self.recipe.encodes_texts and self.encoder != NO_ENCODER
+
+    @property
+    def chooses_encoder(self) -> bool:
+        return self.recipe.encodes_texts and self.encoder is None
+
+    def changed(self, settings: Mapping[str, object]) -> Self:
+        return self.model_copy(update={"recipe": self.recipe.changed(settings)})
 
     @classmethod
     def of(
@@ -58,7 +65,7 @@ class TrainOptions(Options):
         encoder = None if encoder == AUTO_ENCODER else encoder
         asked = {"method": method, "encoder": encoder, "seed": seed, "evaluate": evaluate}
         checked = cls.checked(asked | {"recipe": recipe})
-        if recipe.tunes and not checked.encodes_texts:
+        if recipe.high_effort and not checked.encodes_texts:
             raise InputError(_NOTHING_TO_TUNE)
         return checked
 

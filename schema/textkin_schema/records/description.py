@@ -20,7 +20,7 @@ class Description(BaseModel, frozen=True):
     entity_vectors: str | None = None
     #: If true, only the vectors that serve these lists of entities were stored.
     vectors_cut: bool = False
-    #: None means one that suits the texts' language.
+    #: None means one that suits the texts' language and their labels.
     encoder: str | None = None
     #: The store has this copy of an encoder that was given as a folder.
     stored_encoder: EncoderRef | None = None

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationInfo, computed_field, field_validator
 from textkin_schema.cleaning import Wrapping
 from textkin_schema.options.training import PRESETS, AnyGraphOptions, Family, Recipe
 from textkin_schema.records.description import Description
-from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
 
@@ -88,6 +88,8 @@ class Evaluation(BaseModel):
     near_copies: int = 0
     #: Held-out texts lacked these linked columns as often as the unlabelled texts do.
     blanked_columns: list[str] = []
+    #: Each of these was chosen by one fold's labels in place of the model's encoder.
+    other_encoders: list[str] = []
     #: Texts of a test file whose labels the model was trained on.
     seen_in_training: int = 0
     #: The points run from the highest coverage to the lowest.
@@ -113,6 +115,11 @@ class Evaluation(BaseModel):
             notes.append(
                 f"Unlabelled texts often lack {', '.join(map(repr, self.blanked_columns))}, so "
                 "held-out texts lacked it as often."
+            )
+        if others := self.other_encoders:
+            notes.append(
+                f"In {len(others)} fold(s) the labels chose {' or '.join(sorted(set(others)))}, "
+                "which was scored there on a sample of the texts."
             )
         return notes
 
@@ -251,6 +258,8 @@ class ModelInfo(BaseModel):
     fingerprint: str
     warnings: list[str] = []
     evaluation: Evaluation | None = None
+    #: This is None if the encoder was named, or if the method does not encode the texts.
+    encoder_choice: EncoderChoice | None = None
     #: Only `--effort high` sets this.
     tuning: Tuning | None = None
     #: Its texts came from these sets of columns, which `classify` looks for in a file.
@@ -272,8 +281,8 @@ class ModelInfo(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def notes(self) -> list[str]:
-        """Return sentences on what answers, and on the texts that fit no label."""
-        notes = []
+        """Return sentences on the encoder, on what answers, and on texts that fit no label."""
+        notes = [self.encoder_choice.note] if self.encoder_choice else []
         if share := self.regression_share:
             answers = "it answers" if share == 1 else "the answers are a blend of the two"
             notes.append(

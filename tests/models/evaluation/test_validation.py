@@ -97,7 +97,8 @@ def test_a_fold_is_scored_under_a_choice_that_never_saw_it():
 def test_the_regression_scores_as_scikit_learn_does(present):
     vectors, classes = np.random.default_rng(0).normal(size=(30, 5)), np.resize(present, 30)
     ours = Regression.fit(vectors, np.eye(4, dtype=bool)[classes], False, Setting(1, False))
-    theirs = LogisticRegression().fit(vectors, classes).predict_proba(vectors)
+    scaled = (vectors - vectors.mean(axis=0)) / np.sqrt(vectors.var(axis=0).sum())
+    theirs = LogisticRegression().fit(scaled, classes).predict_proba(scaled)
     assert ours.scores(vectors, False)[:, present] == pytest.approx(theirs, abs=1e-4)
 
 

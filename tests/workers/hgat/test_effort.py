@@ -6,10 +6,10 @@ from sentence_transformers import SentenceTransformer
 from tests.corpus import QUICK, made_up, new_project
 from tests.rounding import about
 from textkin import InputError
+from textkin_models import tuner
 from textkin_models.encoder import files
 from textkin_models.text.language import ENGLISH_ENCODER
 from textkin_workers.encoding import embedder_for
-from textkin_workers.hgat import tuning
 
 BRIEF = {"steps": 30, "self_training_rounds": 0, "entities": "none", "topics": 0, "words": False}
 
@@ -45,14 +45,14 @@ def stored_counts(store, project):
 def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     thin, store, settings, monkeypatch
 ):
-    records, taught, tune = by_a_small_word(150, labelled=120), [], tuning.tune
+    records, taught, tune = by_a_small_word(150, labelled=120), [], tuner.tune
     labelled = {record["text"] for record in records if record["label"]}
 
     def watched(folder, out, examples, *others):
         taught.append(labelled.intersection(examples.bodies))
         tune(folder, out, examples, *others)
 
-    monkeypatch.setattr(tuning, "tune", watched)
+    monkeypatch.setattr(tuner, "tune", watched)
     project = new_project(records)
     model = project.train(encoder=thin, effort="high", options=BRIEF | {"tuning_rates": 0.002})
     plain, tuned = model.tuning.trials

@@ -1,9 +1,8 @@
 """HGAT as a method: it trains on, and answers from, the subgraphs that Cypher fetches."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,26 +12,21 @@ from textkin_graphstore.blobs import read_arrays, replace_arrays
 from textkin_graphstore.connection import Store
 from textkin_graphstore.graph import hin
 from textkin_graphstore.graph.graphs import graph_uid
-from textkin_graphstore.model import trained
 from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hin.nodes import ERASED, NodeTable, pack_features, unpack_features
 from textkin_models.learner import Learner, Trained
+from textkin_models.text.language import SAMPLE, default_encoder
 from textkin_schema.arrays import Ints
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job
 from textkin_schema.keys import label_key
-from textkin_schema.options.hgat import HASHTAGS, GraphOptions, HgatRecipe
+from textkin_schema.options.hgat import HASHTAGS, UNTUNED, GraphOptions, HgatRecipe
 from textkin_schema.options.training import NO_ENCODER
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import GraphInfo, ModelInfo
 from textkin_workers.encoding import pin_encoder, planned_encoder
 from textkin_workers.method import Method
-
-if TYPE_CHECKING:
-    from textkin_models.training import Training, Tuner
-
-logger = logging.getLogger("textkin.workers")
 
 
 class HgatMethod(Method[HgatRecipe]):
@@ -43,11 +37,11 @@ class HgatMethod(Method[HgatRecipe]):
     ) -> EncoderRef | None:
         largest_batch(Demand(len(corpus.uids), classes, USUAL_WIDTH, recipe), store.settings)
         _check_linked(store, job.project, recipe.graph.link)
-        if job.options.encoder or (name := job.options.train.encoder) == NO_ENCODER:
+        options = job.options.train
+        if job.options.encoder or options.encoder == NO_ENCODER or options.chooses_encoder:
             return job.options.encoder
-        return pin_encoder(
-            store, job.project, _by_language(store, job, corpus) if name is None else name
-        )
+        sample = corpus.bodies(corpus.sample(SAMPLE))
+        return pin_encoder(store, job.project, options.encoder or default_encoder(list(sample)))
 
     def build_graph(
         self,
@@ -57,22 +51,23 @@ class HgatMethod(Method[HgatRecipe]):
         corpus: Corpus,
         prompts: Sequence[str | None],
     ) -> Learner:
+        ref = planned_encoder(store, job)
+        return self.build_graph_with(store, job, recipe.changed(UNTUNED), corpus, prompts, ref)
+
+    def build_graph_with(
+        self,
+        store: Store,
+        job: Job,
+        recipe: HgatRecipe,
+        corpus: Corpus,
+        prompts: Sequence[str | None],
+        ref: EncoderRef | None,
+    ) -> Learner:
         from textkin_models.hgat.learner import learner_on
         from textkin_workers.hgat.graph import stored_hin
 
-        graph = stored_hin(store, job, recipe.graph, corpus, planned_encoder(store, job))
-        # The encoder of this graph is untuned, whatever effort is asked for.
-        untuned = recipe.changed({"effort": "normal"})
-        return learner_on(graph, corpus, untuned, job.options.train.seed, prompts)
-
-    def tuner(
-        self, store: Store, job: Job, recipe: HgatRecipe, training: "Training"
-    ) -> "Tuner | None":
-        if not recipe.tunes:
-            return None
-        from textkin_workers.hgat.tuning import EncoderTuner
-
-        return EncoderTuner(store, job, recipe, training)
+        graph = stored_hin(store, job, recipe.graph, corpus, ref)
+        return learner_on(graph, corpus, recipe, job.options.train.seed, prompts)
 
     def load(
         self,
@@ -103,20 +98,6 @@ def _check_linked(store: Store, project: str, linked: tuple[str, ...]) -> None:
                 f"and labels they have: {', '.join([*columns, HASHTAGS])}. "
                 "--link none links no column."
             )
-
-
-def _by_language(store: Store, job: Job, corpus: Corpus) -> str:
-    from textkin_models.text.language import ENGLISH_ENCODER, SAMPLE, default_encoder
-
-    name = default_encoder(list(corpus.bodies(corpus.sample(SAMPLE))))
-    language = "English" if name == ENGLISH_ENCODER else "not all English"
-    logger.info("The texts are %s, so the encoder is %s.", language, name)
-    for last in trained.list_models(store, job.project)[-1:]:
-        if last.encoder and (earlier := last.encoder.name) != name:
-            logger.info(
-                "Model %d had another. To keep it, pass --encoder %s.", last.number, earlier
-            )
-    return name
 
 
 def erase_texts(store: Store, graph: GraphInfo, uids: Ints) -> None:

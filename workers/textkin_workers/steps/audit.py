@@ -58,7 +58,7 @@ class _Auditor:
     def _doubtful(self) -> list[DoubtfulLabel]:
         several_classes = self._survey.labelled.classes.shape[1] > 1
         training = prepare_training(self._store, self._job) if several_classes else None
-        if training is None or (tried := training.out_of_fold) is None:
+        if training is None or (tried := training.validation.out_of_fold) is None:
             self._notes.append(
                 "No label was checked, since that takes two classes with two labelled texts each."
             )
@@ -67,7 +67,7 @@ class _Auditor:
             self._notes.append(
                 f"{unchecked:,} label(s) were not checked, since no other text has the same."
             )
-        calibration = training.answering_of_folds(tried).calibration
+        calibration = training.validation.answering(tried).calibration
         scores = calibrated(tried.scores, calibration, training.labels.multi_label)
         chosen = tried.chosen(training.labels.multi_label, at_least_one=True)
         agreement = auditing.label_scores(scores, tried.classes, training.labels.multi_label)

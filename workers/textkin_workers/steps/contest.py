@@ -49,7 +49,7 @@ def contest(store: Store, project: str, number: int, training: Training) -> Cont
 
 def _held_out(store: Store, training: Training) -> Iterator[tuple[Row, Answer]]:
     """Yield each stored text that cross-validation counts, with the answer that it got there."""
-    if not training.options.evaluate or (tried := training.nested) is None:
+    if not training.options.evaluate or (tried := training.validation.nested) is None:
         return
     labels = training.labels
     chosen = tried.chosen(labels.multi_label, training.options.recipe.answer.at_least_one)

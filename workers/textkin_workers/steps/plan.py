@@ -7,11 +7,13 @@ import numpy as np
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
-from textkin_graphstore.corpus.caches import Vectors
+from textkin_graphstore.model import trained
 from textkin_models.cleaning.corpus import cleaned, cleaned_again
 from textkin_models.labels import classes_of
+from textkin_schema.arrays import slices
 from textkin_schema.jobs import TEXTS_PER_PART, Job, Outcome
-from textkin_schema.payloads import ENCODER, TO_ENCODE, ToEncode
+from textkin_schema.payloads import PLAN, TO_ENCODE, Plan, ToEncode
+from textkin_workers.choosing import choose_for
 from textkin_workers.encoding import embedder_for
 from textkin_workers.methods import METHODS
 
@@ -28,11 +30,19 @@ def plan(store: Store, job: Job, payload: bytes) -> Outcome:
         classes = len(classes_of(corpus, options, added)[0])
     corpus = cleaned(raw := corpus, options.recipe.graph.clean and options.recipe.encodes_texts)
     ref = METHODS[options.recipe.family].plan(store, job, options.recipe, corpus, classes)
-    if ref is None or not options.recipe.encodes_texts:
-        return Outcome(ENCODER.dump(ref))
-    corpus = cleaned_again(raw, corpus, embedder_for(store, job.project, ref).unit_vectors)
+    if ref is None and options.chooses_encoder:
+        corpus, choice = choose_for(store, job, raw, corpus)
+        planned = Plan(ref := choice.encoder, choice)
+    elif ref is None or not options.recipe.encodes_texts:
+        return Outcome(PLAN.dump(Plan(ref)))
+    else:
+        # The folds of a model that is evaluated or audited repeat its choice of encoder.
+        like = trained.find_model(store, job.project, job.model) if job.options.model else None
+        planned = Plan(ref, like.encoder_choice if like else None)
+        reader = embedder_for(store, job.project, planned.cleaning_encoder or ref)
+        corpus = cleaned_again(raw, corpus, reader.unit_vectors)
     digests, first = np.unique(corpus.digests, return_index=True)
-    uids = corpus.uids[first[~Vectors(store, job.project, ref.identity).present(digests)]].tolist()
-    parts = (uids[at : at + TEXTS_PER_PART] for at in range(0, len(uids), TEXTS_PER_PART))
+    uids = corpus.uids[first[~embedder_for(store, job.project, ref).cache.present(digests)]]
+    parts = (uids[some].tolist() for some in slices(len(uids), TEXTS_PER_PART))
     payloads = (TO_ENCODE.dump(ToEncode(ref, part, corpus.cleaning)) for part in parts)
-    return Outcome(ENCODER.dump(ref), tuple(payloads))
+    return Outcome(PLAN.dump(planned), tuple(payloads))

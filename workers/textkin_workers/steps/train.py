@@ -1,7 +1,8 @@
 """The steps that train and cross-validate, for any method."""
 
 import logging
-from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
@@ -9,12 +10,15 @@ from textkin_graphstore.model import trained
 from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.model.uploads import read_upload
 from textkin_models.labels import gather_labels
+from textkin_models.learner import Learner
 from textkin_models.training import Training
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.payloads import CONTEST, LABELLED, REPORT
+from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import ModelInfo, RunReport
 from textkin_workers.corpus import corpus_for
+from textkin_workers.encoding import embedder_for, plan_of, store_tuned
 from textkin_workers.methods import METHODS
 from textkin_workers.steps.contest import contest
 
@@ -40,7 +44,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def validate(store: Store, job: Job, payload: bytes) -> Outcome:
-    evaluation = prepare_training(store, job).cross_validate(job.options.caution)
+    evaluation = prepare_training(store, job).validation.figures(job.options.caution)
     if evaluation is None:
         raise InputError(
             "Cross-validation needs two classes that each have two different labelled texts. "
@@ -58,16 +62,23 @@ def prepare_training(store: Store, job: Job) -> Training:
 
     method = METHODS[recipe.family]
     learner = method.build_graph(store, job, recipe, corpus, labels.prompts)
-    training = Training(corpus, labels, learner, options, store.settings)
+
+    def adopt(view: EncoderRef, member: EncoderRef, folder: Path) -> Learner:
+        store_tuned(store, project, member, folder)
+        return method.build_graph_with(store, job, recipe, corpus, labels.prompts, view)
+
+    choice, embedder_of = plan_of(store, job).choice, partial(embedder_for, store, project)
+    training = Training(
+        corpus, labels, learner, options, store.settings, choice, embedder_of, adopt
+    )
     training.log_warnings()
 
     # The folds of an equal model need not be trained again.
     models = reversed(trained.list_models(store, project))
     same = next((model for model in models if model.fingerprint == training.fingerprint), None)
-    kept = None
     if same and same.evaluation:
-        kept = trained.model_arrays(store, project, same.number)
-    return replace(training, tuner=method.tuner(store, job, recipe, training), kept_arrays=kept)
+        training.equal_model = same, trained.model_arrays(store, project, same.number)
+    return training
 
 
 def _compared(store: Store, job: Job, number: int, training: Training) -> Outcome:
@@ -83,6 +94,6 @@ def _model_to_keep(store: Store, job: Job, training: Training) -> ModelInfo | No
     """Return the newest model, if a `run` would only train it again."""
     for newest in trained.list_models(store, job.project)[-1:]:
         same = job.kind in ("run", "run-stored") and newest.fingerprint == training.fingerprint
-        if same and (newest.evaluation or not (training.options.evaluate and training.folds)):
+        if same and (newest.evaluation or not (training.options.evaluate and training.task.folds)):
             return newest
     return None

@@ -1,0 +1,76 @@
+"""Lists the encoders that the labels choose from, and fetches those that can be had."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+from typing import Self
+
+from textkin_models.encoder import files
+from textkin_models.text.language import (
+    ENGLISH_ENCODER,
+    MULTILINGUAL_ENCODER,
+    SAMPLE,
+    default_encoder,
+)
+from textkin_schema.corpus import Corpus
+from textkin_schema.errors import InputError, TextkinError
+from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.settings import Settings
+
+logger = logging.getLogger("textkin.models")
+
+#: The first candidate for a language is the best on average.
+FOR_ENGLISH = (
+    "intfloat/e5-small-v2",
+    ENGLISH_ENCODER,
+    "ibm-granite/granite-embedding-small-english-r2",
+)
+FOR_MANY_LANGUAGES = ("ibm-granite/granite-embedding-97m-multilingual-r2",)
+#: High effort adds these, which are over 400 MB each.
+_LARGE_FOR_ENGLISH = ("intfloat/e5-base-v2", "sentence-transformers/all-mpnet-base-v2")
+_LARGE_FOR_MANY_LANGUAGES = (MULTILINGUAL_ENCODER,)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The names or folders of the encoders to choose from. The first is the default."""
+
+    names: tuple[str, ...]
+    #: Whether each pair of them, as a joined view, is a candidate too.
+    joined: bool = False
+
+    @classmethod
+    def of(cls, corpus: Corpus, options: TrainOptions, settings: Settings) -> Self:
+        """Return those that the settings name, or else those for the corpus's languages."""
+        high = options.recipe.high_effort
+        if settings.encoder_names:
+            return cls(settings.encoder_names, high)
+        if default_encoder(list(corpus.bodies(corpus.sample(SAMPLE)))) == ENGLISH_ENCODER:
+            return cls(FOR_ENGLISH + _LARGE_FOR_ENGLISH * high, high)
+        return cls(FOR_MANY_LANGUAGES + _LARGE_FOR_MANY_LANGUAGES * high, high)
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr((self.names, self.joined)).encode()).hexdigest()
+
+    def fetch(self, wanted: int) -> list[EncoderRef]:
+        """Pin those on this machine, and download others until there are as many as `wanted`."""
+        found: dict[str, EncoderRef] = {}
+        missed, faults, online = [], [], True
+        for name in self.names:
+            needed = len(found) < wanted
+            try:
+                ref = files.resolve(name, offline=not (needed and online))
+                found.setdefault(ref.identity, ref)
+            except TextkinError as fault:
+                if needed:
+                    missed.append(name)
+                    faults.append(fault)
+                    # With no network, each further attempt might wait for its own timeout.
+                    online &= isinstance(fault, InputError)
+        if not found:
+            raise faults[0]
+        if missed:
+            logger.warning("Training goes on without %s. %s", ", ".join(missed), faults[0])
+        return list(found.values())

@@ -1,0 +1,178 @@
+"""Lets the labels choose the encoder, by leave-one-out error on the labelled texts alone."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textkin_models.encoder.candidates import Candidates
+from textkin_models.encoder.joined import EmbedderOf, balanced_view, side_by_side
+from textkin_models.normalisation import unit_rows
+from textkin_models.text.copies import labelled_copies
+from textkin_schema.arrays import Floats, Ints
+from textkin_schema.examples import Examples
+from textkin_schema.progress import report_progress
+from textkin_schema.records.encoder import Candidate, EncoderChoice, EncoderRef
+
+logger = logging.getLogger("textkin.models")
+
+#: Fewer labelled texts than this pick a worse encoder than the one that is best on average.
+FEWEST_COMPARED = 30
+#: The candidates read at most this many texts, and fewer if the texts are long.
+MOST_COMPARED = 500
+_MOST_CHARACTERS = 100_000
+# Texts are taken from each class in turn, this many at a time, so that each has some of its kind.
+_TEXTS_A_TURN = 5
+_PENALTY = 0.5
+# A rival must lead the default, or the project's own encoder, by this many standard errors.
+_LEAD_OVER_DEFAULT, _LEAD_OVER_INCUMBENT = 1.0, 2.0
+
+
+def choose_encoder(
+    candidates: Candidates,
+    examples: Examples,
+    embedder_of: EmbedderOf,
+    current: EncoderRef | None = None,
+    last: EncoderChoice | None = None,
+) -> EncoderChoice:
+    """Compare the candidates on the labelled texts. `current` and `last` are the project's own.
+
+    While they have read most of those texts already, they are compared on these, and none is run.
+    """
+    panel, fingerprint = panel_of(examples), candidates.fingerprint
+    if last and last.texts and last.fingerprint == fingerprint:
+        comparison = Comparison.again(last, panel, embedder_of)
+        if len(comparison.panel) > len(panel) / 2 and len(comparison.panel) >= FEWEST_COMPARED:
+            choice = comparison.choice(current, fingerprint)
+            # The folds go on repeating the choice that was made when the candidates were run.
+            stands = choice.encoder == current
+            return choice.model_copy(update={"incumbent": last.incumbent}) if stands else choice
+
+    enough = len(panel) >= FEWEST_COMPARED
+    refs = candidates.fetch(len(candidates.names) if enough else 1)
+    if not enough or len(refs) == 1:
+        kept = current and set(current.members) <= set(refs)
+        chosen = current if current and kept else refs[0]
+        few = f"Under {FEWEST_COMPARED} different texts are labelled"
+        reason = "There is no other candidate" if enough or len(candidates.names) == 1 else few
+        logger.info("%s, so the encoder is %s.", reason, chosen.short_name)
+        listed = [Candidate(encoder=ref) for ref in refs]
+        return EncoderChoice(encoder=chosen, candidates=listed, fingerprint=fingerprint)
+    for done, ref in enumerate(refs):
+        report_progress("Comparing encoders", done, len(refs))
+        embedder_of(ref).fill_cache([text.body for text in panel.texts])
+    comparison = Comparison(refs, panel, embedder_of)
+    if candidates.joined:
+        comparison = comparison.with_pairs(current)
+    return comparison.choice(current, fingerprint)
+
+
+def panel_of(examples: Examples) -> Examples:
+    """Return the labelled texts to compare on: from all classes alike, and no near-copies."""
+    if not examples:
+        return examples
+    # Finding near-copies among all the labels would take longer than the comparison.
+    some = _rows(examples, _in_turns(examples.classes)[: 4 * MOST_COMPARED])
+    some = _rows(some, np.unique(labelled_copies(some), return_index=True)[1])
+    order = _in_turns(some.classes)[:MOST_COMPARED]
+    read = np.cumsum([len(some.texts[row].body) for row in order.tolist()])
+    return _rows(some, order[: max(np.searchsorted(read, _MOST_CHARACTERS), 2 * FEWEST_COMPARED)])
+
+
+def leave_one_out_errors(vectors: Floats, classes: NDArray[np.bool_]) -> Floats:
+    """Return each text's squared error under a ridge regression that was fitted to the others.
+
+    A regression that sees no text would have errors whose mean is about 1.
+    """
+    features = unit_rows(vectors - vectors.mean(axis=0)).astype(np.float64)
+    # A rare class counts for more than its share of the texts, and for less than a common one.
+    targets = classes / np.maximum(classes.sum(axis=0), 1) ** 0.25
+    inverse = np.linalg.inv(features @ features.T + _PENALTY * np.eye(len(features)))
+    # This term gives the regression an intercept that is not penalised.
+    inverse -= np.outer(sums := inverse.sum(axis=1), sums / sums.sum())
+    residuals = inverse @ targets / inverse.diagonal()[:, None]
+    errors: Floats = np.square(residuals).sum(axis=1) / max(targets.var(axis=0).sum(), 1e-12)
+    return errors
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Some encoders, and labelled texts whose vectors are in the caches of them all."""
+
+    refs: Sequence[EncoderRef]
+    panel: Examples
+    embedder_of: EmbedderOf
+
+    @classmethod
+    def again(cls, choice: EncoderChoice, panel: Examples, embedder_of: EmbedderOf) -> "Comparison":
+        """Take up an earlier choice's candidates, on those of the texts that they have read."""
+        refs, digests = [one.encoder for one in choice.candidates], panel.digests
+        read = [embedder_of(ref).cache.present(digests) for ref in refs if not ref.parts]
+        return cls(refs, panel.take(np.all(read, axis=0)), embedder_of)
+
+    def with_pairs(self, current: EncoderRef | None) -> "Comparison":
+        """Add a joined view of each pair. The project's own keeps its weights, and so its graph."""
+        views = [
+            current
+            if current and current.parts == pair
+            else balanced_view(pair, [self._vectors[part] for part in pair])
+            for pair in combinations(self.refs, 2)
+        ]
+        return replace(self, refs=[*self.refs, *views])
+
+    def choice(self, incumbent: EncoderRef | None, fingerprint: str) -> EncoderChoice:
+        errors = self._errors(np.ones(len(self.panel), bool))
+        means = zip(self.refs, errors.mean(axis=1).tolist(), strict=True)
+        return EncoderChoice(
+            encoder=self._best(errors, incumbent),
+            candidates=[Candidate(encoder=ref, error=round(mean, 4)) for ref, mean in means],
+            texts=len(self.panel),
+            incumbent=incumbent if incumbent in self.refs else None,
+            fingerprint=fingerprint,
+        )
+
+    def best_without(self, held: Examples, incumbent: EncoderRef | None) -> EncoderRef:
+        """Make the choice as a fold must, with none of its held-out texts."""
+        rows = ~np.isin(self.panel.digests, held.digests)
+        if rows.sum() < FEWEST_COMPARED / 2:
+            return incumbent or self.refs[0]
+        return self._best(self._errors(rows), incumbent)
+
+    def _best(self, errors: Floats, incumbent: EncoderRef | None) -> EncoderRef:
+        first, lead = 0, _LEAD_OVER_DEFAULT
+        if incumbent in self.refs:
+            first, lead = self.refs.index(incumbent), _LEAD_OVER_INCUMBENT
+        gains = errors[first] - errors
+        means, noise = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
+        clear = means > lead * noise
+        return self.refs[int((means * clear).argmax()) if clear.any() else first]
+
+    def _errors(self, rows: NDArray[np.bool_]) -> Floats:
+        """Return the errors of these rows of the panel, among themselves: [encoders, rows]."""
+        views = (
+            side_by_side((self._vectors[one][rows] for one in ref.members), ref.weights or [1])
+            for ref in self.refs
+        )
+        return np.array([leave_one_out_errors(view, self.panel.classes[rows]) for view in views])
+
+    @cached_property
+    def _vectors(self) -> dict[EncoderRef, Floats]:
+        singles, digests = (ref for ref in self.refs if not ref.parts), self.panel.digests
+        return {ref: self.embedder_of(ref).cache.read(digests)[0] for ref in singles}
+
+
+def _in_turns(classes: NDArray[np.bool_]) -> Ints:
+    """Order the rows so that the classes take turns. A text goes with its rarest class."""
+    own = np.where(classes, classes.sum(axis=0), len(classes) + 1).argmin(axis=1)
+    by_class = np.argsort(own, kind="stable")
+    rank = np.arange(len(own)) - np.searchsorted(own[by_class], own[by_class])
+    return by_class[np.argsort(rank // _TEXTS_A_TURN, kind="stable")]
+
+
+def _rows(examples: Examples, rows: Ints) -> Examples:
+    """Take these rows, and keep them in the order of their hashes."""
+    return examples.take(np.isin(np.arange(len(examples)), rows))
