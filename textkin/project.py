@@ -15,6 +15,7 @@ from textkin.client.arguments import (
     StrPath,
     ThresholdArgs,
     TrainReadArgs,
+    VolumeArgs,
     abstain_options,
     read_options,
 )
@@ -32,10 +33,12 @@ from textkin_graphstore import projects
 from textkin_graphstore.model import maps, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import TEXTS_PER_PART, Job
+from textkin_schema.names import stored_name
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
 from textkin_schema.records.sources import SourceChoice
+from textkin_schema.records.volumes import Volumes
 from textkin_schema.rows import Prediction, ReadOptions, Row
 from textkin_workers.submission import required
 
@@ -174,30 +177,33 @@ class Project(StoredProject):
         source: Source | None = None,
         *,
         model: int | None = None,
+        by: str | None = None,
         **arguments: Unpack[EvaluateArgs],
     ) -> Evaluation:
         """Score a model on labelled rows, or with no source cross-validate on the stored labels.
 
-        With a threshold, `at_line` has the accuracy and the coverage there.
+        With a threshold, `at_line` has the accuracy and the coverage there. `by` names another
+        column, and `groups` then has the figures for each of its values.
         """
         abstain, rest = abstain_options(arguments, ThresholdArgs)
         if source is None:
-            with self._verbs.cross_validate(model, abstain) as job:
+            with self._verbs.cross_validate(model, abstain, by) as job:
                 return required(job.wait().evaluation)
         from textkin.client import holdout
 
         how = reading_for(self._store, self.name, model, read_options(rest))
         info = trained.find_model(self._store, self.name, model)
-        with (
-            open_labelled(source, how, info.labels) as table,
-            self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job,
-        ):
-            job.complete("classify")
-            figures = holdout.score(
-                self._store, self.name, info, table.rows(), job.predictions(), abstain
+        with open_labelled(source, how, info.labels) as table:
+            by = (
+                None if by is None else stored_name(by, table.columns.extra, "file", "other column")
             )
-            job.collect()
-            return figures
+            with self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job:
+                job.complete("classify")
+                figures = holdout.score(
+                    self._store, self.name, info, table.rows(), job.predictions(), abstain, by
+                )
+                job.collect()
+                return figures
 
     def submit(self, verb: str, source: Source | None = None, **arguments: Any) -> Job:
         """Leave a verb to the workers, with its method's arguments. `Jobs` takes it from there."""
@@ -262,17 +268,28 @@ class Project(StoredProject):
         with self._verbs.survey("audit", count, model, encoder) as job:
             return required(job.wait().audit)
 
+    def volumes(self, *, model: int | None = None, **arguments: Unpack[VolumeArgs]) -> Volumes:
+        """Count the texts of each label, the share that the model routes, and both over time."""
+        with self._verbs.volumes(model, **arguments) as job:
+            return required(job.wait().volumes)
+
     def report(
-        self, out: StrPath | None = None, *, model: int | None = None, force: bool = False
+        self,
+        out: StrPath | None = None,
+        *,
+        model: int | None = None,
+        force: bool = False,
+        **arguments: Unpack[VolumeArgs],
     ) -> Path:
-        """Write a model's figures and map as one HTML file, and return its path."""
+        """Write a model's figures, volumes and map as one HTML file, and return its path."""
         store, name, ledger = self._store, self.name, self._settings.ledger
         path = report_path(name, out, force, ledger)
         info = trained.find_model(store, name, model)
+        volumes = self.volumes(model=info.number, **arguments)
         if maps.read_map(store, name, info) is None:
             with self._verbs.draw_map(info.number) as job:
                 job.wait()
-        write_report(store, name, info, path, force, ledger)
+        write_report(store, name, info, volumes, path, force, ledger)
         return path
 
     @property

@@ -11,6 +11,7 @@ from textkin_models.encoder.embedder import Embedder
 from textkin_models.encoder.joined import EmbedderOf, view_of
 from textkin_models.evaluation.answering import Answering
 from textkin_models.evaluation.baseline import Baseline, Blend
+from textkin_models.evaluation.breakdown import Groups
 from textkin_models.evaluation.calibration import calibrate
 from textkin_models.evaluation.figures import fold_figures
 from textkin_models.evaluation.validation import Folds, Mask, OutOfFold
@@ -46,14 +47,18 @@ class CrossValidation:
     tuned: bool = False
     _on_samples: dict[EncoderRef, Learner] = field(default_factory=dict, init=False)
 
-    def figures(self, abstain: AbstainOptions = NO_ABSTAINING) -> Evaluation | None:
+    def figures(
+        self, abstain: AbstainOptions = NO_ABSTAINING, groups: Groups | None = None
+    ) -> Evaluation | None:
         """Return the figures of the folds, or None if too few texts are labelled."""
         if (tried := self.out_of_fold) is None:
             return None
         theirs = self.baseline.out_of_fold if self.baseline else None
         tried.folds.warn_of_unscored(self.task.labels.names)
         nested, at_least_one = self.nested or tried, self.task.answering.at_least_one
-        figures = fold_figures(tried, nested, theirs, self.answering(tried), at_least_one, abstain)
+        figures = fold_figures(
+            tried, nested, theirs, self.answering(tried), at_least_one, abstain, groups
+        )
         figures.blanked_columns = list(self._blank_shares)
         figures.other_encoders = [ref.short_name for ref in self._other_encoders.values()]
         return figures

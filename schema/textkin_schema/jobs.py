@@ -26,6 +26,7 @@ Kind = Literal[
     "suggest",
     "audit",
     "map",
+    "volumes",
 ]
 Step = Literal[
     "write",
@@ -37,6 +38,7 @@ Step = Literal[
     "suggest",
     "audit",
     "map",
+    "volumes",
     "list",
     "classify",
     "finish",
@@ -71,6 +73,7 @@ STEP_TRAITS: dict[Step, StepTraits] = {
     "suggest": StepTraits("gpu", single=True, reports=True),
     "audit": StepTraits("gpu", single=True, reports=True),
     "map": StepTraits("gpu", single=True),
+    "volumes": StepTraits("gpu", single=True, reports=True),
     "list": StepTraits("cpu", single=True),
     "classify": StepTraits("gpu"),
     "finish": StepTraits("cpu", single=True),
@@ -87,6 +90,7 @@ STEPS: dict[Kind, list[Step]] = {
     "suggest": ["plan", "encode", "suggest", "finish"],
     "audit": ["plan", "encode", "audit", "finish"],
     "map": ["map", "finish"],
+    "volumes": ["volumes", "finish"],
 }
 #: A part is given up, and fails its job, after this many attempts.
 MAX_ATTEMPTS = 3
@@ -111,6 +115,8 @@ class JobOptions(BaseModel):
     answer: dict[str, Any] = {}
     caution: AbstainOptions = NO_ABSTAINING
     asked: SurveyOptions = SurveyOptions()
+    #: An evaluation is broken down by this column, and volumes take their dates from it.
+    by: str | None = None
     #: If true, stored texts are classified even when they have a label.
     labelled_too: bool = False
     #: The input is read again with these options when the predictions are added to it.

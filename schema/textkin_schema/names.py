@@ -52,13 +52,15 @@ def storable(text: str) -> str:
     return text
 
 
-def stored_name(name: str, known: Iterable[str], holder: str = "project") -> str:
-    """Return a label as the project or the model spells it, and refuse an unknown one."""
+def stored_name(
+    name: str, known: Iterable[str], holder: str = "project", what: str = "label"
+) -> str:
+    """Return a label or a column as its holder spells it, and refuse an unknown one."""
     key = label_key(checked_name(name))
     names = {label_key(one): one for one in known}
     if key not in names:
         listed = [*names.values()][:_NAMED_AT_MOST] + ["..."] * (len(names) > _NAMED_AT_MOST)
         raise InputError(
-            f"There is no label {name!r}. The {holder} has: {', '.join(listed) or 'none'}."
+            f"There is no {what} {name!r}. The {holder} has: {', '.join(listed) or 'none'}."
         )
     return names[key]

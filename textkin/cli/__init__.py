@@ -16,6 +16,7 @@ from textkin.cli.commands import (
     projects,
     texts,
     verbs,
+    volumes,
     web,
 )
 from textkin.cli.flags import StrictGroup
@@ -35,7 +36,7 @@ for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.eval
     app.command()(command)
 for advising in (advice.explain, advice.suggest, advice.audit, web.report, web.serve):
     app.command()(advising)
-for reading in (explore.cypher, explore.export, explore.status, explore.neighbors):
+for reading in (volumes.volumes, explore.cypher, explore.export, explore.status, explore.neighbors):
     app.command()(reading)
 for upkeep in (projects.backup, projects.restore, explore.doctor, jobs.worker):
     app.command()(upkeep)

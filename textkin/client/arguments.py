@@ -116,6 +116,14 @@ class AbstainArgs(ThresholdArgs, total=False):
     top: Annotated[int, Flag("--top N", "Give the N - 1 runners-up too.", int, 1)]
 
 
+class VolumeArgs(ThresholdArgs, total=False):
+    """The arguments that say which texts count as routed, and where their dates are."""
+
+    date_column: Annotated[
+        str | None, Flag("--date-column C", "The column with the dates. Default: detected.")
+    ]
+
+
 class ReadArgs(TypedDict, total=False):
     """The arguments that say how to read a source. Whatever is left out is detected."""
 

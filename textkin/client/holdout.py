@@ -14,12 +14,14 @@ from textkin_graphstore.projects import label_counts
 from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.evaluation import metrics
 from textkin_models.evaluation.answering import Answering
+from textkin_models.evaluation.breakdown import Given, add_groups
 from textkin_schema.errors import InputError
 from textkin_schema.keys import body_digest, label_key
 from textkin_schema.names import names_today
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.records.reports import Evaluation, ModelInfo
 from textkin_schema.rows import Prediction, Row
+from textkin_workers.grouping import groups_of, values_in
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ def score(
     rows: Iterable[Row],
     predictions: Iterable[Prediction],
     abstain: AbstainOptions = NO_ABSTAINING,
+    by: str | None = None,
 ) -> Evaluation:
     """`predictions` has one answer for each of the scorable rows, given without abstaining."""
     arrays = trained.model_arrays(store, project, model.number)
@@ -46,11 +49,16 @@ def score(
     names = names_today(model.labels, renamed, label_counts(store, project))
     known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
     outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
+    each, values, owners = [], [], array("q")
     seen, read = 0, Cleaner.of(arrays).read
     for row, prediction in zip(scorable(rows), predictions, strict=True):
         labels = {names.setdefault(label_key(name), name) for name in row.labels}
         answer = [names[label_key(renamed.get(name) or name)] for name in prediction.labels]
-        outcomes[tuple(sorted(labels)), tuple(sorted(set(answer)))] += 1
+        outcomes[outcome := (tuple(sorted(labels)), tuple(sorted(set(answer))))] += 1
+        if by:
+            owners.extend([len(each)] * len(answer))
+            each.append(outcome)
+            values.append(values_in(row.extra, by))
         scores.extend(prediction.scores[name] for name in prediction.labels)
         kept.extend(
             prediction.scores[name] >= needed.raised.get(name, needed.min_score or 0)
@@ -81,4 +89,7 @@ def score(
     metrics.add_coverage(figures, np.array(scores), hits)
     if needed.min_score is not None and len(hits):
         figures.at_line = metrics.coverage_at(needed.min_score, np.array(kept, bool), hits)
+    if by:
+        given, figures.by = Given(np.array(owners), np.array(kept, bool), hits), by
+        add_groups(figures, groups_of(values, by), dict(enumerate(each)), given)
     return figures

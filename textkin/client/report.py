@@ -11,6 +11,7 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.model import maps, overview
 from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Evaluation, ModelInfo
+from textkin_schema.records.volumes import Volumes
 
 #: The colours are Tableau 10, as the pages have it.
 _COLOURS = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e"
@@ -28,7 +29,13 @@ def report_path(project: str, out: StrPath | None, force: bool, ledger: Path) ->
 
 
 def write_report(
-    store: Store, project: str, model: ModelInfo, path: Path, force: bool, ledger: Path
+    store: Store,
+    project: str,
+    model: ModelInfo,
+    volumes: Volumes,
+    path: Path,
+    force: bool,
+    ledger: Path,
 ) -> None:
     import jinja2
 
@@ -45,6 +52,7 @@ def write_report(
     page = templates.get_template("report.html").render(
         project=overview.overview(store, project),
         model=model,
+        volumes=volumes,
         figures=figures,
         matrix=_matrix(figures) if figures and len(model.labels) <= _LARGEST_MATRIX else None,
         # Labelled texts are drawn last, and so on top.

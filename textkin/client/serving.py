@@ -19,6 +19,7 @@ from textkin_graphstore.model import maps, overview, service, staleness, trained
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.errors import TextkinError
 from textkin_schema.jobs import QUEUES, STEP_TRAITS, Job
+from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.options.training import PRESETS
 from textkin_schema.progress import Progress
 from textkin_schema.records.overview import (
@@ -31,6 +32,7 @@ from textkin_schema.records.overview import (
 )
 from textkin_schema.records.reports import ModelInfo
 from textkin_schema.records.upkeep import ListedModel
+from textkin_schema.records.volumes import Volumes
 from textkin_schema.rows import ReadOptions
 from textkin_schema.settings import Settings
 from textkin_workers.background import Background
@@ -40,7 +42,7 @@ _ASK_AGAIN_SECONDS, _TRUSTED_SECONDS = 5, 30
 
 
 class Views:
-    """The reads that a server makes of any project. Only `export` reads all of its texts."""
+    """The reads that a server makes of any project. Two of them read all of its texts."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -74,8 +76,18 @@ class Views:
         store = self._store
         return paging.find_page(store, project, service.serving(store, project).model, asked)
 
-    def report(self, project: str, model: ModelInfo, path: Path, ledger: Path) -> None:
-        write_report(self._store, project, model, path, False, ledger)
+    def volumes(
+        self, project: str, model: int, caution: AbstainOptions, date_column: str | None
+    ) -> Volumes:
+        """Count with no job, so that a download never waits behind a training."""
+        from textkin_workers.steps.volumes import volumes_of
+
+        return volumes_of(self._store, project, model, caution, date_column)
+
+    def report(
+        self, project: str, model: ModelInfo, volumes: Volumes, path: Path, ledger: Path
+    ) -> None:
+        write_report(self._store, project, model, volumes, path, False, ledger)
 
     def export(self, project: str, path: Path, ledger: Path) -> None:
         store = self._store

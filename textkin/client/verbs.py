@@ -13,6 +13,7 @@ from textkin_graphstore.corpus import ingestion, matching, sources, texts
 from textkin_graphstore.model import service, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import JobOptions, Kind
+from textkin_schema.names import stored_name
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import NO_ENCODER, TrainOptions, answering
 from textkin_schema.payloads import TEXTS, IncomingText
@@ -95,10 +96,22 @@ class Verbs:
             yield job
 
     def cross_validate(
-        self, model: int | None = None, abstain: AbstainOptions = NO_ABSTAINING
+        self,
+        model: int | None = None,
+        abstain: AbstainOptions = NO_ABSTAINING,
+        by: str | None = None,
     ) -> Opening:
         options = _like_model(self._store, self._project, model)
-        return self._without_input("evaluate", options.model_copy(update={"caution": abstain}))
+        asked = {"caution": abstain, "by": self._column(by)}
+        return self._without_input("evaluate", options.model_copy(update=asked))
+
+    def volumes(
+        self, model: int | None = None, date_column: str | None = None, **threshold: object
+    ) -> Opening:
+        number = trained.find_model(self._store, self._project, model).number
+        caution = AbstainOptions.checked(threshold)
+        options = JobOptions(model=number, caution=caution, by=self._column(date_column))
+        return self._without_input("volumes", options)
 
     def survey(
         self,
@@ -125,6 +138,10 @@ class Verbs:
     def draw_map(self, model: int | None) -> Opening:
         number = trained.find_model(self._store, self._project, model).number
         return self._without_input("map", JobOptions(model=number))
+
+    def _column(self, name: str | None) -> str | None:
+        columns = projects.extra_columns(self._store, self._project)
+        return None if name is None else stored_name(name, columns, "project", "other column")
 
     @contextmanager
     def _without_input(self, kind: Kind, options: JobOptions) -> Iterator[OpenJob]:

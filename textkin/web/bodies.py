@@ -220,11 +220,26 @@ class Survey(SurveyOptions, OfModel):
     encoder: Encoder | None = Field(None, description="For a project that has no model yet.")
 
 
-class Evaluate(OfModel):
-    """This request cross-validates a model's settings on the stored labels."""
+class AtLine(OfModel):
+    """This request is about one model, at the threshold that it may set."""
 
     min_score: float | None = Field(None, ge=0, le=1)
     target_precision: float | None = Field(None, gt=0, le=1)
+
+    def abstain(self) -> AbstainOptions:
+        return AbstainOptions(min_score=self.min_score, target_precision=self.target_precision)
+
+
+class Evaluate(AtLine):
+    """This request cross-validates a model's settings on the stored labels."""
+
+    by: LabelName | None = Field(None, description="Break the figures down by this column.")
+
+
+class Counting(AtLine):
+    """This request counts the texts by label and by date."""
+
+    date_column: LabelName | None = Field(None, description="Default: detected.")
 
 
 class Cypher(Options):

@@ -1,7 +1,6 @@
 """Adds, updates and retires Text nodes, on record. Every write can be repeated."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,12 @@ from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history, matching, sources
+from textkin_graphstore.corpus.columns import column_properties
 from textkin_graphstore.corpus.history import Cause
 from textkin_graphstore.corpus.matching import Held, Match, saying
 from textkin_graphstore.corpus.precedence import Fate, Labels, settle, taken_back
 from textkin_graphstore.corpus.relabelling import write_labels
-from textkin_graphstore.corpus.texts import PAGE, text_key, text_uid
+from textkin_graphstore.corpus.texts import NEXT_PAGE, PAGE, pages, text_key, text_uid
 from textkin_graphstore.members import in_pages
 from textkin_graphstore.projects import project_uid
 from textkin_graphstore.server.faults import require_room
@@ -40,25 +40,16 @@ RETURN retired
 # A retired text that comes back must not bring along what was said of it before.
 _CREATE = """
 UNWIND $texts AS text
-MERGE (t:Textkin {uid: text[0]})
+MERGE (t:Textkin {uid: text.uid})
 WITH t, text, t:Text AS counted
-REMOVE t:RetiredText, t.unlabelled
-SET t:Text, t.project = $name, t.key = text[1], t.alias = text[2], t.id = text[3],
-    t.body = text[4], t.digest = text[5], t.position = text[6], t.extra = text[7],
-    t.sources = text[8], t.says = text[9], t.called = text[10]
+REMOVE t:RetiredText
+SET t:Text, t = text
 WITH count(CASE WHEN NOT counted THEN 1 END) AS added WHERE added > 0
 MATCH (p:Textkin {uid: $project})
 SET p.texts = p.texts + added, p.classified_by = null
 """
 _UPDATE = "UNWIND $changes AS change MATCH (t:Textkin {key: change[0]}) SET t += change[1]"
-_KEYS = """
-MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
-WHERE t.project = $project AND t.position >= $position
-  AND (t.position > $position OR t.uid > $uid)
-WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
-RETURN collect([t.position, t.uid, t.key])
-"""
+_KEYS = f"{NEXT_PAGE} RETURN collect([t.position, t.uid, t.key])"
 _LABELLED_BY = """
 MATCH (:Label:Textkin {project: $project})<-[:LABELED {source: $source}]-(t)
 RETURN collect(DISTINCT t.key)
@@ -130,7 +121,9 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
         tx.run(_COUNT_REMOVED, job=cause.id, count=count).consume()
 
     if intake.mode == "mirror":
-        stored = _all_keys(store, project)
+        stored = (
+            key for page in pages(store, _KEYS, project) for *_, key in page if key is not None
+        )
     else:
         stored = store.read(_LABELLED_BY, project=project, source=intake.number)[0][0]
     kept = np.fromiter(sources.row_keys(store, project, intake.number, cause.id), np.int64)
@@ -142,13 +135,6 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
 def delete_retired(store: Store, uids: Ints) -> None:
     for page in in_pages(uids, PAGE):
         store.write(_DELETE_RETIRED, uids=page)
-
-
-def _all_keys(store: Store, project: str) -> Iterable[int]:
-    after = {"position": -1, "uid": 0}
-    while page := store.read(_KEYS, project=project, limit=PAGE, **after)[0][0]:
-        after = {"position": page[-1][0], "uid": page[-1][1]}
-        yield from (key for _, _, key in page if key is not None)
 
 
 def _take_back(tx: ManagedTransaction, project: str, source: int, keys: list[int]) -> int:
@@ -188,7 +174,7 @@ class _Batch:
         self._source = intake.number or 0
         self._own = {self._source, *intake.source.copy_of}
         self._retire: list[int] = []
-        self._create: list[tuple[Any, ...]] = []
+        self._create: list[dict[str, Any]] = []
         self._update: dict[int, dict[str, Any]] = {}
         self._labels: dict[int, Labels] = {}
         self._displaced: list[Held] = []
@@ -226,7 +212,7 @@ class _Batch:
             if self._source in text.says and text.key not in matched:
                 del text.says[self._source]
                 self._update[text.key] = _membership(text)
-        project = {"project": project_uid(self._project), "name": self._project}
+        project = {"project": project_uid(self._project)}
         with history.recording(tx, self._project, cause, [*self._labels, *self._retire]):
             for query, name, values in (
                 (_RETIRE, "keys", self._retire),
@@ -249,7 +235,8 @@ class _Batch:
             text.says[self._source], text.called[self._source] = said, key
             changed |= _membership(text)
         if (extra := text.extra | row.extra) != text.extra:
-            text.extra, changed["extra"], fate = extra, _to_json(extra), fate | Fate.UPDATED
+            text.extra, fate = extra, fate | Fate.UPDATED
+            changed |= column_properties(extra)
         # A source that still finds the text by its alias keeps that.
         if row.handle and key != text.alias and not (text.alias and text.callers(text.alias)):
             text.alias = changed["alias"] = None if key == text.key else key
@@ -267,16 +254,13 @@ class _Batch:
         return fate
 
     def _store(self, text: Held) -> None:
-        node, extra = text_uid(self._project, text.id, text.body), _to_json(text.extra)
-        named = node, text.key, text.alias, text.id, text.body, body_digest(text.body)
-        self._create.append((*named, text.position, extra, *_membership(text).values()))
+        named = {"uid": text_uid(self._project, text.id, text.body), "project": self._project}
+        named |= {"key": text.key, "alias": text.alias, "id": text.id, "position": text.position}
+        content = {"body": text.body, "digest": body_digest(text.body)}
+        self._create.append(column_properties(text.extra) | named | content | _membership(text))
 
 
 def _membership(text: Held) -> dict[str, Any]:
     renamed = any(key != text.key for key in text.called.values())
     called = [text.called.get(source, text.key) for source in text.says] if renamed else None
     return {"sources": list(text.says), "says": list(text.says.values()), "called": called}
-
-
-def _to_json(extra: dict[str, Any]) -> str | None:
-    return json.dumps(extra, ensure_ascii=False) if extra else None

@@ -16,7 +16,7 @@ from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.likeness import columns_agree, columns_clash, likeness
-from textkin_graphstore.corpus.texts import PAGE, text_key
+from textkin_graphstore.corpus.texts import NEXT_PAGE, pages, text_key
 from textkin_schema.keys import body_digest, is_derived, label_key, uid
 from textkin_schema.payloads import IncomingText, Outline
 from textkin_schema.records.sources import Intake
@@ -45,12 +45,7 @@ WITH t.digest AS digest, t.sources AS sources, collect(t)[..3] AS copies
 UNWIND copies AS t
 RETURN collect({_FIELDS})
 """
-_OF_SOURCES = """
-MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
-WHERE t.project = $project AND t.position >= $position
-  AND (t.position > $position OR t.uid > $uid)
-WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
+_OF_SOURCES = f"""{NEXT_PAGE}
 RETURN collect([t.position, t.uid, t:Text AND any(n IN t.sources WHERE n IN $of),
                 t.id, t.digest, t.extra])
 """
@@ -129,9 +124,7 @@ def with_digests(store: Store, project: str, digests: Iterable[int]) -> dict[int
 
 def outlines(store: Store, project: str, sources: list[int]) -> Iterator[Outline]:
     """Yield the outline of each text of these sources, in order."""
-    after = {"position": -1, "uid": 0}
-    while page := store.read(_OF_SOURCES, project=project, of=sources, limit=PAGE, **after)[0][0]:
-        after = {"position": page[-1][0], "uid": page[-1][1]}
+    for page in pages(store, _OF_SOURCES, project, of=sources):
         for _, _, wanted, handle, digest, extra in page:
             if wanted:
                 yield Outline(handle, digest, json.loads(extra or "{}"))

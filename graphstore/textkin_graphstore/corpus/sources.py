@@ -4,6 +4,7 @@ A source's rows are in Rows nodes, one for each part of the job that read it. `k
 texts in the file's order, and `line` orders the nodes. Neither holds any of a text.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -13,6 +14,7 @@ from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
+from textkin_graphstore.corpus.columns import column_properties
 from textkin_graphstore.projects import project_uid
 from textkin_schema.keys import uid
 from textkin_schema.records.sources import EARLIER, Intake, Provenance, SourceInfo
@@ -60,10 +62,13 @@ FOREACH (page IN pages | DETACH DELETE page)
 """
 _PAGES = "MATCH (:Textkin {uid: $source})-[:HAS_ROWS]->(r {job: $job}) RETURN r.uid ORDER BY r.line"
 _KEYS = "MATCH (r:Textkin {uid: $uid}) RETURN r.keys"
+_COLUMNS = f"""{texts.NEXT_PAGE}
+RETURN collect([t.position, t.uid, CASE WHEN t:Text THEN coalesce(t.extra, '{{}}') END])
+"""
 _ADOPT = """
-UNWIND $uids AS uid
-MATCH (t:Textkin {uid: uid})
-SET t.sources = coalesce(t.sources, [$number]), t.says = coalesce(t.says, [0])
+UNWIND $texts AS text
+MATCH (t:Textkin {uid: text[0]})
+SET t += text[1], t.sources = coalesce(t.sources, [$number]), t.says = coalesce(t.says, [0])
 REMOVE t.added_by, t.changed_by, t.reworded
 FOREACH (r IN [(t)-[r:LABELED]->(:Textkin) WHERE r.source IS NULL | r] | SET r.source = $number)
 RETURN collect(t.key)
@@ -168,11 +173,12 @@ def adopt_earlier(store: Store, project: str) -> None:
     gives a text the same labels becomes their source.
     """
     store.write(_RESERVE_EARLIER, project=project_uid(project), number=EARLIER.number)
-    for line, page in enumerate(texts.listing_pages(store, project)):
+    for line, page in enumerate(texts.pages(store, _COLUMNS, project)):
+        current = [(text, column_properties(json.loads(extra))) for _, text, extra in page if extra]
 
-        def adopt(tx: ManagedTransaction, line: int = line, uids: Any = page.uids) -> None:
+        def adopt(tx: ManagedTransaction, line: int = line, current: Any = current) -> None:
             open_rows(tx, project, _MIGRATION, line)
-            keys = tx.run(_ADOPT, uids=uids.tolist(), number=EARLIER.number).value()[0]
+            keys = tx.run(_ADOPT, texts=current, number=EARLIER.number).value()[0]
             close_rows(tx, project, _MIGRATION, line, EARLIER, keys)
 
         store.transact(adopt)

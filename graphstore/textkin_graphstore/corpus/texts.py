@@ -22,15 +22,16 @@ from textkin_schema.rows import StoredText
 
 PAGE = 5000
 
-# Two ingests that run at once can give out the same position, so the uid breaks ties.
-_PAGE = """
+#: A query for `pages` begins so. Two ingests can give out one position, so the uid breaks ties.
+NEXT_PAGE = """
 MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= $position
   AND (t.position > $position OR t.uid > $uid)
 WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
-RETURN collect([t.position, t.uid, t.digest, t:Text,
-                COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name }]) AS page
+"""
+_LISTING = f"""{NEXT_PAGE}
+RETURN collect([t.position, t.uid, t.digest, t:Text, [(t)-[:LABELED]->(l:Textkin) | l.name]])
 """
 _BODIES = """
 UNWIND $uids AS uid
@@ -86,11 +87,17 @@ def text_uid(project: str, text_id: str, body: str) -> int:
     return uid("text", project, len(text_id), text_id, body)
 
 
+def pages(store: Store, query: str, project: str, **parameters: object) -> Iterator[list[Any]]:
+    """Run a query over all texts, retired ones too. Each row begins with a position and a uid."""
+    after = {"position": -1, "uid": 0}
+    while page := store.read(query, project=project, limit=PAGE, **after, **parameters)[0][0]:
+        after = {"position": page[-1][0], "uid": page[-1][1]}
+        yield page
+
+
 def listing_pages(store: Store, project: str, *, retired: bool = False) -> Iterator[Listing]:
     """Yield the project's texts, or else its retired ones, a page at a time."""
-    after = {"position": -1, "uid": 0}
-    while page := store.read(_PAGE, project=project, limit=PAGE, **after)[0][0]:
-        after = {"position": page[-1][0], "uid": page[-1][1]}
+    for page in pages(store, _LISTING, project):
         rows = [row for row in page if row[3] != retired]
         yield Listing(
             np.array([row[1] for row in rows], np.int64),
@@ -100,18 +107,22 @@ def listing_pages(store: Store, project: str, *, retired: bool = False) -> Itera
 
 
 def list_texts(store: Store, project: str, *, retired: bool = False) -> Listing:
-    pages = list(listing_pages(store, project, retired=retired))
+    found = list(listing_pages(store, project, retired=retired))
     nothing = np.empty(0, np.int64)
     return Listing(
-        np.concatenate([nothing, *(page.uids for page in pages)]),
-        np.concatenate([nothing, *(page.digests for page in pages)]),
-        {text: names for page in pages for text, names in page.labels.items()},
+        np.concatenate([nothing, *(page.uids for page in found)]),
+        np.concatenate([nothing, *(page.digests for page in found)]),
+        {text: names for page in found for text, names in page.labels.items()},
     )
 
 
 def read_texts(store: Store, uids: Uids) -> Iterator[tuple[str, str]]:
     """Yield the id and body of each of these texts, in order."""
     return ((text_id, body) for _, text_id, body, _ in _read(store, uids))
+
+
+def other_columns(store: Store, uids: Uids) -> dict[int, dict[str, object]]:
+    return {text: json.loads(extra or "{}") for text, _, _, extra in _read(store, uids)}
 
 
 def open_corpus(store: Store, project: str, columns: Sequence[str] = ()) -> Corpus:

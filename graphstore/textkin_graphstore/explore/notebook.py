@@ -69,7 +69,8 @@ class Subgraph(py2neo.Subgraph):  # type: ignore[misc]
         graph: networkx.MultiDiGraph[Any] = networkx.MultiDiGraph()
         for node in self.nodes:
             # An Attribute's own `kind` is its column, which its caption has too.
-            graph.add_node(node["uid"], **{**node, "kind": _kind(node), "caption": _caption(node)})
+            own = {**node, "kind": _kind(node), "caption": _caption(node)}
+            graph.add_nodes_from([(node["uid"], own)])
         for link in self.relationships:
             graph.add_edge(
                 link.start_node["uid"], link.end_node["uid"], type(link).__name__, **link
@@ -116,10 +117,11 @@ def _next_hop(database: Any, uids: set[int], graph: str) -> set[int]:
 
 
 def _among(database: Any, uids: Iterable[int], graph: str) -> tuple[dict[int, Any], list[Any]]:
-    nodes = {
-        node["uid"]: py2neo.Node(*(set(node.labels) - {"Textkin"}), **node)
-        for (node,) in database.query(_NODES, {"uids": list(uids)})
-    }
+    nodes = {}
+    for (node,) in database.query(_NODES, {"uids": list(uids)}):
+        nodes[node["uid"]] = py2neo.Node(*(set(node.labels) - {"Textkin"}))
+        # A column may have any name, so the properties cannot be keyword arguments.
+        nodes[node["uid"]].update(dict(node))
     edges = database.query(_EDGES, {"uids": list(nodes), "graph": graph})
     return nodes, [
         py2neo.Relationship(nodes[a], kind, nodes[b], **own) for a, kind, b, own in edges

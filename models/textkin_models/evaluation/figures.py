@@ -4,6 +4,7 @@ import numpy as np
 
 from textkin_models.evaluation import metrics
 from textkin_models.evaluation.answering import Answering
+from textkin_models.evaluation.breakdown import Given, Groups, add_groups
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.validation import Mask, OutOfFold
 from textkin_schema.options.abstain import AbstainOptions
@@ -20,6 +21,7 @@ def fold_figures(
     answering: Answering,
     at_least_one: bool,
     abstain: AbstainOptions,
+    groups: Groups | None = None,
 ) -> Evaluation:
     """Count both models' answers for the same texts, with the same weights.
 
@@ -36,7 +38,7 @@ def fold_figures(
         return metrics.evaluate(outcomes, several, listed, _DESIGN_EFFECT)
 
     chosen = ours.chosen(several, at_least_one)
-    figures = evaluated(nested.chosen(several, at_least_one))
+    figures = evaluated(judged := nested.chosen(several, at_least_one))
     figures.folds, figures.near_copies = len(folds.masks()), int((folds.scored & ~rows).sum())
     if baseline:
         theirs = evaluated(baseline.chosen(several, at_least_one))
@@ -45,6 +47,7 @@ def fold_figures(
             figures.multi_label.baseline_micro_f1 = theirs.multi_label.micro_f1
 
     given, needed = chosen & rows[:, None], answering.needed(abstain)
+    kept = np.ones(given.sum(), bool)
     if given.any():
         scores, right = answering.decided(ours.as_scored, at_least_one)[0], ours.classes[given]
         metrics.add_coverage(figures, scores[given], right)
@@ -54,4 +57,9 @@ def fold_figures(
         if needed:
             kept = (scores >= needed.by_class)[given]
             figures.at_line = metrics.coverage_at(needed.common, kept, right)
+    if groups:
+        outcomes = enumerate(metrics.each_outcome(ours.classes, judged, names))
+        counted = {row: outcome for row, outcome in outcomes if rows[row]}
+        each = Given(given.nonzero()[0], kept, ours.classes[given])
+        add_groups(figures, groups, counted, each, _DESIGN_EFFECT)
     return figures

@@ -31,11 +31,17 @@ _STAND_INS = 3
 _Z = 1.959963984540054
 
 
+def each_outcome(
+    classes: NDArray[np.bool_], chosen: NDArray[np.bool_], names: Sequence[str]
+) -> list[tuple[Labels, Labels]]:
+    rows = zip(classes, chosen, strict=True)
+    return [(tuple(compress(names, a)), tuple(compress(names, b))) for a, b in rows]
+
+
 def count_outcomes(
     classes: NDArray[np.bool_], chosen: NDArray[np.bool_], names: Sequence[str]
 ) -> Outcomes:
-    rows = zip(classes, chosen, strict=True)
-    return Counter((tuple(compress(names, a)), tuple(compress(names, b))) for a, b in rows)
+    return Counter(each_outcome(classes, chosen, names))
 
 
 def evaluate(

@@ -11,6 +11,7 @@ from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.ingest import IngestReport
+from textkin_schema.records.volumes import Volumes
 
 #: From this share of junk on, a label for it is worth having.
 MUCH_JUNK = 0.1
@@ -68,6 +69,17 @@ class CoveragePoint(BaseModel):
     accuracy: Estimate
 
 
+class GroupFigures(BaseModel):
+    """The figures of the texts that share a value in a column, where each text counts once."""
+
+    #: This is None for the texts that have no value.
+    value: str | None
+    texts: int
+    accuracy: Estimate
+    macro_f1: Estimate
+    at_line: CoveragePoint | None = None
+
+
 class Evaluation(BaseModel):
     """A model's figures, from cross-validation or from a test file."""
 
@@ -98,6 +110,10 @@ class Evaluation(BaseModel):
     at_line: CoveragePoint | None = None
     #: The mean gap between a label's score and how often such labels are right.
     calibration_error: float | None = None
+    #: The groups break the figures down by this column. Past the first hundred, they are left out.
+    by: str | None = None
+    groups: list[GroupFigures] = []
+    groups_left_out: int = 0
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -331,3 +347,4 @@ class RunReport(BaseModel):
     classify: ClassifyReport | None = None
     suggestions: Suggestions | None = None
     audit: Audit | None = None
+    volumes: Volumes | None = None

@@ -94,3 +94,13 @@ def test_clients_get_no_error_and_no_third_model_while_models_are_switched(three
     assert {one["model"] for one in answers} == {1, 2}
     for one in answers:
         assert one["predictions"][0]["scores"] == pytest.approx(scores[one["model"]], abs=1e-5)
+
+
+def test_volumes_and_groups_come_over_http(api, trained):
+    base = f"/api/projects/{trained.name}"
+    volumes = api.finish(api.post(f"{base}/volumes", json={"min_score": 1}))["volumes"]
+    assert (volumes["labelled"], volumes["share_routed"], volumes["course"]) == (18, 0, [])
+    assert "routes 72 of the others" in api.get(f"{base}/report").text
+    figures = api.finish(api.post(f"{base}/evaluate", json={"by": "truth"}))["evaluation"]
+    assert {group["value"] for group in figures["groups"]} == {"birds", "fruit", "tools"}
+    assert api.post(f"{base}/evaluate", json={"by": "desk"}).status_code == 400

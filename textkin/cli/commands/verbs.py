@@ -164,6 +164,9 @@ def evaluate(
     file: OptionalFile = None,
     *,
     model: flags.Model = None,
+    by: Annotated[
+        str | None, flags.text_flag("--by", "COLUMN", "Break the figures down by this column.")
+    ] = None,
     threshold: ThresholdArgs,
     project: flags.ProjectName = None,
     detach: flags.Detach = False,
@@ -172,8 +175,10 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file, or with no file cross-validate on the project's labels."""
     if detach:
-        return _detach(textkin.Project(project), "evaluate", file, json, model=model, **threshold)
-    figures = textkin.Project(project).evaluate(file, model=model, **threshold, **reading)
+        return _detach(
+            textkin.Project(project), "evaluate", file, json, model=model, by=by, **threshold
+        )
+    figures = textkin.Project(project).evaluate(file, model=model, by=by, **threshold, **reading)
     present(figures, reports.of_evaluation(figures), json)
 
 

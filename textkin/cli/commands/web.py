@@ -8,6 +8,7 @@ import typer
 import textkin
 from textkin.cli import flags
 from textkin.cli.terminal import present, reporting, show
+from textkin.client.arguments import VolumeArgs
 
 Port = Annotated[
     int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any that is free.")
@@ -56,17 +57,20 @@ def serve(
             serving.run(app, listener)
 
 
+@flags.grouped
 def report(
+    *,
     out: Annotated[
         str | None, flags.text_flag("--out", "FILE", "Default: PROJECT.report.html.")
     ] = None,
     force: flags.Force = False,
     model: flags.Model = None,
+    counting: VolumeArgs,
     project: flags.ProjectName = None,
     json: flags.Json = False,
 ) -> None:
-    """Write one self-contained HTML file with a model's figures and its map."""
-    path = textkin.Project(project).report(out, model=model, force=force)
+    """Write one self-contained HTML file with a model's figures, volumes and map."""
+    path = textkin.Project(project).report(out, model=model, force=force, **counting)
     present({"output": str(path)}, [f"Wrote {path}."], json)
 
 

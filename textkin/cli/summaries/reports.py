@@ -7,6 +7,7 @@ from textkin.cli.summaries.advice import of_audit, of_suggestions
 from textkin.cli.summaries.cleaning import of_cleaning
 from textkin.cli.summaries.models import of_contest
 from textkin.cli.summaries.phrases import counted, first_of, local_time
+from textkin.cli.summaries.volumes import of_volumes
 from textkin.cli.terminal import table
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ def of_job(report: "RunReport") -> Iterator[str]:
         yield from of_suggestions(report.suggestions, None)
     if report.audit:
         yield from of_audit(report.audit)
+    if report.volumes:
+        yield from of_volumes(report.volumes)
 
 
 def of_model(model: "ModelInfo") -> Iterator[str]:
@@ -133,10 +136,31 @@ def of_evaluation(figures: "Evaluation") -> Iterator[str]:
             f"At the line of {point.min_score:.3f}, {point.coverage:.1%} of the labels are still "
             f"given, and {_range(point.accuracy)} of those are right."
         )
+    yield from _of_groups(figures)
     if commonest := figures.confusions[:10]:
         yield ""
         rows = ([c.label, c.predicted or "(nothing)", c.texts] for c in commonest)
         yield from table(["label", "taken for", "texts"], rows)
+
+
+def _of_groups(figures: "Evaluation") -> Iterator[str]:
+    if not figures.by:
+        return
+    header = [figures.by, "texts", "exact match" if figures.multi_label else "accuracy", "macro-F1"]
+    header += ["still given", "right of those"] * bool(figures.at_line)
+    rows = []
+    for group in figures.groups:
+        row = [
+            group.value or "(blank)",
+            f"{group.texts:,}",
+            *map(_range, (group.accuracy, group.macro_f1)),
+        ]
+        row += [f"{at.coverage:.1%}", _range(at.accuracy)] if (at := group.at_line) else ["", ""]
+        rows.append(row[: len(header)])
+    yield ""
+    yield from table(header, rows)
+    if figures.groups_left_out:
+        yield f"The table leaves out {figures.groups_left_out:,} more values."
 
 
 def of_jobs(jobs: Sequence["Job"]) -> Iterator[str]:

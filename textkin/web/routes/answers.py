@@ -51,10 +51,13 @@ def get_map(service: Served, name: Existing, asked: OfModel) -> TextMap:
 
 
 @router.get("/report", response_class=FileResponse, tags=["Advice"])
-def report(service: Served, name: Existing, asked: OfModel) -> FileResponse:
-    """One self-contained HTML file with a model's figures, and its map if that has been drawn."""
+def report(
+    service: Served, name: Existing, asked: Annotated[bodies.Counting, Query()]
+) -> FileResponse:
+    """One self-contained HTML file with a model's figures and volumes, and its map if drawn."""
     model = service.views.model(name, asked.model)
-    return download(f"{name}.report.html", partial(service.views.report, name, model))
+    volumes = service.views.volumes(name, model.number, asked.abstain(), asked.date_column)
+    return download(f"{name}.report.html", partial(service.views.report, name, model, volumes))
 
 
 @router.post("/cypher", tags=["Graph"])

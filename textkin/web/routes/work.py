@@ -14,7 +14,6 @@ from textkin.web.faults import StrictRoute, without_paths
 from textkin.web.files import collected_warnings, upload_reader, uploaded
 from textkin.web.service import Existing, Name, Served
 from textkin_schema.errors import UnclearError
-from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.rows import ReadOptions, StoredText
 
 _ROWS_PREVIEWED, _ROWS_LOOKED_AT = 6, 500
@@ -22,7 +21,7 @@ _ROWS_PREVIEWED, _ROWS_LOOKED_AT = 6, 500
 router = APIRouter(prefix="/api", route_class=StrictRoute)
 # These stand in for an empty body.
 _AS_BEFORE, _PLAIN = bodies.Train(), bodies.Evaluate()
-_USUAL, _NEWEST = bodies.Survey(), bodies.OfModel()
+_USUAL, _NEWEST, _ALL = bodies.Survey(), bodies.OfModel(), bodies.Counting()
 
 
 @router.post("/preview", tags=["Texts"])
@@ -88,8 +87,15 @@ def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> J
 @router.post("/projects/{project}/evaluate", status_code=202, tags=["Models"])
 def evaluate(service: Served, name: Existing, body: bodies.Evaluate = _PLAIN) -> JobStatus:
     """Cross-validate a model's settings on the labels as they are now."""
-    abstain = AbstainOptions(min_score=body.min_score, target_precision=body.target_precision)
-    return service.submit(service.host.verbs(name).cross_validate(body.model, abstain))
+    return service.submit(
+        service.host.verbs(name).cross_validate(body.model, body.abstain(), body.by)
+    )
+
+
+@router.post("/projects/{project}/volumes", status_code=202, tags=["Advice"])
+def count_volumes(service: Served, name: Existing, body: bodies.Counting = _ALL) -> JobStatus:
+    """Count the texts of each label, the share that the model routes, and both over time."""
+    return service.submit(service.host.verbs(name).volumes(**dict(body)))
 
 
 @router.post("/projects/{project}/batch", status_code=202, tags=["Answers"])

@@ -24,7 +24,7 @@ from textkin_workers.runner.ownership import (
 logger = logging.getLogger("textkin.workers")
 
 ALL_JOBS: tuple[Kind, ...] = tuple(STEPS)
-#: Only a job that classifies new texts leaves its project as it was.
+#: Only a job that classifies new texts neither changes its project nor counts on its labels.
 WRITING_JOBS: tuple[Kind, ...] = tuple(kind for kind in STEPS if kind != "classify")
 
 

@@ -30,6 +30,8 @@ def step_function(step: Step) -> StepFunction:  # noqa: C901
             from textkin_workers.steps.audit import audit as function
         case "map":
             from textkin_workers.steps.mapping import draw_map as function
+        case "volumes":
+            from textkin_workers.steps.volumes import count_volumes as function
         case "list":
             from textkin_workers.steps.classify import list_stored as function
         case "classify":

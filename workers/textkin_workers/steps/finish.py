@@ -5,7 +5,7 @@ from itertools import chain
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
-from textkin_graphstore.model import overview, trained
+from textkin_graphstore.model import overview, recorded, trained
 from textkin_graphstore.model.uploads import prune_uploads
 from textkin_graphstore.work.parts import step_results
 from textkin_models.evaluation.answering import add_tally
@@ -41,6 +41,7 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
         if job.kind != "classify":
             answered = report.classify.texts - (report.ingest.refused if report.ingest else 0)
             overview.note_classified(store, job.project, job.model, answered)
+            recorded.note_caution(store, job.project, job.model, job.options.caution)
     if "plan" in steps:
         prune(store, job)
         prune_uploads(store, job.project)

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus import texts
 from textkin_graphstore.model import trained
 from textkin_graphstore.model.staleness import Tally
 from textkin_graphstore.model.uploads import read_upload
+from textkin_models.evaluation.breakdown import Groups
 from textkin_models.labels import gather_labels
 from textkin_models.learner import Learner
 from textkin_models.training import Training
@@ -19,6 +21,7 @@ from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.reports import ModelInfo, RunReport
 from textkin_workers.corpus import corpus_for
 from textkin_workers.encoding import embedder_for, plan_of, store_tuned
+from textkin_workers.grouping import groups_of, values_in
 from textkin_workers.methods import METHODS
 from textkin_workers.steps.contest import contest
 
@@ -44,12 +47,15 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def validate(store: Store, job: Job, payload: bytes) -> Outcome:
-    evaluation = prepare_training(store, job).validation.figures(job.options.caution)
+    training, by = prepare_training(store, job), job.options.by
+    groups = _groups(store, training, by) if by else None
+    evaluation = training.validation.figures(job.options.caution, groups)
     if evaluation is None:
         raise InputError(
             "Cross-validation needs two classes that each have two different labelled texts. "
             "Label more texts, or evaluate on a file."
         )
+    evaluation.by = by
     return Outcome(REPORT.dump(RunReport(evaluation=evaluation)))
 
 
@@ -79,6 +85,12 @@ def prepare_training(store: Store, job: Job) -> Training:
     if same and same.evaluation:
         training.equal_model = same, trained.model_arrays(store, project, same.number)
     return training
+
+
+def _groups(store: Store, training: Training, column: str) -> Groups:
+    holders = training.labels.holders(training.corpus)
+    cells = texts.other_columns(store, [text for text in holders if text is not None])
+    return groups_of([values_in(cells.get(text or 0, {}), column) for text in holders], column)
 
 
 def _compared(store: Store, job: Job, number: int, training: Training) -> Outcome:
