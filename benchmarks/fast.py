@@ -19,7 +19,8 @@ from benchmarks.standalone import Setup
 from benchmarks.stopwatch import empty_bench
 from textkin import FastModel
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.hgat.distillation import ASKED_THE_GRAPH, StudentLearner
+from textkin_models.hgat.cascade import ASKED_THE_GRAPH
+from textkin_models.hgat.distillation import StudentLearner
 from textkin_models.learner import Learner
 from textkin_models.text.language import ENGLISH_ENCODER
 

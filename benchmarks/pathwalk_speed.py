@@ -16,8 +16,10 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.graph.digraph import common_edges, find_neighbours
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model.checkpoints import prune_checkpoints, save_checkpoint
+from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.pathwalk.paths import pair_keys
-from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_models.pathwalk.scoring import scorer_of
+from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer
 from textkin_schema.options.pathwalk import WALK_PRESETS
 from textkin_workers.pathwalk.graph import StoredDigraph, open_digraph
 
@@ -122,7 +124,10 @@ def _network(store: Store, graph: StoredDigraph, split: splits.Split) -> dict[st
     with torch.no_grad():
         figures["plain texts"] = PLAIN_TEXTS / _seconds(lambda: list(map(plain, padded)))
     scorer = scorer_of(
-        trainer.arrays() | arrays | {"edge_keys": keys}, PAPER.network, graph.sampler, CPU
+        trainer.arrays() | arrays | {"edge_keys": keys},
+        PAPER.network,
+        graph.sampler,
+        TorchBackend(CPU),
     )
     return figures | {"fast texts": len(new) / _seconds(lambda: scorer.logits(new))}
 

@@ -21,6 +21,7 @@ SET c:Chunk, c.name = $name, c.number = $number, c.chunks = $chunks, c.data = $d
 MERGE (owner)-[:STORED_IN]->(c)
 """
 _READ = "MATCH (c:Textkin {uid: $uid}) RETURN c.data AS data, c.chunks AS chunks"
+_NAMES = "MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c) RETURN DISTINCT c.name ORDER BY c.name"
 _DELETE_SURPLUS = """
 MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin {name: $name}) WHERE c.number >= $chunks
 DETACH DELETE c
@@ -41,6 +42,10 @@ def read_blob(store: Store, owner: int, name: str) -> bytes:
     raise TextkinError(
         f"Part of a model ({name}) is no longer in the store. Use a newer model, or train again."
     )
+
+
+def blob_names(store: Store, owner: int) -> list[str]:
+    return [found[0] for found in store.read(_NAMES, owner=owner)]
 
 
 def has_blob(store: Store, owner: int, name: str) -> bool:

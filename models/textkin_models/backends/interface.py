@@ -62,6 +62,10 @@ class Backend(ABC):
     def take(self, table: Array, rows: Array | Ints) -> Array: ...
 
     @abstractmethod
+    def leaf(self, table: Array, rows: Ints) -> Array:
+        """Return a copy of these rows, at which gradients stop."""
+
+    @abstractmethod
     def relu(self, values: Array) -> Array: ...
 
     @abstractmethod

@@ -59,6 +59,9 @@ class NumpyBackend(Backend):
     def take(self, table: Array, rows: Array | Ints) -> Array:
         return table[rows]
 
+    def leaf(self, table: Array, rows: Ints) -> Array:
+        return table[rows]
+
     def relu(self, values: Array) -> Array:
         return np.maximum(values, 0)
 

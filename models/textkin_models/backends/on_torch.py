@@ -46,6 +46,9 @@ class TorchBackend(Backend):
     def take(self, table: Array, rows: Array | Ints) -> Array:
         return table.index_select(0, torch.as_tensor(rows, device=self.device))
 
+    def leaf(self, table: Array, rows: Ints) -> Array:
+        return self.take(table.detach(), rows).requires_grad_(torch.is_grad_enabled())
+
     def relu(self, values: Array) -> Array:
         return values.relu()
 
@@ -70,10 +73,8 @@ class TorchBackend(Backend):
     def lstm(self, inputs: Array, weights: Sequence[Array]) -> Array:
         start = inputs.new_zeros(1, inputs.shape[1], weights[1].shape[1])
         # This is the call that nn.LSTM makes: biases, one layer, no dropout, and steps first.
-        training = torch.is_grad_enabled()
-        return torch.lstm(
-            inputs, (start, start), list(weights), True, 1, 0, training, False, False
-        )[0]
+        settings = True, 1, 0.0, torch.is_grad_enabled(), False, False
+        return torch.lstm(inputs, (start, start), list(weights), *settings)[0]
 
     def largest(self, values: Array, count: int) -> Ints:
         columns: Ints = values.topk(count, sorted=False).indices.cpu().numpy()

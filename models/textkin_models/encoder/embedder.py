@@ -4,20 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from textkin_models.encoder.batching import BatchingEncoder
 from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import Floats, Ints, slices
 from textkin_schema.cleaning import WINDOW_BREAK
 from textkin_schema.keys import body_digest
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.settings import Settings
-
-if TYPE_CHECKING:
-    from textkin_models.encoder.encoder import Encoder
 
 #: The vectors of some texts, and whether the encoder cut each text short.
 Vectors = tuple[Floats, NDArray[np.bool_]]
@@ -113,7 +111,7 @@ class Embedder:
         return means, np.logical_or.reduceat(cut, starts) | (counts > MOST_WINDOWS)
 
     @cached_property
-    def _encoder(self) -> "Encoder":
+    def _encoder(self) -> BatchingEncoder:
         return _loaded(
             self.locate(), self.settings.device, self.settings.precision, self.ref.prefix
         )
@@ -124,7 +122,7 @@ def _digests(bodies: Sequence[str]) -> Ints:
 
 
 @lru_cache(maxsize=2)
-def _loaded(folder: Path, device: str, precision: str, prefix: str) -> "Encoder":
+def _loaded(folder: Path, device: str, precision: str, prefix: str) -> BatchingEncoder:
     # A caller that only submits jobs imports this module, and should not wait for torch.
     from textkin_models.device import choose_device
     from textkin_models.encoder.encoder import Encoder

@@ -2,17 +2,25 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from textkin_models.encoder import bfloat16
+from textkin_models.encoder.batching import (
+    CPU_BATCH_TOKENS,
+    MOST_LANES,
+    BatchingEncoder,
+    Encoded,
+    Rows,
+    Tokenized,
+)
 from textkin_models.encoder.folder import check_folder
 from textkin_models.encoder.hub import silenced
 from textkin_schema.errors import InputError, TextkinError
@@ -22,37 +30,25 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("textkin.models")
 
-# A batch holds this many tokens. A CPU is fastest while a layer's activations fit its cache.
-_CPU_BATCH_TOKENS = 512
 _GPU_BATCH_TOKENS = 32_768
-# More lanes than this would only wait for the interpreter's lock.
-_MOST_LANES = 4
 #: A model that has no limit of its own gets this one.
 _MAX_TOKENS = 32_768
-#: Real tokens are far shorter, so clipping a text by this spares work and loses no token in use.
-_CHARACTERS_PER_TOKEN = 64
 _UNPADDED = {"text": {"padding": False}, "common": {"return_tensors": None}}
 
 T = TypeVar("T")
 
 
-class Encoded(NamedTuple):
-    """The vectors of some texts, and which of the texts were too long to read whole."""
-
-    #: A row has length 1, or is zero if the model makes no token of the text. [texts, width]
-    vectors: NDArray[np.float32]
-    cut: NDArray[np.bool_]
-
-
-class Encoder:
-    """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
+class Encoder(BatchingEncoder):
+    """An encoder that runs on torch."""
 
     def __init__(self, model: "SentenceTransformer", device: str, prefix: str = "") -> None:
-        self._model, self._device = model, torch.device(device)
-        self._batch_tokens = _CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS
-        self._prompt = prefix or model.prompts.get(model.default_prompt_name or "")
-        self.width: int = model.get_embedding_dimension() or 0
-        self.max_tokens: int = min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS)
+        self.model, self._device = model, torch.device(device)
+        self.prompt = prefix or model.prompts.get(model.default_prompt_name or "")
+        super().__init__(
+            model.get_embedding_dimension() or 0,
+            min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS),
+            CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS,
+        )
 
     @classmethod
     def load(cls, folder: Path, device: str, precision: str = "auto", prefix: str = "") -> Self:
@@ -66,55 +62,36 @@ class Encoder:
             bfloat16.speed_up(model)
         return cls(model, device, prefix)
 
-    def encode(self, texts: Sequence[str]) -> Encoded:
-        """Encode texts, in batches of equal token length so that no work goes on padding."""
-        vectors = np.zeros((len(texts), self.width), np.float32)
-        limit = self.max_tokens * _CHARACTERS_PER_TOKEN
-        cut = np.array([len(text) > limit for text in texts], dtype=np.bool_)
-        if not len(texts):
-            return Encoded(vectors, cut)
-        # The tokenizer refuses half of a surrogate pair, which JSON can carry.
-        clipped = [text[:limit].encode(errors="replace").decode() for text in texts]
-        if self._model.transformers_model is None:
-            # Static embeddings are a table look-up, with no padding to save.
-            vectors[:] = self._model.encode(
-                clipped,
-                prompt=self._prompt,
-                batch_size=1024,
-                normalize_embeddings=True,
-                show_progress_bar=False,
-            )
-            return Encoded(vectors, cut)
+    def preprocess(self, texts: list[str]) -> Any:
+        return self.model.preprocess(texts, prompt=self.prompt, processing_kwargs=_UNPADDED)
 
-        tokenized: Any = self._model.preprocess(
-            clipped, prompt=self._prompt, processing_kwargs=_UNPADDED
+    def _encode_clipped(self, texts: list[str]) -> Encoded:
+        if self.model.transformers_model is not None:
+            return super()._encode_clipped(texts)
+        # Static embeddings are a table look-up, with no padding to save.
+        vectors = self.model.encode(
+            texts,
+            prompt=self.prompt,
+            batch_size=1024,
+            normalize_embeddings=True,
+            show_progress_bar=False,
         )
-        lengths = np.array([len(ids) for ids in tokenized["input_ids"]])
+        return Encoded(np.asarray(vectors, np.float32), np.zeros(len(texts), bool))
+
+    def _tokenize(self, texts: list[str]) -> tuple[Tokenized, NDArray[np.bool_]]:
+        tokenized = self.preprocess(texts)
         if tokenized.encodings:
-            cut |= [bool(encoding.overflowing) for encoding in tokenized.encodings]
-        else:
-            # A tokenizer written in Python does not say what it dropped.
-            cut |= lengths >= self.max_tokens
-        batches = [
-            batch
-            for length in np.unique(lengths[lengths > 0])[::-1]
-            for batch in self._batches(np.flatnonzero(lengths == length), int(length))
-        ]
+            return tokenized, np.array([bool(one.overflowing) for one in tokenized.encodings])
+        # A tokenizer written in Python does not say what it dropped.
+        return tokenized, np.array([len(ids) >= self.max_tokens for ids in tokenized["input_ids"]])
 
-        def fill(rows: NDArray[np.intp]) -> None:
-            vectors[rows] = self._encode_equal(tokenized, rows, int(lengths[rows[0]]))
-
+    def _run(self, fill: Callable[[Rows], None], batches: list[Rows], side_by_side: bool) -> None:
         with without_onednn():
-            side_by_side = self._device.type == "cpu" and lengths.sum() > 2 * _CPU_BATCH_TOKENS
-            in_lanes(fill, batches, _MOST_LANES if side_by_side else 1)
-        return Encoded(vectors, cut)
+            in_lanes(
+                fill, batches, MOST_LANES if side_by_side and self._device.type == "cpu" else 1
+            )
 
-    def _batches(self, rows: NDArray[np.intp], length: int) -> list[NDArray[np.intp]]:
-        return np.array_split(rows, -(-len(rows) // max(1, self._batch_tokens // length)))
-
-    def _encode_equal(
-        self, tokenized: Mapping[str, Any], rows: NDArray[np.intp], length: int
-    ) -> NDArray[np.float32]:
+    def _encode_equal(self, tokenized: Tokenized, rows: Rows, length: int) -> NDArray[np.float32]:
         """Encode the rows that have `length` tokens, halving the batch when memory runs out."""
         batches = []
         while len(rows):
@@ -133,15 +110,14 @@ class Encoder:
         return np.concatenate(batches)
 
     @torch.inference_mode()
-    def _forward(self, tokenized: Mapping[str, Any], rows: NDArray[np.intp]) -> NDArray[np.float32]:
-        # Lists have an entry for each text. The rest, such as the prompt's length, is shared.
+    def _forward(self, tokenized: Tokenized, rows: Rows) -> NDArray[np.float32]:
         features = {
             name: torch.tensor([value[row] for row in rows], device=self._device)
             if isinstance(value, list)
             else value
             for name, value in tokenized.items()
         }
-        vectors = self._model(features)["sentence_embedding"][:, : self.width]
+        vectors = self.model(features)["sentence_embedding"][:, : self.width]
         return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
 
 

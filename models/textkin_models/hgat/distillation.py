@@ -1,86 +1,35 @@
 """`--method fast`: an HGAT labels the graph's texts, and a student that learns from it answers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import nn
 
 from textkin_models.encoder.encoder import load_model
 from textkin_models.encoder.languages import WORD_STARTS
-from textkin_models.fast.student import Distiller, Student
+from textkin_models.fast.student import Distiller
+from textkin_models.hgat.cascade import TrainedStudent
 from textkin_models.hgat.model import TrainedHgat, sample_size
 from textkin_models.hin.graph import TextHin
-from textkin_models.learner import Inquiry, Learner, LinksColumns, Reasons
+from textkin_models.learner import Learner, LinksColumns
 from textkin_models.normalisation import unit_rows
 from textkin_models.text.copies import labelled_copies
 from textkin_models.text.tokens import tokenize
 from textkin_models.text.vocabulary import Vocabulary
 from textkin_schema.arrays import Floats
 from textkin_schema.corpus import Corpus
-from textkin_schema.examples import Examples, Scored, Text
-from textkin_schema.options.hgat import ExpansionOptions
+from textkin_schema.examples import Examples, Text
 from textkin_schema.progress import report_progress
-from textkin_schema.records.explanation import Evidence
 from textkin_schema.records.reports import GraphInfo
-
-ASKED_THE_GRAPH = "answered by the graph model"
 
 _MOST_REFERENCES = 2000
 # Tokenizers list their commonest tokens first.
 _MOST_WORDS_ADDED = 30_000
-
-
-class TrainedStudent:
-    """A student with its teacher, which the cascade and the map still need."""
-
-    def __init__(self, student: Student, teacher: TrainedHgat) -> None:
-        self._student, self._teacher, self._graph = student, teacher, teacher.graph
-
-    def score(
-        self, texts: Sequence[Text], options: ExpansionOptions, stored: bool = False
-    ) -> Scored:
-        scores, flags, novelty = self._student.score([tokenize(text.body) for text in texts])
-        sureness = scores.max(axis=1)
-        if self._student.multi_label:
-            sureness = np.maximum(scores, 1 - scores).min(axis=1)
-        doubtful = sureness < options.cascade
-        if doubtful.any():
-            asked = [texts[row] for row in np.flatnonzero(doubtful).tolist()]
-            scores[doubtful] = self._teacher.score(asked, options, stored).scores
-        return Scored(scores, {**flags, ASKED_THE_GRAPH: doubtful}, novelty)
-
-    def explain(self, inquiry: Inquiry) -> Reasons:
-        found = [
-            Evidence(kind="word", name=word, effect=effect, node=self._word_nodes.get(word))
-            for word, effect in inquiry.word_effects.items()
-        ]
-        linked = (int(piece.node) for piece in found if piece.node)
-        # The student has no notion of likeness, so its teacher finds the labelled texts.
-        alike = self._teacher.explain(inquiry).alike
-        return Reasons(found, self._graph.evidence_query(None, linked), alike=alike)
-
-    def embed(self, texts: Sequence[Text]) -> Floats:
-        return self._teacher.embed(texts)
-
-    def warm_ups(self) -> list[Callable[[], object]]:
-        return []
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return self._teacher.to_arrays() | self._student.to_arrays()
-
-    @cached_property
-    def _word_nodes(self) -> dict[str, str]:
-        graph = self._graph
-        if "Word" not in graph.first:
-            return {}
-        uids = map(str, graph.nodes.uids[graph.first["Word"] :].tolist())
-        return dict(zip(graph.analyser.vocabulary.words, uids, strict=False))
 
 
 @dataclass

@@ -1,16 +1,14 @@
-"""Trains HGATs on one graph, and loads them again."""
+"""Trains HGATs on one graph."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from textkin_models.device import choose_device
-from textkin_models.fast.student import Student
-from textkin_models.hgat.distillation import StudentLearner, TrainedStudent
+from textkin_models.hgat.distillation import StudentLearner
 from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hgat.naming import with_pseudo_labels
@@ -21,7 +19,7 @@ from textkin_models.hin.build import MemoryHin, build_hin
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import place_texts
 from textkin_models.hin.novelty import NoveltyDetector
-from textkin_models.learner import Learner, Trained
+from textkin_models.learner import Learner
 from textkin_models.resources import Resources
 from textkin_models.text.copies import labelled_copies
 from textkin_schema.arrays import Floats, Labelled
@@ -29,7 +27,7 @@ from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples, Text
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.options.training import TrainOptions
-from textkin_schema.records.reports import GraphInfo, ModelInfo
+from textkin_schema.records.reports import GraphInfo
 
 logger = logging.getLogger("textkin.models")
 
@@ -126,10 +124,3 @@ def learner_in_memory(
     recipe = cast(HgatRecipe, options.recipe)
     graph = MemoryHin(build_hin(corpus, recipe.graph, resources, "memory"), corpus, resources)
     return learner_on(graph, corpus, recipe, options.seed, prompts)
-
-
-def load_model(
-    graph: TextHin, info: ModelInfo, recipe: HgatRecipe, arrays: Mapping[str, NDArray[Any]]
-) -> Trained:
-    model = TrainedHgat.load(graph, info, recipe, arrays)
-    return TrainedStudent(Student.from_arrays(arrays), model) if recipe.fit.student else model

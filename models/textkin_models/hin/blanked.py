@@ -48,6 +48,9 @@ class BlankedHin(TextHin):
     def blob(self, name: str) -> bytes:
         return self._whole.blob(name)
 
+    def blob_names(self) -> list[str]:
+        return self._whole.blob_names()
+
     def expand(self, nodes: Ints, hops: int) -> None:
         self._whole.expand(nodes, hops)
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from textkin_models.hin.analyser import Analyser
-from textkin_models.hin.graph import TextHin
+from textkin_models.hin.graph import WholeHin
 from textkin_models.hin.kinds import kinds_of
 from textkin_models.hin.kinds.kind import GraphContext, Nodes, TextBatch
 from textkin_models.hin.nodes import NodeTable, pack_features
@@ -169,8 +169,8 @@ def _joined(edges: Mapping[str, csr_array], both_ways: bool) -> csr_array:
     return csr_array(weights.maximum(weights.T)) if both_ways else weights
 
 
-class MemoryHin(TextHin):
-    """A graph whose edges are all in arrays."""
+class MemoryHin(WholeHin):
+    """A graph that has just been built, and stays in arrays."""
 
     def __init__(self, parts: HinParts, corpus: Corpus, resources: Resources) -> None:
         super().__init__(parts.info, resources)
@@ -179,22 +179,8 @@ class MemoryHin(TextHin):
     def blob(self, name: str) -> bytes:
         return self._parts.blobs[name]
 
-    def expand(self, nodes: Ints, hops: int) -> None:
-        """Do nothing, since every edge is ready."""
-
-    def edges(self, nodes: Ints) -> csr_array:
-        return self._adjacency[nodes]
-
-    def reach(self, nodes: Ints, hops: int) -> Ints:
-        reached, before = np.unique(nodes), 0
-        while hops > 0 and len(reached) > before:
-            before, hops = len(reached), hops - 1
-            reached = np.unique(self._adjacency[reached].indices)
-        return reached
-
-    def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
-        among = self._adjacency[nodes][:, nodes].tocoo()
-        return nodes[among.row], nodes[among.col]
+    def blob_names(self) -> list[str]:
+        return list(cast(Mapping[str, bytes], self._parts.blobs))
 
     def describe(self, uids: Iterable[int]) -> dict[int, Described]:
         wanted = list(uids)

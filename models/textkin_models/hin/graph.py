@@ -48,6 +48,9 @@ class TextHin(ABC):
     def blob(self, name: str) -> bytes: ...
 
     @abstractmethod
+    def blob_names(self) -> list[str]: ...
+
+    @abstractmethod
     def expand(self, nodes: Ints, hops: int) -> None:
         """Make ready every edge on a walk of up to `hops` steps from these nodes."""
 
@@ -120,3 +123,29 @@ class TextHin(ABC):
         features = np.zeros((len(self.nodes.digests), self.node_types[TEXT].width), np.float32)
         # An erased body's vector is gone. Its zeros are similar to nothing.
         return features, np.zeros(len(features), bool), ~self.nodes.bodies_left
+
+
+class WholeHin(TextHin):
+    """A graph whose edges are all in arrays."""
+
+    @property
+    @abstractmethod
+    def _adjacency(self) -> csr_array:
+        """Return the normalised adjacency matrix."""
+
+    def expand(self, nodes: Ints, hops: int) -> None:
+        """Do nothing, since every edge is ready."""
+
+    def edges(self, nodes: Ints) -> csr_array:
+        return self._adjacency[nodes]
+
+    def reach(self, nodes: Ints, hops: int) -> Ints:
+        reached, before = np.unique(nodes), 0
+        while hops > 0 and len(reached) > before:
+            before, hops = len(reached), hops - 1
+            reached = np.unique(self._adjacency[reached].indices)
+        return reached
+
+    def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
+        among = self._adjacency[nodes][:, nodes].tocoo()
+        return nodes[among.row], nodes[among.col]

@@ -10,11 +10,12 @@ from typing import Literal, cast
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin_models.pathwalk.paths import UNKNOWN, Paths, pair_words
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.text.tokens import tokenize
+from textkin_models.text.tokens import has_content, tokenize
 from textkin_schema.arrays import Ints, Tokens, slices
 from textkin_schema.corpus import Corpus
 from textkin_schema.keys import uid
@@ -61,6 +62,14 @@ class Digraph(ABC):
     @abstractmethod
     def describe(self, uids: Sequence[int]) -> dict[int, Described]:
         """Return those of these texts that have not been deleted."""
+
+    @property
+    def are_words(self) -> NDArray[np.bool_]:
+        """Mark the tokens that are words, and not punctuation or the unknown word."""
+        words, marks = self.tokens.words, np.zeros(len(self.tokens.uids), bool)
+        marks[list(words)] = [has_content(word) for word in words.values()]
+        marks[UNKNOWN] = False
+        return marks
 
     def path_query(self, pairs: Iterable[tuple[int, int]]) -> str | None:
         """Return the Cypher that shows the edges between these uids, if they are in Neo4j."""
@@ -140,8 +149,7 @@ class MemoryDigraph(Digraph):
     """A digraph whose edges are all in arrays."""
 
     def __init__(self, parts: DigraphParts, options: WalkNetworkOptions, corpus: Corpus) -> None:
-        outgoing = parts.edge_counts.astype(bool)
-        sampler = Sampler(partial(_between, outgoing, outgoing.T.tocsr()), options.patterns)
+        sampler = sampler_of(parts.edge_counts.astype(bool), options)
         super().__init__(parts.info, parts.tokens, sampler, options.max_length)
         self._parts, self._corpus = parts, corpus
 
@@ -156,6 +164,11 @@ class MemoryDigraph(Digraph):
     def describe(self, uids: Sequence[int]) -> dict[int, Described]:
         bodies, labels = zip(uids, self._corpus.bodies(uids), strict=True), self._corpus.labels
         return {text: Described(body, str(text), labels.get(text, [])) for text, body in bodies}
+
+
+def sampler_of(outgoing: csr_array, options: WalkNetworkOptions) -> Sampler:
+    """Return a sampler that finds simplices among these edges: [tokens, tokens]."""
+    return Sampler(partial(_between, outgoing, outgoing.T.tocsr()), options.patterns)
 
 
 def _between(

@@ -1,105 +1,33 @@
-"""Trains PathWalks on one digraph, and answers with them."""
+"""Trains PathWalks on one digraph."""
 
 import hashlib
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from textkin_models.device import choose_device
-from textkin_models.learner import Inquiry, Reasons
 from textkin_models.memory import budget_bytes
 from textkin_models.pathwalk.digraph import Digraph, MemoryDigraph, build_digraph
-from textkin_models.pathwalk.explain import alike_labelled, walk_reasons
 from textkin_models.pathwalk.lexicon import lexicon_for
-from textkin_models.pathwalk.paths import UNKNOWN
-from textkin_models.pathwalk.training import Arrays, LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_models.pathwalk.model import TrainedWalk
+from textkin_models.pathwalk.training import Arrays, LabelledPaths, Lexicon, WalkTrainer
 from textkin_models.resources import Resources
-from textkin_models.text.tokens import has_content
-from textkin_schema.arrays import Floats, Labelled
+from textkin_schema.arrays import Floats
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
-from textkin_schema.examples import Examples, Scored, Text
-from textkin_schema.options.abstain import NO_KNOWN_WORD
-from textkin_schema.options.groups import AnswerOptions
-from textkin_schema.options.pathwalk import WalkNetworkOptions, WalkRecipe
+from textkin_schema.examples import Examples, Text
+from textkin_schema.options.pathwalk import WalkRecipe
 from textkin_schema.options.training import TrainOptions
 from textkin_schema.records.reports import GraphInfo
-from textkin_schema.settings import Settings
 
 logger = logging.getLogger("textkin.models")
 
-CUT_SHORT = "cut short at max_length"
 #: With fewer labels than either of these, words cannot be learnt from the labels alone.
 ENOUGH_LABELS, ENOUGH_PER_CLASS = 1000, 50
-
-
-class TrainedWalk:
-    """A trained PathWalk on its digraph: it scores, embeds and explains texts."""
-
-    def __init__(
-        self,
-        graph: Digraph,
-        options: WalkNetworkOptions,
-        arrays: Mapping[str, NDArray[Any]],
-        multi_label: bool,
-        settings: Settings,
-        trims: bool = False,
-    ) -> None:
-        """`trims` lets the fetched neighbours go when they grow large, which a training cannot."""
-        self._graph, self._arrays = graph, arrays
-        self._multi_label, self._trims = multi_label, trims
-        self._scorer = scorer_of(arrays, options, graph.sampler, choose_device(settings.device))
-
-    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
-        paths, lengths = self._graph.paths(text.body for text in texts)
-        if self._trims:
-            self._graph.sampler.trim()
-        self._graph.sampler.prefetch(paths)
-        scores = self._scores(self._scorer.logits(paths))
-        known = np.add.reduceat(self._is_word[paths.words], paths.starts) > 0
-        return Scored(scores, {NO_KNOWN_WORD: ~known, CUT_SHORT: lengths > paths.lengths})
-
-    def explain(self, inquiry: Inquiry) -> Reasons:
-        of_logits = inquiry._replace(effects_of=lambda raw: inquiry.effects_of(self._scores(raw)))
-        reasons = walk_reasons(self._graph, self._scorer, of_logits)
-        # An earlier release's model did not record its labelled texts.
-        if "labelled_uids" not in self._arrays:
-            return reasons
-        labelled = Labelled(self._arrays["labelled_uids"], self._arrays["labelled_classes"])
-        return reasons._replace(alike=alike_labelled(self._graph, labelled, inquiry))
-
-    def embed(self, texts: Sequence[Text]) -> Floats:
-        paths, _ = self._graph.paths(text.body for text in texts)
-        self._graph.sampler.prefetch(paths)
-        return self._scorer.sentences(paths)
-
-    def warm_ups(self) -> list[Callable[[], object]]:
-        """List nothing, since the pairs of words that will be asked for cannot be foreseen."""
-        return []
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return dict(self._arrays)
-
-    def _scores(self, logits: Floats) -> Floats:
-        given = torch.from_numpy(logits)
-        return (given.sigmoid() if self._multi_label else given.softmax(dim=1)).numpy()
-
-    @cached_property
-    def _is_word(self) -> NDArray[np.bool_]:
-        """Mark the tokens that make a text known: words that were learnt, and no punctuation."""
-        words = self._graph.tokens.words
-        is_word = np.zeros(len(self._graph.tokens.uids), bool)
-        is_word[list(words)] = [has_content(word) for word in words.values()]
-        is_word[UNKNOWN] = False
-        # The last tokens may have been erased since.
-        is_word &= self._arrays["learnt"][: len(is_word)]
-        return is_word
 
 
 class Checkpoints(Protocol):
@@ -146,7 +74,8 @@ class WalkLearner:
         learnt = np.full(lexicon.words, lexicon.word_vectors is not None)
         learnt[parts[0].paths.words] = True
         arrays = trainer.best | {"learnt": learnt} | self._labelled_arrays(train)
-        return TrainedWalk(self.digraph, self.recipe.network, arrays, multi_label, settings)
+        backend = self.resources.backend
+        return TrainedWalk(self.digraph, self.recipe.network, arrays, multi_label, backend)
 
     @property
     def graph(self) -> GraphInfo:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.typing import NDArray
 
-from textkin_models.device import without_cudnn
+from textkin_models.backends.interface import Array, Backend, no_dropout
+from textkin_models.pathwalk.batch import Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
-from textkin_models.pathwalk.network import Embeddings, Lookup, PathWalk, no_dropout, take
+from textkin_models.pathwalk.equations import WalkEquations
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Neighbours, Sampler
 from textkin_schema.arrays import Floats, Ints, places_in
+
+if TYPE_CHECKING:
+    from textkin_schema.options.pathwalk import WalkNetworkOptions
 
 _NONE = np.empty(0, np.int64)
 
@@ -29,12 +33,23 @@ class ScoringLimits:
     values_remembered: int = 1 << 26
 
 
+def scorer_of(
+    arrays: Mapping[str, NDArray[Any]], options: WalkNetworkOptions, sampler: Sampler, ops: Backend
+) -> WalkScorer:
+    """Make a scorer from the arrays that a training gave."""
+    weights = {name: ops.floats(own) for name, own in arrays.items() if own.dtype == np.float32}
+    tables = Embeddings(weights["words"], weights["edges"], arrays["edge_keys"], ops)
+    counts = LabelCounts.from_arrays(arrays) if options.label_counts else None
+    network = WalkEquations(weights, options, ops)
+    return WalkScorer(network, tables, counts, arrays["blend"], sampler)
+
+
 class WalkScorer:
     """Scores texts with a trained network. A scorer serves one thread at a time."""
 
     def __init__(
         self,
-        network: PathWalk,
+        network: WalkEquations,
         tables: Embeddings,
         counts: LabelCounts | None,
         blend: Floats,
@@ -42,10 +57,10 @@ class WalkScorer:
         limits: ScoringLimits | None = None,
     ) -> None:
         self._network, self._tables, self._sampler = network, tables, sampler
-        self._counts, self._blend = counts, blend
+        self._counts, self._blend, self._ops = counts, blend, network.ops
         self._limits = limits = limits or ScoringLimits()
-        self._departures = _Memo(self._departure_terms, tables.words, limits.values_remembered)
-        self._arrivals = _Memo(self._arrival_terms, tables.words, limits.values_remembered)
+        self._departures = _Memo(self._departure_terms, tables, limits.values_remembered)
+        self._arrivals = _Memo(self._arrival_terms, tables, limits.values_remembered)
 
     def logits(self, paths: Paths) -> Floats:
         """Return the blended logits: [texts, classes]."""
@@ -53,85 +68,90 @@ class WalkScorer:
 
     def parts(self, paths: Paths, on_batch: Callable[[], None] = lambda: None) -> Floats:
         """Return the network's logits, and the sum of the counts' leanings: [texts, classes, 2]."""
-        network = self._network
-        parts = np.zeros((len(paths), network.classifier.out_features, 2), np.float32)
-        with torch.no_grad(), without_cudnn():
-            for texts in _batches(paths.lengths, self._limits.positions_per_batch):
-                batch = paths.take(texts)
-                parts[texts] = self._parts(batch, self.neighbours(batch))
-                on_batch()
+        parts = np.zeros((len(paths), self._network.classes, 2), np.float32)
+        for texts in _batches(paths.lengths, self._limits.positions_per_batch):
+            batch = paths.take(texts)
+            parts[texts] = self._parts(batch, self.neighbours(batch))
+            on_batch()
         return parts
 
-    @torch.no_grad()
     def sentences(self, paths: Paths) -> Floats:
         """Return the vectors that the classifier reads: [texts, 2 hidden]."""
         network = self._network
-        vectors = np.empty((len(paths), network.classifier.in_features), np.float32)
+        vectors = np.empty((len(paths), 2 * network.options.hidden), np.float32)
         for texts in _batches(paths.lengths, self._limits.positions_per_batch):
             batch = paths.take(texts)
-            positions = self._attended(batch, self.neighbours(batch))
             leanings = self._counts.leanings(batch) if self._counts else None
-            vectors[texts] = network.sentences(batch, positions, leanings, no_dropout).cpu().numpy()
+            with self._ops.inference():
+                positions = self._attended(batch, self.neighbours(batch))
+                pooled = network.sentences(batch, positions, leanings, no_dropout)
+            vectors[texts] = self._ops.to_numpy(pooled)
         return vectors
 
     def neighbours(self, paths: Paths) -> Neighbours:
         return self._sampler.sample(paths, self._network.options.neighbours)
 
-    @torch.no_grad()
     def logits_with(self, paths: Paths, neighbours: Neighbours) -> Floats:
         """Return the logits with these neighbours, in place of those that would be drawn."""
         return self._parts(paths, neighbours) @ self._blend
 
-    @torch.no_grad()
     def attention(self, paths: Paths, neighbours: Neighbours) -> Floats:
         """Return each neighbour's share of its word's attention."""
         if not len(neighbours.ends):
             return np.empty(0, np.float32)
-        positions, departing, arriving = self._prepare(paths, neighbours)
-        terms = take(self._departures.table, departing) + take(self._arrivals.table, arriving)
-        return self._network.attention_paid(positions, terms, neighbours.ends).cpu().numpy()
+        with self._ops.inference():
+            positions, departing, arriving = self._prepare(paths, neighbours)
+            terms = self._terms(departing, arriving)
+            paid = self._network.attention_paid(positions, terms, neighbours.ends)
+        return self._ops.to_numpy(paid)
 
     def _parts(self, paths: Paths, neighbours: Neighbours) -> Floats:
         leanings = self._counts.leanings(paths) if self._counts else None
-        positions = self._attended(paths, neighbours)
-        logits = self._network.classify(paths, positions, leanings, no_dropout).cpu().numpy()
+        with self._ops.inference():
+            positions = self._attended(paths, neighbours)
+            found = self._network.classify(paths, positions, leanings, no_dropout)
+        logits = self._ops.to_numpy(found)
         if leanings is None:
             return np.stack([logits, np.zeros_like(logits)], axis=2)
         return np.stack([logits, np.add.reduceat(leanings.sum(axis=1), paths.starts)], axis=2)
 
-    def _prepare(self, paths: Paths, neighbours: Neighbours) -> tuple[Tensor, Ints, Ints]:
+    def _prepare(self, paths: Paths, neighbours: Neighbours) -> tuple[Array, Ints, Ints]:
         """Return the positions of Eq. 2, and each neighbour's rows among the remembered terms."""
         network = self._network
         lookup = Lookup(self._tables, paths.edges(), paths.words)
-        words, edges = take(lookup.words, lookup.places), lookup.edges(network, no_dropout)
-        positions = network.positions(paths, words, edges, no_dropout)
+        words = self._ops.take(lookup.words, lookup.places)
+        positions = network.positions(paths, words, lookup.edges(network, no_dropout), no_dropout)
         departing, arriving = neighbours.edges(paths)
         departing = self._departures.rows(np.maximum(departing, -1))
         return positions, departing, self._arrivals.rows(arriving)
 
-    def _attended(self, paths: Paths, neighbours: Neighbours) -> Tensor:
+    def _attended(self, paths: Paths, neighbours: Neighbours) -> Array:
         network, ends = self._network, neighbours.ends
         positions, departing, arriving = self._prepare(paths, neighbours)
-        limits, on_cpu = self._limits, network.device.type == "cpu"
+        limits, on_cpu = self._limits, self._ops.on_cpu
         values = limits.values_per_cpu_piece if on_cpu else limits.values_remembered
         size = max(1, values * len(positions) // max(1, len(ends) * positions.shape[1]))
         pieces = []
         for start in range(0, len(positions), size):
             piece = slice(*np.searchsorted(ends, [start, start + size]))
-            terms = take(self._departures.table, departing[piece])
-            terms += take(self._arrivals.table, arriving[piece])
+            terms = self._terms(departing[piece], arriving[piece])
             pieces.append(
                 network.attend(positions[start : start + size], terms, ends[piece] - start)
             )
-        return torch.cat(pieces)
+        return self._ops.xp.concat(pieces)
 
-    def _departure_terms(self, keys: Ints) -> Tensor:
+    def _terms(self, departing: Ints, arriving: Ints) -> Array:
+        terms = self._ops.take(self._departures.table, departing)
+        terms += self._ops.take(self._arrivals.table, arriving)
+        return terms
+
+    def _departure_terms(self, keys: Ints) -> Array:
         edges = Lookup(self._tables, keys[keys >= 0], _NONE).edges(self._network, no_dropout)
         if keys[0] < 0:
-            edges = torch.cat([self._network.placeholder, edges])
+            edges = self._network.after_placeholder(edges)
         return self._network.departures(edges, no_dropout)
 
-    def _arrival_terms(self, keys: Ints) -> Tensor:
+    def _arrival_terms(self, keys: Ints) -> Array:
         lookup = Lookup(self._tables, keys, _NONE)
         edges = lookup.edges(self._network, no_dropout)
         return self._network.arrivals(edges, lookup.words, lookup.tails, no_dropout)
@@ -140,8 +160,11 @@ class WalkScorer:
 class _Memo:
     """A table whose rows are computed on demand, for keys in rising order."""
 
-    def __init__(self, compute: Callable[[Ints], Tensor], like: Tensor, most_values: int) -> None:
-        self._compute, self.table, self._most_values = compute, like[:0], most_values
+    def __init__(
+        self, compute: Callable[[Ints], Array], tables: Embeddings, most_values: int
+    ) -> None:
+        self._compute, self.table, self._most_values = compute, tables.words[:0], most_values
+        self._ops = tables.ops
         self._keys: Ints = _NONE
         self._rows: Ints = _NONE
 
@@ -154,8 +177,8 @@ class _Memo:
         if len(missing):
             used, needed = len(self._keys), len(self._keys) + len(missing)
             if needed > len(self.table):
-                spare = self.table.new_empty(needed * 3 // 2 - used, width)
-                self.table = torch.cat([self.table[:used], spare])
+                spare = self._ops.floats(np.empty((needed * 3 // 2 - used, width), np.float32))
+                self.table = self._ops.xp.concat([self.table[:used], spare])
             self.table[used:needed] = self._compute(missing)
             at = np.searchsorted(self._keys, missing)
             self._keys = np.insert(self._keys, at, missing)

@@ -17,16 +17,17 @@ from torch import Tensor
 from textkin_models.device import flushing_denormals
 from textkin_models.evaluation.multilabel import decide, micro_f1
 from textkin_models.optimisation import dropout, margin_loss, require_finite
+from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
-from textkin_models.pathwalk.network import Batch, Embeddings, Lookup, PathWalk
+from textkin_models.pathwalk.network import PathWalk
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.scoring import WalkScorer
+from textkin_models.pathwalk.scoring import scorer_of
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.progress import report_progress
 
 if TYPE_CHECKING:
-    from textkin_schema.options.pathwalk import WalkNetworkOptions, WalkRecipe
+    from textkin_schema.options.pathwalk import WalkRecipe
 
 logger = logging.getLogger("textkin.models")
 
@@ -64,21 +65,6 @@ class Lexicon:
     word_vectors: Floats | None = None
 
 
-def scorer_of(
-    arrays: Mapping[str, NDArray[Any]],
-    options: WalkNetworkOptions,
-    sampler: Sampler,
-    device: torch.device,
-) -> WalkScorer:
-    """Make a scorer from the arrays that a training gave."""
-    network = PathWalk(len(arrays["classifier.bias"]), options, torch.Generator())
-    network.load_arrays(arrays)
-    words, edges = (torch.tensor(arrays[name], device=device) for name in ("words", "edges"))
-    tables = Embeddings(words, edges, arrays["edge_keys"])
-    counts = LabelCounts.from_arrays(arrays) if options.label_counts else None
-    return WalkScorer(network.to(device), tables, counts, arrays["blend"], sampler)
-
-
 class WalkTrainer:
     """Trains one network. No global random state is read or changed."""
 
@@ -107,7 +93,8 @@ class WalkTrainer:
         if lexicon.word_vectors is not None:
             words = torch.tensor(lexicon.word_vectors, dtype=torch.float32)
         words, edges = (table.mul_(recipe.fit.start_scale).to(device) for table in (words, edges))
-        self._tables = Embeddings(words, edges, lexicon.edge_keys)
+        self._equations = self.network.equations()
+        self._tables = Embeddings(words, edges, lexicon.edge_keys, self._equations.ops)
         self._weights = {**dict(self.network.named_parameters()), "words": words, "edges": edges}
         # A step touches only the rows of the embeddings that its batch used.
         rate, tables = recipe.fit.learning_rate, [words.requires_grad_(), edges.requires_grad_()]
@@ -174,7 +161,7 @@ class WalkTrainer:
         lookup = Lookup(self._tables, batch.edge_keys, batch.paths.words, hidden)
         leanings = self._counts.leanings(paths, classes) if self._counts else None
         drop = partial(dropout, in_256=round(network.options.dropout * 256), noise=random)
-        logits = batch.logits(network, lookup, leanings, drop)
+        logits = batch.logits(self._equations, lookup, leanings, drop)
         loss = self._loss(logits, classes)
         require_finite(loss)
         dense = list(network.parameters())
@@ -256,7 +243,7 @@ class WalkTrainer:
 
     def _judge(self, dev: LabelledPaths, stage: str) -> float:
         """Settle the blend, and give the accuracy, or with several labels the micro-F1."""
-        scorer = scorer_of(self.arrays(), self.network.options, self._sampler, self.network.device)
+        scorer = scorer_of(self.arrays(), self.network.options, self._sampler, self._tables.ops)
         parts = scorer.parts(dev.paths, lambda: report_progress(stage, 1, 1))
 
         def merit(blend: Floats) -> float:

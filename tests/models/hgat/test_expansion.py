@@ -9,7 +9,7 @@ from tests.corpus import QUICK, SUBJECTS, made_up
 from tests.models.training import scores, train_on
 from textkin_models.classifier import Classifier
 from textkin_models.entities.user_list import gazetteer_from_records
-from textkin_models.hgat.learner import load_model
+from textkin_models.hgat.cascade import load_model
 from textkin_models.hin.new_texts import place_texts
 from textkin_models.resources import Resources
 from textkin_schema.examples import Text

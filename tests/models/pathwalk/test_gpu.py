@@ -7,9 +7,11 @@ import pytest
 import torch
 
 from tests.models.pathwalk.walks import fetch_from, ordered_corpus, plain_recipe
+from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_models.pathwalk.scoring import scorer_of
+from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer
 
 CPU, GPU = torch.device("cpu"), torch.device(os.environ.get("GPU_UNDER_TEST", "cuda"))
 pytestmark = [
@@ -32,7 +34,7 @@ def test_a_training_moves_from_cpu_to_gpu_and_its_model_answers_alike_on_both(po
     while not second.finished:
         second.run_epoch(None, "Training")
     on_cpu, on_gpu = (
-        scorer_of(second.best, recipe.network, sampler, device).logits(paths)
+        scorer_of(second.best, recipe.network, sampler, TorchBackend(device)).logits(paths)
         for device in (CPU, GPU)
     )
     np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-4)

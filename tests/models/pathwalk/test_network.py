@@ -6,11 +6,14 @@ import torch
 
 from benchmarks.pathwalk_plain import Padded, PlainPathWalk
 from tests.models.pathwalk.walks import fetch_from, plain_recipe, random_corpus
+from textkin_models.backends.interface import no_dropout
+from textkin_models.backends.on_numpy import NUMPY
+from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
-from textkin_models.pathwalk.network import Batch, Embeddings, Lookup, PathWalk, no_dropout
+from textkin_models.pathwalk.network import PathWalk
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.scoring import ScoringLimits, WalkScorer
+from textkin_models.pathwalk.scoring import ScoringLimits, WalkScorer, scorer_of
 
 CORPUS = random_corpus(0)
 # Word 25 has no edge at all, and many of these edges are in no stored text.
@@ -33,7 +36,7 @@ class Setup:
         keys = np.unique(Paths.of(CORPUS).edges())[::2]
         tables = (torch.randn(rows, 16, generator=random) for rows in (26, 1 + len(keys)))
         self.tables, self.sampler = (
-            Embeddings(*tables, keys),
+            Embeddings(*tables, keys, self.network.equations().ops),
             Sampler(fetch_from(CORPUS), simplices),
         )
         self.counts = None
@@ -41,13 +44,23 @@ class Setup:
             self.counts = LabelCounts.of(Paths.of(CORPUS), CLASSES)
 
     def scorer(self, limits=None):
-        blend = np.array([1, 0])
-        return WalkScorer(self.network, self.tables, self.counts, blend, self.sampler, limits)
+        blend, network = np.array([1, 0]), self.network.equations()
+        return WalkScorer(network, self.tables, self.counts, blend, self.sampler, limits)
+
+    def arrays(self):
+        tensors = self.network.state_dict() | {
+            "words": self.tables.words,
+            "edges": self.tables.edges,
+        }
+        return {name: value.numpy() for name, value in tensors.items()}
+
+    def on_numpy(self):
+        arrays = self.arrays() | {"edge_keys": self.tables.edge_keys, "blend": np.array([1, 0])}
+        arrays |= self.counts.to_arrays() if self.counts else {}
+        return scorer_of(arrays, self.options, self.sampler, NUMPY)
 
     def plain(self, paths, neighbours):
-        arrays = {name: value.numpy() for name, value in self.network.state_dict().items()}
-        tables = {"words": self.tables.words.numpy(), "edges": self.tables.edges.numpy()}
-        plain = PlainPathWalk(arrays | tables, self.options)
+        plain = PlainPathWalk(self.arrays(), self.options)
         rows = {key: row for row, key in enumerate(self.tables.edge_keys.tolist(), 1)}
         batch = Padded.of(paths, neighbours, 3, rows)
         if not self.counts:
@@ -66,7 +79,7 @@ def test_training_gives_the_plain_logits_and_gradients(variant):
     batch, network = Batch(paths, neighbours), setup.network
     lookup = Lookup(setup.tables, batch.edge_keys, paths.words)
     leanings = setup.counts and setup.counts.leanings(paths)
-    logits = batch.logits(network, lookup, leanings, no_dropout)
+    logits = batch.logits(network.equations(), lookup, leanings, no_dropout)
     torch.testing.assert_close(logits, expected, atol=1e-5, rtol=1e-5)
 
     logits.square().sum().backward()
@@ -87,7 +100,8 @@ def test_training_gives_the_plain_logits_and_gradients(variant):
 def test_inference_gives_the_plain_logits(variant, simplices):
     setup, paths = Setup(simplices, **variant), Paths.of(TEXTS)
     expected = setup.plain(paths, setup.sampler.sample(paths, 3))[1].detach()
-    np.testing.assert_allclose(setup.scorer().logits(paths), expected, atol=1e-5)
+    for scorer in (setup.scorer(), setup.on_numpy()):
+        np.testing.assert_allclose(scorer.logits(paths), expected, atol=1e-5)
 
 
 def test_an_answer_depends_on_neither_its_batch_nor_what_is_remembered():

@@ -5,10 +5,12 @@ import pytest
 import torch
 
 from tests.models.pathwalk.walks import fetch_from, ordered_corpus, plain_recipe
+from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.pathwalk.lexicon import corpus_vectors, narrowed
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
-from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer, scorer_of
+from textkin_models.pathwalk.scoring import scorer_of
+from textkin_models.pathwalk.training import LabelledPaths, Lexicon, WalkTrainer
 from textkin_schema.errors import InputError
 
 CPU = torch.device("cpu")
@@ -45,7 +47,9 @@ def test_it_learns_word_order_and_a_vector_for_the_unseen(pooling):
     settings = {"pooling": pooling, "label_counts": False, "epochs": 6}
     start, training = fitted(**settings, learning_rate=1e-9).state(), fitted(**settings)
     model = training.best
-    logits = scorer_of(model, training.network.options, SAMPLER, CPU).logits(DEV.paths)
+    logits = scorer_of(model, training.network.options, SAMPLER, TorchBackend(CPU)).logits(
+        DEV.paths
+    )
     assert (logits.argmax(axis=1) == DEV.classes.argmax(axis=1)).mean() > 0.9
     for table in ("words", "edges"):
         assert np.abs(model[table][UNKNOWN] - start[f"weight/{table}"][UNKNOWN]).max() > 0.01
@@ -114,7 +118,7 @@ def test_word_vectors_from_the_corpus_put_like_words_together():
 @pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
 def test_it_answers_in_a_program_that_has_set_torchs_precision(monkeypatch):
     training = fitted(epochs=1)
-    scorer = scorer_of(training.best, training.network.options, SAMPLER, CPU)
+    scorer = scorer_of(training.best, training.network.options, SAMPLER, TorchBackend(CPU))
     expected = scorer.logits(DEV.paths)
     monkeypatch.setattr(torch.backends, "fp32_precision", "ieee")
     np.testing.assert_array_equal(scorer.logits(DEV.paths), expected)

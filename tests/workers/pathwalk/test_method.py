@@ -13,7 +13,7 @@ from tests.snapshots import fresh_answers
 from textkin import Jobs, Project, Projects, Settings
 from textkin.client.verbs import Verbs
 from textkin_graphstore.model import checkpoints
-from textkin_models.pathwalk.learner import CUT_SHORT
+from textkin_models.pathwalk.model import CUT_SHORT
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.keys import uid
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_graphstore.blobs import read_blob, write_blob
+from textkin_graphstore.blobs import blob_names, read_blob, write_blob
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
 from textkin_graphstore.graph import evidence, graphs, hin
@@ -91,6 +91,9 @@ class StoredHin(TextHin):
 
     def blob(self, name: str) -> bytes:
         return _StoredBlobs(self.store, self.info.id)[name]
+
+    def blob_names(self) -> list[str]:
+        return blob_names(self.store, graphs.graph_uid(self.info.id))
 
     def expand(self, nodes: Ints, hops: int) -> None:
         seeds = nodes[self._depth[nodes] < hops]

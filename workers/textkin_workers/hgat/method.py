@@ -77,7 +77,7 @@ class HgatMethod(Method[HgatRecipe]):
         recipe: HgatRecipe,
         arrays: Mapping[str, NDArray[Any]],
     ) -> Trained:
-        from textkin_models.hgat.learner import load_model
+        from textkin_models.hgat.cascade import load_model
         from textkin_workers.hgat.graph import StoredHin
 
         return load_model(StoredHin(store, project, info.graph), info, recipe, arrays)

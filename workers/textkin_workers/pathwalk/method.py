@@ -16,6 +16,7 @@ from textkin_graphstore.model import checkpoints
 from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.learner import Learner, Trained
 from textkin_models.pathwalk.digraph import SAMPLE, units_of, walk_tokens
+from textkin_models.resources import Resources
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job
@@ -63,11 +64,11 @@ class PathWalkMethod(Method[WalkRecipe]):
         recipe: WalkRecipe,
         arrays: Mapping[str, NDArray[Any]],
     ) -> Trained:
-        from textkin_models.pathwalk.learner import TrainedWalk
+        from textkin_models.pathwalk.model import TrainedWalk
 
         graph = open_digraph(store, info.graph, recipe.network)
-        several = info.thresholds is not None
-        return TrainedWalk(graph, recipe.network, arrays, several, store.settings, trims=True)
+        several, backend = info.thresholds is not None, Resources(store.settings).backend
+        return TrainedWalk(graph, recipe.network, arrays, several, backend, trims=True)
 
     def neighbors(
         self, store: Store, info: ModelInfo, recipe: WalkRecipe, text: str
