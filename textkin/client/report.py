@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from itertools import cycle
+from itertools import count
 from pathlib import Path
 
 from textkin.client.arguments import StrPath
+from textkin.client.palette import palette
 from textkin.files.destination import cannot_write, replacing, require_writable
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import maps, overview
@@ -13,8 +14,6 @@ from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Evaluation, ModelInfo
 from textkin_schema.records.volumes import Volumes
 
-#: The colours are Tableau 10, as the pages have it.
-_COLOURS = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e"
 #: With more labels than this, a list of the mistakes reads better than a grid.
 _LARGEST_MATRIX = 30
 
@@ -48,22 +47,30 @@ def write_report(
     templates.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
     text_map, figures = maps.read_map(store, project, model), model.evaluation
     points = text_map.points if text_map else []
+    whole = overview.overview(store, project)
     names = sorted({(point.labels or [point.predicted])[0] for point in points})
     page = templates.get_template("report.html").render(
-        project=overview.overview(store, project),
+        project=whole,
         model=model,
         volumes=volumes,
         figures=figures,
         matrix=_matrix(figures) if figures and len(model.labels) <= _LARGEST_MATRIX else None,
         # Labelled texts are drawn last, and so on top.
         points=sorted(points, key=lambda point: bool(point.labels)),
-        colours=dict(zip(names, cycle(_COLOURS.split()))),
+        colours=_colours(names, whole.places),
     )
     try:
         with replacing(path, force=force, ledger=ledger) as file:
             file.write(page.encode())
     except OSError as error:
         raise cannot_write(path, error) from None
+
+
+def _colours(names: list[str], places: dict[str, int]) -> dict[str, str]:
+    """Give each label the colour that it has on the pages, and a deleted one the next free."""
+    colours, free = palette(), count(max(places.values(), default=-1) + 1)
+    own = (places[name] if name in places else next(free) for name in names)
+    return {name: colours[place % len(colours)] for name, place in zip(names, own, strict=True)}
 
 
 def _matrix(figures: Evaluation) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from textkin.client.arguments import source_choice
@@ -17,7 +17,7 @@ from textkin_graphstore.explore import examples, paging
 from textkin_graphstore.layout import missing_indexes, open_store
 from textkin_graphstore.model import maps, overview, service, staleness, trained
 from textkin_graphstore.work import jobs, parts
-from textkin_schema.errors import TextkinError
+from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import QUEUES, STEP_TRAITS, Job
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.options.training import PRESETS
@@ -87,6 +87,14 @@ class Views:
     def report(
         self, project: str, model: ModelInfo, volumes: Volumes, path: Path, ledger: Path
     ) -> None:
+        """Write the report. A missing map is drawn here, as a job could wait behind a training."""
+        if self.map(project, model) is None:
+            # The layout needs scikit-learn, which is slow to import.
+            from textkin_workers.steps.mapping import store_map
+
+            # A project whose texts have all been deleted still has its figures.
+            with suppress(InputError):
+                store_map(self._store, project, model.number)
         write_report(self._store, project, model, volumes, path, False, ledger)
 
     def export(self, project: str, path: Path, ledger: Path) -> None:

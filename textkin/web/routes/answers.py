@@ -54,7 +54,7 @@ def get_map(service: Served, name: Existing, asked: OfModel) -> TextMap:
 def report(
     service: Served, name: Existing, asked: Annotated[bodies.Counting, Query()]
 ) -> FileResponse:
-    """One self-contained HTML file with a model's figures and volumes, and its map if drawn."""
+    """One self-contained HTML file with a model's figures, volumes and map."""
     model = service.views.model(name, asked.model)
     volumes = service.views.volumes(name, model.number, asked.abstain(), asked.date_column)
     return download(f"{name}.report.html", partial(service.views.report, name, model, volumes))

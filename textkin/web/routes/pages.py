@@ -5,6 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
+from textkin.client.palette import palette
 from textkin.client.serving import example_queries
 from textkin.web.bodies import DOWNLOADS, ENCODERS, JobStatus, Word
 from textkin.web.guard import POLICY
@@ -42,6 +43,7 @@ async def choices(service: Served) -> dict[str, object]:
         "project": service.settings.project,
         "methods": list(PRESETS),
         "encoders": ENCODERS,
+        "colours": palette(),
         "formats": DOWNLOADS,
         "upload_mb": service.settings.upload_mb,
         **example_queries(),

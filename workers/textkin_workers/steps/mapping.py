@@ -19,21 +19,26 @@ _LABELLED_POINTS = 500
 
 
 def draw_map(store: Store, job: Job, payload: bytes) -> Outcome:
+    store_map(store, job.project, job.model)
+    return Outcome()
+
+
+def store_map(store: Store, project: str, model: int | None) -> None:
+    """Lay out a sample of the texts, and keep their places with the model."""
     report_progress("Reading the texts")
-    classifier = load_classifier(store, job.project, job.model)
+    classifier = load_classifier(store, project, model)
     info = classifier.info
-    sample = _sample(texts.list_texts(store, job.project))
+    sample = _sample(texts.list_texts(store, project))
     found = texts.questions(store, sample, info.recipe.linked_columns)
     questions = [question for question in found if has_content(classifier.read(question.text))]
     if not questions:
-        raise InputError(f"Project {job.project!r} has no text to put on a map. Ingest some.")
+        raise InputError(f"Project {project!r} has no text to put on a map. Ingest some.")
     column = {name: place for place, name in enumerate(info.labels)}
     classes = [column[next(iter(one.scores))] for one in classifier.answer(questions, stored=True)]
     vectors = classifier.embed(questions)
     report_progress("Drawing the map")
-    uids = np.array([texts.text_uid(job.project, one.id, one.text) for one in questions], np.int64)
-    maps.write_map(store, job.project, info.number, uids, in_a_plane(vectors), np.array(classes))
-    return Outcome()
+    uids = np.array([texts.text_uid(project, one.id, one.text) for one in questions], np.int64)
+    maps.write_map(store, project, info.number, uids, in_a_plane(vectors), np.array(classes))
 
 
 def _sample(listing: Listing) -> list[int]:
