@@ -86,7 +86,7 @@ class Classifier:
         text = self._answering.text_of(question)
         as_read = prediction.model_copy(update={"text": text.body})
         answer_edited = partial(self._answer_as_read, text.attributes)
-        decided = WordRemoval(as_read, found.label, answer_edited).decided()
+        decided = WordRemoval(as_read, found.label, answer_edited).decided(question.text)
         effects = {one.word: one.effect for one in decided.words}
         with _one_at_a_time:
             inquiry = Inquiry(text, column, self._names, effects_of, effects)

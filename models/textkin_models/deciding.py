@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
@@ -41,11 +42,14 @@ class WordRemoval:
     #: This answers edited texts, just as it would if a user had typed them.
     answer: Callable[[list[str]], list[Prediction]]
 
-    def decided(self) -> Decided:
-        tried = self._worth_trying()
+    def decided(self, written: str) -> Decided:
+        """Measure the words, and place them in `written`, the text before it was cleaned."""
+        tried, spans = self._worth_trying(), self._spans_in(written)
         answers = self._answers_without([[word] for word in tried])
         words = [
-            WordEffect(word=word, effect=self._effect(one), labels_without=one.labels)
+            WordEffect(
+                word=word, effect=self._effect(one), labels_without=one.labels, spans=spans[word]
+            )
             for word, one in zip(tried, answers, strict=True)
         ]
         words.sort(key=lambda one: -one.effect)
@@ -115,6 +119,16 @@ class WordRemoval:
             kept += [text[done:start], "" if text[start].isalnum() else " "]
             done = max(done, end)
         return "".join(kept) + text[done:]
+
+    def _spans_in(self, written: str) -> dict[str, list[tuple[int, int]]]:
+        """Find the words that were read, but not their repeats in a quotation or a signature."""
+        whole, read = list(token_spans(written)), list(token_spans(self.prediction.text))
+        matcher = SequenceMatcher(None, [one[0] for one in whole], [one[0] for one in read])
+        spans: dict[str, list[tuple[int, int]]] = {word: [] for word in self._spans}
+        for first, _, length in matcher.get_matching_blocks():
+            for word, start, end in whole[first : first + length]:
+                spans[word].append((start, end))
+        return spans
 
     def _overlap(self, word: str, other: str) -> bool:
         """Say whether two tokens share a character, as they do in a script without spaces."""

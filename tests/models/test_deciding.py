@@ -28,7 +28,7 @@ def decided(text, asked=None):
             asked.extend(texts)
         return list(map(answer, texts))
 
-    return WordRemoval(answer(text), "billing", answers).decided()
+    return WordRemoval(answer(text), "billing", answers).decided(text)
 
 
 @pytest.mark.parametrize(
@@ -82,3 +82,13 @@ def test_variants_do_not_sway_each_other_where_a_batch_shares_a_graph():
         (without,) = model.classify(["pear plum owl".replace(one.word, "")])
         lost = found.prediction.scores[found.label] - without.scores[found.label]
         assert one.effect == pytest.approx(lost, abs=1e-6)
+
+
+def test_a_word_is_placed_where_it_was_read_and_not_where_it_was_set_aside():
+    written = "<p>😀 I was\r\nCHARGED, charged twice</p>\n> On Monday you were charged once"
+    removal = WordRemoval(
+        answer("😀 I was CHARGED, charged twice"), "billing", lambda texts: list(map(answer, texts))
+    )
+    spans = {one.word: one.spans for one in removal.decided(written).words}
+    assert [written[start:end] for start, end in spans["charged"]] == ["CHARGED", "charged"]
+    assert spans["twice"] == [(written.index("twice"), written.index("</p>"))]

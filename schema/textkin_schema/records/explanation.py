@@ -51,6 +51,8 @@ class WordEffect(BaseModel):
     effect: float
     #: The labels that the text gets without it.
     labels_without: list[str]
+    #: Each place where the model read it has a start and an end in the text, in characters.
+    spans: list[tuple[int, int]] = []
 
 
 class LabelledText(BaseModel):
