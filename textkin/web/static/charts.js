@@ -1,41 +1,50 @@
 // Charts, by Chart.js.
 import "./vendor/chart.js/chart.umd.min.js";
-import { themed } from "./colours.js";
+import { onThemeChange, themed } from "./colours.js";
 import { h, percent } from "./dom.js";
 import { view } from "./view.js";
 
 const { Chart } = globalThis;
 export const PERCENT_TICKS = { maxTicksLimit: 6, callback: (share) => percent(share) };
 
-export function chart(kind, description, config) {
-  Object.assign(Chart.defaults, {
-    animation: false,
-    maintainAspectRatio: false,
-    color: themed("soft"),
-    borderColor: themed("line"),
-  });
-  Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
-  Chart.defaults.plugins.legend.display = false;
+/** `configure` gives Chart.js its configuration, and does so again when the theme changes. */
+export function chart(description, configure) {
   const canvas = h("canvas", { role: "img", "aria-label": description });
-  const element = h(kind, canvas);
-  element.chart = new Chart(canvas, config);
-  view.signal.addEventListener("abort", () => element.chart.destroy());
+  const element = h("div.drawing", canvas);
+  let drawn;
+
+  function draw() {
+    Object.assign(Chart.defaults, {
+      animation: false,
+      maintainAspectRatio: false,
+      color: themed("soft"),
+      borderColor: themed("line"),
+    });
+    Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+    Chart.defaults.plugins.legend.display = false;
+    drawn?.destroy();
+    drawn = new Chart(canvas, configure());
+  }
+
+  draw();
+  onThemeChange(draw);
+  view.signal.addEventListener("abort", () => drawn.destroy());
   return element;
 }
 
 /** Each point has an `x`, an `accuracy` with its interval, and a `note`. */
 export function accuracyChart(points, title, axis) {
   const line = (part) => points.map(({ x, accuracy }) => ({ x, y: accuracy[part] }));
-  const accent = themed("accent");
+  const accent = (opacity = "") => themed("accent") + opacity;
   const band = { borderWidth: 0, pointRadius: 0, pointHitRadius: 0, pointHoverRadius: 0 };
   const told = points.map(({ note, accuracy }) => `${percent(accuracy.value)} ${note}`).join("; ");
-  return chart("div.drawing", `Accuracy: ${told}`, {
+  return chart(`Accuracy: ${told}`, () => ({
     type: "line",
     data: {
       datasets: [
-        { data: line("value"), borderColor: accent, backgroundColor: accent, borderWidth: 2 },
+        { data: line("value"), borderColor: accent(), backgroundColor: accent(), borderWidth: 2 },
         { data: line("low"), ...band },
-        { data: line("high"), ...band, fill: "-1", backgroundColor: `${accent}22` },
+        { data: line("high"), ...band, fill: "-1", backgroundColor: accent("22") },
       ],
     },
     options: {
@@ -57,7 +66,7 @@ export function accuracyChart(points, title, axis) {
         },
       },
     },
-  });
+  }));
 }
 
 /** Of trainings with the same number of labels, the last counts. */

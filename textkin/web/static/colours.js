@@ -1,19 +1,20 @@
 // A label has one colour on every page.
 import { view } from "./view.js";
 
-// These are Tableau 10, as the report has it.
-const FIRST = "4e79a7 f28e2b e15759 59a14f b07aa1 76b7b2 edc948 ff9da7 9c755f 79706e".split(" ");
-const GOLDEN_ANGLE = 137.5;
-const known = new Map();
+export const GREY = "#8a93a6";
+const DARK = matchMedia("(prefers-color-scheme: dark)");
+/** These labels have been shown though their project lacks them, as a file or a model may do. */
+const strangers = new Map();
 
 export function colourOf(label) {
-  const { name, labels } = view.project ?? { labels: {} };
-  if (!known.has(name)) known.set(name, new Map(Object.keys(labels).map((one, at) => [one, at])));
-  const places = known.get(name);
-  if (!places.has(label)) places.set(label, places.size);
-  const place = places.get(label);
-  if (place < FIRST.length) return `#${FIRST[place]}`;
-  return `hsl(${Math.round(place * GOLDEN_ANGLE) % 360}, 55%, ${42 + (place % 3) * 10}%)`;
+  const { name, places } = view.project ?? { places: {} };
+  const { colours } = view.choices;
+  if (Object.hasOwn(places, label)) return colours[places[label] % colours.length];
+  if (!strangers.has(name)) strangers.set(name, []);
+  const met = strangers.get(name);
+  if (!met.includes(label)) met.push(label);
+  const free = Math.max(-1, ...Object.values(places)) + 1;
+  return colours[(free + met.indexOf(label)) % colours.length];
 }
 
 const KINDS = {
@@ -28,8 +29,13 @@ const KINDS = {
 };
 
 /** A kind of node that has no colour of its own is grey. */
-export const colourOfKind = (kind) => KINDS[kind.toLowerCase()] ?? "#8a93a6";
+export const colourOfKind = (kind) => KINDS[kind.toLowerCase()] ?? GREY;
 
 /** Reads one of the style sheet's colours, for a canvas. */
 export const themed = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+/** A canvas keeps the colours that it was painted in, so it must be painted again. */
+export function onThemeChange(repaint) {
+  DARK.addEventListener("change", repaint, { signal: view.signal });
+}

@@ -1,6 +1,6 @@
 // Graph drawings, by Cytoscape.
 import cytoscape from "./vendor/cytoscape/cytoscape.esm.min.mjs";
-import { themed } from "./colours.js";
+import { onThemeChange, themed } from "./colours.js";
 import { h } from "./dom.js";
 import { view } from "./view.js";
 
@@ -9,10 +9,11 @@ const LARGEST_FIT = 1.25;
 
 /**
  * An element that calls `draw(graph, element)` once it has a width. If `reflows`, the graph is
- * emptied and drawn again whenever that width changes.
+ * emptied and drawn again whenever that width changes. `style` is asked anew for each theme.
  */
 export function drawing(description, { style, reflows = false, ...options }, draw) {
   const element = h("div.drawing.tall", { role: "img", "aria-label": description });
+  const styles = () => [...baseStyle(), ...style()];
   let graph;
   let width = 0;
   const observer = new ResizeObserver(() => {
@@ -21,12 +22,13 @@ export function drawing(description, { style, reflows = false, ...options }, dra
     // Drawing may change the element's height, which must not happen inside the observer.
     requestAnimationFrame(() => {
       if (graph && !reflows) return fit(graph);
-      graph ??= cytoscape({ container: element, style: [...baseStyle(), ...style], ...options });
+      graph ??= cytoscape({ container: element, style: styles(), ...options });
       graph.elements().remove();
       draw(graph, element);
     });
   });
   observer.observe(element);
+  onThemeChange(() => graph?.style(styles()));
   view.signal.addEventListener("abort", () => {
     observer.disconnect();
     graph?.destroy();

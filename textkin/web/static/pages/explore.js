@@ -1,26 +1,29 @@
 // Explore: a read-only Cypher console.
 import { here, post } from "../api.js";
-import { counted, fill, h, shortened } from "../dom.js";
+import { counted, fill, h } from "../dom.js";
 import { remember, view } from "../view.js";
 import { card, empty, heading, load, table, warning } from "../widgets.js";
-import {
-  captionOf,
-  graphIn,
-  isNode,
-  isRelationship,
-  kindOf,
-  resultGraph,
-} from "./explore_graph.js";
+import { graphIn, resultGraph } from "./explore_graph.js";
+import { shownValue } from "./explore_values.js";
 
 export default function explore() {
-  const examples = view.choices.examples[view.project.model?.graph.family ?? "none"];
+  const graph = view.project.model?.graph;
+  const examples = view.choices.examples[graph?.family ?? "none"];
+  // A job that ends must not wipe a query that is being written.
+  view.onJobEnd = () => {};
   const result = h("div.stack");
   const editor = h("textarea.code", { rows: 7, spellcheck: false, "aria-label": "Cypher query" });
 
+  /** "Try again" calls this too, and so runs what is in the editor by then. */
+  async function ask() {
+    const query = editor.value;
+    remember({ query });
+    return answer(await post(here("/cypher"), { query }));
+  }
+
   function run(query = editor.value) {
     editor.value = query;
-    remember({ query });
-    load(result, async () => answer(await post(here("/cypher"), { query })), "Running");
+    load(result, ask, "Running");
   }
 
   editor.onkeydown = (event) => {
@@ -59,7 +62,7 @@ function answer({ columns, rows, truncated }) {
     ...(found.nodes.size > 0 && { Graph: resultGraph(found) }),
     Table: table(
       columns.map((name) => [name]),
-      rows.map((row) => row.map(cell)),
+      rows.map((row) => row.map(shownValue)),
     ),
   };
   const tabs = Object.keys(panes).map((name) => h("button", { onclick: () => open(name) }, name));
@@ -77,18 +80,4 @@ function answer({ columns, rows, truncated }) {
     truncated && warning(`Only the first ${counted(rows.length, "row")} are shown.`),
     Object.values(panes),
   ];
-}
-
-const cell = (value) => h("span", { dir: "auto" }, shortened(spelt(value), 500));
-
-function spelt(value) {
-  if (typeof value === "number")
-    return String(Number.isInteger(value) ? value : +value.toPrecision(4));
-  if (value === null || typeof value !== "object") return String(value);
-  if (Array.isArray(value)) return value.map(spelt).join(", ");
-  if (isNode(value)) return `(${kindOf(value)}: ${captionOf(value)})`;
-  if (isRelationship(value)) return `[${value.type}]`;
-  return Object.entries(value)
-    .map(([key, one]) => `${key}: ${spelt(one)}`)
-    .join("; ");
 }

@@ -5,6 +5,7 @@ import { fill, h, shortened } from "../dom.js";
 import { drawing, fit } from "../graph.js";
 import { view } from "../view.js";
 import { action, chip, warning } from "../widgets.js";
+import { captionOf, isNode, isRelationship, kindOf, shownValue } from "./explore_values.js";
 
 const MOST_NODES = 250;
 const MOST_EDGES_NAMED = 40;
@@ -19,16 +20,6 @@ const BOOKKEEPING = new Set([
   "ranking",
 ]);
 
-const isElement = (value) => typeof value?.element_id === "string" && Boolean(value.properties);
-export const isNode = (value) => isElement(value) && Array.isArray(value.labels);
-export const isRelationship = (value) => isElement(value) && "start" in value;
-export const kindOf = ({ labels }) => String(labels.find((label) => label !== "Textkin") ?? "Node");
-
-export function captionOf(node) {
-  const { body, name, word, value, number, id } = node.properties;
-  return String(body ?? name ?? word ?? value ?? number ?? id ?? kindOf(node));
-}
-
 /** The nodes and relationships in a value, however deep, by their element ids. */
 export function graphIn(value, found = { nodes: new Map(), links: new Map() }) {
   if (isNode(value)) found.nodes.set(value.element_id, value);
@@ -40,7 +31,12 @@ export function graphIn(value, found = { nodes: new Map(), links: new Map() }) {
 
 export function resultGraph(first) {
   const nodes = new Map();
-  const [legend, notes, faults, facts] = [h("div.chips"), h("div"), h("div"), h("dl.facts")];
+  const [legend, notes, faults, facts] = [
+    h("div.chips"),
+    h("div"),
+    h("div"),
+    h("dl.facts", { tabIndex: 0 }),
+  ];
   const picker = h("select.grow", { "aria-label": "Node", onchange: () => choose(picker.value) });
   const expand = action("button", "Expand", faults, async () => {
     const parameters = { node: picker.value };
@@ -58,7 +54,7 @@ export function resultGraph(first) {
     );
     fill(
       facts,
-      shown.map(([name, value]) => [h("dt", name), h("dd", shortened(String(value), 400))]),
+      shown.map(([name, value]) => [h("dt", name), h("dd", shownValue(value))]),
     );
   }
 
@@ -95,7 +91,7 @@ export function resultGraph(first) {
   }
 
   const description = "The result as a graph. The list below chooses a node.";
-  const canvas = drawing(description, { style: style(), minZoom: 0.15, maxZoom: 3 }, (made) => {
+  const canvas = drawing(description, { style, minZoom: 0.15, maxZoom: 3 }, (made) => {
     graph = made;
     graph.on("tap", "node", ({ target }) => {
       choose(target.id());

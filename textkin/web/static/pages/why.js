@@ -1,173 +1,168 @@
-// Why: a text's answer, and the evidence for it.
+// Why: the reason for a text's answer, then the texts that back it, then the graph.
 import { get, here, post } from "../api.js";
-import { colourOf, colourOfKind } from "../colours.js";
-import { h, percent, shortened } from "../dom.js";
+import { colourOf } from "../colours.js";
+import { h, shortened } from "../dom.js";
 import { link, remember, view } from "../view.js";
 import * as ui from "../widgets.js";
-import { evidenceGraph, pathGraph } from "./why_graphs.js";
+import { graphCards, points, strongest, terms } from "./why_evidence.js";
 
-const SCORES_SHOWN = 8;
-const WORDS_LISTED = 8;
-const EVIDENCE_LISTED = 12;
-/** A kind that is not named here goes by its own name. */
-const KIND_NAMES = { text: "similar text", neighbor: "detour" };
+const SCORES_SHOWN = 6;
+const WORDS_LISTED = 6;
+/** A word that the reason does not name is marked if it moves the score by this much. */
+const MARKED_FROM = 0.05;
 
 export default function why() {
   const top = ui.heading("Why", "The words that decide an answer, and the texts that back it.");
   if (!view.project.model)
     return h("div.stack", top, ui.noModel("to see why a text gets its label"));
   const answer = h("div.stack");
-  const input = h("input.grow", {
-    placeholder: "Type any text",
+  const input = h("textarea.asked", {
+    rows: 1,
+    placeholder: "Type or paste any text",
     "aria-label": "Text to explain",
     dir: "auto",
     required: true,
+    value: view.params.get("text") ?? "",
   });
+  // A text box changes line endings, so a stored text goes by its id until it is edited.
+  let id = view.params.get("id");
+  input.oninput = () => (id = null);
 
-  function explain(asked) {
-    remember(asked);
+  const inBox = () => (id === null ? { text: input.value } : { id });
+
+  /** "Try again" calls `ask` anew, and so takes what is in the box by then. */
+  function explain(ask) {
     const build = async () => {
-      const found = await post(here("/explain"), asked);
-      if (asked.id) input.value = found.prediction.text;
-      return explanation(found, (label) => explain({ ...asked, label }));
+      const asked = ask();
+      remember(asked);
+      const [found, listed] = await Promise.all([
+        post(here("/explain"), asked),
+        asked.id && get(here("/texts"), { id: asked.id }),
+      ]);
+      if (asked.id === id) input.value = found.prediction.text;
+      return explanation(found, listed?.texts[0], (label) => explain(() => ({ ...asked, label })));
     };
     ui.load(answer, build, "Weighing the evidence");
   }
 
-  const form = h("form.row", input, h("button.primary", "Explain"));
+  const form = h("form.row.asking", input, h("button.primary", "Explain"));
   form.onsubmit = (event) => {
     event.preventDefault();
-    explain({ text: input.value });
+    explain(inBox);
   };
-  const [id, text, label] = ["id", "text", "label"].map((name) => view.params.get(name));
-  input.value = text ?? "";
-  if (id ?? text) explain({ id, text, label });
-  else ui.load(answer, () => picks(explain));
-  return h("div.stack", top, ui.card(null, form), answer);
+  input.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    form.requestSubmit();
+  };
+  const label = view.params.get("label");
+  if (id ?? input.value) explain(() => ({ ...inBox(), label }));
+  else ui.load(answer, picks);
+  return h("div.stack", top, form, answer);
 }
 
-async function picks(explain) {
+async function picks() {
   const { classified } = view.project;
   const { texts } = await get(here("/texts"), { limit: 6, min_score: classified ? 0 : null });
-  const buttons = texts.map(({ id, text }) =>
-    h("button.pick", { dir: "auto", onclick: () => explain({ id }) }, shortened(text, 160)),
+  const links = texts.map(({ id, text }) =>
+    h("a.button.pick", { dir: "auto", href: link("why", { id }) }, shortened(text, 160)),
   );
+  const results = h("a", { href: link("results") }, "Results");
   return ui.card(
     classified ? "Or pick one that the model is least sure of" : "Or pick one",
-    h("div.stack.tight", buttons),
-    h(
-      "p.soft",
-      "Any other text can be picked in ",
-      h("a", { href: link("results") }, "Results"),
-      ".",
-    ),
+    h("div.stack.tight", links),
+    h("p.soft", "Any other text can be picked in ", results, "."),
   );
 }
 
-function explanation(found, chooseLabel) {
-  const { prediction, label, tokens, evidence } = found;
-  if (label === null) {
-    return ui.card(
-      null,
-      ui.empty("The model gives no answer", `The text has ${prediction.abstained}.`),
-    );
-  }
-  // A path's own words take their colour from their effect.
-  const kinds = tokens.length ? ["neighbor"] : [...new Set(evidence.map(({ kind }) => kind))];
-  const weighed = evidence.some((piece) => piece.attention !== null) ? "attention" : "effect";
-  const graph = ui.card(
-    null,
-    h(
-      "div.row.apart",
-      h("h2", "Evidence on ", ui.chip(label)),
-      h("span.chips", kinds.map(kindChip)),
-    ),
-    tokens.length ? pathGraph(found) : evidenceGraph(found),
-    h(
-      "p.soft",
-      `A wider edge has more ${weighed}. `,
-      h("span.for", "Green"),
-      " speaks for the label, and ",
-      h("span.against", "red"),
-      " against it. ",
-      h("a", { href: link("explore", { query: found.cypher }) }, "Open in Explore"),
-    ),
-  );
-  const linked = evidence.filter(({ kind }) => kind !== "word");
+function explanation(found, stored, chooseLabel) {
+  const { label, alike } = found;
+  if (label === null) return reason(found, stored);
   const others = found.nearest_labelled.filter(({ labels }) => !labels.includes(label));
+  const [graph, links, attention] = graphCards(found);
+  const columns = (main, aside) => h("div.split", h("div.stack", main), h("div.stack", aside));
   return [
-    ui.card(null, h("p.reason", found.summary)),
-    prediction.flags.length > 0 && ui.warning(`Take care: ${prediction.flags.join("; ")}.`),
-    found.read !== null && ui.card("What the model read", h("p", { dir: "auto" }, found.read)),
-    h(
-      "div.split",
-      h(
-        "div.stack",
-        words(found),
-        labelled(["The most alike texts labelled ", ui.chip(label)], found.alike),
-        graph,
-        linked.length > 0 && ui.card("Links in the graph", listed(linked)),
-      ),
-      h(
-        "div.stack",
-        scores(found, chooseLabel),
+    columns(
+      [
+        reason(found, stored),
+        labelled(["The most alike texts labelled ", ui.chip(label)], alike, label),
         labelled("Near texts with other labels", others),
-        attention(found),
-      ),
+      ],
+      [scores(found, chooseLabel), words(found)],
     ),
+    columns([graph, links], [attention, terms(found)]),
   ];
 }
 
-const kindChip = (kind) => ui.chip(KIND_NAMES[kind] ?? kind, colourOfKind(kind));
-
-function scores({ prediction, label }, choose) {
-  const best = Object.entries(prediction.scores).sort((a, b) => b[1] - a[1]);
-  const rows = best.slice(0, SCORES_SHOWN).map(([name, score]) => {
-    const properties = { "aria-pressed": name === label, onclick: () => choose(name) };
-    return h("button.score", properties, h("span.clipped", name), ui.gauge(score, colourOf(name)));
-  });
+function reason(found, stored) {
+  const { summary, prediction, read, model } = found;
+  const parts = marked(found);
+  const own = stored?.labels.length ? ["Labelled ", ui.chips(stored.labels)] : "Not labelled";
   return ui.card(
     null,
-    h("div.row", h("h2", "Answer"), ui.chips(prediction.labels)),
-    h("div.stack.tight", rows),
-    h("p.soft", "Choose a label to see the evidence on it."),
+    h("h2.reason", summary),
+    prediction.flags.length > 0 && ui.warning(`Take care: ${prediction.flags.join("; ")}.`),
+    h("blockquote.written", { dir: "auto", tabIndex: 0 }, parts),
+    h(
+      "p.row.soft.about",
+      stored && [h("span", "Id ", h("b", stored.id)), h("span", own)],
+      h("span", `Answered by model ${model}`),
+      parts.length > 1 &&
+        h("span", h("mark.backs", "For"), " or ", h("mark.opposes", "against"), " this label"),
+    ),
+    read !== null &&
+      h(
+        "details",
+        h("summary", "The model set some of this text aside. See what it read."),
+        h("p", { dir: "auto" }, read),
+      ),
   );
 }
 
-function attention({ type_attention }) {
-  const shares = Object.entries(type_attention).sort((a, b) => b[1] - a[1]);
-  const names = { Text: "similar texts", itself: "the text itself", Entity: "entities" };
-  const rows = shares.map(([kind, share]) => {
-    const name = names[kind] ?? (/^(Word|Topic)$/.test(kind) ? `${kind.toLowerCase()}s` : kind);
-    return h("div.score", h("span.clipped", name), ui.gauge(share, colourOfKind(kind)));
-  });
-  return rows.length > 0 && ui.card("Where the attention went", h("div.stack.tight", rows));
+/** The text in pieces, of which the words that decide are marks. */
+function marked({ prediction, words, deciding_words }) {
+  const characters = [...prediction.text];
+  const spans = words
+    .filter(({ word, effect }) => deciding_words.includes(word) || Math.abs(effect) >= MARKED_FROM)
+    .flatMap(({ spans, effect }) => spans.map(([start, end]) => ({ start, end, effect })))
+    .sort((a, b) => a.start - b.start);
+  let done = 0;
+  const upTo = (end) => characters.slice(done, (done = Math.max(done, end))).join("");
+  const parts = spans.flatMap(({ start, end, effect }) => [
+    upTo(start),
+    // In a script without spaces, one word can lie inside another.
+    end > done && h(effect < 0 ? "mark.opposes" : "mark.backs", upTo(end)),
+  ]);
+  return [...parts, upTo(characters.length)];
 }
 
-function labelled(title, texts) {
+/** The label that the `title` names is not repeated beside each text. */
+function labelled(title, texts, named) {
   const rows = texts.map(({ id, text, labels }) =>
     h(
-      "div",
-      h("a", { href: link("why", { id }), dir: "auto" }, shortened(text, 120)),
-      " ",
-      ui.chips(labels),
+      "li",
+      h("a", { href: link("why", { id }), dir: "auto" }, shortened(text, 240)),
+      ui.chips(labels.filter((one) => one !== named)),
     ),
   );
-  return rows.length > 0 && ui.card(title, h("div.stack.tight", rows));
+  return rows.length > 0 && ui.card(title, h("ul.kin", rows));
 }
 
-/** The pieces that move the score most, with those that speak for the label first. */
-const strongest = (pieces, most) =>
-  pieces
-    .toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect))
-    .slice(0, most)
-    .sort((a, b) => b.effect - a.effect);
-
-const points = (effect) =>
-  h(
-    effect < 0 ? "span.against" : "span.for",
-    `${effect < 0 ? "−" : "+"}${Math.abs(100 * effect).toFixed(2)}`,
+function scores({ prediction, label }, choose) {
+  const rows = Object.entries(prediction.scores)
+    .sort((a, b) => b[1] - a[1])
+    .map(([name, score]) => {
+      const properties = { "aria-pressed": name === label, onclick: () => choose(name) };
+      return h("button.score", properties, h("span", name), ui.gauge(score, colourOf(name)));
+    });
+  const rest = rows.splice(SCORES_SHOWN);
+  return ui.card(
+    "Scores",
+    h("div.stack.scores", rows),
+    rest.length > 0 && h("details", h("summary", "The other labels"), h("div.stack.scores", rest)),
+    h("p.soft", "A score is the chance that the label is right. Choose one to see its evidence."),
   );
+}
 
 function words({ words, deciding_words }) {
   const rows = strongest(words, WORDS_LISTED).map(({ word, effect, labels_without }) => [
@@ -177,27 +172,7 @@ function words({ words, deciding_words }) {
   ]);
   return ui.card(
     "The words that decide",
-    ui.table([["Word", "prose"], ["Answer without it"], ["Effect", "number"]], rows),
+    ui.table([["Word"], ["Without it"], ["Effect", "number"]], rows),
     h("p.soft", "An effect is how many points the score falls when the word is taken out."),
   );
-}
-
-function listed(evidence) {
-  return [
-    ui.table(
-      [
-        ["Evidence", "prose"],
-        ["Kind", "kind"],
-        ["Attention", "number"],
-        ["Effect", "number"],
-      ],
-      strongest(evidence, EVIDENCE_LISTED).map(({ kind, name, labels, attention, effect }) => [
-        [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
-        h("span.soft", KIND_NAMES[kind] ?? kind),
-        attention === null ? "" : percent(attention, 1),
-        points(effect),
-      ]),
-    ),
-    h("p.soft", "An effect is how many points the score would fall without that link."),
-  ];
 }

@@ -1,17 +1,23 @@
 // Draws an explanation: HGAT's as a text among its kin, and PathWalk's as a path with detours.
 import { colourOfKind, themed } from "../colours.js";
-import { shortened } from "../dom.js";
+import { shortened, sum } from "../dom.js";
 import { drawing, fit } from "../graph.js";
 
 const NARROW = 560;
-const ROW = 46;
+const [TWO_LINES, THREE_LINES, GAP] = [36, 50, 10];
 const MOST_IN_COLUMN = 9;
 const WIDEST_EDGE = 9;
 /** An effect below this speaks neither for the label nor against it. */
 const SLIGHT = 0.0005;
 const CHARACTER_WIDTH = 7.4;
+const AREA_PER_CHARACTER = 165;
 
-function options() {
+// The page must scroll under the pointer, and the whole drawing is in view anyway.
+const OPTIONS = { style, reflows: true, userZoomingEnabled: false, userPanningEnabled: false };
+
+function style() {
+  // An element's colour is a fixed one, or the name of one of the theme's.
+  const colour = (one) => themed(one.data("colour")) || one.data("colour");
   const box = {
     shape: "round-rectangle",
     width: "data(width)",
@@ -19,15 +25,15 @@ function options() {
     "text-valign": "center",
     "text-wrap": "wrap",
     "text-max-width": (node) => node.data("width") - 12,
-    "background-color": "data(colour)",
+    "background-color": colour,
     "background-opacity": 0.14,
-    "border-color": "data(colour)",
+    "border-color": colour,
     "border-width": 1.5,
   };
   const edge = {
     width: "data(width)",
-    "line-color": "data(colour)",
-    "target-arrow-color": "data(colour)",
+    "line-color": colour,
+    "target-arrow-color": colour,
     "line-opacity": 0.6,
   };
   const curve = (offset) => ({
@@ -38,7 +44,7 @@ function options() {
     "source-endpoint": (one) => `${50 * one.data("side")}% 0%`,
     "target-endpoint": (one) => `${-50 * one.data("side")}% 0%`,
   });
-  const style = [
+  return [
     { selector: "node", style: box },
     // Edges pass behind a detour's word, and must not show through it.
     {
@@ -49,17 +55,15 @@ function options() {
     { selector: "edge[side]", style: curve(14) },
     { selector: "edge[?arrow]", style: { "target-arrow-shape": "triangle", "arrow-scale": 0.8 } },
   ];
-  // The page must scroll under the pointer, and the whole drawing is in view anyway.
-  return { style, reflows: true, userZoomingEnabled: false, userPanningEnabled: false };
 }
 
-const node = (id, caption, colour, x, y, width, height = 36) => ({
+const node = (id, caption, colour, x, y, width, height) => ({
   data: { id, caption, colour, width, height },
   position: { x, y },
 });
 
-const sideOf = ({ effect }) =>
-  themed(Math.abs(effect) < SLIGHT ? "soft" : effect < 0 ? "bad" : "good");
+const sideOf = ({ effect }) => (Math.abs(effect) < SLIGHT ? "soft" : effect < 0 ? "bad" : "good");
+const oneLine = (text, most) => shortened(text.replace(/\s+/g, " "), most);
 const boxWidth = (word) => Math.max(44, 22 + CHARACTER_WIDTH * [...word].length);
 
 /** A fast model has no attention. */
@@ -93,27 +97,32 @@ export function evidenceGraph({ prediction, evidence }) {
     pieces.slice(0, most).sort((a, b) => a.kind.localeCompare(b.kind));
   const description = "The text and its evidence as a graph. The tables list the same.";
 
-  return drawing(description, options(), (graph, element) => {
+  return drawing(description, OPTIONS, (graph, element) => {
     const narrow = element.clientWidth < NARROW;
     const room = element.clientWidth - 36;
     const sides = narrow
-      ? [[[...column(texts, 5), ...column(others, 6)], 1, 0.62 * room]]
+      ? [[[...column(texts, 5), ...column(others, 6)], 1, 0.72 * room]]
       : [
           [column(others, MOST_IN_COLUMN), -1, 0.2 * room],
           [column(texts, MOST_IN_COLUMN), 1, 0.36 * room],
         ];
-    const [own, gap] = narrow ? [0.18 * room, 0.2 * room] : [0.2 * room, 0.12 * room];
-    const caption = narrow ? "This text" : shortened(prediction.text, 70);
-    const elements = [node("own", caption, themed("accent"), 0, 0, own, narrow ? 44 : 84)];
+    const [own, gap] = narrow ? [0.16 * room, 0.12 * room] : [0.2 * room, 0.12 * room];
+    const caption = narrow ? "This text" : oneLine(prediction.text, 70);
+    const elements = [node("own", caption, "accent", 0, 0, own, narrow ? 44 : 84)];
     const widthOf = widthAmong(evidence);
     for (const [pieces, side, width] of sides) {
+      const heights = pieces.map(({ kind }) =>
+        narrow && kind === "text" ? THREE_LINES : TWO_LINES,
+      );
+      const whole = sum(heights) + GAP * (pieces.length - 1);
       pieces.forEach((piece, row) => {
-        const [id, y] = [`${side} ${row}`, ROW * (row - (pieces.length - 1) / 2)];
+        const [id, height] = [`${side} ${row}`, heights[row]];
+        const y = sum(heights.slice(0, row)) + GAP * row + (height - whole) / 2;
         const x = side * (own / 2 + gap + width / 2);
-        const name = shortened(piece.name, Math.floor((1.6 * width) / CHARACTER_WIDTH));
+        const name = oneLine(piece.name, Math.floor((height * width) / AREA_PER_CHARACTER));
         const link = { source: "own", target: id, width: widthOf(piece), colour: sideOf(piece) };
-        elements.push(node(id, name, colourOfKind(piece.kind), x, y, width), {
-          data: { ...link, side, bend: (-side * y) / (ROW * 3) },
+        elements.push(node(id, name, colourOfKind(piece.kind), x, y, width, height), {
+          data: { ...link, side, bend: (-side * y) / (4 * TWO_LINES) },
         });
       });
     }
@@ -128,10 +137,9 @@ export function pathGraph({ tokens, evidence }) {
   const detours = evidence.filter(({ kind }) => kind === "neighbor");
   const widthOf = widthAmong(detours);
   const strongest = Math.max(...[...words.values()].map(({ effect }) => Math.abs(effect)), 1e-9);
-  const description =
-    "The text as a path of words, with its detours. The tables list the same.";
+  const description = "The text as a path of words, with its detours. The tables list the same.";
 
-  return drawing(description, options(), (graph, element) => {
+  return drawing(description, OPTIONS, (graph, element) => {
     const captions = tokens.map((token) => shortened(token, 14));
     const step = Math.max(...captions.map(boxWidth)) + 34;
     // A path that is too long to lie across the page runs down it.
@@ -141,12 +149,12 @@ export function pathGraph({ tokens, evidence }) {
       across ? [along * step, aside * lane] : [aside * lane, along * 56];
     const elements = captions.flatMap((caption, at) => {
       const word = words.get(at);
-      const colour = Math.abs(word.effect) > strongest / 5 ? sideOf(word) : themed("soft");
+      const colour = Math.abs(word.effect) > strongest / 5 ? sideOf(word) : "soft";
       const link = {
         source: `${at - 1}`,
         target: `${at}`,
         width: 2,
-        colour: themed("soft"),
+        colour: "soft",
         arrow: true,
       };
       const box = node(`${at}`, caption, colour, ...place(at, 0), boxWidth(caption), 30);
