@@ -69,7 +69,7 @@ class ApiOutline:
 
     def __init__(self, document):
         self._document = document
-        self._objects = {}
+        self._objects, self._enclosing = {}, []
 
     def text(self):
         lines = [
@@ -102,8 +102,7 @@ class ApiOutline:
     def _type(self, schema, place):
         rest = {key: value for key, value in schema.items() if key not in WORDING}
         if "$ref" in rest:
-            target = self._document["components"]["schemas"][rest.pop("$ref").split("/")[-1]]
-            spelt = self._type(target, place)
+            spelt = self._referred(rest.pop("$ref").split("/")[-1], place)
         elif "properties" in rest:
             return self._object(rest, place)
         elif choices := rest.pop("anyOf", None) or rest.pop("oneOf", None):
@@ -111,6 +110,14 @@ class ApiOutline:
         else:
             spelt = rest.pop("type", "any")
         return spelt + self._constraints(rest, place)
+
+    def _referred(self, name, place):
+        if name in self._enclosing:
+            return "@itself"
+        self._enclosing.append(name)
+        spelt = self._type(self._document["components"]["schemas"][name], place)
+        self._enclosing.pop()
+        return spelt
 
     def _object(self, schema, place):
         required, properties = schema.pop("required", []), schema.pop("properties")
