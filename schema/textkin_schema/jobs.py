@@ -13,6 +13,7 @@ from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import SurveyOptions
 from textkin_schema.records.ingest import SentReport
 from textkin_schema.records.reports import RunReport
+from textkin_schema.records.sources import Original
 from textkin_schema.rows import ReadOptions
 
 Kind = Literal[
@@ -21,6 +22,7 @@ Kind = Literal[
     "evaluate",
     "classify",
     "classify-stored",
+    "classify-source",
     "run",
     "run-stored",
     "suggest",
@@ -85,6 +87,7 @@ STEPS: dict[Kind, list[Step]] = {
     "evaluate": ["plan", "encode", "validate", "finish"],
     "classify": ["classify", "finish"],
     "classify-stored": ["list", "classify", "finish"],
+    "classify-source": ["classify", "finish"],
     "run": ["write", "remove", "plan", "encode", "fit", "classify", "finish"],
     "run-stored": ["plan", "encode", "fit", "list", "classify", "finish"],
     "suggest": ["plan", "encode", "suggest", "finish"],
@@ -123,6 +126,10 @@ class JobOptions(BaseModel):
     reading: ReadOptions = ReadOptions()
     #: If true, a repeat of the command may take this job over, and so replace its predictions.
     resumable: bool = True
+    #: The job's rows are those of this kept file, which stays in the store while it is named here.
+    original: Original | None = None
+    #: The job classifies the rows of this source.
+    source: int | None = None
 
 
 class Job(BaseModel):

@@ -5,6 +5,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+NO_IDS = "none"
+
 
 class ReadOptions(BaseModel):
     """These options say how to read a file. An option that is None is detected."""
@@ -15,6 +17,7 @@ class ReadOptions(BaseModel):
     text_column: str | list[str] | None = None
     #: Several label columns each hold labels, or else a 0 or a 1 for the class that they name.
     label_column: str | list[str] | None = None
+    #: `NO_IDS` says that no column holds ids, unless one has that name.
     id_column: str | None = None
     no_labels: bool = False
     format: str | None = None
@@ -60,6 +63,8 @@ class Layout(BaseModel):
     delimiter: str | None = None
     quoted: bool | None = None
     sheet: str | None = None
+    #: A workbook has these sheets.
+    sheets: list[str] = []
     #: Without a header, textkin names the columns itself.
     has_header: bool = True
     #: This names the unit that `Row.line` counts.

@@ -143,7 +143,9 @@ class ReadArgs(TypedDict, total=False):
             list[str],
         ),
     ]
-    id_column: Annotated[str | int | None, Flag("--id-column C", "The column with the ids.")]
+    id_column: Annotated[
+        str | int | None, Flag("--id-column C", "The column with the ids, or none.")
+    ]
     #: Only the commands that can do without labels have a flag for this, and they declare it.
     no_labels: bool
     label_separator: Annotated[

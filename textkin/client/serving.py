@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from textkin.client.arguments import source_choice
+from textkin.client.originals import open_original
 from textkin.client.placing.arrival import Visitor
 from textkin.client.report import write_report
 from textkin.client.verbs import Verbs
@@ -75,6 +76,10 @@ class Views:
     def page(self, project: str, asked: TextFilter) -> TextPage:
         store = self._store
         return paging.find_page(store, project, service.serving(store, project).model, asked)
+
+    def count(self, project: str, asked: TextFilter) -> int:
+        store = self._store
+        return paging.count_passing(store, project, service.serving(store, project).model, asked)
 
     def volumes(
         self, project: str, model: int, caution: AbstainOptions, date_column: str | None
@@ -152,8 +157,12 @@ class JobHost:
     def write_predictions(self, job: Job, path: Path, ledger: Path) -> None:
         """Write a finished job's predictions. They stay in the store until the job expires."""
         answers = OpenJob(self._store, job.id, runs_here=False).predictions()
-        abstain = job.options.caution
-        output.write_predictions(path, answers, force=False, ledger=ledger, abstain=abstain)
+        if job.options.source:
+            with open_original(self._store, job.project, job.options.original) as table:
+                output.write_labelled(path, table, answers, force=False, ledger=ledger)
+        else:
+            abstain = job.options.caution
+            output.write_predictions(path, answers, force=False, ledger=ledger, abstain=abstain)
         jobs.mark_fetched(self._store, job.id)
 
     def drop_predictions(self, job: Job) -> None:

@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
+from textkin.client import originals
 from textkin.client.feeding import IngestFeed, question_parts
 from textkin.client.placing.arrival import Arrival
 from textkin.client.requests import TrainRequest
+from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import ingestion, matching, sources, texts
 from textkin_graphstore.model import service, trained
+from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import JobOptions, Kind
 from textkin_schema.names import stored_name
@@ -18,15 +21,18 @@ from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import NO_ENCODER, TrainOptions, answering
 from textkin_schema.payloads import TEXTS, IncomingText
 from textkin_schema.records.findings import SurveyOptions
-from textkin_schema.records.ingest import SentReport
-from textkin_schema.records.sources import Intake
+from textkin_schema.records.ingest import MAX_REFUSALS, IngestReport, SentReport
+from textkin_schema.records.sources import Intake, Original
 from textkin_schema.rows import ReadOptions, Row
+from textkin_workers.steps.ingest import count_fates
 from textkin_workers.submission import OpenJob, new_job
 
 #: This is told how many texts would go and how many labels be cleared, and says whether to go on.
 Confirm = Callable[[int, int], bool]
 #: Entering this creates a job and sends its input. The caller then runs it, or waits for it.
 Opening = AbstractContextManager[OpenJob]
+#: A source that is only foreseen has this number, which no other reaches.
+_UNBORN = 2**31
 
 
 class Verbs:
@@ -47,6 +53,19 @@ class Verbs:
 
     def ingest(self, file: Arrival, sync: bool | Confirm = False) -> Opening:
         return self._filling("ingest", file, JobOptions(reading=file.reading), sync)
+
+    def foresee(self, file: Arrival) -> IngestReport:
+        """Report what `ingest` would do with a file. Nothing is stored."""
+        store, project = self._store, self._project
+        file.table.labelling.review()
+        intake = file.intake.model_copy(update={"number": file.intake.number or _UNBORN})
+        feed = IngestFeed(file.table, projects.label_counts(store, project))
+        report = feed.report
+        for rows in _batches(store, file, feed):
+            count_fates(report, rows, ingestion.foresee_fates(store, project, rows, intake))
+            del report.refusals[MAX_REFUSALS:], report.overruled[MAX_REFUSALS:]
+        report.dry_run, report.source = True, file.used(file.intake.number)
+        return report
 
     @contextmanager
     def train(self, training: TrainRequest) -> Iterator[OpenJob]:
@@ -92,6 +111,23 @@ class Verbs:
         kind: Kind = "classify-stored" if rows is None else "classify"
         with new_job(self._store, self._project, kind, options) as job:
             job.send("classify", question_parts(rows or [], info.recipe.linked_columns))
+            job.start()
+            yield job
+
+    def source_options(self, number: int, original: Original | None) -> JobOptions:
+        info = trained.find_model(self._store, self._project, None)
+        answer = answering(info.recipe, {}).model_dump()
+        return JobOptions(model=info.number, answer=answer, source=number, original=original)
+
+    @contextmanager
+    def classify_source(
+        self, number: int, original: Original | None, table: Table
+    ) -> Iterator[OpenJob]:
+        """Classify a source's rows as `run` does, and record the answers for its texts."""
+        options = self.source_options(number, original)
+        recipe = trained.find_model(self._store, self._project, options.model).recipe
+        with new_job(self._store, self._project, "classify-source", options) as job:
+            job.send("classify", question_parts(table.rows(), recipe.linked_columns))
             job.start()
             yield job
 
@@ -166,6 +202,11 @@ class Verbs:
         if sync:
             _agree_to_mirror(store, file, intake, sync)
         feed = IngestFeed(table, projects.label_counts(store, project))
+        kept = originals.packed(file.file, store.settings) if table.layout.text_column else None
+        if kept:
+            original = Original(upload=kept[0], name=intake.source.name, reading=file.reading)
+            intake.source = intake.source.model_copy(update={"original": original})
+            options = options.model_copy(update={"original": original})
         with new_job(store, project, kind, options) as job:
             job.send("write", map(TEXTS.dump, _batches(store, file, feed)))
             if sync or (intake.mode == "learn" and intake.whole and table.layout.label_column):
@@ -173,6 +214,7 @@ class Verbs:
             # The project is made only now, so that a file that cannot be read leaves none behind.
             projects.create_project(store, project)
             projects.add_columns(store, project, feed.columns(), table.layout.text_column)
+            write_uploads(store, project, [kept] if kept else [])
             if training:
                 linked = options.train.recipe.linked_columns
                 job.send("classify", question_parts(table.rows(), linked))

@@ -9,6 +9,7 @@ from textkin.client.arguments import (
     StrPath,
 )
 from textkin.contents.labels import ProjectLabels
+from textkin.contents.sources import ProjectSources
 from textkin.contents.texts import ProjectTexts
 from textkin.files import output
 from textkin.upkeep.backup import back_up
@@ -53,6 +54,10 @@ class StoredProject:
     @property
     def texts(self) -> ProjectTexts:
         return ProjectTexts(self._store, self.name)
+
+    @property
+    def sources(self) -> ProjectSources:
+        return ProjectSources(self._store, self.name)
 
     def explain(
         self,

@@ -7,7 +7,7 @@ from textkin.contents.labels import MOST_LISTED, listed, new_cause
 from textkin.upkeep.deletion import delete_texts
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import matching, relabelling, texts
+from textkin_graphstore.corpus import matching, places, relabelling, texts
 from textkin_graphstore.corpus.texts import bodies_by_id
 from textkin_graphstore.upkeep import erasure
 from textkin_schema.errors import InputError
@@ -57,6 +57,9 @@ class ProjectTexts:
             given = sorted({known.get(key) or new[key] for key in map(label_key, typed)})
             cause = new_cause("relabel", listed(given) or "no label")
             relabelling.set_labels(store, project, cause, wanted, given, expected)
+            if new and expected:
+                # Labels that are typed one after another get their keys in that order.
+                places.label_places(store, project)
             for name in new.values():
                 logger.info("%r is a new label.", name)
 

@@ -13,6 +13,7 @@ from textkin_graphstore.corpus.caches import Annotations, all_vectors
 from textkin_graphstore.corpus.texts import list_texts, text_key
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.members import delete_nodes, delete_together
+from textkin_graphstore.model.uploads import delete_originals
 from textkin_graphstore.upkeep import erasure
 from textkin_graphstore.work import jobs
 from textkin_schema.keys import body_digest
@@ -56,6 +57,7 @@ def delete_texts(store: Store, project: str, ids: Sequence[str], bodies: dict[in
     for job, words in erasure.job_words(store, project):
         if (left := quotations.taken_out_of(words)) != words:
             erasure.reword_job(store, job, left)
+    delete_originals(store, project, erasure.sources_of(store, list(bodies)))
     history.forget_texts(store, project, {text_key(project, text_id) for text_id in ids})
     for info in published:
         METHODS[info.family].erase(store, project, info, bodies)

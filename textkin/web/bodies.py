@@ -164,6 +164,13 @@ class Rename(Options):
     to: LabelName
 
 
+class Merge(Options):
+    """This request gives the texts of some labels another label, which may be a new one."""
+
+    names: LabelList
+    into: LabelName
+
+
 class Train(_TrainFields):  # type: ignore[misc, valid-type]
     """This request trains a model. What is left out is as in the newest model.
 
@@ -188,6 +195,13 @@ class Train(_TrainFields):  # type: ignore[misc, valid-type]
                 f"entities may be {', '.join(ENTITY_SOURCES)}; only `textkin train` takes files"
             )
         return self
+
+
+class Then(Options):
+    """This says what follows an ingest: a training, or else a classification of the file."""
+
+    train: Train | None = None
+    classify: bool = False
 
 
 class Classify(Answering):

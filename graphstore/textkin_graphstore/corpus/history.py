@@ -118,6 +118,8 @@ class Record(BaseModel):
     #: No text ever had these labels before.
     first_given: list[str] = []
     move: Move | None = None
+    #: The source with this number was removed.
+    source: int | None = None
 
 
 class Head(NamedTuple):

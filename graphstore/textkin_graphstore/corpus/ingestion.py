@@ -94,6 +94,16 @@ def write_texts(
     return [fates[value] for value in store.transact(write)]
 
 
+def foresee_fates(
+    store: Store, project: str, rows: Sequence[IncomingText], intake: Intake
+) -> list[Fate]:
+    """Say what writing these rows would make of each. The intake must have a number."""
+    known = {one.number: one.provenance for one in sources.known_sources(store, project)}
+    batch = _Batch(project, intake, known)
+    matches = matching.match_rows(project, intake, rows, partial(matching.named, store))
+    return [Fate(batch.add(row, match, row.id)) for row, match in zip(rows, matches, strict=True)]
+
+
 def foresee_mirroring(
     store: Store, project: str, rows: Sequence[IncomingText], intake: Intake
 ) -> tuple[int, int]:
@@ -114,10 +124,7 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
 
     def remove(tx: ManagedTransaction, keys: list[int]) -> None:
         with history.recording(tx, project, cause, keys):
-            if intake.mode == "mirror":
-                count = sum(tx.run(_RETIRE, keys=keys, project=project_uid(project)).value())
-            else:
-                count = _take_back(tx, project, intake.number or 0, keys)
+            count = give_up(tx, project, intake.number or 0, keys, intake.mode == "mirror")
         tx.run(_COUNT_REMOVED, job=cause.id, count=count).consume()
 
     if intake.mode == "mirror":
@@ -130,6 +137,15 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
     for keys in in_pages(np.setdiff1d(np.fromiter(stored, np.int64), kept), PAGE):
         store.transact(partial(remove, keys=keys))
     return sum(found[0] for found in store.write(_COUNT_REMOVED, job=cause.id, count=0))
+
+
+def give_up(
+    tx: ManagedTransaction, project: str, source: int, keys: list[int], retire: bool
+) -> int:
+    """Retire these texts, or else take a source's labels off them, and count those that change."""
+    if retire:
+        return int(sum(tx.run(_RETIRE, keys=keys, project=project_uid(project)).value()))
+    return _take_back(tx, project, source, keys)
 
 
 def delete_retired(store: Store, uids: Ints) -> None:

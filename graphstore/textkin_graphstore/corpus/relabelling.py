@@ -47,6 +47,11 @@ MATCH (t:Textkin {key: key})
 RETURN t.id, t.digest, COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name }
 """
 _NODE = "MATCH (l:Textkin {uid: $uid}) RETURN l.description, l.place, COUNT { (l)<-[:LABELED]-() }"
+_DROP_UNUSED = """
+UNWIND $uids AS uid
+MATCH (l:Textkin {uid: uid}) WHERE l.description IS NULL AND NOT EXISTS { (l)--() }
+DELETE l
+"""
 _RENAME = "MATCH (l:Textkin {uid: $old}) SET l.uid = $new, l.name = $name"
 _DELETE = "MATCH (l:Textkin {uid: $uid}) DETACH DELETE l"
 _MODELS = "MATCH (m:Model:Textkin {project: $project}) RETURN m.number, m.info, m.renamed"
@@ -92,7 +97,10 @@ def set_labels(
     labels: Sequence[str],
     expected: Expected | None = None,
 ) -> None:
-    """Give these texts a person's labels in place of those that they have."""
+    """Give these texts a person's labels in place of those that they have.
+
+    An `expected` label goes if this leaves it unused, as when a mistyped one is taken back.
+    """
 
     def write(tx: ManagedTransaction, keys: list[int]) -> None:
         with history.recording(tx, project, cause, keys):
@@ -100,6 +108,7 @@ def set_labels(
                 _require_as_seen(tx, project, keys, labels, expected)
             tx.run(_NOTE_UNLABELLED, keys=keys, cleared=not labels).consume()
             write_labels(tx, project, dict.fromkeys(keys, dict.fromkeys(labels, PERSON)))
+            drop_unused(tx, project, expected.labels if expected else [])
 
     keys = sorted(text_key(project, text_id) for text_id in ids)
     # A write that may be refused takes one transaction, so that it is refused whole.
@@ -125,6 +134,12 @@ def ensure_labels(
     labels = sorted((label, name) for name, label in uids.items())
     tx.run(_ENSURE_LABELS, project=project, labels=labels, given=again or None).consume()
     return uids
+
+
+def drop_unused(tx: ManagedTransaction, project: str, names: Iterable[str]) -> None:
+    """Delete those of the labels that have no text, no prediction and no description."""
+    if uids := sorted(label_uid(project, name) for name in names):
+        tx.run(_DROP_UNUSED, uids=uids).consume()
 
 
 def rename_label(store: Store, project: str, cause: Cause, old: str, new: str) -> None:

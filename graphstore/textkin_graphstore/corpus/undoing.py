@@ -14,8 +14,12 @@ from textkin_graphstore.corpus import history, relabelling
 from textkin_graphstore.corpus.history import Entry, Head, Move, State
 from textkin_graphstore.corpus.matching import saying
 from textkin_graphstore.corpus.places import return_to_place
+from textkin_graphstore.corpus.sources import source_uid
 from textkin_graphstore.projects import label_uid, project_uid
 
+_BY_FILE = ("ingest", "run", "sync", "remove")
+
+_RESTORE_SOURCE = "MATCH (s:Textkin {uid: $uid}) REMOVE s:RemovedSource SET s:Source"
 _RETIRED = "UNWIND $uids AS uid MATCH (t:Textkin {uid: uid}) WHERE t:RetiredText RETURN uid"
 _RETIRE = """
 UNWIND $keys AS key
@@ -40,11 +44,6 @@ MATCH (t:Textkin {key: mark[0]})
 SET t.unlabelled = mark[1],
     t.says = [i IN range(0, size(t.says) - 1) |
               coalesce(mark[2][toString(t.sources[i])], t.says[i])]
-"""
-_DROP_UNUSED = """
-UNWIND $uids AS uid
-MATCH (l:Textkin {uid: uid}) WHERE l.description IS NULL AND NOT EXISTS { (l)--() }
-DELETE l
 """
 _GIVE_WAY = """
 MATCH (l:Textkin {uid: $uid}) WHERE NOT EXISTS { (l)<-[:LABELED]-() }
@@ -78,8 +77,10 @@ def take_back(store: Store, project: str, heads: Sequence[Head]) -> Counter[str]
         record = history.pop(tx, project, head)
         if record.move:
             _move_back(tx, project, record.move)
-        counts = _restore_texts(tx, project, record.entries, head.kind in ("ingest", "run", "sync"))
-        tx.run(_DROP_UNUSED, uids=[label_uid(project, name) for name in record.first_given])
+        if record.source:
+            tx.run(_RESTORE_SOURCE, uid=source_uid(project, record.source)).consume()
+        counts = _restore_texts(tx, project, record.entries, head.kind in _BY_FILE)
+        relabelling.drop_unused(tx, project, record.first_given)
         return counts
 
     total: Counter[str] = Counter()

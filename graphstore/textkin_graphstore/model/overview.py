@@ -19,6 +19,10 @@ MATCH (p:Textkin {uid: $uid})
 RETURN coalesce(p.texts, 0), p.last_model, coalesce(p.trainings, []),
        [] + coalesce(p.classified_by, [])
 """
+_ANSWERED = """
+MATCH (:Label:Textkin {project: $project})<-[:PREDICTED {model: $model}]-(t)
+RETURN count(DISTINCT t)
+"""
 # The write that adds a text removes these marks. Format 1 has one number in place of the list.
 _CLASSIFIED = """
 MATCH (p:Textkin {uid: $uid})
@@ -39,6 +43,10 @@ def is_usable(store: Store, project: str) -> bool:
 def note_classified(store: Store, project: str, model: int, answered: int) -> None:
     """Record that a model has classified the project, if `answered` covers all of its texts."""
     store.write(_CLASSIFIED, uid=projects.project_uid(project), model=model, answered=answered)
+
+
+def count_answered(store: Store, project: str, model: int) -> int:
+    return int(store.read(_ANSWERED, project=project, model=model)[0][0])
 
 
 def overview(store: Store, project: str) -> Overview:

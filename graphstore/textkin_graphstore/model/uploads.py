@@ -1,4 +1,4 @@
-"""Stores a training's files and local or tuned encoders, since workers share no disk."""
+"""Stores sources' and trainings' files, and local or tuned encoders, as workers share no disk."""
 
 from collections.abc import Iterable, Mapping
 
@@ -10,6 +10,9 @@ from textkin_graphstore.members import delete_nodes
 from textkin_schema.keys import uid
 from textkin_schema.records.encoder import EncoderRef
 
+#: The digest of a source's file begins with this prefix.
+ORIGINAL = "original-"
+
 _BEGIN_UPLOAD = """
 MERGE (u:Textkin {uid: $uid})
 ON CREATE SET u:Upload, u.project = $project, u.digest = $digest, u.whole = false
@@ -20,8 +23,22 @@ _FINISH = "MATCH (u:Textkin {uid: $uid}) SET u.whole = true"
 _UNUSED = """
 MATCH (u:Upload:Textkin {project: $project})
 WHERE NOT EXISTS { MATCH (m:Model:Textkin {project: $project}) WHERE m.info CONTAINS u.digest }
+  AND NOT EXISTS { MATCH (s:Source:Textkin {project: $project})
+                   WHERE s.provenance CONTAINS u.digest }
   AND NOT EXISTS { MATCH (j:Job:Textkin {project: $project})
                    WHERE j.state <> 'done' AND j.options CONTAINS u.digest }
+SET u.whole = false
+RETURN u.uid
+"""
+_ORIGINALS = """
+MATCH (u:Upload:Textkin {project: $project, whole: true}) WHERE u.digest STARTS WITH $prefix
+RETURN u.digest
+"""
+_DROP_ORIGINALS = """
+MATCH (u:Upload:Textkin {project: $project}) WHERE u.digest STARTS WITH $prefix
+WITH u, COLLECT { MATCH (s:Source:Textkin {project: $project})
+                  WHERE s.provenance CONTAINS u.digest RETURN s.number } AS owners
+WHERE owners = [] OR any(number IN owners WHERE number IN $numbers)
 SET u.whole = false
 RETURN u.uid
 """
@@ -50,6 +67,16 @@ def read_upload(store: Store, project: str, digest: str) -> bytes:
 
 def prune_uploads(store: Store, project: str) -> None:
     delete_nodes(store, [found[0] for found in store.write(_UNUSED, project=project)])
+
+
+def whole_originals(store: Store, project: str) -> set[str]:
+    return {found[0] for found in store.read(_ORIGINALS, project=project, prefix=ORIGINAL)}
+
+
+def delete_originals(store: Store, project: str, numbers: Iterable[int]) -> None:
+    """Delete the kept files of these sources, and any that no source has."""
+    found = store.write(_DROP_ORIGINALS, project=project, prefix=ORIGINAL, numbers=list(numbers))
+    delete_nodes(store, [upload for (upload,) in found])
 
 
 def _upload_uid(project: str, digest: str) -> int:

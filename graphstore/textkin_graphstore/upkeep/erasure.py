@@ -18,6 +18,12 @@ USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t.id IN $ids
 RETURN t.uid, t.id, t.body
 """
+_SOURCES = """
+UNWIND $uids AS uid
+MATCH (t:Textkin {uid: uid})
+UNWIND t.sources AS source
+RETURN DISTINCT source
+"""
 _STILL_HELD = """
 MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
@@ -53,6 +59,10 @@ class JobWords(NamedTuple):
 def versions(store: Store, project: str, ids: Sequence[str]) -> list[tuple[int, str, str]]:
     """Return the uid, id and body of every node with one of these ids, retired or not."""
     return [(t[0], t[1], t[2]) for t in store.read(_VERSIONS, project=project, ids=ids)]
+
+
+def sources_of(store: Store, uids: Sequence[int]) -> list[int]:
+    return [found[0] for found in store.read(_SOURCES, uids=uids)]
 
 
 def held_by_no_other(store: Store, project: str, digests: Ints, ids: Sequence[str]) -> Ints:

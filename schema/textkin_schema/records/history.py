@@ -9,7 +9,7 @@ from textkin_schema.limits import MAX_LABELS_PER_TEXT, MAX_TEXT_CHARS
 from textkin_schema.options.groups import Options
 from textkin_schema.records.overview import LabelName
 
-ChangeKind = Literal["relabel", "ingest", "run", "sync", "rename", "merge", "delete"]
+ChangeKind = Literal["relabel", "ingest", "run", "sync", "rename", "merge", "delete", "remove"]
 
 
 class LabelChange(BaseModel):

@@ -42,7 +42,7 @@ class IngestReport(BaseModel):
     #: This counts the texts that the file labels in different ways; `conflicts` lists the first.
     conflicting: int = 0
     conflicts: list[Conflict] = []
-    #: A dry run stores nothing, and counts the rows as for an empty project.
+    #: A dry run stores nothing. Unless it has a `source`, it counts as for an empty project.
     dry_run: bool = False
     #: Only `sync` removes texts. It clears labels too, and so does `run`.
     texts_removed: int = 0

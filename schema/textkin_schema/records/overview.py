@@ -67,7 +67,7 @@ class TextFilter(Options):
 
     id: list[TextId] = Field([], max_length=MOST_LISTED, description="Only these texts.")
     search: str | None = Field(
-        None, max_length=200, description="Words, or their beginnings, in any case."
+        None, max_length=200, description="An id, or words or their beginnings in any case."
     )
     label: LabelName | None = Field(None, description="A label that a person gave.")
     labelled: bool | None = None

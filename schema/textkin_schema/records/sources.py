@@ -30,6 +30,32 @@ class SourceInfo(BaseModel):
     labelled: int
 
 
+class ListedSource(SourceInfo):
+    """A listed source says whether its table can be had back."""
+
+    #: This is true if the store has a copy of its file.
+    kept: bool
+
+
+class Removal(BaseModel):
+    """A removal counts what becomes of a source's texts if the source is removed."""
+
+    #: No other source has these texts, so they go.
+    texts: int
+    #: A person has labelled this many of them.
+    labelled_here: int
+    #: These texts stay, and lose only the labels that the source gave them.
+    shared: int
+
+
+class Original(BaseModel):
+    """An original is the store's copy of a source's file, with the way to read it."""
+
+    upload: str
+    name: str
+    reading: ReadOptions
+
+
 class Provenance(BaseModel):
     """A provenance is what the store keeps of a source in order to know it again."""
 
@@ -46,6 +72,7 @@ class Provenance(BaseModel):
     echoes: bool = False
     #: It came with no project named, so a renamed copy that names none follows it.
     unaddressed: bool = False
+    original: Original | None = None
 
 
 class Intake(BaseModel):

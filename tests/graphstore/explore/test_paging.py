@@ -83,6 +83,7 @@ def test_pages_hold_each_text_that_passes_once(store, small, chosen, limit, rare
     listed = [text for page in found for text in page]
     expected = [id for id in texts if passes(asked, *texts[id], scores.get(id, {}))]
     assert sorted(text.id for text in listed) == sorted(expected)
+    assert paging.count_passing(store, project, 1, asked) == len(expected)
     assert all(text.predicted == scores.get(text.id, {}) for text in listed)
     if filters.keys() <= {"limit", "min_score", "max_score", "predicted"} and len(filters) > 1:
         weakest = [min(text.predicted.values()) for text in listed]
@@ -103,6 +104,45 @@ def test_a_search_is_words_and_never_syntax(store):
         found("*")
     with pytest.raises(InputError, match="no cursor"):
         paging.find_page(store, project, None, TextFilter(after="nan_1"))
+
+
+def test_a_search_finds_a_word_however_it_was_typed_and_a_text_by_its_id(store):
+    bodies = {"1": "I don't know", "2": "I don’t see 1", "3": "cafe\u0301 au lait", "T-4": "café"}
+    project = new_project({"id": list(bodies), "text": list(bodies.values())}).name
+
+    def found(search):
+        return [
+            t.id for t in paging.find_page(store, project, None, TextFilter(search=search)).texts
+        ]
+
+    for search in ("don't", "DON’T", "don`t", "‘don’t’", "don’"):
+        assert found(search) == ["1", "2"], search
+    assert list(map(found, ["café", " T-4 ", "1", "3"])) == [
+        ["3", "T-4"],
+        ["T-4"],
+        ["1", "2"],
+        ["3"],
+    ]
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [
+        {"labelled": False},
+        {"labelled": False, "search": "th"},
+        {"labelled": False, "min_score": 0},
+        {"labelled": False, "predicted": "fruit"},
+        {"label": "fruit"},
+        {"disagrees": True},
+    ],
+)
+def test_texts_that_are_relabelled_out_of_a_filter_make_it_skip_no_others(store, filters):
+    project = answered(store, 50)[0]
+    whole = paging.find_page(store, project.name, 1, TextFilter(**filters)).texts
+    page = paging.find_page(store, project.name, 1, TextFilter(**filters, limit=3))
+    project.texts.relabel(*(t.id for t in page.texts), labels=["x"] * ("labelled" in filters))
+    rest = paging.find_page(store, project.name, 1, TextFilter(**filters, after=page.next))
+    assert [*page.texts, *rest.texts] == whole
 
 
 def test_the_stored_count_follows_every_change(store):

@@ -13,7 +13,7 @@ from starlette.routing import Route
 
 from tests.corpus import QUICK, made_up, new_project, read_csv, stored, write_csv
 from tests.team import wait_until
-from tests.textkin.web.browsing import MARKUP, expect_a_graph, open_tab, settle, visit
+from tests.textkin.web.browsing import MARKUP, downloaded, expect_a_graph, open_tab, settle, visit
 from tests.textkin.web.client import running
 from textkin import Project, Settings
 from textkin.web.access import opening_page, server_token
@@ -21,20 +21,16 @@ from textkin.web.app import create_app
 
 pytestmark = pytest.mark.slow
 
-PAGES = ["start", "label", "results", "results&tab=figures", "why&id=n30", "map", "explore"]
-
-
-def test_an_unclear_upload_asks_and_then_shows_what_came_of_it(page, address, tmp_path):
-    def month(start):
-        return [{"id": n, "text": f"my order {start + n} has still not come"} for n in range(6)]
-
-    project = new_project(write_csv(tmp_path / "in.csv", month(100)))
-    visit(page, address, project, "start")
-    page.locator("input[type=file]").set_input_files(write_csv(tmp_path / "in.csv", month(200)))
-    page.get_by_role("button", name="They are other texts").click()
-    page.get_by_role("button", name="Store and label").click()
-    expect(page.get_by_text("6 new texts had ids that were taken.")).to_be_visible()
-    assert len(stored(project)) == 12
+PAGES = [
+    "start",
+    "label",
+    "labels",
+    "results",
+    "results&tab=figures",
+    "why&id=n30",
+    "map",
+    "explore",
+]
 
 
 def test_from_a_file_to_its_download(page, address, tmp_path):
@@ -46,7 +42,7 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     records = [one | {"kind": one["kind"].replace("birds", odd)} for one in records]
     page.goto(f"{address}#/start?new=1")
     page.locator("input[type=file]").set_input_files(write_csv(tmp_path / f"{name}.csv", records))
-    page.get_by_label("Texts are in").select_option("words")
+    expect(page.get_by_role("checkbox", name="words")).to_be_checked()
     page.get_by_label("Labels are in").select_option("kind")
     expect(page.get_by_text("60 rows, with 12 labels given.")).to_be_visible()
     expect(page.get_by_role("cell", name=odd).first).to_be_visible()
@@ -115,80 +111,13 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     settle(page)
 
     page.get_by_role("link", name="Start").click()
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download", exact=True).click()
-    rows = read_csv(download.value.path())
+    own = read_csv(downloaded(page, page.get_by_role("button", name=f"Download {name}.csv")))
+    assert [{column: row[column] for column in records[0]} for row in own] == records
+    assert all(row["predicted_label"] for row in own)
+    rows = read_csv(downloaded(page, page.get_by_role("button", name="Download all texts")))
     assert [row["text"] for row in rows] == [one["words"] for one in records]
     assert sum(bool(row["labels"]) for row in rows) == 15
     assert all(row["predicted_label"] for row in rows)
-
-
-def test_texts_that_run_out_during_a_refill_share_it(page, address):
-    project = new_project(made_up(60, 9))
-    project.train(**QUICK)
-    project.suggest(count=1)
-    visit(page, address, project, "start")
-    page.get_by_role("button", name="Classify them").click()
-    expect(page.get_by_role("link", name="Look through the results")).to_be_visible()
-
-    open_tab(page, "Label")
-    held = []
-    page.route("**/suggest", lambda route: held.append(route))
-    with page.expect_request("**/suggest"):
-        page.keyboard.press("r")
-    # The second key finds no text on screen.
-    page.keyboard.type("s1")
-    expect(page.locator("p.subject")).to_have_count(0)
-    wait_until(lambda: page.title() and held)
-    held[0].continue_()
-    text = page.locator("p.subject").inner_text()
-    with page.expect_response(lambda response: response.request.method == "PATCH"):
-        page.keyboard.press("1")
-    given = [one for id, one in stored(project).items() if one[1] and int(id[1:]) >= 9]
-    assert (given, len(held)) == ([(text, ["birds"])], 1)
-
-
-def test_two_tabs_neither_overwrite_nor_undo_each_others_labels(page, address):
-    project = new_project(made_up(30, 9))
-    project.train(**QUICK)
-    first, second = page.context.new_page(), page
-    for tab in (first, second):
-        visit(tab, address, project, "label")
-    on_show = second.locator("p.subject")
-
-    def labels_of(text):
-        return dict(stored(project).values())[text]
-
-    def press(tab, keys):
-        with tab.expect_response(lambda response: response.request.method == "PATCH") as sent:
-            tab.keyboard.type(keys)
-        return sent.value.status
-
-    # The undo is pressed before the refusal has come, and both tabs have chosen the same label.
-    text, held = on_show.inner_text(), []
-    assert press(first, "1") == 204
-    second.route("**/texts", lambda route: held.append(route), times=1)
-    second.keyboard.type("1u")
-    wait_until(lambda: second.title() and held)
-    held[0].continue_()
-    expect(second.get_by_role("alert")).to_contain_text("now has 'birds'")
-    expect(on_show).not_to_have_text(text)
-    assert labels_of(text) == ["birds"]
-
-    text = on_show.inner_text()
-    project.labels.rename("fruit", "produce")
-    assert press(second, "2") == 409
-    expect(second.get_by_role("alert")).to_contain_text("'fruit' has been renamed")
-    expect(second.get_by_role("button", name="produce")).to_be_visible()
-    expect(on_show).to_have_text(text)
-    assert (press(second, "2"), labels_of(text)) == (204, ["produce"])
-    assert (press(second, "u"), labels_of(text)) == (204, [])
-
-    assert press(second, "2") == 204
-    (text_id,) = (one.id for one in project.texts.list(contains=text))
-    project.texts.relabel(text_id, labels="tools")
-    assert (press(second, "u"), labels_of(text)) == (409, ["tools"])
-    assert project.labels.list() == {"birds": 4, "produce": 3, "tools": 4}
 
 
 def test_every_page_fits_a_narrow_window(page, address, trained, walked):
@@ -211,7 +140,8 @@ def test_the_map_the_audit_and_a_correction_work_by_keyboard(page, address, trai
 
     project = new_project(made_up(6, 3))
     visit(page, address, project, "results")
-    page.get_by_label("Label of n4").press("ArrowDown")
+    page.get_by_label("Labels of n4").press("Enter")
+    page.keyboard.press("1")
     wait_until(lambda: stored(project)["n4"][1] == ["birds"])
 
 

@@ -23,6 +23,7 @@ _DEEDS = {
     "rename": "renaming of",
     "merge": "merging of",
     "delete": "deletion of",
+    "remove": "removal of",
 }
 Names = Annotated[list[str], typer.Argument(metavar="LABEL...")]
 

@@ -15,6 +15,7 @@ from textkin.client.placing.evidence import FEW, Sample
 from textkin.client.placing.recall import provenance_of, read_as_before, worth_remembering
 from textkin.client.placing.recognition import Recognition
 from textkin.client.sources import is_file
+from textkin.files.raw.input_file import InputFile
 from textkin.files.table import Reader, Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
@@ -44,6 +45,8 @@ class Arrival:
     renumbered: bool = False
     #: This project has the file's name and other texts.
     passed_over: str | None = None
+    #: Python values and folders have no file.
+    file: InputFile | None = None
 
     def used(self, number: int | None) -> SourceUsed:
         source = self.intake.source
@@ -99,7 +102,7 @@ class Visitor:
         intake = admission.intake(self.choice, wrote_it, may_gather=is_batch)
         if not (table.layout.text_column or self.choice):
             admission.require_plain_ids()
-        return Arrival(project, table, reading, intake, admission.renumbered)
+        return Arrival(project, table, reading, intake, admission.renumbered, file=self.reader.file)
 
     def into_own_project(self, *, whole: bool) -> Arrival:
         """Place the input in the project that its contents came from, or else in a new one."""

@@ -72,7 +72,7 @@ def read(request: ReadRequest) -> GridTable:
         for line, cells, fault in spooled():
             yield line, cells[left:] + [""] * (right - len(cells)), fault
 
-    layout = Layout(name=file.name, format=format_, sheet=sheet, unit="row")
+    layout = Layout(name=file.name, format=format_, sheet=sheet, sheets=workbook.names, unit="row")
     return table_of_rows(layout, records, request.options, request.need_text)
 
 
@@ -100,8 +100,12 @@ class _Workbook:
     #: This range of columns holds all the cells of the sheet that was read last.
     filled_columns: tuple[int, int] = (0, 0)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._sheets)
+
     def choose_sheet(self, options: ReadOptions) -> str:
-        names = list(self._sheets)
+        names = self.names
         if options.sheet is not None:
             found = [name for name in names if fold(name) == fold(options.sheet)]
             if not found:

@@ -9,7 +9,7 @@ from textkin.files.cells import PREDICTED_LABEL, PREDICTED_SCORE, fold, is_added
 from textkin.files.guess.surveys import open_ended
 from textkin_schema import limits
 from textkin_schema.errors import InputError
-from textkin_schema.rows import Layout, ReadOptions
+from textkin_schema.rows import NO_IDS, Layout, ReadOptions
 
 _BODY_NAMES = {
     *("texts", "sentence", "message", "body", "content", "review", "tweet", "comment", "comments"),
@@ -97,7 +97,7 @@ def position_of(reference: str | None) -> int | None:
 def count_known_names(cells: Sequence[str], options: ReadOptions) -> int:
     """Score how strongly a row looks like the header. A name that the user gave counts double."""
     texts = options.text_columns or [name for names in options.known_texts or () for name in names]
-    references = (*texts, *options.label_columns, options.id_column)
+    references = (*texts, *options.label_columns, *{options.id_column} - {NO_IDS})
     given = {fold(name) for name in references if name and position_of(name) is None}
     found = {fold(cell) for cell in cells if len(cell) < 1_000}
     return len(found & _USUAL_NAMES) + 2 * len(found & given)
@@ -125,10 +125,12 @@ def choose_columns(
     chooser = _Chooser(file, header, sample)
     texts = [chooser.given(name, "--text-column") for name in options.text_columns]
     labels = [chooser.given(name, "--label-column") for name in options.label_columns]
-    id_ = None if options.id_column is None else chooser.given(options.id_column, "--id-column")
+    no_ids = options.id_column == NO_IDS and NO_IDS not in chooser.names
+    named_id = None if no_ids else options.id_column
+    id_ = None if named_id is None else chooser.given(named_id, "--id-column")
     texts = texts or chooser.known_texts(options.known_texts or ())
     labels = labels or chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
-    if id_ is None:
+    if options.id_column is None:
         ids = chooser.usual(_ID_NAMES, "--id-column") or (chooser.response_id() if survey else [])
         id_ = next(iter(ids), None)
     # A model that has not recorded its columns was trained when none were joined unasked.

@@ -19,7 +19,7 @@ from textkin.files.guess.columns import (
 )
 from textkin.files.guess.surveys import further_headers
 from textkin_schema.errors import InputError
-from textkin_schema.rows import ReadOptions
+from textkin_schema.rows import NO_IDS, ReadOptions
 
 logger = logging.getLogger(__name__)
 
@@ -215,12 +215,12 @@ def name_columns(
         )
     free = [column for column in columns if column.at not in given and column.values]
 
-    if not given and not need_text and _are_ids_and_labels(free):
+    if not (given or need_text or options.id_column == NO_IDS) and _are_ids_and_labels(free):
         id_, label = (column.at for column in free)
     else:
         texts = texts or _guess_texts(file, free)
         free = [column for column in free if column.at not in texts]
-        if id_ is None:
+        if id_ is None and options.id_column != NO_IDS:
             id_ = _guess_id(free, len(columns), labelled=bool(labels))
         if not labels:
             label = _guess_label(file, [column for column in free if column.at != id_], options)

@@ -7,6 +7,7 @@ from fastapi.responses import FileResponse
 
 from textkin.client.palette import palette
 from textkin.client.serving import example_queries
+from textkin.files.formats import FORMATS
 from textkin.web.bodies import DOWNLOADS, ENCODERS, JobStatus, Word
 from textkin.web.guard import POLICY
 from textkin.web.service import Served
@@ -45,6 +46,7 @@ async def choices(service: Served) -> dict[str, object]:
         "encoders": ENCODERS,
         "colours": palette(),
         "formats": DOWNLOADS,
+        "readable": {name: one.title for name, one in FORMATS.items()},
         "upload_mb": service.settings.upload_mb,
         **example_queries(),
     }

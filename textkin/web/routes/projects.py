@@ -51,10 +51,16 @@ def delete_project(service: Served, name: Name) -> None:
 def list_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Query()]) -> TextPage:
     """A page of texts, each with the default model's recorded prediction.
 
-    The order is by best match with `search`; by label with `label`, `labelled=true` or `disagrees`;
-    from the lowest score with `predicted`, `min_score` or `max_score`; and else that of the files.
+    The order is from the lowest score with `predicted`, `min_score` or `max_score`, and else that
+    of the files. A text whose id is the `search` comes first. Relabelling moves no text.
     """
     return service.views.page(name, asked)
+
+
+@router.get("/{project}/texts/count", tags=["Texts"])
+def count_texts(service: Served, name: Existing, asked: Annotated[TextFilter, Query()]) -> int:
+    """How many texts pass the filters."""
+    return service.views.count(name, asked)
 
 
 @router.patch("/{project}/texts", status_code=204, tags=["Texts"])
@@ -95,6 +101,11 @@ def add_label(service: Served, name: Existing, body: bodies.NewLabel) -> None:
 @router.patch("/{project}/labels", status_code=204, tags=["Labels"])
 def rename_label(service: Served, name: Existing, body: bodies.Rename) -> None:
     service.project(name).labels.rename(body.name, body.to)
+
+
+@router.post("/{project}/labels/merge", status_code=204, tags=["Labels"])
+def merge_labels(service: Served, name: Existing, body: bodies.Merge) -> None:
+    service.project(name).labels.merge(*body.names, into=body.into)
 
 
 @router.delete("/{project}/labels", status_code=204, tags=["Labels"])

@@ -3,16 +3,18 @@
 from itertools import islice
 from typing import Annotated
 
-from fastapi import APIRouter, Query, UploadFile
+from fastapi import APIRouter, Form, Query, UploadFile
+from pydantic import Json
 
 from textkin.client.feeding import preview
 from textkin.client.naming import checked_name
+from textkin.client.verbs import Opening
 from textkin.files.table import open_reader
 from textkin.web import bodies
 from textkin.web.bodies import JobStatus
 from textkin.web.faults import StrictRoute, without_paths
 from textkin.web.files import collected_warnings, upload_reader, uploaded
-from textkin.web.service import Existing, Name, Served
+from textkin.web.service import Existing, Name, Served, Service
 from textkin_schema.errors import UnclearError
 from textkin_schema.rows import ReadOptions, StoredText
 
@@ -28,9 +30,9 @@ _USUAL, _NEWEST, _ALL = bodies.Survey(), bodies.OfModel(), bodies.Counting()
 def preview_file(
     service: Served, file: UploadFile, asked: Annotated[bodies.Previewing, Query()]
 ) -> bodies.Preview:
-    """What an ingest would understand of the file. Nothing is stored."""
+    """What an ingest would understand of the file, and do in the `project`. Nothing is stored."""
     upload, how = upload_reader(file, service.settings, need_text=False), asked.read_options()
-    used, unclear, ways = None, None, {}
+    arrival, unclear, ways = None, None, {}
     with collected_warnings() as warnings, upload as reader:
         if asked.project is None:
             table = reader.table(how)
@@ -39,7 +41,6 @@ def preview_file(
             table, _ = visitor.read_in(checked_name(asked.project))
             try:
                 arrival = visitor.into(asked.project)
-                used = arrival.used(arrival.intake.number)
             except UnclearError as error:
                 unclear, ways = str(error), {str(way): said for way, said in error.ways.items()}
         first = [row for row in islice(table.rows(), _ROWS_LOOKED_AT) if not row.fault]
@@ -49,21 +50,42 @@ def preview_file(
             StoredText(id=row.id or "", text=row.text or "", labels=[*row.labels], extra=row.extra)
             for row in sorted(labelled + others, key=lambda row: row.line)
         ]
-        report = preview(table)
-    report.source = used
+        if arrival and service.views.exists(arrival.project):
+            report = service.host.verbs(arrival.project).foresee(arrival)
+        else:
+            report = preview(table)
+            report.source = arrival.used(None) if arrival else None
     said = [without_paths(warning, service.settings) for warning in warnings]
     return bodies.Preview(report=report, rows=rows, warnings=said, unclear=unclear, ways=ways)
 
 
 @router.post("/projects/{project}/ingest", status_code=202, tags=["Texts"])
 def ingest_file(
-    service: Served, name: Name, file: UploadFile, asked: Annotated[bodies.Upload, Query()]
+    service: Served,
+    name: Name,
+    file: UploadFile,
+    asked: Annotated[bodies.Upload, Query()],
+    then: Annotated[Json[bodies.Then] | None, Form()] = None,
 ) -> JobStatus:
-    """Add and update a file's texts and labels. A project that is not there is made."""
+    """Add and update a file's texts and labels. A project that is not there is made.
+
+    `then` starts a second job behind this one, which goes ahead even if the caller goes away.
+    """
     name, how = checked_name(name), asked.read_options()
-    with upload_reader(file, service.settings, need_text=False) as reader:
+    verbs = service.host.verbs(name)
+    # A second job that would be refused is refused before the first begins.
+    training = _training(service, name, then.train) if then and then.train else None
+    if then and then.classify:
+        service.views.model(name, None)
+    with upload_reader(file, service.settings, need_text=bool(then and then.classify)) as reader:
         arrival = service.host.visitor(reader, how, asked.as_source).into(name)
-        return service.submit(service.host.verbs(name).ingest(arrival))
+        job = service.host.start(verbs.ingest(arrival))
+        if training:
+            service.host.start(training)
+        elif then and then.classify and job.sent and (used := job.sent.source) and used.number:
+            source = used.number, job.options.original
+            service.host.start(verbs.classify_source(*source, arrival.table))
+    return service.status_of(job)
 
 
 @router.post("/projects/{project}/texts", status_code=202, tags=["Texts"])
@@ -80,8 +102,12 @@ def ingest_texts(service: Served, name: Name, body: bodies.Ingest) -> JobStatus:
 @router.post("/projects/{project}/train", status_code=202, tags=["Models"])
 def train(service: Served, name: Existing, body: bodies.Train = _AS_BEFORE) -> JobStatus:
     """Train the next model. `options` are the settings of `textkin train --set`."""
+    return service.submit(_training(service, name, body))
+
+
+def _training(service: Service, name: str, body: bodies.Train) -> Opening:
     asked = {key: value for key, value in body if value is not None and key != "classify"}
-    return service.submit(service.host.verbs(name).retrain(asked, body.classify))
+    return service.host.verbs(name).retrain(asked, body.classify)
 
 
 @router.post("/projects/{project}/evaluate", status_code=202, tags=["Models"])

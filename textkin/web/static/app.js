@@ -9,6 +9,7 @@ import { card, empty, load, loading } from "./widgets.js";
 const PAGES = {
   start: ["Start", "Work"],
   label: ["Label", "Work"],
+  labels: ["Labels", "Work"],
   results: ["Results", "Work"],
   why: ["Why", "Look into"],
   map: ["Map", "Look into"],

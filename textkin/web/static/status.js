@@ -106,7 +106,9 @@ async function later(looks) {
   if (mine === turn && (view.jobs.length || !document.hidden)) look(false, looks);
 }
 
+/** A look that is under way may have missed what has just been written. */
 function soon() {
+  turn++;
   clearTimeout(timer);
   timer = setTimeout(look, SETTLING_MS);
 }

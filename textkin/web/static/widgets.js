@@ -1,7 +1,7 @@
 // The parts that pages are made of, and their empty, loading and error states.
 import { colourOf } from "./colours.js";
-import { fill, h, percent } from "./dom.js";
-import { link } from "./view.js";
+import { fill, h, number, percent } from "./dom.js";
+import { link, view } from "./view.js";
 import { forPages } from "./wording.js";
 
 export const card = (title, ...children) =>
@@ -109,4 +109,61 @@ export function action(kind, title, faults, work) {
     button.disabled = false;
   };
   return button;
+}
+
+/** Shows a modal dialog until it is closed or the page is left. */
+export function dialog(title, ...children) {
+  const heading = h("h2", { tabIndex: -1 }, title);
+  const element = h("dialog.card", { "aria-label": title }, h("div.stack", heading, children));
+  element.onclose = () => element.remove();
+  view.signal.addEventListener("abort", () => element.close());
+  document.body.append(element);
+  element.showModal();
+  return element;
+}
+
+/** Asks before `work` is done, in a dialog that stays open to show a fault. */
+export function ask(title, content, verb, work) {
+  const faults = h("div");
+  const confirm = action("button.primary", verb, faults, async () => {
+    await work();
+    element.close();
+  });
+  const cancel = h("button", { onclick: () => element.close() }, "Cancel");
+  const element = dialog(title, content, faults, h("div.row", confirm, cancel));
+  element.onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing || !event.target.matches("input")) return;
+    event.preventDefault();
+    confirm.click();
+  };
+  element.querySelector("input, select")?.focus();
+}
+
+/** Holds what `build` makes of the part of the project's state that `pick` returns. */
+export function live(pick, build) {
+  const element = h("div");
+  let shown;
+  const draw = () => {
+    const state = JSON.stringify(pick(view.project) ?? null);
+    if (state !== shown) fill(element, build(JSON.parse((shown = state))));
+  };
+  addEventListener("looked", () => view.project && draw(), { signal: view.signal });
+  draw();
+  return element;
+}
+
+/**
+ * The foot of a long list. `more` adds to the list, and resolves to whether any is left. The
+ * foot's `count` takes how many are shown and how many there are, once that is known.
+ */
+export function listFoot(isCut, more) {
+  const [faults, status] = [h("div"), h("p.soft", { role: "status" })];
+  const button = action("button", "Show more", faults, async () => {
+    button.hidden = !(await more());
+  });
+  button.hidden = !isCut;
+  const element = h("div.stack.tight", faults, h("div.row", button, status));
+  element.count = (shown, total) =>
+    fill(status, `Showing ${number(shown)}`, total !== undefined && ` of ${number(total)}`);
+  return element;
 }

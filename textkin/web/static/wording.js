@@ -16,7 +16,6 @@ export const CONTROLS = {
 /** A flag that takes no value stands for one choice of a control. */
 const CHOICES = {
   "no-labels": "“No column” under “Labels are in”",
-  "no-ids": "“No column” under “Ids are in”",
   header: "“Names the columns” under “First row”",
   "no-header": "“Is data” under “First row”",
   quoted: "“Enclose cells” under “Quotes”",

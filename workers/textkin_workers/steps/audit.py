@@ -1,6 +1,7 @@
 """The step that looks for wrong labels, near-duplicates, and texts that fit no label."""
 
 from collections import defaultdict
+from itertools import chain, islice
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -31,6 +32,8 @@ from textkin_workers.steps.train import prepare_training
 NEARLY_THE_SAME = 0.95
 
 _TEXTS_SHOWN = 5
+#: A conflict lists its labelled texts up to this number, so that each can be mended.
+_LABELLED_SHOWN = 50
 
 
 def audit(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -112,17 +115,17 @@ class _Auditor:
             """Choose the texts to show. Each labelling comes once before any comes again."""
             distinct = {tuple(labels[uid]): uid for uid in uids[::-1] if uid in labels}
             rest = sorted(uids, key=lambda uid: uid not in labels)
-            return list(dict.fromkeys([*distinct.values(), *rest]))[:_TEXTS_SHOWN]
+            labelled = sum(uid in labels for uid in uids) if conflict(uids) else 0
+            most = max(_TEXTS_SHOWN, min(labelled, _LABELLED_SHOWN))
+            return list(dict.fromkeys([*distinct.values(), *rest]))[:most]
 
         self._found["duplicates"] = len(groups)
         worst = sorted(groups.values(), key=lambda uids: (not conflict(uids), -len(uids)))
+        chosen = list(map(examples, worst[: self._count]))
+        shown = iter(texts.with_labels(self._store, list(chain(*chosen))))
         return [
-            Duplicates(
-                size=len(uids),
-                conflict=conflict(uids),
-                texts=texts.with_labels(self._store, examples(uids)),
-            )
-            for uids in worst[: self._count]
+            Duplicates(size=len(uids), conflict=conflict(uids), texts=[*islice(shown, len(some))])
+            for uids, some in zip(worst, chosen, strict=False)
         ]
 
     def _same_words(self) -> csr_array:

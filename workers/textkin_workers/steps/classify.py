@@ -37,10 +37,11 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
 
 def _by_handle(store: Store, job: Job, predictions: list[Prediction]) -> list[Prediction]:
     """A file's rows keep the file's ids, which the project may have given to other texts."""
-    if not (job.sent and job.sent.source and job.sent.source.number):
+    source = job.sent.source.number if job.sent and job.sent.source else job.options.source
+    if not source:
         return predictions
     rows = [(one.id, one.text) for one in predictions]
-    handles = matching.handles(store, job.project, job.sent.source.number, rows)
+    handles = matching.handles(store, job.project, source, rows)
     return [
         one if handle == one.id else one.model_copy(update={"id": handle})
         for one, handle in zip(predictions, handles, strict=True)

@@ -38,14 +38,23 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
             report.model.against = CONTEST.load(compared)
     if "classify" in steps and job.model:
         report.classify = _classified(store, job.id, job.model)
-        if job.kind != "classify":
-            answered = report.classify.texts - (report.ingest.refused if report.ingest else 0)
-            overview.note_classified(store, job.project, job.model, answered)
-            recorded.note_caution(store, job.project, job.model, job.options.caution)
+        _note_answers(store, job, report.classify, report.ingest)
     if "plan" in steps:
         prune(store, job)
+    if "plan" in steps or job.options.original:
         prune_uploads(store, job.project)
     return Outcome(REPORT.dump(report))
+
+
+def _note_answers(store: Store, job: Job, done: ClassifyReport, read: IngestReport | None) -> None:
+    """Record it if the job's model has now answered for every stored text."""
+    if job.kind == "classify":
+        return
+    answered = done.texts - (read.refused if read else 0)
+    if job.kind == "classify-source":
+        answered = overview.count_answered(store, job.project, done.model)
+    overview.note_classified(store, job.project, done.model, answered)
+    recorded.note_caution(store, job.project, done.model, job.options.caution)
 
 
 def _ingested(store: Store, job: str, sent: IngestReport) -> IngestReport:

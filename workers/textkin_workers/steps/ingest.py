@@ -1,9 +1,10 @@
 """The steps that write a file's texts, and remove what it no longer has."""
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import ingestion
+from textkin_graphstore.corpus import ingestion, sources
 from textkin_graphstore.corpus.history import Cause
 from textkin_graphstore.corpus.precedence import Fate
+from textkin_graphstore.model.uploads import delete_originals
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.payloads import TEXTS, WRITTEN, IncomingText
 from textkin_schema.records.ingest import IngestReport, Refusal
@@ -20,6 +21,11 @@ def intake_of(job: Job) -> Intake:
 def write(store: Store, job: Job, payload: bytes) -> Outcome:
     rows, report = TEXTS.load(payload), IngestReport()
     fates = ingestion.write_texts(store, job.project, rows, intake_of(job), _cause(job))
+    count_fates(report, rows, fates)
+    return Outcome(WRITTEN.dump(report))
+
+
+def count_fates(report: IngestReport, rows: list[IncomingText], fates: list[Fate]) -> None:
     for row, fate in zip(rows, fates, strict=True):
         if fate is Fate.NEW:
             report.new += 1
@@ -27,12 +33,15 @@ def write(store: Store, job: Job, payload: bytes) -> Outcome:
             report.unchanged += not row.refused
         else:
             _count(report, row, fate)
-    return Outcome(WRITTEN.dump(report))
 
 
 def remove(store: Store, job: Job, payload: bytes) -> Outcome:
     intake = intake_of(job)
     count = ingestion.remove_missing(store, job.project, intake, _cause(job))
+    if intake.mode == "mirror" and count:
+        # The other files may have the texts that went, and nothing could erase them there later.
+        known = sources.known_sources(store, job.project)
+        delete_originals(store, job.project, {one.number for one in known} - {intake.number or 0})
     counted = "texts_removed" if intake.mode == "mirror" else "labels_cleared"
     return Outcome(WRITTEN.dump(IngestReport.model_validate({counted: count})))
 

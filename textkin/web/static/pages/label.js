@@ -1,10 +1,10 @@
 // Label: suggested texts one at a time, with retraining at hand.
 import { learningCurve } from "../charts.js";
-import { counted, fill, h, number, percent, shortened, sum } from "../dom.js";
-import { train } from "../jobs.js";
+import { counted, fill, h, percent, shortened, sum } from "../dom.js";
+import { isTraining, train } from "../jobs.js";
 import { link, view } from "../view.js";
 import { action, card, chips, empty, failure, heading, loading } from "../widgets.js";
-import { labelChoices } from "./label_choices.js";
+import { labelChoices, listenForKeys } from "./label_choices.js";
 import { LabelQueue } from "./label_queue.js";
 
 const RECENT_SHOWN = 5;
@@ -15,8 +15,7 @@ export default async function label() {
     fill(faults, failure(new Error(`That was not stored. ${error.message}`)));
     next();
   });
-  const isMultiLabel = Boolean(view.project.model?.thresholds);
-  const choices = labelChoices(queue.counts, isMultiLabel, give, (name) => queue.add(name));
+  const choices = labelChoices(queue.places, give);
   const skip = h("button.quiet", { onclick: () => give([]) }, "Skip", h("kbd", "S"));
   const undo = h("button.quiet", { onclick: takeBack }, "Undo", h("kbd", "U"));
   const trainer = trainerCard(queue, refill);
@@ -76,7 +75,14 @@ export default async function label() {
   }
 
   const keys = { ...choices.keys, enter: accept, s: skip.onclick, u: takeBack, r: trainer.start };
-  listen(keys, queue);
+  const options = { signal: view.signal };
+  listenForKeys(window, keys);
+  addEventListener("beforeunload", (event) => queue.unsaved && event.preventDefault(), options);
+  const keepUp = () => {
+    if (view.project && queue.adopt(view.project)) choices.draw();
+    if (view.project) trainer.count();
+  };
+  addEventListener("looked", keepUp, options);
   next(true);
   const desk = card(null, stage, choices.element, faults, h("div.row.apart.finding", undo, skip));
   return h(
@@ -84,22 +90,6 @@ export default async function label() {
     heading("Label", "These texts teach the model most. Press a label's number to give it."),
     h("div.split", h("div.stack", desk, recent), trainer.element),
   );
-}
-
-function listen(keys, queue) {
-  const onKey = (event) => {
-    const { key, target } = event;
-    const typing = target.matches("input:not([type=checkbox]), textarea, select");
-    const pressing = key === "Enter" && target.matches("button, a, summary");
-    const chord = event.ctrlKey || event.metaKey || event.altKey;
-    const act = keys[key.toLowerCase()];
-    if (!act || typing || pressing || chord || event.repeat) return;
-    event.preventDefault();
-    act();
-  };
-  const options = { signal: view.signal };
-  addEventListener("keydown", onKey, options);
-  addEventListener("beforeunload", (event) => queue.unsaved && event.preventDefault(), options);
 }
 
 function subject({ id, text, stands_for, prediction }, accept) {
@@ -138,26 +128,22 @@ function trainerCard(queue, refill) {
   const button = action("button.primary", title, faults, () => queue.stored.then(() => train()));
   view.onJobEnd = () => {
     drawModel();
+    // The texts that wait are still worth labelling if no better ones come.
     if (queue.waiting.length) refill(progress).catch(() => {});
   };
 
   function count() {
-    const { model } = view.project;
+    const { model, trainings, serving } = view.project;
+    button.disabled = view.jobs.some(isTraining);
     const given = sum([...queue.counts.values()]);
-    const since = given - sum(Object.values(model?.labels ?? {}));
-    const accuracy = model?.evaluation?.accuracy;
+    const accuracy = model && trainings.at(-1)?.accuracy;
     const figure = model?.thresholds ? "exact match" : "accuracy";
+    const trained = accuracy ? `${percent(accuracy.value, 1)} ${figure}` : "Trained";
     fill(
       standing,
-      h(
-        "b",
-        accuracy ? `${percent(accuracy.value, 1)} ${figure}` : model ? "Trained" : "No model yet",
-      ),
-      h(
-        "p.soft",
-        `${counted(given, "label")} given`,
-        model && since > 0 && `, ${number(since)} since training`,
-      ),
+      h("b", model ? trained : "No model yet"),
+      h("p.soft", `${counted(given, "label")} given`),
+      serving.newest !== serving.model && h("p.soft", `Model ${serving.model} stays in service.`),
     );
   }
 

@@ -14,29 +14,38 @@ export class LabelQueue {
   /** Each has its `text`, and `labels` that are empty if it was skipped. */
   done = [];
   /** Texts by label. */
-  counts = new Map(Object.entries(view.project.labels));
+  counts = new Map();
+  /** Each label's place, which gives its key. */
+  places = new Map();
   /** Settles when all that has been labelled so far is stored. */
   stored = Promise.resolve();
   unsaved = 0;
   #path = here();
   #filling = null;
-  /** Only these names may become labels, so that a renamed or deleted one does not come back. */
-  #typed = new Set();
 
   constructor(onFault) {
     this.onFault = onFault;
     if (!skippedIn.has(this.#path)) skippedIn.set(this.#path, new Set());
     this.skipped = skippedIn.get(this.#path);
+    this.adopt(view.project);
   }
 
-  add(name) {
-    this.counts.set(name, 0);
-    this.#typed.add(name);
+  /** Takes the labels as the server has them, unless it is behind. Says whether they differ. */
+  adopt({ labels, places }, anyway = false) {
+    if (this.unsaved && !anyway) return false;
+    const before = JSON.stringify([...this.places].sort());
+    this.counts = new Map(Object.entries(labels));
+    this.places.clear();
+    for (const [name, place] of Object.entries(places)) this.places.set(name, place);
+    this.#dropLostGuesses();
+    return before !== JSON.stringify([...this.places].sort());
   }
 
   /** The next text shows at once. If the store refuses the labels, this one comes back. */
   give(labels) {
-    const step = { text: this.waiting.shift(), labels };
+    // Only a typed name may become a label, so that a renamed or deleted one does not come back.
+    const typed = labels.filter((name) => !this.places.has(name)).sort();
+    const step = { text: this.waiting.shift(), labels, typed };
     this.done.push(step);
     if (!labels.length) return void this.skipped.add(step.text.id);
     this.#write(step, +1, () => {
@@ -71,12 +80,10 @@ export class LabelQueue {
     const job = await newestJob("suggest");
     const result = isOpen(job) ? await follow(job, progress, "Choosing texts") : job?.result;
     const found = result?.suggestions;
-    if (!found || found.model !== (view.project.model?.number ?? null)) return;
+    if (!found || found.model !== view.project.serving.newest) return;
     const texts = this.#unseen(found.texts).slice(0, MOST_CHECKED);
-    // A label may have been renamed or deleted since, and a guess would bring it back.
-    const guesses = texts.flatMap(({ prediction }) => prediction?.labels ?? []);
-    if (!texts.length || !guesses.every((name) => this.counts.has(name))) return;
     this.waiting = await this.#open(texts);
+    this.#dropLostGuesses();
   }
 
   /** New suggestions replace those that wait, but for the one on show. */
@@ -87,6 +94,7 @@ export class LabelQueue {
     const { suggestions } = await follow(job, progress, "Choosing the texts that teach most");
     this.waiting = this.waiting.slice(0, 1);
     this.waiting.push(...this.#unseen(suggestions.texts));
+    this.#dropLostGuesses();
   }
 
   #unseen(texts) {
@@ -97,15 +105,13 @@ export class LabelQueue {
   }
 
   #write(step, change, revert) {
-    const count = (by) =>
-      step.labels.forEach((one) => this.counts.set(one, (this.counts.get(one) ?? 0) + by));
-    count(change);
+    this.#count(step, change);
     this.unsaved++;
     this.stored = this.stored
       .then(() => (change > 0 ? this.#store(step) : this.#takeBack(step)))
       .catch(async (error) => {
         const isStale = error.status === 409;
-        count(-change);
+        this.#count(step, -change);
         revert(isStale);
         // If this fails too, the next write is refused in the same way.
         if (isStale) await this.#catchUp().catch(() => {});
@@ -114,13 +120,30 @@ export class LabelQueue {
       .finally(() => this.unsaved--);
   }
 
+  /** Does here what the server will do: a typed label takes a free place, and goes with its use. */
+  #count({ labels, typed }, change) {
+    for (const name of labels) this.counts.set(name, (this.counts.get(name) ?? 0) + change);
+    for (const name of typed) {
+      const taken = new Set(this.places.values());
+      let free = 0;
+      while (taken.has(free)) free++;
+      if (!this.counts.get(name)) this.places.delete(name);
+      else if (!this.places.has(name)) this.places.set(name, free);
+    }
+  }
+
+  /** A model answers with the names that it learnt, and a guess would bring an old one back. */
+  #dropLostGuesses() {
+    for (const text of this.waiting) {
+      if (text.prediction?.labels.some((name) => !this.places.has(name))) text.prediction = null;
+    }
+  }
+
   /** Only unlabelled texts are offered, so that is what a write expects, and an undo restores. */
   async #store(step) {
-    const { text, labels } = step;
-    const typed = labels.filter((name) => this.#typed.has(name));
+    const { text, labels, typed } = step;
     const expected = { labels: [], text: text.text, new: typed };
     await relabel(text.id, labels, expected, `${this.#path}/texts`);
-    for (const name of typed) this.#typed.delete(name);
     step.isStored = true;
   }
 
@@ -132,14 +155,9 @@ export class LabelQueue {
   /** Takes in what was done elsewhere: the labels as they are, and texts that need none now. */
   async #catchUp() {
     const checked = this.waiting.slice(0, MOST_CHECKED);
-    const [labels, open] = await Promise.all([get(`${this.#path}/labels`), this.#open(checked)]);
+    const [project, open] = await Promise.all([get(this.#path), this.#open(checked)]);
     this.waiting = this.waiting.filter((text) => !checked.includes(text) || open.includes(text));
-    this.counts.clear();
-    for (const name of Object.keys(labels)) this.counts.set(name, labels[name]);
-    for (const name of this.#typed) if (!this.counts.has(name)) this.counts.set(name, 0);
-    for (const text of this.waiting) {
-      if (text.prediction?.labels.some((name) => !this.counts.has(name))) text.prediction = null;
-    }
+    this.adopt(project, true);
   }
 
   /** Those of the texts that are still unlabelled, and worded as they were. */

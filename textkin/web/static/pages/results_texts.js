@@ -1,9 +1,10 @@
 // The texts, searched and filtered, each with a label that can be corrected on the spot.
-import { get, here, relabel } from "../api.js";
+import { get, here } from "../api.js";
 import { colourOf } from "../colours.js";
 import { fill, h, shortened } from "../dom.js";
-import { link, remember, view } from "../view.js";
+import { link, query, redraw, remember, view } from "../view.js";
 import * as ui from "../widgets.js";
+import { labelEditor, textsNow } from "./label_editor.js";
 import { unclassified } from "./unclassified.js";
 
 const TYPING_MS = 250;
@@ -20,14 +21,14 @@ const SCORES = {
   middle: ["50% to 80%", { min_score: 0.5, max_score: 0.8 }],
   high: ["80% and over", { min_score: 0.8 }],
 };
-const COLUMNS = [["Text", "prose"], ["Label"], ["Predicted"], ["Score"], [""]];
+const columns = () => [["Text", "prose"], ["Label"], ["Predicted"], ["Score"], [h("span.unseen", "Reasons")]];
 
 export default function texts() {
-  const { labels, model, classified } = view.project;
+  const { labels } = view.project;
   const names = [["", "Any"], ...Object.keys(labels)];
   const named = (options) => Object.entries(options).map(([value, [title]]) => [value, title]);
   const controls = {
-    search: ["Search", h("input", { type: "search", placeholder: "Words", maxLength: 200 })],
+    search: ["Search", h("input", { type: "search", placeholder: "Words, or an id", maxLength: 200 })],
     show: ["Show", ui.select(named(SHOW))],
     label: ["Label", ui.select(names)],
     predicted: ["Predicted", ui.select(names)],
@@ -40,7 +41,7 @@ export default function texts() {
     const chosen = Object.entries(controls).map(([name, [, control]]) => [name, control.value]);
     const { show, score, ...plain } = Object.fromEntries(chosen);
     const filter = { ...plain, ...SHOW[show][1], ...SCORES[score][1] };
-    ui.load(list, () => listing(filter));
+    ui.load(list, () => listing(filter, list));
     return Object.fromEntries(chosen);
   }
 
@@ -54,63 +55,52 @@ export default function texts() {
   });
   view.signal.addEventListener("abort", () => clearTimeout(typing));
   update();
-  return ui.card(
-    null,
-    model && !classified && unclassified(),
-    h("div.fields.filters", fields),
-    list,
-  );
+  const element = ui.card(null, unclassified(), h("div.fields.filters", fields), list);
+  // Someone who is at work here keeps their place when a job ends, and gets the new answers.
+  element.addEventListener("focusin", () => (view.onJobEnd = () => list.renew?.().catch(redraw)));
+  return element;
 }
 
-async function listing(filter) {
-  let page = await get(here("/texts"), filter);
+async function listing(filter, list) {
+  const path = here("/texts");
+  let page = await get(path, filter);
   if (!page.texts.length) return ui.empty("No text matches", "Try fewer words or filters.");
-  const faults = h("div");
-  const rows = () => page.texts.map((text) => row(text, faults));
-  const table = ui.table(COLUMNS, rows());
-  const more = ui.action("button", "Show more", faults, async () => {
-    page = await get(here("/texts"), { ...filter, after: page.next });
-    table.add(rows());
-    more.hidden = !page.next;
-  });
-  more.hidden = !page.next;
+  const [table, answers] = [ui.table(columns(), []), new Map()];
+  const foot = ui.listFoot(page.next, async () => add((page = await get(path, after()))));
+  const after = () => ({ ...filter, after: page.next });
+
+  /** The rows on show count as they are, even if they have been relabelled out of the filter. */
+  function add({ texts, next }) {
+    table.add(texts.filter(({ id }) => !answers.has(id)).map((text) => row(text, answers)));
+    const shown = answers.size;
+    const total = next ? !query(filter) && view.project.texts : shown;
+    foot.count(shown, total || undefined);
+    const told = (left) => shown === answers.size && foot.count(shown, shown + left);
+    // Counting may read every text, so the rows do not wait for it, and can do without it.
+    if (!total) get(`${path}/count`, after()).then(told, () => {});
+    return next;
+  }
+
+  list.renew = async () => {
+    for (const [id, text] of await textsNow([...answers.keys()])) answers.get(id)(text);
+  };
+  add(page);
   table.classList.add("texts");
-  return [table, faults, h("div", more)];
+  return [table, foot];
 }
 
-function row({ id, text, labels, predicted }, faults) {
-  const answers = Object.entries(predicted).sort((a, b) => b[1] - a[1]);
-  const [weakest, score] = answers.at(-1) ?? [];
-  return [
-    h("span", { dir: "auto", title: id }, shortened(text, 400)),
-    labelEditor(id, text, labels, faults),
-    ui.chips(answers.map(([name]) => name)),
-    answers.length > 0 && ui.gauge(score, colourOf(weakest)),
-    view.project.model && h("a", { href: link("why", { id }) }, "Why"),
-  ];
-}
-
-/** Its options come when it is first used, since a project can have thousands of labels. */
-function labelEditor(id, text, labels, faults) {
-  const option = (names) => new Option(names.join(", ") || "–", JSON.stringify(names));
-  let stored = JSON.stringify(labels);
-  const editor = h("select", { "aria-label": `Label of ${id}` }, option(labels));
-  editor.onfocus = editor.onpointerdown = () => {
-    const others = [[], ...Object.keys(view.project.labels).map((name) => [name])].map(option);
-    editor.append(...others.filter(({ value }) => value !== stored));
-    editor.onfocus = editor.onpointerdown = null;
-  };
-  let writing = Promise.resolve();
-  editor.onchange = () => {
-    const [chosen, path] = [editor.value, here("/texts")];
-    // Arrow keys change it several times in a row, and the last must win.
-    writing = writing
-      .then(() => relabel(id, JSON.parse(chosen), { labels: JSON.parse(stored), text }, path))
-      .then(() => (stored = chosen))
-      .catch((error) => {
-        editor.value = stored;
-        fill(faults, ui.failure(error)).scrollIntoView({ block: "nearest" });
-      });
-  };
-  return editor;
+/** Puts a function into `answers` that shows the text's prediction anew. */
+function row(text, answers) {
+  const { id } = text;
+  const cells = [h("span"), h("span"), h("span")];
+  answers.set(id, ({ predicted }) => {
+    const scores = Object.entries(predicted).sort((a, b) => b[1] - a[1]);
+    const [weakest, score] = scores.at(-1) ?? [];
+    fill(cells[0], ui.chips(scores.map(([name]) => name)));
+    fill(cells[1], scores.length > 0 && ui.gauge(score, colourOf(weakest)));
+    fill(cells[2], view.project.model && h("a", { href: link("why", { id }) }, "Why"));
+  });
+  answers.get(id)(text);
+  const body = h("span", { dir: "auto", title: id }, shortened(text.text, 400));
+  return [body, labelEditor(text), ...cells];
 }

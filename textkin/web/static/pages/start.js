@@ -2,11 +2,11 @@
 import { here, send } from "../api.js";
 import { colourOf } from "../colours.js";
 import { counted, fill, h, number, percent, sum } from "../dom.js";
-import { newestJob, train } from "../jobs.js";
-import { go, link, view } from "../view.js";
-import { action, card, chip, heading, select, tile, warning } from "../widgets.js";
+import { isTraining, newestJob, train } from "../jobs.js";
+import { go, link, redraw, view } from "../view.js";
+import { action, ask, card, chip, heading, live, tile, warning } from "../widgets.js";
 import { trainingSettings } from "./settings.js";
-import { unclassified } from "./unclassified.js";
+import { files } from "./start_files.js";
 import { outcome, uploader } from "./upload.js";
 
 const LABELS_SHOWN = 30;
@@ -19,35 +19,53 @@ export default async function start() {
     const hero = h("div.hero", h("h1", "Label short texts from a few examples"), h("p", about));
     return h("div.stack", hero, uploader(null));
   }
-  const { project } = view;
-  const faults = h("div");
-  const ingest = await newestJob("ingest");
-  const remove = action("button.quiet.danger", "Delete project", faults, async () => {
-    if (!confirm(`Delete “${project.name}” with its texts, labels and models for good?`)) return;
+  const { name } = view.project;
+  const [news, listing, faults] = [h("div.stack.tight"), h("div"), h("div")];
+
+  /** A file that is being checked, and settings that have been typed, outlast this. */
+  async function draw() {
+    const [ingest, list] = await Promise.all([newestJob("ingest"), files(faults, redraw)]);
+    const notices = noticesOf(ingest);
+    fill(news, notices.map(warning));
+    fill(listing, list);
+    if (view.params.get("then") === "label" && ingest?.state === "done" && !notices.length) {
+      location.replace(link("label"));
+    }
+  }
+
+  await draw();
+  view.onJobEnd = () => draw().catch((error) => error.name === "AbortError" || redraw());
+  const erase = async () => {
     await send("DELETE", here());
     go("start", { project: null, new: 1 });
-  });
+  };
+  const loss = h("p", "Its texts, labels and models go for good.");
+  const onclick = () => ask(`Delete “${name}”?`, loss, "Delete", erase);
+  const remove = h("button.quiet.danger", { onclick }, "Delete project");
   return h(
     "div.stack",
-    heading(project.name, "Train on its labels, then download the result."),
-    tiles(project),
-    refusals(ingest?.result?.ingest),
-    ingest?.result && outcome(ingest.result.ingest).map(warning),
-    h("div.pair", trainer(project), downloads(project)),
-    uploader(project.name),
-    h("div", remove),
-    faults,
+    heading(name, "Train on its labels, and take your files back with the answers.", remove),
+    live((project) => project, tiles),
+    news,
+    listing,
+    uploader(name),
+    trainer(),
   );
 }
 
-function tiles({ texts, labels, model }) {
+function tiles({ texts, labels, model, serving }) {
   const accuracy = model?.evaluation?.accuracy;
+  const isOlder = serving.newest !== serving.model;
   const names = counted(Object.keys(labels).length, "label");
   return h(
     "div.tiles",
     tile("Texts", number(texts)),
     tile("Labels given", number(sum(Object.values(labels))), `under ${names}`),
-    tile("Model", model ? number(model.number) : "–", model?.method ?? "not trained yet"),
+    tile(
+      serving.promoted ? "Model in service" : "Model",
+      model ? number(model.number) : "–",
+      [model?.method ?? "not trained yet", isOlder && `; the newest is ${serving.newest}`],
+    ),
     tile(
       model?.thresholds ? "Exact match" : "Accuracy",
       accuracy ? percent(accuracy.value, 1) : "–",
@@ -56,52 +74,50 @@ function tiles({ texts, labels, model }) {
   );
 }
 
-function refusals(report) {
-  if (!report?.refused) return null;
-  const [{ line, reason }] = report.refusals;
-  return warning(
-    `${counted(report.refused, "row")} of the last file could not be stored. ` +
-      `The first is at ${report.layout.unit} ${line}: ${reason}.`,
-  );
+function noticesOf(ingest) {
+  if (ingest?.state === "cancelled") {
+    return ["Storing the last file was cancelled, so rows of it may be missing. Add it again."];
+  }
+  const report = ingest?.result?.ingest;
+  if (!report) return [];
+  const refusals = report.refusals
+    .slice(0, 1)
+    .map(
+      ({ line, reason }) =>
+        `${counted(report.refused, "row")} of ${report.layout.name} could not be stored. ` +
+        `The first is at ${report.layout.unit} ${line}: ${reason}.`,
+    );
+  return [...refusals, ...outcome(report)];
 }
 
-function trainer({ labels, model }) {
+function trainer() {
   const [faults, settings] = [h("div"), trainingSettings()];
-  const button = action("button.primary", model ? "Train again" : "Train", faults, () =>
-    train(settings.request()),
-  );
-  const counts = Object.entries(labels).sort((a, b) => b[1] - a[1]);
-  const shown = counts.slice(0, LABELS_SHOWN);
+  const standing = ({ labels, model }) => {
+    const counts = Object.entries(labels).sort((a, b) => b[1] - a[1]);
+    return [counts.slice(0, LABELS_SHOWN), model?.warnings ?? []];
+  };
+  const tally = ([name, texts]) => chip(`${name} · ${number(texts)}`, colourOf(name));
+  const summary = ([counts, warnings]) =>
+    h(
+      "div.stack",
+      counts.length
+        ? h("div.chips", counts.map(tally))
+        : h("p.soft", "No text has a label yet. Begin with about ten for each label."),
+      warnings.map(warning),
+    );
+  const button = ([isTrained, disabled]) => {
+    const [kind, title] = isTrained ? ["button", "Train again"] : ["button.primary", "Train"];
+    return Object.assign(action(kind, title, faults, () => train(settings.request())), { disabled });
+  };
   return card(
     "Train",
-    counts.length
-      ? h(
-          "div.chips",
-          shown.map(([name, texts]) => chip(`${name} · ${number(texts)}`, colourOf(name))),
-        )
-      : h("p.soft", "No text has a label yet. Begin with about ten for each label."),
-    model?.warnings.map(warning),
+    live(standing, summary),
     settings.element,
-    h("div.row", button, h("a.button", { href: link("label") }, "Label more texts")),
+    h(
+      "div.row",
+      live(({ model }) => [Boolean(model), view.jobs.some(isTraining)], button),
+      h("a.button", { href: link("label") }, "Label more texts"),
+    ),
     faults,
-  );
-}
-
-function downloads({ model, classified }) {
-  const target = () => here(`/export?format=${format.value}`);
-  const format = select(Object.entries(view.choices.formats), {
-    "aria-label": "Format",
-    onchange: () => (download.href = target()),
-  });
-  const download = h(`a.button${classified ? ".primary" : ""}`, { href: target() }, "Download");
-  const about = classified
-    ? "Every text with your labels and its other columns, and the model's label and score."
-    : "Every text with your labels, and the model's label where it has given one.";
-  return card(
-    "Result",
-    h("p.soft", about),
-    model && !classified && unclassified(),
-    h("div.row", download, format),
-    classified && h("p", h("a", { href: link("results") }, "Look through the results")),
   );
 }
