@@ -4,6 +4,7 @@ import threading
 import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from typing import Any
 
 from textkin.client.arguments import source_choice
 from textkin.client.originals import open_original
@@ -157,12 +158,12 @@ class JobHost:
     def write_predictions(self, job: Job, path: Path, ledger: Path) -> None:
         """Write a finished job's predictions. They stay in the store until the job expires."""
         answers = OpenJob(self._store, job.id, runs_here=False).predictions()
+        how: dict[str, Any] = {"force": False, "ledger": ledger, "abstain": job.options.caution}
         if job.options.source:
             with open_original(self._store, job.project, job.options.original) as table:
-                output.write_labelled(path, table, answers, force=False, ledger=ledger)
+                output.write_labelled(path, table, answers, **how)
         else:
-            abstain = job.options.caution
-            output.write_predictions(path, answers, force=False, ledger=ledger, abstain=abstain)
+            output.write_predictions(path, answers, **how)
         jobs.mark_fetched(self._store, job.id)
 
     def drop_predictions(self, job: Job) -> None:

@@ -12,7 +12,7 @@ from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import ingestion, matching, sources, texts
-from textkin_graphstore.model import service, trained
+from textkin_graphstore.model import recorded, service, trained
 from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import JobOptions, Kind
@@ -115,9 +115,15 @@ class Verbs:
             yield job
 
     def source_options(self, number: int, original: Original | None) -> JobOptions:
+        """The default model answers, and abstains as it last did on stored texts."""
         info = trained.find_model(self._store, self._project, None)
-        answer = answering(info.recipe, {}).model_dump()
-        return JobOptions(model=info.number, answer=answer, source=number, original=original)
+        return JobOptions(
+            model=info.number,
+            answer=answering(info.recipe, {}).model_dump(),
+            caution=recorded.last_caution(self._store, self._project, info.number),
+            source=number,
+            original=original,
+        )
 
     @contextmanager
     def classify_source(

@@ -61,12 +61,14 @@ def test_an_upload_comes_back_exactly_as_run_writes_it(api, tmp_path):
     lines = table.content.decode("utf-8-sig").split("\r\n")
     assert (lines[0].split(";")[:7], len(lines)) == (COLUMNS, 32)
     assert table_of(api, base, 1, "csv")[0] == job
+    Project(name).run(first, tmp_path / "wary.csv", min_score=0.999, top=2, **QUICK)
+    assert table_of(api, base, 1, "csv")[1].content == (tmp_path / "wary.csv").read_bytes()
 
     second = save(tmp_path / "later.xlsx", tickets(30, 40))
     api.finish(
         api.post(f"{base}/ingest", files=sending(second), data={"then": '{"classify": true}'})
     )
-    (started, _) = api.read("/api/jobs", project=name, kind="classify-source")
+    (started, *_) = api.read("/api/jobs", project=name, kind="classify-source")
     job, table = table_of(api, base, 2, "xlsx")
     (saved := tmp_path / "saved.xlsx").write_bytes(table.content)
     rows = [[cell or "" for cell in row] for row in openpyxl.load_workbook(saved).active.values]
