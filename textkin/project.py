@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Unpack
 
-from textkin.client import answering, delivery, feeding
+from textkin.client import answering, delivery, discovery, feeding
 from textkin.client.arguments import (
     ClassifyArgs,
     EvaluateArgs,
@@ -30,13 +30,21 @@ from textkin.contents.project import StoredProject
 from textkin.files import output
 from textkin.files.table import Table, open_reader
 from textkin_graphstore import projects
+from textkin_graphstore.corpus import texts
 from textkin_graphstore.model import maps, trained
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import TEXTS_PER_PART, Job
 from textkin_schema.names import stored_name
 from textkin_schema.records.findings import Audit, Suggestions
+from textkin_schema.records.groups import Discovery, Drift
 from textkin_schema.records.ingest import IngestReport
-from textkin_schema.records.reports import ClassifyReport, Evaluation, ModelInfo, RunReport
+from textkin_schema.records.reports import (
+    ClassifyReport,
+    Evaluation,
+    GraphInfo,
+    ModelInfo,
+    RunReport,
+)
 from textkin_schema.records.sources import SourceChoice
 from textkin_schema.records.volumes import Volumes
 from textkin_schema.rows import Prediction, ReadOptions, Row
@@ -141,7 +149,7 @@ class Project(StoredProject):
         how = reading_for(self._store, self.name, model, how)
         with (
             open_optional(source, how) as table,
-            self._verbs.classify(_rows(table), how, model, options, abstain) as job,
+            self._verbs.classify(_rows(table), how, model, options, abstain, watch=False) as job,
         ):
             job.complete("classify")
             predictions = list(job.predictions())
@@ -197,7 +205,8 @@ class Project(StoredProject):
             by = (
                 None if by is None else stored_name(by, table.columns.extra, "file", "other column")
             )
-            with self._verbs.classify(holdout.scorable(table.rows()), how, info.number) as job:
+            scorable = holdout.scorable(table.rows())
+            with self._verbs.classify(scorable, how, info.number, watch=False) as job:
                 job.complete("classify")
                 figures = holdout.score(
                     self._store, self.name, info, table.rows(), job.predictions(), abstain, by
@@ -273,6 +282,44 @@ class Project(StoredProject):
         with self._verbs.volumes(model, **arguments) as job:
             return required(job.wait().volumes)
 
+    def discover(
+        self, count: discovery.Count = None, *, all: bool = False, encoder: str | None = None
+    ) -> Discovery:
+        """Propose classes for the texts that have no label and fit none, or for `all` texts.
+
+        `count` is a number, or "more" or "fewer" than last time. It needs no labels and no model.
+        """
+        with self._verbs.discover(count, all, encoder) as job:
+            return required(job.wait().discovery)
+
+    def accept(self, classes: discovery.Choice = None, *, job: str | None = None) -> dict[str, str]:
+        """Add the last proposals as labels: all, those numbered, or as in `{1: "refunds"}`.
+
+        With a discovery's `job`, this refuses if there has been another since.
+        """
+        return discovery.accept(self._store, self.name, classes, job)
+
+    def drift(
+        self,
+        source: Source | None = None,
+        *,
+        model: int | None = None,
+        **arguments: Unpack[EvaluateArgs],
+    ) -> Drift:
+        """Compare texts with those at training. With no source, take the newer stored texts."""
+        abstain, rest = abstain_options(arguments, ThresholdArgs)
+        how = reading_for(self._store, self.name, model, read_options(rest))
+        with (
+            open_optional(source, how) as table,
+            self._verbs.drift(_rows(table), model, abstain) as job,
+        ):
+            return required(job.wait().drift)
+
+    def build_graph(self, *, encoder: str | None = None) -> None:
+        """Build the graph that a training would use. `cypher` does this when it needs one."""
+        with self._verbs.build_graph(encoder) as job:
+            job.wait()
+
     def report(
         self,
         out: StrPath | None = None,
@@ -291,6 +338,15 @@ class Project(StoredProject):
                 job.wait()
         write_report(store, name, info, volumes, path, force, ledger)
         return path
+
+    def _graph_without_model(self, query: str) -> GraphInfo | None:
+        graph, stored = super()._graph_without_model(query), 0
+        if "$graph" in query:
+            stored, _ = texts.count_texts(self._store, self.name)
+        if stored and (graph is None or graph.nodes["Text"] != stored):
+            self.build_graph()
+            return super()._graph_without_model(query)
+        return graph
 
     @property
     def _verbs(self) -> Verbs:

@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
+import numpy as np
+
 from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.deciding import WordRemoval
 from textkin_models.evaluation.answering import Answering
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.learner import Inquiry, Trained
+from textkin_models.text.tokens import has_content
 from textkin_schema.arrays import Floats
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Scored, Text
@@ -97,6 +100,20 @@ class Classifier:
         """Return the learnt vectors of one or more stored texts that have content."""
         with _one_at_a_time:
             return self.model.embed(list(map(self._answering.text_of, questions)))
+
+    def features(self, questions: Sequence[Question], stored: bool = False) -> Floats | None:
+        """Return each text's centred encoder vector, if the model has one, or 0 if it is unread.
+
+        Texts that have just been answered are not encoded again.
+        """
+        texts = [None if one.fault else self._answering.text_of(one) for one in questions]
+        read = list({text: None for text in texts if text and has_content(text.body)})
+        with _one_at_a_time:
+            found = self.model.features(read, stored) if read else None
+        if found is None:
+            return None
+        row_of: dict[Text | None, int] = {text: row for row, text in enumerate(read)}
+        return np.pad(found, ((0, 1), (0, 0)))[[row_of.get(text, -1) for text in texts]]
 
     def warm_up(self) -> bool:
         """Take one short step towards quicker answers. Return False if none was left."""

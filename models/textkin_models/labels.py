@@ -57,10 +57,7 @@ class TrainingSet:
     @property
     def prompts(self) -> list[str | None]:
         """Return what the encoder reads of each class's name, or None where it is unused."""
-        said = {}
-        for name, description in self.descriptions.items():
-            spelt = " ".join(_WORD_BREAK.split(name)).strip() or name
-            said[name] = f"{spelt}: {description}" if description else spelt
+        said = {name: prompt_for(name, about) for name, about in self.descriptions.items()}
         return [said.get(name) for name in self.names]
 
     @property
@@ -83,6 +80,11 @@ class TrainingSet:
                 f"{disputed:,} text(s) occur under more than one label, and are learnt under each."
             )
         return warnings
+
+
+def prompt_for(name: str, description: str) -> str:
+    spelt = " ".join(_WORD_BREAK.split(name)).strip() or name
+    return f"{spelt}: {description}" if description else spelt
 
 
 def gather_labels(

@@ -61,6 +61,9 @@ class Trained(Protocol):
     def embed(self, texts: Sequence[Text]) -> Floats:
         """Return what the network has learnt to make of stored texts: [texts, width]."""
 
+    def features(self, texts: Sequence[Text], stored: bool = False) -> Floats | None:
+        """Return the texts' centred encoder vectors, if the graph has such: [texts, width]."""
+
     def warm_ups(self) -> list[Callable[[], object]]:
         """List short tasks that fetch and compute what later answers would otherwise wait for."""
 

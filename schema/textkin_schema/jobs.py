@@ -11,6 +11,7 @@ from textkin_schema.options.training import TrainOptions
 from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.records.findings import SurveyOptions
+from textkin_schema.records.groups import DiscoverOptions
 from textkin_schema.records.ingest import SentReport
 from textkin_schema.records.reports import RunReport
 from textkin_schema.records.sources import Original
@@ -27,6 +28,9 @@ Kind = Literal[
     "run-stored",
     "suggest",
     "audit",
+    "discover",
+    "graph",
+    "drift",
     "map",
     "volumes",
 ]
@@ -39,6 +43,9 @@ Step = Literal[
     "validate",
     "suggest",
     "audit",
+    "discover",
+    "graph",
+    "drift",
     "map",
     "volumes",
     "list",
@@ -74,6 +81,9 @@ STEP_TRAITS: dict[Step, StepTraits] = {
     "validate": StepTraits("gpu", single=True, reports=True, isolated=True),
     "suggest": StepTraits("gpu", single=True, reports=True),
     "audit": StepTraits("gpu", single=True, reports=True),
+    "discover": StepTraits("gpu", single=True, reports=True),
+    "graph": StepTraits("gpu", single=True),
+    "drift": StepTraits("gpu", single=True, reports=True),
     "map": StepTraits("gpu", single=True),
     "volumes": StepTraits("gpu", single=True, reports=True),
     "list": StepTraits("cpu", single=True),
@@ -85,13 +95,16 @@ STEPS: dict[Kind, list[Step]] = {
     "ingest": ["write", "remove", "finish"],
     "train": ["plan", "encode", "fit", "finish"],
     "evaluate": ["plan", "encode", "validate", "finish"],
-    "classify": ["classify", "finish"],
-    "classify-stored": ["list", "classify", "finish"],
+    "classify": ["classify", "drift", "finish"],
+    "classify-stored": ["list", "classify", "drift", "finish"],
     "classify-source": ["classify", "finish"],
     "run": ["write", "remove", "plan", "encode", "fit", "classify", "finish"],
     "run-stored": ["plan", "encode", "fit", "list", "classify", "finish"],
     "suggest": ["plan", "encode", "suggest", "finish"],
     "audit": ["plan", "encode", "audit", "finish"],
+    "discover": ["plan", "encode", "discover", "finish"],
+    "graph": ["plan", "encode", "graph", "finish"],
+    "drift": ["classify", "drift", "finish"],
     "map": ["map", "finish"],
     "volumes": ["volumes", "finish"],
 }
@@ -120,6 +133,9 @@ class JobOptions(BaseModel):
     asked: SurveyOptions = SurveyOptions()
     #: An evaluation is broken down by this column, and volumes take their dates from it.
     by: str | None = None
+    discover: DiscoverOptions = DiscoverOptions()
+    #: Drift is looked for in the job's input, or in the stored texts that are newer than the model.
+    watch: Literal["input", "stored"] | None = None
     #: If true, stored texts are classified even when they have a label.
     labelled_too: bool = False
     #: The input is read again with these options when the predictions are added to it.
@@ -167,8 +183,8 @@ class Job(BaseModel):
 
     @property
     def hands_out_predictions(self) -> bool:
-        """A `run-stored` job hands out no predictions: it only writes PREDICTED edges."""
-        return "classify" in STEPS[self.kind] and self.kind != "run-stored"
+        """A `run-stored` job only writes PREDICTED edges, and `drift` only reports."""
+        return "classify" in STEPS[self.kind] and self.kind not in ("run-stored", "drift")
 
     @property
     def has_predictions(self) -> bool:

@@ -1,8 +1,8 @@
 """These payloads go into the parts of a job and come out of them. They all travel as JSON."""
 
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, Field, TypeAdapter
 
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
@@ -68,6 +68,36 @@ class ToEncode(NamedTuple):
     cleaning: Cleaning | None = None
 
 
+class Answer(NamedTuple):
+    """An answer is as much of a prediction as is needed to look for drift."""
+
+    id: str
+    text: str
+    #: This label has the highest score, whether or not it was given.
+    best: str
+    score: float
+    #: These labels were given, with these scores.
+    labels: dict[str, float]
+    novelty: float | None
+
+    @classmethod
+    def of(cls, one: Prediction) -> Self:
+        given = {name: one.scores[name] for name in one.labels}
+        return cls(one.id, one.text, *next(iter(one.scores.items())), given, one.novelty)
+
+
+class Tally(ClassifyReport):
+    """A part's counts come with a sample of its answers, if the job looks for drift."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    #: The answers are those for the readable texts among this many.
+    drawn: int = 0
+    answers: list[Answer] = Field([])
+    #: This has a row of float16 for each answer, if the model reads texts with an encoder.
+    features: bytes = b""
+
+
 class Codec(Generic[T]):
     """A codec turns one type of payload into JSON and back."""
 
@@ -90,5 +120,5 @@ LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
 UIDS = Codec(TypeAdapter(list[int]))
 PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
 CONTEST: Codec[Contest | None] = Codec(TypeAdapter(Contest | None))
-TALLY = Codec(TypeAdapter(ClassifyReport))
+TALLY = Codec(TypeAdapter(Tally))
 REPORT = Codec(TypeAdapter(RunReport))

@@ -22,6 +22,10 @@ def test_from_no_labels_to_a_model_through_the_file(tmp_path):
     assert [(r["id"], r["text"], r["label"]) for r in todo] == [
         (s.id, s.text, "") for s in found.texts
     ]
+    assert [name for name in todo[0] if not any(row[name] for row in todo)] == ["label"]
+    assert [(r["suggested_cluster"], int(r["suggested_cluster_size"])) for r in todo] == [
+        (s.cluster, s.stands_for) for s in found.texts
+    ]
     assert {truth[row["id"]] for row in todo} == {"fruit", "tools", "birds"}
     report = project.ingest(
         write_csv(tmp_path / "done.csv", [r | {"label": truth[r["id"]]} for r in todo])

@@ -10,6 +10,7 @@ from textkin.cli.commands import (
     advice,
     db,
     explore,
+    groups,
     jobs,
     labels,
     models,
@@ -34,12 +35,13 @@ app = typer.Typer(
 )
 for command in (verbs.run, verbs.ingest, verbs.train, verbs.classify, verbs.evaluate):
     app.command()(command)
-for advising in (advice.explain, advice.suggest, advice.audit, web.report, web.serve):
+for advising in (advice.explain, advice.suggest, advice.audit, groups.drift, web.report, web.serve):
     app.command()(advising)
 for reading in (volumes.volumes, explore.cypher, explore.export, explore.status, explore.neighbors):
     app.command()(reading)
 for upkeep in (projects.backup, projects.restore, explore.doctor, jobs.worker):
     app.command()(upkeep)
+app.add_typer(groups.app, name="discover")
 app.add_typer(labels.app, name="labels")
 app.add_typer(texts.app, name="texts")
 app.add_typer(models.app, name="models")

@@ -126,8 +126,8 @@ def keep_output_apart(out: str | None, json: bool) -> None:
         raise InputError("--json and --out - both need standard output. Give --out a file.")
 
 
-def listing_by_default(app: typer.Typer) -> Callable[[Command], Command]:
-    """Make a function both the group's `list` command and what the bare group does."""
+def listing_by_default(app: typer.Typer, name: str = "list") -> Callable[[Command], Command]:
+    """Make a function both the group's command of this `name` and what the bare group does."""
 
     def register(command: Command) -> Command:
         signature = inspect.signature(command)
@@ -135,7 +135,7 @@ def listing_by_default(app: typer.Typer) -> Callable[[Command], Command]:
         def bare(context: typer.Context, **given: Any) -> None:
             if context.invoked_subcommand is None:
                 command(**given)
-            elif any(given[name] != flag.default for name, flag in signature.parameters.items()):
+            elif any(given[one] != flag.default for one, flag in signature.parameters.items()):
                 # A --project that is passed over would send a deletion to the wrong project.
                 raise InputError(f"Put the flags after `{context.invoked_subcommand}`.")
 
@@ -147,7 +147,7 @@ def listing_by_default(app: typer.Typer) -> Callable[[Command], Command]:
         bare.__signature__ = with_context  # type: ignore[attr-defined]
         bare.__annotations__ = {"context": typer.Context, **command.__annotations__}
         app.callback(invoke_without_command=True)(bare)
-        app.command("list")(command)
+        app.command(name)(command)
         return command
 
     return register

@@ -10,10 +10,10 @@ from textkin.client.arguments import Source, StrPath
 from textkin.client.naming import note_origin
 from textkin.client.sources import is_file
 from textkin.files import output
-from textkin.files.table import Table, open_table
+from textkin.files.table import Table
 from textkin_schema.errors import InputError
 from textkin_schema.records.findings import Suggestions
-from textkin_schema.rows import Prediction, ReadOptions
+from textkin_schema.rows import Prediction
 from textkin_schema.settings import Settings
 from textkin_workers.submission import OpenJob
 
@@ -42,15 +42,7 @@ def write_suggestions(
     settings: Settings, project: str, found: Suggestions, out: StrPath, force: bool
 ) -> None:
     """Write the texts with an empty label column, for a person to fill in and ingest."""
-    blanks = [{"id": one.id, "text": one.text, "label": None} for one in found.texts]
-    guesses = (
-        one.prediction or Prediction(id=one.id, text=one.text, labels=[], scores={})
-        for one in found.texts
-    )
-    with open_table(blanks, ReadOptions()) as table:
-        output.write_labelled(
-            out, table, guesses, force=force, ledger=settings.ledger, format="csv"
-        )
+    output.write_suggestions(out, found.texts, force=force, ledger=settings.ledger)
     found.output = os.fspath(out)
     note_origin(settings, out, project)
 

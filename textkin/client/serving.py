@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from textkin.client.arguments import source_choice
+from textkin.client.discovery import last_discovery
 from textkin.client.originals import open_original
 from textkin.client.placing.arrival import Visitor
 from textkin.client.report import write_report
@@ -24,6 +25,7 @@ from textkin_schema.jobs import QUEUES, STEP_TRAITS, Job
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.options.training import PRESETS
 from textkin_schema.progress import Progress
+from textkin_schema.records.groups import Discovery
 from textkin_schema.records.overview import (
     ListedText,
     Overview,
@@ -73,6 +75,10 @@ class Views:
 
     def map(self, project: str, model: ModelInfo) -> TextMap | None:
         return maps.read_map(self._store, project, model)
+
+    def discovery(self, project: str) -> Discovery | None:
+        found = last_discovery(self._store, project)
+        return found[1] if found else None
 
     def page(self, project: str, asked: TextFilter) -> TextPage:
         store = self._store

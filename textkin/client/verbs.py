@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
-from textkin.client import originals
+from textkin.client import discovery, originals
 from textkin.client.feeding import IngestFeed, question_parts
 from textkin.client.placing.arrival import Arrival
 from textkin.client.requests import TrainRequest
@@ -12,6 +12,7 @@ from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import ingestion, matching, sources, texts
+from textkin_graphstore.graph import graphs
 from textkin_graphstore.model import recorded, service, trained
 from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
@@ -21,6 +22,7 @@ from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import NO_ENCODER, TrainOptions, answering
 from textkin_schema.payloads import TEXTS, IncomingText
 from textkin_schema.records.findings import SurveyOptions
+from textkin_schema.records.groups import DiscoverOptions
 from textkin_schema.records.ingest import MAX_REFUSALS, IngestReport, SentReport
 from textkin_schema.records.sources import Intake, Original
 from textkin_schema.rows import ReadOptions, Row
@@ -97,8 +99,12 @@ class Verbs:
         abstain: AbstainOptions = NO_ABSTAINING,
         resumable: bool = True,
         labelled_too: bool = False,
+        watch: bool = True,
     ) -> Iterator[OpenJob]:
-        """Classify the rows, or with none the unlabelled texts, or with `labelled_too` all."""
+        """Classify the rows, or with none the unlabelled texts, or with `labelled_too` all.
+
+        With `watch`, the report on a large batch says whether it has drifted.
+        """
         info = trained.find_model(self._store, self._project, model)
         options = JobOptions(
             model=info.number,
@@ -107,6 +113,7 @@ class Verbs:
             reading=reading,
             resumable=resumable,
             labelled_too=labelled_too,
+            watch=("stored" if rows is None else "input") if watch else None,
         )
         kind: Kind = "classify-stored" if rows is None else "classify"
         with new_job(self._store, self._project, kind, options) as job:
@@ -137,6 +144,20 @@ class Verbs:
             job.start()
             yield job
 
+    @contextmanager
+    def drift(
+        self, rows: Iterable[Row] | None, model: int | None, abstain: AbstainOptions
+    ) -> Iterator[OpenJob]:
+        """Compare the rows, or with none the newer stored texts, with the texts at training."""
+        info = trained.find_model(self._store, self._project, model)
+        options = JobOptions(
+            model=info.number, caution=abstain, watch="stored" if rows is None else "input"
+        )
+        with new_job(self._store, self._project, "drift", options) as job:
+            job.send("classify", question_parts(rows or [], info.recipe.linked_columns))
+            job.start()
+            yield job
+
     def cross_validate(
         self,
         model: int | None = None,
@@ -162,8 +183,35 @@ class Verbs:
         model: int | None = None,
         encoder: str | None = None,
     ) -> Opening:
+        asked = {"asked": SurveyOptions.checked({"count": count})}
+        return self._without_input(kind, self._surveying(model, encoder).model_copy(update=asked))
+
+    def discover(
+        self, count: discovery.Count = None, all: bool = False, encoder: str | None = None
+    ) -> Opening:
+        """With "more" or "fewer" for a count, this goes on from the last discovery."""
+        options = self._surveying(None, encoder)
+        if count in ("more", "fewer"):
+            last, found = discovery.required_discovery(self._store, self._project)
+            count = discovery.next_count(found, count == "more")
+            all = all or last.options.discover.all
+            if encoder is None and options.model is None:
+                options = last.options.model_copy(update={"model": None})
+        asked = {"discover": DiscoverOptions.checked({"count": count, "all": all})}
+        return self._without_input("discover", options.model_copy(update=asked))
+
+    def build_graph(self, encoder: str | None = None) -> Opening:
+        """With no model and no `encoder`, the graph gets the encoder of the last one."""
+        options = self._surveying(None, encoder)
+        last = graphs.newest_graph(self._store, self._project)
+        if last and last.family == "hgat" and encoder is None and options.model is None:
+            name = last.encoder.name if last.encoder else NO_ENCODER
+            options = JobOptions(train=TrainOptions(encoder=name), encoder=last.encoder)
+        return self._without_input("graph", options)
+
+    def _surveying(self, model: int | None, encoder: str | None) -> JobOptions:
         store, project = self._store, self._project
-        asked, options = SurveyOptions.checked({"count": count}), _like_model(store, project, model)
+        options = _like_model(store, project, model)
         if options.train.recipe.high_effort:
             # Advice is not worth a tuning in each fold.
             plain = options.train.changed({"effort": "normal"})
@@ -175,7 +223,7 @@ class Verbs:
                     "or train with it first."
                 )
             options = TrainRequest.of({"encoder": encoder}).job_options(store, project)
-        return self._without_input(kind, options.model_copy(update={"asked": asked}))
+        return options
 
     def draw_map(self, model: int | None) -> Opening:
         number = trained.find_model(self._store, self._project, model).number

@@ -17,11 +17,13 @@ from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import sources, texts
 from textkin_graphstore.explore.console import run_readonly
+from textkin_graphstore.graph import graphs
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model import service, staleness, trained
 from textkin_schema.errors import InputError
 from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.queries import Neighborhood, QueryResult
+from textkin_schema.records.reports import GraphInfo
 from textkin_schema.records.upkeep import BackupInfo, ProjectStatus
 from textkin_schema.settings import Settings, load_settings
 
@@ -98,6 +100,8 @@ class StoredProject:
         if number := service.serving(self._store, self.name).model:
             graph = trained.find_model(self._store, self.name, number).graph
             bound |= {"model": number, "graph": graph.id}
+        elif "graph" not in (parameters or {}) and (newest := self._graph_without_model(query)):
+            bound["graph"] = newest.id
         given = bound | dict(parameters or {})
         return run_readonly(
             self._store, query, given, timeout_seconds=timeout, max_rows=limit, max_bytes=max_bytes
@@ -132,6 +136,10 @@ class StoredProject:
     def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
         """Write the texts, labels, graphs and models to one file, which `Projects` restores."""
         return back_up(self._store, self.name, Path(out), force)
+
+    def _graph_without_model(self, query: str) -> GraphInfo | None:
+        """Return the newest graph. `Project` first builds one, if the query needs it."""
+        return graphs.newest_graph(self._store, self.name)
 
     @property
     def _store(self) -> Store:

@@ -18,6 +18,7 @@ from textkin_schema import limits
 PREDICTED_LABEL = "predicted_label"
 PREDICTED_SCORE = "predicted_score"
 PREDICTED_ABSTAINED = "predicted_abstained"
+SUGGESTED_CLUSTER, SUGGESTED_SIZE = "suggested_cluster", "suggested_cluster_size"
 LABEL_SEPARATOR = "|"
 EXPORT_COLUMNS = ["id", "text", "labels"]
 #: A refused row has this score in a table, and this key in JSON Lines. Writing makes the row
@@ -60,7 +61,7 @@ def fold(name: str) -> str:
 
 
 def is_added(name: str) -> bool:
-    return bool(_ADDED.fullmatch(fold(name)))
+    return bool(_ADDED.fullmatch(fold(name))) or fold(name) in (SUGGESTED_CLUSTER, SUGGESTED_SIZE)
 
 
 def guard_formula(cell: str) -> str:

@@ -9,7 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from textkin.files.cells import EXPORT_COLUMNS, as_cell, set_aside
+from textkin.files.cells import (
+    EXPORT_COLUMNS,
+    SUGGESTED_CLUSTER,
+    SUGGESTED_SIZE,
+    as_cell,
+    set_aside,
+)
 from textkin.files.destination import require_writable
 from textkin.files.formats import FORMATS, format_of_ending, load
 from textkin.files.guess.spelling import fragile_labels
@@ -18,6 +24,7 @@ from textkin.files.write.contents import STANDARD_OUTPUT, Contents, Kind, Listin
 from textkin.files.write.labelled import AnswerColumns, LabelledTable
 from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
+from textkin_schema.records.findings import Suggestion
 from textkin_schema.rows import Prediction, StoredText
 
 StrPath = str | os.PathLike[str]
@@ -81,6 +88,29 @@ def write_predictions(
 
     _write(Listing(counted, kinds, values, Prediction.model_dump), path, format, force, ledger)
     return counted.count
+
+
+def write_suggestions(
+    path: StrPath, suggestions: Sequence[Suggestion], *, force: bool, ledger: Path
+) -> int:
+    """Write texts with a label column to fill in, their clusters, and any model's predictions."""
+    own: dict[str, Kind] = dict.fromkeys(
+        ["id", "text", "label", SUGGESTED_CLUSTER, SUGGESTED_SIZE], "text"
+    )
+    answers = AnswerColumns()
+    guessed = any(one.prediction for one in suggestions)
+
+    def values(one: Suggestion) -> list[Value]:
+        guess = answers.values(one.prediction) if one.prediction else []
+        return [one.id, one.text, None, one.cluster, str(one.stands_for), *guess]
+
+    def record(one: Suggestion) -> dict[str, object]:
+        guess = one.prediction.model_dump() if one.prediction else {}
+        return guess | dict(zip(own, values(one), strict=False)) | {SUGGESTED_SIZE: one.stands_for}
+
+    kinds = own | (answers.kinds if guessed else {})
+    _write(Listing(suggestions, kinds, values, record), path, "csv", force, ledger)
+    return len(suggestions)
 
 
 def write_texts(

@@ -14,7 +14,17 @@ from textkin.web.access import server_token
 from textkin.web.faults import RESPONSES, explain_faults
 from textkin.web.guard import Guard
 from textkin.web.metrics import Measured, Metrics
-from textkin.web.routes import answers, jobs, models, monitoring, pages, projects, sources, work
+from textkin.web.routes import (
+    answers,
+    groups,
+    jobs,
+    models,
+    monitoring,
+    pages,
+    projects,
+    sources,
+    work,
+)
 from textkin.web.service import Service
 from textkin_schema.settings import Settings
 
@@ -42,7 +52,7 @@ def create_app(settings: Settings) -> FastAPI:
         responses=RESPONSES,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (projects, sources, models, work, answers, jobs, monitoring, pages):
+    for module in (projects, sources, models, work, answers, groups, jobs, monitoring, pages):
         app.include_router(module.router)
     # Windows may have other types on record, with which a browser refuses to run a module.
     for ending in (".js", ".mjs"):

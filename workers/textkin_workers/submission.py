@@ -166,7 +166,7 @@ class OpenJob:
                         f"The store no longer has the predictions of job {job.id}: its command "
                         "delivered them itself, or they were deleted. Repeat that command."
                     )
-                if not exists and job.step in ("classify", "finish"):
+                if not exists and job.step in ("classify", "drift", "finish"):
                     return
                 self._advance(job)
 

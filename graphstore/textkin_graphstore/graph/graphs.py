@@ -61,7 +61,9 @@ WITH r LIMIT $limit
 DELETE r
 RETURN count(*)
 """
-_PUBLISHED = "MATCH (g:Graph:Textkin {project: $project, published: true}) RETURN g.info"
+_PUBLISHED = """
+MATCH (g:Graph:Textkin {project: $project, published: true}) RETURN g.info ORDER BY g.created DESC
+"""
 _ERASURES = "MATCH (g:Textkin {uid: $uid}) RETURN coalesce(g.erasures, 0)"
 # A count would repeat itself after a restore. With no fingerprint, no training reuses the graph.
 _NOTE_ERASURE = """
@@ -127,6 +129,10 @@ def list_graphs(store: Store, project: str) -> list[GraphUse]:
 
 def published_graphs(store: Store, project: str) -> list[GraphInfo]:
     return [GraphInfo.model_validate_json(g[0]) for g in store.read(_PUBLISHED, project=project)]
+
+
+def newest_graph(store: Store, project: str) -> GraphInfo | None:
+    return next(iter(published_graphs(store, project)), None)
 
 
 def erasures(store: Store, graph: str) -> int:

@@ -5,6 +5,7 @@ import json
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.places import label_places
+from textkin_graphstore.graph.graphs import newest_graph
 from textkin_graphstore.model import service, staleness, trained
 from textkin_schema.records.overview import Overview, ProjectSize, TrainingPoint
 from textkin_schema.records.reports import ModelInfo
@@ -70,6 +71,9 @@ def overview(store: Store, project: str) -> Overview:
         ),
         model=models.get(serving.model or 0),
         serving=serving,
+        graph=models[serving.model].graph
+        if serving.model in models
+        else newest_graph(store, project),
         classified=serving.model in classified_by,
         # Each model adds one entry as it takes its number.
         trainings=[

@@ -37,7 +37,7 @@ RETURN j.id
 """
 _FINDINGS = """
 MATCH (j:Job:Textkin {project: $project})
-WHERE j.kind IN ['suggest', 'audit'] AND j.result IS NOT NULL
+WHERE j.kind IN ['suggest', 'audit', 'discover', 'drift'] AND j.result IS NOT NULL
 RETURN j.id, j.result
 """
 _PARTS = "MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p:Textkin) RETURN p.uid"

@@ -49,6 +49,14 @@ def pick(texts: Floats, labelled: Floats, doubt: Floats | None, count: int) -> t
     return picks, np.maximum(np.bincount(nearest, cosines > covered, count)[order], 1).astype(int)
 
 
+def clusters(texts: Floats, picks: Ints, sizes: Ints) -> list[Ints]:
+    """Return the rows that each pick stands for: as many as its size, of those nearest to it."""
+    nearest, cosines = _nearest(texts, texts[picks])
+    order = np.lexsort((-cosines, nearest))
+    own = np.split(order, np.bincount(nearest, minlength=len(picks)).cumsum()[:-1])
+    return [rows[:size] for rows, size in zip(own, sizes, strict=True)]
+
+
 def _nearest(texts: Floats, centres: Floats) -> tuple[Ints, Floats]:
     nearest, cosines = np.empty(len(texts), np.int64), np.empty(len(texts), np.float32)
     for batch in slices(len(texts), _ROWS_AT_ONCE):

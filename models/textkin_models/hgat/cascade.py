@@ -53,6 +53,9 @@ class TrainedStudent:
     def embed(self, texts: Sequence[Text]) -> Floats:
         return self._teacher.embed(texts)
 
+    def features(self, texts: Sequence[Text], stored: bool = False) -> Floats | None:
+        return self._teacher.features(texts, stored)
+
     def warm_ups(self) -> list[Callable[[], object]]:
         return []
 

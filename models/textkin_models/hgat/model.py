@@ -114,6 +114,12 @@ class TrainedHgat:
             self._scorer.new(graph)
         return self._scorer.hidden(nodes, graph)
 
+    def features(self, texts: Sequence[Text], stored: bool = False) -> Floats | None:
+        if not self.graph.context.dense:
+            return None
+        graph, nodes, _, _ = self._placed(tuple(texts), stored)
+        return np.asarray(graph.features(TEXT, nodes))
+
     def warm_ups(self) -> list[Callable[[], object]]:
         size, texts = len(self.graph.type_of), len(self.graph.nodes.digests)
         if size > _MOST_NODES_WARMED:

@@ -62,6 +62,9 @@ class TrainedWalk:
         self.graph.sampler.prefetch(paths)
         return self._scorer.sentences(paths)
 
+    def features(self, texts: Sequence[Text], stored: bool = False) -> None:
+        """Return nothing, since a word digraph has no vectors of texts."""
+
     def warm_ups(self) -> list[Callable[[], object]]:
         """List nothing, since the pairs of words that will be asked for cannot be foreseen."""
         return []

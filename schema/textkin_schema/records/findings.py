@@ -19,8 +19,12 @@ class Suggestion(BaseModel):
 
     id: str
     text: str
-    #: The text represents roughly this many unlabelled texts.
+    #: The text represents a cluster of roughly this many unlabelled texts.
     stands_for: int
+    #: The cluster is named after its telling phrases.
+    cluster: str = ""
+    #: This is true if the cluster is a group that is new since the model was trained.
+    new: bool = False
     prediction: Prediction | None = None
 
 

@@ -2,15 +2,25 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from textkin_schema.options.groups import Options
 from textkin_schema.rows import StoredText
 
-MOST_CLASSES = 200
+MOST_CLASSES, TYPICAL_TEXTS = 200, 5
 #: A classification of this many texts is compared with those at training, in its summary.
 LARGE_BATCH = 200
 
 Alarm = Literal["groups", "shares", "scores", "novelty"]
+
+
+class DiscoverOptions(Options):
+    """These options say which texts to propose classes for, and how many classes."""
+
+    #: With no count, there are as many classes as the graph has clear communities.
+    count: int | None = Field(None, ge=1, le=MOST_CLASSES)
+    #: If true, the labels are disregarded, and so texts that fit one are looked at too.
+    all: bool = False
 
 
 class Group(BaseModel):
@@ -37,7 +47,7 @@ class Discovery(BaseModel):
     #: This is the id of the job that made the proposals.
     job: str
     classes: list[Proposal]
-    #: This counts the distinct unlabelled texts, and `covered` those of them that fit a label.
+    #: This counts the distinct texts in question, and `covered` those of them that fit a label.
     texts: int
     covered: int = 0
     notes: list[str] = []

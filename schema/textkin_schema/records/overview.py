@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from textkin_schema.limits import MAX_ID_CHARS, MAX_LABEL_CHARS
 from textkin_schema.options.groups import Options
-from textkin_schema.records.reports import Estimate, ModelInfo
+from textkin_schema.records.reports import Estimate, GraphInfo, ModelInfo
 from textkin_schema.rows import Prediction, StoredText
 
 MOST_LISTED = 1000
@@ -55,6 +55,8 @@ class Overview(ProjectSize):
     descriptions: dict[str, str]
     model: ModelInfo | None
     serving: Serving
+    #: Queries run on this graph: the default model's, or with no model the newest.
+    graph: GraphInfo | None
     #: This is true if the labels have changed since the newest model was trained.
     behind: bool
     #: This is true if the default model has classified every stored text.

@@ -10,6 +10,7 @@ from textkin_schema.options.training import PRESETS, AnyGraphOptions, Family, Re
 from textkin_schema.records.description import Description
 from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.findings import Audit, Suggestions
+from textkin_schema.records.groups import Discovery, Drift
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.volumes import Volumes
 
@@ -335,6 +336,8 @@ class ClassifyReport(BaseModel):
     labels: dict[str, int] = {}
     #: This counts texts by the reason to doubt their answer.
     flags: dict[str, int] = {}
+    #: Only a large batch of texts that are new to the model is compared with those at training.
+    drift: Drift | None = None
     output: str | None = None
 
 
@@ -348,3 +351,5 @@ class RunReport(BaseModel):
     suggestions: Suggestions | None = None
     audit: Audit | None = None
     volumes: Volumes | None = None
+    discovery: Discovery | None = None
+    drift: Drift | None = None

@@ -3,7 +3,6 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
 
 from textkin_models.advice import auditing, suggesting
 from textkin_models.hgat import naming
@@ -34,6 +33,14 @@ def test_picks_go_where_no_label_is():
     assert sizes.tolist() == [100]
 
 
+def test_each_pick_stands_for_the_texts_around_it():
+    points, own = clusters([60, 40, 20])
+    picks, sizes = suggesting.pick(points, points[:0], None, 6)
+    found = suggesting.clusters(points, picks, sizes)
+    assert [set(own[rows]) for rows in found] == [{own[pick]} for pick in picks]
+    assert [rows[0] for rows in found] == picks.tolist()
+
+
 def test_picks_lean_to_doubt():
     points, own = clusters([200, 200])
     scores = np.where(own[:, None] == 1, [0.55, 0.45], [0.99, 0.01])
@@ -59,14 +66,6 @@ def test_only_far_texts_that_are_alike_make_a_group():
     novelty = np.array([0.3, 0.99, 0.99, 0.99])[own]
     groups = auditing.stray_groups(points, novelty)
     assert [(set(own[rows]), len(rows)) for rows in groups] == [({1}, 30), ({2}, 10)]
-
-
-def test_a_word_that_is_everywhere_is_not_typical():
-    counts = np.zeros((40, 3))
-    counts[:, 0], counts[:10, 1], counts[0, 2] = 1, 1, 1
-    words, rows = ["card", "stolen", "purse"], np.arange(10)
-    assert auditing.typical_words(csr_array(counts), rows, words, ()) == ["stolen"]
-    assert auditing.typical_words(csr_array(counts), rows, words, {"stolen"}) == []
 
 
 def test_a_missing_label_counts_only_where_texts_can_have_several():

@@ -75,13 +75,15 @@ def of_suggestions(found: "Suggestions", project: str | None = None) -> Iterator
     if not found.texts:
         yield "Every text is labelled, so there is nothing to suggest."
     elif found.output is None:
+        guessed = found.model is not None
         yield from table(
-            ["id", "stands for", "guess", "text"],
+            ["id", "cluster", "size", *["guess"] * guessed, "text"],
             (
                 [
                     one.id,
+                    one.cluster + " (new)" * one.new,
                     f"{one.stands_for:,}",
-                    _labels(one.prediction.labels) if one.prediction else "",
+                    *([_labels(one.prediction.labels)] if one.prediction else []),
                     _cut(one.text),
                 ]
                 for one in found.texts

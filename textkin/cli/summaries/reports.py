@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from textkin.cli.summaries.advice import of_audit, of_suggestions
 from textkin.cli.summaries.cleaning import of_cleaning
+from textkin.cli.summaries.groups import of_discovery, of_drift
 from textkin.cli.summaries.models import of_contest
 from textkin.cli.summaries.phrases import counted, first_of, local_time
 from textkin.cli.summaries.volumes import of_volumes
@@ -45,6 +46,10 @@ def of_job(report: "RunReport") -> Iterator[str]:
         yield from of_audit(report.audit)
     if report.volumes:
         yield from of_volumes(report.volumes)
+    if report.discovery:
+        yield from of_discovery(report.discovery)
+    if report.drift:
+        yield from of_drift(report.drift)
 
 
 def of_model(model: "ModelInfo") -> Iterator[str]:
@@ -101,6 +106,8 @@ def of_classification(report: "ClassifyReport") -> Iterator[str]:
         yield f"These needed more, or they would fall far under the precision: {raised}."
     if report.flags:
         yield f"Answers to doubt: {counted(report.flags)}."
+    if report.drift:
+        yield report.drift.summary + " `textkin drift` has more." * bool(report.drift.alarms)
     if report.output not in (None, "-"):
         yield f"Wrote {report.output}."
 

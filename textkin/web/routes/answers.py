@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Query
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 
+from textkin.contents.project import StoredProject
 from textkin.web import bodies
 from textkin.web.faults import StrictRoute
 from textkin.web.files import download
@@ -63,4 +64,6 @@ def report(
 @router.post("/cypher", tags=["Graph"])
 def cypher(service: Served, name: Existing, body: bodies.Cypher) -> QueryResult:
     """Run a read-only query, with `$project` and the default `$model` and its `$graph` bound."""
-    return service.project(name).cypher(**dict(body), max_bytes=bodies.MOST_QUERY_BYTES)
+    # A request must not wait for a graph to be built, which `/graph` does as a job.
+    stored = StoredProject(name, settings=service.settings)
+    return stored.cypher(**dict(body), max_bytes=bodies.MOST_QUERY_BYTES)

@@ -36,6 +36,8 @@ def get_project(service: Served, name: Existing) -> Overview:
     found = service.views.overview(name)
     if found.model:
         shown(found.model)
+    elif found.graph and found.graph.encoder:
+        found.graph.encoder = found.graph.encoder.without_paths()
     return found
 
 

@@ -28,6 +28,12 @@ def step_function(step: Step) -> StepFunction:  # noqa: C901
             from textkin_workers.steps.suggest import suggest as function
         case "audit":
             from textkin_workers.steps.audit import audit as function
+        case "discover":
+            from textkin_workers.steps.discover import discover as function
+        case "graph":
+            from textkin_workers.steps.survey import build_graph as function
+        case "drift":
+            from textkin_workers.steps.drift import drift as function
         case "map":
             from textkin_workers.steps.mapping import draw_map as function
         case "volumes":

@@ -12,11 +12,8 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.graph import hin
 from textkin_models.advice import auditing
+from textkin_models.advice.phrases import Phrases
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.hin.novelty import NoveltyDetector
-from textkin_models.text.copies import near_copies
-from textkin_models.text.fillers import Fillers
-from textkin_models.text.language import languages_in
 from textkin_models.text.tokens import tokenize
 from textkin_schema import keys
 from textkin_schema.arrays import Ints
@@ -139,7 +136,7 @@ class _Auditor:
 
     def _groups(self) -> list[StrayGroup]:
         report_progress("Looking for texts that fit no label")
-        survey, graph = self._survey, self._survey.graph
+        survey = self._survey
         if not len(survey.sample):
             return []
         used = {name for labels in self._listing.labels.values() for name in labels}
@@ -150,24 +147,18 @@ class _Auditor:
                 f"Which texts fit no label cannot be told while {bare[0]!r} has only a name."
             )
             return []
-        detector = NoveltyDetector(graph, graph.analyser.centre, survey.labelled)
-        labelled = survey.corpus.bodies(survey.uids(survey.labelled.nodes))
-        detector.judge_by_labelled(near_copies(list(labelled)))
-        novelty = detector.novelty(graph, survey.sample)
-        if novelty is None:
+        if (novelty := survey.novelty) is None:
             self._notes.append("Too few texts are labelled to tell which others fit no label.")
             return []
         groups = auditing.stray_groups(survey.points[0], novelty)
         self._found["groups"] = len(groups)
         bodies = list(survey.corpus.bodies(survey.uids(survey.sample))) if groups else []
-        counts, words = graph.analyser.counts(bodies), graph.analyser.vocabulary.words
+        phrases = Phrases.of(bodies)
 
         def described(rows: Ints) -> StrayGroup:
-            # A group may be in a language that the rest of the corpus is not.
-            fillers = Fillers.of(languages_in([bodies[row] for row in rows]))
             return StrayGroup(
                 size=survey.scaled_up(len(rows)),
-                words=auditing.typical_words(counts, rows, words, fillers),
+                words=phrases.telling(rows),
                 texts=texts.with_labels(
                     self._store, survey.uids(survey.sample[rows[:_TEXTS_SHOWN]])
                 ),

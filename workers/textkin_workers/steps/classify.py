@@ -5,9 +5,10 @@ from textkin_graphstore.corpus import matching, texts
 from textkin_graphstore.model import trained
 from textkin_models.evaluation.answering import tally
 from textkin_schema.jobs import STEPS, TEXTS_PER_PART, Job, Outcome
-from textkin_schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS
+from textkin_schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS, Tally
 from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
+from textkin_workers.steps.drift import add_sample, sampled_rows
 
 
 def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -26,11 +27,17 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
         questions = texts.questions(store, UIDS.load(payload), columns)
     else:
         questions = QUESTIONS.load(payload)
-    number, stored = classifier.info.number, job.kind != "classify"
+    count, rows = len(questions), sampled_rows(job, len(questions))
+    if job.kind == "drift":
+        questions, rows = [questions[row] for row in rows], list(range(len(rows)))
+    number, stored = classifier.info.number, job.kind not in ("classify", "drift")
     predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
     if stored:
         trained.write_predictions(store, job.project, number, _by_handle(store, job, predictions))
-    counted = tally(classifier.report(job.options.caution), questions, predictions)
+    report = tally(classifier.report(job.options.caution), questions, predictions)
+    counted = Tally(**dict(report) | {"texts": count})
+    if rows:
+        add_sample(counted, job, classifier, (questions, predictions), rows)
     output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
     return Outcome(TALLY.dump(counted), output=output)
 

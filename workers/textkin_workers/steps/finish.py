@@ -36,8 +36,9 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
         report.model = trained.find_model(store, job.project, job.model)
         if compared := next(step_results(store, job.id, "fit"), None):
             report.model.against = CONTEST.load(compared)
-    if "classify" in steps and job.model:
+    if "classify" in steps and job.model and job.kind != "drift":
         report.classify = _classified(store, job.id, job.model)
+        report.classify.drift, report.drift = report.drift, None
         _note_answers(store, job, report.classify, report.ingest)
     if "plan" in steps:
         prune(store, job)

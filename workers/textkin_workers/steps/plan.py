@@ -25,7 +25,7 @@ def plan(store: Store, job: Job, payload: bytes) -> Outcome:
     if job.options.kept:
         logger.info("%s", job.options.kept)
     # What training would refuse after the encoding is refused now.
-    if job.kind not in ("suggest", "audit"):
+    if job.kind not in ("suggest", "audit", "discover", "graph"):
         added = projects.label_descriptions(store, job.project)
         classes = len(classes_of(corpus, options, added)[0])
     corpus = cleaned(raw := corpus, options.recipe.graph.clean and options.recipe.encodes_texts)

@@ -1,7 +1,9 @@
 """The step that picks the texts to label next."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +12,14 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_models.advice import suggesting
+from textkin_models.advice.communities import SMALLEST_GROUP
+from textkin_models.advice.phrases import Phrases, name_from
 from textkin_models.cleaning.cleaner import Cleaner
+from textkin_models.drift.comparison import Comparison
+from textkin_models.labels import THIN
 from textkin_models.text.tokens import has_content
+from textkin_schema.arrays import Floats
+from textkin_schema.corpus import Listing
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.keys import label_key
 from textkin_schema.payloads import REPORT
@@ -20,13 +28,31 @@ from textkin_schema.records.findings import Suggestion, Suggestions
 from textkin_schema.records.reports import ModelInfo, RunReport
 from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
-from textkin_workers.steps.survey import survey_project
+from textkin_workers.steps.drift import baseline_of, newer_texts
+from textkin_workers.steps.survey import Survey, survey_project
 
 logger = logging.getLogger("textkin.workers")
 
 
+class _Group(NamedTuple):
+    name: str
+    size: int
+    uids: list[int]
+    #: The group needs this many more labels to be learnt.
+    lacking: int
+
+
+class _Pick(NamedTuple):
+    row: int
+    cluster: str
+    size: int
+    new: bool
+
+
 def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
     survey, count = survey_project(store, job), job.options.asked.count
+    groups = _new_groups(store, job, survey.corpus)
+    survey.wanted = [text for group in groups for text in group.uids]
     report_progress("Choosing texts")
     columns = job.options.train.recipe.linked_columns
     questions = texts.questions(store, survey.uids(survey.sample), columns)
@@ -51,19 +77,63 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
             doubt = suggesting.doubts(scores, thresholds)
             today = _names_today(store, job.project, info)
             answers = [_renamed(answer, today) for answer in answers]
-        sample, labelled = survey.points
+        bodies = [read(question.text) for question in questions]
         found.texts = [
             Suggestion(
-                id=questions[row].id,
-                text=questions[row].text,
-                stands_for=survey.scaled_up(size),
-                prediction=answers[row] if answers else None,
+                id=questions[pick.row].id,
+                text=questions[pick.row].text,
+                stands_for=pick.size,
+                cluster=pick.cluster,
+                new=pick.new,
+                prediction=answers[pick.row] if answers else None,
             )
-            for row, size in zip(
-                *suggesting.pick(sample[rows], labelled, doubt, count), strict=True
-            )
+            for pick in _picks(survey, rows, bodies, doubt, groups, count)
         ]
     return Outcome(REPORT.dump(RunReport(suggestions=found)))
+
+
+def _new_groups(store: Store, job: Job, listing: Listing) -> list[_Group]:
+    """Find the groups that came after the model, and that have hardly a label yet."""
+    batch = None if job.model is None else newer_texts(store, job, listing, SMALLEST_GROUP)
+    if not (batch and batch.answers):
+        return []
+    comparison, found = Comparison(baseline_of(store, job), batch), []
+    for rows, group in zip(comparison.groups, comparison.named_groups(), strict=True):
+        members = (batch.answers[row] for row in rows)
+        uids = [texts.text_uid(job.project, one.id, one.text) for one in members]
+        # A text may have been ingested since the listing was made.
+        uids = np.intersect1d(uids, listing.uids).tolist()
+        if (lacking := THIN - sum(text in listing.labels for text in uids)) > 0:
+            found.append(_Group(group.name, group.size, uids, lacking))
+    return found
+
+
+def _picks(
+    survey: Survey,
+    rows: list[int],
+    bodies: list[str],
+    doubt: Floats | None,
+    groups: list[_Group],
+    count: int,
+) -> Iterator[_Pick]:
+    """Pick among these rows of the sample. The new groups come first, and take turns."""
+    points, labelled = survey.points[0][rows], survey.points[1]
+    left, turns = np.ones(len(rows), bool), []
+    for group in groups:
+        own = np.flatnonzero(left & np.isin(survey.sample[rows], survey.bodies(group.uids)))
+        if len(own):
+            picks = own[suggesting.pick(points[own], labelled, None, group.lacking)[0]]
+            left[picks] = False
+            turns.append([_Pick(row, group.name, group.size, True) for row in picks])
+    first = [pick for turn in zip_longest(*turns) for pick in turn if pick][:count]
+    yield from first
+    if len(first) < count and len(rest := np.flatnonzero(left)):
+        fixed, doubt = np.vstack([labelled, points[~left]]), None if doubt is None else doubt[rest]
+        picks, sizes = suggesting.pick(points[rest], fixed, doubt, count - len(first))
+        phrases, clusters = Phrases.of(bodies), suggesting.clusters(points[rest], picks, sizes)
+        for row, size, members in zip(rest[picks], sizes, clusters, strict=True):
+            name = name_from(phrases.telling(rest[members]))
+            yield _Pick(row, name, survey.scaled_up(size), False)
 
 
 def _names_today(store: Store, project: str, model: ModelInfo) -> dict[str, str]:

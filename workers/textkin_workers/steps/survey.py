@@ -1,18 +1,19 @@
-"""A project's texts as points, for the jobs that look at them all: `suggest` and `audit`."""
+"""A project's texts as points, for the jobs that look at them all, such as `suggest`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from textkin_graphstore.connection import Store
-from textkin_models.hin.novelty import blended
-from textkin_models.normalisation import unit_rows
+from textkin_models.advice.communities import dense
+from textkin_models.hin.novelty import NoveltyDetector, blended
+from textkin_models.text.copies import near_copies
 from textkin_schema.arrays import Floats, Ints, Labelled
 from textkin_schema.corpus import Corpus
 from textkin_schema.errors import InputError
-from textkin_schema.jobs import Job
+from textkin_schema.jobs import Job, Outcome
 from textkin_schema.options.hgat import GraphOptions
 from textkin_workers.corpus import corpus_for
 from textkin_workers.encoding import planned_encoder
@@ -22,9 +23,13 @@ from textkin_workers.methods import METHODS
 #: The most unlabelled texts that are looked at.
 SAMPLE = 10_000
 
-_TF_IDF_WIDTH = 128
 # This graph serves the methods whose own does not say which texts are alike.
 _PLAIN_GRAPH = GraphOptions(topics=0, words=False, entities=("none",))
+
+
+def build_graph(store: Store, job: Job, payload: bytes) -> Outcome:
+    survey_project(store, job)
+    return Outcome()
 
 
 def survey_project(store: Store, job: Job) -> "Survey":
@@ -45,15 +50,18 @@ class Survey:
 
     graph: StoredHin
     corpus: Corpus
+    #: These texts are in the sample whatever their hashes, unless they are labelled.
+    wanted: Sequence[int] = ()
 
     @cached_property
     def unlabelled(self) -> Ints:
         return np.setdiff1d(np.arange(len(self.graph.nodes.digests)), self.labelled.nodes)
 
-    @property
+    @cached_property
     def sample(self) -> Ints:
         """Return a fair sample of the unlabelled nodes, which are in the order of their hashes."""
-        return self.unlabelled[:SAMPLE]
+        wanted = np.intersect1d(self.bodies(self.wanted), self.unlabelled)
+        return np.union1d(self.unlabelled[:SAMPLE], wanted)
 
     def uids(self, nodes: Ints) -> list[int]:
         return list(self.graph.nodes.uids[nodes].tolist())
@@ -68,16 +76,16 @@ class Survey:
     @cached_property
     def points(self) -> tuple[Floats, Floats]:
         """Return dense unit vectors of the sample and of the labelled texts."""
-        features = blended(self.graph, np.append(self.sample, self.labelled.nodes[:SAMPLE]))
-        if not isinstance(features, np.ndarray):
-            from sklearn.utils.extmath import randomized_svd
-
-            if min(features.shape) > _TF_IDF_WIDTH:
-                left, lengths, _ = randomized_svd(features, _TF_IDF_WIDTH, random_state=0)
-                features = unit_rows(left * lengths)
-            else:
-                features = features.toarray()
+        features = dense(blended(self.graph, np.append(self.sample, self.labelled.nodes[:SAMPLE])))
         return features[: len(self.sample)], features[len(self.sample) :]
+
+    @cached_property
+    def novelty(self) -> Floats | None:
+        """Return the sample's novelty, or None if too few texts are labelled to judge by."""
+        detector = NoveltyDetector(self.graph, self.graph.analyser.centre, self.labelled)
+        labelled = self.corpus.bodies(self.uids(self.labelled.nodes))
+        detector.judge_by_labelled(near_copies(list(labelled)))
+        return detector.novelty(self.graph, self.sample)
 
     @cached_property
     def labelled(self) -> Labelled:

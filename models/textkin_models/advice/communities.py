@@ -1,0 +1,148 @@
+"""Divides texts into the communities of their similar-text graph.
+
+Each text's vector is replaced by where short random walks from it end, which draws a community
+together and blurs what is peculiar to one text. k-means then cuts the graph into as many parts as
+are asked for, as in Zhang et al. (2019), "Attributed graph clustering via adaptive graph
+convolution".
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, diags_array
+from sklearn.cluster import AgglomerativeClustering, KMeans
+from sklearn.utils.extmath import randomized_svd
+
+from textkin_models.backends.on_numpy import NUMPY
+from textkin_models.normalisation import unit_rows
+from textkin_models.search.exact import ExactSearch
+from textkin_models.search.nearest import nearest_within
+from textkin_schema.arrays import Features, Floats, Ints
+
+#: Fewer texts than this are no class.
+SMALLEST_GROUP = 5
+
+_NEIGHBOURS = 10
+_NARROWEST, _WIDEST = 16, 128
+# k-means is started afresh until about this many centres have been tried, and at most 10 times.
+_CENTRES_TRIED = 250
+_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
+# Modularity is flat near its top, and a shorter list is the easier to read.
+_NEARLY_BEST = 0.97
+
+# Whether a label covers texts is judged for small communities, of about this many.
+_PATCH, _MOST_PATCHES = 30, 200
+_NOVEL_ABOVE = 0.8
+# A name covers the communities that are at least this near, as a share of its nearest one's cosine.
+_NEAR_A_NAME = 0.6
+_ONE_CLASS_FROM = 0.3
+
+
+def dense(features: Features, width: int = _WIDEST) -> Floats:
+    """Return an encoder's features as they are, and TF-IDF in its main directions."""
+    if isinstance(features, np.ndarray):
+        return features
+    if min(features.shape) <= width:
+        small: Floats = features.toarray()
+        return small
+    left, lengths, _ = randomized_svd(features, width, random_state=0)
+    return unit_rows(left * lengths)
+
+
+def similar_texts(points: Floats) -> csr_array:
+    """Return the undirected graph that links each unit vector to its nearest, by their cosine."""
+    links = nearest_within(ExactSearch(points, NUMPY), points, _NEIGHBOURS, "texts")
+    return csr_array(links + links.T)
+
+
+def random_walk(links: csr_array) -> csr_array:
+    """Return the chances of one step along the links. A text that has none stays where it is."""
+    links = links + diags_array((links.sum(axis=1) == 0).astype(np.float32))
+    return csr_array(diags_array(1 / links.sum(axis=1)) @ links, dtype=np.float32)
+
+
+def typical_first(points: Floats, rows: Ints) -> Ints:
+    return rows[np.argsort(-points[rows] @ points[rows].sum(axis=0), kind="stable")]
+
+
+@dataclass
+class Communities:
+    """The communities among one or more texts, which are given as centred unit vectors."""
+
+    points: Floats
+
+    def split(self, count: int | None = None) -> Ints:
+        """Number each text's community. With no `count`, modularity says how many there are."""
+        if count is None:
+            counts = [n for n in _COUNTS if n * SMALLEST_GROUP <= len(self.points)] or [1]
+            merits = np.array([self._modularity(self._cut(n, starts=1)) for n in counts])
+            count = counts[int(np.argmax(merits >= _NEARLY_BEST * merits.max()))]
+        return self._cut(count, int(np.clip(_CENTRES_TRIED // count, 1, 10)))
+
+    def uncovered(
+        self, labelled: NDArray[np.bool_], novelty: Floats | None, names: Floats
+    ) -> NDArray[np.int64]:
+        """Number the communities of the unlabelled texts that fit no label, and give others -1.
+
+        `novelty` is that of the unlabelled texts, if it is known, and `names` has the vectors of
+        the labels that have only a name.
+        """
+        patches = int(np.clip(len(labelled) // _PATCH, 2, _MOST_PATCHES))
+        patch_of = self.split() if novelty is None else self._cut(max(patches, 8), starts=1)
+        centres = unit_rows(_members(patch_of) @ self._smoothed)
+        sizes = np.bincount(patch_of[~labelled], minlength=len(centres))
+        known = np.bincount(patch_of[labelled], minlength=len(centres))
+        if novelty is None:
+            free = known == 0
+        else:
+            # One labelled text may have strayed into a community that is not its label's.
+            novel = np.bincount(patch_of[~labelled], novelty, len(centres)) > _NOVEL_ABOVE * sizes
+            free = novel & (known <= 1)
+        cosines = centres @ names.T
+        free &= ~(cosines >= _NEAR_A_NAME * cosines.max(axis=0).clip(1e-6)).any(axis=1)
+        class_of = np.where(free, np.arange(len(free)), -1)
+        if novelty is not None and (joinable := free & centres.any(axis=1)).sum() > 1:
+            joining = AgglomerativeClustering(
+                None, metric="cosine", linkage="average", distance_threshold=1 - _ONE_CLASS_FROM
+            )
+            class_of[joinable] = len(free) + joining.fit_predict(centres[joinable])
+        return np.where(labelled, -1, class_of[patch_of])
+
+    def _cut(self, count: int, starts: int) -> Ints:
+        # Directions beyond the main ones tell texts of one community apart.
+        points = unit_rows(self._main_directions[:, : max(2 * count, _NARROWEST)].copy())
+        count = min(count, len(np.unique(points.round(3), axis=0)))
+        if count < 2:
+            return np.zeros(len(points), np.int64)
+        found = KMeans(count, n_init=starts, random_state=0).fit_predict(points)
+        numbers: Ints = np.unique(found, return_inverse=True)[1]
+        return numbers
+
+    def _modularity(self, community_of: Ints) -> float:
+        members = _members(community_of)
+        shares = (members @ self._links @ members.T).toarray() / max(self._links.sum(), 1e-12)
+        return float(shares.trace() - np.square(shares.sum(axis=1)).sum())
+
+    @cached_property
+    def _links(self) -> csr_array:
+        return similar_texts(self.points)
+
+    @cached_property
+    def _smoothed(self) -> Floats:
+        walk = random_walk(self._links)
+        one = walk @ self.points
+        two = walk @ one
+        return unit_rows(one + two + 2 * (walk @ (walk @ two)))
+
+    @cached_property
+    def _main_directions(self) -> Floats:
+        directions = np.linalg.eigh(self._smoothed.T @ self._smoothed)[1]
+        points: Floats = self._smoothed @ directions[:, ::-1][:, :_WIDEST]
+        return points
+
+
+def _members(community_of: Ints) -> csr_array:
+    texts = np.arange(len(community_of))
+    return csr_array((np.ones(len(texts), np.float32), (community_of, texts)))

@@ -1,0 +1,1 @@
+"""Compares a batch of texts with those that a model was trained on."""
