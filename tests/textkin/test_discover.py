@@ -23,7 +23,7 @@ def test_from_no_labels_to_a_model_through_proposals(tiny_encoder):
     project = new_project(made_up(120, labelled=0))
     with pytest.raises(InputError, match="no proposed classes"):
         project.discover("more")
-    first = project.discover(2, encoder=tiny_encoder)
+    first = project.discover(2, encoder="none")
     found = project.discover("more")
     assert sorted(subjects(found), key=min) == [{"birds"}, {"fruit"}, {"tools"}]
     assert sum(one.size for one in found.classes) == found.texts == 120

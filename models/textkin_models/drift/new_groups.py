@@ -32,7 +32,7 @@ _NEIGHBOURHOODS = (6, 9, 13, 19, 28, 42, 64, 96, 144)
 # Only texts above this rank in novelty are scanned, which clears the known classes away.
 _SCANNED_ABOVE = 0.7
 _KIN_SHARE = 0.6
-_ROUNDS = 3
+_ROUNDS, _EDGE = 3, 0.6
 # In a large batch even slight changes are beyond chance.
 _LEAST_SHARE, _LEAST_GROWTH = 0.01, 3
 # A label covers a group whose texts are no more novel than this, or that holds its labelled texts.
@@ -96,12 +96,16 @@ class Scan:
         share, points = self.in_batch.mean(), self._smoothed[rows]
         sizes = np.arange(1, len(rows) + 1)
         for _ in range(_ROUNDS):
-            order = rows[np.argsort(-(points @ self._smoothed[seeds].sum(axis=0)), kind="stable")]
+            centre = self._smoothed[seeds].sum(axis=0)
+            order = rows[np.argsort(-(points @ centre), kind="stable")]
             rates = np.maximum(self.in_batch[order].cumsum() / sizes, share)
             evidence = sizes * (rel_entr(rates, share) + rel_entr(1 - rates, 1 - share))
             ball = order[: evidence.argmax() + 1]
             seeds = ball[self.in_batch[ball]]
-        return ball
+        # The likeliest edge takes in any batch text that happens to lie next, however far that is.
+        cosines = self._smoothed[ball] @ centre
+        near: Ints = ball[cosines >= _EDGE * np.median(cosines)]
+        return near
 
     def _is_large(self, ball: Ints) -> bool:
         new, old = self.in_batch[ball].sum(), (~self.in_batch[ball]).sum()

@@ -1,9 +1,12 @@
 """The routes of discover and drift, and the graph before there is a model."""
 
+import pytest
+
 from tests.corpus import made_up, new_project, write_csv
 from tests.textkin.test_drift import NEW, batch
 
 
+@pytest.mark.slow
 def test_a_graph_is_built_and_proposals_are_accepted(api):
     at = f"/api/projects/{new_project(made_up(60, labelled=0)).name}"
     assert api.read(at)["graph"] is None and api.get(f"{at}/discover").status_code == 404
