@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from textkin.client import delivery
 from textkin.client.arguments import StrPath
 from textkin.client.sources import open_optional
+from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job, Kind
 from textkin_schema.records.reports import RunReport
+from textkin_schema.scope import target_of
 from textkin_schema.settings import Settings, load_settings
 from textkin_workers.runner.ownership import release_abandoned
 from textkin_workers.submission import OpenJob, reopened_job
@@ -31,7 +33,9 @@ class Jobs:
     ) -> list[Job]:
         """List the jobs, or those of one kind or of several, the newest first."""
         kinds = [kind] if isinstance(kind, str) else kind or []
-        return jobs.list_jobs(self._tidied_store(), project, limit, kinds)
+        store = self._tidied_store()
+        name = project and projects.resolve(store, project)
+        return jobs.list_jobs(store, name, limit, kinds, name and target_of(name))
 
     def get(self, job: str) -> Job:
         return jobs.get_job(self._tidied_store(), job)

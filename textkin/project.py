@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Unpack
 
-from textkin.client import answering, delivery, discovery, feeding
+from textkin.client import answering, delivery, discovery, feeding, targets
 from textkin.client.arguments import (
     ClassifyArgs,
     EvaluateArgs,
@@ -20,7 +20,7 @@ from textkin.client.arguments import (
     read_options,
 )
 from textkin.client.placing.arrival import Arrival, Visitor
-from textkin.client.remembering import reading_for
+from textkin.client.remembering import for_labels, reading_for
 from textkin.client.report import report_path, write_report
 from textkin.client.requests import TrainRequest
 from textkin.client.sources import announce, is_file, open_labelled, open_optional
@@ -39,15 +39,17 @@ from textkin_schema.records.findings import Audit, Suggestions
 from textkin_schema.records.groups import Discovery, Drift
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import (
-    ClassifyReport,
     Evaluation,
+    FileReport,
     GraphInfo,
     ModelInfo,
     RunReport,
+    TargetReport,
 )
 from textkin_schema.records.sources import SourceChoice
 from textkin_schema.records.volumes import Volumes
 from textkin_schema.rows import Prediction, ReadOptions, Row
+from textkin_schema.scope import scope, target_of
 from textkin_workers.submission import required
 
 
@@ -84,13 +86,17 @@ class Project(StoredProject):
         delivery.check(self._settings, out, source, force)
         with (
             self._arriving(source, training.reading, as_source, to_run=True) as file,
-            Verbs(self._store, file.project).run(file, training, abstain, sync) as job,
+            self._verbs_for(file).run(file, training, abstain, sync) as job,
+            ExitStack() as stack,
         ):
             job.complete("ingest")
             job.complete("train")
+            further = targets.run_targets(self._store, job.stored(), file.table, training, stack)
             # Each part is classified and then written, so a pipe gets its first rows early.
-            delivery.write_predictions(self._settings, job, file.table, out, force)
-            return job.collect(out)
+            delivery.write_predictions(self._settings, job, file.table, out, force, further)
+            report = job.collect(out)
+            report.targets = {t: TargetReport(**dict(one.collect())) for t, one in further.items()}
+            return report
 
     def ingest(
         self,
@@ -119,7 +125,9 @@ class Project(StoredProject):
             if self._name is None:
                 table = reader.table(how)
             else:
-                table, _ = Visitor(self._store, reader, how).read_in(self._name)
+                table, _ = Visitor(self._store, reader, how).read_in(
+                    projects.resolve(self._store, self._name)
+                )
             announce(source, table)
             return feeding.preview(table)
 
@@ -165,8 +173,11 @@ class Project(StoredProject):
         options: Mapping[str, object] | None = None,
         force: bool = False,
         **arguments: Unpack[ClassifyArgs],
-    ) -> ClassifyReport:
-        """Classify into the file `out`. Stored texts get their edges even with no `out`."""
+    ) -> FileReport:
+        """Classify into the file `out`. Stored texts get their edges even with no `out`.
+
+        Unless a `model` is named, a source gets the answers for each further label column too.
+        """
         abstain, rest = abstain_options(arguments)
         how = read_options(rest)
         if out is not None:
@@ -175,10 +186,20 @@ class Project(StoredProject):
         with (
             open_optional(source, how) as table,
             self._verbs.classify(_rows(table), how, model, options, abstain) as job,
+            ExitStack() as stack,
         ):
+            further = {}
+            if table and model is None:
+                further = targets.classify_targets(
+                    self._store,
+                    self.name,
+                    lambda verbs: verbs.classify(table.rows(), how, None, None, abstain),
+                    stack,
+                )
             if out is not None:
-                delivery.write_predictions(self._settings, job, table, out, force)
-            return required(job.collect(out).classify)
+                delivery.write_predictions(self._settings, job, table, out, force, further)
+            counts = {target: required(one.collect().classify) for target, one in further.items()}
+            return FileReport(**dict(required(job.collect(out).classify)), targets=counts)
 
     def evaluate(
         self,
@@ -201,7 +222,7 @@ class Project(StoredProject):
 
         how = reading_for(self._store, self.name, model, read_options(rest))
         info = trained.find_model(self._store, self.name, model)
-        with open_labelled(source, how, info.labels) as table:
+        with open_labelled(source, for_labels(self._store, self.name, how), info.labels) as table:
             by = (
                 None if by is None else stored_name(by, table.columns.extra, "file", "other column")
             )
@@ -226,7 +247,7 @@ class Project(StoredProject):
                 sync, choice = rest.pop("sync", False), rest.pop("as_source", None)
                 training = TrainRequest.of(rest)
                 file = stack.enter_context(self._arriving(source, training.reading, choice, True))
-                opening = Verbs(self._store, file.project).run(file, training, abstain, sync)
+                opening = self._verbs_for(file).run(file, training, abstain, sync)
             elif verb == "ingest" and source is not None:
                 sync, choice = rest.pop("sync", False), rest.pop("as_source", None)
                 file = stack.enter_context(self._arriving(source, read_options(rest), choice))
@@ -247,7 +268,10 @@ class Project(StoredProject):
                     "What can be left to the workers is classify, run or ingest with a file, "
                     "and train, evaluate, suggest or audit without one."
                 )
-            return stack.enter_context(opening).detach()
+            job = stack.enter_context(opening).detach()
+        if job.hands_out_predictions and source is not None and job.target is None:
+            targets.warn_of_passed_over(self._store, job.project)
+        return job
 
     def suggest(
         self,
@@ -352,6 +376,10 @@ class Project(StoredProject):
     def _verbs(self) -> Verbs:
         return Verbs(self._store, self.name)
 
+    def _verbs_for(self, file: Arrival) -> Verbs:
+        """The file's project need not exist yet."""
+        return Verbs(self._store, scope(file.project, target_of(self._name or "")))
+
     @contextmanager
     def _arriving(
         self, source: Source, how: ReadOptions, choice: SourceChoice, to_run: bool = False
@@ -362,9 +390,10 @@ class Project(StoredProject):
             visitor = Visitor(store, reader, how, choice, source)
             if self._name is None and (to_run or not projects.own_project_names(store)):
                 file = visitor.into_own_project(whole=to_run)
+                self._name = file.project
             else:
-                file = visitor.into(self._name or self.name, whole=to_run)
-            self._name = file.project
+                self._name = projects.resolve(store, self._name or self.name)
+                file = visitor.into(self._name, whole=to_run)
             announce(source, file.table)
             yield file
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from textkin.client.arguments import StrPath
+from textkin.project import Project
 from textkin.upkeep import archive, deletion
 from textkin.upkeep.backup import ConfirmReplace, check, restore
 from textkin_graphstore import projects
@@ -11,6 +12,7 @@ from textkin_graphstore.layout import open_store
 from textkin_graphstore.model import trained
 from textkin_schema.errors import InputError
 from textkin_schema.records.upkeep import BackupInfo, ProjectSummary
+from textkin_schema.scope import address_of, target_of
 from textkin_schema.settings import Settings, load_settings
 
 
@@ -26,21 +28,37 @@ class Projects:
 
     def get(self, name: str) -> ProjectSummary:
         store = open_store(self._settings)
-        states = projects.project_states(store)
+        name, states = projects.resolve(store, name), projects.project_states(store)
         if name not in states:
             raise InputError(f"There is no project {name!r}. `textkin projects` lists them.")
         count, labelled = texts.count_texts(store, name)
         return ProjectSummary(
-            name=name,
+            name=address_of(name),
             texts=count,
             labelled=labelled,
-            models=trained.count_models(store, name),
+            models=len(
+                trained.list_models(store, name)
+                if target_of(name)
+                else trained.all_numbers(store, name)
+            ),
             unfinished=states[name],
+            target=target_of(name) or None,
         )
 
     def delete(self, name: str) -> None:
-        """Delete a project with all that it has. After an interruption, a repeat goes on."""
-        deletion.delete_project(open_store(self._settings), self.get(name).name)
+        """Delete a project with all that it has. After an interruption, a repeat goes on.
+
+        PROJECT:TARGET deletes only that label column, with its models.
+        """
+        store = open_store(self._settings)
+        if not target_of(name := projects.resolve(store, name)):
+            return deletion.delete_project(store, self.get(name).name)
+        column = Project(name, settings=self._settings)
+        if numbers := [model.number for model in column.models.list()]:
+            column.models.demote()
+            column.models.delete(*numbers)
+        column.labels.delete(*column.labels.list())
+        projects.drop_target(store, name)
 
     def restore(
         self, backup: StrPath, *, replace: bool | ConfirmReplace = False, dry_run: bool = False

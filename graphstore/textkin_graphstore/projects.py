@@ -2,11 +2,13 @@
 
 import shlex
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from textkin_graphstore.connection import Store
 from textkin_schema.errors import InputError
 from textkin_schema.keys import label_key, uid
+from textkin_schema.limits import MAX_TARGETS
+from textkin_schema.scope import MAIN, scope, target_of
 
 #: The name of an estimator's temporary project begins with this prefix.
 SCRATCH = "textkin-scratch-"
@@ -34,10 +36,17 @@ MATCH (p:Textkin {uid: $uid})
 SET p.columns = p.columns + [name IN $names WHERE NOT name IN p.columns],
     p.text_columns = p.text_columns + [name IN $texts WHERE NOT name IN p.text_columns]
 """
+_TARGETS = "MATCH (p:Textkin {uid: $uid}) UNWIND p.targets AS target RETURN target"
+ADD_TARGETS = """
+MATCH (p:Textkin {uid: $uid})
+SET p.targets = coalesce(p.targets, []) + [t IN $targets WHERE NOT t IN coalesce(p.targets, [])],
+    p.columns = [name IN p.columns WHERE NOT name IN $targets]
+"""
+_DROP_TARGET = "MATCH (p:Textkin {uid: $uid}) SET p.targets = [t IN p.targets WHERE t <> $target]"
 _CREATE_LABELS = """
 UNWIND $labels AS label
 MERGE (l:Textkin {uid: label.uid})
-ON CREATE SET l:Label, l.project = $project, l.name = label.name
+ON CREATE SET l:Label, l.project = $project, l.target = nullIf($target, ''), l.name = label.name
 """
 _DESCRIBE_LABELS = """
 UNWIND $labels AS label
@@ -45,11 +54,12 @@ MATCH (l:Textkin {uid: label[0]})
 SET l.description = coalesce(label[1], l.description, '')
 """
 _DESCRIPTIONS = """
-MATCH (l:Label:Textkin {project: $project}) WHERE l.description IS NOT NULL
+MATCH (l:Label:Textkin {project: $project})
+WHERE coalesce(l.target, '') = $target AND l.description IS NOT NULL
 RETURN l.name AS name, l.description ORDER BY name
 """
 _LABELS = """
-MATCH (l:Label:Textkin {project: $project})
+MATCH (l:Label:Textkin {project: $project}) WHERE coalesce(l.target, '') = $target
 RETURN l.name AS name, COUNT { (l)<-[:LABELED]-() } AS texts ORDER BY name
 """
 
@@ -59,7 +69,13 @@ def project_uid(project: str) -> int:
 
 
 def label_uid(project: str, name: str) -> int:
-    return uid("label", project, label_key(name))
+    target = target_of(project)
+    return uid("label", project, label_key(name), *([target] if target else []))
+
+
+def scoped(project: str) -> dict[str, Any]:
+    """Return the parameters by which a query keeps to one column's labels or models."""
+    return {"project": project, "target": target_of(project)}
 
 
 def create_project(store: Store, project: str) -> None:
@@ -132,9 +148,36 @@ def add_columns(store: Store, project: str, extra: list[str], text: str | None) 
     store.write(_ADD_COLUMNS, uid=project_uid(project), names=extra, texts=[text] if text else [])
 
 
+def targets(store: Store, project: str) -> list[str]:
+    """List the further label columns, in the order in which they came."""
+    return [found[0] for found in store.read(_TARGETS, uid=project_uid(project))]
+
+
+def add_targets(store: Store, project: str, names: list[str]) -> None:
+    """Add label columns. One that was among the other columns is so no longer."""
+    if names:
+        if len({*names, *targets(store, project)}) > MAX_TARGETS:
+            raise InputError(f"A project can have {MAX_TARGETS} further label columns.")
+        store.write(ADD_TARGETS, uid=project_uid(project), targets=names)
+
+
+def drop_target(store: Store, project: str) -> None:
+    store.write(_DROP_TARGET, uid=project_uid(project), target=target_of(project))
+
+
+def resolve(store: Store, name: str) -> str:
+    """Return the scope that PROJECT:TARGET stands for. Any other name is a project's own."""
+    if ":" in name and target_of(name) == MAIN and not store.read(_STATE, uid=project_uid(name)):
+        for at in (at for at, character in enumerate(name) if character == ":"):
+            for target in targets(store, name[:at]):
+                if label_key(target) == label_key(name[at + 1 :]):
+                    return scope(name[:at], target)
+    return name
+
+
 def create_labels(store: Store, project: str, names: Iterable[str]) -> None:
     labels = [{"uid": label_uid(project, name), "name": name} for name in sorted(names)]
-    store.write(_CREATE_LABELS, project=project, labels=labels)
+    store.write(_CREATE_LABELS, **scoped(project), labels=labels)
 
 
 def describe_labels(store: Store, project: str, descriptions: Mapping[str, str | None]) -> None:
@@ -145,9 +188,9 @@ def describe_labels(store: Store, project: str, descriptions: Mapping[str, str |
 
 def label_descriptions(store: Store, project: str) -> dict[str, str]:
     """Map each label that was added by name to its description, which may be empty."""
-    return {record[0]: record[1] for record in store.read(_DESCRIPTIONS, project=project)}
+    return {record[0]: record[1] for record in store.read(_DESCRIPTIONS, **scoped(project))}
 
 
 def label_counts(store: Store, project: str) -> dict[str, int]:
     """Count the texts of each label, including labels that no text has."""
-    return {record["name"]: record["texts"] for record in store.read(_LABELS, project=project)}
+    return {record["name"]: record["texts"] for record in store.read(_LABELS, **scoped(project))}

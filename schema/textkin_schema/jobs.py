@@ -16,6 +16,7 @@ from textkin_schema.records.ingest import SentReport
 from textkin_schema.records.reports import RunReport
 from textkin_schema.records.sources import Original
 from textkin_schema.rows import ReadOptions
+from textkin_schema.scope import MAIN, scope
 
 Kind = Literal[
     "ingest",
@@ -153,6 +154,8 @@ class Job(BaseModel):
 
     id: str
     project: str
+    #: The job is about this further label column, and `project` is then its scope.
+    target: str | None = None
     kind: Kind
     options: JobOptions
     state: State
@@ -180,6 +183,9 @@ class Job(BaseModel):
     result: RunReport | None = None
     #: If true, the job's predictions have been removed from the store.
     collected: bool = False
+
+    def model_post_init(self, context: Any) -> None:
+        self.project = scope(self.project, self.target or MAIN)
 
     @property
     def hands_out_predictions(self) -> bool:

@@ -7,6 +7,8 @@ MAX_LABEL_CHARS = 500
 MAX_DESCRIPTION_CHARS = 2_000
 MAX_LABELS_PER_TEXT = 1_000
 MAX_LABELS = 10_000
+#: This bounds a project's further label columns.
+MAX_TARGETS = 20
 #: This bounds a line, or a quoted row of several. The longest text fits even as JSON escapes.
 MAX_LINE_CHARS = 2_000_000
 MAX_COLUMNS = 5_000

@@ -28,6 +28,8 @@ class IncomingText(NamedTuple):
     handle: str | None = None
     #: A refused row changes nothing, but still stands for its text when others are removed.
     refused: bool = False
+    #: These are the labels in each further label column that the file has.
+    targets: tuple[tuple[str, list[str]], ...] = ()
 
 
 class Outline(NamedTuple):

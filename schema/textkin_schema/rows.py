@@ -17,6 +17,8 @@ class ReadOptions(BaseModel):
     text_column: str | list[str] | None = None
     #: Several label columns each hold labels, or else a 0 or a 1 for the class that they name.
     label_column: str | list[str] | None = None
+    #: Each of these columns holds labels of its own kind, and gets its own model.
+    also_predict: str | list[str] | None = None
     #: `NO_IDS` says that no column holds ids, unless one has that name.
     id_column: str | None = None
     no_labels: bool = False
@@ -35,6 +37,10 @@ class ReadOptions(BaseModel):
     #: A model was trained on these sets of columns. If no text column is named, the file's texts
     #: are in the first set that it has. A model from before they were recorded has no set.
     known_texts: list[list[str]] | None = None
+    #: The project has these targets, which are found in the file by their names.
+    known_targets: list[str] = []
+    #: If no label column is named, only this target's column counts as one.
+    labels_of: str | None = None
 
     @property
     def text_columns(self) -> list[str]:
@@ -44,6 +50,11 @@ class ReadOptions(BaseModel):
     @property
     def label_columns(self) -> list[str]:
         given = self.label_column
+        return [given] if isinstance(given, str) else given or []
+
+    @property
+    def further_columns(self) -> list[str]:
+        given = self.also_predict
         return [given] if isinstance(given, str) else given or []
 
     @property
@@ -73,6 +84,8 @@ class Layout(BaseModel):
     #: Joined columns are shown as "title + body".
     text_column: str | None = None
     label_column: str | None = None
+    #: These are the further label columns, as the project spells them.
+    targets: list[str] = []
     id_column: str | None = None
 
 
@@ -91,6 +104,8 @@ class Row:
     fault: str | None = None
     #: An earlier row has this text and its labels, as a tool wrote a row for each annotation.
     repeats: bool = False
+    #: These are the labels in each further label column that the file has.
+    targets: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 class Prediction(BaseModel):

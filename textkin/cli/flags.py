@@ -33,7 +33,9 @@ def _option(flag: Flag) -> Any:
 
 _ENDINGS = one_of(f".{format_.endings[0]}" for format_ in FORMATS.values() if format_.writer)
 
-ProjectName = Annotated[str | None, text_flag("--project", "NAME", "The project to work on.")]
+ProjectName = Annotated[
+    str | None, text_flag("--project", "NAME", "The project, or PROJECT:COLUMN.")
+]
 Json = Annotated[bool, switch("--json", "Print one JSON document.")]
 Out = Annotated[str | None, text_flag("--out", "FILE", f"Ends in {_ENDINGS}, or is -.")]
 Force = Annotated[bool, switch("--force", "Replace a file that is already there.")]

@@ -143,6 +143,10 @@ class ReadArgs(TypedDict, total=False):
             list[str],
         ),
     ]
+    also_predict: Annotated[
+        str | int | Sequence[str | int] | None,
+        Flag("--also-predict C", "A further label column, which gets its own model.", list[str]),
+    ]
     id_column: Annotated[
         str | int | None, Flag("--id-column C", "The column with the ids, or none.")
     ]

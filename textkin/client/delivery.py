@@ -1,7 +1,7 @@
 """Writes a job's predictions to the caller's file."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from textkin.files.table import Table
 from textkin_schema.errors import InputError
 from textkin_schema.records.findings import Suggestions
 from textkin_schema.rows import Prediction
+from textkin_schema.scope import target_of
 from textkin_schema.settings import Settings
 from textkin_workers.submission import OpenJob
 
@@ -24,13 +25,22 @@ def check(settings: Settings, out: StrPath, source: Source | None, force: bool) 
 
 
 def write_predictions(
-    settings: Settings, job: OpenJob, table: Table | None, out: StrPath, force: bool
+    settings: Settings,
+    job: OpenJob,
+    table: Table | None,
+    out: StrPath,
+    force: bool,
+    further: Mapping[str, OpenJob] | None = None,
 ) -> None:
-    """Write the job's predictions a part at a time, added to the table's rows if there is one."""
+    """Write the job's predictions a part at a time, added to the table's rows if there is one.
+
+    The `further` jobs have classified the same table for other label columns.
+    """
     stored = job.stored()
     how: dict[str, Any] = {"force": force, "ledger": settings.ledger}
-    how["abstain"] = stored.options.caution
+    how |= {"abstain": stored.options.caution, "target": target_of(stored.project)}
     if table:
+        how["further"] = {target: one.predictions() for target, one in (further or {}).items()}
         output.write_labelled(out, table, _in_step(table, job.predictions()), **how)
     else:
         output.write_predictions(out, job.predictions(), **how)
@@ -42,7 +52,9 @@ def write_suggestions(
     settings: Settings, project: str, found: Suggestions, out: StrPath, force: bool
 ) -> None:
     """Write the texts with an empty label column, for a person to fill in and ingest."""
-    output.write_suggestions(out, found.texts, force=force, ledger=settings.ledger)
+    output.write_suggestions(
+        out, found.texts, force=force, ledger=settings.ledger, target=target_of(project)
+    )
     found.output = os.fspath(out)
     note_origin(settings, out, project)
 

@@ -14,6 +14,7 @@ from textkin_schema.keys import label_key
 from textkin_schema.limits import MAX_DESCRIPTION_CHARS
 from textkin_schema.names import checked_name
 from textkin_schema.records.groups import MOST_CLASSES, Discovery
+from textkin_schema.scope import target_of
 from textkin_workers.runner.holding import holding
 
 #: Classes are asked for by their number, or by comparison with the last discovery.
@@ -25,7 +26,7 @@ _STEP, _JOBS_LOOKED_AT = 1.5, 100
 
 
 def last_discovery(store: Store, project: str) -> tuple[Job, Discovery] | None:
-    for job in jobs.list_jobs(store, project, _JOBS_LOOKED_AT, ["discover"]):
+    for job in jobs.list_jobs(store, project, _JOBS_LOOKED_AT, ["discover"], target_of(project)):
         if job.result and job.result.discovery:
             return job, job.result.discovery
     return None

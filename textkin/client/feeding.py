@@ -5,7 +5,7 @@ import logging
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from textkin.client.pairing import with_handles
@@ -19,6 +19,7 @@ from textkin_schema.keys import body_digest, derived_id, label_key
 from textkin_schema.payloads import QUESTIONS, IncomingText, Outline, Question
 from textkin_schema.records.ingest import MAX_REFUSALS, Conflict, IngestReport, Refusal
 from textkin_schema.rows import Layout, Row
+from textkin_schema.scope import MAIN
 
 logger = logging.getLogger(__name__)
 
@@ -68,11 +69,11 @@ class Screening:
         self._names = {label_key(name): name for name in known}
         self._spellings: dict[str, str] = {}
         self._respelled = 0
+        self._counts: Counter[str] = Counter()
         self.report = IngestReport(layout=layout)
 
     def screened(self, rows: Iterable[Row]) -> Iterator[tuple[Row, str, list[str] | None]]:
         """Yield the rows with their ids and their labels' names, which a refused row lacks."""
-        counts: Counter[str] = Counter()
         with scratch_database() as seen:
             seen.execute("CREATE TABLE labelled (digest INTEGER PRIMARY KEY, line, labels, told)")
             for row, text_id, earlier in identified(row for row in rows if not row.repeats):
@@ -82,13 +83,22 @@ class Screening:
                     if earlier is None and len(text_id) <= limits.MAX_ID_CHARS:
                         yield row, text_id, None
                     continue
-                labels = list(dict.fromkeys(map(self._name_of, row.labels)))
-                if labels:
-                    counts.update(labels)
+                if labels := self.named(row.labels):
                     self._note_conflict(seen, row, sorted(labels))
                 yield row, text_id, labels
-        self.report.labels = dict(sorted(counts.items()))
+        self.report.labels = self.counts
         self._warn_of_unsplit_labels()
+
+    def named(self, spellings: Sequence[str]) -> list[str]:
+        """Return the names of one row's labels, and count them."""
+        labels = list(dict.fromkeys(map(self._name_of, spellings)))
+        if labels:
+            self._counts.update(labels)
+        return labels
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(sorted(self._counts.items()))
 
     def _reason_to_refuse(self, row: Row, earlier: int | None) -> str | None:
         if row.fault:
@@ -157,11 +167,10 @@ class Screening:
 def preview(table: Table) -> IngestReport:
     """Say what a table holds. The store is not asked, so every sound row counts as new."""
     table.labelling.review()
-    screening = Screening(table.layout)
-    rows = screening.screened(table.rows())
-    screening.report.new = sum(labels is not None for _, _, labels in rows)
-    screening.report.dry_run = True
-    return screening.report
+    feed = IngestFeed(table, {})
+    feed.report.new = sum(not text.refused for batch in feed.batches(0) for text in batch)
+    feed.report.dry_run = True
+    return feed.report
 
 
 def questions(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[Question]:
@@ -176,10 +185,13 @@ def question_parts(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[bytes
 
 
 class IngestFeed:
-    """Turns a table's rows into batches, and counts its labels and columns on the way."""
+    """Turns a table's rows into batches, and counts labels and columns. `known` are by target."""
 
-    def __init__(self, table: Table, known_labels: Iterable[str]) -> None:
-        self._table, self._screening = table, Screening(table.layout, known_labels)
+    def __init__(self, table: Table, known: Mapping[str, Iterable[str]]) -> None:
+        self._table, self._screening = table, Screening(table.layout, known.get(MAIN, ()))
+        self._of_targets = {
+            t: Screening(table.layout, known.get(t, ())) for t in table.layout.targets
+        }
         self._columns: dict[str, None] = {}
         self.report = self._screening.report
 
@@ -204,8 +216,12 @@ class IngestFeed:
                 yield IncomingText(row.line, text_id, None, [], {}, position, refused=True)
                 continue
             self._columns |= dict.fromkeys(row.extra)
-            yield IncomingText(row.line, text_id, row.text, labels, row.extra, position)
+            further = tuple((t, self._of_targets[t].named(given)) for t, given in row.targets)
+            yield IncomingText(
+                row.line, text_id, row.text, labels, row.extra, position, targets=further
+            )
             position += 1
+        self.report.targets = {target: one.counts for target, one in self._of_targets.items()}
 
 
 def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

@@ -49,7 +49,8 @@ def score(
     names = names_today(model.labels, renamed, label_counts(store, project))
     known = {names[label_key(renamed.get(name) or name)] for name in model.labels}
     outcomes: Counter[tuple[metrics.Labels, metrics.Labels]] = Counter()
-    each, values, owners = [], [], array("q")
+    each: list[tuple[metrics.Labels, metrics.Labels]] = []
+    values, owners = [], array("q")
     seen, read = 0, Cleaner.of(arrays).read
     for row, prediction in zip(scorable(rows), predictions, strict=True):
         labels = {names.setdefault(label_key(name), name) for name in row.labels}

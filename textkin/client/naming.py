@@ -12,6 +12,7 @@ from textkin.files.output import stem_of
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_schema.errors import InputError
+from textkin_schema.scope import address_of, scope
 from textkin_schema.settings import Settings
 
 _MAX_NAME = 200
@@ -25,7 +26,9 @@ def checked_name(name: str) -> str:
 
 def existing_name(store: Store, name: str | None) -> str:
     """Return the name if the project is usable, or with no name that of the only project."""
-    if name is not None and name in projects.project_names(store):
+    if name is not None and (name := projects.resolve(store, name)) in projects.project_names(
+        store
+    ):
         return name
     names = projects.own_project_names(store)
     if name is None and len(names) == 1:
@@ -35,7 +38,8 @@ def existing_name(store: Store, name: str | None) -> str:
     if not names:
         raise InputError("There is no project yet. `textkin run FILE` or `ingest` makes one.")
     fault = f"There is no project {name!r}" if name else "There are several projects"
-    raise InputError(f"{fault}. Choose with --project: {', '.join(names)}.")
+    further = [address_of(scope(one, t)) for one in names for t in projects.targets(store, one)]
+    raise InputError(f"{fault}. Choose with --project: {', '.join(sorted(names + further))}.")
 
 
 def name_for(source: Source | None) -> str:

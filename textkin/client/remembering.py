@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
 from textkin_models.text.language import ENGLISH_ENCODER
@@ -9,6 +10,7 @@ from textkin_schema.options.hgat import ENTITY_SOURCES
 from textkin_schema.options.training import NO_ENCODER
 from textkin_schema.records.description import DATA_SETTINGS, Description
 from textkin_schema.rows import ReadOptions
+from textkin_schema.scope import MAIN, scope, target_of
 
 #: This flag undoes each part of a description.
 _CLEARING = {
@@ -21,11 +23,25 @@ _CLEARING = {
 
 def reading_for(store: Store, project: str, model: int | None, asked: ReadOptions) -> ReadOptions:
     """Read the columns that a model was trained on, unless others are asked for."""
-    return asked.preferring(trained.find_model(store, project, model).text_columns)
+    known = {"known_targets": projects.targets(store, project)}
+    return asked.preferring(trained.find_model(store, project, model).text_columns).model_copy(
+        update=known
+    )
+
+
+def for_labels(store: Store, project: str, asked: ReadOptions) -> ReadOptions:
+    """Take as a file's labels only those of the column that the call is about."""
+    own = {
+        "known_targets": projects.targets(store, project),
+        "labels_of": target_of(project) or None,
+    }
+    return asked.model_copy(update=own)
 
 
 def last_description(store: Store, project: str) -> Description:
-    if not (models := trained.list_models(store, project)):
+    # A target begins as the main column is described, and so shares its graph.
+    models = trained.list_models(store, project) or trained.list_models(store, scope(project, MAIN))
+    if not models:
         return Description()
     if (newest := models[-1]).description:
         return newest.description

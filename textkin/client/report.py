@@ -13,6 +13,7 @@ from textkin_graphstore.model import maps, overview
 from textkin_schema.errors import InputError
 from textkin_schema.records.reports import Evaluation, ModelInfo
 from textkin_schema.records.volumes import Volumes
+from textkin_schema.scope import address_of
 
 #: With more labels than this, a list of the mistakes reads better than a grid.
 _LARGEST_MATRIX = 30
@@ -20,7 +21,9 @@ _LARGEST_MATRIX = 30
 
 def report_path(project: str, out: StrPath | None, force: bool, ledger: Path) -> Path:
     """Choose the report's path, and refuse one that cannot be written before any work is done."""
-    path = Path(re.sub(r"[^\w-]+", "_", project)[:60] + ".report.html" if out is None else out)
+    path = Path(
+        re.sub(r"[^\w-]+", "_", address_of(project))[:60] + ".report.html" if out is None else out
+    )
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"A report is an HTML file, so end {path} in .html.")
     require_writable(path, force=force, inputs=(), ledger=ledger)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import safetensors.numpy
 
 from textkin.client.arguments import LabelNames, Source, TrainArgs, flags_of, read_options, split
-from textkin.client.remembering import last_description, notice_of_kept
+from textkin.client.remembering import for_labels, last_description, notice_of_kept
 from textkin.client.sources import open_labelled
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
@@ -87,6 +87,7 @@ class TrainRequest:
         dev = self.options.dev
         if self.dev is not None:
             reading = self.reading.preferring(projects.text_column_sets(store, project) or None)
+            reading = for_labels(store, project, reading)
             with open_labelled(self.dev, reading, projects.label_counts(store, project)) as table:
                 dev = self._add_dev(table.rows(), options.recipe.linked_columns)
         kept = {*used, *(["encoder"] if recipe.uses_encoder else [])} - self.changes.keys()

@@ -10,7 +10,9 @@ from textkin.client.arguments import source_choice
 from textkin.client.discovery import last_discovery
 from textkin.client.originals import open_original
 from textkin.client.placing.arrival import Visitor
+from textkin.client.remembering import for_labels, reading_for
 from textkin.client.report import write_report
+from textkin.client.targets import exported
 from textkin.client.verbs import Verbs
 from textkin.files import output
 from textkin.files.table import Reader
@@ -38,6 +40,7 @@ from textkin_schema.records.reports import ModelInfo
 from textkin_schema.records.upkeep import ListedModel
 from textkin_schema.records.volumes import Volumes
 from textkin_schema.rows import ReadOptions
+from textkin_schema.scope import target_of
 from textkin_schema.settings import Settings
 from textkin_workers.background import Background
 from textkin_workers.submission import OpenJob, no_worker_for, progress_in, reopened_job
@@ -53,6 +56,13 @@ class Views:
 
     def sizes(self) -> list[ProjectSize]:
         return overview.project_sizes(self._store)
+
+    def resolve(self, name: str) -> str:
+        return projects.resolve(self._store, name)
+
+    def labelled_reading(self, project: str, model: int | None, asked: ReadOptions) -> ReadOptions:
+        """Return the options for a file on whose labels a model is scored."""
+        return for_labels(self._store, project, reading_for(self._store, project, model, asked))
 
     def exists(self, project: str) -> bool:
         """Say whether a project is there, even if it is half deleted or half restored."""
@@ -112,16 +122,13 @@ class Views:
     def export(self, project: str, path: Path, ledger: Path) -> None:
         store = self._store
         texts = paging.all_texts(store, project, service.serving(store, project).model)
-        columns = projects.extra_columns(store, project)
-        labels = projects.label_counts(store, project)
         output.write_texts(
             path,
-            texts,
-            columns,
-            labels,
+            *exported(store, project, texts),
             force=False,
             ledger=ledger,
             answer_of=ListedText.prediction,
+            target=target_of(project),
         )
 
     @property
@@ -165,6 +172,7 @@ class JobHost:
         """Write a finished job's predictions. They stay in the store until the job expires."""
         answers = OpenJob(self._store, job.id, runs_here=False).predictions()
         how: dict[str, Any] = {"force": False, "ledger": ledger, "abstain": job.options.caution}
+        how["target"] = target_of(job.project)
         if job.options.source:
             with open_original(self._store, job.project, job.options.original) as table:
                 output.write_labelled(path, table, answers, **how)

@@ -50,5 +50,6 @@ def _describe(layout: Layout) -> str:
         form.append(f"split at {layout.delimiter!r}")
     roles = {"texts": layout.text_column, "labels": layout.label_column, "ids": layout.id_column}
     found = ", ".join(f"{role} in {column!r}" for role, column in roles.items() if column)
-    unlabelled = "" if layout.label_column else ", no labels"
+    found += "".join(f", further labels in {target!r}" for target in layout.targets)
+    unlabelled = "" if layout.label_column or layout.targets else ", no labels"
     return f"Reading {layout.name} ({', '.join(filter(None, form))}): {found}{unlabelled}."

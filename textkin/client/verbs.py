@@ -12,11 +12,12 @@ from textkin.files.table import Table
 from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import ingestion, matching, sources, texts
+from textkin_graphstore.corpus.precedence import label_columns
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.model import recorded, service, trained
 from textkin_graphstore.model.uploads import write_uploads
 from textkin_schema.errors import InputError
-from textkin_schema.jobs import JobOptions, Kind
+from textkin_schema.jobs import Job, JobOptions, Kind
 from textkin_schema.names import stored_name
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.options.training import NO_ENCODER, TrainOptions, answering
@@ -26,8 +27,9 @@ from textkin_schema.records.groups import DiscoverOptions
 from textkin_schema.records.ingest import MAX_REFUSALS, IngestReport, SentReport
 from textkin_schema.records.sources import Intake, Original
 from textkin_schema.rows import ReadOptions, Row
+from textkin_schema.scope import MAIN, scope, target_of
 from textkin_workers.steps.ingest import count_fates
-from textkin_workers.submission import OpenJob, new_job
+from textkin_workers.submission import OpenJob, new_job, required
 
 #: This is told how many texts would go and how many labels be cleared, and says whether to go on.
 Confirm = Callable[[int, int], bool]
@@ -53,6 +55,17 @@ class Verbs:
             raise InputError("--target-precision needs cross-validation. Leave out --no-evaluate.")
         return self._filling("run", file, options, sync, training)
 
+    @contextmanager
+    def run_after(self, first: Job, table: Table, training: TrainRequest) -> Iterator[OpenJob]:
+        """Train and classify for a target, whose labels the job `first` has ingested."""
+        store, project, sent = self._store, self._project, required(first.sent)
+        alike = {"reading": first.options.reading, "caution": first.options.caution}
+        options = training.job_options(store, project).model_copy(update=alike)
+        with new_job(store, project, "run", options) as job:
+            job.send("classify", question_parts(table.rows(), options.train.recipe.linked_columns))
+            job.start(SentReport(source=sent.source, refused=sent.refused))
+            yield job
+
     def ingest(self, file: Arrival, sync: bool | Confirm = False) -> Opening:
         return self._filling("ingest", file, JobOptions(reading=file.reading), sync)
 
@@ -61,7 +74,7 @@ class Verbs:
         store, project = self._store, self._project
         file.table.labelling.review()
         intake = file.intake.model_copy(update={"number": file.intake.number or _UNBORN})
-        feed = IngestFeed(file.table, projects.label_counts(store, project))
+        feed = _feed(store, file)
         report = feed.report
         for rows in _batches(store, file, feed):
             count_fates(report, rows, ingestion.foresee_fates(store, project, rows, intake))
@@ -255,7 +268,7 @@ class Verbs:
             intake.mode = "mirror" if sync else "learn"
         if sync:
             _agree_to_mirror(store, file, intake, sync)
-        feed = IngestFeed(table, projects.label_counts(store, project))
+        feed = _feed(store, file)
         kept = originals.packed(file.file, store.settings) if table.layout.text_column else None
         if kept:
             original = Original(upload=kept[0], name=intake.source.name, reading=file.reading)
@@ -263,12 +276,13 @@ class Verbs:
             options = options.model_copy(update={"original": original})
         with new_job(store, project, kind, options) as job:
             job.send("write", map(TEXTS.dump, _batches(store, file, feed)))
-            if sync or (intake.mode == "learn" and intake.whole and table.layout.label_column):
+            if sync or (intake.mode == "learn" and intake.whole and label_columns(intake)):
                 job.send("remove", [b""])
             # The project is made only now, so that a file that cannot be read leaves none behind.
             projects.create_project(store, project)
             projects.add_columns(store, project, feed.columns(), table.layout.text_column)
             write_uploads(store, project, [kept] if kept else [])
+            projects.add_targets(store, project, table.layout.targets)
             if training:
                 linked = options.train.recipe.linked_columns
                 job.send("classify", question_parts(table.rows(), linked))
@@ -282,7 +296,11 @@ class Verbs:
 def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     """Return the settings and encoder of a model or of the newest, or with none the defaults."""
     if model is None and (model := service.serving(store, project).newest) is None:
-        return JobOptions()
+        if not target_of(project):
+            return JobOptions()
+        # A target begins with the main column's settings, and so with its graph.
+        main = _like_model(store, scope(project, MAIN), None)
+        return JobOptions(train=main.train.model_copy(update={"dev": None}), encoder=main.encoder)
     like = trained.find_model(store, project, model)
     encoder = like.encoder
     settings = like.model_dump(include={"method", "seed", "recipe", "dev"})
@@ -290,6 +308,11 @@ def _like_model(store: Store, project: str, model: int | None) -> JobOptions:
     unnamed = NO_ENCODER if like.recipe.uses_encoder else None
     asked = TrainOptions(**settings, encoder=encoder.name if encoder else unnamed)
     return JobOptions(train=asked, encoder=encoder, model=like.number)
+
+
+def _feed(store: Store, file: Arrival) -> IngestFeed:
+    scopes = (scope(file.project, target) for target in (MAIN, *file.table.layout.targets))
+    return IngestFeed(file.table, {target_of(s): projects.label_counts(store, s) for s in scopes})
 
 
 def _batches(store: Store, file: Arrival, feed: IngestFeed) -> Iterator[list[IncomingText]]:
@@ -306,7 +329,7 @@ def _agree_to_mirror(store: Store, file: Arrival, intake: Intake, sync: bool | C
     if not callable(sync):
         return
     removed, cleared = texts.count_texts(store, file.project)[0], 0
-    for batch in _batches(store, file, IngestFeed(file.table, ())):
+    for batch in _batches(store, file, IngestFeed(file.table, {})):
         kept, lost = ingestion.foresee_mirroring(store, file.project, batch, intake)
         removed, cleared = removed - kept, cleared + lost
     if (removed > 0 or cleared) and not sync(max(removed, 0), cleared):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from textkin.client.arguments import ReadArgs, Source, StrPath, read_options
-from textkin.client.remembering import reading_for
+from textkin.client.remembering import for_labels, reading_for
 from textkin.client.sources import open_source
 from textkin.files.table import Table
 from textkin_graphstore import projects
@@ -66,7 +66,7 @@ class ProjectModels:
         if source is None:
             return self._compare(first, second, comparison.sample(self._store, self._project))
         how = reading_for(self._store, self._project, second, read_options(reading))
-        with open_source(source, how) as table:
+        with open_source(source, for_labels(self._store, self._project, how)) as table:
             return self.compare_on(first, second, table)
 
     def compare_on(self, first: int, second: int, table: Table) -> Comparison:

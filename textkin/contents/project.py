@@ -8,6 +8,7 @@ from textkin.client import answering, delivery, naming
 from textkin.client.arguments import (
     StrPath,
 )
+from textkin.client.targets import exported
 from textkin.contents.labels import ProjectLabels
 from textkin.contents.sources import ProjectSources
 from textkin.contents.texts import ProjectTexts
@@ -25,6 +26,7 @@ from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.queries import Neighborhood, QueryResult
 from textkin_schema.records.reports import GraphInfo
 from textkin_schema.records.upkeep import BackupInfo, ProjectStatus
+from textkin_schema.scope import MAIN, address_of, scope
 from textkin_schema.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -117,25 +119,24 @@ class StoredProject:
         store, name = self._store, self.name
         now = staleness.tally_now(store, name)
         return ProjectStatus(
-            name=name,
+            name=address_of(name),
             texts=now.texts,
             labelled=now.labelled,
             labels={label: n for label, n in projects.label_counts(store, name).items() if n},
             models=staleness.kept_models(store, name, now),
             sources=sources.list_sources(store, name),
+            targets=[address_of(scope(name, one)) for one in projects.targets(store, name)],
         )
 
     def export(self, out: StrPath, *, force: bool = False) -> int:
         """Write the texts with the labels that people gave them, and return their number."""
         delivery.check(self._settings, out, None, force)
-        rows = texts.stored_texts(self._store, self.name)
-        columns = projects.extra_columns(self._store, self.name)
-        labels, ledger = projects.label_counts(self._store, self.name), self._settings.ledger
-        return output.write_texts(out, rows, columns, labels, force=force, ledger=ledger)
+        whole = exported(self._store, self.name, texts.stored_texts(self._store, self.name))
+        return output.write_texts(out, *whole, force=force, ledger=self._settings.ledger)
 
     def backup(self, out: StrPath, *, force: bool = False) -> BackupInfo:
         """Write the texts, labels, graphs and models to one file, which `Projects` restores."""
-        return back_up(self._store, self.name, Path(out), force)
+        return back_up(self._store, scope(self.name, MAIN), Path(out), force)
 
     def _graph_without_model(self, query: str) -> GraphInfo | None:
         """Return the newest graph. `Project` first builds one, if the query needs it."""

@@ -49,7 +49,8 @@ _RESERVED = re.compile(
 )
 # Only the ranks of `--top` count, so that a user's own `predicted_label_2024` is kept.
 _RANK = r"_(?:[2-9]|[1-9][0-9]|100)"
-_ADDED = re.compile(rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:{_RANK})?|{PREDICTED_ABSTAINED}")
+_ANSWER = rf"(?:{PREDICTED_LABEL}|{PREDICTED_SCORE})(?:{_RANK})?|{PREDICTED_ABSTAINED}"
+_ADDED = re.compile(rf"(?:.+:)?(?:{_ANSWER})")
 
 # A float of this size may have lost digits already, and must not pass for an exact number.
 _EXACT_BELOW = 2**53
@@ -62,6 +63,11 @@ def fold(name: str) -> str:
 
 def is_added(name: str) -> bool:
     return bool(_ADDED.fullmatch(fold(name))) or fold(name) in (SUGGESTED_CLUSTER, SUGGESTED_SIZE)
+
+
+def added_name(target: str, name: str) -> str:
+    """Name a column of answers. Those for a further label column begin with its name."""
+    return f"{target}:{name}" if target else name
 
 
 def guard_formula(cell: str) -> str:

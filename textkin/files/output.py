@@ -4,7 +4,7 @@ The path "-" is standard output. `format` is for that case, where there is no en
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -26,6 +26,7 @@ from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.records.findings import Suggestion
 from textkin_schema.rows import Prediction, StoredText
+from textkin_schema.scope import MAIN
 
 StrPath = str | os.PathLike[str]
 T = TypeVar("T")
@@ -62,10 +63,16 @@ def write_labelled(
     ledger: Path,
     format: str | None = None,
     abstain: AbstainOptions = NO_ABSTAINING,
+    target: str = MAIN,
+    further: Mapping[str, Iterable[Prediction]] | None = None,
 ) -> int:
-    """Write the table back with one prediction for each of its rows, faulty ones too."""
-    counted = _Counted(zip(table.rows_with_cells(), predictions, strict=True))
-    labelled = LabelledTable(table, AnswerColumns(abstain), counted)
+    """Write the table back with one prediction for each of its rows, faulty ones too.
+
+    The predictions are for `target`, and `further` has those for other label columns.
+    """
+    each = {target: predictions, **(further or {})}
+    counted = _Counted(zip(table.rows_with_cells(), zip(*each.values(), strict=True), strict=True))
+    labelled = LabelledTable(table, AnswerColumns(abstain, list(each)), counted)
     _write(labelled, path, format or table.layout.format, force, ledger)
     return counted.count
 
@@ -78,9 +85,10 @@ def write_predictions(
     ledger: Path,
     format: str | None = None,
     abstain: AbstainOptions = NO_ABSTAINING,
+    target: str = MAIN,
 ) -> int:
     """Write predictions that have no table to go back into."""
-    counted, answers = _Counted(predictions), AnswerColumns(abstain)
+    counted, answers = _Counted(predictions), AnswerColumns(abstain, [target])
     kinds: dict[str, Kind] = {"id": "text", "text": "text", **answers.kinds}
 
     def values(answer: Prediction) -> list[Value]:
@@ -91,13 +99,18 @@ def write_predictions(
 
 
 def write_suggestions(
-    path: StrPath, suggestions: Sequence[Suggestion], *, force: bool, ledger: Path
+    path: StrPath,
+    suggestions: Sequence[Suggestion],
+    *,
+    force: bool,
+    ledger: Path,
+    target: str = MAIN,
 ) -> int:
     """Write texts with a label column to fill in, their clusters, and any model's predictions."""
     own: dict[str, Kind] = dict.fromkeys(
-        ["id", "text", "label", SUGGESTED_CLUSTER, SUGGESTED_SIZE], "text"
+        ["id", "text", target or "label", SUGGESTED_CLUSTER, SUGGESTED_SIZE], "text"
     )
-    answers = AnswerColumns()
+    answers = AnswerColumns(targets=[target])
     guessed = any(one.prediction for one in suggestions)
 
     def values(one: Suggestion) -> list[Value]:
@@ -123,12 +136,13 @@ def write_texts(
     ledger: Path,
     format: str | None = None,
     answer_of: Callable[[Stored], Prediction] | None = None,
+    target: str = MAIN,
 ) -> int:
     """Export texts with the labels that people gave them. `columns` names the further columns.
 
     With `answer_of`, each text gets its prediction too. `labels` are all that the texts have.
     """
-    counted, answers = _Counted(texts), AnswerColumns()
+    counted, answers = _Counted(texts), AnswerColumns(targets=[target])
     kinds: dict[str, Kind] = dict.fromkeys([*EXPORT_COLUMNS, *map(set_aside, columns)], "text")
     kinds["labels"] = "list"
     added = answers.kinds if answer_of else {}

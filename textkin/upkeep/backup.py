@@ -70,7 +70,7 @@ def _describe(store: Store, project: str, pages: int) -> BackupInfo:
         project=project,
         texts=count,
         labelled=labelled,
-        models=[model.number for model in trained.list_models(store, project)],
+        models=trained.all_numbers(store, project),
         pages=pages,
     )
 

@@ -18,6 +18,7 @@ from textkin.web.metrics import Metrics
 from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.rows import Row
+from textkin_schema.scope import target_of
 from textkin_schema.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -25,8 +26,8 @@ logger = logging.getLogger(__name__)
 _TEXTS_PER_BATCH = 256
 #: A model that has been left alone this long uses the time to warm up.
 _QUIET_SECONDS = 0.2
-#: A lane is a project, with a model's number or None for its default model.
-_Lane = tuple[str, int | None]
+#: A lane is a project, with a model's number or None for its default model, and its target.
+_Lane = tuple[str, int | None, str]
 
 
 @dataclass(eq=False)
@@ -48,7 +49,10 @@ class Batcher:
     async def classify(
         self, project: str, model: int | None, rows: Sequence[Row], abstain: AbstainOptions
     ) -> Answers:
-        lane, request = (project, model), _Request(rows, abstain, asyncio.Future())
+        lane, request = (
+            (project, model, target_of(project)),
+            _Request(rows, abstain, asyncio.Future()),
+        )
         if lane not in self._waiting:
             self._waiting[lane], self._arrived[lane] = deque(), asyncio.Event()
             self._tasks.add(task := asyncio.create_task(self._serve(lane)))
@@ -92,7 +96,7 @@ class Batcher:
     def _run(
         self, lane: _Lane, batch: list[_Request]
     ) -> tuple["answering.Classifier", dict[_Request, Answers | Exception]]:
-        classifier = answering.load(self._settings, *lane)
+        classifier = answering.load(self._settings, *lane[:2])
         info, columns = classifier.info, classifier.info.recipe.linked_columns
         # In a joint graph, texts do affect each other's answers.
         apart = info.recipe.settings().get("joint", False)

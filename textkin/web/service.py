@@ -5,6 +5,7 @@ from typing import Annotated, TypeVar
 from urllib.parse import unquote
 
 from fastapi import Depends, HTTPException, Path, Request
+from fastapi.concurrency import run_in_threadpool
 
 from textkin.client.serving import JobHost, Views
 from textkin.client.verbs import Opening
@@ -16,6 +17,7 @@ from textkin.web.faults import without_paths
 from textkin.web.metrics import Metrics
 from textkin_schema.jobs import Job
 from textkin_schema.records.reports import ModelInfo
+from textkin_schema.scope import address_of
 from textkin_schema.settings import Settings
 
 Model = TypeVar("Model", bound=ModelInfo)
@@ -50,7 +52,8 @@ class Service:
             if job.result.ingest and (layout := job.result.ingest.layout):
                 layout.name = PurePath(layout.name).name
         return JobStatus(
-            **job.model_dump(include={"id", "project", "kind", "state", "created", "model"}),
+            **job.model_dump(include={"id", "kind", "state", "created", "model"}),
+            project=address_of(job.project),
             stage=stage,
             done=done,
             total=total,
@@ -79,11 +82,17 @@ async def _service(request: Request) -> Service:
     return service
 
 
-async def _name(project: Annotated[str, Path(description="The project's name.")]) -> str:
-    return unquote(project)
-
-
 Served = Annotated[Service, Depends(_service)]
+
+
+async def _name(
+    service: Served,
+    project: Annotated[str, Path(description="The project's name, or PROJECT:COLUMN.")],
+) -> str:
+    name = unquote(project)
+    return await run_in_threadpool(service.views.resolve, name) if ":" in name else name
+
+
 #: This names a project that need not exist.
 Name = Annotated[str, Depends(_name)]
 

@@ -17,6 +17,7 @@ from textkin_schema.jobs import Job
 from textkin_schema.payloads import LABELLED
 from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.reports import ModelInfo
+from textkin_schema.scope import MAIN, scope
 from textkin_workers.encoding import embedder_for, store_encoder
 
 logger = logging.getLogger("textkin.workers")
@@ -32,23 +33,26 @@ def choose_for(store: Store, job: Job, raw: Corpus, corpus: Corpus) -> tuple[Cor
 
     default = cache(lambda: embedder_of(candidates.fetch(1)[0]))
     corpus = cleaned_again(raw, corpus, lambda texts: default().unit_vectors(texts))
-    before = _last_alike(store, job)
+    before = _last_alike(store, job, job.project)
     current, last = (before.encoder, before.encoder_choice) if before else (None, None)
+    if job.target and (main := _last_alike(store, job, scope(job.project, MAIN))):
+        # With the main column's encoder, a target shares its vectors and its graph.
+        current = main.encoder
     choice = choose_encoder(candidates, _examples(store, job, corpus), embedder_of, current, last)
     for member in choice.encoder.members:
         embedder_of(member)
-    if before and current and current != choice.encoder:
+    if before and before.encoder and before.encoder != choice.encoder:
         logger.info(
             "The encoder changes to %s, so the texts are encoded anew. Model %d has %s.",
-            *(choice.encoder.short_name, before.number, current.name),
+            *(choice.encoder.short_name, before.number, before.encoder.name),
         )
     return corpus, choice
 
 
-def _last_alike(store: Store, job: Job) -> ModelInfo | None:
+def _last_alike(store: Store, job: Job, project: str) -> ModelInfo | None:
     """Return the newest model of the same effort that encodes its texts."""
     high = job.options.train.recipe.high_effort
-    for model in reversed(trained.list_models(store, job.project)):
+    for model in reversed(trained.list_models(store, project)):
         if model.encoder and model.recipe.encodes_texts and model.recipe.high_effort == high:
             return model
     return None

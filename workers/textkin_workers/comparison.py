@@ -38,11 +38,14 @@ def sample(store: Store, project: str) -> Iterator[Row]:
     listing = texts.list_texts(store, project)
     unlabelled = np.setdiff1d(listing.uids, np.array(list(listing.labels), np.int64))
     chosen = (unlabelled if len(unlabelled) else np.sort(listing.uids))[:SAMPLE]
-    return (Row(row.line, row.text, extra=row.extra) for row in stored_rows(store, chosen.tolist()))
+    return (
+        Row(row.line, row.text, extra=row.extra)
+        for row in stored_rows(store, project, chosen.tolist())
+    )
 
 
-def stored_rows(store: Store, uids: list[int]) -> list[Row]:
-    found = enumerate(texts.with_labels(store, uids), 1)
+def stored_rows(store: Store, project: str, uids: list[int]) -> list[Row]:
+    found = enumerate(texts.with_labels(store, project, uids), 1)
     return [Row(line, text.text, text.id, tuple(text.labels), text.extra) for line, text in found]
 
 
@@ -141,7 +144,7 @@ class Pair:
         which have since been relabelled, or the old label must be gone from the `others`.
         """
         uids = self._labelled.get(label_key(name), [])[:_TEXTS_PER_PART_OF_A_SPLIT]
-        rows, taken_for = stored_rows(self.store, uids), defaultdict(list)
+        rows, taken_for = stored_rows(self.store, self.project, uids), defaultdict(list)
         for row, answer in zip(rows, coarse.answers(rows) if rows else (), strict=True):
             for label in (one for one in answer if label_key(one) not in _keys(row.labels)):
                 taken_for[label].append(row)

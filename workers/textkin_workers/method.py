@@ -65,7 +65,9 @@ class Method(ABC, Generic[R]):
         Some may not be in the graph. Their nodes are still there, and a call can be repeated.
         """
 
-    def neighbors(self, store: Store, info: ModelInfo, recipe: R, text: str) -> Neighborhood | None:
+    def neighbors(
+        self, store: Store, project: str, info: ModelInfo, recipe: R, text: str
+    ) -> Neighborhood | None:
         """Return the neighbours of a text's words, if the method has such."""
         return None
 

@@ -20,6 +20,6 @@ def neighbors(store: Store, project: str, text: str, model: int | None = None) -
         models = [trained.find_model(store, project, model)]
         fault = f"Model {model} is {models[0].method}, and only PathWalk has word neighbours."
     for info in reversed(models):
-        if found := METHODS[info.recipe.family].neighbors(store, info, info.recipe, text):
+        if found := METHODS[info.recipe.family].neighbors(store, project, info, info.recipe, text):
             return found
     raise InputError(f"{fault} Run `textkin train --method pathwalk` first.")

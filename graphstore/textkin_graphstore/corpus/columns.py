@@ -10,7 +10,8 @@ from collections.abc import Mapping
 #: textkin sets these on a Text or finds any node by them, or did so in format 1.
 OWN = (
     *("uid", "key", "alias", "project", "graph", "id", "body", "digest", "position", "extra"),
-    *("sources", "says", "called", "unlabelled", "added_by", "changed_by", "reworded"),
+    *("sources", "says", "called", "unlabelled", "target_says", "target_unlabelled"),
+    *("added_by", "changed_by", "reworded"),
 )
 _PREFIX = "column_"
 # A name that has the prefix already gets it again, so that no two columns share a property.

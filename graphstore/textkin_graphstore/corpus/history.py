@@ -16,9 +16,11 @@ from neo4j.time import DateTime
 from pydantic import BaseModel
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.marks import ALL_LABELS, Labels, by_target
 from textkin_graphstore.projects import label_uid, project_uid
 from textkin_schema.keys import uid
 from textkin_schema.records.history import ChangeKind, LabelChange
+from textkin_schema.scope import MAIN, scope, target_of
 
 #: The `source` of a LABELED edge that a person gave, in the app or with `texts relabel`.
 PERSON = 0
@@ -27,11 +29,10 @@ REMOVALS_KEPT = 5
 _NODES_PER_READ = 200
 
 _LOCK = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) SET t.id = t.id RETURN collect(key)"
-_STATES = """
+_STATES = f"""
 UNWIND $keys AS key
-MATCH (t:Textkin {key: key})
-RETURN collect([key, t.uid, t.unlabelled,
-                [(t)-[r:LABELED]->(l:Textkin) | [l.name, coalesce(r.source, 0)]]])
+MATCH (t:Textkin {{key: key}})
+RETURN collect([key, t.uid, t.unlabelled, t.target_unlabelled, {ALL_LABELS}])
 """
 _PUSH = """
 MATCH (p:Textkin {uid: $project})
@@ -45,7 +46,7 @@ _FIRST_GIVEN = """
 UNWIND $uids AS uid
 MATCH (l:Textkin {uid: uid}) WHERE l.given IS NULL
 SET l.given = true
-RETURN l.name
+RETURN uid
 """
 _POP = """
 MATCH (p:Textkin {uid: $project}), (c:Textkin {uid: $uid})
@@ -82,6 +83,13 @@ class State(NamedTuple):
     labels: dict[str, int]
     #: A person took its labels off, so a file that repeats itself does not put them back.
     unlabelled: bool | None
+    #: These two say the same of the further label columns.
+    targets: dict[str, Labels] | None = None
+    target_unlabelled: list[str] | None = None
+
+    @property
+    def columns(self) -> dict[str, Labels]:
+        return {MAIN: self.labels, **(self.targets or {})}
 
 
 class Entry(NamedTuple):
@@ -103,6 +111,7 @@ class Move(BaseModel):
     """A move is the renaming, merging or deleting of a Label node."""
 
     kind: ChangeKind
+    target: str = MAIN
     old: str
     new: str | None
     description: str | None
@@ -115,8 +124,8 @@ class Record(BaseModel):
     """A record holds what one transaction changed."""
 
     entries: list[Entry] = []
-    #: No text ever had these labels before.
-    first_given: list[str] = []
+    #: No text ever had the labels with these uids before.
+    first_given: list[int] = []
     move: Move | None = None
     #: The source with this number was removed.
     source: int | None = None
@@ -151,11 +160,14 @@ def recording(
     entries = [
         Entry(key, old, new)
         for key in wanted
-        if (old := before.get(key)) != (new := after.get(key)) and (old or (new and new.labels))
+        if (old := before.get(key)) != (new := after.get(key))
+        and (old or (new and (new.labels or new.targets)))
     ]
     if entries:
-        given = {name for state in after.values() for name in state.labels}
-        first = tx.run(_FIRST_GIVEN, uids=sorted(label_uid(project, name) for name in given))
+        columns = (column for state in after.values() for column in state.columns.items())
+        given = {(target, name) for target, labels in columns for name in labels}
+        uids = sorted(label_uid(scope(project, target), name) for target, name in given)
+        first = tx.run(_FIRST_GIVEN, uids=uids)
         push(tx, project, cause, Record.model_construct(entries=entries, first_given=first.value()))
 
 
@@ -169,6 +181,8 @@ def push(
 ) -> None:
     """Add a record. `texts` counts those that it concerns without having an entry for them."""
     change = asdict(cause) | _properties(record, texts)
+    if (target := target_of(project)) and cause.kind in ("relabel", "rename", "merge", "delete"):
+        change["subject"] = f"{cause.subject} in the column {target!r}"
     tx.run(_PUSH, project=project_uid(project), bottom=_bottom(project), change=change).consume()
 
 
@@ -220,7 +234,11 @@ def forget_texts(store: Store, project: str, keys: Container[int]) -> None:
 
 def _states(tx: ManagedTransaction, keys: list[int]) -> dict[int, State]:
     found = tx.run(_STATES, keys=keys).value()[0] if keys else []
-    return {key: State(text, dict(labels), unlabelled) for key, text, unlabelled, labels in found}
+    return {
+        key: State(text, labels, unlabelled, targets or None, target_unlabelled)
+        for key, text, unlabelled, target_unlabelled, edges in found
+        for labels, targets in [by_target(edges)]
+    }
 
 
 def _heads(store: Store, project: str) -> Iterator[Head]:

@@ -1,5 +1,6 @@
 """Adds, updates and retires Text nodes, on record. Every write can be repeated."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -11,8 +12,9 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history, matching, sources
 from textkin_graphstore.corpus.columns import column_properties
 from textkin_graphstore.corpus.history import Cause
+from textkin_graphstore.corpus.marks import Labels, Marks, mark_properties
 from textkin_graphstore.corpus.matching import Held, Match, saying
-from textkin_graphstore.corpus.precedence import Fate, Labels, settle, taken_back
+from textkin_graphstore.corpus.precedence import Fate, label_columns, settle, taken_back
 from textkin_graphstore.corpus.relabelling import write_labels
 from textkin_graphstore.corpus.texts import NEXT_PAGE, PAGE, pages, text_key, text_uid
 from textkin_graphstore.members import in_pages
@@ -22,6 +24,7 @@ from textkin_schema.arrays import Ints
 from textkin_schema.keys import body_digest
 from textkin_schema.payloads import IncomingText
 from textkin_schema.records.sources import Intake, Provenance
+from textkin_schema.scope import MAIN, scope
 
 # The next two queries keep the project's count of texts, so that the web app needs no scan.
 _RETIRE = """
@@ -78,7 +81,7 @@ def write_texts(
         if (fates := sources.open_rows(tx, project, cause.id, rows[0].line)) is not None:
             return fates
         matches = matching.match_rows(project, intake, rows, partial(matching.lock_named, tx))
-        labelled = any(match.text and match.text.labels for match in matches)
+        labelled = any(text and (text.labels or text.targets) for _, text, _ in matches)
         batch = _Batch(project, intake, sources.provenances(tx, project) if labelled else {})
         handles = _new_handles(tx, project, intake, rows, matches)
         fates = bytes(
@@ -111,7 +114,12 @@ def foresee_mirroring(
     known = {one.number: one.provenance for one in sources.known_sources(store, project)}
     matches = matching.match_rows(project, intake, rows, partial(matching.named, store))
     found = [(row, match.text) for row, match in zip(rows, matches, strict=True) if match.text]
-    fates = (settle(intake, known, text, row.labels)[1] for row, text in found if not row.refused)
+    fates = (
+        settle(intake, known, text.marks(target), given, target)[1]
+        for row, text in found
+        for target, given in ((MAIN, row.labels), *row.targets)
+        if not row.refused
+    )
     return len(found), sum(Fate.CLEARED in fate for fate in fates)
 
 
@@ -124,7 +132,8 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
 
     def remove(tx: ManagedTransaction, keys: list[int]) -> None:
         with history.recording(tx, project, cause, keys):
-            count = give_up(tx, project, intake.number or 0, keys, intake.mode == "mirror")
+            targets = None if intake.mode == "mirror" else label_columns(intake)
+            count = give_up(tx, project, intake.number or 0, keys, targets)
         tx.run(_COUNT_REMOVED, job=cause.id, count=count).consume()
 
     if intake.mode == "mirror":
@@ -140,12 +149,12 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
 
 
 def give_up(
-    tx: ManagedTransaction, project: str, source: int, keys: list[int], retire: bool
+    tx: ManagedTransaction, project: str, source: int, keys: list[int], targets: list[str] | None
 ) -> int:
-    """Retire these texts, or else take a source's labels off them, and count those that change."""
-    if retire:
+    """Take a source's labels in `targets` off texts, or with None retire them, and count them."""
+    if targets is None:
         return int(sum(tx.run(_RETIRE, keys=keys, project=project_uid(project)).value()))
-    return _take_back(tx, project, source, keys)
+    return _take_back(tx, project, source, keys, targets)
 
 
 def delete_retired(store: Store, uids: Ints) -> None:
@@ -153,16 +162,23 @@ def delete_retired(store: Store, uids: Ints) -> None:
         store.write(_DELETE_RETIRED, uids=page)
 
 
-def _take_back(tx: ManagedTransaction, project: str, source: int, keys: list[int]) -> int:
+def _take_back(
+    tx: ManagedTransaction, project: str, source: int, keys: list[int], targets: list[str]
+) -> int:
     found, known = matching.lock_named(tx, keys), sources.provenances(tx, project)
     texts = [text for key in keys for text in found.get(key, ()) if text.key == key]
-    labels = {text.key: taken_back(known, text, [source]) for text in texts}
-    write_labels(tx, project, labels)
-    for text in texts:
-        if source in text.says:
-            text.says[source] = 0
-    tx.run(_UPDATE, changes=[(text.key, _membership(text)) for text in texts]).consume()
-    return sum(len(labels[text.key]) < len(text.labels) for text in texts)
+    changed = set()
+    for target in targets:
+        marks = {text.key: text.marks(target) for text in texts}
+        labels = {key: taken_back(known, own, [source]) for key, own in marks.items()}
+        write_labels(tx, scope(project, target), labels)
+        for own in marks.values():
+            if source in own.says:
+                own.says[source] = 0
+        changed |= {key for key, own in marks.items() if len(labels[key]) < len(own.labels)}
+    changes = [(text.key, _membership(text) | mark_properties(text.targets)) for text in texts]
+    tx.run(_UPDATE, changes=changes).consume()
+    return len(changed)
 
 
 def _new_handles(
@@ -192,7 +208,8 @@ class _Batch:
         self._retire: list[int] = []
         self._create: list[dict[str, Any]] = []
         self._update: dict[int, dict[str, Any]] = {}
-        self._labels: dict[int, Labels] = {}
+        #: These are the labels to write, by target and by the text's key.
+        self._labels: dict[str, dict[int, Labels]] = defaultdict(dict)
         self._displaced: list[Held] = []
         #: These are the keys of the rows' texts, in order.
         self.keys: list[int] = []
@@ -209,12 +226,14 @@ class _Batch:
             own = key if handle == row.id else text_key(self._project, handle)
             says, alias = {self._source: saying(row.labels)}, None if own == key else key
             called = {} if own == key else {self._source: key}
-            self._store(
-                Held(own, alias, handle, row.body, row.position, row.extra, says, called, False, {})
+            new = Held(
+                own, alias, handle, row.body, row.position, row.extra, says, called, False, {}
             )
+            self._settle_targets(row, new, is_new_node=True)
+            self._store(new)
             self.keys.append(own)
             if row.labels:
-                self._labels[own] = dict.fromkeys(row.labels, self._source)
+                self._labels[MAIN][own] = dict.fromkeys(row.labels, self._source)
             return Fate.NEW if own == key else Fate.NEW | Fate.APART
         elif not row.refused:
             several = len(others) > 1 and not self._intake.kin
@@ -229,7 +248,8 @@ class _Batch:
                 del text.says[self._source]
                 self._update[text.key] = _membership(text)
         project = {"project": project_uid(self._project)}
-        with history.recording(tx, self._project, cause, [*self._labels, *self._retire]):
+        relabelled = [key for labels in self._labels.values() for key in labels]
+        with history.recording(tx, self._project, cause, relabelled + self._retire):
             for query, name, values in (
                 (_RETIRE, "keys", self._retire),
                 (_CREATE, "texts", self._create),
@@ -237,28 +257,31 @@ class _Batch:
             ):
                 if values:
                     tx.run(query, {name: values} | project).consume()
-            if self._labels:
-                write_labels(tx, self._project, self._labels)
+            for target, labels in sorted(self._labels.items()):
+                write_labels(tx, scope(self._project, target), labels)
 
     def _change(self, row: IncomingText, key: int, text: Held) -> Fate:
         labels, fate = settle(self._intake, self._known, text, row.labels)
-        changed: dict[str, Any] = {}
-        said = saying(row.labels)
-        if not said and not self._own.isdisjoint(labels.values()):
-            # A blank cell that has taken nothing back leaves the earlier word standing.
-            said = text.says.get(self._source, saying(labels))
+        said, reworded = self._said(text, row.labels, labels), row.body not in (None, text.body)
+        before = mark_properties(text.targets)
+        fate |= self._settle_targets(row, text, is_new_node=reworded)
+        changed = marks if (marks := mark_properties(text.targets)) != before else {}
         if text.says.get(self._source) != said or text.called.get(self._source, text.key) != key:
             text.says[self._source], text.called[self._source] = said, key
             changed |= _membership(text)
-        if (extra := text.extra | row.extra) != text.extra:
+        extra = text.extra | row.extra
+        for target, _ in row.targets:
+            # The column may have been one of the others before.
+            extra.pop(target, None)
+        if extra != text.extra:
+            changed |= dict.fromkeys(column_properties(text.extra)) | column_properties(extra)
             text.extra, fate = extra, fate | Fate.UPDATED
-            changed |= column_properties(extra)
         # A source that still finds the text by its alias keeps that.
         if row.handle and key != text.alias and not (text.alias and text.callers(text.alias)):
             text.alias = changed["alias"] = None if key == text.key else key
         if text.unlabelled and labels:
             changed["unlabelled"] = None
-        if row.body is not None and row.body != text.body:
+        if row.body is not None and reworded:
             self._retire.append(text.key)
             text.body, fate = row.body, fate | Fate.REWORDED
             self._store(text)
@@ -266,14 +289,36 @@ class _Batch:
         if changed:
             self._update[text.key] = changed
         if labels != text.labels or (labels and Fate.REWORDED in fate):
-            self._labels[text.key] = labels
+            self._labels[MAIN][text.key] = labels
         return fate
+
+    def _settle_targets(self, row: IncomingText, text: Held, is_new_node: bool) -> Fate:
+        """Bring the text's marks up to the row. A new node needs the labels of every target."""
+        fate = Fate.UNCHANGED
+        for target, given in row.targets:
+            marks = text.targets[target]
+            labels, own = settle(self._intake, self._known, marks, given, target)
+            marks.says[self._source] = self._said(marks, given, labels)
+            if labels != marks.labels:
+                marks.labels = self._labels[target][text.key] = labels
+            marks.unlabelled, fate = marks.unlabelled and not labels, fate | own
+        for target, marks in text.targets.items() if is_new_node else ():
+            if marks.labels:
+                self._labels[target][text.key] = marks.labels
+        return fate
+
+    def _said(self, marks: Held | Marks, given: Sequence[str], labels: Labels) -> int:
+        """A blank cell that has taken nothing back leaves the earlier word standing."""
+        if given or self._own.isdisjoint(labels.values()):
+            return saying(given)
+        return marks.says.get(self._source, saying(labels))
 
     def _store(self, text: Held) -> None:
         named = {"uid": text_uid(self._project, text.id, text.body), "project": self._project}
         named |= {"key": text.key, "alias": text.alias, "id": text.id, "position": text.position}
         content = {"body": text.body, "digest": body_digest(text.body)}
-        self._create.append(column_properties(text.extra) | named | content | _membership(text))
+        marks = _membership(text) | mark_properties(text.targets)
+        self._create.append(column_properties(text.extra) | named | content | marks)
 
 
 def _membership(text: Held) -> dict[str, Any]:

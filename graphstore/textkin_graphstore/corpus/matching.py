@@ -9,21 +9,22 @@ of them last gave it. If any of them has another id for it, `called` lists the k
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.likeness import columns_agree, columns_clash, likeness
+from textkin_graphstore.corpus.marks import ALL_LABELS, Marks, by_target, read_marks
 from textkin_graphstore.corpus.texts import NEXT_PAGE, pages, text_key
 from textkin_schema.keys import body_digest, is_derived, label_key, uid
 from textkin_schema.payloads import IncomingText, Outline
 from textkin_schema.records.sources import Intake
 
-_FIELDS = """
+_FIELDS = f"""
 [t.key, t.alias, t.id, t.body, t.position, t.extra, t.sources, t.says, t.called, t.unlabelled,
- [(t)-[r:LABELED]->(l:Textkin) | [l.name, r.source]]]
+ t.target_says, t.target_unlabelled, {ALL_LABELS}]
 """
 # While few texts have an alias, the planner would scan their whole index for each key.
 _NAMED = """
@@ -70,16 +71,23 @@ class Held:
     unlabelled: bool
     #: This maps each label to the source that it came from.
     labels: dict[str, int]
+    #: These are its marks in the further label columns. A missing one is made when it is asked for.
+    targets: dict[str, Marks] = field(default_factory=lambda: defaultdict(Marks))
 
     @classmethod
     def of(cls, fields: list[Any]) -> "Held":
-        key, alias, handle, body, position, extra, sources, says, ids, cleared, labels = fields
+        key, alias, handle, body, position, extra, sources, says, ids, cleared, *further = fields
+        labels, others = by_target(further.pop())
+        marks = read_marks(others, *further)
         columns = json.loads(extra) if extra else {}
         said = dict(zip(sources or (), says or (), strict=True))
         called = dict(zip(sources, ids, strict=True)) if ids else {}
         return cls(
-            key, alias, handle, body, position, columns, said, called, bool(cleared), dict(labels)
+            key, alias, handle, body, position, columns, said, called, bool(cleared), labels, marks
         )
+
+    def marks(self, target: str) -> "Held | Marks":
+        return self.targets[target] if target else self
 
     def callers(self, key: int) -> list[int]:
         """List the sources in which the id with this key names the text."""

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from enum import IntFlag
 
 from textkin_graphstore.corpus.history import PERSON
+from textkin_graphstore.corpus.marks import Labels, Marks
 from textkin_graphstore.corpus.matching import Held, saying
 from textkin_schema.records.sources import Intake, Provenance
-
-Labels = dict[str, int]
+from textkin_schema.scope import MAIN
 
 
 class Fate(IntFlag):
@@ -31,12 +31,16 @@ class Fate(IntFlag):
 
 
 def settle(
-    intake: Intake, sources: Mapping[int, Provenance], text: Held, given: Sequence[str]
+    intake: Intake,
+    sources: Mapping[int, Provenance],
+    text: Held | Marks,
+    given: Sequence[str],
+    target: str = MAIN,
 ) -> tuple[Labels, Fate]:
     """Return a stored text's labels, with their sources, after a row has given it these."""
     number, old = intake.number or 0, text.labels
     if not given:
-        return _after_blank(intake, sources, text)
+        return _after_blank(intake, sources, text, target)
     said = saying(given)
     if said == saying(old):
         adopts = not intake.source.echoes
@@ -59,8 +63,14 @@ def settle(
     return labels, Fate.UPDATED
 
 
+def label_columns(intake: Intake) -> list[str]:
+    """List the targets that a file speaks of, the main one among them. It leaves others alone."""
+    layout = intake.source.layout
+    return [MAIN] * bool(layout.label_column) + layout.targets if layout else []
+
+
 def taken_back(
-    sources: Mapping[int, Provenance], text: Held, origins: Sequence[int | None]
+    sources: Mapping[int, Provenance], text: Held | Marks, origins: Sequence[int | None]
 ) -> Labels:
     """Drop the labels from these sources, or hand them to another file that gave them too."""
     labels = {}
@@ -76,10 +86,9 @@ def taken_back(
 
 
 def _after_blank(
-    intake: Intake, sources: Mapping[int, Provenance], text: Held
+    intake: Intake, sources: Mapping[int, Provenance], text: Held | Marks, target: str
 ) -> tuple[Labels, Fate]:
-    layout = intake.source.layout
-    if intake.mode == "add" or not (text.labels and layout and layout.label_column):
+    if intake.mode == "add" or not (text.labels and target in label_columns(intake)):
         return text.labels, Fate.UNCHANGED
     # A cell that was blank before too says nothing of what the original has gained since.
     was_blank = text.says.get(intake.number or 0) == 0

@@ -14,20 +14,26 @@ from neo4j import ManagedTransaction
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history
 from textkin_graphstore.corpus.history import PERSON, Cause, Move, Record
-from textkin_graphstore.corpus.texts import PAGE, text_key
+from textkin_graphstore.corpus.texts import LABELS, PAGE, text_key
 from textkin_graphstore.members import delete_nodes, in_pages
-from textkin_graphstore.projects import label_uid
+from textkin_graphstore.projects import label_uid, scoped
 from textkin_schema.errors import StaleError
 from textkin_schema.keys import body_digest, label_key
 from textkin_schema.records.history import ChangeKind, Expected
+from textkin_schema.scope import target_of
 
 EDGES_PER_WRITE = 5000
 
-_UNLABEL = "UNWIND $keys AS key MATCH (:Textkin {key: key})-[r:LABELED]->(:Textkin) DELETE r"
+_UNLABEL = """
+UNWIND $keys AS key
+MATCH (:Textkin {key: key})-[r:LABELED]->(l:Textkin) WHERE coalesce(l.target, '') = $target
+DELETE r
+"""
 _ENSURE_LABELS = """
 UNWIND $labels AS label
 MERGE (l:Textkin {uid: label[0]})
-ON CREATE SET l:Label, l.project = $project, l.name = label[1], l.given = $given
+ON CREATE SET l:Label, l.project = $project, l.target = nullIf($target, ''), l.name = label[1],
+              l.given = $given
 """
 _LABEL = """
 UNWIND $edges AS edge
@@ -35,17 +41,22 @@ MATCH (t:Textkin {key: edge[0]})
 MATCH (l:Textkin {uid: edge[1]})
 CREATE (t)-[:LABELED {source: edge[2]}]->(l)
 """
-_NOTE_UNLABELLED = """
+_NOTE_UNLABELLED = f"""
 UNWIND $keys AS key
-MATCH (t:Textkin {key: key})
-SET t.unlabelled = CASE WHEN $cleared AND (t.unlabelled OR EXISTS { (t)-[:LABELED]->() })
-                        THEN true END
+MATCH (t:Textkin {{key: key}})
+SET t.unlabelled = CASE WHEN $cleared AND (t.unlabelled OR {LABELS} <> []) THEN true END
 """
-_SEEN = """
+_NOTE_UNLABELLED_IN_TARGET = f"""
 UNWIND $keys AS key
-MATCH (t:Textkin {key: key})
-RETURN t.id, t.digest, COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name }
+MATCH (t:Textkin {{key: key}})
+WITH t, $cleared AND ($target IN t.target_unlabelled OR {LABELS} <> []) AS noted
+SET t.target_unlabelled = nullIf(COLLECT {{
+    UNWIND coalesce(t.target_unlabelled, []) + $target AS one
+    WITH DISTINCT one WHERE one <> $target OR noted
+    RETURN one ORDER BY one
+}}, [])
 """
+_SEEN = f"UNWIND $keys AS key MATCH (t:Textkin {{key: key}}) RETURN t.id, t.digest, {LABELS}"
 _NODE = "MATCH (l:Textkin {uid: $uid}) RETURN l.description, l.place, COUNT { (l)<-[:LABELED]-() }"
 _DROP_UNUSED = """
 UNWIND $uids AS uid
@@ -54,7 +65,10 @@ DELETE l
 """
 _RENAME = "MATCH (l:Textkin {uid: $old}) SET l.uid = $new, l.name = $name"
 _DELETE = "MATCH (l:Textkin {uid: $uid}) DETACH DELETE l"
-_MODELS = "MATCH (m:Model:Textkin {project: $project}) RETURN m.number, m.info, m.renamed"
+_MODELS = """
+MATCH (m:Model:Textkin {project: $project}) WHERE coalesce(m.target, '') = $target
+RETURN m.number, m.info, m.renamed
+"""
 _SET_RENAMED = "MATCH (m:Model:Textkin {project: $project, number: $number}) SET m.renamed = $to"
 _RENAMED = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.renamed"
 _LABELLED = "MATCH (:Textkin {uid: $old})<-[:LABELED]-(t:Textkin) RETURN t.key LIMIT $limit"
@@ -106,9 +120,10 @@ def set_labels(
         with history.recording(tx, project, cause, keys):
             if expected:
                 _require_as_seen(tx, project, keys, labels, expected)
-            tx.run(_NOTE_UNLABELLED, keys=keys, cleared=not labels).consume()
+            noting = _NOTE_UNLABELLED_IN_TARGET if target_of(project) else _NOTE_UNLABELLED
+            tx.run(noting, scoped(project), keys=keys, cleared=not labels).consume()
             write_labels(tx, project, dict.fromkeys(keys, dict.fromkeys(labels, PERSON)))
-            drop_unused(tx, project, expected.labels if expected else [])
+            drop_unused(tx, [label_uid(project, n) for n in expected.labels] if expected else [])
 
     keys = sorted(text_key(project, text_id) for text_id in ids)
     # A write that may be refused takes one transaction, so that it is refused whole.
@@ -122,7 +137,7 @@ def write_labels(
     """Give each key's text exactly these labels and sources. `again` says that none is new."""
     uids = ensure_labels(tx, project, {name for one in labels.values() for name in one}, again)
     edges = [(key, uids[name], by) for key, one in labels.items() for name, by in one.items()]
-    tx.run(_UNLABEL, keys=list(labels)).consume()
+    tx.run(_UNLABEL, scoped(project), keys=list(labels)).consume()
     tx.run(_LABEL, edges=edges).consume()
 
 
@@ -132,14 +147,14 @@ def ensure_labels(
     """Create the Label nodes that are missing, and return the uids of all."""
     uids = {name: label_uid(project, name) for name in names}
     labels = sorted((label, name) for name, label in uids.items())
-    tx.run(_ENSURE_LABELS, project=project, labels=labels, given=again or None).consume()
+    tx.run(_ENSURE_LABELS, scoped(project), labels=labels, given=again or None).consume()
     return uids
 
 
-def drop_unused(tx: ManagedTransaction, project: str, names: Iterable[str]) -> None:
+def drop_unused(tx: ManagedTransaction, uids: list[int]) -> None:
     """Delete those of the labels that have no text, no prediction and no description."""
-    if uids := sorted(label_uid(project, name) for name in names):
-        tx.run(_DROP_UNUSED, uids=uids).consume()
+    if uids:
+        tx.run(_DROP_UNUSED, uids=sorted(uids)).consume()
 
 
 def rename_label(store: Store, project: str, cause: Cause, old: str, new: str) -> None:
@@ -186,7 +201,7 @@ def learnt_names(store: Store, project: str, label: str) -> dict[int, list[str]]
             for own, now in _names_now(info, renamed).items()
             if now and label_key(now) == label_key(label)
         ]
-        for number, info, renamed in store.read(_MODELS, project=project)
+        for number, info, renamed in store.read(_MODELS, **scoped(project))
     }
 
 
@@ -199,7 +214,7 @@ def _tell_models(tx: ManagedTransaction, project: str, old: str, new: str, is_ne
     # A deleted label has nothing to do with another that takes its name.
     moves = {label_key(new): None} if is_new else {}
     changes: dict[str, str | None] = {**moves, label_key(old): new}
-    for number, info, renamed in list(tx.run(_MODELS, project=project)):
+    for number, info, renamed in list(tx.run(_MODELS, **scoped(project))):
         names = _names_now(info, renamed)
         now = {own: name and changes.get(label_key(name), name) for own, name in names.items()}
         changed = {own: name for own, name in now.items() if name != own}
@@ -217,10 +232,18 @@ def _names_now(info: str, renamed: str | None) -> dict[str, str | None]:
 def _record_move(
     tx: ManagedTransaction, project: str, cause: Cause, kind: ChangeKind, old: str, new: str | None
 ) -> None:
-    told = {number: renamed for number, _, renamed in tx.run(_MODELS, project=project)}
+    told = {number: renamed for number, _, renamed in tx.run(_MODELS, **scoped(project))}
     # The label is missing only if this transaction has been committed already.
     for description, place, texts in list(tx.run(_NODE, uid=label_uid(project, old))):
-        move = Move(kind=kind, old=old, new=new, description=description, place=place, told=told)
+        move = Move(
+            kind=kind,
+            target=target_of(project),
+            old=old,
+            new=new,
+            description=description,
+            place=place,
+            told=told,
+        )
         history.push(tx, project, cause, Record(move=move), texts if kind == "rename" else 0)
 
 
@@ -253,7 +276,7 @@ def _require_as_seen(
     def refusal(found: str) -> StaleError:
         return StaleError(f"{found}, so nothing was changed. Look again before you label it.")
 
-    texts = list(tx.run(_SEEN, keys=keys))
+    texts = list(tx.run(_SEEN, scoped(project), keys=keys))
     if len(texts) < len(keys):
         raise refusal("The text has been removed in the meantime")
     for text_id, digest, names in texts:

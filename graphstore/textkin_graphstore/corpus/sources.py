@@ -15,7 +15,7 @@ from neo4j import ManagedTransaction
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.columns import column_properties
-from textkin_graphstore.projects import project_uid
+from textkin_graphstore.projects import project_uid, scoped
 from textkin_schema.keys import uid
 from textkin_schema.records.sources import EARLIER, Intake, Provenance, SourceInfo
 
@@ -34,7 +34,7 @@ RETURN s.number, s.added, s.read,
 ORDER BY s.read DESC, s.number DESC
 """
 _LABELLED = """
-MATCH (:Label:Textkin {project: $project})<-[r:LABELED]-(t)
+MATCH (l:Label:Textkin {project: $project})<-[r:LABELED]-(t) WHERE coalesce(l.target, '') = $target
 RETURN r.source, count(DISTINCT t)
 """
 _PROVENANCES = "MATCH (s:Source:Textkin {project: $project}) RETURN s.number, s.provenance"
@@ -110,7 +110,7 @@ def known_sources(store: Store, project: str) -> list[Known]:
 
 def labelled_by(store: Store, project: str) -> Counter[int]:
     """Count the texts whose labels came from each source."""
-    return Counter({found[0]: found[1] for found in store.read(_LABELLED, project=project)})
+    return Counter({found[0]: found[1] for found in store.read(_LABELLED, **scoped(project))})
 
 
 def list_sources(store: Store, project: str) -> list[SourceInfo]:

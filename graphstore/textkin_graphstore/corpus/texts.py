@@ -12,7 +12,7 @@ import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.members import Uids, in_pages
-from textkin_graphstore.projects import label_uid
+from textkin_graphstore.projects import label_uid, scoped
 from textkin_schema.corpus import Corpus, Listing
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.keys import uid
@@ -21,6 +21,12 @@ from textkin_schema.records.upkeep import TextDetails
 from textkin_schema.rows import StoredText
 
 PAGE = 5000
+#: This lists the labels that the text `t` has in the column `$target`.
+LABELS = """COLLECT {
+    MATCH (t)-[:LABELED]->(l:Textkin) WHERE coalesce(l.target, '') = $target
+    RETURN l.name ORDER BY l.name
+}"""
+_IS_LABELLED = "EXISTS { (t)-[:LABELED]->(l) WHERE coalesce(l.target, '') = $target }"
 
 #: A query for `pages` begins so. Two ingests can give out one position, so the uid breaks ties.
 NEXT_PAGE = """
@@ -31,7 +37,7 @@ WHERE t.project = $project AND t.position >= $position
 WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
 """
 _LISTING = f"""{NEXT_PAGE}
-RETURN collect([t.position, t.uid, t.digest, t:Text, [(t)-[:LABELED]->(l:Textkin) | l.name]])
+RETURN collect([t.position, t.uid, t.digest, t:Text, {LABELS}])
 """
 _BODIES = """
 UNWIND $uids AS uid
@@ -39,11 +45,11 @@ MATCH (t:Textkin {uid: uid})
 RETURN collect([uid, t.id, t.body, t.extra]) AS page
 """
 _BY_KEY = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) RETURN t.id, t.body"
-_COUNTS = """
+_COUNTS = f"""
 MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text
-RETURN count(t) AS texts, count(CASE WHEN EXISTS { (t)-[:LABELED]->() } THEN 1 END) AS labelled
+RETURN count(t) AS texts, count(CASE WHEN {_IS_LABELLED} THEN 1 END) AS labelled
 """
 _LAST_POSITION = """
 MATCH (t:Textkin)
@@ -52,30 +58,32 @@ WHERE t.project = $project AND t.position >= 0
 RETURN t.position ORDER BY t.project DESC, t.position DESC LIMIT 1
 """
 
-_FIND = """
+_FIND = f"""
 MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text
-  AND ($label IS NULL OR EXISTS { (t)-[:LABELED]->(:Textkin {uid: $label}) })
-  AND NOT ($unlabelled AND EXISTS { (t)-[:LABELED]->() })
+  AND ($label IS NULL OR EXISTS {{ (t)-[:LABELED]->(:Textkin {{uid: $label}}) }})
+  AND NOT ($unlabelled AND {_IS_LABELLED})
   AND ($contains IS NULL OR toLower(t.body) CONTAINS toLower($contains))
 WITH t ORDER BY t.project, t.position, t.uid SKIP $offset LIMIT $limit
-RETURN t.id AS id, t.body AS text, t.extra AS extra,
-       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels
+RETURN t.id AS id, t.body AS text, t.extra AS extra, {LABELS} AS labels
 """
-_BY_UID = """
+_BY_UID = f"""
 UNWIND $uids AS uid
-MATCH (t:Textkin {uid: uid})
-RETURN t.id AS id, t.body AS text, t.extra AS extra,
-       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels
+MATCH (t:Textkin {{uid: uid}})
+RETURN t.id AS id, t.body AS text, t.extra AS extra, {LABELS} AS labels
 """
-_DETAILS = """
-MATCH (t:Textkin {key: $key})
-RETURN t.id AS id, t.body AS text, t.extra AS extra,
-       COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name } AS labels,
-       COLLECT { MATCH (t)-[p:PREDICTED]->(l:Textkin)
-                 RETURN {model: p.model, label: l.name, score: p.score}
-                 ORDER BY p.model DESC, p.score DESC } AS predictions
+_BY_LABEL = """
+MATCH (l:Label:Textkin {project: $project})<-[:LABELED]-(t) WHERE coalesce(l.target, '') = $target
+WITH t, l ORDER BY l.name
+RETURN t.id, collect(l.name)
+"""
+_DETAILS = f"""
+MATCH (t:Textkin {{key: $key}})
+RETURN t.id AS id, t.body AS text, t.extra AS extra, {LABELS} AS labels,
+       COLLECT {{ MATCH (t)-[p:PREDICTED]->(l:Textkin) WHERE coalesce(l.target, '') = $target
+                 RETURN {{model: p.model, label: l.name, score: p.score}}
+                 ORDER BY p.model DESC, p.score DESC }} AS predictions
 """
 
 
@@ -90,7 +98,7 @@ def text_uid(project: str, text_id: str, body: str) -> int:
 def pages(store: Store, query: str, project: str, **parameters: object) -> Iterator[list[Any]]:
     """Run a query over all texts, retired ones too. Each row begins with a position and a uid."""
     after = {"position": -1, "uid": 0}
-    while page := store.read(query, project=project, limit=PAGE, **after, **parameters)[0][0]:
+    while page := store.read(query, **scoped(project), limit=PAGE, **after, **parameters)[0][0]:
         after = {"position": page[-1][0], "uid": page[-1][1]}
         yield page
 
@@ -158,7 +166,7 @@ def stored_texts(store: Store, project: str) -> Iterator[StoredText]:
 
 def count_texts(store: Store, project: str) -> tuple[int, int]:
     """Return the number of texts and the number of labelled texts."""
-    counts = store.read(_COUNTS, project=project)[0]
+    counts = store.read(_COUNTS, **scoped(project))[0]
     return counts["texts"], counts["labelled"]
 
 
@@ -183,7 +191,7 @@ def find_texts(
 ) -> list[StoredText]:
     found = store.read(
         _FIND,
-        project=project,
+        **scoped(project),
         label=None if label is None else label_uid(project, label),
         unlabelled=unlabelled,
         contains=contains,
@@ -193,12 +201,17 @@ def find_texts(
     return [StoredText(**_fields(record.data())) for record in found]
 
 
-def with_labels(store: Store, uids: list[int]) -> list[StoredText]:
-    return [StoredText(**_fields(record.data())) for record in store.read(_BY_UID, uids=uids)]
+def with_labels(store: Store, project: str, uids: list[int]) -> list[StoredText]:
+    found = store.read(_BY_UID, **scoped(project), uids=uids)
+    return [StoredText(**_fields(record.data())) for record in found]
+
+
+def labels_by_id(store: Store, project: str) -> dict[str, list[str]]:
+    return {found[0]: found[1] for found in store.read(_BY_LABEL, **scoped(project))}
 
 
 def text_details(store: Store, project: str, text_id: str) -> TextDetails | None:
-    found = store.read(_DETAILS, key=text_key(project, text_id))
+    found = store.read(_DETAILS, **scoped(project), key=text_key(project, text_id))
     return TextDetails(**_fields(found[0].data())) if found else None
 
 

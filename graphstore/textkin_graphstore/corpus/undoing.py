@@ -10,12 +10,14 @@ from functools import partial
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import history, relabelling
+from textkin_graphstore.corpus import history, matching, relabelling
 from textkin_graphstore.corpus.history import Entry, Head, Move, State
+from textkin_graphstore.corpus.marks import Labels, mark_properties
 from textkin_graphstore.corpus.matching import saying
 from textkin_graphstore.corpus.places import return_to_place
 from textkin_graphstore.corpus.sources import source_uid
-from textkin_graphstore.projects import label_uid, project_uid
+from textkin_graphstore.projects import ADD_TARGETS, label_uid, project_uid
+from textkin_schema.scope import MAIN, scope
 
 _BY_FILE = ("ingest", "run", "sync", "remove")
 
@@ -45,6 +47,7 @@ SET t.unlabelled = mark[1],
     t.says = [i IN range(0, size(t.says) - 1) |
               coalesce(mark[2][toString(t.sources[i])], t.says[i])]
 """
+_UPDATE = "UNWIND $changes AS change MATCH (t:Textkin {key: change[0]}) SET t += change[1]"
 _GIVE_WAY = """
 MATCH (l:Textkin {uid: $uid}) WHERE NOT EXISTS { (l)<-[:LABELED]-() }
 WITH l, l.description AS said
@@ -76,18 +79,18 @@ def take_back(store: Store, project: str, heads: Sequence[Head]) -> Counter[str]
     def undo(tx: ManagedTransaction, head: Head) -> Counter[str]:
         record = history.pop(tx, project, head)
         if record.move:
-            _move_back(tx, project, record.move)
+            _move_back(tx, scope(project, record.move.target), record.move)
         if record.source:
             tx.run(_RESTORE_SOURCE, uid=source_uid(project, record.source)).consume()
         counts = _restore_texts(tx, project, record.entries, head.kind in _BY_FILE)
-        relabelling.drop_unused(tx, project, record.first_given)
+        relabelling.drop_unused(tx, record.first_given)
         return counts
 
     total: Counter[str] = Counter()
     for head in heads:
         ((_, record),) = history.records(store, [head])
         if (move := record.move) and move.kind == "merge" and move.new:
-            _split_predicted(store, project, move, move.new)
+            _split_predicted(store, scope(project, move.target), move, move.new)
         total += store.transact(partial(undo, head=head))
     return total
 
@@ -98,7 +101,7 @@ def _restore_texts(
     now = history.lock_texts(tx, [entry.key for entry in entries])
     kept = set(tx.run(_RETIRED, uids=[entry.retired for entry in entries if entry.retired]).value())
     counts: Counter[str] = Counter()
-    labels: dict[int, dict[str, int]] = {}
+    labels: dict[int, dict[str, Labels]] = {}
     returning: dict[int, int] = {}
     for key, before, after in entries:
         here, left = (state and state.uid for state in (now.get(key), after))
@@ -107,30 +110,52 @@ def _restore_texts(
             if here == left:
                 labels[key] = {}
         elif here == before.uid:
-            labels[key] = before.labels
+            labels[key] = before.columns
         elif here is not None and here != left:
             counts["displaced"] += 1
         elif before.uid in kept:
-            labels[key], returning[key] = before.labels, before.uid
+            labels[key], returning[key] = before.columns, before.uid
             counts["brought_back"] += 1
         else:
             counts["pruned"] += 1
     if returning:
         retired = tx.run(_RETIRE, keys=list(returning)).value()[0]
         tx.run(_REVIVE, texts=[*returning.items()], retired=retired, project=project_uid(project))
-    relabelling.write_labels(tx, project, labels, again=True)
+    restored = [entry for entry in entries if entry.key in labels]
+    states = (state for entry in restored for state in (entry.before, entry.after) if state)
+    targets = {name for one in states for name in (*one.columns, *(one.target_unlabelled or ()))}
+    for target in sorted(targets):
+        own = {key: columns.get(target, {}) for key, columns in labels.items()}
+        relabelling.write_labels(tx, scope(project, target), own, again=True)
+    if further := sorted(targets - {MAIN}):
+        tx.run(ADD_TARGETS, uid=project_uid(project), targets=further).consume()
+        _restore_marks(tx, restored, further, by_file)
     marks = [
-        (key, before and before.unlabelled, _said_before(before, after) if by_file else {})
-        for key, before, after in entries
-        if key in labels
+        (key, before and before.unlabelled, _said_before(before, after, MAIN) if by_file else {})
+        for key, before, after in restored
     ]
     tx.run(_MARK, marks=marks).consume()
     return counts
 
 
-def _said_before(before: State | None, after: State | None) -> dict[str, int]:
+def _restore_marks(
+    tx: ManagedTransaction, entries: list[Entry], targets: list[str], by_file: bool
+) -> None:
+    """Do for the targets what `_MARK` does for the main labels."""
+    found, changes = matching.lock_named(tx, [entry.key for entry in entries]), []
+    for key, before, after in entries:
+        marks = next(text for text in found[key] if text.key == key).targets
+        for target in targets:
+            marks[target].unlabelled = target in ((before and before.target_unlabelled) or ())
+            said = _said_before(before, after, target) if by_file else {}
+            marks[target].says |= {n: said[str(n)] for n in marks[target].says if str(n) in said}
+        changes.append((key, mark_properties(marks)))
+    tx.run(_UPDATE, changes=changes).consume()
+
+
+def _said_before(before: State | None, after: State | None, target: str) -> dict[str, int]:
     """Make a source forget what it said, so that it does not seem to repeat itself next time."""
-    old, new = (state.labels if state else {} for state in (before, after))
+    old, new = (state.columns.get(target, {}) if state else {} for state in (before, after))
     sources = {*old.values(), *(new.values() if new.keys() != old.keys() else ())}
     return {str(one): saying(name for name in old if old[name] == one) for one in sources}
 
@@ -161,6 +186,8 @@ def _move_back(tx: ManagedTransaction, project: str, move: Move) -> None:
 
 def _restore_label(tx: ManagedTransaction, project: str, move: Move) -> None:
     uids = relabelling.ensure_labels(tx, project, [move.old], again=True)
+    if move.target:
+        tx.run(ADD_TARGETS, uid=project_uid(project), targets=[move.target])
     tx.run(_DESCRIBE, uid=uids[move.old], said=move.description)
     return_to_place(tx, uids[move.old], move.place)
     for model, renamed in move.told.items():

@@ -8,12 +8,14 @@ from functools import partial
 
 from neo4j import ManagedTransaction
 
+from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import history, ingestion, sources
 from textkin_graphstore.corpus.history import PERSON, Cause, Record
 from textkin_graphstore.corpus.texts import PAGE
 from textkin_graphstore.members import in_pages
 from textkin_schema.records.sources import Removal
+from textkin_schema.scope import MAIN
 
 _TEXTS = """
 MATCH (t:Textkin)
@@ -39,12 +41,13 @@ def remove_source(store: Store, project: str, number: int, cause: Cause) -> None
 
     def remove(tx: ManagedTransaction, keys: list[int], retire: bool) -> None:
         with history.recording(tx, project, cause, keys):
-            ingestion.give_up(tx, project, number, keys, retire)
+            ingestion.give_up(tx, project, number, keys, None if retire else targets)
 
     def withdraw(tx: ManagedTransaction) -> None:
         tx.run(_WITHDRAW, uid=sources.source_uid(project, number)).consume()
         history.push(tx, project, cause, Record(source=number))
 
+    targets = [MAIN, *projects.targets(store, project)]
     own, shared, _ = _texts(store, project, number)
     for keys, retire in ((own, True), (shared, False)):
         for page in in_pages(keys, PAGE):

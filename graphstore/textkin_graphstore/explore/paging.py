@@ -19,7 +19,7 @@ from neo4j import Record
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import text_key
 from textkin_graphstore.model.trained import ranking_of
-from textkin_graphstore.projects import label_uid
+from textkin_graphstore.projects import label_uid, scoped
 from textkin_schema.errors import InputError
 from textkin_schema.records.overview import MOST_LISTED, ListedText, TextFilter, TextPage
 
@@ -27,7 +27,8 @@ _PASSING = """
 WITH t, key
 WHERE ($keys = [] OR t.key IN $keys) AND [key, t.uid] > [$start, $uid]
 WITH t, key,
-     COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l ORDER BY l.name } AS given,
+     COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) WHERE coalesce(l.target, '') = $target
+               RETURN l ORDER BY l.name } AS given,
      CASE WHEN $with_answers THEN
          COLLECT { MATCH (t)-[p:PREDICTED {model: $model}]->(l:Textkin)
                    RETURN {uid: l.uid, name: l.name, score: p.score} ORDER BY p.score DESC }
@@ -70,7 +71,8 @@ WITH t WHERE t.project = $project AND t:Text
 WITH t, CASE WHEN $sought IN [t.key, t.alias] THEN 1 ELSE 0 END AS first
 """
 _BY_LABEL = """
-MATCH (l:Label:Textkin {project: $project}) WHERE $label IS NULL OR l.uid = $label
+MATCH (l:Label:Textkin {project: $project})
+WHERE coalesce(l.target, '') = $target AND ($label IS NULL OR l.uid = $label)
 CALL (l) { MATCH (l)<-[:LABELED]-(t) RETURN t }
 WITH DISTINCT t, 0 AS first
 """
@@ -145,7 +147,7 @@ def _read(
     search = (asked.search or "").strip()
     return store.read(
         _source(store, project, asked, scored) + _PASSING + ending,
-        project=project,
+        **scoped(project),
         model=model,
         ranking=ranking_of(project, model or 0),
         keys=[text_key(project, text_id) for text_id in dict.fromkeys(asked.id)],

@@ -6,13 +6,14 @@ Those hold only numbers and a graph's id, so no user's text can act in them.
 from collections.abc import Iterable
 
 from textkin_graphstore.connection import Store
+from textkin_graphstore.corpus.texts import LABELS
+from textkin_graphstore.projects import scoped
 from textkin_schema.records.explanation import Described
 
-_DESCRIBE = """
+_DESCRIBE = f"""
 UNWIND $uids AS uid
-MATCH (n:Textkin {uid: uid})
-RETURN collect([uid, coalesce(n.body, n.name, n.kind + ': ' + n.value), n.id,
-                COLLECT { MATCH (n)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name }])
+MATCH (t:Textkin {{uid: uid}})
+RETURN collect([uid, coalesce(t.body, t.name, t.kind + ': ' + t.value), t.id, {LABELS}])
 """
 _OF_STORED_TEXT = """\
 UNWIND {uids} AS uid
@@ -30,8 +31,9 @@ MATCH (word:Textkin {{uid: pair[0]}})-[link:NEXT]->(next:Textkin {{uid: pair[1]}
 RETURN word, link, next"""
 
 
-def describe(store: Store, uids: Iterable[int]) -> dict[int, Described]:
-    return {row[0]: Described(*row[1:]) for row in store.read(_DESCRIBE, uids=list(uids))[0][0]}
+def describe(store: Store, project: str, uids: Iterable[int]) -> dict[int, Described]:
+    found = store.read(_DESCRIBE, **scoped(project), uids=list(uids))[0][0]
+    return {row[0]: Described(*row[1:]) for row in found}
 
 
 def links_query(graph: str, text: int | None, uids: Iterable[int]) -> str:

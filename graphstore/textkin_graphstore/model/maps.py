@@ -3,17 +3,18 @@
 from textkin_graphstore import blobs
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.relabelling import current_names
+from textkin_graphstore.corpus.texts import LABELS
 from textkin_graphstore.model import trained
+from textkin_graphstore.projects import scoped
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.records.overview import MapPoint, TextMap
 from textkin_schema.records.reports import ModelInfo
 
 _BLOB = "map"
-_TEXTS = """
+_TEXTS = f"""
 UNWIND range(0, size($uids) - 1) AS row
-MATCH (t:Textkin {uid: $uids[row]}) WHERE t:Text
-RETURN collect([row, t.id, left(t.body, 300),
-                COLLECT { MATCH (t)-[:LABELED]->(l:Textkin) RETURN l.name ORDER BY l.name }])
+MATCH (t:Textkin {{uid: $uids[row]}}) WHERE t:Text
+RETURN collect([row, t.id, left(t.body, 300), {LABELS}])
 """
 
 
@@ -33,6 +34,7 @@ def read_map(store: Store, project: str, model: ModelInfo) -> TextMap | None:
     renamed = current_names(store, project, model.number)
     names = [renamed.get(name) or name for name in model.labels]
     places, classes = arrays["places"].astype(float).round(4).tolist(), arrays["classes"].tolist()
+    texts = store.read(_TEXTS, **scoped(project), uids=arrays["uids"].tolist())[0][0]
     points = [
         MapPoint(
             id=text_id,
@@ -42,6 +44,6 @@ def read_map(store: Store, project: str, model: ModelInfo) -> TextMap | None:
             labels=labels,
             predicted=names[classes[row]],
         )
-        for row, text_id, body, labels in store.read(_TEXTS, uids=arrays["uids"].tolist())[0][0]
+        for row, text_id, body, labels in texts
     ]
     return TextMap(model=model.number, points=points)

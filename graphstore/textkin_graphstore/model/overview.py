@@ -9,10 +9,12 @@ from textkin_graphstore.graph.graphs import newest_graph
 from textkin_graphstore.model import service, staleness, trained
 from textkin_schema.records.overview import Overview, ProjectSize, TrainingPoint
 from textkin_schema.records.reports import ModelInfo
+from textkin_schema.scope import MAIN, address_of, target_of
 
 _SIZES = """
 MATCH (p:Project:Textkin) WHERE p.unfinished IS NULL AND NOT p.name STARTS WITH $scratch
-RETURN p.name AS name, coalesce(p.texts, 0) AS texts ORDER BY name
+UNWIND [p.name] + [target IN coalesce(p.targets, []) | p.name + ':' + target] AS name
+RETURN name, coalesce(p.texts, 0) AS texts ORDER BY name
 """
 _EXISTS = "MATCH (p:Textkin {uid: $uid}) RETURN p.unfinished"
 _PROJECT = """
@@ -58,8 +60,11 @@ def overview(store: Store, project: str) -> Overview:
     newest = models.get(serving.newest or 0)
     labels = projects.label_counts(store, project)
     descriptions = projects.label_descriptions(store, project)
+    # Each model adds one entry as it takes its number.
+    numbered = enumerate(trainings, last_model - len(trainings) + 1)
+    points = (TrainingPoint(model=number, **json.loads(point)) for number, point in numbered)
     return Overview(
-        name=project,
+        name=address_of(project),
         texts=texts,
         labels=labels,
         places=label_places(store, project),
@@ -75,11 +80,7 @@ def overview(store: Store, project: str) -> Overview:
         if serving.model in models
         else newest_graph(store, project),
         classified=serving.model in classified_by,
-        # Each model adds one entry as it takes its number.
-        trainings=[
-            TrainingPoint(model=number, **json.loads(point))
-            for number, point in enumerate(trainings, last_model - len(trainings) + 1)
-        ],
+        trainings=[point for point in points if (point.target or MAIN) == target_of(project)],
     )
 
 

@@ -9,8 +9,7 @@ from textkin_graphstore.corpus import texts
 from textkin_schema.options.abstain import AbstainOptions
 
 _ANSWERED = f"""{texts.NEXT_PAGE}
-RETURN collect([t.position, t.uid, t:Text, t.extra,
-                [(t)-[:LABELED]->(l:Textkin) | l.name],
+RETURN collect([t.position, t.uid, t:Text, t.extra, {texts.LABELS},
                 [(t)-[p:PREDICTED {{model: $model}}]->(l:Textkin) | [l.name, p.score]]])
 """
 _MODEL = "MATCH (m:Model:Textkin {project: $project, number: $number})"

@@ -1,8 +1,8 @@
 """Says which model answers by default, and changes that.
 
-A Project's `service` is a stack of the promoted models' numbers. It is a single property, so a
-reader sees the model before a change or the one after it, and never a third. A Model that has been
-on the stack is `served`, which keeps it from being pruned.
+A Project's `service` is a stack of the promoted models' numbers, for all its label columns. It is a
+single property, so a reader sees the model before a change or the one after it, and never a third.
+A Model that has been on the stack is `served`, which keeps it from being pruned.
 """
 
 from collections.abc import Callable, Collection
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.projects import project_uid
+from textkin_graphstore.projects import project_uid, scoped
 from textkin_schema.errors import InputError, StaleError
 from textkin_schema.records.overview import Serving
 
@@ -19,6 +19,7 @@ _READ = """
 MATCH (p:Textkin {uid: $uid})
 RETURN coalesce(p.service, []),
        COLLECT { MATCH (m:Model:Textkin {project: $project})-[:TRAINED_ON]->(g)
+                 WHERE coalesce(m.target, '') = $target
                  RETURN [m.number, [m.uid, coalesce(g.erasures, 0)]] }
 """
 _LOCK = "MATCH (p:Textkin {uid: $uid}) SET p.lock = true REMOVE p.lock"
@@ -54,7 +55,7 @@ class Lineup(NamedTuple):
 
 
 def lineup(store: Store, project: str) -> Lineup:
-    found = store.read(_READ, uid=project_uid(project), project=project)
+    found = store.read(_READ, uid=project_uid(project), **scoped(project))
     return Lineup(found[0][0], dict(found[0][1])) if found else Lineup([], {})
 
 
@@ -113,7 +114,9 @@ def _change(
 ) -> Serving:
     def change(tx: ManagedTransaction) -> Serving:
         tx.run(_LOCK, uid=project_uid(project)).consume()
-        stack, stamps = tx.run(_READ, uid=project_uid(project), project=project).single(strict=True)
+        stack, stamps = tx.run(_READ, uid=project_uid(project), **scoped(project)).single(
+            strict=True
+        )
         stack = stacked(tx, Lineup(stack, dict(stamps)))
         tx.run(_WRITE, uid=project_uid(project), stack=stack or None).consume()
         return Lineup(stack, dict(stamps)).serving

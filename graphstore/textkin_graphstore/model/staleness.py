@@ -11,7 +11,7 @@ import numpy as np
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import service
-from textkin_graphstore.projects import label_uid
+from textkin_graphstore.projects import label_uid, scoped
 from textkin_schema.corpus import Listing
 from textkin_schema.records.upkeep import KeptModel, ListedModel
 
@@ -23,17 +23,19 @@ _NOW = """
 MATCH (t:Textkin)
 USING INDEX t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text
-WITH abs(t.uid % $prime) AS text, [(t)-[:LABELED]->(l:Textkin) | abs(l.uid % $prime)] AS labels
+WITH abs(t.uid % $prime) AS text,
+     [(t)-[:LABELED]->(l:Textkin) WHERE coalesce(l.target, '') = $target
+      | abs(l.uid % $prime)] AS labels
 RETURN count(*), sum(text), sum(sign(size(labels))),
        sum(reduce(total = 0, label IN labels | total + text * label % $prime))
 """
 _LABELS_NOW = """
-MATCH (l:Label:Textkin {project: $project})<-[:LABELED]-(t)
+MATCH (l:Label:Textkin {project: $project})<-[:LABELED]-(t) WHERE coalesce(l.target, '') = $target
 RETURN count(DISTINCT t), sum(abs(t.uid % $prime) * abs(l.uid % $prime) % $prime)
 """
 _THEN = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.tally"
 _MODELS = """
-MATCH (m:Model:Textkin {project: $project})
+MATCH (m:Model:Textkin {project: $project}) WHERE coalesce(m.target, '') = $target
 RETURN m.number AS number, m.info, m.pinned, m.served, m.tally, m.renamed ORDER BY number
 """
 
@@ -60,7 +62,7 @@ class Tally(NamedTuple):
 
 
 def tally_now(store: Store, project: str) -> Tally:
-    return Tally(*store.read(_NOW, project=project, prime=_PRIME)[0])
+    return Tally(*store.read(_NOW, **scoped(project), prime=_PRIME)[0])
 
 
 def listed_models(store: Store, project: str) -> list[ListedModel]:
@@ -78,7 +80,7 @@ def kept_models(store: Store, project: str, now: Tally) -> list[KeptModel]:
 
 def _models(store: Store, project: str) -> Iterator[tuple[dict[str, Any], Any, Any]]:
     serving = service.serving(store, project)
-    for number, info, pinned, served, tally, renamed in store.read(_MODELS, project=project):
+    for number, info, pinned, served, tally, renamed in store.read(_MODELS, **scoped(project)):
         state = {"number": number, "pinned": bool(pinned), "served": bool(served)}
         state["in_service"] = serving.promoted and number == serving.model
         yield json.loads(info) | state, tally, json.loads(renamed or "{}")
@@ -86,7 +88,7 @@ def _models(store: Store, project: str) -> Iterator[tuple[dict[str, Any], Any, A
 
 def labels_have_changed(store: Store, project: str, model: int) -> bool:
     """Tell whether any text's labels differ from those that a model learnt. It reads no others."""
-    now = tuple(store.read(_LABELS_NOW, project=project, prime=_PRIME)[0])
+    now = tuple(store.read(_LABELS_NOW, **scoped(project), prime=_PRIME)[0])
     tallies = (Tally(*then) for (then,) in store.read(_THEN, project=project, number=model) if then)
     return any((then.labelled, then.label_sum) != now for then in tallies)
 

@@ -15,7 +15,7 @@ from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.members import delete_nodes
 from textkin_graphstore.model import service
 from textkin_graphstore.model.staleness import Tally
-from textkin_graphstore.projects import label_uid, project_uid
+from textkin_graphstore.projects import label_uid, project_uid, scoped
 from textkin_graphstore.work.jobs import job_uid
 from textkin_schema.corpus import Listing
 from textkin_schema.errors import InputError, TextkinError
@@ -34,7 +34,7 @@ MATCH (p:Textkin {uid: $project}), (m:DraftModel:Textkin {uid: $uid}), (g:Textki
 SET p.last_model = p.last_model + 1, p.trainings = (p.trainings + $training)[-200..]
 REMOVE m:DraftModel
 SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, m.tally = $tally,
-    j.model = p.last_model
+    m.target = j.target, j.model = p.last_model
 CREATE (m)-[:TRAINED_ON]->(g)
 """
 _OF_JOB = "MATCH (j:Textkin {uid: $job}) WHERE j.model IS NOT NULL RETURN j.model"
@@ -48,10 +48,10 @@ REMOVE m.renamed
 SET m.tally = $tally
 """
 _LIST = """
-MATCH (m:Model:Textkin {project: $project})
+MATCH (m:Model:Textkin {project: $project}) WHERE coalesce(m.target, '') = $target
 RETURN m.number AS number, m.info AS info ORDER BY number
 """
-_COUNT = "MATCH (m:Model:Textkin {project: $project}) RETURN count(m)"
+_NUMBERS = "MATCH (m:Model:Textkin {project: $project}) RETURN m.number ORDER BY m.number"
 _UID = "MATCH (m:Model:Textkin {project: $project, number: $number}) RETURN m.uid"
 _PIN = """
 MATCH (m:Model:Textkin {project: $project, number: $number})
@@ -60,7 +60,7 @@ RETURN m:Model
 """
 # The first SET locks the model, so that one which is pinned or promoted meanwhile is seen to be.
 _WITHDRAW = """
-MATCH (m:Model:Textkin {project: $project})
+MATCH (m:Model:Textkin {project: $project}) WHERE coalesce(m.target, '') = $target
 WITH m ORDER BY m.number DESC SKIP $keep
 WHERE $numbers IS NULL OR m.number IN $numbers
 SET m.number = m.number
@@ -136,12 +136,13 @@ def list_models(store: Store, project: str) -> list[ModelInfo]:
     """List the project's models, oldest first."""
     return [
         ModelInfo.model_validate({**json.loads(found["info"]), "number": found["number"]})
-        for found in store.read(_LIST, project=project)
+        for found in store.read(_LIST, **scoped(project))
     ]
 
 
-def count_models(store: Store, project: str) -> int:
-    return int(store.read(_COUNT, project=project)[0][0])
+def all_numbers(store: Store, project: str) -> list[int]:
+    """List the numbers of the models of all the project's label columns."""
+    return [found[0] for found in store.read(_NUMBERS, project=project)]
 
 
 def find_model(store: Store, project: str, number: int | None) -> ModelInfo:
@@ -189,7 +190,7 @@ def withdraw_models(
     store: Store, project: str, numbers: Sequence[int] | None = None, keep: int = 0
 ) -> None:
     """Mark these models, or all but the newest `keep`, to go, unless pinned, served or in use."""
-    store.write(_WITHDRAW, project=project, numbers=numbers, keep=keep)
+    store.write(_WITHDRAW, **scoped(project), numbers=numbers, keep=keep)
 
 
 def half_deleted(store: Store, project: str) -> list[int]:

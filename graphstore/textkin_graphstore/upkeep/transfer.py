@@ -81,7 +81,7 @@ def read_pages(store: Store, project: str) -> Iterator[Page]:
     own = np.setdiff1d(members.of_project(store, project, PASSING), of_graphs)
     own = np.setdiff1d(own, np.array(skipped, np.int64))
     groups = np.array([projects.project_uid(project)], np.int64), own, of_graphs
-    models = [model.number for model in trained.list_models(store, project)]
+    models = trained.all_numbers(store, project)
     return _Reading(store, published, models).pages(groups)
 
 

@@ -14,6 +14,7 @@ from textkin_graphstore.server.faults import require_room
 from textkin_schema.errors import InputError
 from textkin_schema.jobs import Job, JobOptions, Kind
 from textkin_schema.keys import uid
+from textkin_schema.scope import target_of
 
 KEEP_DAYS = 7
 #: Predictions that wait to be fetched for the first time are kept for longer.
@@ -28,6 +29,7 @@ _GET = "MATCH (j:Textkin {uid: $uid}) RETURN properties(j)"
 _LIST = """
 MATCH (j:Job:Textkin)
 WHERE ($project IS NULL OR j.project = $project) AND ($kinds = [] OR j.kind IN $kinds)
+  AND ($target IS NULL OR coalesce(j.target, '') = $target)
 RETURN properties(j) ORDER BY j.created DESC LIMIT $limit
 """
 _RENEW = """
@@ -111,6 +113,7 @@ def create_job(
     properties = {
         "id": job,
         "project": project,
+        "target": target_of(project) or None,
         "kind": kind,
         "options": options.model_dump_json(),
         "model": options.model,
@@ -142,10 +145,14 @@ def job_exists(store: Store, job: str) -> bool:
 
 
 def list_jobs(
-    store: Store, project: str | None, limit: int, kinds: Sequence[Kind] = ()
+    store: Store,
+    project: str | None,
+    limit: int,
+    kinds: Sequence[Kind] = (),
+    target: str | None = None,
 ) -> list[Job]:
-    """List jobs, the newest first."""
-    found = store.read(_LIST, project=project, kinds=list(kinds), limit=limit)
+    """List jobs, the newest first. With no `target`, they are those of all label columns."""
+    found = store.read(_LIST, project=project, kinds=list(kinds), target=target, limit=limit)
     return [_parse(record[0]) for record in found]
 
 

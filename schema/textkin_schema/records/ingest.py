@@ -39,6 +39,8 @@ class IngestReport(BaseModel):
     refusals: list[Refusal] = []
     #: This counts the file's rows for each label.
     labels: dict[str, int] = {}
+    #: This does so for each further label column.
+    targets: dict[str, dict[str, int]] = {}
     #: This counts the texts that the file labels in different ways; `conflicts` lists the first.
     conflicting: int = 0
     conflicts: list[Conflict] = []

@@ -28,11 +28,18 @@ class TrainingPoint(BaseModel):
     method: str
     labelled: int
     accuracy: Estimate | None
+    target: str | None = None
 
     @classmethod
     def of(cls, info: ModelInfo) -> Self:
         accuracy = info.evaluation.accuracy if info.evaluation else None
-        return cls(model=info.number, method=info.method, labelled=info.labelled, accuracy=accuracy)
+        return cls(
+            model=info.number,
+            method=info.method,
+            labelled=info.labelled,
+            accuracy=accuracy,
+            target=info.target,
+        )
 
 
 class Serving(BaseModel):

@@ -252,6 +252,8 @@ class ModelInfo(BaseModel):
     """The settings, graph, labels and figures of a trained model."""
 
     number: int
+    #: The model predicts this further label column, and not the main one.
+    target: str | None = None
     method: str
     created: datetime
     seed: int
@@ -341,6 +343,19 @@ class ClassifyReport(BaseModel):
     output: str | None = None
 
 
+class FileReport(ClassifyReport):
+    """The counts of the answers that were written, with those of each further label column."""
+
+    targets: dict[str, ClassifyReport] = {}
+
+
+class TargetReport(BaseModel):
+    """The model and the answers that a run has made for a further label column."""
+
+    model: ModelInfo
+    classify: ClassifyReport
+
+
 class RunReport(BaseModel):
     """A job's report, with a part for each verb that it carried out."""
 
@@ -353,3 +368,4 @@ class RunReport(BaseModel):
     volumes: Volumes | None = None
     discovery: Discovery | None = None
     drift: Drift | None = None
+    targets: dict[str, TargetReport] = {}

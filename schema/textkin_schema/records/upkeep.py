@@ -36,6 +36,8 @@ class ProjectStatus(BaseModel):
     labels: dict[str, int]
     models: list[KeptModel]
     sources: list[SourceInfo]
+    #: These are the addresses of the project's further label columns.
+    targets: list[str] = []
 
 
 class RecordedAnswer(BaseModel):
@@ -60,6 +62,8 @@ class ProjectSummary(BaseModel):
     labelled: int
     models: int
     unfinished: Literal["deletion", "restore"] | None = None
+    #: The summary is of this further label column alone.
+    target: str | None = None
 
 
 class BackupInfo(BaseModel):

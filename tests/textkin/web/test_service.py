@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.corpus import QUICK, made_up, new_project, write_csv
+from tests.corpus import QUICK, made_up, new_name, new_project, write_csv
 from tests.team import wait_until
 from tests.textkin.web.client import Api
 
@@ -104,3 +104,46 @@ def test_volumes_and_groups_come_over_http(api, trained):
     figures = api.finish(api.post(f"{base}/evaluate", json={"by": "truth"}))["evaluation"]
     assert {group["value"] for group in figures["groups"]} == {"birds", "fruit", "tools"}
     assert api.post(f"{base}/evaluate", json={"by": "desk"}).status_code == 400
+
+
+def test_a_further_label_column_has_the_routes_of_a_project(api, tmp_path):
+    name, records = new_name(), made_up(30)
+    sized = [
+        one | {"size": ("big" if n % 2 else "small") * (n > 9)} for n, one in enumerate(records)
+    ]
+    files = {"file": write_csv(tmp_path / "in.csv", sized).read_bytes()}
+    main, size = f"/api/projects/{name}", f"/api/projects/{name}:size"
+    api.finish(api.post(f"{main}/ingest", params={"also_predict": "size"}, files=files))
+    for base, body in ((main, QUICK), (size, {"evaluate": False})):
+        api.finish(api.post(f"{base}/train", json=body | {"classify": True}))
+    assert (
+        api.patch(
+            f"{size}/texts", json={"ids": ["n0"], "labels": ["big"], "expected": {"labels": []}}
+        ).status_code
+        == 204
+    )
+
+    assert {name, f"{name}:size"} <= {one["name"] for one in api.read("/api/projects")}
+    for base, number, label, labelled in ((main, 1, "fruit", 18), (size, 2, "big", 21)):
+        overview, texts = api.read(base), api.read(f"{base}/texts", labelled=True)["texts"]
+        assert ([one["model"] for one in overview["trainings"]], overview["behind"]) == (
+            [number],
+            number == 2,
+        )
+        assert (len(texts), api.read(f"{base}/texts", id="n0")["texts"][0]["labels"]) == (
+            labelled,
+            [label],
+        )
+        jobs = api.read("/api/jobs", project=overview["name"], kind="run-stored")
+        assert [(job["project"], job["model"]) for job in jobs] == [(overview["name"], number)]
+    with ThreadPoolExecutor(8) as pool:
+        asked = pool.map(
+            lambda base: api.post(f"{base}/classify", json={"texts": ["owl"]}), [main, size] * 4
+        )
+        assert [reply.json()["model"] for reply in asked] == [1, 2] * 4
+    assert api.get(f"{size}/export").text.splitlines()[1].split(",")[2:4] == ["fruit", "big"]
+    assert (api.delete(size).status_code, api.get(size).status_code, api.read(main)["texts"]) == (
+        204,
+        404,
+        30,
+    )

@@ -38,13 +38,16 @@ def delete(
     yes: flags.Yes = False,
     json: flags.Json = False,
 ) -> None:
-    """Delete a project with its texts, labels, graphs, models and jobs."""
+    """Delete a project with its texts, labels, graphs, models and jobs, or one PROJECT:COLUMN."""
     projects = textkin.Projects()
     found = projects.get(name)
-    held = _contents(found.texts, found.labelled, found.models)
-    confirm(f"This would delete project {name!r}, with {held}.", yes)
+    what, held = "project", _contents(found.texts, found.labelled, found.models)
+    if found.target:
+        what = "label column"
+        held = f"the labels of {some(found.labelled, 'text')} and {some(found.models, 'model')}"
+    confirm(f"This would delete {what} {name!r}, with {held}.", yes)
     projects.delete(name)
-    present({"deleted": name}, [f"Deleted project {name!r}."], json)
+    present({"deleted": name}, [f"Deleted {what} {name!r}."], json)
 
 
 def backup(

@@ -146,6 +146,7 @@ def classify(
             )
         out = out or "-"
         report = textkin.FastModel(exported).classify_to(out, file, force=force, **arguments)
+        present(report, reports.of_classification(report), json, out)
     else:
         target = textkin.Project(project)
         arguments |= {"model": model, "options": flags.settings_in(settings)}
@@ -155,8 +156,8 @@ def classify(
             if json:
                 return show_json({"predictions": target.classify(file, **arguments)})
             out = "-"
-        report = target.classify_to(out, file, force=force, **arguments)
-    present(report, reports.of_classification(report), json, out)
+        written = target.classify_to(out, file, force=force, **arguments)
+        present(written, reports.of_file(written), json, out)
 
 
 @flags.grouped

@@ -35,7 +35,8 @@ def of_contest(model: "ModelInfo") -> Iterator[str]:
             f"{old} right, and model {model.number}'s folds get {new}."
         )
     yield from _of_agreement(found, [f"model {found.model}", f"model {model.number}"])
-    yield f"`textkin models promote {model.number}` puts the new model in service."
+    column = f" --project PROJECT:{model.target}" if model.target else ""
+    yield f"`textkin models promote {model.number}{column}` puts the new model in service."
 
 
 def of_comparison(found: "Comparison") -> Iterator[str]:

@@ -10,6 +10,7 @@ from textkin.cli.summaries.models import of_contest
 from textkin.cli.summaries.phrases import counted, first_of, local_time
 from textkin.cli.summaries.volumes import of_volumes
 from textkin.cli.terminal import table
+from textkin_schema.scope import address_of
 
 if TYPE_CHECKING:
     from textkin_schema.jobs import Job
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         ClassifyReport,
         Estimate,
         Evaluation,
+        FileReport,
         ModelInfo,
         RunReport,
         Tuning,
@@ -40,6 +42,7 @@ def of_job(report: "RunReport") -> Iterator[str]:
         yield from of_evaluation(report.evaluation)
     if report.classify:
         yield from of_classification(report.classify)
+    yield from _of_targets(report)
     if report.suggestions:
         yield from of_suggestions(report.suggestions, None)
     if report.audit:
@@ -52,7 +55,15 @@ def of_job(report: "RunReport") -> Iterator[str]:
         yield from of_drift(report.drift)
 
 
-def of_model(model: "ModelInfo") -> Iterator[str]:
+def _of_targets(report: "RunReport") -> Iterator[str]:
+    for target, own in report.targets.items():
+        yield ""
+        yield f"The column {target!r}:"
+        yield from of_model(own.model, shared=report.model)
+        yield from of_classification(own.classify)
+
+
+def _of_graph(model: "ModelInfo") -> Iterator[str]:
     yield from of_cleaning(model.set_aside)
     graph = model.graph
     nodes = ", ".join(f"{count:,} {_plural(name)}" for name, count in graph.nodes.items())
@@ -62,6 +73,12 @@ def of_model(model: "ModelInfo") -> Iterator[str]:
             f"Entities from {', '.join(graph.entity_sources)}: {graph.edges['MENTIONS']:,} "
             f"mentions, {graph.edges['RELATED_TO'] // 2:,} related pairs."
         )
+
+
+def of_model(model: "ModelInfo", shared: "ModelInfo | None" = None) -> Iterator[str]:
+    """Leave the graph out if it is that of the `shared` model."""
+    if not (shared and shared.graph.id == model.graph.id):
+        yield from _of_graph(model)
     named = f"{len(model.label_names):,} label names and " if model.label_names else ""
     yield (
         f"Model {model.number} ({model.method}) learnt from {named}{model.labelled:,} "
@@ -110,6 +127,12 @@ def of_classification(report: "ClassifyReport") -> Iterator[str]:
         yield report.drift.summary + " `textkin drift` has more." * bool(report.drift.alarms)
     if report.output not in (None, "-"):
         yield f"Wrote {report.output}."
+
+
+def of_file(report: "FileReport") -> Iterator[str]:
+    for target, own in report.targets.items():
+        yield from (f"{target}: {line}" for line in of_classification(own))
+    yield from of_classification(report)
 
 
 def of_evaluation(figures: "Evaluation") -> Iterator[str]:
@@ -174,7 +197,15 @@ def of_jobs(jobs: Sequence["Job"]) -> Iterator[str]:
     yield from table(
         ["job", "project", "kind", "state", "created", "progress", "attempts"],
         (
-            [j.id, j.project, j.kind, j.state, local_time(j.created), _progress(j), j.attempts]
+            [
+                j.id,
+                address_of(j.project),
+                j.kind,
+                j.state,
+                local_time(j.created),
+                _progress(j),
+                j.attempts,
+            ]
             for j in jobs
         ),
     )
@@ -231,8 +262,8 @@ def of_ingest(report: "IngestReport") -> Iterator[str]:
         yield f"  {unit.capitalize()} {refusal.line}{which}: {refusal.reason}"
     if report.refused > _LISTED:
         yield f"  and {report.refused - _LISTED:,} more. --json lists {len(report.refusals):,}."
-    if report.labels:
-        yield f"Labels: {counted(report.labels, _NAMED)}."
+    columns = {"Labels": report.labels} | {f"Labels in {t!r}": c for t, c in report.targets.items()}
+    yield from (f"{title}: {counted(found, _NAMED)}." for title, found in columns.items() if found)
     if report.conflicting:
         yield f"{report.conflicting:,} text(s) occur under different labels:"
     for conflict in report.conflicts[:_CONFLICTS_LISTED]:
@@ -300,6 +331,8 @@ def _of_layout(layout: "Layout") -> Iterator[str]:
 def of_status(status: "ProjectStatus") -> Iterator[str]:
     labels = f": {counted(status.labels)}" if status.labels else ""
     yield f"Project {status.name}: {status.texts:,} texts, {status.labelled:,} labelled{labels}."
+    if status.targets:
+        yield f"These further label columns are named with --project: {', '.join(status.targets)}."
     if status.sources:
         yield ""
         header = ["source", "name", "read", "rows", "labelled", "texts in", "labels in", "ids in"]

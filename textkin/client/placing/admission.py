@@ -71,7 +71,8 @@ class Admission:
                 raise UnclearError(
                     f"The labels in {seen.layout.label_column!r} would replace those that "
                     f"{source} gave in {column!r}, so nothing was changed. To replace them, pass "
-                    f"--as-source {number}. To keep both, choose another --project.",
+                    f"--as-source {number}. To keep both, name the new column with "
+                    "--also-predict, or choose another --project.",
                     {number: f"Replace the labels from {column!r}"},
                 )
 

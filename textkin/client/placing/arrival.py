@@ -25,6 +25,7 @@ from textkin_graphstore.work import jobs
 from textkin_schema.errors import InputError
 from textkin_schema.records.sources import Intake, SourceChoice, SourceUsed
 from textkin_schema.rows import ReadOptions
+from textkin_schema.scope import MAIN, scope, target_of
 
 _ROWS_COMPARED = 500
 _JOBS_LOOKED_AT = 100
@@ -78,8 +79,15 @@ class Visitor:
 
     def read_in(self, project: str) -> tuple[Table, ReadOptions]:
         """Read the input with the columns and the dialect that a project remembers."""
+        given = self.given.model_copy(
+            update={"known_targets": projects.targets(self.store, project)}
+        )
+        if target := target_of(project):
+            # A file that is meant for a target must have its column.
+            given = given.model_copy(update={"also_predict": [*given.further_columns, target]})
+        project = scope(project, MAIN)
         known = [one.provenance for one in self._sources(project)]
-        table, reading = read_as_before(self.reader, self.given, known)
+        table, reading = read_as_before(self.reader, given, known)
         if not known:
             return table, reading
         if reading.text_column is None and (body := _unjoined(self.store, project, table)):
@@ -90,6 +98,7 @@ class Visitor:
     def into(self, project: str, *, whole: bool = False) -> Arrival:
         """Place the input in a project, which need not exist. A `whole` one is no mere batch."""
         table, reading = self.read_in(project)
+        project = scope(project, MAIN)
         if reading.text_column is None:
             _refuse_notes_as_texts(self.store, project, table)
         is_batch = table.layout.format == "python" and not whole

@@ -1,7 +1,8 @@
 """Samples a table, and counts how the sample's rows stand to a source's texts."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from textkin.files.guess.header import spread
 from textkin.files.table import Table
@@ -39,7 +40,7 @@ class Sample:
                     or not (row.id if row.text is None else row.text.strip())
                 ):
                     continue
-                if row.labels:
+                if row.labels or any(given for _, given in row.targets):
                     if labels % step == 0:
                         labelled.append(row)
                     if len(labelled) == 2 * _SAMPLED:
@@ -52,6 +53,15 @@ class Sample:
         found = spread(sound(), _SAMPLED)
         repeated = [row for row in found if rows.setdefault(row.text or row.id, row) is not row]
         return cls(list(rows.values()), repeated, labelled, size, labels)
+
+
+@dataclass
+class LabelEvidence:
+    """These count the labelled rows whose text has labels from a source, or was blank in it."""
+
+    agreed: int = 0
+    disagreed: int = 0
+    added: int = 0
 
 
 @dataclass
@@ -71,10 +81,8 @@ class Evidence:
     #: Of the rows that no source has as they are, the strangers are unlike the text with their id.
     lookalikes: int = 0
     strangers: int = 0
-    #: These count the labelled rows whose text has labels from this source, or was blank in it.
-    agreed: int = 0
-    disagreed: int = 0
-    added: int = 0
+    #: Each label column has its own evidence.
+    labels: dict[str, LabelEvidence] = field(default_factory=lambda: defaultdict(LabelEvidence))
 
     @property
     def known(self) -> int:

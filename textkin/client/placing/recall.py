@@ -65,6 +65,8 @@ def provenance_of(table: Table, path: str | None) -> Provenance:
 
 def worth_remembering(used: ReadOptions, table: Table) -> ReadOptions:
     """`--no-labels` describes the data only if it passes over a column that is not called so."""
+    # The project itself remembers its targets.
+    used = used.model_copy(update={"also_predict": None, "known_targets": []})
     unread = table.columns.unread_label
     if unread is None or fold(table.columns.names[unread]) in ("label", "labels"):
         return used.model_copy(update={"no_labels": False})

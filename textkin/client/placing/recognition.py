@@ -17,6 +17,7 @@ from textkin_graphstore.corpus.texts import text_key
 from textkin_schema.keys import body_digest, derived_id, label_key
 from textkin_schema.records.sources import Provenance
 from textkin_schema.rows import Row
+from textkin_schema.scope import MAIN, scope
 
 
 class Recognition:
@@ -99,8 +100,11 @@ class Recognition:
         )
 
     @cached_property
-    def _labelled(self) -> Counter[int]:
-        return sources.labelled_by(self.store, self.project)
+    def _labelled(self) -> dict[str, Counter[int]]:
+        """Count each source's labelled texts, in each label column that the table has."""
+        targets = self.layout.targets
+        columns = [MAIN] * bool(self.layout.label_column or not targets) + targets
+        return {one: sources.labelled_by(self.store, scope(self.project, one)) for one in columns}
 
     @cached_property
     def is_foreign(self) -> bool:
@@ -134,13 +138,14 @@ class Recognition:
                 evidence.strangers += verdict == "other"
 
     def _weigh_labels(self, row: Row, texts: list[Held]) -> None:
-        said = saying(row.labels)
-        theirs = {n: text.says.get(n) for text in texts for n in text.labels.values()}
-        for number, saying_ in theirs.items():
-            self.evidence[number].agreed += saying_ == said
-            self.evidence[number].disagreed += saying_ != said
-        for number in {n for text in texts for n, theirs in text.says.items() if not theirs}:
-            self.evidence[number].added += 1
+        for target, given in ((MAIN, row.labels), *row.targets):
+            marks, said = [text.marks(target) for text in texts if given], saying(given)
+            theirs = {n: own.says.get(n) for own in marks for n in own.labels.values()}
+            for number, saying_ in theirs.items():
+                self.evidence[number].labels[target].agreed += saying_ == said
+                self.evidence[number].labels[target].disagreed += saying_ != said
+            for number in {n for own in marks for n, theirs in own.says.items() if not theirs}:
+                self.evidence[number].labels[target].added += 1
 
     def _discount(self, number: int, found: Evidence) -> None:
         """Unrelated files share a few stock phrases, so bodies alone count only in bulk."""
@@ -167,15 +172,22 @@ class Recognition:
         return found > 0 and 2 * share * self.sample.size >= self.known[number].rows
 
     def repeats(self, number: int) -> bool:
-        """Say whether the table has at least a quarter of a source's labels."""
-        agreed = self.evidence[number].agreed
-        return agreed > 0 and 4 * self._in_all(agreed) >= self._labelled[number]
+        """Say whether the table has at least a quarter of a source's labels in some column."""
+        return any(self._repeats_in(target, number) for target in self._labelled)
+
+    def _repeats_in(self, target: str, number: int) -> bool:
+        agreed = self.evidence[number].labels[target].agreed
+        return agreed > 0 and 4 * self._in_all(agreed) >= self._labelled[target][number]
 
     def _keeps_labels(self, number: int) -> bool:
         """Two people's copies of one file each have labels that the other leaves blank."""
-        found, labelled = self.evidence[number], self._labelled[number]
-        diverges = found.added and self._in_all(found.agreed + found.disagreed) < labelled
-        return not labelled or (self.repeats(number) and not diverges)
+
+        def keeps(target: str) -> bool:
+            found, labelled = self.evidence[number].labels[target], self._labelled[target][number]
+            diverges = found.added and self._in_all(found.agreed + found.disagreed) < labelled
+            return not labelled or (self._repeats_in(target, number) and not diverges)
+
+        return all(map(keeps, self._labelled))
 
     def _in_all(self, sampled: int) -> float:
         """Scale a count of the sample's labelled rows up to the table's."""
@@ -213,13 +225,13 @@ class Recognition:
     def relabels(self, number: int) -> bool:
         """Say whether the table's labels answer another question than the source's did."""
         layout, column = self.known[number].provenance.layout, self.layout.label_column
-        if not (layout and layout.label_column and self.sample.labelled):
+        if not (layout and layout.label_column and any(row.labels for row in self.sample.labelled)):
             return False
         if layout.label_column != column and layout.label_column in self.layout.columns:
-            return self._labelled[number] > 0
+            return sources.labelled_by(self.store, self.project)[number] > 0
         if layout.label_column == column and self.is_same(number):
             return False
-        return self.evidence[number].disagreed > 1 and self.is_foreign
+        return self.evidence[number].labels[MAIN].disagreed > 1 and self.is_foreign
 
 
 def id_of(row: Row) -> str:

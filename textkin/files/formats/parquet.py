@@ -11,7 +11,7 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from textkin.files.cells import is_added, plain, with_names
+from textkin.files.cells import plain, with_names
 from textkin.files.guess.columns import distinct_names, require_few_columns
 from textkin.files.raw.input_file import InputFile
 from textkin.files.read.keyed import Keyed, KeyedTable, keyed_table
@@ -167,7 +167,7 @@ def write(contents: Contents, sink: Sink) -> None:
 def _write_back(labelled: LabelledTable, table: ParquetTable, sink: Sink) -> None:
     """The source's columns keep their types, and the file keeps its metadata."""
     added = [(name, _TYPES[kind]) for name, kind in labelled.answers.kinds.items()]
-    kept = [at for at, name in enumerate(table.schema.names) if not is_added(name)]
+    kept = [at for at, name in enumerate(table.schema.names) if not labelled.answers.replace(name)]
     schema = pyarrow.schema([*map(table.schema.field, kept), *added], table.schema.metadata)
     answers = (labelled.values(answer) for _, answer in labelled.answered)
 

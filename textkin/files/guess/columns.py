@@ -2,10 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count, takewhile
 
-from textkin.files.cells import PREDICTED_LABEL, PREDICTED_SCORE, fold, is_added, take_back
+from textkin.files.cells import (
+    PREDICTED_LABEL,
+    PREDICTED_SCORE,
+    fold,
+    is_added,
+    set_aside,
+    take_back,
+)
 from textkin.files.guess.surveys import open_ended
 from textkin_schema import limits
 from textkin_schema.errors import InputError
@@ -56,6 +63,8 @@ class Columns:
     unread_label: int | None
     #: The first column only numbers the rows, as pandas and R write it.
     has_index: bool
+    #: These are the further label columns. For a model they are among `extra` too.
+    targets: dict[str, int] = field(default_factory=dict)
 
     @property
     def text(self) -> int | None:
@@ -97,7 +106,8 @@ def position_of(reference: str | None) -> int | None:
 def count_known_names(cells: Sequence[str], options: ReadOptions) -> int:
     """Score how strongly a row looks like the header. A name that the user gave counts double."""
     texts = options.text_columns or [name for names in options.known_texts or () for name in names]
-    references = (*texts, *options.label_columns, *{options.id_column} - {NO_IDS})
+    labels = (*options.label_columns, *options.further_columns)
+    references = (*texts, *labels, *{options.id_column} - {NO_IDS})
     given = {fold(name) for name in references if name and position_of(name) is None}
     found = {fold(cell) for cell in cells if len(cell) < 1_000}
     return len(found & _USUAL_NAMES) + 2 * len(found & given)
@@ -124,12 +134,18 @@ def choose_columns(
     require_few_columns(file, len(header))
     chooser = _Chooser(file, header, sample)
     texts = [chooser.given(name, "--text-column") for name in options.text_columns]
+    # A model may be scored on any column, but no target's labels may be stored as the main ones.
+    targets = {} if options.is_for_model else chooser.targets(options)
     labels = [chooser.given(name, "--label-column") for name in options.label_columns]
+    targets = targets or chooser.targets(options)
     no_ids = options.id_column == NO_IDS and NO_IDS not in chooser.names
     named_id = None if no_ids else options.id_column
     id_ = None if named_id is None else chooser.given(named_id, "--id-column")
     texts = texts or chooser.known_texts(options.known_texts or ())
-    labels = labels or chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
+    if options.labels_of is None:
+        labels = labels or chooser.usual(_LABEL_NAMES, "--label-column", lenient=options.no_labels)
+    elif not labels and options.labels_of in targets:
+        labels = [targets.pop(options.labels_of)]
     if options.id_column is None:
         ids = chooser.usual(_ID_NAMES, "--id-column") or (chooser.response_id() if survey else [])
         id_ = next(iter(ids), None)
@@ -138,18 +154,20 @@ def choose_columns(
         texts = texts or chooser.heading_and_body()
     if not texts and (named := chooser.text_by_name()):
         texts = [*named, *chooser.further_text_parts()]
-    if not texts and (need_text or id_ is None or not labels):
+    if not texts and (need_text or id_ is None or not (labels or targets)):
         texts = (chooser.answer(open_ended(survey)) if survey else []) or chooser.text_by_contents()
 
     indexes = [at for at, name in chooser.free.items() if name in _INDEX_NAMES and (name or not at)]
     for at in indexes:
         del chooser.free[at]
-    if not labels and len(chooser.free) == 1:
+    if not (labels or options.labels_of) and len(chooser.free) == 1:
         labels = chooser.usual([_VAGUE_LABEL_NAMES], "--label-column")
     names = [take_back(name) for name in chooser.names] if exported else chooser.names
-    extra = {names[at]: at for at in chooser.free}
+    extra = {names[at]: at for at in chooser.free} | (targets if options.is_for_model else {})
     labels, unread = ([], next(iter(labels), None)) if options.no_labels else (labels, None)
-    return Columns(chooser.names, tuple(texts), tuple(labels), id_, extra, unread, 0 in indexes)
+    return Columns(
+        chooser.names, tuple(texts), tuple(labels), id_, extra, unread, 0 in indexes, targets
+    )
 
 
 def is_label_name(name: str) -> bool:
@@ -203,6 +221,22 @@ class _Chooser:
         if not found:
             raise self._error(f"has no column {name!r}", flag)
         return self._take(found, flag)
+
+    def targets(self, options: ReadOptions) -> dict[str, int]:
+        """Take the columns of the project's targets, and those that are to become such."""
+        targets = {}
+        for name in options.known_targets:
+            if found := [at for at, own in self.free.items() if own == fold(name)]:
+                targets[name] = self._take(found, "--also-predict")
+        for name in options.further_columns:
+            if fold(name) not in map(fold, targets):
+                own = self.names[at := self.given(name, "--also-predict")]
+                if set_aside(own) != own or len(own) > limits.MAX_LABEL_CHARS:
+                    raise InputError(
+                        f"A further label column cannot be named {own[:60]!r}. Rename it."
+                    )
+                targets[own] = at
+        return targets
 
     def known_texts(self, known: Sequence[Sequence[str]]) -> list[int]:
         """Take the first of these sets of columns that the file has in full."""

@@ -182,9 +182,9 @@ def _without(rows: Sample, records: Records) -> Iterator[Record]:
 
 
 def _unguarded(header: list[str], records: Records) -> Iterator[Record]:
-    scores = [at for at, name in enumerate(header) if fold(name) == PREDICTED_SCORE]
+    scores = [at for at, name in enumerate(header) if fold(name).endswith(PREDICTED_SCORE)]
     for line, cells, fault in records():
-        if scores and cells[scores[0] : scores[0] + 1] == [NOT_READ]:
+        if any(cells[at : at + 1] == [NOT_READ] for at in scores):
             fault = _REFUSED_BEFORE
         yield line, [unguard_formula(c) if "'" in c else c for c in cells], fault
 

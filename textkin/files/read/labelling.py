@@ -79,8 +79,25 @@ class Labelling:
         """Say whether a row's labels are just what one of its cells holds."""
         return self.tool is None and len(self.columns.labels) < 2
 
+    @cached_property
+    def _of_targets(self) -> dict[str, "Labelling"]:
+        """Each further label column is read as the main one would be."""
+        columns, layout = self.columns, self.layout.model_copy(update={"targets": []})
+        return {
+            target: Labelling(
+                layout,
+                replace(columns, labels=(columns.targets[target],)),
+                self.options,
+                self.values,
+                self.tool,
+            )
+            for target in self.layout.targets
+        }
+
     def fill(self, rows: Iterator[tuple[Row, Cells]]) -> Iterator[tuple[Row, Cells]]:
         """Give the rows their labels."""
+        for target, labelling in self._of_targets.items():
+            rows = _in_target(target, labelling.fill(rows))
         if not self.columns.labels:
             return rows
         return self._from_one_cell(rows) if self.is_plain else self._from_several(rows)
@@ -88,6 +105,8 @@ class Labelling:
     def review(self) -> None:
         """Say what was guessed about the labels, or raise if the table leaves them unclear."""
         name, (cells, _) = self.layout.name, self._cells
+        for labelling in self._of_targets.values():
+            labelling.review()
         if self.notice:
             logger.warning("%s", self.notice)
         if self.tool and self.columns.labels:
@@ -243,6 +262,12 @@ class Labelling:
         return replace(find_separators(labels, {*listed, *self.known}), marks=marks)
 
 
+def _in_target(target: str, rows: Iterator[tuple[Row, Cells]]) -> Iterator[tuple[Row, Cells]]:
+    for row, cells in rows:
+        row.targets, row.labels = (*row.targets, (target, row.labels)), ()
+        yield row, cells
+
+
 def _give(row: Row, found: Found) -> None:
     row.labels, fault = found
     row.fault = row.fault or fault or past_limit(None, None, row.labels)
@@ -260,17 +285,23 @@ def find_labelling(
     def records() -> Iterator[Record]:
         return (dict(zip(names, cells, strict=True)) for cells in values())
 
+    def labelling(columns: Columns, tool: Tool | None, notice: str | None = None) -> Labelling:
+        found = columns.added_to(layout)
+        if not options.is_for_model and (options.also_predict or not options.no_labels):
+            found.targets = list(columns.targets)
+        return Labelling(found, columns, options, values, tool, notice=notice)
+
     # An export has the tool's other columns, but its labels are ours.
     for tool in TOOLS if names[:3] != EXPORT_COLUMNS and len(options.label_columns) < 2 else ():
         if (questions := tool.questions(names, records)) is not None:
             asked = options.label_column or label_among(layout.name, questions, options)
             columns = choose(options.model_copy(update={"label_column": asked}))
-            return Labelling(columns.added_to(layout), columns, options, values, tool)
+            return labelling(columns, tool)
 
     columns, notice = choose(options), None
-    if not (columns.labels or options.no_labels) and layout.has_header:
+    if not (columns.labels or options.no_labels or options.labels_of) and layout.has_header:
         columns, notice = _with_class_columns(layout.name, columns, values, options)
-    return Labelling(columns.added_to(layout), columns, options, values, notice=notice)
+    return labelling(columns, None, notice)
 
 
 def _with_class_columns(

@@ -12,6 +12,7 @@ from textkin.files.cells import (
     PREDICTED_LABEL,
     PREDICTED_SCORE,
     SheetCell,
+    added_name,
     as_cell,
     fold,
     is_added,
@@ -27,19 +28,37 @@ from textkin.files.read.table import Table
 from textkin.files.write.contents import Kind, Value, cell_of
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.rows import Prediction, Row
+from textkin_schema.scope import MAIN
 
 # Excel shows a longer number with an exponent, and rounds it past 15 digits.
 _MAX_DIGITS = 11
 
+#: These are a row's predictions, one for each target.
+Answers = Sequence[Prediction]
+
 
 @dataclass(frozen=True)
 class AnswerColumns:
-    """The answer columns are a label and a score for each rank, and any reason to abstain."""
+    """Each target's columns are a label and a score for each rank, and any reason to abstain."""
 
     options: AbstainOptions = NO_ABSTAINING
+    targets: Sequence[str] = (MAIN,)
 
     @cached_property
     def kinds(self) -> dict[str, Kind]:
+        named = self._kinds.items()
+        return {added_name(target, name): kind for target in self.targets for name, kind in named}
+
+    def values(self, *predictions: Prediction, separator: str = LABEL_SEPARATOR) -> list[Value]:
+        """Return the values of a prediction for each target."""
+        return [value for one in predictions for value in self._values(one, separator)]
+
+    def replace(self, column: str) -> bool:
+        """An earlier run may have added more columns, and its answers would pass for this one's."""
+        return is_added(column) and fold(column).rpartition(":")[0] in map(fold, self.targets)
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
         kinds: dict[str, Kind] = {}
         for rank in ["", *(f"_{rank}" for rank in range(2, self.options.top + 1))]:
             kinds |= {PREDICTED_LABEL + rank: "text", PREDICTED_SCORE + rank: "number"}
@@ -47,7 +66,7 @@ class AnswerColumns:
             kinds[PREDICTED_ABSTAINED] = "text"
         return kinds
 
-    def values(self, prediction: Prediction, separator: str = LABEL_SEPARATOR) -> list[Value]:
+    def _values(self, prediction: Prediction, separator: str) -> list[Value]:
         values: list[Value] = [
             join_labels(prediction.labels, separator) or None,
             score_of(prediction),
@@ -55,7 +74,7 @@ class AnswerColumns:
         for name in prediction.runners_up[: self.options.top - 1]:
             values += [join_labels([name], separator), prediction.scores[name]]
         values += [None] * (2 * self.options.top - len(values))
-        return [*values, prediction.abstained][: len(self.kinds)]
+        return [*values, prediction.abstained][: len(self._kinds)]
 
 
 def score_of(prediction: Prediction) -> float | None:
@@ -73,16 +92,16 @@ class LabelledTable:
 
     table: Table
     answers: AnswerColumns
-    answered: Iterable[tuple[tuple[Row, Sequence[object]], Prediction]]
+    answered: Iterable[tuple[tuple[Row, Sequence[object]], Answers]]
 
     def records(self) -> Iterator[dict[str, object]]:
         return (self._record(*source, answer) for source, answer in self.answered)
 
     def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterator[list[str]]]:
-        def cells(row: Row, values: Sequence[object], answer: Prediction) -> list[str]:
+        def cells(row: Row, values: Sequence[object], answer: Answers) -> list[str]:
             cells = self._own_cells(row, values)
             if row.fault:
-                cells[self._places[PREDICTED_SCORE]] = NOT_READ
+                cells[self._places[added_name(self.answers.targets[0], PREDICTED_SCORE)]] = NOT_READ
             else:
                 for at, value in zip(self._places.values(), self.values(answer), strict=True):
                     cells[at] = cell_of(value, decimal_mark)
@@ -102,7 +121,7 @@ class LabelledTable:
         if any(row.fault for row in self.table.rows()):
             kinds[NOT_READ] = "text"
 
-        def typed(row: Row, values: Sequence[object], answer: Prediction) -> list[object]:
+        def typed(row: Row, values: Sequence[object], answer: Answers) -> list[object]:
             cells = self._own_cells(row, values)
             typed: list[object] = [cell or None for cell in cells[: len(names)]]
             for at, value in zip(self._places.values(), self.values(answer), strict=True):
@@ -111,23 +130,22 @@ class LabelledTable:
 
         return kinds, (typed(*source, answer) for source, answer in self.answered)
 
-    def values(self, answer: Prediction) -> list[Value]:
-        return self.answers.values(answer, self.table.labelling.separator)
+    def values(self, answer: Answers) -> list[Value]:
+        return self.answers.values(*answer, separator=self.table.labelling.separator)
 
     @cached_property
     def _header(self) -> list[str]:
         own = set(map(fold, self.table.header))
-        return [*self.table.header, *(name for name in self.answers.kinds if name not in own)]
+        return [*self.table.header, *(name for name in self.answers.kinds if fold(name) not in own)]
 
     @cached_property
     def _places(self) -> dict[str, int]:
         folded = list(map(fold, self._header))
-        return {name: folded.index(name) for name in self.answers.kinds}
+        return {name: folded.index(fold(name)) for name in self.answers.kinds}
 
     @cached_property
     def _stale(self) -> list[int]:
-        """An earlier run may have added more columns, and its answers would pass for this one's."""
-        return [at for at, name in enumerate(self.table.header) if is_added(name)]
+        return [at for at, name in enumerate(self.table.header) if self.answers.replace(name)]
 
     @cached_property
     def _fragile(self) -> set[str]:
@@ -150,9 +168,9 @@ class LabelledTable:
             cells[at] = ""
         return cells + list(map(spell, values[own_width:])) if row.fault else cells
 
-    def _record(self, row: Row, values: Sequence[object], answer: Prediction) -> dict[str, object]:
+    def _record(self, row: Row, values: Sequence[object], answer: Answers) -> dict[str, object]:
         table, columns = self.table, self.table.columns
-        record = answer.model_dump()
+        record = answer[0].model_dump()
         if row.text is not None:
             record["text"] = row.text
         if row.fault:
@@ -163,7 +181,7 @@ class LabelledTable:
             first = next(iter(row.labels), "")
             plain = self._joined(row.labels, LABEL_SEPARATOR) == first
             record["label"] = (first or None) if plain else list(row.labels)
-        names = {at: name for name, at in columns.extra.items()}
+        names = {at: name for name, at in (columns.extra | columns.targets).items()}
         for at, value in enumerate(values[: len(columns.names)]):
             if columns.names[at] in kept:
                 record[columns.names[at]] = value
@@ -175,7 +193,8 @@ class LabelledTable:
                 record[set_aside(names[at])] = value if exact else spell(value)
             elif at == 0 and columns.has_index:
                 record[table.header[0]] = value
-        return record
+        added = zip(self.answers.kinds, self.values(answer), strict=True)
+        return record | {name: value for name, value in added if ":" in name}
 
 
 def _as_sheet_cell(value: object) -> str:

@@ -74,7 +74,7 @@ def compare_models(
     if file is None:
         found = models.compare(*numbers)
     else:
-        how = asked.read_options().preferring(service.views.model(name, asked.second).text_columns)
+        how = service.views.labelled_reading(name, asked.second, asked.read_options())
         with uploaded(file, how, service.settings, need_text=True) as table:
             found = models.compare_on(*numbers, table)
     for model in found.models:

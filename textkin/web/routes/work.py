@@ -38,9 +38,10 @@ def preview_file(
             table = reader.table(how)
         else:
             visitor = service.host.visitor(reader, how, asked.as_source)
-            table, _ = visitor.read_in(checked_name(asked.project))
+            project = service.views.resolve(checked_name(asked.project))
+            table, _ = visitor.read_in(project)
             try:
-                arrival = visitor.into(asked.project)
+                arrival = visitor.into(project)
             except UnclearError as error:
                 unclear, ways = str(error), {str(way): said for way, said in error.ways.items()}
         first = [row for row in islice(table.rows(), _ROWS_LOOKED_AT) if not row.fault]

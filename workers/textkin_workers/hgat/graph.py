@@ -87,7 +87,7 @@ class StoredHin(TextHin):
     def __init__(self, store: Store, project: str, info: GraphInfo) -> None:
         super().__init__(info, resources_for(store, project, info.encoder))
         self.store, self._both_ways = store, self.options.as_paper
-        self._rows = RowCache(len(self.type_of))
+        self._project, self._rows = project, RowCache(len(self.type_of))
 
     def blob(self, name: str) -> bytes:
         return _StoredBlobs(self.store, self.info.id)[name]
@@ -129,7 +129,7 @@ class StoredHin(TextHin):
         return self._rows.take(nodes)
 
     def describe(self, uids: Iterable[int]) -> dict[int, Described]:
-        return evidence.describe(self.store, uids)
+        return evidence.describe(self.store, self._project, uids)
 
     def evidence_query(self, text: int | None, uids: Iterable[int]) -> str:
         return evidence.links_query(self.info.id, text, uids)

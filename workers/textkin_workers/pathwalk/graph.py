@@ -46,10 +46,16 @@ class StoredDigraph(Digraph):
     """A digraph whose edges stay in the store."""
 
     def __init__(
-        self, store: Store, info: GraphInfo, tokens: Tokens, sampler: Sampler, max_length: int
+        self,
+        store: Store,
+        project: str,
+        info: GraphInfo,
+        tokens: Tokens,
+        sampler: Sampler,
+        max_length: int,
     ) -> None:
         super().__init__(info, tokens, sampler, max_length)
-        self._store = store
+        self._store, self._project = store, project
 
     @cached_property
     def lengths(self) -> Ints:
@@ -59,15 +65,17 @@ class StoredDigraph(Digraph):
         return digraph.common_edges(self._store, self.tokens, least)
 
     def describe(self, uids: Sequence[int]) -> dict[int, Described]:
-        return evidence.describe(self._store, uids)
+        return evidence.describe(self._store, self._project, uids)
 
     def path_query(self, pairs: Iterable[tuple[int, int]]) -> str:
         return evidence.path_query(pairs)
 
 
-def open_digraph(store: Store, info: GraphInfo, options: WalkNetworkOptions) -> StoredDigraph:
+def open_digraph(
+    store: Store, project: str, info: GraphInfo, options: WalkNetworkOptions
+) -> StoredDigraph:
     tokens, sampler = _kept(store, info.id, graphs.erasures(store, info.id), options.patterns)
-    return StoredDigraph(store, info, tokens, sampler, options.max_length)
+    return StoredDigraph(store, project, info, tokens, sampler, options.max_length)
 
 
 @lru_cache(maxsize=1)

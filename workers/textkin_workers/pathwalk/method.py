@@ -51,7 +51,7 @@ class PathWalkMethod(Method[WalkRecipe]):
         # A model's fingerprint takes in its graph, and through this tag its encoder too.
         info = write_digraph(store, job, recipe.graph, corpus, ref.identity if ref else "")
         require_words(info, recipe)
-        graph = open_digraph(store, info, recipe.network)
+        graph = open_digraph(store, job.project, info, recipe.network)
         resources = resources_for(store, job.project, ref)
         seed = job.options.train.seed
         return WalkLearner(graph, corpus, recipe, seed, resources, _StoredCheckpoints(store, job))
@@ -66,14 +66,14 @@ class PathWalkMethod(Method[WalkRecipe]):
     ) -> Trained:
         from textkin_models.pathwalk.model import TrainedWalk
 
-        graph = open_digraph(store, info.graph, recipe.network)
+        graph = open_digraph(store, project, info.graph, recipe.network)
         several, backend = info.thresholds is not None, Resources(store.settings).backend
         return TrainedWalk(graph, recipe.network, arrays, several, backend, trims=True)
 
     def neighbors(
-        self, store: Store, info: ModelInfo, recipe: WalkRecipe, text: str
+        self, store: Store, project: str, info: ModelInfo, recipe: WalkRecipe, text: str
     ) -> Neighborhood:
-        return find_neighbors(store, info, recipe, text)
+        return find_neighbors(store, project, info, recipe, text)
 
     def erase(self, store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
         """Lower the counts that these texts added to. Words and edges that only they had go."""

@@ -11,8 +11,10 @@ from textkin_schema.records.reports import ModelInfo
 from textkin_workers.pathwalk.graph import open_digraph
 
 
-def find_neighbors(store: Store, info: ModelInfo, recipe: WalkRecipe, text: str) -> Neighborhood:
-    graph = open_digraph(store, info.graph, recipe.network)
+def find_neighbors(
+    store: Store, project: str, info: ModelInfo, recipe: WalkRecipe, text: str
+) -> Neighborhood:
+    graph = open_digraph(store, project, info.graph, recipe.network)
     words, sampler = graph.tokens.words, graph.sampler
     paths, lengths = graph.paths([text])
     tokens = [words[number] for number in paths.words.tolist()]

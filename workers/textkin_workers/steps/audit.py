@@ -77,7 +77,7 @@ class _Auditor:
         rows = sorted(np.flatnonzero(doubted).tolist(), key=agreement.__getitem__)
         worst = [(uid, row) for row in rows if (uid := holders[row]) is not None]
         self._found["doubtful"], worst = len(worst), worst[: self._count]
-        shown = texts.with_labels(self._store, [uid for uid, _ in worst])
+        shown = texts.with_labels(self._store, self._job.project, [uid for uid, _ in worst])
         return [
             DoubtfulLabel(
                 **dict(text), suggested=names[chosen[row]].tolist(), label_score=agreement[row]
@@ -119,7 +119,7 @@ class _Auditor:
         self._found["duplicates"] = len(groups)
         worst = sorted(groups.values(), key=lambda uids: (not conflict(uids), -len(uids)))
         chosen = list(map(examples, worst[: self._count]))
-        shown = iter(texts.with_labels(self._store, list(chain(*chosen))))
+        shown = iter(texts.with_labels(self._store, self._job.project, list(chain(*chosen))))
         return [
             Duplicates(size=len(uids), conflict=conflict(uids), texts=[*islice(shown, len(some))])
             for uids, some in zip(worst, chosen, strict=False)
@@ -160,7 +160,7 @@ class _Auditor:
                 size=survey.scaled_up(len(rows)),
                 words=phrases.telling(rows),
                 texts=texts.with_labels(
-                    self._store, survey.uids(survey.sample[rows[:_TEXTS_SHOWN]])
+                    self._store, self._job.project, survey.uids(survey.sample[rows[:_TEXTS_SHOWN]])
                 ),
             )
 

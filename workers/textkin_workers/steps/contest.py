@@ -38,7 +38,9 @@ def contest(store: Store, project: str, number: int, training: Training) -> Cont
     pair = Pair(store, project, (old, new))
     agreement, _ = pair.compare(comparison.sample(store, project))
     # The old model never saw these labels, and the new one answers from folds that did not.
-    unseen = (found for found in _held_out(store, training) if not old.has_learnt(found[0]))
+    unseen = (
+        found for found in _held_out(store, project, training) if not old.has_learnt(found[0])
+    )
     if scored := list(islice(unseen, _MOST_SCORED)):
         rows, held_out = zip(*scored, strict=True)
         right = Counter(map(pair.judge, rows, old.answers(rows), held_out))
@@ -47,7 +49,7 @@ def contest(store: Store, project: str, number: int, training: Training) -> Cont
     return Contest(**dict(agreement), model=old.model.number, accuracy=figures and figures.accuracy)
 
 
-def _held_out(store: Store, training: Training) -> Iterator[tuple[Row, Answer]]:
+def _held_out(store: Store, project: str, training: Training) -> Iterator[tuple[Row, Answer]]:
     """Yield each stored text that cross-validation counts, with the answer that it got there."""
     if not training.options.evaluate or (tried := training.validation.nested) is None:
         return
@@ -56,7 +58,6 @@ def _held_out(store: Store, training: Training) -> Iterator[tuple[Row, Answer]]:
     holders = zip(labels.holders(training.corpus), chosen, tried.folds.counted, strict=True)
     answers = {text: row for text, row, counts in holders if counts and text is not None}
     # The lowest hashes are a fair sample, should there be too many.
-    for row, text in zip(
-        comparison.stored_rows(store, sorted(answers)), sorted(answers), strict=True
-    ):
+    uids = sorted(answers)
+    for row, text in zip(comparison.stored_rows(store, project, uids), uids, strict=True):
         yield row, tuple(compress(labels.names, answers[text]))

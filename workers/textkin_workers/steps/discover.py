@@ -53,7 +53,7 @@ def discover(store: Store, job: Job, payload: bytes) -> Outcome:
     for number, members in enumerate(sorted(groups, key=len, reverse=True), 1):
         rows = typical_first(points, members)
         taken.add(label_key(name := name_from(telling := phrases.telling(rows), taken)))
-        typical = texts.with_labels(store, survey.uids(nodes[rows[:TYPICAL_TEXTS]]))
+        typical = texts.with_labels(store, job.project, survey.uids(nodes[rows[:TYPICAL_TEXTS]]))
         size = round(scale * len(rows))
         found.classes.append(
             Proposal(number=number, name=name, phrases=telling, size=size, texts=typical)

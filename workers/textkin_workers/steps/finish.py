@@ -30,7 +30,7 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
             report = REPORT.load(next(step_results(store, job.id, step)))
     if job.sent:
         report.ingest = _ingested(store, job.id, job.sent)
-        if job.kind == "run":
+        if job.kind == "run" and not job.target:
             _tell_of_others(store, job, report.ingest)
     if "fit" in steps:
         report.model = trained.find_model(store, job.project, job.model)

@@ -41,7 +41,7 @@ def fit(store: Store, job: Job, payload: bytes) -> Outcome:
         trained.use_model(store, job.id, same.number, Tally.of(job.project, training.corpus))
         return _compared(store, job, same.number, training)
     _, info, arrays = training.train()
-    info = info.model_copy(update=remembered)
+    info = info.model_copy(update=remembered | {"target": job.target})
     number = trained.save_model(store, job.project, job.id, info, arrays, listing=training.corpus)
     return _compared(store, job, number, training)
 

@@ -49,7 +49,7 @@ def volumes_of(
         for name in projects.extra_columns(store, project)
     }
     readers = {
-        name: found for name in cells if (found := Dates.of(name, cells[name], name == named))
+        name: dates for name in cells if (dates := Dates.of(name, cells[name], name == named))
     }
     if named and named not in readers:
         raise InputError(
