@@ -11,6 +11,7 @@ from benchmarks import (
     advice_tables,
     cleaning,
     effort,
+    export,
     fast,
     inbox,
     languages,
@@ -44,7 +45,7 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
 }
 #: Each of these has an empty store of its own.
 TIMINGS = [
-    *("high", "setfit", "speed", "explain-speed", "fast-speed"),
+    *("high", "setfit", "speed", "explain-speed", "fast-speed", "export", "export-methods"),
     *("growth", "memory", "paper-memory", "queue", "warm-workers"),
 ]
 SUITES = [*ACCURACY_SUITES, *TIMINGS]
@@ -73,6 +74,8 @@ def main() -> None:
         "speed": lambda: speed.measure(data, results),
         "explain-speed": lambda: advice.measure_speed(data, results),
         "fast-speed": lambda: fast.measure_speed(data, results),
+        "export": lambda: export.measure(data, results),
+        "export-methods": lambda: export.measure_methods(data, results),
         "growth": lambda: scale.measure_growth(data, results, thinned()),
         "memory": lambda: scale.measure_memory(data, results, thinned()),
         "paper-memory": lambda: speed.measure_paper(data, results),
@@ -83,7 +86,7 @@ def main() -> None:
         if name in TIMINGS:
             timings[name]()
     modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
-    modules += [removal, languages, cleaning, fast, effort, speed, scale]
+    modules += [removal, languages, cleaning, fast, export, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:
         paper_tables.plot(results, work / "hgat-paper.png")

@@ -11,11 +11,12 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+RUNTIME = tomllib.loads((ROOT / "runtime/pyproject.toml").read_text("utf-8"))
 PACKAGES = [ROOT / p for p in PYPROJECT["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]]
 # Only a caller who asks for a DataFrame needs pandas, and is told to install it.
 OPTIONAL = {"pandas"}
-# The Neo4j driver and Starlette load these by themselves.
-PLUG_INS = {"neo4j-rust-ext", "python-multipart"}
+# The Neo4j driver, Starlette and torch's exporter load these by themselves.
+PLUG_INS = {"neo4j-rust-ext", "python-multipart", "onnxscript"}
 
 
 def canonical(requirement):
@@ -50,3 +51,11 @@ def test_every_dependency_is_imported(providers):
 
 def test_every_dependency_has_a_lower_bound():
     assert [r for r in PYPROJECT["project"]["dependencies"] if not re.search("[>=]=", r)] == []
+
+
+def test_the_runtime_asks_for_the_same_versions_as_the_whole_product():
+    whole, runtime = PYPROJECT["project"], RUNTIME["project"]
+    extras = (r for extra in runtime["optional-dependencies"].values() for r in extra)
+    assert {*runtime["dependencies"], *extras} <= set(whole["dependencies"])
+    for name in ("version", "requires-python", "license"):
+        assert runtime[name] == whole[name]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from textkin.doctor import diagnose
     from textkin.estimator import TextkinClassifier
-    from textkin.fast_model import FastModel
+    from textkin.exported_model import ExportedModel, FastModel
     from textkin.jobs import Jobs
     from textkin.project import Project
     from textkin.projects import Projects
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from textkin_schema.settings import Settings
 
 __all__ = [
+    "ExportedModel",
     "FastModel",
     "InputError",
     "Jobs",
@@ -27,7 +28,8 @@ __all__ = [
 
 # This file runs before every sub-package, so it imports nothing until a name is asked for.
 _HOMES = {
-    "FastModel": "textkin.fast_model",
+    "ExportedModel": "textkin.exported_model",
+    "FastModel": "textkin.exported_model",
     "InputError": "textkin_schema.errors",
     "Jobs": "textkin.jobs",
     "Project": "textkin.project",
@@ -42,4 +44,7 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'textkin' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    from textkin.installation import naming_what_is_missing
+
+    with naming_what_is_missing():
+        return getattr(import_module(_HOMES[name]), name)

@@ -1,4 +1,4 @@
-"""Offers textkin as a scikit-learn classifier. docs/python.md shows it in use."""
+"""Offers textkin as a scikit-learn classifier. docs/notebooks.md shows it in use."""
 
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from textkin.scratch_project import ScratchProject
+from textkin.exported_model import ExportedModel
 from textkin_schema.errors import InputError
 from textkin_schema.settings import Settings
 
@@ -64,6 +64,9 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             {"id": str(row), "text": text, "label": label}
             for row, (text, label) in enumerate(zip(texts, labels, strict=True))
         ]
+        # A pickled estimator predicts where the store's libraries are not installed.
+        from textkin.scratch_project import ScratchProject
+
         scratch = ScratchProject(self.settings)
         with scratch.filling() as project:
             project.ingest(rows, **_READING)
@@ -74,7 +77,8 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 options=self.options,
                 evaluate=self.calibrate,
             )
-        self._scratch, self.classes_, self._minus_one = scratch, classes, minus_one
+        self._fitted: ScratchProject | ExportedModel = scratch
+        self.classes_, self._minus_one = classes, minus_one
         self._shares = np.bincount(numbers) / len(numbers)
         return self
 
@@ -83,7 +87,8 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "classes_")
         rows = [{"id": str(row), "text": text} for row, text in enumerate(_texts(X))]
         chances = np.tile(self._shares, (len(rows), 1))
-        for row, answer in enumerate(self._scratch.project.classify(rows, **_READING)):
+        model = self._fitted if isinstance(self._fitted, ExportedModel) else self._fitted.project
+        for row, answer in enumerate(model.classify(rows, **_READING)):
             if answer.scores:
                 chances[row] = [answer.scores.get(str(n), 0) for n in range(len(self.classes_))]
         chances /= chances.sum(axis=1, keepdims=True)
@@ -105,6 +110,13 @@ class TextkinClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         predicted = self.predict(np.array(texts, object)[known])
         return float(accuracy_score(given, predicted, sample_weight=weights))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Put an export of the model in place of its project."""
+        state = dict(super().__getstate__())
+        if (fitted := state.get("_fitted")) and not isinstance(fitted, ExportedModel):
+            state["_fitted"] = ExportedModel.written_by(fitted.project.models.export)
+        return state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

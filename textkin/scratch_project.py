@@ -5,30 +5,21 @@ import secrets
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
 
 from textkin.project import Project
-from textkin.projects import Projects
 from textkin.upkeep.deletion import wipe_project
 from textkin_graphstore import projects
 from textkin_graphstore.layout import open_store
 from textkin_schema.errors import TextkinError
-from textkin_schema.scratch import scratch_folder
 from textkin_schema.settings import Settings, load_settings
 from textkin_workers.runner.ownership import has_ended, this_process
 
 
 class ScratchProject:
-    """A project that lasts as long as this object.
-
-    A pickle holds the project's backup. A copy shares the project while that lasts, and then
-    restores it.
-    """
+    """A project that lasts as long as this object."""
 
     def __init__(self, settings: Settings | None) -> None:
         self._settings, self._name = settings, f"{projects.SCRATCH}{secrets.token_hex(6)}"
-        self._backup: bytes | None = None
 
     @contextmanager
     def filling(self) -> Iterator[Project]:
@@ -42,20 +33,7 @@ class ScratchProject:
 
     @property
     def project(self) -> Project:
-        settings = self._resolved
-        if self._backup and self._name not in projects.project_names(open_store(settings)):
-            with _temporary_file() as path:
-                path.write_bytes(self._backup)
-                Projects(settings=settings).restore(path)
-            self._own()
-        return Project(self._name, settings=settings)
-
-    def __getstate__(self) -> dict[str, Any]:
-        if self._backup is None:
-            with _temporary_file() as path:
-                self.project.backup(path)
-                self._backup = path.read_bytes()
-        return dict(vars(self))
+        return Project(self._name, settings=self._resolved)
 
     def _own(self) -> "weakref.finalize[[Settings, str, int], ScratchProject]":
         projects.claim_project(open_store(self._resolved), self._name, this_process())
@@ -64,12 +42,6 @@ class ScratchProject:
     @property
     def _resolved(self) -> Settings:
         return self._settings or load_settings()
-
-
-@contextmanager
-def _temporary_file() -> Iterator[Path]:
-    with scratch_folder() as folder:
-        yield folder / "project.textkin"
 
 
 def _delete(settings: Settings, name: str, owner: int) -> None:

@@ -4,8 +4,10 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.deciding import WordRemoval
@@ -66,6 +68,19 @@ class Classifier:
         options = answering(self.info.recipe, settings or {})
         score = partial(self._score, options, stored)
         return self._answering.predictions(questions, score, options.at_least_one, abstain)
+
+    def decisions(
+        self, questions: Sequence[Question], abstain: AbstainOptions
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return only the scores and the labels that `answer` gives: both [questions, labels]."""
+        options = self.info.recipe.answer
+        score = partial(self._score, options, False)
+        return self._answering.decisions(questions, score, options.at_least_one, abstain)
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the arrays that go with the model's own: the precisions and the cleaning."""
+        cleaning = self._cleaner.cleaning
+        return {"lines": self._answering.precisions} | (cleaning.to_arrays() if cleaning else {})
 
     def explain(self, question: Question, label: str | None = None) -> Explanation:
         """Explain an answer by the effects on the score of `label`, or else of the best label."""

@@ -99,12 +99,16 @@ def test_a_clone_is_unfitted_and_a_refit_forgets():
     assert model.fit(X[:24], [y == "fruit" for y in Y[:24]]).classes_.tolist() == [False, True]
 
 
-def test_a_pickle_outlives_the_estimator(store):
+def test_a_pickle_outlives_the_estimator_and_needs_no_store(store, monkeypatch):
     model = quick().fit(X, Y)
     expected, saved = model.predict_proba(X), pickle.dumps(model)
     del model
     assert projects.claimed_projects(store) == {}
-    assert np.allclose(pickle.loads(saved).predict_proba(X), expected, atol=1e-6)
+    monkeypatch.setattr(type(store), "read", lambda *_, **__: pytest.fail("the store was read"))
+    loaded = pickle.loads(pickle.dumps(pickle.loads(saved)))
+    assert np.allclose(loaded.predict_proba(X), expected, atol=1e-6)
+    assert loaded.predict([]).shape == (0,)
+    monkeypatch.undo()
 
 
 def test_it_works_in_a_pipeline_a_cross_validation_and_a_search():

@@ -22,6 +22,7 @@ from textkin.cli.commands import (
 )
 from textkin.cli.flags import StrictGroup
 from textkin.cli.terminal import reporting, show_error
+from textkin.installation import naming_what_is_missing, release
 from textkin_schema.errors import InputError, TextkinError
 
 app = typer.Typer(
@@ -52,9 +53,7 @@ app.add_typer(db.app, name="db")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"textkin {version('textkin')}")
+        typer.echo(f"textkin {release()}")
         raise typer.Exit
 
 
@@ -83,7 +82,8 @@ def main() -> None:
     # Leave as on Ctrl-C, so that temporary files go and the job is marked as interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(prog_name="textkin")
+        with naming_what_is_missing():
+            app(prog_name="textkin")
     except Exception as error:
         # Ctrl-C can stop a library halfway, so that it fails as it cleans up.
         if _follows_interrupt(error):

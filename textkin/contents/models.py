@@ -76,18 +76,15 @@ class ProjectModels:
         return self._compare(first, second, table.rows())
 
     def export(self, folder: StrPath, *, model: int | None = None, force: bool = False) -> int:
-        """Write a model of `method="fast"` for `FastModel` to read, and return its number."""
-        from textkin.upkeep.export_folder import write_export
+        """Write a model as a folder for `ExportedModel` to read, and return its number."""
+        from textkin.exports.writing import write_export
+        from textkin_workers.classifier import read_classifier
 
-        info = trained.find_model(self._store, self._project, model)
-        if not info.recipe.exportable:
-            raise InputError(
-                f"Model {info.number} ({info.method}) needs its graph, so it cannot be exported. "
-                "Train one with --method fast, or move the project with `textkin backup`."
-            )
-        arrays = trained.model_arrays(self._store, self._project, info.number)
-        write_export(Path(folder), self._project, info, arrays, force)
-        return info.number
+        number = trained.find_model(self._store, self._project, model).number
+        # Freezing fills a model's caches, which must not happen to one that is answering.
+        classifier = read_classifier(self._store, self._project, number)
+        write_export(Path(folder), self._project, classifier, force)
+        return number
 
     def pin(self, number: int) -> None:
         """Keep a model, and its graph, however many are trained after it."""

@@ -7,11 +7,11 @@ make the next batch. An answer does not depend on its batch, so callers cannot t
 import asyncio
 import logging
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
+from typing import TYPE_CHECKING
 
-from textkin.client import answering
 from textkin.client.feeding import questions
 from textkin.web.bodies import Answers
 from textkin.web.metrics import Metrics
@@ -19,7 +19,9 @@ from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import AbstainOptions
 from textkin_schema.rows import Row
 from textkin_schema.scope import target_of
-from textkin_schema.settings import Settings
+
+if TYPE_CHECKING:
+    from textkin_models.classifier import Classifier
 
 logger = logging.getLogger(__name__)
 
@@ -40,8 +42,9 @@ class _Request:
 class Batcher:
     """Queues the requests for each model, and warms a model up while none is waiting."""
 
-    def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self._settings, self._metrics = settings, metrics
+    def __init__(self, load: Callable[[str, int | None], "Classifier"], metrics: Metrics) -> None:
+        """`load` is asked for a lane's model before each batch."""
+        self._load, self._metrics = load, metrics
         self._waiting: dict[_Lane, deque[_Request]] = {}
         self._arrived: dict[_Lane, asyncio.Event] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -63,7 +66,7 @@ class Batcher:
 
     async def _serve(self, lane: _Lane) -> None:
         waiting, arrived = self._waiting[lane], self._arrived[lane]
-        cold: answering.Classifier | None = None
+        cold: Classifier | None = None
         try:
             while waiting or cold:
                 if waiting:
@@ -78,7 +81,7 @@ class Batcher:
         finally:
             del self._waiting[lane], self._arrived[lane]
 
-    async def _answer(self, lane: _Lane, batch: list[_Request]) -> "answering.Classifier | None":
+    async def _answer(self, lane: _Lane, batch: list[_Request]) -> "Classifier | None":
         classifier = None
         try:
             classifier, replies = await asyncio.to_thread(self._run, lane, batch)
@@ -95,8 +98,8 @@ class Batcher:
 
     def _run(
         self, lane: _Lane, batch: list[_Request]
-    ) -> tuple["answering.Classifier", dict[_Request, Answers | Exception]]:
-        classifier = answering.load(self._settings, *lane[:2])
+    ) -> tuple["Classifier", dict[_Request, Answers | Exception]]:
+        classifier = self._load(*lane[:2])
         info, columns = classifier.info, classifier.info.recipe.linked_columns
         # In a joint graph, texts do affect each other's answers.
         apart = info.recipe.settings().get("joint", False)
@@ -117,7 +120,7 @@ class Batcher:
                 replies[request] = Answers(model=info.number, predictions=predictions)
         return classifier, replies
 
-    def _warm_up(self, classifier: "answering.Classifier") -> bool:
+    def _warm_up(self, classifier: "Classifier") -> bool:
         try:
             more = classifier.warm_up()
         except Exception as error:

@@ -23,7 +23,7 @@ from textkin_schema.records.history import Expected
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.overview import MOST_LISTED, LabelName, TextId
 from textkin_schema.records.reports import RunReport
-from textkin_schema.rows import Prediction, ReadOptions, StoredText
+from textkin_schema.rows import Prediction, ReadOptions, Row, StoredText
 
 ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER, AUTO_ENCODER]
 LONGEST_QUERY_SECONDS, MOST_QUERY_ROWS = 30, 10_000
@@ -210,6 +210,14 @@ class Classify(Answering):
     texts: list[Body | NewText] = Field(
         min_length=1, max_length=MOST_LISTED, examples=[["I was charged twice"]]
     )
+
+    def rows(self) -> list[Row]:
+        return [
+            Row(line, one)
+            if isinstance(one, str)
+            else Row(line, one.text, one.id, (), {**one.columns})
+            for line, one in enumerate(self.texts, 1)
+        ]
 
 
 class Explain(Options):

@@ -3,7 +3,15 @@
 import time
 from http import HTTPMethod
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
@@ -28,6 +36,9 @@ class Metrics:
         self.warm_up_steps = Counter(
             "textkin_warm_up_steps", "Steps that idle models took to warm up.", registry=registry
         )
+
+    def response(self) -> Response:
+        return Response(generate_latest(self.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 class Measured:

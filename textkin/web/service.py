@@ -1,5 +1,6 @@
 """The objects that the routes share, and the dependencies that hand them out."""
 
+from functools import partial
 from pathlib import PurePath
 from typing import Annotated, TypeVar
 from urllib.parse import unquote
@@ -7,6 +8,7 @@ from urllib.parse import unquote
 from fastapi import Depends, HTTPException, Path, Request
 from fastapi.concurrency import run_in_threadpool
 
+from textkin.client import answering
 from textkin.client.serving import JobHost, Views
 from textkin.client.verbs import Opening
 from textkin.jobs import Jobs
@@ -27,7 +29,8 @@ class Service:
     """What one running server holds: its settings, its batcher and its ways to the store."""
 
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self.settings, self.metrics, self.batcher = settings, metrics, Batcher(settings, metrics)
+        self.settings, self.metrics = settings, metrics
+        self.batcher = Batcher(partial(answering.load, settings), metrics)
         self.host, self.views, self.jobs = (
             JobHost(settings),
             Views(settings),

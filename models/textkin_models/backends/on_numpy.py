@@ -16,6 +16,8 @@ from textkin_models.backends.interface import Array, Backend, Edges
 from textkin_schema.arrays import Floats, Ints, slices
 
 _EDGES_AT_ONCE = 1 << 12
+# A container counts its host's cores, and each of an encoder's threads takes memory.
+_MOST_THREADS = 16
 _LAYER_NORM_EPSILON = 1e-5
 
 
@@ -37,9 +39,9 @@ class NumpyBackend(Backend):
 
     @property
     def threads(self) -> int:
-        """Follow OMP_NUM_THREADS, as numpy does. With 0, a library takes all the cores."""
+        """Follow OMP_NUM_THREADS, as numpy does."""
         wanted = os.environ.get("OMP_NUM_THREADS", "")
-        return int(wanted) if wanted.isdecimal() else 0
+        return (wanted.isdecimal() and int(wanted)) or min(os.cpu_count() or 1, _MOST_THREADS)
 
     def floats(self, values: ArrayLike) -> Array:
         return np.asarray(values, np.float32)

@@ -61,6 +61,11 @@ class Embedder:
     settings: Settings
     cache: VectorCache = field(default_factory=MemoryCache)
 
+    @property
+    def members(self) -> Sequence["Embedder"]:
+        """Return the embedders that have files: a joined view's parts, or else this one."""
+        return [self]
+
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Run the encoder, without the cache. A text in windows gets the mean of their vectors."""
         if not any(WINDOW_BREAK in text for text in texts):

@@ -46,7 +46,7 @@ def resolve(name: str, offline: bool = False) -> EncoderRef:
 def locate(ref: EncoderRef, cache: Path) -> Path | None:
     """Return the folder to load, downloading if need be, or None if it needs `unpack` first."""
     if ref.local:
-        folder = _unpacked_folder(ref, cache)
+        folder = cache_folder(ref, cache)
         return folder if folder.is_dir() else None
     snapshot = cached_snapshot(ref.name, ref.revision) or download(ref.name, ref.revision)
     if snapshot is None:
@@ -75,7 +75,7 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
             f"The stored files of the encoder {ref.name} do not match their checksum. They are "
             "damaged, or the folder changed while it was read. Train again."
         )
-    folder = _unpacked_folder(ref, cache)
+    folder = cache_folder(ref, cache)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder(folder.parent) as scratch:
@@ -96,7 +96,7 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
 
 def forget(ref: EncoderRef, cache: Path) -> None:
     """Delete the folder that `unpack` wrote."""
-    shutil.rmtree(_unpacked_folder(ref, cache), ignore_errors=True)
+    shutil.rmtree(cache_folder(ref, cache), ignore_errors=True)
 
 
 def _as_folder(name: str) -> Path | None:
@@ -116,5 +116,6 @@ def _combine(digests: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(sorted(digests.items())).encode()).hexdigest()
 
 
-def _unpacked_folder(ref: EncoderRef, cache: Path) -> Path:
+def cache_folder(ref: EncoderRef, cache: Path) -> Path:
+    """Return the folder for all that this machine keeps of an encoder, outside the hub's cache."""
     return cache / "encoders" / ref.revision

@@ -63,6 +63,10 @@ class _JoinedEmbedder(Embedder):
 
     parts: Sequence[Embedder] = field(kw_only=True)
 
+    @property
+    def members(self) -> Sequence[Embedder]:
+        return self.parts
+
     def encode(self, texts: Sequence[str]) -> Vectors:
         return _joined((part.encode(texts) for part in self.parts), self.ref.weights)
 

@@ -67,6 +67,22 @@ class Answering:
         thresholds = None if self.thresholds is None else np.array(self.thresholds)
         return with_junk(scores, scored, self.calibration), decide(scores, thresholds, at_least_one)
 
+    def decisions(
+        self,
+        questions: Sequence[Question],
+        score: Callable[[list[Text]], Scored],
+        at_least_one: bool,
+        abstain: AbstainOptions,
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Return the scores and the labels of `predictions` as arrays, which is far quicker."""
+        needed, (asked, rows, _) = self.needed(abstain), self._distinct(questions)
+        # A question that is not asked takes the last row.
+        scores = np.full((len(asked) + 1, len(self.names)), np.nan)
+        given = np.zeros(scores.shape, bool)
+        if asked:
+            scores[:-1], _, given[:-1], _ = self._given(score(asked), at_least_one, abstain, needed)
+        return scores[rows], given[rows]
+
     def predictions(
         self,
         questions: Sequence[Question],
@@ -75,35 +91,46 @@ class Answering:
         abstain: AbstainOptions,
     ) -> list[Prediction]:
         """Answer each question. `score` is asked once for each distinct text that has content."""
-        needed = self.needed(abstain)
-        texts = list(map(self.text_of, questions))
-        reasons = [
-            question.fault or (None if has_content(text.body) else NO_CONTENT)
-            for question, text in zip(questions, texts, strict=True)
-        ]
-        asked = list({text: None for text, why in zip(texts, reasons, strict=True) if not why})
-        found = self._answers(score(asked), at_least_one, abstain, needed) if asked else []
-        answers = dict(zip(asked, found, strict=True))
+        needed, (asked, rows, reasons) = self.needed(abstain), self._distinct(questions)
+        answers = self._answers(score(asked), at_least_one, abstain, needed) if asked else []
         return [
             Prediction.model_validate(
                 {"id": question.id, "text": question.text}
-                | ({"labels": [], "scores": {}, "abstained": reason} if reason else answers[text])
+                | ({"labels": [], "scores": {}, "abstained": reason} if reason else answers[row])
             )
-            for question, text, reason in zip(questions, texts, reasons, strict=True)
+            for question, row, reason in zip(questions, rows, reasons, strict=True)
         ]
+
+    def _distinct(
+        self, questions: Sequence[Question]
+    ) -> tuple[list[Text], list[int], list[str | None]]:
+        """Return the texts to score, each question's row among them or -1, and why it has none."""
+        row_of: dict[Text, int] = {}
+        rows, reasons = [], []
+        for question in questions:
+            text = self.text_of(question)
+            reasons.append(question.fault or (None if has_content(text.body) else NO_CONTENT))
+            rows.append(-1 if reasons[-1] else row_of.setdefault(text, len(row_of)))
+        return list(row_of), rows, reasons
+
+    def _given(
+        self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, needed: Thresholds | None
+    ) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
+        """Return each label's chance, the labels chosen, those of them given, and the far texts."""
+        (raw, flags, novelty), (scores, chosen) = scored, self.decided(scored, at_least_one)
+        no_known_word = flags.get(NO_KNOWN_WORD, np.zeros(len(raw), bool))
+        far = no_known_word if novelty is None else novelty > FAR_ABOVE
+        given = chosen & ~(far & abstain.abstain_far)[:, None]
+        return scores, chosen, given & (scores >= (needed.by_class if needed else 0)), far
 
     def _answers(
         self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, needed: Thresholds | None
     ) -> list[_Answer]:
-        raw, flags, novelty = scored
-        (scores, chosen), names = self.decided(scored, at_least_one), self.names
-        no_known_word = flags.get(NO_KNOWN_WORD, np.zeros(len(raw), bool))
-        far = no_known_word if novelty is None else novelty > FAR_ABOVE
+        (_, flags, novelty), names = scored, self.names
+        scores, chosen, given, far = self._given(scored, at_least_one, abstain, needed)
         flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0} | (
             {} if novelty is None else {FAR: far}
         )
-        given = chosen & ~(far & abstain.abstain_far)[:, None]
-        given &= scores >= (needed.by_class if needed else 0)
         withheld = (chosen.sum(axis=1) > 0) & (given.sum(axis=1) == 0)
         ranks = np.argsort(-scores, axis=1, kind="stable").tolist()
         answers: list[_Answer] = []

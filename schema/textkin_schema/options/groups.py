@@ -91,8 +91,8 @@ class BaseRecipe(Options):
         return False
 
     @property
-    def exportable(self) -> bool:
-        """Say whether the model can answer without its graph."""
+    def distils(self) -> bool:
+        """Say whether a student learns from the network, and answers in its place."""
         return False
 
     def settings(self) -> dict[str, Any]:

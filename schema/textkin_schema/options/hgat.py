@@ -188,7 +188,7 @@ class HgatRecipe(BaseRecipe):
         return self.encodes_texts and not self.fit.student
 
     @property
-    def exportable(self) -> bool:
+    def distils(self) -> bool:
         return self.fit.student
 
 

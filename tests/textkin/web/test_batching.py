@@ -3,12 +3,14 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from unittest.mock import Mock
 
 import pytest
 
 from tests.corpus import made_up
 from textkin import InputError
+from textkin.client import answering
 from textkin.web.batching import Batcher
 from textkin.web.metrics import Metrics
 from textkin_graphstore.connection import Store
@@ -22,7 +24,7 @@ TEXTS = [record["text"] for record in made_up(32, seed=5)]
 
 def together(settings, project, abstains):
     async def ask():
-        batcher = Batcher(settings, metrics)
+        batcher = Batcher(partial(answering.load, settings), metrics)
         asked = (
             batcher.classify(project.name, None, [Row(1, text)], abstain)
             for text, abstain in zip(TEXTS, abstains, strict=False)

@@ -75,7 +75,7 @@ def export(
     project: flags.ProjectName = None,
     json: flags.Json = False,
 ) -> None:
-    """Write a model of --method fast as a folder that needs neither Neo4j nor torch."""
+    """Write a model as a folder that needs neither Neo4j nor torch."""
     number = textkin.Project(project).models.export(folder, model=model, force=force)
     said = f"Exported model {number}. Use it with: textkin classify FILE --exported"
     present({"model": number, "output": folder}, [f"{said} {shlex.quote(folder)}"], json)

@@ -145,7 +145,7 @@ def classify(
                 "It takes no --model, --set or --detach."
             )
         out = out or "-"
-        report = textkin.FastModel(exported).classify_to(out, file, force=force, **arguments)
+        report = textkin.ExportedModel(exported).classify_to(out, file, force=force, **arguments)
         present(report, reports.of_classification(report), json, out)
     else:
         target = textkin.Project(project)

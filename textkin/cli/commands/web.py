@@ -1,7 +1,8 @@
 """The commands serve and report, which make pages."""
 
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +10,11 @@ import textkin
 from textkin.cli import flags
 from textkin.cli.terminal import present, reporting, show
 from textkin.client.arguments import VolumeArgs
+
+if TYPE_CHECKING:
+    from socket import socket
+
+    from textkin_schema.settings import Settings
 
 Port = Annotated[
     int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any that is free.")
@@ -25,11 +31,13 @@ def serve(
     print_token: Annotated[
         bool, typer.Option("--print-token", help="Only print the token that callers need.")
     ] = False,
+    exported: Annotated[
+        str | None, flags.text_flag("--exported", "FOLDER", "Serve only this model, with no store.")
+    ] = None,
     project: flags.ProjectName = None,
 ) -> None:
     """Serve the web app and the HTTP API, until Ctrl-C."""
     from textkin.web import access, serving
-    from textkin_graphstore.server import launcher
     from textkin_schema.settings import load_settings
 
     settings = load_settings()
@@ -38,6 +46,10 @@ def serve(
     if print_token:
         return show([access.server_token(settings)])
     with serving.listen(host, port) as listener:
+        if exported is not None:
+            return _serve_exported(Path(exported), settings, listener)
+        from textkin_graphstore.server import launcher
+
         with reporting():
             # Neo4j starts while the rest is imported.
             launcher.launch(settings)
@@ -72,6 +84,20 @@ def report(
     """Write one self-contained HTML file with a model's figures, volumes and map."""
     path = textkin.Project(project).report(out, model=model, force=force, **counting)
     present({"output": str(path)}, [f"Wrote {path}."], json)
+
+
+def _serve_exported(folder: Path, settings: "Settings", listener: "socket") -> None:
+    from textkin.web import serving
+    from textkin.web.exported import create_exported_app
+
+    app, address = create_exported_app(folder, settings), serving.address_of(listener)
+    announce(
+        address,
+        True,
+        f'POST {{"texts": [...]}} to {address}api/classify',
+        "Send the output of `textkin serve --print-token` as `Authorization: Bearer TOKEN`.",
+    )
+    serving.run(app, listener)
 
 
 def announce(address: str, no_open: bool, *lines: str) -> None:

@@ -86,7 +86,7 @@ def of_model(model: "ModelInfo", shared: "ModelInfo | None" = None) -> Iterator[
     )
     if model.tuning:
         yield _of_tuning(model.tuning, "micro-F1" if model.thresholds else "accuracy")
-        if model.tuning.rate and model.recipe.exportable:
+        if model.tuning.rate and model.recipe.distils:
             yield "The figures of cross-validation are the teacher's. Check the student on a file."
     if not (model.calibration and model.calibration.texts):
         yield "Its scores are not calibrated, since that takes cross-validation."

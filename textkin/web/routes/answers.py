@@ -16,7 +16,6 @@ from textkin_schema.errors import InputError
 from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.overview import TextMap
 from textkin_schema.records.queries import QueryResult
-from textkin_schema.rows import Row
 
 router = APIRouter(prefix="/api/projects/{project}", route_class=StrictRoute)
 OfModel = Annotated[bodies.OfModel, Query()]
@@ -25,12 +24,8 @@ OfModel = Annotated[bodies.OfModel, Query()]
 @router.post("/classify", tags=["Answers"])
 async def classify(service: Served, name: Name, body: bodies.Classify) -> bodies.Answers:
     """One prediction for each text, in order. Nothing is stored."""
-    rows = [
-        Row(line, one) if isinstance(one, str) else Row(line, one.text, one.id, (), {**one.columns})
-        for line, one in enumerate(body.texts, 1)
-    ]
     try:
-        return await service.batcher.classify(name, body.model, rows, body.abstain())
+        return await service.batcher.classify(name, body.model, body.rows(), body.abstain())
     except InputError:
         # The project is looked for only now, to spare every good request a round trip.
         await run_in_threadpool(service.require, name)

@@ -1,13 +1,15 @@
-"""The routes that list and compare a project's models, and choose the one that answers."""
+"""The routes that list, compare and export a project's models, and choose the one that answers."""
 
+import pathlib
 from typing import Annotated
 
-from fastapi import APIRouter, Query, UploadFile
+from fastapi import APIRouter, Path, Query, UploadFile
+from fastapi.responses import FileResponse
 from pydantic import Field
 
 from textkin.web import bodies
 from textkin.web.faults import StrictRoute
-from textkin.web.files import uploaded
+from textkin.web.files import download, uploaded
 from textkin.web.service import Existing, Served, shown
 from textkin_schema.options.groups import Options
 from textkin_schema.records.overview import Serving
@@ -42,6 +44,20 @@ class Comparing(bodies.Reading):
 def list_models(service: Served, name: Existing) -> list[ListedModel]:
     """The oldest first."""
     return list(map(shown, service.views.models(name)))
+
+
+@router.get("/{number}/export", response_class=FileResponse)
+def export_model(
+    service: Served, name: Existing, number: Annotated[int, Path(ge=1, lt=2**31)]
+) -> FileResponse:
+    """A zip file of the model's folder, which answers with no store. It can take a minute."""
+    from textkin.exports.writing import zip_folder
+
+    def write(path: pathlib.Path, _: pathlib.Path) -> None:
+        service.project(name).models.export(folder := path.with_suffix(""), model=number)
+        zip_folder(folder, path)
+
+    return download(f"{name}-model-{number}.zip", write)
 
 
 @router.post("/promote")

@@ -2,7 +2,6 @@
 
 import anyio
 from fastapi import APIRouter, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from textkin.web.guard import OPEN_TO_ALL
 from textkin.web.service import Served
@@ -32,4 +31,4 @@ async def ready(service: Served) -> dict[str, str]:
 @router.get("/metrics", response_class=Response)
 def metrics(service: Served) -> Response:
     """In Prometheus's text format."""
-    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    return service.metrics.response()

@@ -1,5 +1,8 @@
+"""A student's export, and the checks that every export's folder gets."""
+
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -11,7 +14,7 @@ from hypothesis import strategies as st
 
 from tests.corpus import read_csv, write_csv
 from tests.noisy import noisy
-from textkin import FastModel, InputError
+from textkin import ExportedModel, FastModel, InputError, TextkinError
 
 NEW = [{"text": record["text"], "note": "=1+1"} for record in noisy(50, labelled=0, seed=1)]
 NEW += [{"text": "?!", "note": ""}, {"text": "  PEAR\u00a0ｐｌｕｍ quinces ", "note": ""}]
@@ -89,10 +92,29 @@ def test_an_export_replaces_only_another_and_only_if_told(fast, folder, tmp_path
     for taken in (tmp_path, tmp_path / "notes.txt"):
         with pytest.raises(InputError, match="is no exported model"):
             fast.models.export(taken, force=True)
-    with pytest.raises(InputError, match="Train one with --method fast"):
-        fast.models.export(tmp_path / "new", model=1)
+    with pytest.raises(InputError, match="has no model 9"):
+        fast.models.export(tmp_path / "new", model=9)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
     theirs = (tmp_path / "notes.txt").rename(tmp_path / "model.json")
     with pytest.raises(InputError, match="is no exported model"):
         fast.models.export(tmp_path, force=True)
     assert theirs.read_text() == "mine"
+
+
+def test_a_graph_is_checked_too_and_goes_with_the_model_that_it_replaces(fast, tmp_path):
+    fast.models.export(folder := tmp_path / "model", model=1)
+    loaded = ExportedModel(folder)
+    graph = (folder / "graph.safetensors").read_bytes()
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / "graph.safetensors").write_bytes(graph[:-1] + bytes([graph[-1] ^ 1]))
+    with pytest.raises(InputError, match="is damaged"):
+        ExportedModel(copy)
+    (copy / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="is no exported model"):
+        fast.models.export(copy, force=True)
+
+    fast.models.export(folder, force=True)
+    assert not (folder / "graph.safetensors").exists()
+    assert loaded.predict(TEXTS) == [answer.labels for answer in fast.classify(TEXTS, model=1)]
+    with pytest.raises(TextkinError, match="now holds another model"):
+        pickle.dumps(loaded)

@@ -1,0 +1,61 @@
+"""An encoder that has been traced to ONNX gives the vectors that it gives on torch."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling, StaticEmbedding, Transformer
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer, ModernBertConfig, ModernBertModel
+
+from tests.corpus import made_up
+from textkin_models.encoder.encoder import Encoder
+from textkin_models.encoder.on_onnx import OnnxEncoder
+from textkin_models.encoder.tracing import trace
+
+pytestmark = pytest.mark.slow
+
+TEXTS = [record["text"] for record in made_up(300)] + ["", "owl " * 200, "half a pair \ud83d"]
+
+
+def prompt_left_out_of_pooling(tiny, folder):
+    pooling = shutil.copytree(tiny, folder) / "1_Pooling/config.json"
+    pooling.write_text(json.dumps(json.loads(pooling.read_text()) | {"include_prompt": False}))
+
+
+def local_attention_and_first_token(tiny, folder):
+    tokenizer = AutoTokenizer.from_pretrained(tiny)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    special = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    shape = ModernBertConfig(
+        vocab_size=len(tokenizer), num_hidden_layers=2, local_attention=8, **sizes, **special
+    )
+    shape.initializer_range = 0.5
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        for part in (ModernBertModel(shape), tokenizer):
+            part.save_pretrained(folder / "bare")
+    modules = [Transformer(str(folder / "bare")), Pooling(16, "cls")]
+    SentenceTransformer(modules=modules, device="cpu").save(str(folder), create_model_card=False)
+
+
+def static(tiny, folder):
+    table = StaticEmbedding(Tokenizer.from_file(f"{tiny}/tokenizer.json"), embedding_dim=8)
+    SentenceTransformer(modules=[table], device="cpu").save(str(folder), create_model_card=False)
+
+
+@pytest.mark.parametrize(
+    "make", [prompt_left_out_of_pooling, local_attention_and_first_token, static]
+)
+def test_vectors_are_those_of_torch_in_any_batch(tiny_encoder, tmp_path, make):
+    make(tiny_encoder, source := tmp_path / "source")
+    trace(source, "my ", tmp_path)
+    converted, expected = OnnxEncoder(tmp_path), Encoder.load(source, "cpu", "float32", "my ")
+    vectors, cut = converted.encode(TEXTS)
+    np.testing.assert_allclose(vectors, expected.encode(TEXTS).vectors, atol=1e-5)
+    assert cut.tolist() == expected.encode(TEXTS).cut.tolist()
+    alone = [converted.encode([text]).vectors[0] for text in TEXTS[-8:]]
+    np.testing.assert_allclose(alone, vectors[-8:], atol=1e-6)
