@@ -105,11 +105,8 @@ def test_labels_given_while_a_worker_trains_are_kept(bare_page, settings, tmp_pa
     try:
         with running(create_app(Settings(broker_url=team.url))) as address:
             visit(page, address, project, "start")
-            page.get_by_text("Settings", exact=True).click()
-            page.get_by_label("Encoder").select_option("none")
-            options = QUICK["options"] | {"steps": 150}
-            page.get_by_label("Options").fill(" ".join(f"{k}={v}" for k, v in options.items()))
-            page.get_by_role("button", name="Train", exact=True).click()
+            training = QUICK | {"classify": True, "options": QUICK["options"] | {"steps": 200}}
+            page.request.post(f"{address}api/projects/{project.name}/train", data=training)
             expect(strip(page)).to_contain_text("Ask whoever runs this server to start one.")
             page.get_by_role("link", name="Label", exact=True).click()
             text = page.locator("p.subject").inner_text()
@@ -117,7 +114,7 @@ def test_labels_given_while_a_worker_trains_are_kept(bare_page, settings, tmp_pa
 
             def has_read_the_labels():
                 (job,) = Jobs().list(project.name, kind="run-stored")
-                return job.progress and job.progress[0].startswith(("Training", "Cross"))
+                return job.progress and job.progress[0] == "Training"
 
             wait_until(has_read_the_labels)
             with team.frozen():

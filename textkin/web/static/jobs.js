@@ -38,7 +38,8 @@ export function progressBar() {
   let said;
   element.show = (name, job, obstacle = job.obstacle, all = [job]) => {
     bar.ariaLabel = title.textContent = name;
-    const doing = job.state === "queued" ? "Waiting for its turn" : (job.stage ?? "Working");
+    const step = job.stage === name ? "" : (job.stage ?? "Working");
+    const doing = job.state === "queued" ? "Waiting for its turn" : step;
     if (stage.textContent !== doing) stage.textContent = doing;
     if (obstacle !== said) fill(hindrance, (said = obstacle) && warning(obstacle));
     fill(count, job.total > 1 && `(${number(job.done)} of ${number(job.total)})`);
