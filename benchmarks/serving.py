@@ -1,6 +1,6 @@
-"""Times the HTTP server: one warm answer, 32 clients at once, and the pages' queries.
+"""Times the HTTP server: a warm answer, 32 clients at once, the pages' queries, and the pages.
 
-python -m benchmarks.serving DATA_FOLDER [latency] [load] [pages] [--prepare] [--tiny]
+python -m benchmarks.serving DATA_FOLDER [latency] [load] [pages] [browser] [--prepare] [--tiny]
 
 Each project is made once, in a store of its own under the results folder. `--prepare` does only
 that, and so needs no quiet machine. Delete a store to have it made anew.
@@ -12,13 +12,14 @@ from pathlib import Path
 
 from benchmarks.results import Results, markdown
 from benchmarks.serving_answers import CLIENTS, answers
+from benchmarks.serving_browser import browser
 from benchmarks.serving_pages import pages
 from benchmarks.serving_projects import (
     TINY,
     Size,
 )
 
-PARTS = ("latency", "load", "pages")
+PARTS = ("latency", "load", "pages", "browser")
 
 
 def tables(results: Results, size: Size) -> Iterator[str]:
@@ -64,6 +65,18 @@ def tables(results: Results, size: Size) -> Iterator[str]:
             "filters for unlabelled texts and for disagreements pass over labelled texts, which "
             "are few here."
         )
+    if "browser" in results:
+        times, first = results["browser"], results["browser first"]
+        yield (
+            f"In Chromium with {times['texts']:,.0f} texts, a label is stored and the next text "
+            f"shown in a median of {times['label']:.0f} ms, and at most {times['slowest']:.0f} ms "
+            "(goal: 100). Each page should open within a second."
+        )
+        opened = results["browser pages"].items()
+        yield markdown(
+            ["Page", "First visit, ms", "Later, ms"],
+            [[name, f"{first[name]:,.0f}", f"{later:,.0f}"] for name, later in opened],
+        )
 
 
 def main() -> None:
@@ -81,10 +94,12 @@ def main() -> None:
     stores.mkdir(parents=True, exist_ok=True)
     results = Results(arguments.results / f"{name}.jsonl")
     parts = [part for part in arguments.parts or PARTS if part not in results]
-    if answering := [part for part in parts if part != "pages"]:
+    if answering := [part for part in parts if part in ("latency", "load")]:
         answers(arguments.data, stores, [] if arguments.prepare else answering, size, results)
     if "pages" in parts:
         pages(arguments.data, stores, not arguments.prepare, size, results)
+    if "browser" in parts and not arguments.prepare:
+        browser(arguments.data, stores, size, results)
     print("\n\n".join(tables(results, size)))
 
 

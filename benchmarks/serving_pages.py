@@ -1,6 +1,7 @@
 """Times each page's queries, on a small project and a large one."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -33,6 +34,9 @@ def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dic
     return {
         "Every page: the projects": partial(client.call, "/api/projects"),
         "Every page: the project and its figures": partial(client.call, ""),
+        "Every page: the jobs at work": partial(client.call, f"/activity.json?project={PROJECT}"),
+        "Start: the files": partial(client.call, "sources"),
+        "Labels: the history": partial(client.call, "labels/history"),
         "Start, Label: the last job of a kind": partial(client.call, f"/api/jobs?{last_job}"),
         "Label: which suggestions are open": listing(id=ids, labelled=False, limit=60),
         "Results: first page": listing(),
@@ -59,23 +63,30 @@ def prepare_pages(known: list[Row], others: list[Row], settings: Settings) -> No
     record_peer_answers(settings, PROJECT, number, known, others)
     with Verbs(open_store(settings), PROJECT).draw_map(number) as job:
         job.wait()
+    project.suggest(60)
+
+
+def pages_store(data: Path, stores: Path, count: int) -> AbstractContextManager[Settings]:
+    """Each size has its own store, so the smaller project does not pay for the larger one."""
+
+    def prepare(settings: Settings) -> None:
+        prepare_pages(*few_labels(splits.read_set(data, "tweet_emoji"), count), settings)
+
+    return kept_store(stores / f"pages-{count}", prepare)
 
 
 def pages(data: Path, stores: Path, timed: bool, size: Size, results: Results) -> None:
-    """Each size has its own store, so the smaller project does not pay for the larger one."""
-    rows = splits.read_set(data, "tweet_emoji")
     for count in size.pages:
         if f"pages {count}" in results:
             continue
-        known, others = few_labels(rows, count)
-        prepare = partial(prepare_pages, known, others)
-        with kept_store(stores / f"pages-{count}", prepare) as settings:
+        with pages_store(data, stores, count) as settings:
             if not timed:
                 continue
-            labels, texts = sorted({row["label"] for row in known}), new_texts(data, [])
             with serving(settings) as port:
-                queries = page_queries(Client(port, PROJECT), labels, texts)
-                results[f"pages {count}"] = {"texts": len(known + others)} | {
+                client = Client(port, PROJECT)
+                project = client.call("")
+                queries = page_queries(client, sorted(project["labels"]), new_texts(data, []))
+                results[f"pages {count}"] = {"texts": project["texts"]} | {
                     name: settled_median(call, *size.calls) for name, call in queries.items()
                 }
 

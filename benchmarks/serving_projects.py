@@ -32,9 +32,12 @@ class Size:
     pages: tuple[int, int] = (10_000, 100_000)
     #: Of each page query: calls to let Neo4j's compiler settle, and calls that are timed.
     calls: tuple[int, int] = (30, 21)
+    #: In the browser, each page is opened this often, and this many texts are labelled.
+    openings: int = 3
+    labels: int = 25
 
 
-TINY = Size(200, 6, 2, (450, 600), (1, 3))
+TINY = Size(200, 6, 2, (450, 600), (1, 3), 1, 3)
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from typing import Any
 
 from textkin.client.arguments import source_choice
 from textkin.client.discovery import last_discovery
-from textkin.client.originals import open_original
 from textkin.client.placing.arrival import Visitor
 from textkin.client.remembering import for_labels, reading_for
 from textkin.client.report import write_report
@@ -171,13 +170,8 @@ class JobHost:
     def write_predictions(self, job: Job, path: Path, ledger: Path) -> None:
         """Write a finished job's predictions. They stay in the store until the job expires."""
         answers = OpenJob(self._store, job.id, runs_here=False).predictions()
-        how: dict[str, Any] = {"force": False, "ledger": ledger, "abstain": job.options.caution}
-        how["target"] = target_of(job.project)
-        if job.options.source:
-            with open_original(self._store, job.project, job.options.original) as table:
-                output.write_labelled(path, table, answers, **how)
-        else:
-            output.write_predictions(path, answers, **how)
+        how: dict[str, Any] = {"abstain": job.options.caution, "target": target_of(job.project)}
+        output.write_predictions(path, answers, force=False, ledger=ledger, **how)
         jobs.mark_fetched(self._store, job.id)
 
     def drop_predictions(self, job: Job) -> None:

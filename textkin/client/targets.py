@@ -57,14 +57,18 @@ def classify_targets(
 ) -> dict[str, OpenJob]:
     """Classify for each target that has a model, with jobs that stay on the stack."""
     jobs = {}
-    for target in _further(store, project):
-        if service.serving(store, scoped := scope(project, target)).model:
-            jobs[target] = stack.enter_context(opening(Verbs(store, scoped)))
-            try:
-                jobs[target].complete("classify")
-            except InputError as error:
-                raise InputError(f"The column {target!r} got no answers. {error}") from error
+    for target in trained_targets(store, project):
+        jobs[target] = stack.enter_context(opening(Verbs(store, scope(project, target))))
+        try:
+            jobs[target].complete("classify")
+        except InputError as error:
+            raise InputError(f"The column {target!r} got no answers. {error}") from error
     return jobs
+
+
+def trained_targets(store: Store, project: str) -> list[str]:
+    further = _further(store, project)
+    return [target for target in further if service.serving(store, scope(project, target)).model]
 
 
 def warn_of_passed_over(store: Store, project: str) -> None:

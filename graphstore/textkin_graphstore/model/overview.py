@@ -66,6 +66,7 @@ def overview(store: Store, project: str) -> Overview:
     return Overview(
         name=address_of(project),
         texts=texts,
+        target=target_of(project),
         labels=labels,
         places=label_places(store, project),
         descriptions=descriptions,

@@ -55,6 +55,8 @@ class Serving(BaseModel):
 class Overview(ProjectSize):
     """An overview has a project's label counts, default model and last 200 trainings in order."""
 
+    #: If the name is PROJECT:COLUMN, this is that further label column.
+    target: str
     labels: dict[str, int]
     #: A label's place, from 0, sets its key and its colour on the pages, and never changes.
     places: dict[str, int]

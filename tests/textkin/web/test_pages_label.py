@@ -56,6 +56,19 @@ def test_keys_do_what_the_page_says_and_a_mistyped_label_goes(page, address):
     )
 
 
+def test_more_texts_are_fetched_before_they_run_out(page, address):
+    project = new_project(made_up(60, 9))
+    project.train(**QUICK)
+    first = [one.text for one in project.suggest(16).texts]
+    visit(page, address, project, "label")
+    with page.expect_request("**/suggest"):
+        page.keyboard.press("s")
+    page.keyboard.type("s" * 14)
+    expect(page.locator("p.subject")).to_have_text(first[-1])
+    page.keyboard.press("s")
+    assert page.locator("p.subject").inner_text() not in first
+
+
 def test_labels_are_edited_merged_deleted_and_restored_under_their_keys(page, address):
     project = new_project(made_up(12, 9))
     visit(page, address, project, "labels")

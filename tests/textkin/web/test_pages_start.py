@@ -62,6 +62,10 @@ def test_a_choice_of_one_column_leaves_the_others_to_be_detected(page, address, 
     page.get_by_label("Labels are in").select_option("category")
     first = page.locator("tbody tr").first.get_by_role("cell")
     expect(first).to_have_text([records[0]["text"], "fruit", "n0", "x"])
+    further = page.get_by_role("group", name="Further labels are in")
+    further.get_by_label("topic").click()
+    expect(first).to_have_text([records[0]["text"], "fruit", "n0"])
+    expect(further.get_by_label("topic")).to_be_checked()
 
     (header := tmp_path / "header.csv").write_text("id,text,label\n")
     drop(page, header)

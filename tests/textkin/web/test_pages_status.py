@@ -105,18 +105,14 @@ def test_labels_given_while_a_worker_trains_are_kept(bare_page, settings, tmp_pa
     try:
         with running(create_app(Settings(broker_url=team.url))) as address:
             visit(page, address, project, "start")
-            training = QUICK | {"classify": True, "options": QUICK["options"] | {"steps": 200}}
+            training = QUICK | {"classify": True, "options": QUICK["options"] | {"steps": 300}}
             page.request.post(f"{address}api/projects/{project.name}/train", data=training)
             expect(strip(page)).to_contain_text("Ask whoever runs this server to start one.")
             page.get_by_role("link", name="Label", exact=True).click()
             text = page.locator("p.subject").inner_text()
-            team.start_worker()
-
-            def has_read_the_labels():
-                (job,) = Jobs().list(project.name, kind="run-stored")
-                return job.progress and job.progress[0] == "Training"
-
-            wait_until(has_read_the_labels)
+            team.start_worker("worker", "--threads", "1")
+            # This warning comes once the worker has read the labels.
+            wait_until(lambda: "fewer than 5 labelled" in team.log.read_text())
             with team.frozen():
                 page.keyboard.press("3")
                 page.get_by_role("link", name="Results", exact=True).click()
@@ -129,6 +125,9 @@ def test_labels_given_while_a_worker_trains_are_kept(bare_page, settings, tmp_pa
             settle(page)
     finally:
         team.close()
+        # Another test's worker would take up a job that is left open.
+        for job in Jobs().list(project.name):
+            job.ended or Jobs().cancel(job.id)
     assert (trainings(project), project.models.list()[-1].labelled) == (["done"], 9)
     assert (stored(project)["n0"][1], dict(stored(project).values())[text]) == (
         ["birds"],

@@ -36,8 +36,11 @@ def sending(path):
 
 
 def table_of(api, base, source, format_):
-    job = api.ended(api.post(f"{base}/sources/{source}/classify"))
-    return job["id"], api.get(f"/api/jobs/{job['id']}/predictions", params={"format": format_})
+    while (started := api.post(f"{base}/sources/{source}/classify")).json()["state"] != "done":
+        api.finish(started)
+    table = api.get(f"{base}/sources/{source}/table", params={"format": format_})
+    assert table.status_code == 200, table.text
+    return started.json()["id"], table
 
 
 def kept(project):
@@ -54,6 +57,7 @@ def test_an_upload_comes_back_exactly_as_run_writes_it(api, tmp_path):
     api.ended(api.post(f"{base}/audit"))
     assert api.read(f"/api/jobs/{training['id']}")["state"] == "done"
 
+    assert api.get(f"{base}/sources/1/table").status_code == 409
     job, table = table_of(api, base, 1, "csv")
     assert "tickets.labelled.csv" in table.headers["content-disposition"]
     Project(name).run(first, tmp_path / "run.csv", **QUICK)
@@ -61,8 +65,6 @@ def test_an_upload_comes_back_exactly_as_run_writes_it(api, tmp_path):
     lines = table.content.decode("utf-8-sig").split("\r\n")
     assert (lines[0].split(";")[:7], len(lines)) == (COLUMNS, 32)
     assert table_of(api, base, 1, "csv")[0] == job
-    Project(name).run(first, tmp_path / "wary.csv", min_score=0.999, top=2, **QUICK)
-    assert table_of(api, base, 1, "csv")[1].content == (tmp_path / "wary.csv").read_bytes()
 
     second = save(tmp_path / "later.xlsx", tickets(30, 40))
     api.finish(
@@ -76,6 +78,24 @@ def test_an_upload_comes_back_exactly_as_run_writes_it(api, tmp_path):
     assert [row[7] for row in rows[1:4]] == ["fruit", "tools", "birds"]
     overview = api.read(base)
     assert (job, overview["classified"], overview["behind"]) == (started["id"], True, False)
+
+    Project(name).run(first, tmp_path / "wary.csv", min_score=0.999, top=2, **QUICK)
+    assert table_of(api, base, 1, "csv")[1].content == (tmp_path / "wary.csv").read_bytes()
+
+
+def test_a_table_has_the_answers_of_each_label_column(api, tmp_path):
+    def age(one):
+        return one["label"] and ("old" if "old" in one["text"] else "other")
+
+    name, records = new_name(), [one | {"age": age(one)} for one in made_up(30)]
+    base, file = f"/api/projects/{name}", write_csv(tmp_path / "in.csv", records)
+    then = {"then": json.dumps({"train": QUICK})}
+    api.post(f"{base}/ingest?also_predict=age", files=sending(file), data=then)
+    api.ended(api.post(f"{base}/suggest"))
+    table = table_of(api, base, 1, "csv")[1]
+    Project(name).run(file, tmp_path / "run.csv", **QUICK)
+    assert table.content == (tmp_path / "run.csv").read_bytes()
+    assert table.text.splitlines()[0].count("predicted") == 4
 
 
 def test_a_preview_counts_what_the_ingest_then_does(api, tmp_path):

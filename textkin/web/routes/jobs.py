@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query
 from fastapi.responses import FileResponse
 
-from textkin.files.output import stem_of
 from textkin.web.bodies import Format, JobStatus
 from textkin.web.files import download
 from textkin.web.service import Served
@@ -69,13 +68,8 @@ def retry_job(service: Served, found: Found) -> JobStatus:
 
 @router.get("/{job}/predictions", response_class=FileResponse)
 def download_predictions(service: Served, found: Finished, format: Format = "csv") -> FileResponse:
-    """Download a finished job's ids, texts and predictions, in the order of its input.
-
-    For a job that classified a source, this is the source's own table with the answers added.
-    """
-    original = found.options.original if found.options.source else None
-    stem = stem_of(original.name) if original else found.id
-    return download(f"{stem}.labelled.{format}", partial(service.host.write_predictions, found))
+    """Download a finished job's ids, texts and predictions, in the order of its input."""
+    return download(f"{found.id}.labelled.{format}", partial(service.host.write_predictions, found))
 
 
 @router.delete("/{job}/predictions", status_code=204)

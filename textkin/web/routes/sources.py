@@ -1,10 +1,14 @@
 """The routes for a project's sources: the files that it was given."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path
+from fastapi.responses import FileResponse
 
-from textkin.web.bodies import JobStatus
+from textkin.files.output import stem_of
+from textkin.web.bodies import Format, JobStatus
+from textkin.web.files import download
 from textkin.web.service import Existing, Served
 from textkin_schema.records.sources import ListedSource, Removal
 
@@ -19,13 +23,26 @@ def list_sources(service: Served, name: Existing) -> list[ListedSource]:
 
 @router.post("/{source}/classify", status_code=202)
 def classify_source(service: Served, name: Existing, source: Number) -> JobStatus:
-    """Classify a source's file. The job's predictions are that table with the answers added.
+    """Classify a source's file for each label column, unless its model has done so already.
 
-    If a job has done this with the same model, that job is the answer.
+    The answer is a job that has yet to end, if there is one.
     """
     sources = service.project(name).sources
-    job = sources.answered(source)
-    return service.status_of(job) if job else service.submit(sources.classify(source))
+    found = [
+        sources.answered(source, column) or service.host.start(sources.classify(source, column))
+        for column in sources.columns()
+    ]
+    return service.status_of(min(found, key=lambda job: job.ended))
+
+
+@router.get("/{source}/table", response_class=FileResponse)
+def download_table(
+    service: Served, name: Existing, source: Number, format: Format = "csv"
+) -> FileResponse:
+    """The source's own table with answers added, as `run` writes it. Classify it first."""
+    sources = service.project(name).sources
+    stem = stem_of(sources.name(source))
+    return download(f"{stem}.labelled.{format}", partial(sources.write, source))
 
 
 @router.get("/{source}/removal")

@@ -17,6 +17,7 @@ from textkin.web.files import collected_warnings, upload_reader, uploaded
 from textkin.web.service import Existing, Name, Served, Service
 from textkin_schema.errors import UnclearError
 from textkin_schema.rows import ReadOptions, StoredText
+from textkin_schema.scope import scope, target_of
 
 _ROWS_PREVIEWED, _ROWS_LOOKED_AT = 6, 500
 
@@ -70,22 +71,27 @@ def ingest_file(
 ) -> JobStatus:
     """Add and update a file's texts and labels. A project that is not there is made.
 
-    `then` starts a second job behind this one, which goes ahead even if the caller goes away.
+    `then` starts more jobs behind this one, which go ahead even if the caller goes away.
     """
     name, how = checked_name(name), asked.read_options()
-    verbs = service.host.verbs(name)
-    # A second job that would be refused is refused before the first begins.
-    training = _training(service, name, then.train) if then and then.train else None
-    if then and then.classify:
+    verbs, then = service.host.verbs, then or bodies.Then()
+    # What would be refused is refused before the first job begins.
+    following = [_training(service, name, then.train)] if then.train else []
+    if then.classify:
         service.views.model(name, None)
-    with upload_reader(file, service.settings, need_text=bool(then and then.classify)) as reader:
+    with upload_reader(file, service.settings, need_text=then.classify) as reader:
         arrival = service.host.visitor(reader, how, asked.as_source).into(name)
-        job = service.host.start(verbs.ingest(arrival))
-        if training:
-            service.host.start(training)
-        elif then and then.classify and job.sent and (used := job.sent.source) and used.number:
-            source = used.number, job.options.original
-            service.host.start(verbs.classify_source(*source, arrival.table))
+        job = service.host.start(verbs(name).ingest(arrival))
+        assert job.sent and job.sent.source and job.sent.source.number
+        if then.train and not target_of(name):
+            further = [target for target, labels in job.sent.targets.items() if len(labels) > 1]
+            following += [_training(service, scope(name, one), then.train) for one in further]
+        elif then.classify:
+            source = job.sent.source.number, job.options.original, arrival.table
+            columns = service.project(name).sources.columns()
+            following += [verbs(column).classify_source(*source) for column in columns]
+        for opening in following:
+            service.host.start(opening)
     return service.status_of(job)
 
 

@@ -4,6 +4,7 @@
 export const CONTROLS = {
   "text-column": "Texts are in",
   "label-column": "Labels are in",
+  "also-predict": "Further labels are in",
   "id-column": "Ids are in",
   "label-separator": "Several in a cell",
   "missing-label": "No label is written",

@@ -27,6 +27,7 @@ export default async function label() {
     fill(faults);
     queue.give(labels);
     next();
+    queue.topUp();
   }
 
   function takeBack() {

@@ -1,9 +1,12 @@
 // The texts that wait for a label, and what has been done with the earlier ones.
 import { get, here, post, relabel } from "../api.js";
+import { h } from "../dom.js";
 import { follow, isOpen, newestJob } from "../jobs.js";
 import { view } from "../view.js";
 
 const ROUND = 30;
+/** In a large project suggesting takes long, so it begins while this many texts are left. */
+const LOW = 15;
 const MOST_ASKED = 5000;
 const MOST_CHECKED = 60;
 // By project, so that a skipped text does not come back with the next visit to the page.
@@ -72,6 +75,15 @@ export class LabelQueue {
       if (resume) await this.#resume(progress);
       if (!resume || !this.waiting.length) await this.#suggest(progress);
     };
+    return this.#fill(work);
+  }
+
+  /** Adds to the texts that wait before they run out. If it fails, `refill` is left to say so. */
+  topUp() {
+    if (this.waiting.length === LOW) this.#fill(() => this.#suggest(h("div"), LOW)).catch(() => {});
+  }
+
+  #fill(work) {
     return (this.#filling ??= work().finally(() => (this.#filling = null)));
   }
 
@@ -86,13 +98,13 @@ export class LabelQueue {
     this.#dropLostGuesses();
   }
 
-  /** New suggestions replace those that wait, but for the one on show. */
-  async #suggest(progress) {
+  /** New suggestions replace those that wait, but for the first `kept`. */
+  async #suggest(progress, kept = 1) {
     await this.stored;
-    const count = Math.min(ROUND + this.skipped.size, MOST_ASKED);
+    const count = Math.min(ROUND + kept + this.skipped.size, MOST_ASKED);
     const job = post(`${this.#path}/suggest`, { count });
     const { suggestions } = await follow(job, progress, "Choosing the texts that teach most");
-    this.waiting = this.waiting.slice(0, 1);
+    this.waiting = this.waiting.slice(0, kept);
     this.waiting.push(...this.#unseen(suggestions.texts));
     this.#dropLostGuesses();
   }

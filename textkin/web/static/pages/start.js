@@ -19,7 +19,7 @@ export default async function start() {
     const hero = h("div.hero", h("h1", "Label short texts from a few examples"), h("p", about));
     return h("div.stack", hero, uploader(null));
   }
-  const { name } = view.project;
+  const { name, target } = view.project;
   const [news, listing, faults] = [h("div.stack.tight"), h("div"), h("div")];
 
   /** A file that is being checked, and settings that have been typed, outlast this. */
@@ -39,9 +39,14 @@ export default async function start() {
     await send("DELETE", here());
     go("start", { project: null, new: 1 });
   };
-  const loss = h("p", "Its texts, labels and models go for good.");
+  const loss = h(
+    "p",
+    target
+      ? "This column's labels and models go for good. The texts and the other columns stay."
+      : "Its texts, labels and models go for good.",
+  );
   const onclick = () => ask(`Delete “${name}”?`, loss, "Delete", erase);
-  const remove = h("button.quiet.danger", { onclick }, "Delete project");
+  const remove = h("button.quiet.danger", { onclick }, `Delete ${target ? "column" : "project"}`);
   return h(
     "div.stack",
     heading(name, "Train on its labels, and take your files back with the answers.", remove),

@@ -1,7 +1,7 @@
 // The project's files. Each comes back as the same table with answers added, or can be removed.
 import { download, get, here, post, send } from "../api.js";
 import { counted, h, number } from "../dom.js";
-import { follow } from "../jobs.js";
+import { follow, isOpen } from "../jobs.js";
 import { link, view } from "../view.js";
 import { action, ask, card, select } from "../widgets.js";
 import { unclassified } from "./unclassified.js";
@@ -35,10 +35,11 @@ function file(source, isNewest, faults, changed) {
   const format = formats(name, NEAREST_FORMAT[layout?.format] ?? layout?.format);
   const save = action(`button${isNewest ? ".primary" : ""}`, "Download", faults, async () => {
     const { signal } = view;
-    const job = await post(`${path}/classify`);
-    // The strip at the foot shows its progress.
-    await follow(job, h("div"), "Classifying", signal);
-    await download(`/api/jobs/${job.id}/predictions`, { format: format.value });
+    // Each label column has a job of its own. The strip at the foot shows the progress.
+    for (let job; isOpen((job = await post(`${path}/classify`))); ) {
+      await follow(job, h("div"), "Classifying", signal);
+    }
+    await download(`${path}/table`, { format: format.value });
   });
   const remove = action("button.quiet.danger", "Remove", faults, async () => {
     const removal = await get(`${path}/removal`);

@@ -81,9 +81,8 @@ async function understood(file, asked) {
   } catch (fault) {
     if (fault.status !== 400) throw fault;
     const anyhow = { text_column: "1", label_column: null, no_labels: true, id_column: "none" };
-    const found = await upload("/api/preview", file, { ...asked, ...anyhow, project: null }).catch(
-      () => null,
-    );
+    const plain = { ...asked, ...anyhow, also_predict: null, project: null };
+    const found = await upload("/api/preview", file, plain).catch(() => null);
     return { fault, report: { layout: found?.report.layout ?? null } };
   }
 }

@@ -3,6 +3,7 @@ import { h } from "../dom.js";
 import { view } from "../view.js";
 import { field, select } from "../widgets.js";
 import { CONTROLS } from "../wording.js";
+import { keyOf } from "./label_choices.js";
 
 const NO_IDS = "none";
 // No column's name begins with a space.
@@ -29,8 +30,9 @@ const ENCODINGS = [
   ["cp932", "Japanese"],
   ["cp949", "Korean"],
 ];
+const COLUMN_ROLES = ["text_column", "label_column", "id_column", "also_predict"];
 /** After a change to the dialect the file may have other columns, so their roles start afresh. */
-const NO_ROLES = { text_column: null, label_column: null, id_column: null, no_labels: null };
+const NO_ROLES = Object.fromEntries([...COLUMN_ROLES, "no_labels"].map((role) => [role, null]));
 
 /**
  * `chosen` has only what a person has said, and `change` takes more of that. `layout` is null if
@@ -60,10 +62,19 @@ export function readingControls(layout, settled, chosen, change, opened) {
     isText && control("Quotes", "quoted", [["true", "Enclose cells"], ["false", "Belong to the texts"]]),
     control(CONTROLS.format, "format", Object.entries(view.choices.readable), found(layout?.format)),
   ];
-  const more = h("details", h("summary", "More ways to read it"), h("div.fields", rare));
+  const several = (title, option, found) =>
+    layout && ticks(title, option, layout, settled ? found() : null, chosen, change);
+  const texts = several(`${CONTROLS["text-column"]} (several are joined)`, "text_column", () =>
+    holders(layout, layout.text_column),
+  );
+  const further = several(`${CONTROLS["also-predict"]} (each gets a model)`, "also_predict", () =>
+    layout.columns.filter((name) => layout.targets.some((one) => keyOf(one) === keyOf(name))),
+  );
+  const rest = h("div.stack", h("div.fields", rare), layout?.has_header && further);
+  const more = h("details", h("summary", "More ways to read it"), rest);
   more.open = opened.more ?? !settled;
   more.ontoggle = () => (opened.more = more.open);
-  return [layout && textColumns(layout, settled, chosen, change), h("div.fields", usual), more];
+  return [texts, h("div.fields", usual), more];
 }
 
 /** Pairs what the server takes for each column with its title. Without a header that is a number. */
@@ -79,22 +90,22 @@ function holders(layout, joined) {
 /** A column has one role, so taking it for another lets go of what was said of it. */
 function released(chosen, taken) {
   const kept = (role) => [chosen[role] ?? []].flat().filter((one) => !taken.includes(one));
-  const [texts, [label], [id]] = ["text_column", "label_column", "id_column"].map(kept);
-  return { text_column: texts, label_column: label, id_column: id };
+  return Object.fromEntries(COLUMN_ROLES.map((role) => [role, kept(role)]));
 }
 
-function textColumns(layout, settled, chosen, change) {
-  const ticked = settled ? holders(layout, layout.text_column) : (chosen.text_column ?? []);
+/** Offers a role that several columns can have. `found` are those that have it if it is settled. */
+function ticks(title, option, layout, found, chosen, change) {
+  const ticked = found ?? chosen[option] ?? [];
   const columns = columnsOf(layout);
-  const choose = (texts) => change({ ...released(chosen, texts), text_column: texts });
-  const boxes = columns.map(([value, title]) =>
-    h("label", h("input", { type: "checkbox", value, name: `text ${value}` }), title),
+  const inputs = columns.map(([value]) =>
+    h("input", { type: "checkbox", value, name: option + value, checked: ticked.includes(value) }),
   );
-  const inputs = boxes.map((box) => box.firstChild);
-  for (const input of inputs) input.checked = ticked.includes(input.value);
-  const onchange = () => choose(inputs.filter((one) => one.checked).map((one) => one.value));
-  const title = h("legend", `${CONTROLS["text-column"]} (several are joined)`);
-  return h("fieldset.picks", { onchange }, title, boxes);
+  const onchange = () => {
+    const taken = inputs.filter((one) => one.checked).map((one) => one.value);
+    change({ ...released(chosen, taken), [option]: taken });
+  };
+  const boxes = inputs.map((input, at) => h("label", input, columns[at][1]));
+  return h("fieldset.picks", { onchange }, h("legend", title), boxes);
 }
 
 function roles(layout, settled, chosen, change) {
@@ -103,7 +114,7 @@ function roles(layout, settled, chosen, change) {
     const found = holders(layout, layout[option]);
     // Several 0/1 columns that were found to be classes are no one choice.
     const unsaid = settled ? (found.length > 1 ? layout[option] : "Detect") : "Choose…";
-    const value = settled ? (found.length > 1 ? "" : (found[0] ?? none)) : (said ?? "");
+    const value = settled ? (found.length > 1 ? "" : (found[0] ?? none)) : ([said ?? ""].flat()[0] ?? "");
     const options = [["", unsaid], [none, "No column"], ...columnsOf(layout)];
     const menu = select(options, { value, name: option });
     menu.onchange = () => change({ ...released(chosen, [menu.value]), ...changes(menu.value) });
