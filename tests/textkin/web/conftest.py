@@ -1,10 +1,12 @@
 import shutil
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.corpus import THOROUGH, made_up, new_project
 from tests.models.pathwalk.walks import quick
+from tests.textkin.web.axe import fetch_script, serious_findings
 from tests.textkin.web.browsing import PATIENCE_MS
 from tests.textkin.web.client import Api, running
 from textkin.web.access import server_token
@@ -57,6 +59,13 @@ def browser(require):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def axe(require, tmp_path_factory):
+    """Given a page, this lists axe-core's serious findings on it."""
+    require("npm")
+    return partial(serious_findings, fetch_script(tmp_path_factory.mktemp("axe")))
 
 
 @pytest.fixture

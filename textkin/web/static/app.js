@@ -8,12 +8,16 @@ import { card, empty, load, loading } from "./widgets.js";
 /** Each page has a title and a group in the menu, and is the default export of pages/NAME.js. */
 const PAGES = {
   start: ["Start", "Work"],
+  discover: ["Discover", "Work"],
   label: ["Label", "Work"],
   labels: ["Labels", "Work"],
   results: ["Results", "Work"],
   why: ["Why", "Look into"],
   map: ["Map", "Look into"],
   explore: ["Explore", "Look into"],
+  models: ["Models", "In service"],
+  drift: ["Drift", "In service"],
+  volumes: ["Volumes", "In service"],
 };
 const LAST_PROJECT = "textkin.project";
 const main = document.querySelector("main");

@@ -1,13 +1,14 @@
 // Explore: a read-only Cypher console.
 import { here, post } from "../api.js";
 import { counted, fill, h } from "../dom.js";
-import { remember, view } from "../view.js";
-import { card, empty, heading, load, table, warning } from "../widgets.js";
+import { follow, isOpen, newestJob } from "../jobs.js";
+import { redraw, remember, view } from "../view.js";
+import { action, card, empty, heading, load, table, warning } from "../widgets.js";
 import { graphIn, resultGraph } from "./explore_graph.js";
 import { shownValue } from "./explore_values.js";
 
 export default function explore() {
-  const graph = view.project.model?.graph;
+  const { graph } = view.project;
   const examples = view.choices.examples[graph?.family ?? "none"];
   // A job that ends must not wipe a query that is being written.
   view.onJobEnd = () => {};
@@ -47,12 +48,25 @@ export default function explore() {
   return h(
     "div.stack",
     heading("Explore", "Ask the graph of texts, labels, words and topics in Cypher."),
+    !graph && graphBuilder(),
     h(
       "div.split.console",
       card("Examples", h("div.stack.tight", picks)),
       h("div.stack", card(null, editor, controls), card(null, result)),
     ),
   );
+}
+
+function graphBuilder() {
+  const [progress, faults] = [h("div"), h("div")];
+  const build = action("button", "Build the graph", faults, async () => {
+    const last = await newestJob("graph");
+    await follow(isOpen(last) ? last : post(here("/graph")), progress, "Building the graph");
+    redraw();
+  });
+  const offer =
+    "The texts are not yet linked to words, topics and one another. That needs no labels.";
+  return card(null, h("div.offer", h("p", offer), build), progress, faults);
 }
 
 function answer({ columns, rows, truncated }) {

@@ -18,6 +18,9 @@ const BOOKKEEPING = new Set([
   "added_by",
   "changed_by",
   "ranking",
+  "says",
+  "called",
+  "alias",
 ]);
 
 /** The nodes and relationships in a value, however deep, by their element ids. */
