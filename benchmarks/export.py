@@ -19,9 +19,10 @@ from textkin_schema.arrays import Floats
 from textkin_schema.options.training import PRESETS
 from textkin_workers.encoding import embedder_for
 
-_ASKED, _BOUND = 2000, 0.02
+_ASKED, _BOUND = 1000, 0.02
 _FIGURES = {
     "first": ("From start to first answer", "{:.2f} s"),
+    "first cpu": ("Processor time from start to first answer", "{:.2f} s"),
     "gb": ("Peak memory", "{:.2f} GB"),
     "rate": ("Texts a second", "{:,.0f}"),
     "rate cpu": ("Texts a second of processor time", "{:,.0f}"),

@@ -33,6 +33,7 @@ from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.payloads import Question
 from textkin_schema.records.reports import ClassifyReport
 from textkin_schema.rows import Prediction, ReadOptions
+from textkin_schema.scope import MAIN
 from textkin_schema.scratch import scratch_folder
 from textkin_schema.settings import Settings, load_settings
 
@@ -92,7 +93,8 @@ class ExportedModel:
         report = self._classifier.report(abstain)
         with open_source(source, self._reading(reading)) as table:
             answers = self._answers(table, abstain, report)
-            output.write_labelled(out, table, answers, force=force, ledger=ledger, abstain=abstain)
+            how: dict[str, Any] = {"force": force, "ledger": ledger, "abstain": abstain}
+            output.write_labelled(out, table, answers, target=self.info.target or MAIN, **how)
         report.output = os.fspath(out)
         return report
 

@@ -8,7 +8,7 @@ import pytest
 from tests.corpus import QUICK, SUBJECTS, made_up, new_name, new_project, read_csv, rows, write_csv
 from tests.rounding import about
 from tests.snapshots import fresh_answers
-from textkin import InputError, Project, Projects
+from textkin import ExportedModel, InputError, Project, Projects
 from textkin.files.table import open_table
 from textkin_schema.rows import ReadOptions
 
@@ -218,3 +218,13 @@ def test_a_target_fares_as_the_main_column_of_a_project_of_its_own_would(seed, t
                 one.labels.undo()
         assert given(both, "mood") == given(alone), (step, deed)
         assert [(row[0], row[2]) for row in given(both)] == main
+
+
+def test_a_columns_export_writes_its_answers_under_that_columns_name(project, tmp_path):
+    urgency, source = target(project), write_csv(tmp_path / "in.csv", tickets(6))
+    urgency.models.export(tmp_path / "model")
+    ExportedModel(tmp_path / "model").classify_to(tmp_path / "exported.csv", source)
+    urgency.classify_to(tmp_path / "stored.csv", source)
+    exported, stored = (read_csv(tmp_path / name) for name in ("exported.csv", "stored.csv"))
+    assert exported[0].keys() == stored[0].keys()
+    assert [row["Category:predicted_label"] for row in exported] == ["high", "low"] * 3

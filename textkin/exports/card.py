@@ -46,6 +46,8 @@ def model_card(project: str, info: ModelInfo, frozen: Frozen) -> str:
 
 
 def _facts(info: ModelInfo, frozen: Frozen) -> Iterator[str]:
+    if info.target:
+        yield f"It predicts the label column {_plain(info.target)}."
     yield (
         f"It was trained on {info.created:%Y-%m-%d} by the method `{info.method}`, on "
         f"{info.graph.nodes['Text']:,} texts. It learnt from {info.labelled:,} labelled texts."

@@ -17,7 +17,7 @@ from textkin_schema.progress import report_progress
 #: An export keeps only these fields of a model's description. Others can name a user's files.
 KEPT = {
     *("number", "method", "created", "seed", "recipe", "device", "graph", "labelled", "labels"),
-    *("thresholds", "calibration", "regression_share", "fingerprint", "text_columns"),
+    *("thresholds", "calibration", "regression_share", "fingerprint", "text_columns", "target"),
 }
 
 

@@ -14,7 +14,9 @@ from textkin.web.guard import OPEN_TO_ALL
 from textkin.web.guarded import guarded_app
 from textkin.web.metrics import Metrics
 from textkin_schema.errors import InputError
+from textkin_schema.keys import label_key
 from textkin_schema.records.reports import ModelInfo
+from textkin_schema.scope import MAIN, address_of, scope
 from textkin_schema.settings import Settings
 
 
@@ -23,6 +25,7 @@ def create_exported_app(folder: Path, settings: Settings) -> FastAPI:
     about, metrics = read_description(folder), Metrics()
     classifier, router = load_export(folder, about, settings), APIRouter(route_class=StrictRoute)
     batcher = Batcher(lambda project, model: classifier, metrics)
+    address = address_of(scope(about.project, about.model.target or MAIN))
 
     @router.post("/api/classify", tags=["Answers"])
     async def classify(body: bodies.Classify) -> bodies.Answers:
@@ -34,8 +37,8 @@ def create_exported_app(folder: Path, settings: Settings) -> FastAPI:
     @router.post("/api/projects/{project}/classify", tags=["Answers"])
     async def classify_in_project(project: str, body: bodies.Classify) -> bodies.Answers:
         """The same, at the address that a server with a store has for it."""
-        if unquote(project) != about.project:
-            raise HTTPException(404, f"This server has only the project {about.project!r}.")
+        if label_key(unquote(project)) != label_key(address):
+            raise HTTPException(404, f"This server has only the project {address!r}.")
         return await classify(body)
 
     @router.get("/api/model", tags=["Answers"])

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,10 +13,18 @@ from sentence_transformers.sentence_transformer.modules import Pooling, StaticEm
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, ModernBertConfig, ModernBertModel
 
-from tests.corpus import made_up
+from tests.corpus import QUICK, made_up
+from tests.models.training import train_on
+from textkin import ExportedModel, Settings
+from textkin.exports.writing import write_export
+from textkin_models.encoder import files
+from textkin_models.encoder.embedder import Embedder
 from textkin_models.encoder.encoder import Encoder
+from textkin_models.encoder.joined import view_of
 from textkin_models.encoder.on_onnx import OnnxEncoder
 from textkin_models.encoder.tracing import trace
+from textkin_models.resources import Resources
+from textkin_schema.records.encoder import EncoderRef
 
 pytestmark = pytest.mark.slow
 
@@ -59,3 +69,19 @@ def test_vectors_are_those_of_torch_in_any_batch(tiny_encoder, tmp_path, make):
     assert cut.tolist() == expected.encode(TEXTS).cut.tolist()
     alone = [converted.encode([text]).vectors[0] for text in TEXTS[-8:]]
     np.testing.assert_allclose(alone, vectors[-8:], atol=1e-6)
+
+
+def test_a_joined_view_is_exported_with_both_its_encoders(half_blind, tmp_path, monkeypatch):
+    def traced_here(command, **_):
+        trace(*command[-3:])
+        return subprocess.CompletedProcess(command, 0)
+
+    settings = Settings(cache=tmp_path / "cache", precision="float32")
+    view = EncoderRef.joining([files.resolve(name) for name in half_blind], [0.6, 0.8])
+    embedder = view_of(view, lambda ref: Embedder(ref, lambda: Path(ref.name), settings))
+    model = train_on(made_up(), Resources(settings, embedder), **QUICK | {"encoder": None})
+    monkeypatch.setattr(subprocess, "run", traced_here)
+    write_export(tmp_path / "model", "joined", model)
+    exported, texts = ExportedModel(tmp_path / "model"), TEXTS[90:120]
+    expected = [[one.scores[name] for name in exported.labels] for one in model.classify(texts)]
+    np.testing.assert_allclose(exported.predict_proba(texts), expected, atol=1e-4)
