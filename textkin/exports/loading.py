@@ -1,6 +1,7 @@
 """Makes a classifier from the folder of an exported model."""
 
 from pathlib import Path
+from typing import Any
 
 import safetensors
 import safetensors.numpy
@@ -39,7 +40,7 @@ def _blobs(folder: Path, about: Exported) -> ReadBlob:
     if GRAPH not in about.files:
         return dict[str, bytes]().__getitem__
     # The file is mapped, so a blob takes memory only once it is needed.
-    graph = safetensors.safe_open(folder / GRAPH, "numpy")
+    graph: Any = safetensors.safe_open(folder / GRAPH, "numpy")
     return lambda name: bytes(graph.get_tensor(name))
 
 

@@ -52,7 +52,8 @@ class _Unpadded(nn.Module):
             features["attention_mask"] = mask * (torch.arange(mask.shape[1]) >= self._unpooled)
         for module in others:
             features = module(features)
-        return features["sentence_embedding"][:, : self._width]
+        vectors: Tensor = features["sentence_embedding"]
+        return vectors[:, : self._width]
 
 
 def trace(source: Path, prefix: str, target: Path) -> None:

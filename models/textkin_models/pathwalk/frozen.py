@@ -28,7 +28,7 @@ def freeze(model: TrainedWalk, info: ModelInfo) -> Frozen:
     report_progress("Reading the graph")
     graph, words = model.graph, model.graph.tokens.words
     tails, heads = graph.common_edges(1)
-    digraph = {
+    digraph: Arrays = {
         "hashes": np.array([uid(word) for word in words.values()], np.int64),
         "numbers": np.array(list(words), np.int32),
         "are_words": graph.are_words,

@@ -80,5 +80,5 @@ class TrainedWalk:
         """Mark the tokens that make a text known: words that were learnt, and no punctuation."""
         is_word = self.graph.are_words
         # The last tokens may have been erased since.
-        is_word = is_word & self._arrays["learnt"][: len(is_word)]
-        return is_word
+        learnt: NDArray[np.bool_] = self._arrays["learnt"][: len(is_word)]
+        return is_word & learnt
