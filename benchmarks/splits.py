@@ -95,3 +95,7 @@ def for_tuning(row: Row) -> bool:
 
 def for_figures(rows: Iterable[Row]) -> list[Row]:
     return [row for row in rows if not for_tuning(row)]
+
+
+def fixed_sample(folder: Path, name: str, size: int) -> list[Row]:
+    return shuffled(for_figures(read_set(folder, name)), 0)[:size]

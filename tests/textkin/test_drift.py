@@ -104,3 +104,10 @@ def test_other_methods_find_groups_even_if_every_text_was_labelled(training):
     found = project.drift(batch([*made_up(90, seed=1), *NEW]))
     assert (found.alarms, [group.size for group in found.groups]) == (["groups"], [20])
     assert found.score.before is None and found.shares["fruit"].before == pytest.approx(1 / 3)
+
+
+def test_a_students_own_texts_are_no_measure_of_its_scores(fast):
+    usual = batch(noisy(200, seed=1))
+    teacher, student = (fast.drift(usual, model=number) for number in (1, 2))
+    assert teacher.score.before > 0 and student.score.before is None
+    assert student.alarms == [] and student.shares["fruit"].before > 0.2

@@ -63,6 +63,12 @@ def random_walk(links: csr_array) -> csr_array:
     return csr_array(diags_array(1 / links.sum(axis=1)) @ links, dtype=np.float32)
 
 
+def members(group_of: Ints) -> csr_array:
+    """Return 1 where a text is in a group: [groups, texts]."""
+    texts = np.arange(len(group_of))
+    return csr_array((np.ones(len(texts), np.float32), (group_of, texts)))
+
+
 def typical_first(points: Floats, rows: Ints) -> Ints:
     return rows[np.argsort(-points[rows] @ points[rows].sum(axis=0), kind="stable")]
 
@@ -91,7 +97,7 @@ class Communities:
         """
         patches = int(np.clip(len(labelled) // _PATCH, 2, _MOST_PATCHES))
         patch_of = self.split() if novelty is None else self._cut(max(patches, 8), starts=1)
-        centres = unit_rows(_members(patch_of) @ self._smoothed)
+        centres = unit_rows(members(patch_of) @ self._smoothed)
         sizes = np.bincount(patch_of[~labelled], minlength=len(centres))
         known = np.bincount(patch_of[labelled], minlength=len(centres))
         if novelty is None:
@@ -121,8 +127,8 @@ class Communities:
         return numbers
 
     def _modularity(self, community_of: Ints) -> float:
-        members = _members(community_of)
-        shares = (members @ self._links @ members.T).toarray() / max(self._links.sum(), 1e-12)
+        inside = members(community_of)
+        shares = (inside @ self._links @ inside.T).toarray() / max(self._links.sum(), 1e-12)
         return float(shares.trace() - np.square(shares.sum(axis=1)).sum())
 
     @cached_property
@@ -141,8 +147,3 @@ class Communities:
         directions = np.linalg.eigh(self._smoothed.T @ self._smoothed)[1]
         points: Floats = self._smoothed @ directions[:, ::-1][:, :_WIDEST]
         return points
-
-
-def _members(community_of: Ints) -> csr_array:
-    texts = np.arange(len(community_of))
-    return csr_array((np.ones(len(texts), np.float32), (community_of, texts)))

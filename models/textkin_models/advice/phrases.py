@@ -68,9 +68,8 @@ class Phrases:
 
 
 def name_from(phrases: Sequence[str], taken: Container[str] = ()) -> str:
-    """Join the first phrases into a name of two words or more, whose key is not `taken`."""
-    fewest = 1 if len(phrases) < 2 or " " in phrases[0] else 2
-    names = [" & ".join(phrases[:count]) for count in range(fewest, 4)] if phrases else [UNNAMED]
+    """Join the first two or three phrases into a name whose key is not `taken`."""
+    names = [" & ".join(phrases[:count]) or UNNAMED for count in (2, 3)]
     name, number = next((one for one in names if label_key(one) not in taken), names[0]), 1
     while label_key(name) in taken:
         name = f"{names[0]} {(number := number + 1)}"

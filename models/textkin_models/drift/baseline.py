@@ -13,6 +13,7 @@ from textkin_schema.arrays import Floats
 from textkin_schema.keys import body_digest
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.payloads import Answer, Question
+from textkin_schema.records.reports import ModelInfo
 from textkin_schema.rows import Prediction
 
 #: The most texts that are looked at: of a batch, of those at training, and of the labelled ones.
@@ -21,6 +22,11 @@ BATCH_SAMPLE, BASELINE_SAMPLE, LABELLED_SAMPLE = 2000, 5000, 1000
 _SCORED = 1000
 # A label with fewer labelled texts gets the rest from those that the model is surest of.
 _LANDMARKS_A_LABEL = 5
+
+
+def is_student(model: ModelInfo) -> bool:
+    """Say whether a model answers with no encoder, and was fitted to its graph's own texts."""
+    return bool(getattr(model.recipe.fit, "student", False))
 
 
 class Batch(NamedTuple):

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from textkin_models.advice.communities import SMALLEST_GROUP, dense
 from textkin_models.advice.phrases import Phrases, name_from
-from textkin_models.drift.baseline import Baseline, Batch
+from textkin_models.drift.baseline import Baseline, Batch, is_student
 from textkin_models.drift.new_groups import Scan
 from textkin_models.normalisation import unit_rows
 from textkin_models.text.vocabulary import Vocabulary, content_words
@@ -26,6 +26,8 @@ FEWEST_TO_COMPARE = 30
 # Shares, scores and novelty each raise a false alarm this often, at most.
 _FALSE_ALARMS = 0.004
 _LEAST_CHANGE, _LEAST_CHANGE_OF_SHARE = 0.05, 0.03
+# A student leans to its large classes on new texts, whose rarer words it has not learnt.
+_LEAST_CHANGE_FOR_STUDENT = 0.1
 _MOST_GROUPS, _NAMED = 20, 3
 # A small group's words are not among a corpus's first few directions.
 _TF_IDF_WIDTH = 256
@@ -41,10 +43,10 @@ class Comparison:
     def drift(self) -> Drift:
         info, now = self.baseline.classifier.info, self.batch.answers
         shares = {name: self._share_of(name) for name in info.labels}
-        score = self._shift(lambda one: [one.score], side=-1)
+        score = self._shift(lambda one: one.score, side=-1)
         far = None
         if now[0].novelty is not None:
-            far = self._shift(lambda one: [(one.novelty or 0) > FAR_ABOVE], side=1)
+            far = self._shift(lambda one: (one.novelty or 0) > FAR_ABOVE, side=1)
         raised: dict[Alarm, bool] = {
             "groups": bool(self.groups),
             "shares": any(share.changed for share in shares.values()),
@@ -60,7 +62,7 @@ class Comparison:
             shares=shares,
             score=score,
             far=far,
-            answered=self._shift(lambda one: [bool(one.labels)], side=-1),
+            answered=self._shift(lambda one: bool(one.labels), side=-1),
             precision=self._precision(),
             groups=list(self.named_groups()),
             notes=list(self._notes()),
@@ -119,13 +121,22 @@ class Comparison:
         return round(sampled * self.batch.texts / self.batch.drawn)
 
     @property
-    def _before(self) -> Sequence[Answer]:
+    def _unlabelled(self) -> Sequence[Answer]:
         return self.baseline.answers if len(self.baseline.answers) >= FEWEST_TO_COMPARE else ()
+
+    @property
+    def _before(self) -> Sequence[Answer]:
+        """Return the answers at training, if they are scored as new texts would be."""
+        return () if is_student(self.baseline.classifier.info) else self._unlabelled
 
     def _share_of(self, name: str) -> Shift:
         info = self.baseline.classifier.info
-        chance = _FALSE_ALARMS / 2 / len(info.labels)
-        found = self._shift(lambda one: [name in one.labels], 0, _LEAST_CHANGE_OF_SHARE, chance)
+        before, now = (
+            [name in one.labels for one in answers]
+            for answers in (self._unlabelled, self.batch.answers)
+        )
+        least = _LEAST_CHANGE_FOR_STUDENT if is_student(info) else _LEAST_CHANGE_OF_SHARE
+        found = _shift(before, now, 0, least, _FALSE_ALARMS / 2 / len(info.labels))
         if found.before is None and info.labelled:
             # People often label about as many texts of each class, so this is no cause for alarm.
             found.before = info.labels[name] / info.labelled
@@ -144,12 +155,8 @@ class Comparison:
             return None
         return _shift([score for one in self._before for score in one.labels.values()], now, -1)
 
-    def _shift(self, values_of: Callable[[Answer], list[float]], side: int, *how: float) -> Shift:
-        before, now = (
-            [value for one in answers for value in values_of(one)]
-            for answers in (self._before, self.batch.answers)
-        )
-        return _shift(before, now, side, *how)
+    def _shift(self, value_of: Callable[[Answer], float], side: int) -> Shift:
+        return _shift([*map(value_of, self._before)], [*map(value_of, self.batch.answers)], side)
 
     def _notes(self) -> Iterator[str]:
         calibration = self.baseline.classifier.info.calibration
@@ -157,11 +164,13 @@ class Comparison:
             yield "The model was trained on too few texts to tell which groups are new."
         elif self.batch.features is None:
             yield "Texts were compared by their words, which finds fewer groups than an encoder."
-        if not self._before:
+        if not self._unlabelled:
             yield (
                 "Too few texts were unlabelled at training to compare scores with. The shares at "
                 "training are those of the labels, and raise no alarm."
             )
+        elif not self._before:
+            yield "A fast model was fitted to its texts, so their scores are nothing to go by."
         if not (calibration and calibration.texts):
             yield "The model's scores are not calibrated, so no precision can be expected of them."
 

@@ -17,6 +17,7 @@ from scipy.stats import binom, rankdata
 
 from textkin_models.advice.communities import (
     SMALLEST_GROUP,
+    members,
     random_walk,
     similar_texts,
     typical_first,
@@ -36,7 +37,7 @@ _ROUNDS, _EDGE = 3, 0.6
 # In a large batch even slight changes are beyond chance.
 _LEAST_SHARE, _LEAST_GROWTH = 0.01, 3
 # A label covers a group whose texts are no more novel than this, or that holds its labelled texts.
-_COVERED_UP_TO, _FEWEST_TO_COVER = 0.7, 3
+_COVERED_UP_TO, _FEWEST_TO_COVER = 0.6, 3
 
 
 @dataclass
@@ -138,8 +139,7 @@ class Scan:
 
         A model's own novelty would not do: some have none, and some favour their stored texts.
         """
-        members = self.classes == np.arange(self.classes.max() + 1)[:, None]
-        means = unit_rows(members.astype(np.float32) @ self.labelled)
+        means = unit_rows(members(self.classes) @ self.labelled)
         own = (self.points @ self.labelled.T).max(axis=1) + (self.points @ means.T).max(axis=1)
         ranks: Floats = rankdata((_KIN_SHARE - 1) * own - _KIN_SHARE * (self._walk @ own))
         return ranks / len(ranks)

@@ -67,7 +67,7 @@ def test_a_script_without_spaces_gets_no_phrase_that_it_did_not_write():
 
 
 def test_a_name_is_short_and_not_taken():
-    assert name_from(["pin code", "stolen"]) == "pin code"
+    assert name_from(["pin code"]) == "pin code"
     assert name_from(["fee", "atm", "cash"]) == "fee & atm"
     assert name_from(["fee", "atm", "cash"], {"fee & atm"}) == "fee & atm & cash"
     assert name_from([], {UNNAMED, f"{UNNAMED} 2"}) == f"{UNNAMED} 3"

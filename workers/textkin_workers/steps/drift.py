@@ -17,6 +17,7 @@ from textkin_models.drift.baseline import (
     LABELLED_SAMPLE,
     Baseline,
     Batch,
+    is_student,
 )
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.corpus import Listing
@@ -120,8 +121,7 @@ def _features(
     job: Job, classifier: Classifier, questions: Sequence[Question], stored: bool
 ) -> Floats | None:
     """A student answers with no encoder, and one line of a summary is not worth running it."""
-    is_student = getattr(classifier.info.recipe.fit, "student", False)
-    if is_student and job.kind not in ("drift", "suggest"):
+    if is_student(classifier.info) and job.kind not in ("drift", "suggest"):
         return None
     return classifier.features(questions, stored)
 
