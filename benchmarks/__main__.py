@@ -10,6 +10,8 @@ from benchmarks import (
     advice,
     advice_tables,
     cleaning,
+    discovery,
+    drift,
     effort,
     export,
     fast,
@@ -33,6 +35,8 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
     "inbox": partial(inbox.measure, method="hgat"),
     "inbox-fast": partial(inbox.measure, method="fast"),
     "advice": advice.measure,
+    "discover": discovery.measure,
+    "drift": drift.measure,
     "explanations": removal.measure,
     "languages": languages.measure,
     "cleaning": cleaning.measure,
@@ -86,6 +90,7 @@ def main() -> None:
         if name in TIMINGS:
             timings[name]()
     modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
+    modules += [discovery, drift]
     modules += [removal, languages, cleaning, fast, export, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:

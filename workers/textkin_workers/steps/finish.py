@@ -26,8 +26,8 @@ _COUNTS = (
 def finish(store: Store, job: Job, payload: bytes) -> Outcome:
     steps, report = STEPS[job.kind], RunReport()
     for step in steps:
-        if STEP_TRAITS[step].reports:
-            report = REPORT.load(next(step_results(store, job.id, step)))
+        for result in step_results(store, job.id, step) if STEP_TRAITS[step].reports else ():
+            report = REPORT.load(result)
     if job.sent:
         report.ingest = _ingested(store, job.id, job.sent)
         if job.kind == "run" and not job.target:
