@@ -44,6 +44,8 @@ def test_a_backup_restores_with_its_texts_and_answers(name):
             for answer, (labels, scores) in zip(answers, model["answers"], strict=True):
                 assert answer.labels == labels
                 assert answer.scores == pytest.approx(scores, abs=TOLERANCE)
+            drift = project.drift([text.text for text in texts], model=model["number"])
+            assert (drift.texts, drift.groups) == (len(texts), [])
     finally:
         Projects().delete(info.project)
 

@@ -1,6 +1,6 @@
 """Finds the phrases that set a group of texts apart from the others, and names it after them."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from os.path import commonprefix
 from typing import Self
@@ -18,8 +18,8 @@ from textkin_schema.keys import label_key
 #: This is the name of a group whose texts share no phrase.
 UNNAMED = "miscellaneous"
 
-_LONGEST, _LISTED, _CANDIDATES = 3, 8, 60
-_WORDS_READ = 100
+_LONGEST, _LISTED, _CANDIDATES = 3, 8, 50
+_WORDS_READ, _LARGE_GROUP = 100, 30
 # A phrase says more than a word, and so wins against one that is up to this much more telling.
 _PHRASE_BONUS = 1.8
 # Two words are taken for forms of one if they differ only in this many last letters.
@@ -46,20 +46,33 @@ class Phrases:
         present = vocabulary.counts(found)
         return cls(bodies, vocabulary.words, present, present.sum(axis=0))
 
-    def telling(self, rows: Ints) -> list[str]:
-        """Return phrases that are common in these rows and rare in others. No two share a word."""
+    def telling(
+        self, rows: Ints, aptness: Callable[[list[str]], Floats] | None = None
+    ) -> list[str]:
+        """Return phrases that are common in these rows and rare in others. No two share a word.
+
+        `aptness` says how near each of some phrases comes to the rows in meaning. It tells a
+        subject from a word that only happens to be common there, as counts cannot among few texts.
+        """
         columns, inside = np.unique(self.present[rows].indices, return_counts=True)
         others = len(self.bodies) - len(rows)
         # With no others to compare with, the commonest phrases are the best there are.
         outside = (self.totals[columns] - inside + 1) / (others + 1 if others else len(rows))
         # A phrase that is only somewhat commoner inside does not count.
-        merit = (inside > 1) * inside * np.log(np.maximum(inside / len(rows) / outside / 1.5, 1))
+        merit = inside * np.log(np.maximum(inside / len(rows) / outside / 1.5, 1))
+        # In a large group, two texts that share a phrase are most likely near-copies.
+        merit *= inside >= (2 if len(rows) < _LARGE_GROUP else 3)
         merit[[" " in self.phrases[column] for column in columns.tolist()]] *= _PHRASE_BONUS
+        best = np.argsort(-merit, kind="stable")[: min((merit > 0).sum(), _CANDIDATES)]
+        ranked = [self.phrases[column] for column in columns[best].tolist()]
+        if aptness and len(ranked) > 1:
+            near = aptness(ranked)
+            worth = np.log(merit[best]) + near / max(near.std(), 1e-6)
+            ranked = [ranked[at] for at in np.argsort(-worth, kind="stable")]
         # A group may be in a language that the rest of the corpus is not.
         fillers = Fillers.of({language_of(self.bodies[r]) for r in rows[:_ASKED_THEIR_LANGUAGE]})
         chosen, used = [], list[str]()
-        for at in np.argsort(-merit, kind="stable")[: min((merit > 0).sum(), _CANDIDATES)]:
-            phrase = self.phrases[columns[at]]
+        for phrase in ranked:
             words = [word for word in phrase.split() if word not in fillers]
             if words and not any(_same_word(word, other) for word in words for other in used):
                 chosen.append(phrase)

@@ -58,6 +58,10 @@ def test_phrases_tell_a_group_apart_and_do_not_repeat_themselves():
     assert telling[0] == "pin code" and sum("stolen" in phrase for phrase in telling) == 1
     assert not {"card", "purse", "stolen pin", "please"} & set(telling)
     assert phrases.telling(np.array([10])) == []
+    apt = phrases.telling(
+        np.arange(11), lambda some: np.array([p == "stolen" for p in some], float)
+    )
+    assert apt[:2] == ["stolen", "pin code"]
 
 
 def test_a_script_without_spaces_gets_no_phrase_that_it_did_not_write():

@@ -1,5 +1,7 @@
 """The step that proposes classes for the texts that no label covers."""
 
+from functools import partial
+
 import numpy as np
 
 from textkin_graphstore import projects
@@ -52,7 +54,9 @@ def discover(store: Store, job: Job, payload: bytes) -> Outcome:
     phrases, taken = Phrases.of(bodies), set(map(label_key, sizes))
     for number, members in enumerate(sorted(groups, key=len, reverse=True), 1):
         rows = typical_first(points, members)
-        taken.add(label_key(name := name_from(telling := phrases.telling(rows), taken)))
+        aptness = partial(_aptness, survey, points[rows].sum(axis=0))
+        telling = phrases.telling(rows, aptness if survey.graph.context.dense else None)
+        taken.add(label_key(name := name_from(telling, taken)))
         typical = texts.with_labels(store, job.project, survey.uids(nodes[rows[:TYPICAL_TEXTS]]))
         size = round(scale * len(rows))
         found.classes.append(
@@ -63,6 +67,12 @@ def discover(store: Store, job: Job, payload: bytes) -> Outcome:
     if not survey.graph.context.dense:
         found.notes.append("Texts were compared by their words. An encoder finds better classes.")
     return Outcome(REPORT.dump(RunReport(discovery=found)))
+
+
+def _aptness(survey: Survey, centre: Floats, phrases: list[str]) -> Floats:
+    assert survey.graph.resources.embedder
+    vectors = survey.graph.resources.embedder.unit_vectors(phrases)
+    return survey.graph.analyser.dense_features(vectors) @ centre
 
 
 def _points(survey: Survey, nodes: Ints, prompts: list[str]) -> tuple[Floats, Floats]:
