@@ -98,8 +98,9 @@ class Comparison:
     @cached_property
     def _bodies(self) -> list[str]:
         base = self.baseline
-        texts = [*self.batch.answers, *base.others, *(one for one, _ in base.landmarks)]
-        return [base.classifier.read(one.text) for one in texts]
+        stored = [*base.others, *(one for one, _ in base.landmarks)]
+        texts = [one.text for one in self.batch.answers] + [one.text for one in stored]
+        return list(map(base.classifier.read, texts))
 
     def named_groups(self) -> Iterator[NewGroup]:
         phrases, taken = Phrases.of(self._bodies if self.groups else []), set[str]()

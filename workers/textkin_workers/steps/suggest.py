@@ -122,9 +122,9 @@ def _picks(
     for group in groups:
         own = np.flatnonzero(left & np.isin(survey.sample[rows], survey.bodies(group.uids)))
         if len(own):
-            picks = own[suggesting.pick(points[own], labelled, None, group.lacking)[0]]
-            left[picks] = False
-            turns.append([_Pick(row, group.name, group.size, True) for row in picks])
+            chosen = own[suggesting.pick(points[own], labelled, None, group.lacking)[0]]
+            left[chosen] = False
+            turns.append([_Pick(row, group.name, group.size, True) for row in chosen])
     first = [pick for turn in zip_longest(*turns) for pick in turn if pick][:count]
     yield from first
     if len(first) < count and len(rest := np.flatnonzero(left)):
