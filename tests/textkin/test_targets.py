@@ -183,6 +183,7 @@ def test_a_column_that_becomes_a_target_is_no_other_column_any_more():
     assert Project(f"{project.name}:truth").labels.list() == dict.fromkeys(SUBJECTS, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_target_fares_as_the_main_column_of_a_project_of_its_own_would(seed, tmp_path):
     """The target has the names of the main labels, which must stay as they are."""
@@ -228,3 +229,10 @@ def test_a_columns_export_writes_its_answers_under_that_columns_name(project, tm
     exported, stored = (read_csv(tmp_path / name) for name in ("exported.csv", "stored.csv"))
     assert exported[0].keys() == stored[0].keys()
     assert [row["Category:predicted_label"] for row in exported] == ["high", "low"] * 3
+
+
+def test_a_target_takes_the_encoder_of_the_main_column(tiny_encoder):
+    project = new_project()
+    project.ingest(tickets(40), also_predict="Category")
+    main = project.train(**QUICK | {"encoder": tiny_encoder})
+    assert target(project).train(**QUICK | {"encoder": "auto"}).graph == main.graph

@@ -14,8 +14,8 @@ from textkin_models.encoder.embedder import Embedder
 from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples
 from textkin_schema.jobs import Job
-from textkin_schema.payloads import LABELLED
-from textkin_schema.records.encoder import EncoderChoice, EncoderRef
+from textkin_schema.payloads import LABELLED, Plan
+from textkin_schema.records.encoder import Candidate, EncoderChoice, EncoderRef
 from textkin_schema.records.reports import ModelInfo
 from textkin_schema.scope import MAIN, scope
 from textkin_workers.encoding import embedder_for, store_encoder
@@ -31,20 +31,26 @@ def choose_for(store: Store, job: Job, raw: Corpus, corpus: Corpus) -> tuple[Cor
     def embedder_of(ref: EncoderRef) -> Embedder:
         return embedder_for(store, job.project, store_encoder(store, job.project, ref))
 
+    main = _last_alike(store, job, scope(job.project, MAIN)) if job.target else None
+    if main and main.encoder:
+        # With the main column's encoder and cleaning, a target shares its vectors and its graph.
+        reader = Plan(main.encoder, main.encoder_choice).cleaning_encoder or main.encoder
+        read = embedder_for(store, job.project, reader).unit_vectors
+        listed = [Candidate(encoder=reader)]
+        shared = EncoderChoice(encoder=main.encoder, candidates=listed, fingerprint="")
+        return cleaned_again(raw, corpus, read), shared
+
     default = cache(lambda: embedder_of(candidates.fetch(1)[0]))
     corpus = cleaned_again(raw, corpus, lambda texts: default().unit_vectors(texts))
     before = _last_alike(store, job, job.project)
     current, last = (before.encoder, before.encoder_choice) if before else (None, None)
-    if job.target and (main := _last_alike(store, job, scope(job.project, MAIN))):
-        # With the main column's encoder, a target shares its vectors and its graph.
-        current = main.encoder
     choice = choose_encoder(candidates, _examples(store, job, corpus), embedder_of, current, last)
     for member in choice.encoder.members:
         embedder_of(member)
-    if before and before.encoder and before.encoder != choice.encoder:
+    if before and current and current != choice.encoder:
         logger.info(
             "The encoder changes to %s, so the texts are encoded anew. Model %d has %s.",
-            *(choice.encoder.short_name, before.number, before.encoder.name),
+            *(choice.encoder.short_name, before.number, current.name),
         )
     return corpus, choice
 

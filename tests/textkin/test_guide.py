@@ -1,0 +1,45 @@
+"""The guide's commands run on its files, and do what it says of them."""
+
+import shlex
+import shutil
+
+import pytest
+
+from tests.corpus import EXAMPLES, new_name, read_csv
+from tests.test_docs import blocks
+from textkin import Project
+
+# The encoder is the real one. Entities are slow to load, and the steps are cut for time.
+QUICKER = ["--entities", "none", "--set", "steps=40", "--set", "self_training_steps=10"]
+
+
+@pytest.mark.slow
+def test_the_guide_leads_to_a_router_that_knows_the_new_class(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(EXAMPLES / "router", tmp_path / "router"))
+    monkeypatch.setenv("TEXTKIN_PROJECT", name := new_name())
+    said = {}
+    for line in "".join(blocks("docs/guide.md", "sh")).splitlines():
+        _, *typed = shlex.split(line.replace("inbox:", f"{name}:"), comments=True)
+        status, said[typed[0]], error = command(*typed, *(QUICKER if typed[0] == "train" else []))
+        assert status == int(line.partition("# exits with ")[2] or 0), (line, error)
+
+    assert "New group" in said["drift"] and "Model 1 stays in service" in said["train"]
+    assert "created, by week" in said["volumes"]
+    project = Project(name)
+    assert project.models.list()[0].graph == Project(f"{name}:urgency").models.list()[0].graph
+    routed, offline = (
+        read_csv(tmp_path / "router" / file) for file in ("routed.csv", "offline.csv")
+    )
+    assert {row["urgency:predicted_label"] for row in routed} == {"high", "low", ""}
+    pairs = [
+        (a["predicted_label"], b["predicted_label"]) for a, b in zip(routed, offline, strict=True)
+    ]
+    assert {stored == exported for stored, exported in pairs if stored} == {True}
+    returns = [
+        row for row in read_csv(EXAMPLES / "tickets-answers.csv") if row["label"] == "returns"
+    ]
+    learnt = {row["id"] for row in read_csv(tmp_path / "router" / "may-labels.csv")}
+    assert (
+        project.evaluate([row for row in returns if row["id"] not in learnt]).accuracy.value > 0.5
+    )
+    assert project.models.rollback().model == 1
