@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from textkin_graphstore import layout, projects
@@ -13,8 +14,8 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.model import service, trained
 from textkin_graphstore.server import config, launcher
 from textkin_graphstore.server.jars import jars_are_here
-from textkin_models.encoder import hub
-from textkin_schema.errors import TextkinError
+from textkin_models.encoder import files, hub
+from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import QUEUES
 from textkin_schema.progress import report_progress
 from textkin_schema.records.encoder import EncoderRef
@@ -128,10 +129,11 @@ class _Doctor:
         return _Finding("ok", f"Workers listen at {address}.")
 
     def encoder(self) -> _Finding:
-        from textkin_models.text.language import ENGLISH_ENCODER
+        from textkin_models.encoder.candidates import FOR_ENGLISH
 
-        wanted = self._encoders_in_use() or {(ENGLISH_ENCODER, "main")}
-        folders = {one[0]: hub.cached_snapshot(*one) for one in sorted(wanted)}
+        default = (self._settings.encoder_names or FOR_ENGLISH)[0]
+        folders = {one[0]: hub.cached_snapshot(*one) for one in sorted(self._encoders_in_use())}
+        folders = folders or {default: _folder_of(default)}
         if missing := [name for name, folder in folders.items() if folder is None]:
             return _Finding(
                 "warning",
@@ -147,7 +149,9 @@ class _Doctor:
                 Encoder.load(folder, "cpu").encode(["Is anybody there?"])
             except TextkinError as error:
                 found = f"{name} does not load. {error}"
-                return _Finding("failed", found, f"Delete {folder.parents[1]} to fetch it afresh.")
+                fetched = folder.parent.name == "snapshots"
+                remedy = f"Delete {folder.parents[1]} to fetch it afresh." if fetched else None
+                return _Finding("failed", found, remedy)
         return _Finding("ok", f"Loaded {', '.join(folders)}, and encoded a text.")
 
     def disk(self) -> _Finding:
@@ -196,7 +200,17 @@ class _Doctor:
             for name in projects.project_names(store):
                 if number := service.serving(store, name).model:
                     refs.append(trained.find_model(store, name, number).graph.encoder)
-        return {(ref.name, ref.revision) for ref in refs if ref and not ref.local}
+        members = (member for ref in refs if ref for member in ref.members)
+        return {(ref.name, ref.revision) for ref in members if not ref.local}
+
+
+def _folder_of(name: str) -> Path | None:
+    """Find an encoder on this machine, and download nothing."""
+    try:
+        ref = files.resolve(name, offline=True)
+    except InputError:
+        return None
+    return Path(ref.name) if ref.local else hub.cached_snapshot(ref.name, ref.revision)
 
 
 def _output(command: list[str], environment: dict[str, str] | None = None) -> str:

@@ -46,7 +46,7 @@ def one_of(choices: Iterable[str]) -> str:
 
 # Variants such as hgat-paper are listed after the methods that they vary.
 _METHODS = one_of(sorted(PRESETS, key=lambda name: "-" in name))
-_ENCODERS = "A Hugging Face name, a folder, none, or auto: by language. Default: as before."
+_ENCODERS = "A Hugging Face name, a folder, none, or auto: the best. Default: as before."
 _ENTITIES = "wordnet, phrases, tagme, none, auto or a file. Default: as before."
 _LINK = "Link texts that share its values, or none. Default: as before."
 _USUAL = TrainOptions()
@@ -61,7 +61,7 @@ class TrainArgs(TypedDict, total=False):
 
     method: Annotated[str, Flag("--method NAME", f"{_METHODS}.", str, _USUAL.method, True)]
     effort: Annotated[
-        str, Flag("--effort LEVEL", "high tunes the encoder too, and is slow.", str, "normal", True)
+        str, Flag("--effort LEVEL", "high tries larger and tuned encoders.", str, "normal", True)
     ]
     encoder: Annotated[str | None, Flag("--encoder NAME", _ENCODERS, over_http=True)]
     seed: Annotated[int, Flag("--seed N", "Seeds the training.", int, _USUAL.seed, True)]

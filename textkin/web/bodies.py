@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BaseModel, Field, JsonValue, create_model, 
 
 from textkin.client.arguments import ReadArgs, TrainArgs, flags_of
 from textkin.files.formats import FORMATS
-from textkin_models.text.language import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from textkin_models.encoder.candidates import FOR_ENGLISH, FOR_MANY_LANGUAGES
 from textkin_schema import limits
 from textkin_schema.jobs import Kind, State
 from textkin_schema.options.abstain import AbstainOptions
@@ -25,7 +25,7 @@ from textkin_schema.records.overview import MOST_LISTED, LabelName, TextId
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import Prediction, ReadOptions, Row, StoredText
 
-ENCODERS = [ENGLISH_ENCODER, MULTILINGUAL_ENCODER, NO_ENCODER, AUTO_ENCODER]
+ENCODERS = [AUTO_ENCODER, *FOR_ENGLISH, *FOR_MANY_LANGUAGES, NO_ENCODER]
 LONGEST_QUERY_SECONDS, MOST_QUERY_ROWS = 30, 10_000
 MOST_QUERY_BYTES = 16 * 2**20
 

@@ -58,6 +58,8 @@ def learn_focus(
 
     def cosines(texts: list[str]) -> Floats:
         vectors = encode([text[:WINDOW] for text in texts])
+        # What all texts have in common would swamp the cosines of some encoders.
+        vectors = unit_rows(vectors - vectors.mean(axis=0))
         return vectors @ vectors.T
 
     # A few headlines on one subject may share no word, and only an encoder sees that they agree.

@@ -8,6 +8,7 @@ from typing import Self
 from textkin_models.encoder import files
 from textkin_models.text.language import (
     ENGLISH_ENCODER,
+    GRANITE_MULTILINGUAL,
     MULTILINGUAL_ENCODER,
     SAMPLE,
     default_encoder,
@@ -26,19 +27,21 @@ FOR_ENGLISH = (
     ENGLISH_ENCODER,
     "ibm-granite/granite-embedding-small-english-r2",
 )
-FOR_MANY_LANGUAGES = ("ibm-granite/granite-embedding-97m-multilingual-r2",)
-#: High effort adds these, which are over 400 MB each.
-_LARGE_FOR_ENGLISH = ("intfloat/e5-base-v2", "sentence-transformers/all-mpnet-base-v2")
-_LARGE_FOR_MANY_LANGUAGES = (MULTILINGUAL_ENCODER,)
+FOR_MANY_LANGUAGES = (GRANITE_MULTILINGUAL, MULTILINGUAL_ENCODER)
+#: High effort adds this one.
+_LARGE_FOR_ENGLISH = ("sentence-transformers/all-mpnet-base-v2",)
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """The names or folders of the encoders to choose from. The first is the default."""
+    """The names or folders of the encoders to choose from."""
 
+    #: The first is the default.
     names: tuple[str, ...]
-    #: Whether each pair of them, as a joined view, is a candidate too.
+    #: Whether each pair is a candidate too, as a joined view. The default is then first + last.
     joined: bool = False
+    #: This many of the last names are downloaded only if the others fail the labels.
+    in_reserve: int = 0
 
     @classmethod
     def of(cls, corpus: Corpus, options: TrainOptions, settings: Settings) -> Self:
@@ -48,20 +51,26 @@ class Candidates:
             return cls(settings.encoder_names, high)
         if default_encoder(list(corpus.bodies(corpus.sample(SAMPLE)))) == ENGLISH_ENCODER:
             return cls(FOR_ENGLISH + _LARGE_FOR_ENGLISH * high, high)
-        return cls(FOR_MANY_LANGUAGES + _LARGE_FOR_MANY_LANGUAGES * high, high)
+        # The second is twice as large as the first, and better only on opinions.
+        return cls(FOR_MANY_LANGUAGES, high, in_reserve=0 if high else 1)
 
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(repr((self.names, self.joined)).encode()).hexdigest()
 
-    def fetch(self, wanted: int) -> list[EncoderRef]:
-        """Pin those on this machine, and download others until there are as many as `wanted`."""
+    def fetch(self, wanted: int, current: EncoderRef | None = None) -> list[EncoderRef]:
+        """Pin those on this machine, and download others until there are as many as `wanted`.
+
+        The project's own encoder counts as being here, and keeps its revision.
+        """
+        members = current.members if current else ()
+        own = {ref.name: ref for ref in members if ref.name in self.names and not ref.local}
         found: dict[str, EncoderRef] = {}
         missed, faults, online = [], [], True
         for name in self.names:
-            needed = len(found) < wanted
+            needed = len({*found.values(), *own.values()}) < wanted
             try:
-                ref = files.resolve(name, offline=not (needed and online))
+                ref = own.get(name) or files.resolve(name, offline=not (needed and online))
                 found.setdefault(ref.identity, ref)
             except TextkinError as fault:
                 if needed:

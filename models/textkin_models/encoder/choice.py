@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,8 @@ _MOST_CHARACTERS = 100_000
 # Texts are taken from each class in turn, this many at a time, so that each has some of its kind.
 _TEXTS_A_TURN = 5
 _PENALTY = 0.5
+# An encoder with a larger error than this sees next to nothing of the classes.
+_NEARLY_BLIND = 0.9
 # A rival must lead the default, or the project's own encoder, by this many standard errors.
 _LEAD_OVER_DEFAULT, _LEAD_OVER_INCUMBENT = 1.0, 2.0
 
@@ -41,34 +44,47 @@ def choose_encoder(
 ) -> EncoderChoice:
     """Compare the candidates on the labelled texts. `current` and `last` are the project's own.
 
-    While they have read most of those texts already, they are compared on these, and none is run.
+    Until those texts have doubled, no candidate is run or downloaded again.
     """
     panel, fingerprint = panel_of(examples), candidates.fingerprint
-    if last and last.texts and last.fingerprint == fingerprint:
+    if last and last.fingerprint == fingerprint and len(panel) < 2 * last.texts:
         comparison = Comparison.again(last, panel, embedder_of)
-        if len(comparison.panel) > len(panel) / 2 and len(comparison.panel) >= FEWEST_COMPARED:
+        if len(comparison.panel) >= max(len(panel) / 2, FEWEST_COMPARED):
+            # The same texts may have other labels now.
             choice = comparison.choice(current, fingerprint)
-            # The folds go on repeating the choice that was made when the candidates were run.
-            stands = choice.encoder == current
-            return choice.model_copy(update={"incumbent": last.incumbent}) if stands else choice
+            return last if choice.encoder == last.encoder else choice
 
-    enough = len(panel) >= FEWEST_COMPARED
-    refs = candidates.fetch(len(candidates.names) if enough else 1)
-    if not enough or len(refs) == 1:
-        kept = current and set(current.members) <= set(refs)
-        chosen = current if current and kept else refs[0]
-        few = f"Under {FEWEST_COMPARED} different texts are labelled"
-        reason = "There is no other candidate" if enough or len(candidates.names) == 1 else few
-        logger.info("%s, so the encoder is %s.", reason, chosen.short_name)
-        listed = [Candidate(encoder=ref) for ref in refs]
-        return EncoderChoice(encoder=chosen, candidates=listed, fingerprint=fingerprint)
-    for done, ref in enumerate(refs):
-        report_progress("Comparing encoders", done, len(refs))
-        embedder_of(ref).fill_cache([text.body for text in panel.texts])
-    comparison = Comparison(refs, panel, embedder_of)
-    if candidates.joined:
-        comparison = comparison.with_pairs(current)
-    return comparison.choice(current, fingerprint)
+    refs = _fetched(candidates, panel, embedder_of, current)
+    if len(panel) >= FEWEST_COMPARED:
+        comparison = Comparison.of(refs, panel, embedder_of)
+        if candidates.joined:
+            comparison = comparison.with_pairs(current)
+        return comparison.choice(current, fingerprint)
+
+    if current and set(current.members) <= set(refs):
+        chosen = current
+    elif candidates.joined and min(len(refs), len(panel)) > 1:
+        chosen = Comparison.of([refs[0], refs[-1]], panel, embedder_of).with_pairs(None).default
+    else:
+        chosen = refs[0]
+    message = "Under %d different texts are labelled, so the encoder is %s for now."
+    logger.info(message, FEWEST_COMPARED, chosen.short_name)
+    listed = [Candidate(encoder=ref) for ref in refs]
+    return EncoderChoice(encoder=chosen, candidates=listed, fingerprint=fingerprint)
+
+
+def _fetched(
+    candidates: Candidates, panel: Examples, embedder_of: EmbedderOf, current: EncoderRef | None
+) -> list[EncoderRef]:
+    """Return the candidates on this machine, after downloading those that these labels need."""
+    if len(panel) < FEWEST_COMPARED and not candidates.joined:
+        return candidates.fetch(1, current)
+    refs = candidates.fetch(len(candidates.names) - candidates.in_reserve, current)
+    if len(refs) == 1 and candidates.in_reserve:
+        vectors = embedder_of(refs[0]).vectors([text.body for text in panel.texts], keep=True)[0]
+        if leave_one_out_errors(vectors, panel.classes).mean() > _NEARLY_BLIND:
+            return candidates.fetch(len(candidates.names), current)
+    return refs
 
 
 def panel_of(examples: Examples) -> Examples:
@@ -108,13 +124,21 @@ class Comparison:
     embedder_of: EmbedderOf
 
     @classmethod
-    def again(cls, choice: EncoderChoice, panel: Examples, embedder_of: EmbedderOf) -> "Comparison":
+    def of(cls, refs: Sequence[EncoderRef], panel: Examples, embedder_of: EmbedderOf) -> Self:
+        """Run each encoder on those of the texts that it has not read yet."""
+        for done, ref in enumerate(refs):
+            report_progress("Comparing encoders", done, len(refs))
+            embedder_of(ref).fill_cache([text.body for text in panel.texts])
+        return cls(refs, panel, embedder_of)
+
+    @classmethod
+    def again(cls, choice: EncoderChoice, panel: Examples, embedder_of: EmbedderOf) -> Self:
         """Take up an earlier choice's candidates, on those of the texts that they have read."""
         refs, digests = [one.encoder for one in choice.candidates], panel.digests
         read = [embedder_of(ref).cache.present(digests) for ref in refs if not ref.parts]
         return cls(refs, panel.take(np.all(read, axis=0)), embedder_of)
 
-    def with_pairs(self, current: EncoderRef | None) -> "Comparison":
+    def with_pairs(self, current: EncoderRef | None) -> Self:
         """Add a joined view of each pair. The project's own keeps its weights, and so its graph."""
         views = [
             current
@@ -123,6 +147,12 @@ class Comparison:
             for pair in combinations(self.refs, 2)
         ]
         return replace(self, refs=[*self.refs, *views])
+
+    @property
+    def default(self) -> EncoderRef:
+        singles = [ref for ref in self.refs if not ref.parts]
+        ends = singles[0], singles[-1]
+        return next((ref for ref in self.refs if ref.parts == ends), singles[0])
 
     def choice(self, incumbent: EncoderRef | None, fingerprint: str) -> EncoderChoice:
         errors = self._errors(np.ones(len(self.panel), bool))
@@ -139,11 +169,11 @@ class Comparison:
         """Make the choice as a fold must, with none of its held-out texts."""
         rows = ~np.isin(self.panel.digests, held.digests)
         if rows.sum() < FEWEST_COMPARED / 2:
-            return incumbent or self.refs[0]
+            return incumbent or self.default
         return self._best(self._errors(rows), incumbent)
 
     def _best(self, errors: Floats, incumbent: EncoderRef | None) -> EncoderRef:
-        first, lead = 0, _LEAD_OVER_DEFAULT
+        first, lead = self.refs.index(self.default), _LEAD_OVER_DEFAULT
         if incumbent in self.refs:
             first, lead = self.refs.index(incumbent), _LEAD_OVER_INCUMBENT
         gains = errors[first] - errors

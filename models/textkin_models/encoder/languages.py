@@ -12,9 +12,9 @@ from textkin_models.encoder.embedder import Embedder
 from textkin_models.text.fillers import Fillers
 from textkin_models.text.language import (
     ENGLISH,
+    LANGUAGES_OF,
     MAX_CHARACTERS,
     MULTILINGUAL,
-    MULTILINGUAL_ENCODER,
     language_of,
 )
 from textkin_models.text.tokens import tokenize
@@ -42,8 +42,10 @@ class ReadLanguages:
     @classmethod
     def of(cls, embedder: Embedder, main_language: str, corpus_words: Sequence[str]) -> Self:
         """The corpus's main language counts as read, since the model is trained in it."""
-        if embedder.ref.name.startswith(MULTILINGUAL_ENCODER):
-            return cls(MULTILINGUAL | {main_language}, frozenset(corpus_words))
+        for name, codes in LANGUAGES_OF.items():
+            # The name of a tuned copy, a joined view or a folder starts with the encoder's own.
+            if embedder.ref.short_name.startswith(name.rpartition("/")[2]):
+                return cls(codes | {main_language}, frozenset(corpus_words))
         for path in sorted(embedder.locate().rglob("tokenizer.json"))[:1]:
             tokens = Tokenizer.from_file(str(path)).get_vocab()
             words = frozenset(token.lstrip(WORD_STARTS).casefold() for token in tokens)

@@ -62,9 +62,10 @@ def _tagme(options: GraphOptions, resources: Resources) -> "Tagme | None":
 def _settled(source: str, bodies: Sequence[str], resources: Resources) -> str:
     if source != "auto":
         return source
-    from textkin_models.text.language import ENGLISH_ENCODER, is_english
+    from textkin_models.encoder.candidates import FOR_ENGLISH
+    from textkin_models.text.language import is_english
 
-    known = resources.encoder and resources.encoder.name == ENGLISH_ENCODER
+    known = resources.encoder and resources.encoder.name in FOR_ENGLISH
     return "wordnet" if known or is_english(bodies) else "phrases"
 
 

@@ -35,9 +35,13 @@ class EntitySpace:
     #: The words of the descriptions, and [width, PAPER_WIDTH]. Only the paper's features use them.
     glossary: Vocabulary
     directions: Floats
+    #: Two entities are related only if their cosine is above this.
+    related_above: float
 
     @classmethod
-    def fit(cls, entities: Sequence[Entity], vectors: Floats, as_paper: bool) -> Self:
+    def fit(
+        cls, entities: Sequence[Entity], vectors: Floats, as_paper: bool, related_above: float
+    ) -> Self:
         described = (content_words(entity.description) for entity in entities if as_paper)
         directions = np.zeros((vectors.shape[1], PAPER_WIDTH * as_paper), np.float32)
         if as_paper and len(entities):
@@ -45,7 +49,7 @@ class EntitySpace:
             main = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :PAPER_WIDTH]
             directions[:, : main.shape[1]] = main
         glossary = Vocabulary.fit(described, _MIN_DESCRIPTIONS)
-        return cls([entity.id for entity in entities], vectors, glossary, directions)
+        return cls([entity.id for entity in entities], vectors, glossary, directions, related_above)
 
     def mentions(self, found: Sequence[Sequence[Entity]]) -> tuple[csr_array, list[Entity]]:
         """Return the mentions, [texts, known entities and then new ones], and the new ones."""
@@ -71,12 +75,15 @@ class EntitySpace:
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays = {"vectors": self.vectors, "directions": self.directions}
+        arrays["related_above"] = np.array([self.related_above])
         return arrays | {"ids": pack_strings(self.ids)} | self.glossary.to_arrays()
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
         ids, glossary = unpack_strings(arrays["ids"]), Vocabulary.from_arrays(arrays)
-        return cls(ids, arrays["vectors"], glossary, arrays["directions"])
+        # An earlier release's graph has the paper's threshold, whatever its encoder.
+        (above,) = arrays.get("related_above", [RELATED_ABOVE])
+        return cls(ids, arrays["vectors"], glossary, arrays["directions"], float(above))
 
     @cached_property
     def _number(self) -> dict[str, int]:

@@ -8,16 +8,22 @@ from typing import Any
 
 import regex
 
+#: These two read single words and names, for PathWalk and the paper's HGAT. Texts have a choice.
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+GRANITE_MULTILINGUAL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 ENGLISH = "en"
-# The multilingual encoder's model card lists these.
-_MULTILINGUAL = """
-    ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku lt lv mk mn mr ms
-    my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh
+_READ_BY_BOTH = """
+    ar bg ca cs da de el en es et fa fi fr he hi hr hu id it ja ka ko lt lv mr ms nl no pl pt ro ru
+    sk sl sq sr sv th tr uk ur vi zh
 """
-MULTILINGUAL = frozenset(_MULTILINGUAL.split())
+#: The multilingual encoders' model cards list these languages.
+LANGUAGES_OF = {
+    MULTILINGUAL_ENCODER: frozenset(f"{_READ_BY_BOTH} gl gu hy ku mk mn my".split()),
+    GRANITE_MULTILINGUAL: frozenset(f"{_READ_BY_BOTH} az bn is kk km sw te tl uz".split()),
+}
+MULTILINGUAL = frozenset[str]().union(*LANGUAGES_OF.values())
 
 #: The number of texts by which a corpus's languages are judged.
 SAMPLE = 2000

@@ -69,7 +69,7 @@ class EncoderChoice(BaseModel):
     """The encoder that the labels chose, and the candidates that they chose it from."""
 
     encoder: EncoderRef
-    #: The first is the default, which is taken unless the labels speak for another.
+    #: These are in the order in which they were offered, and joined views come last.
     candidates: list[Candidate]
     #: The number of labelled texts on which the candidates were compared.
     texts: int = 0
@@ -82,7 +82,7 @@ class EncoderChoice(BaseModel):
     def note(self) -> str:
         """Return a sentence or two on what was chosen, and against what."""
         name = self.encoder.short_name
-        if not self.texts:
+        if not self.texts or len(self.candidates) == 1:
             return f"The encoder is {name}."
         ranked = sorted(self.candidates, key=lambda one: one.error or 0)
         # Of the joined views, which are many, only the chosen one is worth naming.

@@ -102,6 +102,23 @@ def test_a_few_labels_take_the_default_and_run_no_encoder(embedders):
     assert embedders.runs == 0
 
 
+def test_a_candidate_in_reserve_is_downloaded_only_if_the_default_is_blind(embedders, monkeypatch):
+    def resolve(name, offline):
+        if offline:
+            raise InputError("It is not on this machine.")
+        return ref_of(name)
+
+    def compared(default, current=None):
+        candidates = Candidates((default, "abcd-0.9-0"), in_reserve=1)
+        choice = choose_encoder(candidates, examples_of(60), embedders, current)
+        return [one.encoder.name for one in choice.candidates]
+
+    monkeypatch.setattr(files, "resolve", resolve)
+    assert compared("abcd-0.6-0") == ["abcd-0.6-0"]
+    assert compared("abcd-0.0-0") == ["abcd-0.0-0", "abcd-0.9-0"]
+    assert compared("abcd-0.6-0", ref_of("abcd-0.9-0")) == ["abcd-0.9-0"]
+
+
 def test_a_project_keeps_its_encoder_against_noise_but_not_against_a_better_one(embedders):
     def changes(own, rival):
         choice = choose_encoder(Candidates((rival, own)), examples_of(60), embedders, ref_of(own))
@@ -136,6 +153,8 @@ def test_a_joined_view_gives_each_part_an_equal_say(embedders):
     # Other weights would make another graph.
     later = choose_encoder(candidates, examples_of(200), embedders, choice.encoder, choice)
     assert later.encoder == choice.encoder
+    few = choose_encoder(candidates, examples_of(8), embedders)
+    assert (few.encoder.name, few.texts) == ("ab-0.9-0 + a-0.1-0", 0)
 
 
 def test_the_panel_is_bounded_has_no_near_copies_and_keeps_rare_classes():

@@ -6,7 +6,8 @@ from benchmarks.requests_abroad import REQUESTS
 from tests.corpus import EXAMPLES, QUICK, new_project, read_csv
 from textkin.client.remembering import last_description
 from textkin_graphstore.model import trained
-from textkin_models.text.language import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from textkin_models.encoder.candidates import FOR_ENGLISH, FOR_MANY_LANGUAGES
+from textkin_models.text.language import ENGLISH_ENCODER
 from textkin_schema.options.abstain import UNREAD_LANGUAGE
 
 GERMAN = [text for texts in REQUESTS.values() for text in texts[:3]]
@@ -18,14 +19,15 @@ def unread(project, texts):
 
 
 @pytest.mark.slow
-def test_a_language_that_arrives_later_is_served():
+def test_a_language_that_arrives_later_is_served(monkeypatch):
+    monkeypatch.delenv("TEXTKIN_ENCODERS")
     project = new_project(read_csv(EXAMPLES / "tickets.csv")[:150])
-    asked = [GERMAN[-1], "Kadi yangu haijafika bado, naomba msaada", "Where is my parcel?"]
-    assert project.train(**BRIEF).encoder.name == ENGLISH_ENCODER
+    asked = [GERMAN[-1], "Nid yw fy ngherdyn wedi cyrraedd eto, helpwch fi", "Where is my parcel?"]
+    assert project.train(**BRIEF).encoder.name in FOR_ENGLISH
     assert unread(project, asked) == [True, True, False]
 
     project.ingest([{"id": f"de{n}", "text": text} for n, text in enumerate(GERMAN[:6])])
-    assert project.train(**BRIEF).encoder.name == MULTILINGUAL_ENCODER
+    assert project.train(**BRIEF).encoder.name == FOR_MANY_LANGUAGES[0]
     assert unread(project, asked) == [False, True, False]
 
     project.train(**BRIEF, encoder=ENGLISH_ENCODER)

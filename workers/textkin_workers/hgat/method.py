@@ -35,9 +35,11 @@ class HgatMethod(Method[HgatRecipe]):
     def plan(
         self, store: Store, job: Job, recipe: HgatRecipe, corpus: Corpus, classes: int
     ) -> EncoderRef | None:
-        largest_batch(Demand(len(corpus.uids), classes, USUAL_WIDTH, recipe), store.settings)
-        _check_linked(store, job.project, recipe.graph.link)
         options = job.options.train
+        # High effort usually joins the default encoder with one of twice its width.
+        width = USUAL_WIDTH * (3 if recipe.high_effort and options.chooses_encoder else 1)
+        largest_batch(Demand(len(corpus.uids), classes, width, recipe), store.settings)
+        _check_linked(store, job.project, recipe.graph.link)
         if job.options.encoder or options.encoder == NO_ENCODER or options.chooses_encoder:
             return job.options.encoder
         sample = corpus.bodies(corpus.sample(SAMPLE))

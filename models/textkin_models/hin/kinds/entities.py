@@ -13,7 +13,7 @@ from textkin_models.entities.linking import EntityLinker
 from textkin_models.entities.space import PAPER_WIDTH, RELATED_ABOVE, EntitySpace
 from textkin_models.entities.vectors import NamedVectors, train_vectors
 from textkin_models.hin.kinds.kind import NewNodes, NodeKind, Nodes, TextBatch
-from textkin_models.normalisation import unit_rows
+from textkin_models.normalisation import spread_of, unit_rows
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import ApproximateSearch, nearest, nearest_within
 from textkin_schema.arrays import Features, Floats
@@ -26,6 +26,10 @@ logger = logging.getLogger("textkin.models")
 
 _DESCRIPTION_READ = 200
 _ENCODED_PER_REPORT = 2000
+# These show how far apart an encoder puts things that have nothing to do with each other.
+_UNRELATED = ("tax return", "elephant", "Lisbon", "violin", "kidney", "hockey", "soup", "laptop")
+# Related entities are nearer than this share of that, which with MiniLM is about the paper's δ.
+_RELATED_WITHIN = 0.75
 
 
 class Entities(NodeKind):
@@ -56,7 +60,8 @@ class Entities(NodeKind):
             sentences = self._linker.sentences(corpus.bodies) if entities else []
             self._word_vectors = train_vectors(sentences, entities=entities)
             blobs["word2vec"] = pack_arrays(self._word_vectors.to_arrays())
-        self._space = EntitySpace.fit(entities, self._vectors(entities), options.as_paper)
+        vectors = self._vectors(entities)
+        self._space = EntitySpace.fit(entities, vectors, options.as_paper, self._related_above())
         blobs["entities"] = pack_arrays(self._space.to_arrays())
 
         mentions = self._space.mentions(found)[0]
@@ -78,7 +83,7 @@ class Entities(NodeKind):
         vectors, related = self._vectors(new), csr_array((len(new), 0))
         if space.ids and cap:
             closest = nearest(self._exact_search(), space.vectors, vectors, cap)
-            related = csr_array(closest.multiply(closest > RELATED_ABOVE))
+            related = csr_array(closest.multiply(closest > space.related_above))
         names = [entity.name for entity in new]
         return mentions, NewNodes(names, self._own_features(new, vectors), related)
 
@@ -97,7 +102,13 @@ class Entities(NodeKind):
         closest = nearest_within(search, vectors, cap, "entities")
         # Only pairs that have chosen each other are kept, so that no degree can pass the cap.
         mutual = closest.minimum(closest.T)
-        return csr_array(mutual.multiply(mutual > RELATED_ABOVE))
+        return csr_array(mutual.multiply(mutual > self._space.related_above))
+
+    def _related_above(self) -> float:
+        embedder = self.context.resources.embedder
+        if not embedder or self.options.entity_vectors or self.options.as_paper:
+            return RELATED_ABOVE
+        return 1 - _RELATED_WITHIN * spread_of(embedder.unit_vectors(_UNRELATED)) ** 2
 
     def _exact_search(self) -> ExactSearch:
         return ExactSearch(self._space.vectors, self.context.resources.backend)

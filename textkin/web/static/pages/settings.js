@@ -3,12 +3,12 @@ import { h } from "../dom.js";
 import { view } from "../view.js";
 import { field, select } from "../widgets.js";
 
-const ENCODER_NAMES = ["English", "Many languages", "None", "The best on your labels"];
+const ENCODER_NAMES = { auto: "The best on your labels", none: "None" };
 
 export function trainingSettings() {
   const { methods, encoders } = view.choices;
   const method = select([["", "Automatic"], ...methods]);
-  const named = encoders.map((name, at) => [name, ENCODER_NAMES[at] ?? name.split("/").at(-1)]);
+  const named = encoders.map((name) => [name, ENCODER_NAMES[name] ?? name.split("/").at(-1)]);
   const encoder = select([["", "As before"], ...named]);
   const effort = select([
     ["", "Automatic"],
