@@ -6,8 +6,12 @@ import pytest
 
 from tests.corpus import QUICK, made_up, new_project
 from tests.rounding import about
+from textkin_graphstore.model import uploads
+from textkin_models.encoder import files
 from textkin_models.encoder.choice import Comparison
 from textkin_models.encoder.embedder import Embedder
+from textkin_models.tuner import EncoderTuner
+from textkin_schema.records.reports import Tuning
 
 BRIEF = {"options": QUICK["options"]}
 
@@ -80,3 +84,24 @@ def test_high_effort_joins_two_encoders_that_see_different_things(half_blind, en
     assert [part.name for part in model.encoder.parts] == half_blind and model.tuning is None
     assert encoded == {0: 90, 1: 90}
     assert project.evaluate(records(30, 30, seed=1)).accuracy.value > 0.8
+
+
+@pytest.mark.slow
+def test_a_joined_view_is_kept_with_its_tuned_part_and_deleted_with_it(
+    half_blind, store, settings, monkeypatch
+):
+    def approving(self, rates):
+        return Tuning(encoder=self.validation.learner.graph.encoder, rate=rates[0]), None
+
+    monkeypatch.setenv("TEXTKIN_ENCODERS", ",".join(half_blind))
+    monkeypatch.setattr(EncoderTuner, "try_rates", approving)
+    project = new_project(made_up(45))
+    model = project.train(effort="high", **BRIEF)
+    tuned, other = model.graph.encoder.parts
+    assert (tuned.name, other) == (f"{half_blind[0]}, tuned", model.encoder.parts[1])
+    files.forget(tuned, settings.cache)
+    assert project.evaluate(made_up(30, 30, seed=1)).accuracy.value > 0.8
+    assert uploads.tuned_encoders(store, project.name) == [tuned]
+    project.train(**QUICK)
+    project.models.delete(1)
+    assert not uploads.tuned_encoders(store, project.name)
