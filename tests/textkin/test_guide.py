@@ -35,11 +35,9 @@ def test_the_guide_leads_to_a_router_that_knows_the_new_class(command, tmp_path,
         (a["predicted_label"], b["predicted_label"]) for a, b in zip(routed, offline, strict=True)
     ]
     assert {stored == exported for stored, exported in pairs if stored} == {True}
-    returns = [
-        row for row in read_csv(EXAMPLES / "tickets-answers.csv") if row["label"] == "returns"
-    ]
-    learnt = {row["id"] for row in read_csv(tmp_path / "router" / "may-labels.csv")}
-    assert (
-        project.evaluate([row for row in returns if row["id"] not in learnt]).accuracy.value > 0.5
-    )
+    unseen = {row["id"] for row in read_csv(EXAMPLES / "router" / "may.csv")}
+    unseen -= {row["id"] for row in read_csv(EXAMPLES / "router" / "may-labels.csv")}
+    test = [row for row in read_csv(EXAMPLES / "tickets-answers.csv") if row["id"] in unseen]
+    found = project.models.compare(1, 3, test)
+    assert found.splits == [] and found.scores.only_right[1] > found.scores.only_right[0]
     assert project.models.rollback().model == 1
