@@ -44,7 +44,7 @@ export function table(columns, rows) {
   const kinds = columns.map(([, kind]) => (kind ? `.${kind}` : ""));
   const head = columns.map(([title], at) => h(`th${kinds[at]}`, { scope: "col" }, title));
   const body = h("tbody");
-  const element = h("div.scroll", h("table", h("thead", h("tr", head)), body));
+  const element = h("div.scroll", { tabIndex: 0 }, h("table", h("thead", h("tr", head)), body));
   element.add = (more) =>
     body.append(
       ...more.map((row) =>

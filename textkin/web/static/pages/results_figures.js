@@ -92,7 +92,11 @@ function confusions({ classes, confusions }) {
   );
   return card(
     "Confusion matrix",
-    h("div.scroll", h("table.matrix", h("thead", h("tr", h("th"), head)), h("tbody", rows))),
+    h(
+      "div.scroll",
+      { tabIndex: 0 },
+      h("table.matrix", h("thead", h("tr", h("th"), head)), h("tbody", rows)),
+    ),
     h("p.soft", "A row is the label that a person gave, and a column the model's answer."),
   );
 }

@@ -80,18 +80,22 @@ function explanation(found, stored, chooseLabel) {
   if (label === null) return reason(found, stored);
   const others = found.nearest_labelled.filter(({ labels }) => !labels.includes(label));
   const [graph, links, attention] = graphCards(found);
-  const columns = (main, aside) => h("div.split", h("div.stack", main), h("div.stack", aside));
-  return [
-    columns(
-      [
-        reason(found, stored),
-        labelled(["The most alike texts labelled ", ui.chip(label)], alike, label),
-        labelled("Near texts with other labels", others),
-      ],
-      [scores(found, chooseLabel), words(found)],
+  return h(
+    "div.split.explanation",
+    h(
+      "div.stack",
+      reason(found, stored),
+      labelled(["The most alike texts labelled ", ui.chip(label)], alike, label),
+      h("div.stack.later", graph, links),
     ),
-    columns([graph, links], [attention, terms(found)]),
-  ];
+    h(
+      "div.stack",
+      scores(found, chooseLabel),
+      labelled("Near texts with other labels", others),
+      words(found),
+      h("div.stack.later", attention, terms(found)),
+    ),
+  );
 }
 
 function reason(found, stored) {
