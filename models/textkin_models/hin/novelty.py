@@ -80,8 +80,9 @@ class NoveltyDetector:
         kin = self._kinship(self._graph, texts)
         slope = found.std() / max(kin.std(), _LEAST_SPREAD)
         line = np.array([found.mean() + _KIN_ALLOWANCE * found.std() - slope * kin.mean(), slope])
-        # Some encoders give high cosines to any two texts, so 1 is near only by their own measure.
-        if kin.min() > 1 - _LEAST_SPREAD * max(1 - self._centre @ self._centre, _LEAST_SPREAD):
+        # Some encoders give high cosines to any two texts, so nearness to 1 goes by their variance.
+        variance = max(1 - float(self._centre @ self._centre), _LEAST_SPREAD)
+        if kin.min() > 1 - _LEAST_SPREAD * variance:
             # With no similar texts, each is its own kin, which says nothing.
             line = np.array([np.inf, 0])
         return ReferenceDistances(percentiles_of(np.minimum(found, line[0] + line[1] * kin)), line)
