@@ -73,7 +73,11 @@ function drawFrame() {
   document.title = [title, view.project?.name, "textkin"].filter(Boolean).join(" · ");
   const groups = Object.groupBy(Object.keys(PAGES), (page) => PAGES[page][1]);
   const entry = (page) =>
-    h("a", { href: link(page), "aria-current": page === view.page ? "page" : null }, PAGES[page][0]);
+    h(
+      "a",
+      { href: link(page), "aria-current": page === view.page ? "page" : null },
+      PAGES[page][0],
+    );
   fill(
     document.querySelector("nav"),
     Object.entries(groups).map(([group, pages]) => h("div", h("span", group), pages.map(entry))),

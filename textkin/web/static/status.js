@@ -9,7 +9,7 @@ import { action, failure } from "./widgets.js";
 const SETTLING_MS = 250;
 const IDLE_MS = 5000;
 const DISMISSED = "textkin.dismissed";
-const [bar, faults, news] = [progressBar(), h("div"), h("div")];
+const [bar, failed, news, faults] = [progressBar(), h("div"), h("div"), h("div")];
 const retrain = action("button.primary", "Retrain", faults, async () => {
   await train();
   await look();
@@ -19,7 +19,7 @@ const behind = h(
   h("p", { role: "status" }, "The model is behind: labels have changed since it was trained."),
   retrain,
 );
-fill(document.querySelector("#status"), h("div.stack.tight", news, faults));
+fill(document.querySelector("#status"), h("div.stack.tight", failed, news, faults));
 let [name, seen, turn, timer] = [undefined, "", 0, null];
 
 const titleOf = (job) =>
@@ -52,8 +52,9 @@ async function read(project, whole) {
 function take({ jobs, marks, project }) {
   [seen, view.project, view.jobs] = [marks, project, jobs.filter(isOpen).reverse()];
   const [newest] = jobs;
+  if (newest?.error && sessionStorage.getItem(DISMISSED) !== newest.id) showFailure(newest);
+  else fill(failed);
   if (view.jobs.length) showWork();
-  else if (newest?.error && sessionStorage.getItem(DISMISSED) !== newest.id) showFailure(newest);
   else show(project?.behind && behind);
 }
 
@@ -67,13 +68,14 @@ function showWork(obstacle) {
 }
 
 function showFailure(job) {
-  if (news.firstChild?.job === job.id) return;
+  if (failed.firstChild?.job === job.id) return;
   const dismiss = () => {
     sessionStorage.setItem(DISMISSED, job.id);
     look();
   };
   const fault = failure(new Error(`${titleOf(job)} failed. ${job.error}`));
-  show(h("div.offer", { job: job.id }, fault, h("button", { onclick: dismiss }, "Dismiss")));
+  const button = h("button", { onclick: dismiss }, "Dismiss");
+  fill(failed, h("div.offer", { job: job.id }, fault, button));
 }
 
 /** Of several looks the last wins. One that fails is tried again. */

@@ -29,6 +29,7 @@ const like = (verb, word) => (/^[A-Z]/.test(verb) ? word[0].toUpperCase() + word
 const QUOTED = "\uE000\\d+\uE001";
 
 const REMEDIES = [
+  [/…\//g, ""],
   [/Run `textkin train`/g, "Train"],
   [/run `textkin jobs cancel[^`]*`/g, "cancel it"],
   [/run `textkin jobs retry[^`]*`/g, "try again"],

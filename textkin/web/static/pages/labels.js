@@ -9,7 +9,7 @@ const MOST_LISTED = 100;
 const CHANGES_SHOWN = 8;
 const DEEDS = {
   relabel: "Labelled as",
-  ingest: "Added",
+  ingest: "Read",
   run: "Ran",
   sync: "Synced with",
   rename: "Renamed",
@@ -94,7 +94,12 @@ export default async function labels() {
     const into = ui.select(Object.keys(project.labels).filter((other) => other !== name));
     const about = `Its ${counted(project.labels[name], "text")} get that label, and this one goes.`;
     const write = () => post(`${path}/labels/merge`, { names: [name], into: into.value });
-    ui.ask(`Merge “${name}”`, [ui.field("Into", into), h("p.soft", about)], "Merge", writing(write));
+    ui.ask(
+      `Merge “${name}”`,
+      [ui.field("Into", into), h("p.soft", about)],
+      "Merge",
+      writing(write),
+    );
   }
 
   function change({ id, kind, subject, at, texts }, place) {
@@ -107,7 +112,11 @@ export default async function labels() {
     const when = new Date(at).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
     return h(
       "div.offer.finding",
-      h("div", h("p", `${DEEDS[kind]} ${subject}`), h("p.soft", `${counted(texts, "text")} · ${when}`)),
+      h(
+        "div",
+        h("p", `${DEEDS[kind]} ${subject}`),
+        h("p.soft", `${counted(texts, "text")} · ${when}`),
+      ),
       place === 0 && ui.action("button", "Undo", faults, writing(undo)),
     );
   }

@@ -9,7 +9,8 @@ import { labelEditor, textsNow } from "./label_editor.js";
 
 const MOST_ASKED = 5000;
 const PAGE = 25;
-const same = (labels, others) => JSON.stringify(labels.toSorted()) === JSON.stringify(others.toSorted());
+const same = (labels, others) =>
+  JSON.stringify(labels.toSorted()) === JSON.stringify(others.toSorted());
 
 export default async function audit() {
   const [progress, faults, findings] = [h("div"), h("div"), h("div.stack")];
@@ -19,7 +20,7 @@ export default async function audit() {
   view.onJobEnd = () => {};
 
   async function show({ notes, found, doubtful, duplicates, groups }, date) {
-    when.textContent = `Found on ${date.toLocaleString()}. The labels shown are today's.`;
+    when.textContent = `Found on ${date.toLocaleString()}. Each text has its labels as they are now.`;
     const caveat = "A model that had not seen these labels chose others. Often the model is wrong.";
     const sections = [
       section("Doubtful labels", doubtful, found.doubtful, doubt, "No label looks wrong.", caveat),
@@ -47,7 +48,14 @@ async function section(title, findings, total, item, none, caveat) {
   async function more() {
     const some = findings.slice(list.children.length, list.children.length + PAGE);
     const now = await textsNow(some.flatMap(idsOf));
-    list.append(...some.map((one) => item(one, idsOf(one).flatMap((id) => now.get(id) ?? []))));
+    list.append(
+      ...some.map((one) =>
+        item(
+          one,
+          idsOf(one).flatMap((id) => now.get(id) ?? []),
+        ),
+      ),
+    );
     foot.count(list.children.length, total);
     return list.children.length < findings.length;
   }
@@ -99,7 +107,7 @@ function copies({ size }, texts) {
 }
 
 function group({ size, words }, texts) {
-  const title = h("h3", `${counted(size, "text")} about ${words.join(", ")}`);
+  const title = h("h3", counted(size, "text"), words.length > 0 && ` about ${words.join(", ")}`);
   const rows = texts.map((text) => judged(text, labelEditor(text)));
   return h("div.finding.stack.tight", title, rows);
 }

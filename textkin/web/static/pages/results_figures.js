@@ -1,9 +1,8 @@
 // The newest model's cross-validation.
 import { accuracyChart, learningCurve, PERCENT_TICKS } from "../charts.js";
-import { colourOf } from "../colours.js";
 import { counted, h, number, percent } from "../dom.js";
 import { view } from "../view.js";
-import { card, chip, empty, gauge, noModel, note, table, tile } from "../widgets.js";
+import { card, chip, empty, noModel, note, table, tile } from "../widgets.js";
 
 const LARGEST_MATRIX = 30;
 const NOTHING = "(nothing)";
@@ -28,7 +27,7 @@ export default function figures() {
       estimate("Encoder + regression", found.baseline_accuracy),
       tile("Tested on", counted(found.texts, "text"), `in ${found.folds} folds`),
     ),
-    [...found.notes, ...model.notes].map(note),
+    h("div", [...found.notes, ...model.notes].map(note)),
     h("div.pair", card("Each label", classes(found)), confusions(found)),
     h(
       "div.pair",
@@ -49,7 +48,7 @@ export default function figures() {
 const classes = (found) =>
   table(
     [
-      ["Label"],
+      ["Label", "named"],
       ["Texts", "number"],
       ["Precision", "number"],
       ["Recall", "number"],
@@ -60,7 +59,7 @@ const classes = (found) =>
       number(texts),
       percent(precision.value),
       percent(recall.value),
-      gauge(f1, colourOf(label)),
+      percent(f1),
     ]),
   );
 

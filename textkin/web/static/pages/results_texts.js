@@ -1,7 +1,7 @@
 // The texts, searched and filtered, each with a label that can be corrected on the spot.
 import { get, here } from "../api.js";
 import { colourOf } from "../colours.js";
-import { fill, h, shortened } from "../dom.js";
+import { counted, fill, h, shortened } from "../dom.js";
 import { link, query, redraw, remember, view } from "../view.js";
 import * as ui from "../widgets.js";
 import { labelEditor, textsNow } from "./label_editor.js";
@@ -21,14 +21,23 @@ const SCORES = {
   middle: ["50% to 80%", { min_score: 0.5, max_score: 0.8 }],
   high: ["80% and over", { min_score: 0.8 }],
 };
-const columns = () => [["Text", "prose"], ["Label"], ["Predicted"], ["Score"], [h("span.unseen", "Reasons")]];
+const columns = () => [
+  ["Text", "prose"],
+  ["Label"],
+  ["Predicted"],
+  ["Score"],
+  [h("span.unseen", "Reasons")],
+];
 
 export default function texts() {
   const { labels } = view.project;
   const names = [["", "Any"], ...Object.keys(labels)];
   const named = (options) => Object.entries(options).map(([value, [title]]) => [value, title]);
   const controls = {
-    search: ["Search", h("input", { type: "search", placeholder: "Words, or an id", maxLength: 200 })],
+    search: [
+      "Search",
+      h("input", { type: "search", placeholder: "Words, or an id", maxLength: 200 }),
+    ],
     show: ["Show", ui.select(named(SHOW))],
     label: ["Label", ui.select(names)],
     predicted: ["Predicted", ui.select(names)],
@@ -67,6 +76,8 @@ async function listing(filter, list) {
   if (!page.texts.length) return ui.empty("No text matches", "Try fewer words or filters.");
   const [table, answers] = [ui.table(columns(), []), new Map()];
   const foot = ui.listFoot(page.next, async () => add((page = await get(path, after()))));
+  const caption = h("caption.soft", "Counting…");
+  table.firstChild.prepend(caption);
   const after = () => ({ ...filter, after: page.next });
 
   /** The rows on show count as they are, even if they have been relabelled out of the filter. */
@@ -74,10 +85,14 @@ async function listing(filter, list) {
     table.add(texts.filter(({ id }) => !answers.has(id)).map((text) => row(text, answers)));
     const shown = answers.size;
     const total = next ? !query(filter) && view.project.texts : shown;
-    foot.count(shown, total || undefined);
-    const told = (left) => shown === answers.size && foot.count(shown, shown + left);
+    const count = (all) => {
+      foot.count(shown, all);
+      if (all) fill(caption, counted(all, "text"));
+    };
+    count(total || undefined);
+    const told = (left) => shown === answers.size && count(shown + left);
     // Counting may read every text, so the rows do not wait for it, and can do without it.
-    if (!total) get(`${path}/count`, after()).then(told, () => {});
+    if (!total) get(`${path}/count`, after()).then(told, () => fill(caption));
     return next;
   }
 

@@ -47,14 +47,14 @@ export default async function start() {
   );
   const onclick = () => ask(`Delete “${name}”?`, loss, "Delete", erase);
   const remove = h("button.quiet.danger", { onclick }, `Delete ${target ? "column" : "project"}`);
+  const filing = [listing, uploader(name)];
   return h(
     "div.stack",
-    heading(name, "Train on its labels, and take your files back with the answers.", remove),
+    heading(name, "Train on its labels, and take your files back with the answers."),
     live((project) => project, tiles),
     news,
-    listing,
-    uploader(name),
-    trainer(),
+    view.project.model || view.jobs.length ? [filing, trainer()] : [trainer(), filing],
+    h("div", remove),
   );
 }
 
@@ -66,11 +66,10 @@ function tiles({ texts, labels, model, serving }) {
     "div.tiles",
     tile("Texts", number(texts)),
     tile("Labels given", number(sum(Object.values(labels))), `under ${names}`),
-    tile(
-      serving.promoted ? "Model in service" : "Model",
-      model ? number(model.number) : "–",
-      [model?.method ?? "not trained yet", isOlder && `; the newest is ${serving.newest}`],
-    ),
+    tile(serving.promoted ? "Model in service" : "Model", model ? number(model.number) : "–", [
+      model?.method ?? "not trained yet",
+      isOlder && `; the newest is ${serving.newest}`,
+    ]),
     tile(
       model?.thresholds ? "Exact match" : "Accuracy",
       accuracy ? percent(accuracy.value, 1) : "–",
@@ -80,8 +79,8 @@ function tiles({ texts, labels, model, serving }) {
 }
 
 function noticesOf(ingest) {
-  if (ingest?.state === "cancelled") {
-    return ["Storing the last file was cancelled, so rows of it may be missing. Add it again."];
+  if (["cancelled", "failed"].includes(ingest?.state)) {
+    return [`The last file was not stored to its end. Add it again. ${ingest.error ?? ""}`];
   }
   const report = ingest?.result?.ingest;
   if (!report) return [];
@@ -112,7 +111,10 @@ function trainer() {
     );
   const button = ([isTrained, disabled]) => {
     const [kind, title] = isTrained ? ["button", "Train again"] : ["button.primary", "Train"];
-    return Object.assign(action(kind, title, faults, () => train(settings.request())), { disabled });
+    return Object.assign(
+      action(kind, title, faults, () => train(settings.request())),
+      { disabled },
+    );
   };
   return card(
     "Train",

@@ -36,18 +36,20 @@ function file(source, isNewest, faults, changed) {
   const save = action(`button${isNewest ? ".primary" : ""}`, "Download", faults, async () => {
     const { signal } = view;
     // Each label column has a job of its own. The strip at the foot shows the progress.
-    for (let job; isOpen((job = await post(`${path}/classify`))); ) {
+    for (let job; isOpen((job = await post(`${path}/classify`)));) {
       await follow(job, h("div"), "Classifying", signal);
     }
     await download(`${path}/table`, { format: format.value });
   });
   const remove = action("button.quiet.danger", "Remove", faults, async () => {
     const removal = await get(`${path}/removal`);
-    ask(`Remove ${name}?`, consequences(removal), "Remove", () => send("DELETE", path).then(changed));
+    ask(`Remove ${name}?`, consequences(removal), "Remove", () =>
+      send("DELETE", path).then(changed),
+    );
   });
   [save.ariaLabel, remove.ariaLabel] = [`Download ${name}`, `Remove ${name}`];
   const facts = [
-    counted(rows, "row"),
+    counted(rows, "text"),
     `${number(labelled)} labelled by it`,
     new Date(read).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" }),
   ];
@@ -84,7 +86,11 @@ function everything(faults) {
   );
   save.ariaLabel = "Download all texts";
   const about = "One list with the labels that you gave here too, and the model's answers.";
-  return h("div.file", h("div", h("h3", "All texts"), h("p.soft", about)), h("div.row", format, save));
+  return h(
+    "div.file",
+    h("div", h("h3", "All texts"), h("p.soft", about)),
+    h("div.row", format, save),
+  );
 }
 
 function formats(name, own) {

@@ -42,7 +42,11 @@ export function uploader(project) {
 }
 
 function freeName(file) {
-  const stem = file.name.replace(/(\.labelled)*(\.\w+)?(\.gz)?$/i, "").replace(/^\.+$/, "").trim() || "texts";
+  const stem =
+    file.name
+      .replace(/(\.labelled)*(\.\w+)?(\.gz)?$/i, "")
+      .replace(/^\.+$/, "")
+      .trim() || "texts";
   let name = stem;
   for (let copy = 2; exists(name); copy++) name = `${stem} ${copy}`;
   return name;
@@ -56,14 +60,17 @@ async function show(element, file, kept, chosen) {
   const build = async () => {
     const { upload_mb } = view.choices;
     if (file.size > upload_mb * 2 ** 20) {
-      throw new Error(`${file.name} is over ${upload_mb} MB. Split it, or raise TEXTKIN_UPLOAD_MB.`);
+      throw new Error(
+        `${file.name} is over ${upload_mb} MB. Split it, or raise TEXTKIN_UPLOAD_MB.`,
+      );
     }
     const { project } = kept;
     const [found, overview] = await Promise.all([
       understood(file, { ...chosen, project }),
       exists(project) ? get(pathOf(project)) : null,
     ]);
-    const change = (changes) => show(element, file, kept, { ...chosen, as_source: null, ...changes });
+    const change = (changes) =>
+      show(element, file, kept, { ...chosen, as_source: null, ...changes });
     return previewCard(file, found, overview, chosen, kept, change);
   };
   await ui.load(element, build, `Reading ${file.name}`);
@@ -99,11 +106,18 @@ function previewCard(file, found, overview, chosen, kept, change) {
     `${counted(report.read, "row")}, with ${counted(sum(Object.values(report.labels)), "label")} given.`;
   return ui.card(
     null,
-    h("div", h("h2", { tabIndex: -1 }, `Check the columns of ${file.name}`), !fault && h("p.soft", size())),
+    h(
+      "div",
+      h("h2", { tabIndex: -1 }, `Check the columns of ${file.name}`),
+      !fault && h("p.soft", size()),
+    ),
     fault && ui.failure(fault),
     warnings.map(ui.warning),
     controls,
-    !fault && [rows.length > 0 && firstRows(rows), decision(file, found, overview, chosen, kept, change)],
+    !fault && [
+      rows.length > 0 && firstRows(rows),
+      decision(file, found, overview, chosen, kept, change),
+    ],
   );
 }
 
@@ -111,7 +125,8 @@ function previewCard(file, found, overview, chosen, kept, change) {
 function decision(file, { report, unclear, ways }, overview, chosen, kept, change) {
   const faults = h("div");
   if (unclear) {
-    const way = ([as_source, title]) => h("button", { onclick: () => change({ as_source }) }, title);
+    const way = ([as_source, title]) =>
+      h("button", { onclick: () => change({ as_source }) }, title);
     return [ui.warning(unclear), h("div.row", Object.entries(ways).map(way))];
   }
   const refused = report.refused > 0 && refusals(report);
@@ -121,7 +136,8 @@ function decision(file, { report, unclear, ways }, overview, chosen, kept, chang
   }
   const labels = new Set(Object.keys({ ...overview?.labels, ...report.labels }));
   const offers = [
-    overview?.model && report.layout.text_column && ["Classify this file", () => ({ classify: true })],
+    overview?.model &&
+      report.layout.text_column && ["Classify this file", () => ({ classify: true })],
     labels.size > 1 && ["Store and train", () => ({ train: kept.settings.request() })],
     ["Store and label", () => null],
   ].filter(Boolean);
@@ -130,11 +146,19 @@ function decision(file, { report, unclear, ways }, overview, chosen, kept, chang
     offers.map(([title, then], at) =>
       ui.action(at ? "button" : "button.primary", title, faults, async () => {
         buttons.inert = true;
-        await store(file, kept.project, chosen, then, faults).finally(() => (buttons.inert = false));
+        await store(file, kept.project, chosen, then, faults).finally(
+          () => (buttons.inert = false),
+        );
       }),
     ),
   );
-  return [forecast(report, overview), refused, labels.size > 1 && kept.settings.element, buttons, faults];
+  return [
+    forecast(report, overview),
+    refused,
+    labels.size > 1 && kept.settings.element,
+    buttons,
+    faults,
+  ];
 }
 
 /** One request starts all the work, so that it goes on whatever becomes of this page. */
@@ -162,7 +186,10 @@ function forecast(report, overview) {
     ...outcome(report, true),
   ];
   return [
-    h("p.forecast", shown.map(([what, count]) => h("span", h("b", number(count)), ` ${what} `))),
+    h(
+      "p.forecast",
+      shown.map(([what, count]) => h("span", h("b", number(count)), ` ${what} `)),
+    ),
     notes.filter(Boolean).map(ui.note),
   ];
 }

@@ -10,7 +10,12 @@ const NO_IDS = "none";
 const NO_LABELS = " none";
 const JOINED = " + ";
 const SEPARATORS = [["|", "Bars only"], [",", "Commas"], [";", "Semicolons"], "#"];
-const DELIMITERS = [[",", "Commas"], [";", "Semicolons"], ["tab", "Tabs"], ["|", "Bars"]];
+const DELIMITERS = [
+  [",", "Commas"],
+  [";", "Semicolons"],
+  ["tab", "Tabs"],
+  ["|", "Bars"],
+];
 const ENCODINGS = [
   ["utf-8", "Unicode (UTF-8)"],
   ["utf-16", "Unicode (UTF-16)"],
@@ -57,10 +62,22 @@ export function readingControls(layout, settled, chosen, change, opened) {
   const rare = [
     control(CONTROLS["label-separator"], "label_separator", SEPARATORS, "Detect", {}),
     field(CONTROLS["missing-label"], mark),
-    control("First row", "header", [["true", "Names the columns"], ["false", "Is data"]]),
+    control("First row", "header", [
+      ["true", "Names the columns"],
+      ["false", "Is data"],
+    ]),
     isText && control(CONTROLS.delimiter, "delimiter", DELIMITERS),
-    isText && control("Quotes", "quoted", [["true", "Enclose cells"], ["false", "Belong to the texts"]]),
-    control(CONTROLS.format, "format", Object.entries(view.choices.readable), found(layout?.format)),
+    isText &&
+      control("Quotes", "quoted", [
+        ["true", "Enclose cells"],
+        ["false", "Belong to the texts"],
+      ]),
+    control(
+      CONTROLS.format,
+      "format",
+      Object.entries(view.choices.readable),
+      found(layout?.format),
+    ),
   ];
   const several = (title, option, found) =>
     layout && ticks(title, option, layout, settled ? found() : null, chosen, change);
@@ -114,7 +131,11 @@ function roles(layout, settled, chosen, change) {
     const found = holders(layout, layout[option]);
     // Several 0/1 columns that were found to be classes are no one choice.
     const unsaid = settled ? (found.length > 1 ? layout[option] : "Detect") : "Choose…";
-    const value = settled ? (found.length > 1 ? "" : (found[0] ?? none)) : ([said ?? ""].flat()[0] ?? "");
+    const value = settled
+      ? found.length > 1
+        ? ""
+        : (found[0] ?? none)
+      : ([said ?? ""].flat()[0] ?? "");
     const options = [["", unsaid], [none, "No column"], ...columnsOf(layout)];
     const menu = select(options, { value, name: option });
     menu.onchange = () => change({ ...released(chosen, [menu.value]), ...changes(menu.value) });
