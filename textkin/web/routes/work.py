@@ -32,7 +32,11 @@ def preview_file(
     service: Served, file: UploadFile, asked: Annotated[bodies.Previewing, Query()]
 ) -> bodies.Preview:
     """What an ingest would understand of the file, and do in the `project`. Nothing is stored."""
-    upload, how = upload_reader(file, service.settings, need_text=False), asked.read_options()
+    # A file of only ids and labels is of no use to a project that has yet to be made.
+    is_new = asked.project is not None and not service.views.exists(
+        service.views.resolve(asked.project)
+    )
+    upload, how = upload_reader(file, service.settings, need_text=is_new), asked.read_options()
     arrival, unclear, ways = None, None, {}
     with collected_warnings() as warnings, upload as reader:
         if asked.project is None:
@@ -52,7 +56,7 @@ def preview_file(
             StoredText(id=row.id or "", text=row.text or "", labels=[*row.labels], extra=row.extra)
             for row in sorted(labelled + others, key=lambda row: row.line)
         ]
-        if arrival and service.views.exists(arrival.project):
+        if arrival and not is_new:
             report = service.host.verbs(arrival.project).foresee(arrival)
         else:
             report = preview(table)
@@ -79,7 +83,8 @@ def ingest_file(
     following = [_training(service, name, then.train)] if then.train else []
     if then.classify:
         service.views.model(name, None)
-    with upload_reader(file, service.settings, need_text=then.classify) as reader:
+    need_text = then.classify or not service.views.exists(name)
+    with upload_reader(file, service.settings, need_text) as reader:
         arrival = service.host.visitor(reader, how, asked.as_source).into(name)
         job = service.host.start(verbs(name).ingest(arrival))
         assert job.sent and job.sent.source and job.sent.source.number

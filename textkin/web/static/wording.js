@@ -74,6 +74,7 @@ export function forPages(message) {
   const kept = others.filter((one) => one.search(FLAG) < 0 && one.search(COMMAND) < 0);
   return [plain, ...kept]
     .join("")
+    .replace(/`([^`]*)`/g, "“$1”")
     .replace(/(^|\.\s+)the /g, "$1The ")
     .replace(/\uE000(\d+)\uE001/g, (mark, at) => quotations[at] ?? mark);
 }

@@ -125,7 +125,9 @@ function ticks(title, option, layout, found, chosen, change) {
   return h("fieldset.picks", { onchange }, h("legend", title), boxes);
 }
 
-function roles(layout, settled, chosen, change) {
+function roles(layout, settled, given, change) {
+  // With ids and labels named, a file could pass for one without texts, so those on show are kept.
+  const chosen = settled ? { ...given, text_column: holders(layout, layout.text_column) } : given;
   const role = (option, none, changes) => {
     const said = option === "label_column" && chosen.no_labels ? none : chosen[option];
     const found = holders(layout, layout[option]);
