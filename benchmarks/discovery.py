@@ -7,7 +7,6 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks import splits
-from benchmarks.drift import MINILM
 from benchmarks.results import Results, markdown
 from benchmarks.standalone import Setup, corpus_with
 from textkin_models.advice.communities import Communities
@@ -15,33 +14,30 @@ from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import Floats, Ints
 
 SETS = ["agnews", "tagmynews", "banking77"]
-ENCODERS = ["intfloat/e5-small-v2", MINILM]
+ENCODER = "intfloat/e5-small-v2"
 TEXTS = 3000
-METHODS = ["discover", "k-means", "BERTopic", "BERTopic with k-means"]
+METHODS = ["discover", "k-means", "BERTopic", "BERTopic with k-means", "discover, not told"]
 
 
 def measure(data: Path, setup: Setup, results: Results, sets: list[str]) -> None:
-    for encoder in ENCODERS:
-        for name in sets or SETS:
-            if (key := f"discover {name} {encoder}") in results:
-                continue
-            rows = splits.fixed_sample(data, name, TEXTS)
-            corpus, labels = corpus_with(rows, []), [row["label"] for row in rows]
-            bodies, count = list(corpus.bodies(corpus.uids)), len(set(labels))
-            embedder = setup.resources(corpus, setup.options("hgat", {}, 0, encoder)).embedder
-            vectors = embedder.unit_vectors(bodies)
-            communities = Communities(unit_rows(vectors - vectors.mean(axis=0)))
-            found = [
-                communities.split(count),
-                KMeans(count, n_init=10, random_state=0).fit_predict(vectors),
-                *_bertopic(bodies, vectors, count),
-            ]
-            nmi = [100 * normalized_mutual_info_score(labels, one) for one in found]
-            untold = communities.split()
-            results[key] = dict(zip(METHODS, nmi, strict=True)) | {
-                "untold": 100 * normalized_mutual_info_score(labels, untold),
-                "proposed": untold.max() + 1,
-            }
+    for name in sets or SETS:
+        if f"discover {name}" in results:
+            continue
+        rows = splits.fixed_sample(data, name, TEXTS)
+        corpus, labels = corpus_with(rows, []), [row["label"] for row in rows]
+        bodies, count = list(corpus.bodies(corpus.uids)), len(set(labels))
+        embedder = setup.resources(corpus, setup.options("hgat", {}, 0, ENCODER)).embedder
+        vectors = embedder.unit_vectors(bodies)
+        communities = Communities(unit_rows(vectors - vectors.mean(axis=0)))
+        found = [
+            communities.split(count),
+            KMeans(count, n_init=10, random_state=0).fit_predict(vectors),
+            *_bertopic(bodies, vectors, count),
+            untold := communities.split(),
+        ]
+        nmi = (100 * normalized_mutual_info_score(labels, one) for one in found)
+        figures = dict(zip(METHODS, nmi, strict=True))
+        results[f"discover {name}"] = figures | {"proposed": untold.max() + 1}
 
 
 def _bertopic(bodies: list[str], vectors: Floats, count: int) -> list[Ints]:
@@ -69,12 +65,9 @@ def _bertopic(bodies: list[str], vectors: Floats, count: int) -> list[Ints]:
 
 
 def tables(results: Results) -> str:
-    rows = []
-    for encoder in ENCODERS:
-        for name in SETS:
-            if (key := f"discover {name} {encoder}") in results:
-                found = results[key]
-                cells = [f"{found[method]:.1f}" for method in METHODS]
-                untold = f"{found['untold']:.1f} ({found['proposed']:.0f})"
-                rows.append([f"{name}, {encoder.rpartition('/')[2]}", *cells, untold])
-    return markdown(["NMI", *METHODS, "discover, not told (classes)"], rows)
+    found = {name: results[key] for name in SETS if (key := f"discover {name}") in results}
+    rows = [
+        [name, *(f"{one[method]:.1f}" for method in METHODS), f"{one['proposed']:.0f}"]
+        for name, one in found.items()
+    ]
+    return markdown(["NMI", *METHODS, "Its classes"], rows)

@@ -1,6 +1,6 @@
 """Divides texts into the communities of their similar-text graph.
 
-Each text's vector is replaced by where short random walks from it end, which draws a community
+Each text's vector is replaced by where random walks from it end, which draws a community
 together and blurs what is peculiar to one text. k-means then cuts the graph into as many parts as
 are asked for, as in Zhang et al. (2019), "Attributed graph clustering via adaptive graph
 convolution".
@@ -24,7 +24,8 @@ from textkin_schema.arrays import Features, Floats, Ints
 #: Fewer texts than this are no class.
 SMALLEST_GROUP = 5
 
-_NEIGHBOURS = 10
+_NEIGHBOURS, _FALL_OFF = 15, 1.5
+_WALKS, _WHITENING = (2, 4, 8, 16), 0.25
 _NARROWEST, _WIDEST = 16, 128
 # k-means is started afresh until about this many centres have been tried, and at most 10 times.
 _CENTRES_TRIED = 250
@@ -51,14 +52,14 @@ def dense(features: Features, width: int = _WIDEST) -> Floats:
     return unit_rows(left * lengths)
 
 
-def similar_texts(points: Floats) -> csr_array:
-    """Return the undirected graph that links each unit vector to its nearest, by their cosine."""
-    links = nearest_within(ExactSearch(points, NUMPY), points, _NEIGHBOURS, "texts")
-    return csr_array(links + links.T)
+def similar_texts(points: Floats, count: int) -> csr_array:
+    """Return the cosines of each unit vector to its `count` nearest others."""
+    return nearest_within(ExactSearch(points, NUMPY), points, count, "texts")
 
 
 def random_walk(links: csr_array) -> csr_array:
-    """Return the chances of one step along the links. A text that has none stays where it is."""
+    """Return the chances of one step, either way along a link. A text with none stays put."""
+    links = links + links.T
     links = links + diags_array((links.sum(axis=1) == 0).astype(np.float32))
     return csr_array(diags_array(1 / links.sum(axis=1)) @ links, dtype=np.float32)
 
@@ -97,7 +98,7 @@ class Communities:
         """
         patches = int(np.clip(len(labelled) // _PATCH, 2, _MOST_PATCHES))
         patch_of = self.split() if novelty is None else self._cut(max(patches, 8), starts=1)
-        centres = unit_rows(members(patch_of) @ self._smoothed)
+        centres = unit_rows(members(patch_of) @ self._walked[0])
         sizes = np.bincount(patch_of[~labelled], minlength=len(centres))
         known = np.bincount(patch_of[labelled], minlength=len(centres))
         if novelty is None:
@@ -133,17 +134,29 @@ class Communities:
 
     @cached_property
     def _links(self) -> csr_array:
-        return similar_texts(self.points)
+        """Weigh a text's links against its own nearest, as UMAP does, so that hubs count less."""
+        links = similar_texts(self.points, _NEIGHBOURS)
+        rows = links.tocoo().row
+        gaps = links.max(axis=1).toarray()[rows] - links.data
+        usual = np.bincount(rows, gaps)[rows] / np.bincount(rows)[rows]
+        links.data = np.exp(-_FALL_OFF * gaps / np.maximum(usual, 1e-6)).astype(np.float32)
+        return csr_array(links + links.T)
 
     @cached_property
-    def _smoothed(self) -> Floats:
-        walk = random_walk(self._links)
-        one = walk @ self.points
-        two = walk @ one
-        return unit_rows(one + two + 2 * (walk @ (walk @ two)))
+    def _walked(self) -> list[Floats]:
+        """Return the mean of where walks from each text end, for each length of walk."""
+        walk, ends, found = random_walk(self._links), self.points, []
+        for steps in range(1, _WALKS[-1] + 1):
+            ends = walk @ ends
+            if steps in _WALKS:
+                found.append(unit_rows(ends.copy()))
+        return found
 
     @cached_property
     def _main_directions(self) -> Floats:
-        directions = np.linalg.eigh(self._smoothed.T @ self._smoothed)[1]
-        points: Floats = self._smoothed @ directions[:, ::-1][:, :_WIDEST]
+        """Rotate and partly whiten the vectors, so that a large class does not hide small ones."""
+        smoothed = unit_rows(np.sum(self._walked, axis=0))
+        spreads, directions = np.linalg.eigh(smoothed.T @ smoothed)
+        directions *= np.maximum(spreads, 1e-4 * spreads[-1] + 1e-12) ** -_WHITENING
+        points: Floats = smoothed @ directions[:, ::-1][:, :_WIDEST]
         return points

@@ -32,7 +32,7 @@ _RELABELLINGS = 400
 _NEIGHBOURHOODS = (6, 9, 13, 19, 28, 42, 64, 96, 144)
 # Only texts above this rank in novelty are scanned, which clears the known classes away.
 _SCANNED_ABOVE = 0.7
-_KIN_SHARE = 0.6
+_SIMILAR_TEXTS, _KIN_SHARE = 10, 0.6
 _ROUNDS, _EDGE = 3, 0.6
 # In a large batch even slight changes are beyond chance.
 _LEAST_SHARE, _LEAST_GROWTH = 0.01, 3
@@ -126,7 +126,7 @@ class Scan:
 
     @cached_property
     def _walk(self) -> csr_array:
-        return random_walk(similar_texts(self.points))
+        return random_walk(similar_texts(self.points, _SIMILAR_TEXTS))
 
     @cached_property
     def _smoothed(self) -> Floats:

@@ -36,7 +36,7 @@ def test_there_are_as_many_communities_as_can_be(size, count, all_at):
 
 def test_only_novel_communities_with_no_label_are_uncovered():
     points, own = clusters([90, 90, 90, 60])
-    labelled = (np.arange(len(own)) % 10 == 0) & (own == 0)
+    labelled = (np.arange(len(own)) % 3 == 0) & (own == 0)
     novelty = np.array([0.9, 0.5, 0.95, 0.95])[own[~labelled]]
     communities = Communities(points)
     assert parts(communities.uncovered(labelled, novelty, NO_NAMES), own) == [[2], [3]]
