@@ -99,3 +99,15 @@ def for_figures(rows: Iterable[Row]) -> list[Row]:
 
 def fixed_sample(folder: Path, name: str, size: int) -> list[Row]:
     return shuffled(for_figures(read_set(folder, name)), 0)[:size]
+
+
+def joined(rows: list[Row]) -> list[Row]:
+    """Join two or three texts of different classes into one, which has 2.3 labels on average."""
+    found, parts = [], {}
+    for row in shuffled(rows, 0):
+        parts.setdefault(row["label"], row)
+        if len(parts) == (3 if len(found) % 10 < 3 else 2):
+            text = " ".join(part["text"] for part in parts.values())
+            found.append({"id": row["id"], "text": text, "label": "|".join(sorted(parts))})
+            parts = {}
+    return found
