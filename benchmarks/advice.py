@@ -100,7 +100,7 @@ class _OneSet:
         named = TrainingSet(lab.names, lab.examples([]), None, dict.fromkeys(lab.names, ""))
         learner = HgatLearner(lab.graph, lab.recipe, seed, named.prompts)
         model = learner.fit(named.examples, None, False, "Training")
-        vectors = lab.vectors([Text(prompt) for prompt in named.prompts if prompt])
+        vectors = lab.vectors([Text(prompt.text) for prompt in named.prompts])
         cosines = lab.vectors(asked.texts) @ vectors.T
         found = {"ours": self._scores(model, asked), "cosine": cosines}
         return {name: lab.figures(asked, scores)["accuracy"] for name, scores in found.items()}

@@ -4,17 +4,22 @@ import csv
 import json
 import sys
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from statistics import mean
 
 from benchmarks import splits
 from benchmarks.accuracy import MAIN_SETS
-from benchmarks.results import Results, markdown
-from benchmarks.splits import Row
+from benchmarks.lab import Lab
+from benchmarks.results import Results, markdown, spread
+from benchmarks.splits import SEEDS, Row
+from benchmarks.standalone import Setup
 from benchmarks.stopwatch import Bench, empty_bench
 from textkin import Project
 
 INTENTS = "banking77"
+_SMALL_CORPUS = 1200
+_EFFORTS = {"default": {}, "high, untuned": {"effort": "high", "tuning_rates": "none"}}
 
 Figures = dict[str, float]
 #: Labels scored.csv from all.csv. Returns the labels by id, and its own figures.
@@ -26,6 +31,22 @@ def measure(data: Path, results: Results, only: list[str], who: str) -> None:
     for name in only or MAIN_SETS + [INTENTS] * (who == "high"):
         if (key := f"{who} {name}") not in results:
             results[key] = _run(contender, *_split(splits.read_set(data, name), name))
+
+
+def measure_untuned(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
+    """Compare the default with high effort's choice of encoders, on small corpora in memory."""
+    for name in only or MAIN_SETS:
+        rows = splits.for_figures(splits.read_set(data, name))
+        # Every seed draws from the same texts, which are then encoded only once.
+        rows = splits.shuffled(rows, len(SEEDS))[:_SMALL_CORPUS]
+        for seed, (title, changes) in product(SEEDS, _EFFORTS.items()):
+            if (key := f"effort {title} {name} {seed}") not in results:
+                split = splits.few(rows, seed)
+                lab = Lab.of(
+                    setup, rows, "hgat", changes, choice=setup.choice(split.known, changes)
+                )
+                model = lab.train(split.train, split.dev, seed)
+                results[key] = lab.score(model, split.pool + split.new)
 
 
 def _split(rows: list[Row], name: str) -> tuple[list[Row], list[Row], list[Row]]:
@@ -76,7 +97,11 @@ def tables(results: Results) -> str:
         values = [results[f"{who} {name}"][figure] for name in sets]
         return [title, *(f"{value:,.{digits}f}" for value in [*values, mean(values)])]
 
-    found = []
+    def accuracies(title: str) -> list[str]:
+        runs = [results.over_seeds(f"effort {title} {name}", "accuracy") for name in MAIN_SETS]
+        return [title, *map(spread, [*runs, list(map(mean, zip(*runs, strict=True)))])]
+
+    found = [markdown(["", *MAIN_SETS, "mean"], list(map(accuracies, _EFFORTS)))]
     if sets:
         rows = [
             row("SetFit, accuracy", "setfit", "accuracy", 1),

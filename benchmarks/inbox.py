@@ -30,7 +30,7 @@ def measure(data: Path, setup: Setup, results: Results, only: list[str], method:
     for draw, name in ((draw, name) for draw in DRAWS for name in only or SETS):
         if (key := f"inbox {method} {name} {draw}") not in results:
             inbox = draw_inbox(data, name, draw)
-            lab = Lab.of(setup, inbox.stored, method)
+            lab = Lab.of(setup, inbox.stored, method, choice=setup.choice(inbox.labelled))
             results[key] = judge(lab, inbox, lab.classifier(inbox.labelled, [], 0, evaluate=True))
 
 

@@ -1,7 +1,7 @@
 """Trains many HGATs on one graph in memory, with no Neo4j and no job."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, cast
 
@@ -19,6 +19,7 @@ from textkin_models.evaluation.validation import Folds
 from textkin_models.hgat.learner import HgatLearner, learner_on
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hin.build import HinParts, MemoryHin, build_hin
+from textkin_models.labels import Prompt, TrainingSet
 from textkin_models.learner import Trained
 from textkin_models.resources import Resources
 from textkin_schema.arrays import Floats, Ints
@@ -28,6 +29,7 @@ from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.reports import Calibration
 
 _SAMPLE = 4000
@@ -61,6 +63,7 @@ class Lab:
     corpus: Corpus
     parts: HinParts
     graph: MemoryHin
+    choice: EncoderChoice | None
 
     @classmethod
     def of(
@@ -70,20 +73,24 @@ class Lab:
         method: str = "hgat",
         changes: Changes | None = None,
         encoder: str | None = None,
+        choice: EncoderChoice | None = None,
     ) -> Self:
         options = setup.options(method, changes or {}, encoder=encoder)
         shape = cast(HgatRecipe, options.recipe).graph
         corpus = corpus_with(stored, [], shape.link)
-        resources = setup.resources(corpus, options)
+        resources = setup.resources(corpus, options, choice)
         parts = build_hin(corpus, shape, resources, "benchmark")
         names = sorted({name for row in stored for name in row["label"].split("|")})
-        return cls(
-            setup, options, stored, names, corpus, parts, MemoryHin(parts, corpus, resources)
-        )
+        graph = MemoryHin(parts, corpus, resources)
+        return cls(setup, options, stored, names, corpus, parts, graph, choice)
 
     @property
     def recipe(self) -> HgatRecipe:
         return cast(HgatRecipe, self.options.recipe)
+
+    @property
+    def prompts(self) -> list[Prompt]:
+        return TrainingSet(self.names, self.examples([]), None, {}).prompts
 
     def without(self, types: Collection[str]) -> Self:
         return replace(self, graph=AblatedHin(self.parts, self.corpus, self.graph.resources, types))
@@ -91,14 +98,14 @@ class Lab:
     def examples(self, rows: Iterable[Row]) -> Examples:
         return Examples.of(labelled_texts(rows, self.recipe.graph.link), self.names)
 
-    def vectors(self, texts: Sequence[Text]) -> Floats:
-        """Return the encoder's own vectors, which the baselines learn from."""
-        embedder = self.graph.resources.embedder
+    def vectors(self, texts: Sequence[Text], other: EncoderRef | None = None) -> Floats:
+        """Return the vectors that the baselines learn from: the graph's encoder's, or another's."""
+        embedder = self.setup.embedder(other) if other else self.graph.resources.embedder
         assert embedder
         return embedder.vectors([text.body for text in texts])[0]
 
     def learner(self, seed: int, **changes: object) -> HgatLearner:
-        return HgatLearner(self.graph, self.recipe.changed(changes), seed)
+        return HgatLearner(self.graph, self.recipe.changed(changes), seed, self.prompts)
 
     def train(self, train: list[Row], dev: list[Row], seed: int, **changes: object) -> TrainedHgat:
         """Train as `train --dev` does: a method that does not stop early learns from both."""
@@ -113,8 +120,8 @@ class Lab:
         """Train a whole model, with its calibration and any thresholds for several labels."""
         corpus = corpus_with(self.stored, train, self.recipe.graph.link)
         options = self.options.model_copy(update={"seed": seed, "evaluate": evaluate})
-        learner = learner_on(self.graph, corpus, self.recipe, seed, ())
-        return self.setup.classifier(corpus, dev, learner, options)
+        learner = learner_on(self.graph, corpus, self.recipe, seed, self.prompts)
+        return self.setup.classifier(corpus, dev, learner, options, self.choice)
 
     def corrected(self, model: Trained, known: Examples) -> Calibration:
         """Correct for the class shares of the unlabelled texts, as a training would."""
@@ -124,13 +131,18 @@ class Lab:
         return Calibration(offsets=correct_shares(sample, known.classes.sum(axis=0)).offsets)
 
     def regression(
-        self, known: Examples, asked: Sequence[Text], seed: int = 0, multi_label: bool = False
+        self,
+        known: Examples,
+        asked: Sequence[Text],
+        seed: int = 0,
+        multi_label: bool = False,
+        other: EncoderRef | None = None,
     ) -> Floats:
         """Return the scores of encoder + LR, tuned as the product's baseline is."""
         folds = Folds.of(known, seed)
         assert folds
-        fitted = Baseline.tuned(folds, self.vectors(known.texts), multi_label).fit()
-        return fitted.scores(self.vectors(asked), multi_label)
+        fitted = Baseline.tuned(folds, self.vectors(known.texts, other), multi_label).fit()
+        return fitted.scores(self.vectors(asked, other), multi_label)
 
     def score(self, model: TrainedHgat, rows: list[Row], **changes: object) -> Figures:
         asked = self.examples(rows)
@@ -151,3 +163,18 @@ class Lab:
     def _stored_texts(self) -> list[Text]:
         texts = set(self.examples(self.stored).texts)
         return sorted(texts, key=lambda text: body_digest(text.body))
+
+
+@dataclass
+class Labs:
+    """The graphs of one set of rows, for each encoder that a draw of their labels chooses."""
+
+    setup: Setup
+    stored: list[Row]
+    _built: dict[EncoderRef | None, Lab] = field(default_factory=dict)
+
+    def chosen_by(self, known: list[Row]) -> Lab:
+        choice = self.setup.choice(known)
+        if (encoder := choice and choice.encoder) not in self._built:
+            self._built[encoder] = Lab.of(self.setup, self.stored, choice=choice)
+        return replace(self._built[encoder], choice=choice)

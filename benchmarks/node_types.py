@@ -2,26 +2,27 @@
 
 import random
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks import splits
 from benchmarks.accuracy import MAIN_SETS
-from benchmarks.lab import Lab
+from benchmarks.lab import Lab, Labs
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Row
-from benchmarks.standalone import Setup
+from benchmarks.standalone import Changes, Setup
+from textkin_models.text.language import ENGLISH_ENCODER
 
-WITHOUT = {
-    "entities": ["Entity"],
-    "topics": ["Topic"],
-    "entities and topics": ["Entity", "Topic"],
-    "words": ["Word"],
-    "similar texts": ["Text"],
+#: Each of these hides some node types, or changes some settings.
+ABLATIONS: dict[str, tuple[list[str], Changes]] = {
+    "With topics": ([], {"read_topics": True}),
+    "Without entities": (["Entity"], {}),
+    "Without node attention": ([], {"variant": "type-only"}),
+    "Without words": (["Word"], {}),
+    "Without similar texts": (["Text"], {}),
 }
-#: These variants of the network see the whole graph.
-VARIANTS = ["no-attention", "type-only"]
 LINKED_SETS = ["agnews", "mr"]
 COLUMNS = {
     "No column": [],
@@ -34,30 +35,24 @@ _AUTHORS, _LOYALTY = 200, 0.7
 
 def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
     for name in only or MAIN_SETS:
-        rows = splits.read_set(data, name)
-        lab = cache(partial(Lab.of, setup, rows))
-        for title, types in WITHOUT.items():
-            for seed in SEEDS:
-                if (key := f"without {title} {name} {seed}") not in results:
-                    results[key] = _accuracy(lab().without(types), rows, seed)
-        for variant in VARIANTS:
-            for seed in SEEDS:
-                if (key := f"variant {variant} {name} {seed}") not in results:
-                    results[key] = _accuracy(lab(), rows, seed, variant=variant)
+        measure_set(name, Labs(setup, splits.read_set(data, name)), results)
+
+
+def measure_set(name: str, labs: Labs, results: Results) -> None:
+    for seed, (title, (types, changes)) in product(SEEDS, ABLATIONS.items()):
+        if (key := f"{title} {name} {seed}") not in results:
+            lab = labs.chosen_by(splits.few(labs.stored, seed).known).without(types)
+            results[key] = _accuracy(lab, labs.stored, seed, **changes)
 
 
 def measure_columns(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
     for name in only or LINKED_SETS:
         rows = _with_authors(splits.read_set(data, name))
         for title, link in COLUMNS.items():
-            lab = cache(partial(Lab.of, setup, rows, "hgat", {"link": link}))
+            lab = cache(partial(Lab.of, setup, rows, "hgat", {"link": link}, ENGLISH_ENCODER))
             for seed in SEEDS:
-                if link and (key := f"{_column_key(title, name)} {seed}") not in results:
+                if (key := f"linked {title} {name} {seed}") not in results:
                     results[key] = _accuracy(lab(), rows, seed)
-
-
-def _column_key(title: str, name: str) -> str:
-    return f"linked {title} {name}" if COLUMNS[title] else f"stored {name}"
 
 
 def _accuracy(lab: Lab, rows: list[Row], seed: int, **changes: object) -> dict[str, float]:
@@ -94,16 +89,11 @@ def tables(results: Results) -> str:
         found = np.array([accuracies(f"{title} {s}") for s in MAIN_SETS])
         return np.vstack([found, found.mean(axis=0)])
 
-    changed = {f"Without {title}": f"without {title}" for title in WITHOUT}
-    changed |= {f"`variant={variant}`": f"variant {variant}" for variant in VARIANTS}
-    lost = [
-        [title, *(spread(seeds, "+") for seeds in runs(key) - runs("stored"))]
-        for title, key in changed.items()
-    ]
+    lost = [[title, *(spread(s, "+") for s in runs(title) - runs("stored"))] for title in ABLATIONS]
     linked = [
         [
             title,
-            *(spread(accuracies(_column_key(title, name))) for name in LINKED_SETS),
+            *(spread(accuracies(f"linked {title} {name}")) for name in LINKED_SETS),
         ]
         for title in COLUMNS
     ]

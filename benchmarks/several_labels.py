@@ -1,48 +1,57 @@
 """Measures multi-label models, for the HGAT paper's Table 4 and beside one-vs-rest LR."""
 
-from collections.abc import Callable
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks import published, splits
-from benchmarks.lab import Lab
+from benchmarks.lab import Lab, Labs
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Split
-from benchmarks.standalone import Figures, Setup, evaluate, figures_of
+from benchmarks.standalone import Figures, Setup, evaluate, figures_of, labelled_texts
 from textkin_models.evaluation import metrics
 from textkin_models.evaluation.baseline import Baseline
 from textkin_models.evaluation.multilabel import decide, tune_thresholds
 from textkin_models.evaluation.validation import Folds
-from textkin_schema.examples import Examples, Text
+from textkin_schema.examples import Examples
 
-#: How many of each set's new texts are scored. None is all.
-SETS = {"ohsumed_multi": None, "goemotions": 3000}
+_JOINED, _PAPERS_SET = "joined ", "ohsumed_multi"
+SETS = [f"{_JOINED}banking77", _PAPERS_SET, "goemotions"]
+_TEXTS, _LABELLED = 2500, 500
 FIGURES = ["accuracy", "micro-P", "micro-R", "micro-F1", "macro-P", "macro-R", "macro-F1"]
 _PEER = "Encoder + one-vs-rest LR"
 _PAPER = {"topics": 40, "fusion": 0.4}
-
-_Run = Callable[[Lab, Split, int], Figures]
+_PAPER_RUNS = "hgat-paper", "hgat-paper, all stored"
 
 
 def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
-    for name in only or SETS:
-        rows = splits.read_set(data, name)
-        all_stored = cache(partial(Lab.of, setup, rows, "hgat-paper", _PAPER))
-        for seed in SEEDS:
-            whole = splits.few(rows, seed)
-            split = Split(whole.train, whole.dev, whole.pool, whole.new[: SETS[name]])
-            few_stored = partial(Lab.of, setup, split.known + split.pool)
-            default = cache(few_stored)
-            runs: dict[str, tuple[_Run, Callable[[], Lab]]] = {
-                "hgat": (_ours, default),
-                _PEER: (_peer, default),
-            }
-            if name == "ohsumed_multi":
-                runs["hgat-paper"] = _ours, partial(few_stored, "hgat-paper", _PAPER)
-                runs["hgat-paper, all stored"] = _ours, all_stored
-            for title, (run, lab) in runs.items():
-                if (key := f"several {title} {name} {seed}") not in results:
-                    results[key] = run(lab(), split, seed)
+    for name, seed in product(only or SETS, SEEDS):
+        if (key := f"several {_PEER} {name} {seed}") not in results:
+            split = _split(data, name, seed)
+            lab = Labs(setup, split.known + split.pool).chosen_by(split.known)
+            results[f"several hgat {name} {seed}"] = _ours(lab, split, seed)
+            results[key] = _peer(lab, split, seed)
+
+
+def measure_paper(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
+    rows = splits.read_set(data, _PAPERS_SET)
+    all_stored = cache(partial(Lab.of, setup, rows, "hgat-paper", _PAPER))
+    for seed in SEEDS:
+        split = splits.few(rows, seed)
+        few_stored = partial(Lab.of, setup, split.known + split.pool, "hgat-paper", _PAPER)
+        for title, lab in zip(_PAPER_RUNS, (few_stored, all_stored), strict=True):
+            if (key := f"several {title} {_PAPERS_SET} {seed}") not in results:
+                results[key] = _ours(lab(), split, seed)
+
+
+def _split(data: Path, name: str, seed: int) -> Split:
+    """Label 500 texts at random, and store 1,000 more. No text is from the tuning quarter."""
+    rows = splits.for_figures(splits.read_set(data, name.removeprefix(_JOINED)))
+    rows = splits.joined(rows) if name.startswith(_JOINED) else rows
+    # Every seed draws from the same texts, which are then encoded only once.
+    rows = splits.shuffled(splits.shuffled(rows, len(SEEDS))[:_TEXTS], seed)
+    stored = _LABELLED + splits.POOL_SIZE
+    return Split(rows[:_LABELLED], [], rows[_LABELLED:stored], rows[stored:])
 
 
 def _ours(lab: Lab, split: Split, seed: int) -> Figures:
@@ -51,11 +60,8 @@ def _ours(lab: Lab, split: Split, seed: int) -> Figures:
 
 def _peer(lab: Lab, split: Split, seed: int) -> Figures:
     """The baseline's thresholds are tuned as ours are, on the same folds."""
-    names = sorted({name for row in split.known for name in row["label"].split("|")})
-    known, new = (
-        Examples.of(((Text(row["text"]), row["label"].split("|")) for row in rows), names)
-        for rows in (split.known, split.new)
-    )
+    names = sorted({name for row in split.known + split.new for name in row["label"].split("|")})
+    known, new = (Examples.of(labelled_texts(rows), names) for rows in (split.known, split.new))
     baseline = Baseline.tuned(Folds.of(known, seed), lab.vectors(known.texts), multi_label=True)
     held = baseline.out_of_fold.held_out()
     thresholds = tune_thresholds(held.scores, held.classes, at_least_one=True)
@@ -64,19 +70,19 @@ def _peer(lab: Lab, split: Split, seed: int) -> Figures:
 
 
 def tables(results: Results) -> str:
-    def rows(name: str, *titles: str) -> list[list[str]]:
-        return [
-            [t, *(spread(results.over_seeds(f"several {t} {name}", f)) for f in FIGURES)]
-            for t in titles
-        ]
+    def cell(title: str, name: str, figure: str) -> str:
+        return spread(results.over_seeds(f"several {title} {name}", figure))
 
-    header = ["", "exact match", *FIGURES[1:]]
-    measured = rows("ohsumed_multi", "hgat", _PEER, "hgat-paper", "hgat-paper, all stored")
+    default = [
+        [f"{title}, {figure}", *(cell(title, name, figure) for name in SETS)]
+        for figure, title in product(("micro-F1", "macro-F1"), (_PEER, "hgat"))
+    ]
+    paper = [[title, *(cell(title, _PAPERS_SET, f) for f in FIGURES)] for title in _PAPER_RUNS]
     return "\n\n".join(
         [
-            "Table 4: ohsumed_multi",
-            markdown(header, measured + published.rows(published.TABLE_4)),
-            "goemotions",
-            markdown(header, rows("goemotions", "hgat", _PEER)),
+            "Several labels",
+            markdown(["", *SETS], default),
+            f"Table 4: {_PAPERS_SET}",
+            markdown(["", "exact match", *FIGURES[1:]], paper + published.rows(published.TABLE_4)),
         ]
     )

@@ -2,23 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.splits import Row
 from benchmarks.vector_cache import DiskEmbedder
 from textkin_models.classifier import Classifier
+from textkin_models.encoder.candidates import Candidates
+from textkin_models.encoder.choice import choose_encoder
+from textkin_models.encoder.joined import view_of
 from textkin_models.evaluation import metrics
 from textkin_models.labels import gather_labels
 from textkin_models.learner import Learner
 from textkin_models.resources import Resources
-from textkin_models.standalone import corpus_of, default_resources
+from textkin_models.standalone import corpus_of, default_resources, embedder_in_memory
 from textkin_models.training import Training
 from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import normalise
 from textkin_schema.options.training import TrainOptions
+from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.reports import Evaluation
 from textkin_schema.settings import Settings
 
@@ -43,20 +47,41 @@ class Setup:
         settings = {**self.defaults, **changes}
         return TrainOptions.of(method, encoder or self.encoder, seed, settings, evaluate=False)
 
-    def resources(self, corpus: Corpus, options: TrainOptions) -> Resources:
-        """Choose the encoder as the product does, and put the disk cache in front of it."""
-        resources = default_resources(corpus, options, self.settings)
-        if not (plain := resources.embedder):
-            return resources
-        cached = DiskEmbedder(plain.ref, plain.locate, self.settings, root=self.vectors)
-        return replace(resources, embedder=self._embedders.setdefault(plain.ref.identity, cached))
+    def embedder(self, ref: EncoderRef) -> DiskEmbedder:
+        locate = embedder_in_memory(self.settings, ref).locate
+        cached = DiskEmbedder(ref, locate, self.settings, root=self.vectors)
+        return self._embedders.setdefault(ref.identity, cached)
+
+    def choice(self, known: list[Row], changes: Changes | None = None) -> EncoderChoice | None:
+        """Let the labelled rows choose the encoder, as the product does."""
+        corpus, options = corpus_with(known, known), self.options("hgat", changes or {})
+        if not options.chooses_encoder:
+            return None
+        examples = gather_labels(corpus, options, {}, None).examples
+        return choose_encoder(
+            Candidates.of(corpus, options, self.settings), examples, self.embedder
+        )
+
+    def resources(
+        self, corpus: Corpus, options: TrainOptions, choice: EncoderChoice | None = None
+    ) -> Resources:
+        """With no choice, this has the encoder that a project without labels gets."""
+        if choice:
+            return Resources(self.settings, view_of(choice.encoder, self.embedder))
+        return default_resources(corpus, options, self.settings, self.embedder)
 
     def classifier(
-        self, corpus: Corpus, dev: list[Row], learner: Learner, options: TrainOptions
+        self,
+        corpus: Corpus,
+        dev: list[Row],
+        learner: Learner,
+        options: TrainOptions,
+        choice: EncoderChoice | None = None,
     ) -> Classifier:
         """Learn from the corpus's labels and the dev rows, and calibrate."""
         labels = gather_labels(corpus, options, {}, labelled_texts(dev) or None)
-        model, info, arrays = Training(corpus, labels, learner, options, self.settings).train()
+        training = Training(corpus, labels, learner, options, self.settings, choice, self.embedder)
+        model, info, arrays = training.train()
         return Classifier(model, info, arrays["lines"])
 
 

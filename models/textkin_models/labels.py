@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,14 @@ _NAMED_AT_MOST = 20
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 LabelledTexts = Sequence[tuple[Text, list[str]]]
+
+
+class Prompt(NamedTuple):
+    """What the encoder reads of a class's name."""
+
+    text: str
+    #: The class was added by its name and has few labelled texts, so the name must find it some.
+    seeds: bool
 
 
 @dataclass(frozen=True)
@@ -55,10 +64,9 @@ class TrainingSet:
         return [left.pop(0) if left else None for left in copies]
 
     @property
-    def prompts(self) -> list[str | None]:
-        """Return what the encoder reads of each class's name, or None where it is unused."""
-        said = {name: prompt_for(name, about) for name, about in self.descriptions.items()}
-        return [said.get(name) for name in self.names]
+    def prompts(self) -> list[Prompt]:
+        added = self.descriptions
+        return [Prompt(prompt_for(name, added.get(name, "")), name in added) for name in self.names]
 
     @property
     def warnings(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from textkin_models.evaluation.baseline import Regression
+from textkin_models.labels import Prompt
 from textkin_models.resources import Resources
 from textkin_schema.arrays import Floats
 from textkin_schema.corpus import Corpus
@@ -105,7 +106,7 @@ class Blends(Protocol):
 
 
 def learner_in_memory(
-    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None] = ()
+    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[Prompt] = ()
 ) -> Learner:
     """Build a method's graph in arrays. Each method's package has a `learner` module for this."""
     method = import_module(f"textkin_models.{options.recipe.family}.learner")

@@ -31,7 +31,7 @@ from textkin_schema.settings import Settings
 logger = logging.getLogger("textkin.models")
 
 # Raise this when training changes, so that `run` does not keep a model from before.
-_REVISION = 3
+_REVISION = 4
 
 
 class Fitted(NamedTuple):

@@ -64,7 +64,14 @@ def test_a_graph_above_the_exact_limit_finds_the_same_nearest_texts(tiny_encoder
 def test_the_encoder_reads_a_name_as_words():
     added = {"sci_tech": "", "lateDelivery": "", "_": "", "x": "a thing"}
     prompts = TrainingSet([*added, "other"], None, None, added).prompts
-    assert prompts == ["sci tech", "late Delivery", "_", "x: a thing", None]
+    assert [one.text for one in prompts] == [
+        "sci tech",
+        "late Delivery",
+        "_",
+        "x: a thing",
+        "other",
+    ]
+    assert [one.seeds for one in prompts] == [True] * 4 + [False]
 
 
 @pytest.mark.parametrize(

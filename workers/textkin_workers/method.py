@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 
 from textkin_graphstore.connection import Store
+from textkin_models.labels import Prompt
 from textkin_models.learner import Learner, Trained
 from textkin_schema.corpus import Corpus
 from textkin_schema.jobs import Job
@@ -32,7 +33,7 @@ class Method(ABC, Generic[R]):
 
     @abstractmethod
     def build_graph(
-        self, store: Store, job: Job, recipe: R, corpus: Corpus, prompts: Sequence[str | None]
+        self, store: Store, job: Job, recipe: R, corpus: Corpus, prompts: Sequence[Prompt]
     ) -> Learner:
         """Build the corpus's graph or reuse it, hold it for the job, and return a learner on it."""
 
@@ -42,7 +43,7 @@ class Method(ABC, Generic[R]):
         job: Job,
         recipe: R,
         corpus: Corpus,
-        prompts: Sequence[str | None],
+        prompts: Sequence[Prompt],
         ref: EncoderRef,
     ) -> Learner:
         """Do as `build_graph` does, with a tuned encoder. Only a recipe that tunes needs this."""

@@ -1,11 +1,38 @@
 """Cuts a graph into the edge lists that one layer reads."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from textkin_models.backends.interface import Array, Backend, Edges
-from textkin_schema.arrays import Features, Hin, Ints
+from textkin_schema.arrays import TEXT, Features, Floats, Hin, Ints
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# An answer is smoothed a little less than a layer is.
+_SMOOTHING_PER_WEIGHT = 0.8
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    """How a network reads a text's neighbours, and above all its similar texts."""
+
+    #: It reads only this many similar texts. None means all that the graph has.
+    limit: int | None = None
+    #: Type attention starts by giving the similar texts this weight.
+    weight: float = 0.5
+    #: Training sees the features through this map: [width, width].
+    whitening: Floats | None = None
+    #: Type attention gives nothing to the nodes with these labels.
+    ignored: tuple[str, ...] = ()
+
+    @property
+    def smoothing(self) -> float:
+        return _SMOOTHING_PER_WEIGHT * self.weight
 
 
 @dataclass(frozen=True)
@@ -43,8 +70,27 @@ class Inputs:
     types: Ints
 
 
-def block_for(graph: Hin, receivers: Ints, self_channel: bool, backend: Backend) -> Block:
+def edges_read(graph: Hin, receivers: Ints, limit: int | None) -> csr_array:
+    """Return the receivers' edges. The `limit` nearest texts take over the others' weight."""
     rows = graph.edges(receivers)
+    if limit is None:
+        return rows
+    rows, receiver = rows.copy(), np.repeat(np.arange(len(receivers)), np.diff(rows.indptr))
+    is_similar = (graph.type_of[rows.indices] == TEXT) & (rows.indices != receivers[receiver])
+    similar = np.flatnonzero(is_similar)
+    similar = similar[np.lexsort((rows.indices[similar], -rows.data[similar], receiver[similar]))]
+    owner, weights = receiver[similar], rows.data[similar]
+    kept = weights * (np.arange(len(owner)) - np.searchsorted(owner, owner) < limit)
+    before, after = (np.bincount(owner, some)[owner] for some in (weights, kept))
+    rows.data[similar] = kept * before / np.maximum(after, 1e-30)
+    rows.eliminate_zeros()
+    return rows
+
+
+def block_for(
+    graph: Hin, receivers: Ints, self_channel: bool, backend: Backend, limit: int | None = None
+) -> Block:
+    rows = edges_read(graph, receivers, limit)
     reached = np.zeros(rows.shape[1], bool)
     reached[rows.indices] = reached[receivers] = True
     senders = np.flatnonzero(reached)

@@ -15,13 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin_models.backends.interface import Array, Backend, Dropout, no_dropout
-from textkin_models.hgat.blocks import Block, Inputs, SparseRows
-from textkin_schema.arrays import Floats, Ints
+from textkin_models.hgat.blocks import Block, Inputs, SparseRows, block_for
+from textkin_schema.arrays import Hin, Ints
 
 if TYPE_CHECKING:
     from textkin_schema.options.hgat import NetworkOptions
 
 SLOPE = 0.2
+#: The factor on the agreement of an edge's ends starts at this, and weight decay draws it back.
+AGREEMENT = 3.0
+_EPSILON = 1e-9
 #: Among a model's arrays, the network's weights have names that start with these.
 _WEIGHT_NAMES = "project", "attend", "bias"
 
@@ -63,8 +66,11 @@ class DualAttention:
             # With no Eq. 5 for it to enter, α takes B's place in Eq. 8.
             return block.weights * (alpha if scaled else 1 - fusion + fusion * channels * alpha)
 
-        # Eq. 5, and Eq. 6 within each type, as section 4.2.9 has it and as Eq. 8 needs
-        beta = ops.group_softmax(ops.leaky_relu(alpha * pair, SLOPE), group, receivers * channels)
+        scores = ops.leaky_relu(alpha * pair, SLOPE)  # Eq. 5
+        if "gamma" in self.weights:
+            scores = scores + self._edge_scores(h, block)
+        # Eq. 6 within each type, as section 4.2.9 has it and as Eq. 8 needs
+        beta = ops.group_softmax(scores, group, receivers * channels)
         # Eq. 8: (1 - λ) Ã + λ diag(Ã · 1) B
         row_sums = ops.take(block.row_sums.flatten(), group)
         weights = (1 - fusion) * block.weights + fusion * row_sums * beta
@@ -86,6 +92,17 @@ class DualAttention:
             return self.type_attention(self.ops.take(h @ mu[0], block.own), h @ mu[1], block)
         sums = self._by_channel(self.edge_weights(h, block), block)
         return sums / sums.sum(1)[:, None]
+
+    def _edge_scores(self, h: Array, block: Block) -> Array:
+        """Score each edge by its own weight, and by the cosine of its two ends' embeddings.
+
+        Eq. 5 adds a term for each end, so it ranks the senders alike for every receiver.
+        """
+        ops, gamma = self.ops, self.weights["gamma"]
+        unit = h / ops.xp.sqrt((h * h).sum(1) + _EPSILON)[:, None]
+        agreement = ops.dot_products(block.edges, ops.take(unit, block.own), unit)
+        by_weight = (1 + gamma[0]) * ops.xp.log(block.weights + _EPSILON)
+        return by_weight + (AGREEMENT + gamma[1]) * agreement
 
     def _by_channel(self, values: Array, block: Block) -> Array:
         """Sum a value of each edge, [E], into [R, K]."""
@@ -111,6 +128,8 @@ class HgatEquations(ABC):
     options: NetworkOptions
     classes: int
     multi_label: bool
+    #: The network reads this many of a text's similar texts, or with None all of them.
+    limit: int | None
 
     @property
     @abstractmethod
@@ -126,15 +145,23 @@ class HgatEquations(ABC):
         """Return the number of classes, with the orphan classes."""
         return len(self.weights["bias2"])
 
-    def to_arrays(self) -> dict[str, Floats]:
-        return {name: self.backend.to_numpy(value) for name, value in self.weights.items()}
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        arrays = {name: self.backend.to_numpy(value) for name, value in self.weights.items()}
+        return arrays | ({"similar_read": np.array([self.limit])} if self.limit else {})
+
+    def block(self, graph: Hin, receivers: Ints) -> Block:
+        return block_for(graph, receivers, self.options.weigh_types, self.backend, self.limit)
+
+    def matrices(self, layer: int) -> dict[str, Array]:
+        """Return the layer's W_τ by the numbers of the types, or under "0" one for all."""
+        return self._under(f"project{layer}.matrices.")
 
     def attention(self, layer: int) -> DualAttention:
         return DualAttention(self._under(f"attend{layer}."), self.options, self.backend)
 
     def project(self, layer: int, inputs: Inputs) -> Array:
         """Return H_τ · W_τ of Eq. 2, with one W for all types or one for each."""
-        ops, matrices, parts = self.backend, self._under(f"project{layer}.matrices."), []
+        ops, matrices, parts = self.backend, self.matrices(layer), []
         for node_type, rows in enumerate(inputs.by_type):
             matrix = matrices[str(node_type if len(matrices) > 1 else 0)]
             if not isinstance(rows, SparseRows):
@@ -161,7 +188,7 @@ class HgatEquations(ABC):
         self, embedded: Array, block: Block, types: Ints, drop: Dropout = no_dropout
     ) -> Array:
         """Return what the block's receivers, which have these types, send in the second layer."""
-        hidden, matrices = drop(self.hidden(embedded, block)), self._under("project2.matrices.")
+        hidden, matrices = drop(self.hidden(embedded, block)), self.matrices(2)
         if len(matrices) == 1:
             return hidden @ matrices["0"]
         rows = (np.flatnonzero(types == kind) for kind in range(len(matrices)))
@@ -193,6 +220,7 @@ class LoadedHgat(HgatEquations):
     ) -> None:
         self.options, self.classes, self.multi_label = options, classes, multi_label
         self._backend = backend
+        self.limit = int(arrays["similar_read"][0]) if "similar_read" in arrays else None
         names = (name for name in arrays if name.startswith(_WEIGHT_NAMES))
         self._weights = {name: backend.floats(arrays[name]) for name in names}
 

@@ -24,6 +24,7 @@ ScoreCopies = Callable[[JoinedHin, int, int], Floats]
 # A long text has hundreds of entities, and each costs a copy of the text.
 _MOST_EVIDENCE = 100
 _MOST_COPIES = 1000
+_IGNORED = 1e-15
 _NOBODY = Described("", None, [])
 
 
@@ -37,7 +38,7 @@ class HgatExplainer:
         """Return the evidence for the one text that `placed` holds."""
         stored, graph, text = self._stored, placed.graph, int(placed.nodes[0])
         graph.expand(placed.nodes, 1)
-        row = graph.edges(placed.nodes)
+        row = self._scorer.edges(graph, placed.nodes)
         linked = row.indices[np.argsort(-row.data, kind="stable")]
         linked = linked[linked != text]
         kinds = {n: graph.node_types[graph.type_of[n]].label.lower() for n in linked.tolist()}
@@ -65,6 +66,8 @@ class HgatExplainer:
             if word in inquiry.word_effects:
                 effects[node] = inquiry.word_effects[word]
 
+        # Nodes of a type that the network ignores are no evidence.
+        effects = {node: effect for node, effect in effects.items() if shares[node] > _IGNORED}
         found, size, described = [], len(stored.type_of), self._described(list(effects), placed)
         for node in sorted(effects, key=lambda node: -effects[node]):
             name, text_id, labels = described[node]

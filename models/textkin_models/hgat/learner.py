@@ -11,7 +11,8 @@ from textkin_models.device import choose_device
 from textkin_models.hgat.distillation import StudentLearner
 from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hgat.model import TrainedHgat
-from textkin_models.hgat.naming import with_pseudo_labels
+from textkin_models.hgat.naming import with_names, with_pseudo_labels
+from textkin_models.hgat.neighbourhood import neighbourhood_for
 from textkin_models.hgat.training import Trainer
 from textkin_models.hgat.typical import Typicality
 from textkin_models.hin.blanked import BlankedHin
@@ -19,10 +20,11 @@ from textkin_models.hin.build import MemoryHin, build_hin
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import place_texts
 from textkin_models.hin.novelty import NoveltyDetector
+from textkin_models.labels import Prompt
 from textkin_models.learner import Learner
 from textkin_models.resources import Resources
 from textkin_models.text.copies import labelled_copies
-from textkin_schema.arrays import Floats, Labelled
+from textkin_schema.arrays import Floats, Hin, Labelled
 from textkin_schema.corpus import Corpus
 from textkin_schema.examples import Examples, Text
 from textkin_schema.options.hgat import HgatRecipe
@@ -39,28 +41,33 @@ class HgatLearner:
     hin: TextHin
     recipe: HgatRecipe
     seed: int
-    #: This has what the encoder reads of each class's name, if the class is learnt from that.
-    prompts: Sequence[str | None] = ()
+    #: This has a prompt for each class, or none at all.
+    prompts: Sequence[Prompt] = ()
 
     def fit(
         self, train: Examples, dev: Examples | None, multi_label: bool, title: str
     ) -> TrainedHgat:
         # A dev file's vectors are kept, or each fold would encode it again.
         texts = [*train.texts, *(dev.texts if dev else [])]
+        graph: Hin
         graph, nodes, _, _ = place_texts(self.hin, texts, keep_vectors=True)
-        labelled = Labelled(nodes[: len(train)], train.classes)
+        labelled, names = Labelled(nodes[: len(train)], train.classes), None
         watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
         unlabelled = np.setdiff1d(np.arange(len(self.hin.nodes.digests)), nodes)
 
+        seeded = any(prompt.seeds for prompt in self.prompts)
         # A class that has only a name would seem far from everything labelled.
-        unjudged = any(self.prompts) and not train.classes.any(axis=0).all()
+        unjudged = seeded and not train.classes.any(axis=0).all()
         stored = labelled.nodes < len(self.hin.type_of)
         novelty = NoveltyDetector(self.hin, self.hin.analyser.centre, labelled.take(stored))
         if self.recipe.tunes and not unjudged:
             novelty.judge_by_unlabelled(unlabelled)
         elif not unjudged:
             novelty.judge_by_labelled(labelled_copies(train)[stored])
-        if any(self.prompts):
+        similar = neighbourhood_for(self.hin, graph, labelled, self.recipe.network.read_topics)
+        if self.recipe.fit.names_count and self.hin.context.dense:
+            graph, names = with_names(self.hin, graph, labelled, self.prompts)
+        if seeded:
             labelled = with_pseudo_labels(
                 self.hin, graph, labelled, self.prompts, unlabelled, self.seed
             )
@@ -68,11 +75,11 @@ class HgatLearner:
 
         device = choose_device(self.hin.resources.settings.device)
         recipe = self._within_memory(train.classes.shape[1])
-        trainer = Trainer(graph, labelled, recipe, self.seed, device, multi_label)
+        trainer = Trainer(graph, labelled, recipe, self.seed, device, multi_label, similar)
         filtered = recipe.fit.balance and recipe.fit.self_training_rounds and not multi_label
         is_typical = Typicality.of(graph, labelled).holds if filtered else None
-        network = trainer.fit(unlabelled, title, watched, is_typical)
-        model = TrainedHgat(self.hin, network, novelty, recipe, self.seed)
+        network = trainer.fit(unlabelled, title, watched, is_typical, names)
+        model = TrainedHgat(self.hin, network, novelty, recipe, self.seed, trainer.smoothing)
         model.fit_word_smoothing()
         return model
 
@@ -111,7 +118,7 @@ class HgatLearner:
 
 
 def learner_on(
-    graph: TextHin, corpus: Corpus, recipe: HgatRecipe, seed: int, prompts: Sequence[str | None]
+    graph: TextHin, corpus: Corpus, recipe: HgatRecipe, seed: int, prompts: Sequence[Prompt]
 ) -> Learner:
     """Return the recipe's learner on a graph of this corpus: HGAT itself, or its student."""
     teachers = HgatLearner(graph, recipe, seed, prompts)
@@ -119,7 +126,7 @@ def learner_on(
 
 
 def learner_in_memory(
-    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None]
+    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[Prompt]
 ) -> Learner:
     recipe = cast(HgatRecipe, options.recipe)
     graph = MemoryHin(build_hin(corpus, recipe.graph, resources, "memory"), corpus, resources)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from textkin_models.hgat.sizing import hidden_for
 from textkin_models.memory import budget_bytes
 from textkin_schema.errors import InputError
 from textkin_schema.options.hgat import HgatRecipe
@@ -31,7 +32,7 @@ class Demand:
 
     def bytes_for(self, batch: int) -> float:
         """Estimate the peak memory when a step trains on this many texts and their two hops."""
-        graph, hidden = self.recipe.graph, self.recipe.network.hidden
+        graph, hidden = self.recipe.graph, self.recipe.network.hidden or hidden_for(self.classes)
         edges = 1 + graph.neighbours + graph.topics_per_text + _WORDS_PER_TEXT + len(graph.link)
         # A text has its vector, and a half-precision copy in the index of nearest texts.
         held = _BYTES_PER_TEXT + 6 * self.width + _BYTES_PER_STORED_EDGE * edges

@@ -44,9 +44,10 @@ class TrainedHgat:
         novelty: NoveltyDetector,
         recipe: HgatRecipe,
         seed: int,
+        smoothing: float,
     ) -> None:
         self.graph, self._network, self._novelty = graph, network, novelty
-        self._expansion = Expansion(graph, network, recipe.fit.smoothing, seed)
+        self._expansion, self._smoothing = Expansion(graph, network, smoothing, seed), smoothing
         self._scorer = self._expansion.scorer
         self._word_share = recipe.fit.word_smoothing if graph.info.nodes.get("Word") else 0
         self._words: WordSmoothing | None = None
@@ -63,7 +64,9 @@ class TrainedHgat:
         labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
         reference = ReferenceDistances(*(arrays[name] for name in ReferenceDistances._fields))
         novelty = NoveltyDetector(graph, graph.analyser.centre, labelled, reference)
-        model = cls(graph, network, novelty, recipe, info.seed)
+        given = recipe.fit.smoothing
+        smoothing = float(arrays["smoothing"][0]) if given is None else given
+        model = cls(graph, network, novelty, recipe, info.seed, smoothing)
         if model._word_share:
             model._words = WordSmoothing.from_arrays(arrays)
         if info.regression_share:
@@ -138,6 +141,7 @@ class TrainedHgat:
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return self._network.to_arrays() | {
+            "smoothing": np.array([self._smoothing]),
             "labelled_nodes": self._novelty.labelled.nodes,
             "labelled_classes": self._novelty.labelled.classes,
             **self._novelty.reference._asdict(),

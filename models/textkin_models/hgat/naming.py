@@ -1,15 +1,17 @@
-"""Pseudo-labels examples of each class from its name, for a first model to learn from."""
+"""Learns from the classes' names: as texts of their classes, and by the texts that they find."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin_models.hin.graph import TextHin
+from textkin_models.hin.new_texts import place_names
 from textkin_models.hin.novelty import blended
-from textkin_models.labels import ENOUGH_WITHOUT_NAME
+from textkin_models.labels import ENOUGH_WITHOUT_NAME, Prompt
 from textkin_schema.arrays import TEXT, Floats, Hin, Ints, Labelled
 from textkin_schema.errors import InputError
 from textkin_schema.keys import normalise
@@ -20,22 +22,51 @@ _MOST_LOOKED_AT = 10_000
 # A class's texts may pull it this far from its name. With more, large classes swallow small ones.
 _PULL = 0.75
 _TRUSTED_SHARE = 0.8
+# A word has three letters, or is in a script where one or two make a word.
+_WORD = regex.compile(r"\p{L}{3}|\p{Lo}")
+# This share of the classes may lie nearer to a name than its own class does.
+_NEARER_CLASSES = 0.1
+
+
+def with_names(
+    graph: TextHin, joined: Hin, labelled: Labelled, prompts: Sequence[Prompt]
+) -> tuple[Hin, Labelled | None]:
+    """Add the names that are words and lie near their own classes' texts, as labelled texts.
+
+    A name such as "Team Falcon" or "P2" says nothing of its texts, and would mislead.
+    """
+    sizes = labelled.classes.sum(axis=0)
+    words = np.flatnonzero(
+        [bool(sizes[n] and _WORD.search(one.text)) for n, one in enumerate(prompts)]
+    )
+    if len(words) < 2:
+        return joined, None
+    features = _features(graph, [prompts[number] for number in words])
+    cosines = features @ _unit(labelled.classes.T @ joined.features(TEXT, labelled.nodes)).T
+    # Names share much that texts lack, such as being short.
+    cosines -= cosines.mean(axis=0)
+    nearer = (cosines > cosines[np.arange(len(words)), words][:, None]).sum(axis=1)
+    fits = nearer <= _NEARER_CLASSES * len(prompts)
+    # Where most names fit no class, the others do so by chance.
+    if fits.mean() <= 0.5:
+        return joined, None
+    names = [normalise(prompts[number].text) for number in words[fits]]
+    nodes, classes = len(joined.type_of) + np.arange(len(names)), np.eye(len(prompts), dtype=bool)
+    return place_names(graph, joined, names, features[fits]), Labelled(nodes, classes[words[fits]])
 
 
 def with_pseudo_labels(
     graph: TextHin,
     joined: Hin,
     labelled: Labelled,
-    prompts: Sequence[str | None],
+    prompts: Sequence[Prompt],
     unlabelled: Ints,
     seed: int,
 ) -> Labelled:
-    """Add examples of the classes that have prompts. `joined` holds the labelled texts too."""
-    assert graph.resources.embedder
+    """Add examples of the classes that their names seed. `joined` holds the labelled texts too."""
     anchors = labelled.classes.T @ joined.features(TEXT, labelled.nodes)
-    named = [number for number, prompt in enumerate(prompts) if prompt]
-    vectors, _ = graph.resources.embedder.vectors([normalise(text) for text in prompts if text])
-    anchors[named] += graph.analyser.dense_features(vectors)
+    named = [number for number, prompt in enumerate(prompts) if prompt.seeds]
+    anchors[named] += _features(graph, [prompts[number] for number in named])
     # Nodes are sorted by hash, so the first are a random sample.
     sample = unlabelled[:_MOST_LOOKED_AT]
     if not len(sample):
@@ -75,6 +106,13 @@ def pseudo_label_examples(
         picks.append(random.permutation(trusted)[: wanted[number]])
     picked = np.concatenate(picks)
     return picked, nearest[picked, None] == np.arange(classes)
+
+
+def _features(graph: TextHin, prompts: Sequence[Prompt]) -> Floats:
+    assert graph.resources.embedder
+    # The vectors are kept, or every retraining would have to load the encoder.
+    texts = [normalise(prompt.text) for prompt in prompts]
+    return graph.analyser.dense_features(graph.resources.embedder.vectors(texts, keep=True)[0])
 
 
 def _unit(rows: Floats) -> Floats:

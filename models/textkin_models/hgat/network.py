@@ -13,8 +13,9 @@ from torch import Tensor, nn
 
 from textkin_models.backends.interface import Backend, Dropout, no_dropout
 from textkin_models.backends.on_torch import TorchBackend
-from textkin_models.hgat.blocks import Block, Inputs
+from textkin_models.hgat.blocks import Block, Inputs, Neighbourhood
 from textkin_models.hgat.equations import HgatEquations
+from textkin_models.hgat.sizing import hidden_for
 from textkin_models.optimisation import dropout
 from textkin_schema.arrays import NodeType
 from textkin_schema.errors import InputError
@@ -23,9 +24,12 @@ if TYPE_CHECKING:
     from textkin_schema.options.hgat import NetworkOptions
 
 # Type-level attention starts at these weights, when it scales the messages.
-_SELF_WEIGHT = 0.35
-_TYPE_WEIGHTS = {"Text": 0.5, "Word": 0.15, "Attribute": 0.05}
+_SELF_AND_SIMILAR = 0.85
+_TYPE_WEIGHTS = {"Word": 0.15, "Attribute": 0.05}
 _OTHER_TYPE_WEIGHT = 0.02
+# The logarithm of this is finite, and no training could raise it to matter.
+_NO_WEIGHT = 1e-30
+_ALL_SIMILAR = Neighbourhood()
 
 
 class Projection(nn.Module):
@@ -52,20 +56,36 @@ class AttentionVectors(nn.Module):
 
     prior: Tensor
 
-    def __init__(self, width: int, node_types: Sequence[NodeType], options: NetworkOptions) -> None:
+    def __init__(
+        self,
+        width: int,
+        node_types: Sequence[NodeType],
+        options: NetworkOptions,
+        similar: Neighbourhood,
+    ) -> None:
         super().__init__()
         channels = len(node_types) + options.weigh_types
         # The first half of each vector reads the receiver, and the second half the sender.
         self.mu = nn.Parameter(torch.zeros(2, width, channels))
         self.nu = nn.Parameter(torch.zeros(2, width))
+        if options.edge_attention:
+            self.gamma = nn.Parameter(torch.zeros(2))
         if options.weigh_types:
-            start = [_TYPE_WEIGHTS.get(kind.label, _OTHER_TYPE_WEIGHT) for kind in node_types]
-            self.register_buffer("prior", torch.tensor([*start, _SELF_WEIGHT]).log())
+            weights = (
+                _TYPE_WEIGHTS
+                | {"Text": similar.weight}
+                | dict.fromkeys(similar.ignored, _NO_WEIGHT)
+            )
+            start = [weights.get(kind.label, _OTHER_TYPE_WEIGHT) for kind in node_types]
+            own = _SELF_AND_SIMILAR - similar.weight
+            self.register_buffer("prior", torch.tensor([*start, own]).log())
             self.shift = nn.Parameter(torch.zeros(channels))
 
 
 class Hgat(nn.Module, HgatEquations):
     """The equations, with weights that have gradients."""
+
+    _whitening: Tensor | None
 
     def __init__(
         self,
@@ -74,24 +94,27 @@ class Hgat(nn.Module, HgatEquations):
         options: NetworkOptions,
         generator: torch.Generator,
         multi_label: bool = False,
+        similar: Neighbourhood = _ALL_SIMILAR,
     ) -> None:
         super().__init__()
         self.options = options
-        self.classes, self.multi_label = classes, multi_label
+        self.classes, self.multi_label, self.limit = classes, multi_label, similar.limit
         # One matrix over the types' features side by side is the same as one for each type. So
         # these two variants differ from the others only from the second layer on.
         homogeneous = options.variant in ("gcn-hin", "gat-hin")
         # Section 3.3: an orphan class for each type that is not a text.
         outputs = classes + (options.orphans and not homogeneous) * (len(node_types) - 1)
-        hidden, shared = options.hidden, options.shared_projection
+        hidden, shared = options.hidden or hidden_for(classes), options.shared_projection
         self.project1 = Projection([kind.width for kind in node_types], hidden, shared, generator)
-        self.attend1 = AttentionVectors(hidden, node_types, options)
+        self.attend1 = AttentionVectors(hidden, node_types, options, similar)
         self.project2 = Projection(
             [hidden] * len(node_types), outputs, shared or homogeneous, generator
         )
-        self.attend2 = AttentionVectors(outputs, node_types, options)
+        self.attend2 = AttentionVectors(outputs, node_types, options, similar)
         self.bias1 = nn.Parameter(torch.zeros(hidden))
         self.bias2 = nn.Parameter(torch.zeros(outputs))
+        whitening = None if similar.whitening is None else torch.from_numpy(similar.whitening)
+        self.register_buffer("_whitening", whitening if shared else None, persistent=False)
 
     @property
     def device(self) -> torch.device:
@@ -104,6 +127,16 @@ class Hgat(nn.Module, HgatEquations):
     @property
     def weights(self) -> Mapping[str, Tensor]:
         return self.state_dict(keep_vars=True)
+
+    def matrices(self, layer: int) -> dict[str, Tensor]:
+        matrices = super().matrices(layer)
+        if layer == 1 and self._whitening is not None:
+            return {"0": self._whitening @ matrices["0"]}
+        return matrices
+
+    def absorb_whitening(self) -> None:
+        """Make the whitening part of the first layer's matrix, which is then all that is saved."""
+        self.project1.matrices[0].data, self._whitening = self.matrices(1)["0"].detach(), None
 
     def forward(
         self, inputs: Inputs, first: Block, second: Block, noise: np.random.Generator | None = None

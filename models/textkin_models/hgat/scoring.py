@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from textkin_models.backends.interface import Array
-from textkin_models.hgat.blocks import Block, block_for, inputs_for
+from textkin_models.hgat.blocks import Block, edges_read, inputs_for
 from textkin_models.hgat.equations import HgatEquations
 from textkin_schema.arrays import TEXT, Floats, Hin, Ints, in_batches, slices
 
@@ -27,7 +27,7 @@ class Scorer:
         self._stored = graph
         self._smoothing = smoothing
         self._size = len(graph.type_of)
-        widths = network.options.hidden, network.outputs, network.classes
+        widths = len(network.weights["bias1"]), network.outputs, network.classes
         # Pages that are never written cost no memory.
         self._values = [np.empty((self._size, width), np.float32) for width in widths]
         self._known = np.zeros((len(widths), self._size), bool)
@@ -45,12 +45,16 @@ class Scorer:
         texts = self._size + np.flatnonzero(joined.type_of[self._size :] == TEXT)
         return self._answers(joined, texts)
 
+    def edges(self, graph: Hin, nodes: Ints) -> csr_array:
+        """Return the edges of these nodes that the network reads."""
+        return edges_read(graph, nodes, self._network.limit)
+
     def attention(self, nodes: Ints, joined: Hin | None = None) -> csr_array:
         """Return the weight that the first layer gives each edge of these nodes.
 
         The nodes are stored ones, or belong to the graph that `new` was last given.
         """
-        rows = (joined or self._stored).edges(nodes)
+        rows = self.edges(joined or self._stored, nodes)
         rows.data = self._first_layer(self._network.attention(1).edge_weights, joined, nodes)
         return rows
 
@@ -72,7 +76,7 @@ class Scorer:
 
     def _received(self, graph: Hin, stage: int, nodes: Ints) -> tuple[Array, Block]:
         """Return that stage's results for the nodes' neighbours, and the edges from them."""
-        block = block_for(graph, nodes, self._network.options.weigh_types, self._ops)
+        block = self._network.block(graph, nodes)
         return self._ops.floats(self._value(graph, stage, block.nodes)), block
 
     def _grow(self, size: int) -> None:
@@ -93,7 +97,7 @@ class Scorer:
             graph.expand(nodes[~self._known[_SCORED, nodes]], 2)
             return self._value(graph, _SCORED, nodes)
         graph.expand(nodes, 1)
-        rows = graph.edges(nodes)
+        rows = self.edges(graph, nodes)
         receiver = np.repeat(np.arange(len(nodes)), np.diff(rows.indptr))
         similar = (graph.type_of[rows.indices] == TEXT) & (rows.indices != nodes[receiver])
         others, column = np.unique(rows.indices[similar], return_inverse=True)

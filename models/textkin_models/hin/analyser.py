@@ -50,7 +50,8 @@ class Analyser:
         tokens = map(content_words if options.as_paper else tokenize, bodies)
         vocabulary = Vocabulary.fit(tokens, options.min_texts)
         counts = vocabulary.counts(map(tokenize, bodies))
-        topics = TopicModel.fit(counts, options.topics, _TOPIC_SEED)
+        # With an encoder, topics are found among its vectors instead.
+        topics = TopicModel.fit(counts, options.topics if vectors is None else 0, _TOPIC_SEED)
         centre = np.empty(0) if vectors is None else vectors.mean(axis=0, dtype=np.float64)
         languages, read = languages_in(bodies[:SAMPLE]), ReadLanguages()
         if embedder and vectors is not None:

@@ -11,7 +11,7 @@ from textkin_models.hin.adjacency import normalise_rows, normalise_symmetric
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.kinds.kind import TextBatch
 from textkin_models.hin.subgraphs import JoinedHin
-from textkin_schema.arrays import TEXT, ArrayHin, Features, Ints
+from textkin_schema.arrays import TEXT, ArrayHin, Features, Floats, Hin, Ints
 from textkin_schema.examples import Text
 from textkin_schema.options.abstain import NO_KNOWN_WORD, UNREAD_LANGUAGE
 
@@ -50,17 +50,28 @@ def place_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = Fals
     else:
         features = graph.analyser.sparse_features(counts[new])
     nodes[new] = len(graph.type_of) + np.arange(len(new))
-    added, names = _link(graph, TextBatch(unseen, np.arange(len(new)), counts[new], features))
+    batch = TextBatch(unseen, np.arange(len(new)), counts[new], features)
+    added, names = _link(graph, graph, batch)
     return Placed(JoinedHin(graph, added), nodes, flags, names)
 
 
-def _link(graph: TextHin, batch: TextBatch) -> tuple[ArrayHin, list[str]]:
+def place_names(graph: TextHin, joined: Hin, names: Sequence[str], features: Floats) -> JoinedHin:
+    """Add a text node for each name after those of `joined`, which is the graph or adds to it."""
+    texts = [Text(name) for name in names]
+    batch = TextBatch(texts, np.arange(len(names)), graph.analyser.counts(names), features)
+    # An unseen entity would make every retraining load the encoder.
+    return JoinedHin(joined, _link(graph, joined, batch, without="Entity")[0])
+
+
+def _link(
+    graph: TextHin, joined: Hin, batch: TextBatch, without: str | None = None
+) -> tuple[ArrayHin, list[str]]:
     """Return the new texts and their own nodes, with edges that lead into the graph."""
-    first, count = len(graph.type_of), len(batch.texts)
+    first, count = len(joined.type_of), len(batch.texts)
     features, names, entries = [], list[str](), []
     for kind in graph.kinds:
         start, size = graph.first[kind.name], graph.info.nodes[kind.name]
-        links, new = kind.link_new(batch)
+        links, new = (csr_array((0, 0)), None) if kind.label == without else kind.link_new(batch)
         edges = links.tocoo()
         columns = edges.col + np.where(edges.col < size, start, first + count - size)
         entries.append((edges.data, edges.row, columns))
@@ -80,7 +91,7 @@ def _link(graph: TextHin, batch: TextBatch) -> tuple[ArrayHin, list[str]]:
         degrees = 1 + np.diff(edges.indptr) + (types != TEXT)
         adjacency = normalise_symmetric(edges, nodes, np.append(graph.nodes.degrees, degrees))
     else:
-        adjacency = normalise_rows(edges, nodes, np.append(graph.type_of, types))
+        adjacency = normalise_rows(edges, nodes, np.append(joined.type_of, types))
     return ArrayHin(graph.node_types, features, adjacency, first), names
 
 

@@ -10,6 +10,7 @@ from typing import Protocol, cast
 import numpy as np
 
 from textkin_models.device import choose_device
+from textkin_models.labels import Prompt
 from textkin_models.memory import budget_bytes
 from textkin_models.pathwalk.digraph import Digraph, MemoryDigraph, build_digraph
 from textkin_models.pathwalk.lexicon import lexicon_for
@@ -137,7 +138,7 @@ class WalkLearner:
 
 
 def learner_in_memory(
-    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[str | None]
+    corpus: Corpus, options: TrainOptions, resources: Resources, prompts: Sequence[Prompt]
 ) -> WalkLearner:
     recipe = cast(WalkRecipe, options.recipe)
     graph = MemoryDigraph(build_digraph(corpus, recipe.graph, "memory"), recipe.network, corpus)

@@ -84,36 +84,45 @@ class GraphOptions(Options):
 
 
 class NetworkOptions(Options):
-    """The network's settings. The last two defaults depart from the paper's Eq. 2-9."""
+    """The network's settings. From `shared_projection` on, the defaults depart from the paper's Eq. 2-9."""
 
     variant: Variant = "hgat"
-    hidden: int = Field(64, ge=1, le=4096)
+    #: None means a width that suits the number of classes.
+    hidden: int | None = Field(None, ge=1, le=4096)
     dropout: float = Field(0.5, ge=0, lt=1)
     #: λ of Eq. 8: how far node attention may move the graph's own weights.
-    fusion: float = Field(0.4, ge=0, le=1)
+    fusion: float = Field(0.9, ge=0, le=1)
     orphans: bool = True
     input_scale: float = Field(4.0, gt=0, le=1000)
     #: All node types share one transform, and must then share a feature space.
     shared_projection: bool = True
     #: Scale each type's message by its attention, and count the self-loop as a type of its own.
     weigh_types: bool = True
+    #: Node attention also reads an edge's weight, and how far its two ends agree.
+    edge_attention: bool = True
+    #: Whether the network reads topics even though the graph has similar texts.
+    read_topics: bool = False
 
 
 class FitOptions(Stopping):
     """The settings of HGAT's training, self-training and smoothing."""
 
-    learning_rate: float = Field(0.01, gt=0, le=10)
-    #: None means 1 / labels.
+    learning_rate: float = Field(0.015, gt=0, le=10)
+    #: None means one that suits the task, here and for `steps` and `smoothing`.
     weight_decay: float | None = Field(None, ge=0, le=1000)
-    steps: int = Field(60, ge=1, le=100_000)
+    steps: int | None = Field(None, ge=1, le=100_000)
+    #: The loss where a text can have several labels. The margin loss is the paper's Eq. 13.
+    loss: Literal["cross-entropy", "margin"] = "cross-entropy"
     #: A step has this many texts. None means all of them, or as many as memory allows.
     batch_size: int | None = Field(None, ge=1)
     self_training_rounds: int = Field(3, ge=0, le=5)
-    self_training_steps: int = Field(25, ge=1, le=100_000)
+    self_training_steps: int = Field(15, ge=1, le=100_000)
     #: The share of an answer that comes from the similar texts' answers.
-    smoothing: float = Field(0.4, ge=0, le=1)
+    smoothing: float | None = Field(None, ge=0, le=1)
     #: The share of an answer's logits that comes from the answers of texts with its words.
     word_smoothing: float = Field(0.6, ge=0, le=1)
+    #: Learn from the classes' names too, where they are words that fit their labelled texts.
+    names_count: bool = True
     #: Estimate the classes' real shares from the unlabelled texts, and correct the scores for them.
     class_shares: bool = True
     #: Give each class the same weight in the loss, and keep self-training from eroding it.
@@ -213,15 +222,18 @@ HGAT_PRESETS = {
             input_scale=1,
             shared_projection=False,
             weigh_types=False,
+            edge_attention=False,
         ),
         fit=FitOptions(
             learning_rate=0.005,
             weight_decay=5e-8,
             steps=300,
+            loss="margin",
             patience=20,
             self_training_rounds=0,
             smoothing=0,
             word_smoothing=0,
+            names_count=False,
             class_shares=False,
             balance=False,
         ),

@@ -32,7 +32,13 @@ NETWORK = {
     "orphans": True,
     "input_scale": 4,
 }
-FIT = {"learning_rate": 0.01, "weight_decay": None, "steps": 40, "self_training_steps": 10}
+FIT = {
+    "learning_rate": 0.01,
+    "weight_decay": None,
+    "steps": 40,
+    "self_training_steps": 10,
+    "smoothing": None,
+}
 
 
 def sparse(dense):
@@ -67,7 +73,9 @@ class DenseHin:
 
 
 def network_options(default):
-    return SimpleNamespace(**NETWORK, shared_projection=default, weigh_types=default)
+    return SimpleNamespace(
+        **NETWORK, shared_projection=default, weigh_types=default, edge_attention=default
+    )
 
 
 @pytest.mark.parametrize("default", [True, False])

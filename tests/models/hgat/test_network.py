@@ -13,7 +13,7 @@ from tests.graphs import mixed_graph
 from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.hgat.blocks import block_for, inputs_for
-from textkin_models.hgat.equations import LoadedHgat
+from textkin_models.hgat.equations import AGREEMENT, LoadedHgat
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hin.subgraphs import JoinedHin
@@ -22,7 +22,9 @@ from textkin_schema.errors import InputError
 from textkin_schema.options.hgat import NetworkOptions, Variant
 
 CPU = TorchBackend(torch.device("cpu"))
-AS_PRINTED = NetworkOptions(hidden=5, input_scale=1, shared_projection=False, weigh_types=False)
+AS_PRINTED = NetworkOptions(
+    hidden=5, input_scale=1, shared_projection=False, weigh_types=False, edge_attention=False
+)
 DEFAULT = NetworkOptions(hidden=5)
 PRESETS = pytest.mark.parametrize("options", [AS_PRINTED, DEFAULT], ids=["as printed", "default"])
 
@@ -61,6 +63,11 @@ def dense_layer(attention, h, adjacency, types, options):
             b = {
                 u: leaky_relu(nu @ (scale * torch.cat([h[v], h[u]])), 0.2) for u in rivals
             }  # Eq. 5
+            if options.edge_attention and options.variant != "gat-hin":
+                by_weight, by_agreement = attention.gamma + torch.tensor([1, AGREEMENT])
+                for u in rivals:
+                    agreement = torch.cosine_similarity(h[v], h[u], dim=0, eps=3e-5)
+                    b[u] = b[u] + by_weight * adjacency[v, u].log() + by_agreement * agreement
             row_sum = sum(adjacency[v, u] for u in group)
             for u in group:
                 beta = b[u].exp() / sum(other.exp() for other in b.values())  # Eq. 6

@@ -14,6 +14,7 @@ from textkin_graphstore.graph import hin
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hin.nodes import ERASED, NodeTable, pack_features, unpack_features
+from textkin_models.labels import Prompt
 from textkin_models.learner import Learner, Trained
 from textkin_models.text.language import SAMPLE, default_encoder
 from textkin_schema.arrays import Ints
@@ -51,7 +52,7 @@ class HgatMethod(Method[HgatRecipe]):
         job: Job,
         recipe: HgatRecipe,
         corpus: Corpus,
-        prompts: Sequence[str | None],
+        prompts: Sequence[Prompt],
     ) -> Learner:
         ref = planned_encoder(store, job)
         return self.build_graph_with(store, job, recipe.changed(UNTUNED), corpus, prompts, ref)
@@ -62,7 +63,7 @@ class HgatMethod(Method[HgatRecipe]):
         job: Job,
         recipe: HgatRecipe,
         corpus: Corpus,
-        prompts: Sequence[str | None],
+        prompts: Sequence[Prompt],
         ref: EncoderRef | None,
     ) -> Learner:
         from textkin_models.hgat.learner import learner_on

@@ -14,6 +14,7 @@ from textkin_graphstore.graph import digraph
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model import checkpoints
 from textkin_models.cleaning.cleaner import Cleaner
+from textkin_models.labels import Prompt
 from textkin_models.learner import Learner, Trained
 from textkin_models.pathwalk.digraph import SAMPLE, units_of, walk_tokens
 from textkin_models.resources import Resources
@@ -42,7 +43,7 @@ class PathWalkMethod(Method[WalkRecipe]):
         job: Job,
         recipe: WalkRecipe,
         corpus: Corpus,
-        prompts: Sequence[str | None],
+        prompts: Sequence[Prompt],
     ) -> Learner:
         from textkin_models.pathwalk.learner import WalkLearner, require_words
 
