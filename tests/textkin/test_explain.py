@@ -70,7 +70,7 @@ def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
     by_id, by_body = tickets.explain(id=stored.id), tickets.explain(stored.text)
     assert by_id.prediction.id == stored.id and by_id.evidence == about(by_body.evidence)
     assert by_id.words == about(by_body.words)
-    assert {piece.kind for piece in by_id.evidence} == {"text", "word", "topic"}
+    assert {piece.kind for piece in by_id.evidence} == {"text", "word"}
     similar = [piece for piece in by_id.evidence if piece.kind == "text"]
     assert len(similar) == 15
     for piece in similar:

@@ -41,7 +41,7 @@ def with_names(
     )
     if len(words) < 2:
         return joined, None
-    features = _features(graph, [prompts[number] for number in words])
+    features = _features(graph, [prompts[number] for number in words.tolist()])
     cosines = features @ _unit(labelled.classes.T @ joined.features(TEXT, labelled.nodes)).T
     # Names share much that texts lack, such as being short.
     cosines -= cosines.mean(axis=0)
@@ -50,7 +50,7 @@ def with_names(
     # Where most names fit no class, the others do so by chance.
     if fits.mean() <= 0.5:
         return joined, None
-    names = [normalise(prompts[number].text) for number in words[fits]]
+    names = [normalise(prompts[number].text) for number in words[fits].tolist()]
     nodes, classes = len(joined.type_of) + np.arange(len(names)), np.eye(len(prompts), dtype=bool)
     return place_names(graph, joined, names, features[fits]), Labelled(nodes, classes[words[fits]])
 

@@ -62,5 +62,5 @@ def _whitening(graph: Hin, texts: int, power: float) -> Floats:
     scales = (1 + variances.clip(0) / max(variances.mean(), 1e-12)) ** (-power / 2)
     whitening = (directions * scales) @ directions.T
     # The features keep their size, for which the weight decay is meant.
-    size = max(np.linalg.norm(theirs @ whitening), 1e-12) / max(np.linalg.norm(theirs), 1e-12)
-    return np.asarray(whitening / size, np.float32)
+    before, after = (np.linalg.norm(some) + 1e-12 for some in (theirs, theirs @ whitening))
+    return np.asarray(whitening * before / after, np.float32)

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -101,8 +101,10 @@ class Trainer:
             shares = (labelled.classes.sum(axis=0) + 0.5) / (len(labelled) + 1)
             spared.append(weights.pop("bias2"))
             self.network.bias2.data[:classes] = torch.from_numpy(shares).logit()
-        groups = [{"params": [*weights.values()], "weight_decay": decay}, {"params": spared}]
-        self._optimiser = torch.optim.Adam(groups, options.learning_rate, fused=True)
+        decayed: dict[str, Any] = {"params": [*weights.values()], "weight_decay": decay}
+        self._optimiser = torch.optim.Adam(
+            [decayed, {"params": spared}], options.learning_rate, fused=True
+        )
 
     @flushing_denormals()
     def fit(

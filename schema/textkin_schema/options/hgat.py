@@ -84,14 +84,14 @@ class GraphOptions(Options):
 
 
 class NetworkOptions(Options):
-    """The network's settings. From `shared_projection` on, the defaults depart from the paper's Eq. 2-9."""
+    """The network's settings. The later ones depart from the paper's Eq. 2-9 by default."""
 
     variant: Variant = "hgat"
     #: None means a width that suits the number of classes.
     hidden: int | None = Field(None, ge=1, le=4096)
     dropout: float = Field(0.5, ge=0, lt=1)
     #: λ of Eq. 8: how far node attention may move the graph's own weights.
-    fusion: float = Field(0.9, ge=0, le=1)
+    fusion: float = Field(0.6, ge=0, le=1)
     orphans: bool = True
     input_scale: float = Field(4.0, gt=0, le=1000)
     #: All node types share one transform, and must then share a feature space.

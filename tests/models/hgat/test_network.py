@@ -37,6 +37,11 @@ def random_network(graph, options, seed):
     return network
 
 
+def edge_score(attention, weight, receiver, sender):
+    agreement = torch.cosine_similarity(receiver, sender, dim=0, eps=3e-5)
+    return (1 + attention.gamma[0]) * weight.log() + (AGREEMENT + attention.gamma[1]) * agreement
+
+
 def dense_layer(attention, h, adjacency, types, options):
     """Eq. 3-9 for one node at a time. `h` is already H_τ W_τ."""
     result, by_type = [], options.variant in ("hgat", "type-only")
@@ -64,10 +69,7 @@ def dense_layer(attention, h, adjacency, types, options):
                 u: leaky_relu(nu @ (scale * torch.cat([h[v], h[u]])), 0.2) for u in rivals
             }  # Eq. 5
             if options.edge_attention and options.variant != "gat-hin":
-                by_weight, by_agreement = attention.gamma + torch.tensor([1, AGREEMENT])
-                for u in rivals:
-                    agreement = torch.cosine_similarity(h[v], h[u], dim=0, eps=3e-5)
-                    b[u] = b[u] + by_weight * adjacency[v, u].log() + by_agreement * agreement
+                b = {u: b[u] + edge_score(attention, adjacency[v, u], h[v], h[u]) for u in rivals}
             row_sum = sum(adjacency[v, u] for u in group)
             for u in group:
                 beta = b[u].exp() / sum(other.exp() for other in b.values())  # Eq. 6

@@ -24,7 +24,7 @@ def project():
     project = new_project(EXAMPLES / "tickets.csv")
     copies = [{"id": f"copy{n}", "text": TICKETS[0]["text"]} for n in range(20)]
     project.ingest([*copies, {"id": "long", "text": "my parcel is late " * 2000}])
-    project.train(evaluate=False)
+    project.train(evaluate=False, options={"read_topics": True})
     return project
 
 
@@ -56,7 +56,8 @@ def test_the_graph_reads_as_described(project):
     WITH t, other.body AS body, count(*) AS copies WHERE copies > 1 OR body = t.body RETURN t.id
     """
     assert rows(project, crowded) == []
-    assert rows(project, "MATCH (v:Vector {project: $project}) RETURN count(v)") == [[481]]
+    # Each distinct body has a vector, and so has each of the six labels' names.
+    assert rows(project, "MATCH (v:Vector {project: $project}) RETURN count(v)") == [[481 + 6]]
 
 
 def test_stored_texts_get_edges_and_keep_their_labels(project):
