@@ -18,7 +18,7 @@ from benchmarks.stopwatch import Bench, empty_bench
 from textkin import Project
 
 INTENTS = "banking77"
-_SMALL_CORPUS = 1200
+_SMALL_CORPUS = 1000
 _EFFORTS = {"default": {}, "high, untuned": {"effort": "high", "tuning_rates": "none"}}
 
 Figures = dict[str, float]
@@ -36,9 +36,8 @@ def measure(data: Path, results: Results, only: list[str], who: str) -> None:
 def measure_untuned(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
     """Compare the default with high effort's choice of encoders, on small corpora in memory."""
     for name in only or MAIN_SETS:
-        rows = splits.for_figures(splits.read_set(data, name))
         # Every seed draws from the same texts, which are then encoded only once.
-        rows = splits.shuffled(rows, len(SEEDS))[:_SMALL_CORPUS]
+        rows = splits.fixed_sample(data, name, _SMALL_CORPUS)
         for seed, (title, changes) in product(SEEDS, _EFFORTS.items()):
             if (key := f"effort {title} {name} {seed}") not in results:
                 split = splits.few(rows, seed)

@@ -20,8 +20,6 @@ ABLATIONS: dict[str, tuple[list[str], Changes]] = {
     "With topics": ([], {"read_topics": True}),
     "Without entities": (["Entity"], {}),
     "Without node attention": ([], {"variant": "type-only"}),
-    "Without words": (["Word"], {}),
-    "Without similar texts": (["Text"], {}),
 }
 LINKED_SETS = ["agnews", "mr"]
 COLUMNS = {
