@@ -46,7 +46,7 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
     "columns": node_types.measure_columns,
     "multi-label": several_labels.measure,
     "paper-multi-label": several_labels.measure_paper,
-    "high-untuned": effort.measure_untuned,
+    "high-small": effort.measure_small,
     **{f"paper-{part}": partial(paper.measure, part=part) for part in paper.PARTS},
 }
 #: Each of these has an empty store of its own.

@@ -10,16 +10,16 @@ from statistics import mean
 
 from benchmarks import splits
 from benchmarks.accuracy import MAIN_SETS
-from benchmarks.lab import Lab
-from benchmarks.results import Results, markdown, spread
-from benchmarks.splits import SEEDS, Row
-from benchmarks.standalone import Setup
+from benchmarks.results import Results, markdown
+from benchmarks.splits import Row
+from benchmarks.standalone import Setup, evaluate
 from benchmarks.stopwatch import Bench, empty_bench
 from textkin import Project
+from textkin_models.standalone import train
 
 INTENTS = "banking77"
 _SMALL_CORPUS = 1000
-_EFFORTS = {"default": {}, "high, untuned": {"effort": "high", "tuning_rates": "none"}}
+_EFFORTS = "normal", "high"
 
 Figures = dict[str, float]
 #: Labels scored.csv from all.csv. Returns the labels by id, and its own figures.
@@ -33,19 +33,18 @@ def measure(data: Path, results: Results, only: list[str], who: str) -> None:
             results[key] = _run(contender, *_split(splits.read_set(data, name), name))
 
 
-def measure_untuned(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
-    """Compare the default with high effort's choice of encoders, on small corpora in memory."""
-    for name in only or MAIN_SETS:
-        # Every seed draws from the same texts, which are then encoded only once.
-        rows = splits.fixed_sample(data, name, _SMALL_CORPUS)
-        for seed, (title, changes) in product(SEEDS, _EFFORTS.items()):
-            if (key := f"effort {title} {name} {seed}") not in results:
-                split = splits.few(rows, seed)
-                lab = Lab.of(
-                    setup, rows, "hgat", changes, choice=setup.choice(split.known, changes)
-                )
-                model = lab.train(split.train, split.dev, seed)
-                results[key] = lab.score(model, split.pool + split.new)
+def measure_small(data: Path, setup: Setup, results: Results, only: list[str]) -> None:
+    """Compare the two levels of effort on small corpora, in memory."""
+    for name, effort in product(only or MAIN_SETS, _EFFORTS):
+        if (key := f"effort {effort} {name}") not in results:
+            split = splits.few(splits.fixed_sample(data, name, _SMALL_CORPUS), seed=0)
+            others = split.pool + split.new
+            rows = splits.records(split.known, others)
+            texts, labels = ([row[column] for row in rows] for column in ("text", "label"))
+            options = setup.options("hgat", {"effort": effort})
+            model = train(texts, labels, options, embedder_of=setup.embedder)
+            print(name, effort, model.info.encoder.name, file=sys.stderr)
+            results[key] = evaluate(model, others)
 
 
 def _split(rows: list[Row], name: str) -> tuple[list[Row], list[Row], list[Row]]:
@@ -96,11 +95,12 @@ def tables(results: Results) -> str:
         values = [results[f"{who} {name}"][figure] for name in sets]
         return [title, *(f"{value:,.{digits}f}" for value in [*values, mean(values)])]
 
-    def accuracies(title: str) -> list[str]:
-        runs = [results.over_seeds(f"effort {title} {name}", "accuracy") for name in MAIN_SETS]
-        return [title, *map(spread, [*runs, list(map(mean, zip(*runs, strict=True)))])]
-
-    found = [markdown(["", *MAIN_SETS, "mean"], list(map(accuracies, _EFFORTS)))]
+    found, small = [], [name for name in MAIN_SETS if f"effort high {name}" in results]
+    if small:
+        runs = [[results[f"effort {e} {name}"]["accuracy"] for name in small] for e in _EFFORTS]
+        cells = [[f"{value:.1f}" for value in [*own, mean(own)]] for own in runs]
+        rows = [[f"`--effort {e}`", *own] for e, own in zip(_EFFORTS, cells, strict=True)]
+        found.append(markdown(["", *small, "mean"], rows))
     if sets:
         rows = [
             row("SetFit, accuracy", "setfit", "accuracy", 1),

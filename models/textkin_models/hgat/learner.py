@@ -13,7 +13,7 @@ from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hgat.naming import with_names, with_pseudo_labels
 from textkin_models.hgat.neighbourhood import neighbourhood_for
-from textkin_models.hgat.training import Trainer
+from textkin_models.hgat.training import Trainer, averaged
 from textkin_models.hgat.typical import Typicality
 from textkin_models.hin.blanked import BlankedHin
 from textkin_models.hin.build import MemoryHin, build_hin
@@ -32,6 +32,8 @@ from textkin_schema.options.training import TrainOptions
 from textkin_schema.records.reports import GraphInfo
 
 logger = logging.getLogger("textkin.models")
+
+_RUNS_AT_HIGH_EFFORT = 3
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,14 @@ class HgatLearner:
 
         device = choose_device(self.hin.resources.settings.device)
         recipe = self._within_memory(train.classes.shape[1])
-        trainer = Trainer(graph, labelled, recipe, self.seed, device, multi_label, similar)
+        trainers = [
+            Trainer(graph, labelled, recipe, self.seed, device, multi_label, similar, run)
+            for run in range(_RUNS_AT_HIGH_EFFORT if recipe.high_effort else 1)
+        ]
         filtered = recipe.fit.balance and recipe.fit.self_training_rounds and not multi_label
         is_typical = Typicality.of(graph, labelled).holds if filtered else None
-        network = trainer.fit(unlabelled, title, watched, is_typical, names)
-        model = TrainedHgat(self.hin, network, novelty, recipe, self.seed, trainer.smoothing)
+        network = averaged([t.fit(unlabelled, title, watched, is_typical, names) for t in trainers])
+        model = TrainedHgat(self.hin, network, novelty, recipe, self.seed, trainers[0].smoothing)
         model.fit_word_smoothing()
         return model
 

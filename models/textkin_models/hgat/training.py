@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -82,9 +82,11 @@ class Trainer:
         device: torch.device,
         multi_label: bool = False,
         similar: Neighbourhood = _ALL_SIMILAR,
+        run: int = 0,
     ) -> None:
+        """All runs of a seed start from the same weights, and differ in their later draws."""
         self._graph, self._labelled, self._options = graph, labelled, (options := recipe.fit)
-        self._random = np.random.default_rng(seed)
+        self._random = np.random.default_rng([seed, run] if run else seed)
         start, classes = torch.Generator().manual_seed(seed), labelled.classes.shape[1]
         self.network = Hgat(graph.node_types, classes, recipe.network, start, multi_label, similar)
         #: The share of an answer that is to come from the similar texts' answers.
@@ -252,6 +254,14 @@ class Trainer:
         torch.autograd.backward(loss)
         self._optimiser.step()
         return loss.item()
+
+
+def averaged(networks: Sequence[Hgat]) -> Hgat:
+    """Give the first network the mean weights of all, which must have had the same start."""
+    weights = [network.state_dict() for network in networks]
+    means = {name: torch.stack([own[name] for own in weights]).mean(0) for name in weights[0]}
+    networks[0].load_state_dict(means)
+    return networks[0]
 
 
 class BestStep:

@@ -11,7 +11,7 @@ from tests.graphs import clustered_graph
 from textkin_models.device import choose_device
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
-from textkin_models.hgat.training import Trainer
+from textkin_models.hgat.training import Trainer, averaged
 from textkin_schema.arrays import in_batches
 from textkin_schema.errors import InputError
 from textkin_schema.options.hgat import HgatRecipe
@@ -47,6 +47,18 @@ def test_a_model_depends_on_its_seed_and_on_no_earlier_training():
     torch.testing.assert_close(first, again, atol=0, rtol=0)
     assert not torch.equal(first["bias1"], other["bias1"])
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_the_mean_of_several_runs_is_a_network_that_classifies_well():
+    graph, labelled, classes = clustered_graph()
+    unlabelled = np.arange(len(labelled), len(classes))
+    runs = [Trainer(graph, labelled, SHORT, 0, CPU, run=run).fit(unlabelled) for run in range(2)]
+    first, second = (run.bias1.detach().clone() for run in runs)
+    network = averaged(runs)
+    assert not torch.equal(first, second)
+    torch.testing.assert_close(network.bias1.detach(), (first + second) / 2)
+    scores = Scorer(network, graph, 0.4).stored(np.arange(len(classes)))
+    assert (scores.argmax(1) == classes).mean() > 0.95
 
 
 def test_a_loss_that_is_not_a_number_stops_training():
