@@ -11,6 +11,8 @@ SPELLINGS = [
     *("%Y-%m-%d", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S.%f+02:00", "%Y/%m/%d %H:%M", "%Y%m%d"),
     *("%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M", "%d-%m-%y", "%Y.%m.%d", "%B %d, %Y"),
     *("%a, %d %b %Y %H:%M:%S -0700", "%a %b %d %H:%M:%S PDT %Y", "%d/%b/%y %I:%M %p"),
+    *("%a %d/%m/%Y", "%H:%M %d.%m.%Y", "%d. %m. %Y", "%d.%m.%Y.", "%Y. %m. %d.", "%Y年%m月%d日"),
+    *("%Y%m%d%H%M%S", "%d/%m/%Y-%H:%M"),
 ]
 
 
@@ -37,6 +39,19 @@ def test_a_run_of_days_is_read_in_any_spelling(spelling, first, count):
 )
 def test_other_values_are_no_dates(cells):
     assert Dates.of("thing", cells, named=False) is None
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_day_that_could_be_a_month_is_read_as_the_others_are(spelling):
+    days = [date(2031, 4, 3), date(2031, 4, 13)]
+    cells = [datetime(day.year, day.month, day.day, 9, 5).strftime(spelling) for day in days]
+    assert list(map(Dates.of("created", cells, named=False).read, cells)) == days
+
+
+def test_a_unix_time_is_not_taken_for_an_iso_date():
+    cells = ["1701011200000", "1901011200000"]
+    days = [date(2023, 11, 26), date(2030, 3, 29)]
+    assert list(map(Dates.of("created", cells, named=False).read, cells)) == days
 
 
 def test_an_order_that_was_guessed_is_known_to_be():

@@ -11,7 +11,10 @@ from dateutil import parser  # type: ignore[import-untyped]
 
 from textkin_schema.records.volumes import Period
 
-_NUMERIC = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)(?![\d./-])")
+# A weekday or a time may stand before such a date.
+_NUMERIC = re.compile(r"(?<![\d./:-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}(?!\d)|\d\d(?![./:-]?\d))")
+_YEAR_FIRST = re.compile(r"(\d{4})[./年년-] ?(\d\d?)[./月월-] ?(\d\d?)(?!\d)")
+_DIGITS_ONLY = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\d{4}|\d{6})")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _UNIX_TIME = re.compile(r"(1\d{9})(?:\d{3}|\.\d+)?")
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
@@ -40,7 +43,7 @@ class Dates:
         Of two orders that fit, dots mean the day first, and else the shorter span of time wins.
         """
         expected = named or bool(_DATE_NAME.search(name))
-        dotted = any((found := _NUMERIC.match(cell)) and found[2] == "." for cell in cells)
+        dotted = any(map(_is_dotted, cells))
 
         def fit(reading: Self) -> tuple[int, bool, timedelta]:
             days = sorted(filter(None, map(reading.read, cells))) or [date.min]
@@ -62,26 +65,34 @@ class Dates:
     def guesses_order(self, cells: Iterable[str]) -> bool:
         """Say whether these cells would be other dates, but as many, with day and month swapped."""
         other = Dates(not self.day_first, self.expected)
-        pairs = [(self.read(cell), other.read(cell)) for cell in cells if "." not in cell[:3]]
+        pairs = [(self.read(cell), other.read(cell)) for cell in cells if not _is_dotted(cell)]
         return all(b for a, b in pairs if a) and any(a != b for a, b in pairs)
 
     def _parse(self, cell: str) -> date | None:
+        # Some Unix times would pass for ISO dates of the 18th or the 20th century.
+        if self.expected and (seconds := _UNIX_TIME.fullmatch(cell)):
+            return datetime.fromtimestamp(int(seconds[1]), UTC).date()
+        digits = _DIGITS_ONLY.fullmatch(cell) if self.expected else None
+        if parts := digits or _YEAR_FIRST.match(cell):
+            return date(*map(int, parts.groups()))
         with suppress(ValueError):
             if self.expected or not cell[:5].isdecimal():
                 return datetime.fromisoformat(cell).date()
         if not (self.expected or _YEAR.search(cell)):
             return None
-        if numeric := _NUMERIC.match(cell):
+        if numeric := _NUMERIC.search(cell):
             day, month = (numeric[1], numeric[3]) if self.day_first else (numeric[3], numeric[1])
             form = "%d %m %Y" if len(numeric[4]) == 4 else "%d %m %y"
             return datetime.strptime(f"{day} {month} {numeric[4]}", form).date()
-        if self.expected and (seconds := _UNIX_TIME.fullmatch(cell)):
-            return datetime.fromtimestamp(int(seconds[1]), UTC).date()
         if _NUMBER.fullmatch(cell) and cell.count(".") != 2:
             return None
         # A cell that has no year gets that of the default, and so is no date.
         found: datetime = parser.parse(cell, default=datetime.min, ignoretz=True)
         return found.date()
+
+
+def _is_dotted(cell: str) -> bool:
+    return bool((found := _NUMERIC.search(cell[:_LONGEST])) and found[2] == ".")
 
 
 def start_of(day: date, period: Period) -> date:
