@@ -2,13 +2,14 @@
 
 A Project's `service` is a stack of the promoted models' numbers, for all its label columns. It is a
 single property, so a reader sees the model before a change or the one after it, and never a third.
-A Model that has been on the stack is `served`, which keeps it from being pruned.
+A Model that has been on the stack is `served`, which keeps it from being pruned. One that was
+trained while another was promoted is `untried` until it answers, and no rollback leads to it.
 """
 
 from collections.abc import Callable, Collection
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from neo4j import ManagedTransaction
+from neo4j import ManagedTransaction, Record
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.projects import project_uid, scoped
@@ -20,7 +21,8 @@ MATCH (p:Textkin {uid: $uid})
 RETURN coalesce(p.service, []),
        COLLECT { MATCH (m:Model:Textkin {project: $project})-[:TRAINED_ON]->(g)
                  WHERE coalesce(m.target, '') = $target
-                 RETURN [m.number, [m.uid, coalesce(g.erasures, 0)]] }
+                 RETURN [m.number, [m.uid, coalesce(g.erasures, 0)]] },
+       COLLECT { MATCH (m:Model:Textkin {project: $project}) WHERE m.untried RETURN m.number }
 """
 _LOCK = "MATCH (p:Textkin {uid: $uid}) SET p.lock = true REMOVE p.lock"
 _WRITE = "MATCH (p:Textkin {uid: $uid}) SET p.service = $stack"
@@ -28,9 +30,11 @@ _WRITE = "MATCH (p:Textkin {uid: $uid}) SET p.service = $stack"
 _MARK = """
 MATCH (m:Model:Textkin {project: $project}) WHERE m.number IN $numbers
 SET m.served = $served
+REMOVE m.untried
 WITH m WHERE m:Model
 RETURN m.number
 """
+_TRY = "MATCH (m:Model:Textkin {project: $project, number: $number}) REMOVE m.untried"
 
 
 class Lineup(NamedTuple):
@@ -39,14 +43,19 @@ class Lineup(NamedTuple):
     stack: list[int]
     #: Each model's stamp changes when a loaded copy of it goes stale.
     stamps: dict[int, list[int]]
+    untried: list[int]
+
+    @classmethod
+    def of(cls, found: Record) -> Self:
+        return cls(found[0], dict(found[1]), found[2])
 
     @property
     def serving(self) -> Serving:
         promoted = [number for number in self.stack if number in self.stamps]
         newest = max(self.stamps, default=None)
         model = promoted[-1] if promoted else newest
-        # Before the first promotion, each model answered until the next was trained.
-        older = sorted(number for number in self.stamps if number < (model or 0))
+        # With none promoted, each model answered until the next was trained.
+        older = sorted(n for n in self.stamps if n < (model or 0) and n not in self.untried)
         previous = next(reversed(older + promoted[:-1]), None)
         return Serving(model=model, promoted=bool(promoted), newest=newest, previous=previous)
 
@@ -56,7 +65,7 @@ class Lineup(NamedTuple):
 
 def lineup(store: Store, project: str) -> Lineup:
     found = store.read(_READ, uid=project_uid(project), **scoped(project))
-    return Lineup(found[0][0], dict(found[0][1])) if found else Lineup([], {})
+    return Lineup.of(found[0]) if found else Lineup([], {}, [])
 
 
 def serving(store: Store, project: str) -> Serving:
@@ -91,7 +100,12 @@ def roll_back(store: Store, project: str, expected: int | None) -> Serving:
 
 def demote(store: Store, project: str) -> Serving:
     """Let the newest model answer again, whichever that comes to be."""
-    return _change(store, project, lambda _, now: now.without(now.stamps))
+
+    def stacked(tx: ManagedTransaction, now: Lineup) -> list[int]:
+        tx.run(_TRY, project=project, number=now.serving.newest).consume()
+        return now.without(now.stamps)
+
+    return _change(store, project, stacked)
 
 
 def release(store: Store, project: str, numbers: Collection[int]) -> None:
@@ -114,12 +128,10 @@ def _change(
 ) -> Serving:
     def change(tx: ManagedTransaction) -> Serving:
         tx.run(_LOCK, uid=project_uid(project)).consume()
-        stack, stamps = tx.run(_READ, uid=project_uid(project), **scoped(project)).single(
-            strict=True
-        )
-        stack = stacked(tx, Lineup(stack, dict(stamps)))
+        (found,) = tx.run(_READ, uid=project_uid(project), **scoped(project))
+        stack = stacked(tx, now := Lineup.of(found))
         tx.run(_WRITE, uid=project_uid(project), stack=stack or None).consume()
-        return Lineup(stack, dict(stamps)).serving
+        return now._replace(stack=stack).serving
 
     return store.transact(change)
 

@@ -32,9 +32,13 @@ SET j.lock = true REMOVE j.lock
 WITH j WHERE j.model IS NULL AND j.state = 'running' AND NOT j.cancel
 MATCH (p:Textkin {uid: $project}), (m:DraftModel:Textkin {uid: $uid}), (g:Textkin {uid: $graph})
 SET p.last_model = p.last_model + 1, p.trainings = (p.trainings + $training)[-200..]
+WITH j, p, m, g, EXISTS {
+    MATCH (other:Model:Textkin {project: p.name})
+    WHERE other.number IN p.service AND coalesce(other.target, '') = coalesce(j.target, '')
+} AS untried
 REMOVE m:DraftModel
 SET m:Model, m.number = p.last_model, m.method = $method, m.info = $info, m.tally = $tally,
-    m.target = j.target, j.model = p.last_model
+    m.target = j.target, m.untried = nullIf(untried, false), j.model = p.last_model
 CREATE (m)-[:TRAINED_ON]->(g)
 """
 _OF_JOB = "MATCH (j:Textkin {uid: $job}) WHERE j.model IS NOT NULL RETURN j.model"

@@ -86,3 +86,13 @@ def test_a_new_kind_of_text_is_no_split(trained):
     trained.train(**QUICK)
     found = trained.models.compare(1, 2, ["plum jam in a jar"])
     assert (found.splits, found.disagreements[0].answers) == ([], (["fruit"], ["jam"]))
+
+
+def test_no_rollback_leads_to_a_model_that_never_answered(trained):
+    models = trained.models
+    models.promote(1)
+    for seed in (2, 3):
+        trained.train(**QUICK, seed=seed)
+    assert (models.demote().model, models.serving().previous) == (3, 1)
+    trained.train(**QUICK, seed=4)
+    assert [models.rollback().model for _ in range(2)] == [3, 1]
