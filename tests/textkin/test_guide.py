@@ -16,14 +16,17 @@ QUICKER = ["--entities", "none", "--set", "steps=40", "--set", "self_training_st
 @pytest.mark.slow
 def test_the_guide_leads_to_a_router_that_knows_the_new_class(command, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(EXAMPLES / "router", tmp_path / "router"))
+    first, *lines = "".join(blocks("docs/guide.md", "sh")).splitlines()
+    assert first == "export TEXTKIN_PROJECT=inbox"
     monkeypatch.setenv("TEXTKIN_PROJECT", name := new_name())
     said = {}
-    for line in "".join(blocks("docs/guide.md", "sh")).splitlines():
+    for line in lines:
         _, *typed = shlex.split(line.replace("inbox:", f"{name}:"), comments=True)
         status, said[typed[0]], error = command(*typed, *(QUICKER if typed[0] == "train" else []))
         assert status == int(line.partition("# exits with ")[2] or 0), (line, error)
 
     assert "New group" in said["drift"] and "Model 1 stays in service" in said["train"]
+    assert read_csv(tmp_path / "router" / "next.csv")[0]["suggested_cluster"] in said["drift"]
     assert "created, by week" in said["volumes"]
     project = Project(name)
     assert project.models.list()[0].graph == Project(f"{name}:urgency").models.list()[0].graph
