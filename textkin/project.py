@@ -247,6 +247,11 @@ class Project(StoredProject):
                 sync, choice = rest.pop("sync", False), rest.pop("as_source", None)
                 training = TrainRequest.of(rest)
                 file = stack.enter_context(self._arriving(source, training.reading, choice, True))
+                if not target_of(self._name or ""):
+                    targets.require_one_column(
+                        [*projects.targets(self._store, file.project), *file.table.layout.targets],
+                        "ingest the file, and then train and classify each column by itself",
+                    )
                 opening = self._verbs_for(file).run(file, training, abstain, sync)
             elif verb == "ingest" and source is not None:
                 sync, choice = rest.pop("sync", False), rest.pop("as_source", None)
@@ -254,6 +259,11 @@ class Project(StoredProject):
                 opening = Verbs(self._store, file.project).ingest(file, sync)
             elif verb == "classify":
                 model, options = rest.pop("model", None), rest.pop("options", None)
+                if source is not None and model is None:
+                    targets.require_one_column(
+                        targets.trained_targets(self._store, self.name),
+                        "name the main column's --model, and for another --project PROJECT:COLUMN",
+                    )
                 how = reading_for(self._store, self.name, model, read_options(rest))
                 given = stack.enter_context(open_optional(source, how))
                 opening = self._verbs.classify(_rows(given), how, model, options, abstain)
@@ -268,10 +278,7 @@ class Project(StoredProject):
                     "What can be left to the workers is classify, run or ingest with a file, "
                     "and train, evaluate, suggest or audit without one."
                 )
-            job = stack.enter_context(opening).detach()
-        if job.hands_out_predictions and source is not None and job.target is None:
-            targets.warn_of_passed_over(self._store, job.project)
-        return job
+            return stack.enter_context(opening).detach()
 
     def suggest(
         self,

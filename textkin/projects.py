@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from textkin.client.arguments import StrPath
-from textkin.project import Project
+from textkin.contents.labels import new_cause
 from textkin.upkeep import archive, deletion
 from textkin.upkeep.backup import ConfirmReplace, check, restore
 from textkin_graphstore import projects
@@ -53,12 +53,7 @@ class Projects:
         store = open_store(self._settings)
         if not target_of(name := projects.resolve(store, name)):
             return deletion.delete_project(store, self.get(name).name)
-        column = Project(name, settings=self._settings)
-        if numbers := [model.number for model in column.models.list()]:
-            column.models.demote()
-            column.models.delete(*numbers)
-        column.labels.delete(*column.labels.list())
-        projects.drop_target(store, name)
+        deletion.delete_column(store, name, new_cause("delete", "all labels"))
 
     def restore(
         self, backup: StrPath, *, replace: bool | ConfirmReplace = False, dry_run: bool = False

@@ -8,7 +8,7 @@ from textkin_graphstore.connection import Store
 from textkin_schema.errors import InputError
 from textkin_schema.keys import label_key, uid
 from textkin_schema.limits import MAX_TARGETS
-from textkin_schema.scope import MAIN, scope, target_of
+from textkin_schema.scope import MAIN, address_of, scope, target_of
 
 #: The name of an estimator's temporary project begins with this prefix.
 SCRATCH = "textkin-scratch-"
@@ -156,8 +156,15 @@ def targets(store: Store, project: str) -> list[str]:
 def add_targets(store: Store, project: str, names: list[str]) -> None:
     """Add label columns. One that was among the other columns is so no longer."""
     if names:
-        if len({*names, *targets(store, project)}) > MAX_TARGETS:
+        known = targets(store, project)
+        if len({*names, *known}) > MAX_TARGETS:
             raise InputError(f"A project can have {MAX_TARGETS} further label columns.")
+        for address in (address_of(scope(project, name)) for name in names if name not in known):
+            if store.read(_STATE, uid=project_uid(address)):
+                raise InputError(
+                    f"There is a project {address!r}, so a label column cannot have that address. "
+                    "Rename the column, or delete that project."
+                )
         store.write(ADD_TARGETS, uid=project_uid(project), targets=names)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.corpus import QUICK, made_up, new_project, rows
 from tests.noisy import noisy
-from textkin import InputError
+from textkin import InputError, Jobs
 from textkin_graphstore.corpus.columns import OWN
 
 
@@ -93,3 +93,16 @@ def test_columns_are_properties_that_never_take_the_place_of_ours():
     ] == [*("their key", "their column_key", "north", "fruit")]
     theirs.train(**QUICK)
     assert "their self" in dict(theirs.subgraph("n0").to_networkx().nodes(data="self")).values()
+
+
+def test_a_deleted_text_leaves_no_value_in_the_figures_by_group():
+    project = new_project([one | {"customer": f"client {one['id']}"} for one in made_up(18)])
+    project.train(**QUICK)
+
+    def on_record():
+        return "".join(job.model_dump_json() for job in Jobs().list(project.name))
+
+    project.evaluate(by="customer")
+    assert "client n7" in on_record()
+    project.texts.delete("n7")
+    assert "client n7" not in on_record()

@@ -4,13 +4,16 @@ import json
 import random
 
 import pytest
+from pydantic import SecretStr
 
 from tests.corpus import QUICK, SUBJECTS, made_up, new_name, new_project, read_csv, rows, write_csv
 from tests.rounding import about
 from tests.snapshots import fresh_answers
-from textkin import ExportedModel, InputError, Project, Projects
+from textkin import ExportedModel, InputError, Jobs, Project, Projects
 from textkin.files.table import open_table
+from textkin_graphstore.explore.examples import examples
 from textkin_schema.rows import ReadOptions
+from textkin_schema.settings import load_settings
 
 GIVEN = """
 MATCH (t:Text {project: $project})-[r:LABELED]->(l) WHERE coalesce(l.target, '') = $column
@@ -144,6 +147,7 @@ def test_each_column_keeps_and_promotes_its_own_models(project):
         project.models.promote(5)
 
     main, labels = given(project), given(project, "Category")
+    urgency.models.pin(4)
     Projects().delete(f"{project.name}:category")
     assert (given(project), given(project, "Category"), project.status().targets) == (main, [], [])
     assert fresh_answers(project, ["a plum"]) == about(answers)
@@ -173,6 +177,39 @@ def test_files_for_people_bring_each_label_back_to_its_column(project, tmp_path)
             one.ingest([{"text": "a pear", "label": "fruit"}], **arguments)
     with pytest.raises(InputError, match="two purposes"):
         project.ingest(tickets(), label_column="category")
+
+
+def test_one_job_is_not_left_to_answer_for_several_columns(project, tmp_path):
+    settings = load_settings().model_copy(update={"broker_url": SecretStr("memory://")})
+    file, jobs, new = write_csv(tmp_path / "in.csv", tickets()), Jobs().list(), new_name()
+    for name, verb, arguments in (
+        (project.name, "classify", {}),
+        (project.name, "run", {}),
+        (new, "run", {"also_predict": "Category"}),
+    ):
+        with pytest.raises(InputError, match="'Category' would get no answers"):
+            Project(name, settings=settings).submit(verb, file, **arguments)
+    assert Jobs().list()[0].id == jobs[0].id
+    assert new not in [one.name for one in Projects().list()]
+
+
+def test_the_ready_queries_keep_to_the_column_that_is_addressed(project):
+    queries = {one.title: one.query for one in examples("hgat")}
+    for one, labels in ((project, {*SUBJECTS}), (target(project), {"high", "low"})):
+        for title in ("Texts for each label", "The telling words of each label"):
+            assert {row[0] for row in rows(one, queries[title])} == labels
+
+
+def test_a_project_whose_name_has_a_colon_keeps_it():
+    project = new_project(records := made_up(9))
+    (namesake := Project(f"{project.name}:truth")).ingest(records[:4])
+    with pytest.raises(InputError, match="cannot have that address"):
+        project.ingest(records, also_predict="truth")
+    assert (project.status().targets, namesake.status().texts) == ([], 4)
+    namesake.ingest(records[:4], also_predict="truth")
+    assert Project(f"{namesake.name}:truth").status().labelled == 4
+    Projects().delete(namesake.name)
+    assert project.ingest(records, also_predict="truth").targets
 
 
 def test_a_column_that_becomes_a_target_is_no_other_column_any_more():

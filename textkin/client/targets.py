@@ -71,12 +71,12 @@ def trained_targets(store: Store, project: str) -> list[str]:
     return [target for target in further if service.serving(store, scope(project, target)).model]
 
 
-def warn_of_passed_over(store: Store, project: str) -> None:
-    for target in _further(store, project):
-        logger.warning(
-            "A job is about one label column, so %r gets no answers. Leave it another, with "
-            "--project %r.",
-            *(target, scope(project, target)),
+def require_one_column(further: Sequence[str], instead: str) -> None:
+    """Refuse to leave one job to the workers where the call would cover further columns."""
+    if further:
+        raise InputError(
+            f"One job answers for one label column, and {further[0]!r} would get no answers, so "
+            f"nothing was started. Leave out --detach, or {instead}."
         )
 
 

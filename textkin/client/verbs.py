@@ -280,9 +280,9 @@ class Verbs:
                 job.send("remove", [b""])
             # The project is made only now, so that a file that cannot be read leaves none behind.
             projects.create_project(store, project)
+            projects.add_targets(store, project, table.layout.targets)
             projects.add_columns(store, project, feed.columns(), table.layout.text_column)
             write_uploads(store, project, [kept] if kept else [])
-            projects.add_targets(store, project, table.layout.targets)
             if training:
                 linked = options.train.recipe.linked_columns
                 job.send("classify", question_parts(table.rows(), linked))

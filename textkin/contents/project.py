@@ -98,7 +98,7 @@ class StoredProject:
         max_bytes: int | None = None,
     ) -> QueryResult:
         """Run a read-only query, with `$project`, the default `$model` and its `$graph` bound."""
-        bound: dict[str, object] = {"project": self.name, "model": None, "graph": None}
+        bound: dict[str, object] = projects.scoped(self.name) | {"model": None, "graph": None}
         if number := service.serving(self._store, self.name).model:
             graph = trained.find_model(self._store, self.name, number).graph
             bound |= {"model": number, "graph": graph.id}

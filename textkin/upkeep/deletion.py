@@ -1,4 +1,4 @@
-"""Deletes a whole project, or erases texts from it and from whatever else has a copy."""
+"""Deletes a project or a label column, or erases texts and every copy of them."""
 
 import logging
 from collections.abc import Sequence
@@ -8,18 +8,19 @@ import numpy as np
 from textkin.upkeep.quotations import Quotations
 from textkin_graphstore import members, projects
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus import history
+from textkin_graphstore.corpus import history, relabelling
 from textkin_graphstore.corpus.caches import Annotations, all_vectors
 from textkin_graphstore.corpus.texts import list_texts, text_key
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.members import delete_nodes, delete_together
-from textkin_graphstore.model.uploads import delete_originals
+from textkin_graphstore.model import service, trained
+from textkin_graphstore.model.uploads import delete_originals, prune_uploads
 from textkin_graphstore.upkeep import erasure
 from textkin_graphstore.work import jobs
 from textkin_schema.keys import body_digest
 from textkin_workers.encoding import forget_tuned
 from textkin_workers.methods import METHODS
-from textkin_workers.pruning import bodies_read
+from textkin_workers.pruning import bodies_read, delete_unused
 from textkin_workers.runner.holding import ALL_JOBS, holding
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,22 @@ logger = logging.getLogger(__name__)
 def delete_project(store: Store, project: str) -> None:
     with holding(store, project, "a deletion", ALL_JOBS, unfinished=True):
         wipe_project(store, project)
+
+
+def delete_column(store: Store, project: str, cause: history.Cause) -> None:
+    """Delete a target's models, and then its labels, which an undo can bring back."""
+    with holding(store, project, "a deletion", ALL_JOBS):
+        numbers = [model.number for model in trained.list_models(store, project)]
+        for number in numbers:
+            trained.pin_model(store, project, number, False)
+        service.demote(store, project)
+        service.release(store, project, numbers)
+        trained.withdraw_models(store, project, numbers)
+        prune_uploads(store, project)
+        delete_unused(store, project)
+        for name in projects.label_counts(store, project):
+            relabelling.delete_label(store, project, cause, name)
+        projects.drop_target(store, project)
 
 
 def wipe_project(store: Store, project: str) -> None:
@@ -81,6 +98,8 @@ def _empty_jobs(store: Store, project: str, quotations: Quotations) -> None:
     for job, findings in erasure.job_findings(store, project).items():
         if quotations.has_copy(findings):
             jobs.delete_job(store, job)
+    for job in erasure.jobs_with_groups(store, project):
+        jobs.delete_job(store, job)
     for job in erasure.ended_jobs_with_parts(store, project):
         if any(map(quotations.has_copy, erasure.job_contents(store, job))):
             jobs.mark_collected(store, job)

@@ -18,18 +18,19 @@ RETURN n, r, m
 """
 _OF_ANY_PROJECT = {
     "Labels and a few of their texts": """\
-MATCH (label:Label {project: $project})
+MATCH (label:Label {project: $project}) WHERE coalesce(label.target, '') = $target
 CALL (label) { MATCH (text)-[link:LABELED]->(label) RETURN text, link LIMIT 4 }
 RETURN text, link, label LIMIT 60""",
     "Texts for each label": """\
-MATCH (label:Label {project: $project})
+MATCH (label:Label {project: $project}) WHERE coalesce(label.target, '') = $target
 RETURN label.name AS label, COUNT { (label)<-[:LABELED]-() } AS texts
 ORDER BY texts DESC""",
 }
 _OF_FAMILY = {
     "hgat": {
         "A labelled text and its kin": """\
-MATCH (:Label {project: $project})<-[:LABELED]-(text)
+MATCH (label:Label {project: $project})<-[:LABELED]-(text)
+WHERE coalesce(label.target, '') = $target
 WITH text LIMIT 1
 MATCH (text)-[link {graph: $graph}]->(kin)
 RETURN text, link, kin""",
@@ -38,7 +39,7 @@ MATCH (topic:Topic {graph: $graph})
 RETURN topic.words AS words, COUNT { (topic)<-[:ABOUT]-() } AS texts
 ORDER BY texts DESC LIMIT 10""",
         "The telling words of each label": """\
-MATCH (label:Label {project: $project})
+MATCH (label:Label {project: $project}) WHERE coalesce(label.target, '') = $target
 CALL (label) {
     MATCH (label)<-[:LABELED]-(text) WITH text LIMIT 200
     MATCH (text)-[use:USES {graph: $graph}]->(word) WHERE NOT coalesce(word.filler, false)
@@ -47,7 +48,7 @@ CALL (label) {
 }
 RETURN label.name AS label, words""",
         "Topics that labels share": """\
-MATCH (label:Label {project: $project})
+MATCH (label:Label {project: $project}) WHERE coalesce(label.target, '') = $target
 CALL (label) {
     MATCH (label)<-[given:LABELED]-(text)-[about:ABOUT {graph: $graph}]->(topic)
     RETURN given, text, about, topic LIMIT 5

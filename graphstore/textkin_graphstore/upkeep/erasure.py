@@ -1,5 +1,6 @@
 """Finds and deletes what a text leaves in the store beside its own node."""
 
+import json
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -38,6 +39,10 @@ RETURN j.id
 _FINDINGS = """
 MATCH (j:Job:Textkin {project: $project})
 WHERE j.kind IN ['suggest', 'audit', 'discover', 'drift'] AND j.result IS NOT NULL
+RETURN j.id, j.result
+"""
+_EVALUATIONS = """
+MATCH (j:Job:Textkin {project: $project, kind: 'evaluate'}) WHERE j.result IS NOT NULL
 RETURN j.id, j.result
 """
 _PARTS = "MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p:Textkin) RETURN p.uid"
@@ -82,6 +87,12 @@ def ended_jobs_with_parts(store: Store, project: str) -> list[str]:
 def job_findings(store: Store, project: str) -> dict[str, str]:
     """Map each job whose result quotes texts to that result, as JSON."""
     return {found[0]: found[1] for found in store.read(_FINDINGS, project=project)}
+
+
+def jobs_with_groups(store: Store, project: str) -> list[str]:
+    """List the evaluations whose groups are named by the values of texts in another column."""
+    found = store.read(_EVALUATIONS, project=project)
+    return [job for job, result in found if json.loads(result)["evaluation"].get("groups")]
 
 
 def job_contents(store: Store, job: str) -> Iterator[bytes]:
