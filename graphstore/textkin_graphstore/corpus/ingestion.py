@@ -149,12 +149,21 @@ def remove_missing(store: Store, project: str, intake: Intake, cause: Cause) -> 
 
 
 def give_up(
-    tx: ManagedTransaction, project: str, source: int, keys: list[int], targets: list[str] | None
+    tx: ManagedTransaction,
+    project: str,
+    source: int,
+    keys: list[int],
+    targets: list[str] | None,
+    leaving: bool = False,
 ) -> int:
-    """Take a source's labels in `targets` off texts, or with None retire them, and count them."""
+    """Take a source's labels in `targets` off texts, or with None retire them, and count them.
+
+    A source that is `leaving` the project retracts nothing. So a copy of it keeps the labels that
+    it repeats, and the texts remember what the source said, for when it comes back.
+    """
     if targets is None:
         return int(sum(tx.run(_RETIRE, keys=keys, project=project_uid(project)).value()))
-    return _take_back(tx, project, source, keys, targets)
+    return _take_back(tx, project, source, keys, targets, leaving)
 
 
 def delete_retired(store: Store, uids: Ints) -> None:
@@ -163,9 +172,16 @@ def delete_retired(store: Store, uids: Ints) -> None:
 
 
 def _take_back(
-    tx: ManagedTransaction, project: str, source: int, keys: list[int], targets: list[str]
+    tx: ManagedTransaction,
+    project: str,
+    source: int,
+    keys: list[int],
+    targets: list[str],
+    leaving: bool,
 ) -> int:
     found, known = matching.lock_named(tx, keys), sources.provenances(tx, project)
+    if leaving:
+        known = {n: one.model_copy(update={"echoes": False}) for n, one in known.items()}
     texts = [text for key in keys for text in found.get(key, ()) if text.key == key]
     changed = set()
     for target in targets:
@@ -173,7 +189,7 @@ def _take_back(
         labels = {key: taken_back(known, own, [source]) for key, own in marks.items()}
         write_labels(tx, scope(project, target), labels)
         for own in marks.values():
-            if source in own.says:
+            if source in own.says and not leaving:
                 own.says[source] = 0
         changed |= {key for key, own in marks.items() if len(labels[key]) < len(own.labels)}
     changes = [(text.key, _membership(text) | mark_properties(text.targets)) for text in texts]

@@ -19,7 +19,7 @@ from textkin_graphstore.corpus.sources import source_uid
 from textkin_graphstore.projects import ADD_TARGETS, label_uid, project_uid
 from textkin_schema.scope import MAIN, scope
 
-_BY_FILE = ("ingest", "run", "sync", "remove")
+_BY_FILE = ("ingest", "run", "sync")
 
 _RESTORE_SOURCE = "MATCH (s:Textkin {uid: $uid}) REMOVE s:RemovedSource SET s:Source"
 _RETIRED = "UNWIND $uids AS uid MATCH (t:Textkin {uid: uid}) WHERE t:RetiredText RETURN uid"

@@ -139,6 +139,37 @@ def test_a_removed_source_takes_only_what_is_its_own_and_can_come_back(api, two_
     assert stored(project) == before | {"n17": (before["n17"][0], ["birds"])}
 
 
+def test_the_labels_that_a_removed_source_had_replaced_return(tmp_path):
+    def file(name, *labels):
+        rows = zip(made_up(8), (*labels, "fruit", "tools", "birds", "fruit"), strict=True)
+        return write_csv(tmp_path / name, [one | {"label": label} for one, label in rows])
+
+    def labels():
+        return ["|".join(stored(project)[f"n{number}"][1]) for number in range(4)]
+
+    project = new_project(file("a.csv", "fruit", "birds|tools", "birds", ""))
+    project.ingest(file("b.csv", "tools", "fruit", "fruit", "tools"))
+    project.ingest(file("c.csv", "birds", "", "", ""))
+    project.texts.relabel("n2", labels="tools")
+    project.labels.rename("birds", "wings")
+    project.sources.remove(2)
+    assert labels() == ["wings", "tools|wings", "tools", ""]
+    project.sources.remove(3)
+    assert labels() == ["fruit", "tools|wings", "tools", ""]
+    project.labels.undo()
+    project.labels.undo()
+    assert labels() == ["wings", "fruit", "tools", "tools"]
+    project.sources.remove(3)
+    assert labels() == ["tools", "fruit", "tools", "tools"]
+    project.sources.remove(2)
+    assert labels() == ["fruit", "tools|wings", "tools", ""]
+
+    # A copy keeps the labels that it repeats when its original goes, even after an undo.
+    project.labels.undo()
+    project.sources.remove(1)
+    assert stored(project)["n4"][1] == ["fruit"]
+
+
 def test_a_kept_file_is_backed_up_and_goes_with_any_text_of_it(store, two_files, tmp_path):
     project = two_files
 

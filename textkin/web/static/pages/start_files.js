@@ -73,7 +73,7 @@ function consequences({ texts, labelled_here, shared }) {
       `This removes the ${counted(texts, "text")} that no other file has`,
       labelled_here > 0 && `, including ${number(labelled_here)} that you labelled here`,
       ".",
-      shared > 0 && ` Another ${number(shared)} stay, without the labels that this file gave.`,
+      shared > 0 && ` Another ${number(shared)} stay, without the labels that only this file gave.`,
     ),
     h("p.soft", "The Labels page can undo it."),
   ];
