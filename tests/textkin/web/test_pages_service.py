@@ -129,7 +129,7 @@ def test_explore_builds_a_graph_before_there_is_a_model(page, address):
 
 
 def test_drift_shows_a_new_kind_of_text_and_no_change_in_the_old(
-    page, address, trained, axe, tmp_path
+    page, address, api, trained, axe, tmp_path
 ):
     def check(records):
         page.get_by_label("A file of new").set_input_files(write_csv(tmp_path / "new.csv", records))
@@ -140,6 +140,8 @@ def test_drift_shows_a_new_kind_of_text_and_no_change_in_the_old(
     expect(page.get_by_role("heading", name="No change was found")).to_be_visible()
     check(batch([*made_up(30, seed=1), *NEW]))
     expect(page.get_by_role("heading", name="The texts have changed")).to_be_visible()
+    # A check changes nothing, so the strip of every page does not take it for a classification.
+    assert "drift" not in {job["kind"] for job in api.read("/activity.json", project=trained.name)}
     page.reload()
     expect(page.locator(".groups h3")).to_contain_text([f"({len(NEW)} texts)"])
     settle(page)

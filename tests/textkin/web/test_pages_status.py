@@ -172,5 +172,14 @@ def test_no_message_of_the_servers_names_a_flag_or_a_command_on_a_page(page, add
         "The project's model 2 is pinned. Run `textkin models unpin 2` first.": (
             "The project's model 2 is pinned."
         ),
+        "The download failed. Connect to the network, or give a folder with --encoder.": (
+            "The download failed. Connect to the network."
+        ),
+        "Two columns were read as classes. To change that, pass --label-column.": (
+            "Two columns were read as classes. To change that, use “Labels are in”."
+        ),
+        "--target-precision needs scores. Label more, and train without --no-evaluate.": (
+            "Keeping a share of the answers right needs scores. Label more, and train again."
+        ),
     }
     assert page.evaluate(REWORD, list(examples)) == list(examples.values())

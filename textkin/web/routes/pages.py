@@ -21,7 +21,7 @@ _DOCS_POLICY = POLICY.partition("require-")[0] + "style-src 'self' 'unsafe-inlin
 _CHANGING = [
     kind
     for kind, steps in STEPS.items()
-    if {"write", "fit", "classify"} & set(steps) and kind != "classify"
+    if {"write", "fit", "classify"} & set(steps) and kind not in ("classify", "drift")
 ]
 _JOBS_FOLLOWED = 8
 

@@ -45,6 +45,9 @@ const REMEDIES = [
   [/ in project \uE000\d+\uE001(?=, so nothing)/g, ""],
   [/End --out in \.csv or \.parquet/g, "Download it as CSV or Parquet"],
   [/name its source with --as-source/g, "it is unclear which is meant"],
+  [/--target-precision needs/g, "Keeping a share of the answers right needs"],
+  [/train without --no-evaluate/g, "train again"],
+  [/--effort high tunes/g, "High effort tunes"],
   [/\bTEXTKIN_\w+/g, "the server’s $&"],
   [/--set (\w+=\w+)/g, "the option $1"],
   [/--(method|encoder|effort) ([\w/.-]*\w)/g, "the $1 $2"],
@@ -55,10 +58,13 @@ const REMEDIES = [
     (_, verb, flag, ...values) =>
       `${like(verb, "set")} --${flag} to ${values.slice(0, 2).filter(Boolean).join(" or ")}`,
   ],
+  [new RegExp(`\\b([Pp]ass) (?=${flags(CONTROLS)})`, "g"), (_, verb) => `${like(verb, "use")} `],
   [new RegExp(flags(CONTROLS), "g"), (_, flag) => `“${CONTROLS[flag]}”`],
 ];
 const FLAG = /(?<![\w-])--([a-z][\w-]*)/g;
 const COMMAND = /`(?:textkin|pip) [^`]*`/g;
+/** A sentence's other remedies still help where its last one is for the command line. */
+const LAST_REMEDY = /, or [^,]*(?=\.$)/;
 const QUOTATION = /(?<!\w)(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|“[^”\n]*”)(?!\w)/g;
 
 /**
@@ -71,7 +77,10 @@ export function forPages(message) {
   for (const [pattern, replacement] of REMEDIES) text = text.replace(pattern, replacement);
   const [cause, ...others] = text.split(/(?<=[.?])(?=\s+[^a-z\s]|\s+the )/);
   const plain = cause.replace(FLAG, "“$1”").replace(COMMAND, "the command line");
-  const kept = others.filter((one) => one.search(FLAG) < 0 && one.search(COMMAND) < 0);
+  const isPlain = (words) => words.search(FLAG) < 0 && words.search(COMMAND) < 0;
+  const kept = others
+    .map((one) => one.replace(LAST_REMEDY, (remedy) => (isPlain(remedy) ? remedy : "")))
+    .filter(isPlain);
   return [plain, ...kept]
     .join("")
     .replace(/`([^`]*)`/g, "“$1”")
