@@ -39,6 +39,13 @@ def test_the_word_that_gives_a_text_away_comes_first(plain):
     assert "hammer" in found.nearest_labelled[0].text
 
 
+def test_a_word_that_the_summary_names_is_listed_however_slight(plain):
+    found = plain.explain(" ".join([*SUBJECTS["tools"], *SUBJECTS["fruit"], "zzz"]))
+    assert "zzz" not in {one.word for one in found.strongest_words()}
+    found.deciding_words.append("zzz")
+    assert {one.word for one in found.strongest_words()} > set(found.deciding_words)
+
+
 def test_another_label_can_be_explained(plain):
     effects = {
         label: {e.name: e.effect for e in plain.explain("pear and owl", label=label).evidence}
@@ -71,6 +78,8 @@ def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
     assert by_id.prediction.id == stored.id and by_id.evidence == about(by_body.evidence)
     assert by_id.words == about(by_body.words)
     assert {piece.kind for piece in by_id.evidence} == {"text", "word"}
+    attended = {kind for kind, share in by_id.type_attention.items() if share}
+    assert attended == {"Text", "Word", "itself"}
     similar = [piece for piece in by_id.evidence if piece.kind == "text"]
     assert len(similar) == 15
     for piece in similar:

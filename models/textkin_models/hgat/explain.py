@@ -51,9 +51,8 @@ class HgatExplainer:
             zip(attention.indices.tolist(), attention.data / attention.sum(), strict=True)
         )
         channels = [*(kind.name for kind in graph.node_types), ITSELF]
-        by_type = zip(
-            channels, self._scorer.type_attention(whole, copies)[0].tolist(), strict=False
-        )
+        alpha = self._scorer.type_attention(whole, copies)[0]
+        by_type = zip(channels, np.where(alpha > _IGNORED, alpha, 0).tolist(), strict=False)
 
         # A dropped edge leaves its weight to other texts, which may speak for the label more
         # strongly. That does not make a text of the label's own class speak against it.

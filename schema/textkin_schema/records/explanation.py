@@ -95,9 +95,10 @@ class Explanation(BaseModel):
     cypher: str | None = None
 
     def strongest_words(self) -> list[WordEffect]:
-        """Return the few words that move the score most, for the label or against it."""
-        by_size = sorted(self.words, key=lambda one: -abs(one.effect))[:_WORDS_SHOWN]
-        return sorted(by_size, key=lambda one: -one.effect)
+        """Return the words that the summary names, and the few that move the score most."""
+        named = self.deciding_words
+        ranked = sorted(self.words, key=lambda one: (one.word not in named, -abs(one.effect)))
+        return sorted(ranked[:_WORDS_SHOWN], key=lambda one: -one.effect)
 
     def _repr_html_(self) -> str:
         """Show the sentence, the words and the labelled texts in a notebook."""

@@ -30,8 +30,9 @@ PIXELS_OF = """(drawing, name) => {
 
 
 def test_why_explains_a_text_as_it_is_stored_with_its_words_marked(page, address):
-    project = new_project([*made_up(45, 24), {"id": "mail", "text": LINES, "label": "tools"}])
-    project.train(**QUICK)
+    records = [*made_up(45, 24), {"id": "mail", "text": LINES, "label": "tools"}]
+    project = new_project([one | {"desk": "AB"[at % 2]} for at, one in enumerate(records)])
+    project.train(**QUICK, link="desk")
     project.texts.relabel("mail", labels="birds")
     expected = project.explain(id="mail")
     assert "hammer" in expected.deciding_words
@@ -50,7 +51,19 @@ def test_why_explains_a_text_as_it_is_stored_with_its_words_marked(page, address
     assert quoted.inner_text().count("\n") == 3
     expect(quoted.locator("mark.backs", has_text="HAMMER")).to_have_text("HAMMER")
     expect(page.locator(".about")).to_contain_text(re.compile("Id mail.*Labelled birds"))
-    assert {"effect", "attention", "similar text"} <= set(page.locator("dt").all_inner_texts())
+    kinds, shares = {"word", "the text itself"}, page.locator("div.score")
+    # This model has no similar texts and no topics.
+    assert (expected.type_attention["Text"], expected.type_attention["Topic"]) == (0, 0)
+    assert set(shares.locator("> :first-child").all_inner_texts()) == kinds | {"column value: desk"}
+    terms = set(page.locator("dt").all_inner_texts())
+    assert terms == kinds | {"column value", "effect", "attention"}
+
+    # A word that the reason names is listed, however slight its own effect is.
+    slight = min(expected.words, key=lambda one: abs(one.effect)).word
+    told = expected.model_copy(update={"deciding_words": ["hammer", slight]}).model_dump_json()
+    page.route("**/explain", lambda r: r.fulfill(body=told, content_type="text/json"), times=1)
+    asked_by(page.get_by_role("button", name="Explain").click)
+    assert set(page.locator("td b").all_inner_texts()) == {"hammer", slight}
 
     box.fill("owl")
     box.press("Shift+Enter")
@@ -64,6 +77,13 @@ def test_why_explains_a_text_as_it_is_stored_with_its_words_marked(page, address
     expect(page.locator(".about")).not_to_contain_text("Id")
     page.reload()
     expect(box).to_have_value("owl\nwren gull")
+
+    settle(page)
+    box.fill("half a tho")
+    page.get_by_role("button", name="Retrain").click()
+    expect(page.locator("#status")).to_be_hidden()
+    settle(page)
+    expect(box).to_have_value("half a tho")
 
 
 @pytest.mark.parametrize("which", ["trained", "walked"])

@@ -2,7 +2,7 @@
 import { get, here, post } from "../api.js";
 import { colourOf } from "../colours.js";
 import { h, shortened } from "../dom.js";
-import { link, remember, view } from "../view.js";
+import { link, redraw, remember, view } from "../view.js";
 import * as ui from "../widgets.js";
 import { graphCards, points, strongest, terms } from "./why_evidence.js";
 
@@ -26,7 +26,11 @@ export default function why() {
   });
   // A text box changes line endings, so a stored text goes by its id until it is edited.
   let id = view.params.get("id");
-  input.oninput = () => (id = null);
+  input.oninput = () => {
+    id = null;
+    // A job that ends must not wipe a text that is being typed.
+    view.onJobEnd = () => {};
+  };
 
   const inBox = () => (id === null ? { text: input.value } : { id });
 
@@ -35,6 +39,7 @@ export default function why() {
     const build = async () => {
       const asked = ask();
       remember(asked);
+      view.onJobEnd = redraw;
       const [found, listed] = await Promise.all([
         post(here("/explain"), asked),
         asked.id && get(here("/texts"), { id: asked.id }),
@@ -169,8 +174,9 @@ function scores({ prediction, label }, choose) {
 }
 
 function words({ words, deciding_words }) {
-  const rows = strongest(words, WORDS_LISTED).map(({ word, effect, labels_without }) => [
-    h(deciding_words.includes(word) ? "b" : "span", { dir: "auto" }, word),
+  const isNamed = ({ word }) => deciding_words.includes(word);
+  const rows = strongest(words, WORDS_LISTED, isNamed).map(({ word, effect, labels_without }) => [
+    h(isNamed({ word }) ? "b" : "span", { dir: "auto" }, word),
     labels_without.length ? ui.chips(labels_without) : h("span.soft", "no label"),
     points(effect),
   ]);

@@ -21,13 +21,17 @@ const MEASURES = [
   ["attention", "The share of its weight that the model gives to a link, for any label."],
 ];
 
-const nameOf = (kind) => KINDS[kind.toLowerCase()]?.[0] ?? kind;
+/** Each linked column is a type of its own, such as Attribute:author. */
+const kindOf = (type) => type.split(":")[0].toLowerCase();
+const nameOf = (type) => type.replace(/^[^:]*/, (kind) => KINDS[kindOf(kind)]?.[0] ?? kind);
+/** A type that the text has no link to, or that the network ignores, has no share. */
+const attended = (shares) => Object.entries(shares).filter(([, share]) => share > 0);
 const hasAttention = (evidence) => evidence.some(({ attention }) => attention !== null);
 
-/** The pieces that move the score most, with those that speak for the label first. */
-export const strongest = (pieces, most) =>
+/** The named pieces and those that move the score most. Those for the label come first. */
+export const strongest = (pieces, most, isNamed = () => false) =>
   pieces
-    .toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect))
+    .toSorted((a, b) => isNamed(b) - isNamed(a) || Math.abs(b.effect) - Math.abs(a.effect))
     .slice(0, most)
     .sort((a, b) => b.effect - a.effect);
 
@@ -62,7 +66,7 @@ function graph(found) {
 function links({ evidence }) {
   const linked = evidence.filter(({ kind }) => kind !== "word");
   const rows = strongest(linked, EVIDENCE_LISTED).map(({ kind, name, labels, ...piece }) => [
-    [h("span", { dir: "auto" }, shortened(name, 160)), " ", ui.chips(labels)],
+    [h("span", { dir: "auto" }, shortened(name, 160)), " ", labels.length > 0 && ui.chips(labels)],
     h("span.soft", nameOf(kind)),
     piece.attention === null ? "" : percent(piece.attention, 1),
     points(piece.effect),
@@ -77,17 +81,18 @@ function links({ evidence }) {
 }
 
 function attention({ type_attention }) {
-  const rows = Object.entries(type_attention)
+  const rows = attended(type_attention)
     .sort((a, b) => b[1] - a[1])
-    .map(([kind, share]) =>
-      h("div.score", h("span", nameOf(kind)), ui.gauge(share, colourOfKind(kind))),
-    );
+    .map(([type, share]) => {
+      const name = h("span", nameOf(type).replace(":", ": "));
+      return h("div.score", name, ui.gauge(share, colourOfKind(kindOf(type))));
+    });
   return rows.length > 0 && ui.card("Where the attention went", h("div.stack.scores", rows));
 }
 
 export function terms({ evidence, type_attention, tokens }) {
-  const kinds = [...evidence.map(({ kind }) => kind), ...Object.keys(type_attention)];
-  const used = new Set(kinds.map((kind) => kind.toLowerCase()));
+  const types = attended(type_attention).map(([type]) => type);
+  const used = new Set([...evidence.map(({ kind }) => kind), ...types].map(kindOf));
   const meanings = [
     ...MEASURES.slice(0, hasAttention(evidence) ? 2 : 1),
     ...Object.entries(KINDS).flatMap(([kind, meaning]) => (used.has(kind) ? [meaning] : [])),
