@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +21,7 @@ from textkin.client.arguments import (
 )
 from textkin.client.feeding import questions
 from textkin.client.sources import is_file, open_source
-from textkin.exports.folder import ARRAYS, DESCRIPTION, read_description
+from textkin.exports.folder import ARRAYS, DESCRIPTION, GRAPH, read_description
 from textkin.exports.loading import load_export
 from textkin.files import output
 from textkin.files.table import Table
@@ -31,7 +31,7 @@ from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.payloads import Question
-from textkin_schema.records.reports import ClassifyReport
+from textkin_schema.records.reports import ClassifyReport, FileReport
 from textkin_schema.rows import Prediction, ReadOptions
 from textkin_schema.scope import MAIN
 from textkin_schema.scratch import scratch_folder
@@ -39,6 +39,9 @@ from textkin_schema.settings import Settings, load_settings
 
 # Iterating over a data frame, a dataset or an Arrow table would not give its texts.
 _OF_TABLES = "columns", "column_names"
+# A student spells out each unknown word once a batch, so it gains from large ones.
+_TEXTS_FOR_A_STUDENT = 4000
+_Asked = TypeVar("_Asked")
 
 
 class ExportedModel:
@@ -85,7 +88,7 @@ class ExportedModel:
         *,
         force: bool = False,
         **arguments: Unpack[ClassifyArgs],
-    ) -> ClassifyReport:
+    ) -> FileReport:
         """Write the source's rows to `out` with predictions, as `Project.classify_to` does."""
         abstain, reading = abstain_options(arguments)
         ledger, inputs = self._settings.ledger, [Path(source)] if is_file(source) else []
@@ -96,7 +99,7 @@ class ExportedModel:
             how: dict[str, Any] = {"force": force, "ledger": ledger, "abstain": abstain}
             output.write_labelled(out, table, answers, target=self.info.target or MAIN, **how)
         report.output = os.fspath(out)
-        return report
+        return FileReport(**dict(report))
 
     def __reduce__(self) -> tuple[Callable[..., Self], tuple[dict[str, bytes]]]:
         """Put the folder's files into a pickle, which then works on any machine."""
@@ -129,7 +132,7 @@ class ExportedModel:
     def _answers(
         self, table: Table, abstain: AbstainOptions, report: ClassifyReport
     ) -> Iterator[Prediction]:
-        for asked in _in_parts(questions(table.rows(), self.info.recipe.linked_columns)):
+        for asked in self._in_parts(questions(table.rows(), self.info.recipe.linked_columns)):
             found = self._classifier.answer(asked, abstain=abstain)
             add_tally(report, tally(report, asked, found))
             yield from found
@@ -137,10 +140,15 @@ class ExportedModel:
     def _decisions(
         self, texts: Iterable[Any], abstain: AbstainOptions
     ) -> Iterator[tuple[Floats, NDArray[np.bool_]]]:
-        parts = _in_parts(self._questions(texts))
+        parts = self._in_parts(self._questions(texts))
         return (self._classifier.decisions(asked, abstain) for asked in parts)
 
-    def _questions(self, texts: Iterable[Any]) -> Iterator[Question]:
+    def _in_parts(self, asked: Iterator[_Asked]) -> Iterator[list[_Asked]]:
+        """Cut the questions as a job does, which matters to a model whose texts share a graph."""
+        size = TEXTS_PER_PART if GRAPH in self._about.files else _TEXTS_FOR_A_STUDENT
+        return iter(lambda: list(islice(asked, size)), [])
+
+    def _questions(self, texts: Iterable[Any]) -> Iterator[str | Question]:
         """Plain texts are spared the reader of tables, which takes longer than a student does."""
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise InputError("Pass a list of texts, even for one text.")
@@ -156,18 +164,13 @@ class ExportedModel:
         for text in texts:
             if not isinstance(text, str):
                 raise InputError(f"Every text must be a string, and one is {text!r:.60}.")
-            yield Question("", text)
+            yield text
 
 
 class FastModel(ExportedModel):
     """An `ExportedModel` whose `predict_proba` is also called `scores`."""
 
     scores = ExportedModel.predict_proba
-
-
-def _in_parts(asked: Iterator[Question]) -> Iterator[list[Question]]:
-    """Cut the questions as a job does, which matters to a model whose texts share a graph."""
-    return iter(lambda: list(islice(asked, TEXTS_PER_PART)), [])
 
 
 def _close_in(owner: int, stack: ExitStack) -> None:

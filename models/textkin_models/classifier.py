@@ -70,12 +70,14 @@ class Classifier:
         return self._answering.predictions(questions, score, options.at_least_one, abstain)
 
     def decisions(
-        self, questions: Sequence[Question], abstain: AbstainOptions
+        self, questions: Iterable[str | Question], abstain: AbstainOptions
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """Return only the scores and the labels that `answer` gives: both [questions, labels]."""
+        read, readable = self.read, self._answering.readable
+        texts = [Text(read(one)) if isinstance(one, str) else readable(one) for one in questions]
         options = self.info.recipe.answer
         score = partial(self._score, options, False)
-        return self._answering.decisions(questions, score, options.at_least_one, abstain)
+        return self._answering.decisions(texts, score, options.at_least_one, abstain)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Return the arrays that go with the model's own: the precisions and the cleaning."""
@@ -121,13 +123,13 @@ class Classifier:
 
         Texts that have just been answered are not encoded again.
         """
-        texts = [None if one.fault else self._answering.text_of(one) for one in questions]
-        read = list({text: None for text in texts if text and has_content(text.body)})
+        texts = list(map(self._answering.readable, questions))
+        read = list({text: None for text in texts if has_content(text.body)})
         with _one_at_a_time:
             found = self.model.features(read, stored) if read else None
         if found is None:
             return None
-        row_of: dict[Text | None, int] = {text: row for row, text in enumerate(read)}
+        row_of = {text: row for row, text in enumerate(read)}
         return np.pad(found, ((0, 1), (0, 0)))[[row_of.get(text, -1) for text in texts]]
 
     def warm_up(self) -> bool:

@@ -1,7 +1,7 @@
 """Turns a model's raw scores into predictions. It needs no store, so exported models share it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +49,10 @@ class Answering:
     def text_of(self, question: Question) -> Text:
         return Text(self.read(question.text), question.attributes)
 
+    def readable(self, question: Question) -> Text:
+        """Return what is read of a question, which is nothing if its row has a fault."""
+        return Text("") if question.fault else self.text_of(question)
+
     def needed(self, abstain: AbstainOptions) -> Thresholds | None:
         held_out = self.calibration.texts if self.calibration else 0
         return thresholds_for(abstain, self.precisions, held_out, len(self.names))
@@ -69,14 +73,17 @@ class Answering:
 
     def decisions(
         self,
-        questions: Sequence[Question],
+        texts: Iterable[Text],
         score: Callable[[list[Text]], Scored],
         at_least_one: bool,
         abstain: AbstainOptions,
     ) -> tuple[Floats, NDArray[np.bool_]]:
-        """Return the scores and the labels of `predictions` as arrays, which is far quicker."""
-        needed, (asked, rows, _) = self.needed(abstain), self._distinct(questions)
-        # A question that is not asked takes the last row.
+        """Return the scores and the labels of `predictions` as arrays, which is far quicker.
+
+        The texts are as the model reads them.
+        """
+        needed, (asked, rows) = self.needed(abstain), _distinct(texts)
+        # A text that is not scored takes the last row.
         scores = np.full((len(asked) + 1, len(self.names)), np.nan)
         given = np.zeros(scores.shape, bool)
         if asked:
@@ -91,7 +98,11 @@ class Answering:
         abstain: AbstainOptions,
     ) -> list[Prediction]:
         """Answer each question. `score` is asked once for each distinct text that has content."""
-        needed, (asked, rows, reasons) = self.needed(abstain), self._distinct(questions)
+        needed, (asked, rows) = self.needed(abstain), _distinct(map(self.readable, questions))
+        reasons = [
+            None if row >= 0 else question.fault or NO_CONTENT
+            for question, row in zip(questions, rows, strict=True)
+        ]
         answers = self._answers(score(asked), at_least_one, abstain, needed) if asked else []
         return [
             Prediction.model_validate(
@@ -100,18 +111,6 @@ class Answering:
             )
             for question, row, reason in zip(questions, rows, reasons, strict=True)
         ]
-
-    def _distinct(
-        self, questions: Sequence[Question]
-    ) -> tuple[list[Text], list[int], list[str | None]]:
-        """Return the texts to score, each question's row among them or -1, and why it has none."""
-        row_of: dict[Text, int] = {}
-        rows, reasons = [], []
-        for question in questions:
-            text = self.text_of(question)
-            reasons.append(question.fault or (None if has_content(text.body) else NO_CONTENT))
-            rows.append(-1 if reasons[-1] else row_of.setdefault(text, len(row_of)))
-        return list(row_of), rows, reasons
 
     def _given(
         self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, needed: Thresholds | None
@@ -149,6 +148,13 @@ class Answering:
                 }
             )
         return answers
+
+
+def _distinct(texts: Iterable[Text]) -> tuple[list[Text], list[int]]:
+    """Return the distinct texts that have content, and each text's row among them or -1."""
+    row_of: dict[Text, int] = {}
+    rows = [row_of.setdefault(one, len(row_of)) if has_content(one.body) else -1 for one in texts]
+    return list(row_of), rows
 
 
 def tally(

@@ -82,6 +82,8 @@ def tokenize(text: str) -> list[str]:
     """
     if text.isascii():
         tokens = _ASCII_TOKEN.findall(text.lower())
+        if len(text) <= MAX_TOKEN_LENGTH:
+            return tokens
     else:
         tokens = []
         for whole, unspaced in _TOKEN.findall(_normalise(text)):
@@ -111,7 +113,9 @@ def token_spans(text: str) -> Iterator[tuple[str, int, int]]:
 
 def has_content(text: str) -> bool:
     """Tell whether a text has a letter, a digit or an emoji, and so at least one token."""
-    return _TOKEN.search(text if text.isascii() else _normalise(text)) is not None
+    if text.isascii():
+        return text[:1].isalnum() or _ASCII_TOKEN.search(text.lower()) is not None
+    return _TOKEN.search(_normalise(text)) is not None
 
 
 def _normalise(text: str) -> str:
