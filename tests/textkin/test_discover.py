@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.corpus import QUICK, SUBJECTS, made_up, new_project, rows
+from tests.models.pathwalk.walks import quick
 from textkin import InputError
 from textkin_schema.errors import StaleError
 
@@ -79,6 +80,18 @@ def test_texts_that_share_no_word_are_one_class():
     found = new_project(["alpha", "beta", "gamma"]).discover(2, encoder="none")
     assert [(one.name, one.size) for one in found.classes] == [("miscellaneous", 3)]
     assert "only 1 class" in found.notes[0]
+
+
+def test_copies_count_once_and_texts_that_all_have_labels_leave_nothing_to_propose():
+    copies = new_project([{"id": str(n), "text": "pear plum"} for n in range(12)])
+    assert [one.size for one in copies.discover(3, encoder="none").classes] == [1]
+    project = new_project(made_up(30, labelled=30))
+    project.train(**quick())
+    found = project.discover()
+    assert (found.classes, found.texts) == ([], 0)
+    project.ingest([{"id": "blank", "text": "?!"}])
+    assert project.discover(2).classes == []
+    assert project.drift(["pear plum"] * 8).groups == []
 
 
 def test_the_graph_can_be_queried_before_there_is_a_model():

@@ -27,6 +27,10 @@ def test_the_guide_leads_to_a_router_that_knows_the_new_class(command, tmp_path,
 
     assert "New group" in said["drift"] and "Model 1 stays in service" in said["train"]
     assert read_csv(tmp_path / "router" / "next.csv")[0]["suggested_cluster"] in said["drift"]
+    returns = [
+        row for row in read_csv(EXAMPLES / "tickets-answers.csv") if row["label"] == "returns"
+    ]
+    assert any(row["text"] in said["discover"] for row in returns), said["discover"]
     assert "created, by week" in said["volumes"]
     project = Project(name)
     assert project.models.list()[0].graph == Project(f"{name}:urgency").models.list()[0].graph

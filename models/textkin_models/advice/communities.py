@@ -6,6 +6,7 @@ are asked for, as in Zhang et al. (2019), "Attributed graph clustering via adapt
 convolution".
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -89,15 +90,24 @@ class Communities:
         return self._cut(count, int(np.clip(_CENTRES_TRIED // count, 1, 10)))
 
     def uncovered(
-        self, labelled: NDArray[np.bool_], novelty: Floats | None, names: Floats
+        self,
+        labelled: NDArray[np.bool_],
+        novelty: Floats | None,
+        names: Floats,
+        new: Sequence[NDArray[np.bool_]] = (),
     ) -> NDArray[np.int64]:
         """Number the communities of the unlabelled texts that fit no label, and give others -1.
 
         `novelty` is that of the unlabelled texts, if it is known, and `names` has the vectors of
-        the labels that have only a name.
+        the labels that have only a name. Each of `new` marks a group that is known to have come
+        after the model. It is a community however novel it is, unless it is a name's nearest.
         """
         patches = int(np.clip(len(labelled) // _PATCH, 2, _MOST_PATCHES))
         patch_of = self.split() if novelty is None else self._cut(max(patches, 8), starts=1)
+        arrived = np.zeros(len(labelled), bool)
+        for group in new:
+            patch_of[group], arrived[group] = patch_of.max() + 1, True
+        patch_of = np.unique(patch_of, return_inverse=True)[1]
         centres = unit_rows(members(patch_of) @ self._walked[0])
         sizes = np.bincount(patch_of[~labelled], minlength=len(centres))
         known = np.bincount(patch_of[labelled], minlength=len(centres))
@@ -109,6 +119,8 @@ class Communities:
             free = novel & (known <= 1)
         cosines = centres @ names.T
         free &= ~(cosines >= _NEAR_A_NAME * cosines.max(axis=0).clip(1e-6)).any(axis=1)
+        unnamed = np.setdiff1d(patch_of[arrived], cosines.argmax(axis=0))
+        free[unnamed] = known[unnamed] <= 1
         class_of = np.where(free, np.arange(len(free)), -1)
         if novelty is not None and (joinable := free & centres.any(axis=1)).sum() > 1:
             joining = AgglomerativeClustering(

@@ -43,6 +43,18 @@ def test_only_novel_communities_with_no_label_are_uncovered():
     assert parts(communities.uncovered(labelled, None, NO_NAMES), own) == [[1], [2], [3]]
 
 
+def test_a_group_that_came_after_the_model_is_uncovered_until_it_has_a_name():
+    points, own = clusters([90, 90, 40])
+    labelled = (np.arange(len(own)) % 3 == 0) & (own < 2)
+    known = labelled, np.full((~labelled).sum(), 0.5)
+    communities, names = Communities(points), np.eye(16, dtype=np.float32)
+    assert parts(communities.uncovered(*known, NO_NAMES), own) == []
+    found = communities.uncovered(*known, (0.8 * names[[0]] + 0.6 * names[[2]]), [own == 2])
+    assert parts(found, own) == [[2]] and (found >= 0).sum() == 40
+    assert parts(communities.uncovered(*known, names[[2]], [own == 2]), own) == []
+    assert parts(communities.uncovered(*known, NO_NAMES, [own == 1]), own) == []
+
+
 def test_a_name_covers_the_community_that_it_is_near():
     points, own = clusters([60, 60, 60])
     name = np.eye(16, dtype=np.float32)[[1]] + np.eye(16, dtype=np.float32)[[9]]

@@ -20,6 +20,7 @@ from textkin_schema.payloads import REPORT
 from textkin_schema.progress import report_progress
 from textkin_schema.records.groups import TYPICAL_TEXTS, Discovery, Proposal
 from textkin_schema.records.reports import RunReport
+from textkin_workers.steps.drift import unlearnt_groups
 from textkin_workers.steps.survey import SAMPLE, Survey, survey_project
 
 
@@ -40,7 +41,9 @@ def discover(store: Store, job: Job, payload: bytes) -> Outcome:
     class_of, labelled = np.zeros(len(nodes), np.int64), np.arange(len(nodes)) >= len(sample)
     judged = len(sample) > 0 and (labelled.any() or bool(prompts))
     if judged:
-        class_of = Communities(points).uncovered(labelled, survey.novelty, names)
+        groups_of_drift = unlearnt_groups(store, job, survey.corpus)
+        new = [np.isin(nodes, survey.bodies(group.uids)) for group in groups_of_drift]
+        class_of = Communities(points).uncovered(labelled, survey.novelty, names, new)
     class_of[labelled] = -1
     scale = len(every) / max(len(sample), 1)
     covered = round(scale * (class_of[~labelled] < 0).sum())

@@ -1,6 +1,7 @@
 """The step that compares a batch with the texts that its model was trained on."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from textkin_models.drift.baseline import (
     Batch,
     is_student,
 )
+from textkin_models.labels import THIN
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.corpus import Listing
 from textkin_schema.errors import InputError
@@ -29,6 +31,16 @@ from textkin_schema.records.groups import LARGE_BATCH
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
+
+
+class UnlearntGroup(NamedTuple):
+    """A group of stored texts that came after the model, and that has hardly a label yet."""
+
+    name: str
+    size: int
+    uids: list[int]
+    #: The group needs this many more labels to be learnt.
+    lacking: int
 
 
 def drift(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -92,6 +104,25 @@ def newer_texts(store: Store, job: Job, listing: Listing, fewest: int) -> Batch 
     asked = texts.questions(store, newer[:BATCH_SAMPLE].tolist(), columns)
     predictions = classifier.answer(asked, job.options.answer, True, job.options.caution)
     return Batch.of(len(newer), predictions, _features(job, classifier, asked, stored=True))
+
+
+def unlearnt_groups(store: Store, job: Job, listing: Listing) -> list[UnlearntGroup]:
+    # A classification imports this module, and is spared scikit-learn's import.
+    from textkin_models.advice.communities import SMALLEST_GROUP
+    from textkin_models.drift.comparison import Comparison
+
+    batch = None if job.model is None else newer_texts(store, job, listing, SMALLEST_GROUP)
+    if not (batch and batch.answers):
+        return []
+    comparison, found = Comparison(baseline_of(store, job), batch), []
+    for rows, group in zip(comparison.groups, comparison.named_groups(), strict=True):
+        members = (batch.answers[row] for row in rows)
+        uids = [texts.text_uid(job.project, one.id, one.text) for one in members]
+        # A text may have been ingested since the listing was made.
+        uids = np.intersect1d(uids, listing.uids).tolist()
+        if (lacking := THIN - sum(text in listing.labels for text in uids)) > 0:
+            found.append(UnlearntGroup(group.name, group.size, uids, lacking))
+    return found
 
 
 def baseline_of(store: Store, job: Job) -> Baseline:

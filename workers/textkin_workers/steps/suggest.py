@@ -12,14 +12,10 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import texts
 from textkin_graphstore.corpus.relabelling import current_names
 from textkin_models.advice import suggesting
-from textkin_models.advice.communities import SMALLEST_GROUP
 from textkin_models.advice.phrases import Phrases, name_from
 from textkin_models.cleaning.cleaner import Cleaner
-from textkin_models.drift.comparison import Comparison
-from textkin_models.labels import THIN
 from textkin_models.text.tokens import has_content
 from textkin_schema.arrays import Floats
-from textkin_schema.corpus import Listing
 from textkin_schema.jobs import Job, Outcome
 from textkin_schema.keys import label_key
 from textkin_schema.payloads import REPORT
@@ -28,18 +24,10 @@ from textkin_schema.records.findings import Suggestion, Suggestions
 from textkin_schema.records.reports import ModelInfo, RunReport
 from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
-from textkin_workers.steps.drift import baseline_of, newer_texts
+from textkin_workers.steps.drift import UnlearntGroup, unlearnt_groups
 from textkin_workers.steps.survey import Survey, survey_project
 
 logger = logging.getLogger("textkin.workers")
-
-
-class _Group(NamedTuple):
-    name: str
-    size: int
-    uids: list[int]
-    #: The group needs this many more labels to be learnt.
-    lacking: int
 
 
 class _Pick(NamedTuple):
@@ -51,7 +39,7 @@ class _Pick(NamedTuple):
 
 def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
     survey, count = survey_project(store, job), job.options.asked.count
-    groups = _new_groups(store, job, survey.corpus)
+    groups = unlearnt_groups(store, job, survey.corpus)
     survey.wanted = [text for group in groups for text in group.uids]
     report_progress("Choosing texts")
     columns = job.options.train.recipe.linked_columns
@@ -92,28 +80,12 @@ def suggest(store: Store, job: Job, payload: bytes) -> Outcome:
     return Outcome(REPORT.dump(RunReport(suggestions=found)))
 
 
-def _new_groups(store: Store, job: Job, listing: Listing) -> list[_Group]:
-    """Find the groups that came after the model, and that have hardly a label yet."""
-    batch = None if job.model is None else newer_texts(store, job, listing, SMALLEST_GROUP)
-    if not (batch and batch.answers):
-        return []
-    comparison, found = Comparison(baseline_of(store, job), batch), []
-    for rows, group in zip(comparison.groups, comparison.named_groups(), strict=True):
-        members = (batch.answers[row] for row in rows)
-        uids = [texts.text_uid(job.project, one.id, one.text) for one in members]
-        # A text may have been ingested since the listing was made.
-        uids = np.intersect1d(uids, listing.uids).tolist()
-        if (lacking := THIN - sum(text in listing.labels for text in uids)) > 0:
-            found.append(_Group(group.name, group.size, uids, lacking))
-    return found
-
-
 def _picks(
     survey: Survey,
     rows: list[int],
     bodies: list[str],
     doubt: Floats | None,
-    groups: list[_Group],
+    groups: list[UnlearntGroup],
     count: int,
 ) -> Iterator[_Pick]:
     """Pick among these rows of the sample. The new groups come first, and take turns."""
