@@ -109,9 +109,11 @@ def test_a_graph_is_checked_too_and_goes_with_the_model_that_it_replaces(fast, t
     (copy / "graph.safetensors").write_bytes(graph[:-1] + bytes([graph[-1] ^ 1]))
     with pytest.raises(InputError, match="is damaged"):
         ExportedModel(copy)
-    (copy / "notes.txt").write_text("mine")
-    with pytest.raises(InputError, match="is no exported model"):
-        fast.models.export(copy, force=True)
+    for name in ("notes.txt", "README.md"):
+        (copy / name).write_text("mine")
+        with pytest.raises(InputError, match="is no exported model"):
+            fast.models.export(copy, force=True)
+        (copy / name).unlink()
 
     fast.models.export(folder, force=True)
     assert not (folder / "graph.safetensors").exists()

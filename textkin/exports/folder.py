@@ -23,6 +23,7 @@ DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
 GRAPH, CARD = "graph.safetensors", "README.md"
 
 _FURTHER_FILE = r"graph\.safetensors|encoder-\d+/\w[\w.]*"
+_CARD_TITLE = re.compile(rb"^# Model \d+ of ", re.MULTILINE)
 _LARGEST_DESCRIPTION = 2**24
 
 
@@ -155,6 +156,9 @@ def _require_replaceable(folder: Path, force: bool) -> None:
     ours = rf"{DESCRIPTION}|{ARRAYS}|{CARD}|encoder-\d+|{_FURTHER_FILE}"
     is_whole = (folder / DESCRIPTION).is_file() and (folder / ARRAYS).is_file()
     if not (is_whole and all(re.fullmatch(ours, name) for name in _names_in(folder))):
+        raise taken
+    # Format 1 had no card, so a README beside it is the user's own.
+    if (folder / CARD).exists() and not _CARD_TITLE.search((folder / CARD).read_bytes()):
         raise taken
     if not force:
         raise InputError(f"{folder} holds a model already. Replace it with --force.")
