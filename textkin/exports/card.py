@@ -24,8 +24,8 @@ _LIMITS = """\
 ## Limits
 
 The model knows only these labels, and texts like those that it learnt from. The folder holds none
-of those texts, but it can hold their hashes, their vectors and their words. These can give away
-what a text said, so guard the folder as you would the texts."""
+of those texts as it was written, but it can hold each one's hash, vector, words and labels. These
+can give away what a text said, so guard the folder as you would the texts."""
 
 
 def model_card(project: str, info: ModelInfo, frozen: Frozen) -> str:
