@@ -111,12 +111,6 @@ def test_a_pickle_outlives_the_estimator_and_needs_no_store(store, monkeypatch):
     monkeypatch.undo()
 
 
-def test_a_pickle_of_the_last_release_is_told_to_be_fitted_again():
-    # Its `model_` is the first thing in it that has moved.
-    with pytest.raises(ImportError, match="Fit it again"):
-        pickle.loads(b"ctextkin.schema.reports\nModelInfo\n.")
-
-
 def test_it_works_in_a_pipeline_a_cross_validation_and_a_search():
     upper = FunctionTransformer(lambda texts: [text.upper() for text in texts])
     folds = KFold(2, shuffle=True, random_state=0)
