@@ -51,14 +51,12 @@ class CrossValidation:
         self, abstain: AbstainOptions = NO_ABSTAINING, groups: Groups | None = None
     ) -> Evaluation | None:
         """Return the figures of the folds, or None if too few texts are labelled."""
-        if (tried := self.out_of_fold) is None:
+        if (tried := self.nested) is None:
             return None
         theirs = self.baseline.out_of_fold if self.baseline else None
         tried.folds.warn_of_unscored(self.task.labels.names)
-        nested, at_least_one = self.nested or tried, self.task.answering.at_least_one
-        figures = fold_figures(
-            tried, nested, theirs, self.answering(tried), at_least_one, abstain, groups
-        )
+        at_least_one = self.task.answering.at_least_one
+        figures = fold_figures(tried, theirs, self.answering(tried), at_least_one, abstain, groups)
         figures.blanked_columns = list(self._blank_shares)
         figures.other_encoders = [ref.short_name for ref in self._other_encoders.values()]
         return figures

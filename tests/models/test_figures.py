@@ -57,6 +57,20 @@ def test_the_regression_answers_where_the_graph_model_is_clearly_worse(train):
     assert accuracy(model, made_up(30, seed=1)) > 0.9
 
 
+def test_the_accuracy_at_full_coverage_is_the_accuracy(train):
+    # Only the folds together show that the regression is better, so each has other answers.
+    blended = train(made_up(60, 9), steps=1, learning_rate=1e-9).info
+    fruit = [one for one in made_up(450, 0, seed=1) if one["truth"] == "fruit"]
+    records = made_up(60, 45)
+    records[1]["label"] = "birds"
+    weighted = train(records + fruit, steps=10).info
+    assert blended.regression_share and weighted.evaluation.weighted
+    for figures in (blended.evaluation, weighted.evaluation):
+        full = figures.coverage[0]
+        assert (full.coverage, full.accuracy.value) == pytest.approx((1, figures.accuracy.value))
+        assert full.accuracy.value < 1
+
+
 def test_a_second_label_on_one_text_changes_the_figure_little(train):
     chance = random.Random(0)
     records = [

@@ -16,7 +16,6 @@ _DESIGN_EFFECT = 1.5
 
 def fold_figures(
     ours: OutOfFold,
-    nested: OutOfFold,
     baseline: OutOfFold | None,
     answering: Answering,
     at_least_one: bool,
@@ -25,7 +24,7 @@ def fold_figures(
 ) -> Evaluation:
     """Count both models' answers for the same texts, with the same weights.
 
-    `nested` is our model with every choice made inside the folds, and `ours` has the final ones.
+    `ours` has every choice made inside the folds.
     """
     folds, names, several = ours.folds, answering.names, answering.thresholds is not None
     rows, by_class = folds.counted, ours.class_weights
@@ -37,8 +36,7 @@ def fold_figures(
         outcomes = metrics.count_outcomes(ours.classes[rows], chosen[rows], names)
         return metrics.evaluate(outcomes, several, listed, _DESIGN_EFFECT)
 
-    chosen = ours.chosen(several, at_least_one)
-    figures = evaluated(judged := nested.chosen(several, at_least_one))
+    figures = evaluated(chosen := ours.chosen(several, at_least_one))
     figures.folds, figures.near_copies = len(folds.masks()), int((folds.scored & ~rows).sum())
     if baseline:
         theirs = evaluated(baseline.chosen(several, at_least_one))
@@ -50,15 +48,16 @@ def fold_figures(
     kept = np.ones(given.sum(), bool)
     if given.any():
         scores, right = answering.decided(ours.as_scored, at_least_one)[0], ours.classes[given]
-        metrics.add_coverage(figures, scores[given], right)
+        counts = None if by_class is None else (ours.classes @ by_class)[given.nonzero()[0]]
+        metrics.add_coverage(figures, scores[given], right, counts)
         # No labelled text is junk, so the scores are judged here as if none could be.
         if_fitting = calibrated(ours.scores, answering.calibration, several)
         figures.calibration_error = metrics.calibration_error(if_fitting[given], right)
         if needed:
             kept = (scores >= needed.by_class)[given]
-            figures.at_line = metrics.coverage_at(needed.common, kept, right)
+            figures.at_line = metrics.coverage_at(needed.common, kept, right, counts)
     if groups:
-        outcomes = enumerate(metrics.each_outcome(ours.classes, judged, names))
+        outcomes = enumerate(metrics.each_outcome(ours.classes, chosen, names))
         counted = {row: outcome for row, outcome in outcomes if rows[row]}
         each = Given(given.nonzero()[0], kept, ours.classes[given])
         add_groups(figures, groups, counted, each, _DESIGN_EFFECT)

@@ -155,19 +155,28 @@ def _confusions(outcomes: Outcomes) -> list[Confusion]:
     ]
 
 
-def add_coverage(figures: Evaluation, scores: Floats, right: NDArray[np.bool_]) -> None:
+def add_coverage(
+    figures: Evaluation, scores: Floats, right: NDArray[np.bool_], weights: Floats | None = None
+) -> None:
     """Add the coverage curve to the figures. The arrays have an entry for each label given."""
     if len(scores):
         thresholds = np.unique(np.quantile(scores, 1 - _COVERAGES, method="lower"))
-        figures.coverage = [coverage_at(one, scores >= one, right) for one in thresholds]
+        figures.coverage = [coverage_at(one, scores >= one, right, weights) for one in thresholds]
         figures.calibration_error = calibration_error(scores, right)
 
 
 def coverage_at(
-    threshold: float, kept: NDArray[np.bool_], right: NDArray[np.bool_]
+    threshold: float,
+    kept: NDArray[np.bool_],
+    right: NDArray[np.bool_],
+    weights: Floats | None = None,
 ) -> CoveragePoint:
-    accuracy = share(right[kept].sum(), kept.sum())
-    return CoveragePoint(min_score=threshold, coverage=kept.mean(), accuracy=accuracy)
+    mass = kept * (1.0 if weights is None else weights)
+    accuracy, coverage = (
+        share(mass @ right, mass.sum(), mass @ mass),
+        np.average(kept, weights=weights),
+    )
+    return CoveragePoint(min_score=threshold, coverage=coverage, accuracy=accuracy)
 
 
 def calibration_error(scores: Floats, right: NDArray[np.bool_]) -> float:
