@@ -47,6 +47,7 @@ def choose_encoder(
     Until those texts have doubled, no candidate is run or downloaded again.
     """
     panel, fingerprint = panel_of(examples), candidates.fingerprint
+    panel = panel and panel.take(_telling(panel.classes))
     if last and last.fingerprint == fingerprint and len(panel) < 2 * last.texts:
         comparison = Comparison.again(last, panel, embedder_of)
         if len(comparison.panel) >= max(len(panel) / 2, FEWEST_COMPARED):
@@ -67,7 +68,7 @@ def choose_encoder(
         chosen = Comparison.of([refs[0], refs[-1]], panel, embedder_of).with_pairs(None).default
     else:
         chosen = refs[0]
-    message = "Under %d different texts are labelled, so the encoder is %s for now."
+    message = "Under %d labelled texts can compare encoders, so the encoder is %s for now."
     logger.info(message, FEWEST_COMPARED, chosen.short_name)
     listed = [Candidate(encoder=ref) for ref in refs]
     return EncoderChoice(encoder=chosen, candidates=listed, fingerprint=fingerprint)
@@ -168,6 +169,7 @@ class Comparison:
     def best_without(self, held: Examples, incumbent: EncoderRef | None) -> EncoderRef:
         """Make the choice as a fold must, with none of its held-out texts."""
         rows = ~np.isin(self.panel.digests, held.digests)
+        rows[rows] = _telling(self.panel.classes[rows])
         if rows.sum() < FEWEST_COMPARED / 2:
             return incumbent or self.default
         return self._best(self._errors(rows), incumbent)
@@ -193,6 +195,15 @@ class Comparison:
     def _vectors(self) -> dict[EncoderRef, Floats]:
         singles, digests = (ref for ref in self.refs if not ref.parts), self.panel.digests
         return {ref: self.embedder_of(ref).cache.read(digests)[0] for ref in singles}
+
+
+def _telling(classes: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark the texts whose labels the others could foretell, unless all have the same labels.
+
+    A class's only text is always missed, and by least under the encoder that sees least.
+    """
+    rows = np.asarray(classes[:, classes.sum(axis=0) > 1].any(axis=1))
+    return rows & (len(np.unique(classes[rows], axis=0)) > 1)
 
 
 def _in_turns(classes: NDArray[np.bool_]) -> Ints:

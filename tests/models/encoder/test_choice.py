@@ -102,6 +102,15 @@ def test_a_few_labels_take_the_default_and_run_no_encoder(embedders):
     assert embedders.runs == 0
 
 
+@pytest.mark.parametrize("labels", [[word(n) for n in range(40)], ["a"] * 40], ids=["own", "one"])
+def test_labels_that_no_encoder_could_get_right_or_wrong_choose_nothing(embedders, labels):
+    texts = examples_of(40).texts
+    pairs = [(text, [label]) for text, label in zip(texts, labels, strict=True)]
+    candidates = Candidates(("abcd-0.9-0", "abcd-0.0-0"))
+    choice = choose_encoder(candidates, Examples.of(pairs, sorted(set(labels))), embedders)
+    assert (choice.encoder.name, choice.texts, embedders.runs) == ("abcd-0.9-0", 0, 0)
+
+
 def test_a_candidate_in_reserve_is_downloaded_only_if_the_default_is_blind(embedders, monkeypatch):
     def resolve(name, offline):
         if offline:
