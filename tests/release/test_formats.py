@@ -8,6 +8,7 @@ import pytest
 from tests.release import runs
 from tests.release.runs import FIXTURES, QUESTIONS, differences, load
 from textkin import FastModel, Project, Projects
+from textkin.client.remembering import renewed_defaults
 
 #: The weights are stored, so only the rounding of one forward pass can differ between machines.
 TOLERANCE = 1e-4
@@ -46,6 +47,26 @@ def test_a_backup_restores_with_its_texts_and_answers(name):
                 assert answer.scores == pytest.approx(scores, abs=TOLERANCE)
             drift = project.drift([text.text for text in texts], model=model["number"])
             assert (drift.texts, drift.groups) == (len(texts), [])
+    finally:
+        Projects().delete(info.project)
+
+
+def test_an_old_model_has_its_own_settings_and_a_retraining_has_todays_defaults(store):
+    info = Projects().restore(FIXTURES / f"{names('backup')[0]}.textkin", replace=True)
+    project = Project(info.project)
+    try:
+        models = {model.method: model for model in project.models.list()}
+        for method in ("hgat", "hgat-paper"):
+            own = models[method].recipe.settings()
+            assert (own["edge_attention"], own["loss"]) == (False, "margin")
+        later = [one.number for one in models.values() if one.number > models["hgat"].number]
+        for number in later:
+            project.models.unpin(number)
+        project.models.delete(*later)
+        renewed = renewed_defaults(store, project.name)
+        assert (renewed["loss"], renewed["smoothing"]) == ("cross-entropy", None)
+        # Its width was set by hand.
+        assert "hidden" not in renewed
     finally:
         Projects().delete(info.project)
 

@@ -6,8 +6,8 @@ from textkin_graphstore import projects
 from textkin_graphstore.connection import Store
 from textkin_graphstore.model import trained
 from textkin_models.text.language import ENGLISH_ENCODER
-from textkin_schema.options.hgat import ENTITY_SOURCES
-from textkin_schema.options.training import NO_ENCODER
+from textkin_schema.options.hgat import ENTITY_SOURCES, FORMER_DEFAULTS
+from textkin_schema.options.training import NO_ENCODER, PRESETS
 from textkin_schema.records.description import DATA_SETTINGS, Description
 from textkin_schema.rows import ReadOptions
 from textkin_schema.scope import MAIN, scope, target_of
@@ -55,6 +55,15 @@ def last_description(store: Store, project: str) -> Description:
         encoder=None if name == ENGLISH_ENCODER else name,
         stored_encoder=ref if ref and ref.local else None,
     )
+
+
+def renewed_defaults(store: Store, project: str) -> dict[str, object]:
+    """Return today's values of the defaults that the newest model has, if it is of format 1."""
+    for newest in trained.list_models(store, project)[-1:]:
+        if newest.description is None and newest.recipe.encodes_texts:
+            then, now = newest.recipe.settings(), PRESETS[newest.method].settings()
+            return {name: now[name] for name, old in FORMER_DEFAULTS.items() if then[name] == old}
+    return {}
 
 
 def notice_of_kept(description: Description, kept: Collection[str]) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from textkin.client import discovery, originals
 from textkin.client.feeding import IngestFeed, question_parts
 from textkin.client.placing.arrival import Arrival
+from textkin.client.remembering import renewed_defaults
 from textkin.client.requests import TrainRequest
 from textkin.files.table import Table
 from textkin_graphstore import projects
@@ -96,10 +97,11 @@ class Verbs:
         With `then_classify`, the job goes on to record a prediction for each stored text.
         """
         if "method" in changes:
-            like = JobOptions(train=TrainOptions.of(changes["method"]))
+            like = TrainOptions.of(changes["method"])
         else:
-            like = _like_model(self._store, self._project, None)
-        asked = TrainRequest.of(changes, like.train).job_options(self._store, self._project)
+            like = _like_model(self._store, self._project, None).train
+            like = like.changed(renewed_defaults(self._store, self._project))
+        asked = TrainRequest.of(changes, like).job_options(self._store, self._project)
         return self._without_input("run-stored" if then_classify else "train", asked)
 
     @contextmanager

@@ -3,7 +3,14 @@
 import os
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from textkin_schema.options.groups import AnswerOptions, BaseRecipe, Options, Stopping
 
@@ -42,6 +49,24 @@ Rates = Annotated[
     ),
     BeforeValidator(lambda rates: () if rates == "none" else rates),
 ]
+#: A setting that is None suits itself to the task. On a command line, that is spelt out.
+_AUTO = BeforeValidator(lambda value: None if value in ("auto", "null") else value)
+# A recipe of format 1 lacks these settings, and its model was trained as they say.
+_IN_FORMAT_1: dict[str, dict[str, object]] = {
+    "network": {"edge_attention": False, "read_topics": True},
+    "fit": {"loss": "margin", "names_count": False},
+}
+#: Format 1's `hgat` and `fast` had these settings unless a user had set others.
+FORMER_DEFAULTS: dict[str, object] = {
+    **_IN_FORMAT_1["network"],
+    **_IN_FORMAT_1["fit"],
+    "hidden": 64,
+    "fusion": 0.4,
+    "learning_rate": 0.01,
+    "steps": 60,
+    "self_training_steps": 25,
+    "smoothing": 0.4,
+}
 Variant = Literal["hgat", "type-only", "node-only", "no-attention", "gcn-hin", "gat-hin"]
 
 
@@ -88,7 +113,7 @@ class NetworkOptions(Options):
 
     variant: Variant = "hgat"
     #: None means a width that suits the number of classes.
-    hidden: int | None = Field(None, ge=1, le=4096)
+    hidden: Annotated[int | None, _AUTO] = Field(None, ge=1, le=4096)
     dropout: float = Field(0.5, ge=0, lt=1)
     #: λ of Eq. 8: how far node attention may move the graph's own weights.
     fusion: float = Field(0.6, ge=0, le=1)
@@ -109,16 +134,16 @@ class FitOptions(Stopping):
 
     learning_rate: float = Field(0.015, gt=0, le=10)
     #: None means one that suits the task, here and for `steps` and `smoothing`.
-    weight_decay: float | None = Field(None, ge=0, le=1000)
-    steps: int | None = Field(None, ge=1, le=100_000)
+    weight_decay: Annotated[float | None, _AUTO] = Field(None, ge=0, le=1000)
+    steps: Annotated[int | None, _AUTO] = Field(None, ge=1, le=100_000)
     #: The loss where a text can have several labels. The margin loss is the paper's Eq. 13.
     loss: Literal["cross-entropy", "margin"] = "cross-entropy"
     #: A step has this many texts. None means all of them, or as many as memory allows.
-    batch_size: int | None = Field(None, ge=1)
+    batch_size: Annotated[int | None, _AUTO] = Field(None, ge=1)
     self_training_rounds: int = Field(3, ge=0, le=5)
     self_training_steps: int = Field(15, ge=1, le=100_000)
     #: The share of an answer that comes from the similar texts' answers.
-    smoothing: float | None = Field(None, ge=0, le=1)
+    smoothing: Annotated[float | None, _AUTO] = Field(None, ge=0, le=1)
     #: The share of an answer's logits that comes from the answers of texts with its words.
     word_smoothing: float = Field(0.6, ge=0, le=1)
     #: Learn from the classes' names too, where they are words that fit their labelled texts.
@@ -159,6 +184,11 @@ class HgatRecipe(BaseRecipe):
     network: NetworkOptions = NetworkOptions()
     fit: FitOptions = FitOptions()
     answer: ExpansionOptions = ExpansionOptions()
+
+    @field_validator(*_IN_FORMAT_1, mode="before")
+    @classmethod
+    def _as_stored(cls, group: Any, info: ValidationInfo) -> Any:
+        return _IN_FORMAT_1[str(info.field_name)] | group if isinstance(group, dict) else group
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -223,6 +253,7 @@ HGAT_PRESETS = {
             shared_projection=False,
             weigh_types=False,
             edge_attention=False,
+            read_topics=True,
         ),
         fit=FitOptions(
             learning_rate=0.005,
