@@ -136,13 +136,16 @@ def test_an_encoder_from_a_folder_lives_on_in_the_store(settings, tiny_encoder, 
     folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
     project = new_project(made_up(30))
     project.train(**QUICK | {"encoder": str(folder)})
+    # The tiny encoder knows all of these words.
+    (before,) = project.classify(["my plum pear melon"])
     shutil.rmtree(folder)
     with pytest.raises(InputError, match="no encoder folder"):
         project.train(encoder=str(folder))
 
     elsewhere = settings.model_copy(update={"cache": tmp_path / "cache", "neo4j_jars": None})
     moved = type(project)(project.name, settings=elsewhere)
-    assert moved.classify(["a plum and a pear"])[0].labels == ["fruit"]
+    (after,) = moved.classify([before.text])
+    assert after.labels == ["fruit"] and after == about(before)
 
 
 def test_a_model_without_its_encoders_prefix_keeps_its_answers_and_its_own_vectors(
