@@ -17,7 +17,7 @@ from textkin_models.learner import Inquiry, Trained
 from textkin_models.text.tokens import has_content
 from textkin_schema.arrays import Floats
 from textkin_schema.cleaning import Cleaning
-from textkin_schema.examples import Attributes, Scored, Text
+from textkin_schema.examples import Scored, Text
 from textkin_schema.keys import normalise
 from textkin_schema.names import stored_name
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
@@ -105,7 +105,7 @@ class Classifier:
 
         text = self._answering.text_of(question)
         as_read = prediction.model_copy(update={"text": text.body})
-        answer_edited = partial(self._answer_as_read, text.attributes)
+        answer_edited = partial(self._answer_as_read, text)
         decided = WordRemoval(as_read, found.label, answer_edited).decided(question.text)
         effects = {one.word: one.effect for one in decided.words}
         with _one_at_a_time:
@@ -139,17 +139,19 @@ class Classifier:
                 task()
             return task is not None
 
-    def _score(self, options: AnswerOptions, stored: bool, texts: list[Text]) -> Scored:
+    def _score(
+        self, options: AnswerOptions, stored: bool, texts: list[Text], edited: Text | None = None
+    ) -> Scored:
         with _one_at_a_time:
-            return self.model.score(texts, options, stored)
+            return self.model.score(texts, options, stored, edited)
 
-    def _answer_as_read(self, attributes: Attributes, bodies: list[str]) -> list[Prediction]:
+    def _answer_as_read(self, edited: Text, bodies: list[str]) -> list[Prediction]:
         """Answer for edits of what was read of a text, which must not be cleaned again."""
         options, plain = self.info.recipe.answer, replace(self._answering, read=normalise)
-        questions = [Question("", body, None, attributes) for body in bodies]
+        questions = [Question("", body, None, edited.attributes) for body in bodies]
         # In a joint batch, the variants would affect each other's answers.
         batches = [[one] for one in questions] if getattr(options, "joint", False) else [questions]
-        score = partial(self._score, options, False)
+        score = partial(self._score, options, False, edited=edited)
         return [
             answer
             for batch in batches

@@ -39,7 +39,7 @@ class WordRemoval:
 
     prediction: Prediction
     label: str
-    #: This answers edited texts, just as it would if a user had typed them.
+    #: This answers edits of the text.
     answer: Callable[[list[str]], list[Prediction]]
 
     def decided(self, written: str) -> Decided:

@@ -21,7 +21,7 @@ logger = logging.getLogger("textkin.models")
 
 #: A class with fewer labelled texts than this is named in a warning.
 THIN = 5
-#: A class with this many labelled texts has no more use for its name.
+#: A class with this many labelled texts needs its name to find it no others.
 ENOUGH_WITHOUT_NAME = 20
 _NAMED_AT_MOST = 20
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])")

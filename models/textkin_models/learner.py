@@ -50,10 +50,13 @@ class Reasons(NamedTuple):
 class Trained(Protocol):
     """A trained network with its graph. Its scores are not yet calibrated."""
 
-    def score(self, texts: Sequence[Text], options: Any, stored: bool = False) -> Scored:
+    def score(
+        self, texts: Sequence[Text], options: Any, stored: bool = False, edited: Text | None = None
+    ) -> Scored:
         """Score one or more texts under the recipe's `answer` options.
 
         `stored` says that the project holds the texts, so that their vectors are worth keeping.
+        `edited` is the text that they are all variants of.
         """
 
     def explain(self, inquiry: Inquiry) -> Reasons:

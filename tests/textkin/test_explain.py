@@ -94,7 +94,8 @@ def test_a_stored_text_is_explained_by_id_as_by_body(tickets):
 def test_a_words_effect_is_what_a_user_sees_who_leaves_it_out(request, name):
     project = request.getfixturevalue(name)
     stored = project.texts.list(unlabelled=name != "walk", limit=1)[0].text
-    for text in (stored, "I was charged twice for my old hammer"):
+    # With similar texts, an edit that is typed has the stored text as its nearest.
+    for text in [stored] * (name != "tickets") + ["I was charged twice for my old hammer"]:
         found = project.explain(text)
         edited = [re.sub(rf"(?i)\b{one.word}\b", "", text) for one in found.words]
         answers = [project.classify([one])[0] for one in edited]

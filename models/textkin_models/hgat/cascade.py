@@ -28,7 +28,11 @@ class TrainedStudent:
         self.student, self._teacher, self.graph = student, teacher, teacher.graph
 
     def score(
-        self, texts: Sequence[Text], options: ExpansionOptions, stored: bool = False
+        self,
+        texts: Sequence[Text],
+        options: ExpansionOptions,
+        stored: bool = False,
+        edited: Text | None = None,
     ) -> Scored:
         scores, flags, novelty = self.student.score([tokenize(text.body) for text in texts])
         sureness = scores.max(axis=1)
@@ -37,7 +41,7 @@ class TrainedStudent:
         doubtful = sureness < options.cascade
         if doubtful.any():
             asked = [texts[row] for row in np.flatnonzero(doubtful).tolist()]
-            scores[doubtful] = self._teacher.score(asked, options, stored).scores
+            scores[doubtful] = self._teacher.score(asked, options, stored, edited).scores
         return Scored(scores, {**flags, ASKED_THE_GRAPH: doubtful}, novelty)
 
     def explain(self, inquiry: Inquiry) -> Reasons:

@@ -42,7 +42,13 @@ class _LoneStudent:
 
     student: Student
 
-    def score(self, texts: Sequence[Text], options: object, stored: bool = False) -> Scored:
+    def score(
+        self,
+        texts: Sequence[Text],
+        options: object,
+        stored: bool = False,
+        edited: Text | None = None,
+    ) -> Scored:
         return self.student.score([tokenize(text.body) for text in texts])
 
     def warm_ups(self) -> list[Callable[[], object]]:

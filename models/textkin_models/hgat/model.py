@@ -85,15 +85,25 @@ class TrainedHgat:
             self._words = WordSmoothing.fit(links, scores, self._word_share, several)
 
     def score(
-        self, texts: Sequence[Text], options: ExpansionOptions, stored: bool = False
+        self,
+        texts: Sequence[Text],
+        options: ExpansionOptions,
+        stored: bool = False,
+        edited: Text | None = None,
     ) -> Scored:
-        graph, nodes, flags, _ = self._placed(tuple(texts), stored)
+        own = self._node_replaced(edited)
+        graph, nodes, flags, _ = (
+            self._placed(tuple(texts), stored)
+            if own is None
+            else place_texts(self.graph, texts, instead_of=own)
+        )
         scores = np.empty((len(texts), self._network.classes), np.float32)
         new = nodes >= len(self.graph.type_of)
         scores[~new] = self._scorer.stored(nodes[~new])
         if isinstance(graph, JoinedHin):
             scores[new] = self._expansion.scores(graph, nodes[new], options)
-        smoothed = self._finished(graph, nodes, scores, nodes)
+        stood_for = nodes if own is None else np.where(new, own, nodes)
+        smoothed = self._finished(graph, nodes, scores, stood_for)
         return Scored(smoothed, flags, self._novelty.novelty(graph, nodes))
 
     def stored_scores(self, nodes: Ints) -> Floats:
@@ -148,6 +158,17 @@ class TrainedHgat:
             **(self._words.to_arrays() if self._words else {}),
             **(self._regression.to_arrays() if self._regression else {}),
         }
+
+    def _node_replaced(self, edited: Text | None) -> int | None:
+        """Return the node of a stored text, whose variants take its place.
+
+        The text itself would be their nearest, and would still speak for the words taken out.
+        """
+        if edited is None:
+            return None
+        table = self.graph.nodes
+        (node,) = table.texts(np.array([edited.key], np.int64))
+        return int(table.original_of[node]) if node >= 0 else None
 
     def _finished(self, graph: Hin, nodes: Ints, scores: Floats, texts: Ints) -> Floats:
         """Smooth and blend the network's scores. `texts` are those that the nodes stand for."""

@@ -28,8 +28,13 @@ class Placed(NamedTuple):
     new_names: Sequence[str] = ()
 
 
-def place_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = False) -> Placed:
-    """Give each text a node, inductively: the graph itself is not changed."""
+def place_texts(
+    graph: TextHin, texts: Sequence[Text], keep_vectors: bool = False, instead_of: int = -1
+) -> Placed:
+    """Give each text a node, inductively: the graph itself is not changed.
+
+    No new text has the node `instead_of` among its similar texts.
+    """
     counts = graph.analyser.counts(text.body for text in texts)
     nodes = graph.nodes.texts(np.array([text.key for text in texts], np.int64))
     known, new = np.flatnonzero(nodes >= 0), np.flatnonzero(nodes < 0)
@@ -50,7 +55,7 @@ def place_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = Fals
     else:
         features = graph.analyser.sparse_features(counts[new])
     nodes[new] = len(graph.type_of) + np.arange(len(new))
-    batch = TextBatch(unseen, np.arange(len(new)), counts[new], features)
+    batch = TextBatch(unseen, np.arange(len(new)), counts[new], features, instead_of)
     added, names = _link(graph, graph, batch)
     return Placed(JoinedHin(graph, added), nodes, flags, names)
 

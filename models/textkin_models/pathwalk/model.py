@@ -39,7 +39,13 @@ class TrainedWalk:
         self._multi_label, self._trims = multi_label, trims
         self._scorer = scorer_of(arrays, options, graph.sampler, backend)
 
-    def score(self, texts: Sequence[Text], options: AnswerOptions, stored: bool = False) -> Scored:
+    def score(
+        self,
+        texts: Sequence[Text],
+        options: AnswerOptions,
+        stored: bool = False,
+        edited: Text | None = None,
+    ) -> Scored:
         paths, lengths = self.graph.paths(text.body for text in texts)
         if self._trims:
             self.graph.sampler.trim()

@@ -31,7 +31,9 @@ def cluster_centres(features: Floats, count: int) -> Floats:
         warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
     ):
         fitted = KMeans(count, max_iter=_ROUNDS, random_state=0).fit(features[:_MOST_CLUSTERED])
-    centres: Floats = unit_rows(fitted.cluster_centers_[np.unique(fitted.labels_)])
+    # The centre of one text is that text's vector, which would outlast its erasure.
+    shared = np.bincount(fitted.labels_, minlength=count) > 1
+    centres: Floats = unit_rows(fitted.cluster_centers_[shared])
     return centres
 
 

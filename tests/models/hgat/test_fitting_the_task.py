@@ -17,6 +17,7 @@ from textkin_models.text.clusters import cluster_centres, nearest_centres, telli
 from textkin_schema.examples import Text
 from textkin_schema.keys import body_digest
 from textkin_schema.options.training import TrainOptions
+from textkin_schema.payloads import Question
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.settings import Settings
 
@@ -29,10 +30,10 @@ def direction(name):
 
 
 class SummedWords(Embedder):
-    """A text's vector is the sum of a random direction for each of its words."""
+    """A text's vector is the sum of a random direction for each of its words but "um"."""
 
     def encode(self, texts):
-        sums = [sum(map(direction, text.split())) for text in texts]
+        sums = [sum(direction(word) for word in text.split() if word != "um") for text in texts]
         vectors = np.array(sums, np.float32).reshape(-1, WIDTH)
         return unit_rows(vectors), np.zeros(len(texts), bool)
 
@@ -134,6 +135,27 @@ def test_names_that_mislead_or_are_codes_change_nothing(fit, tickets, names):
         fit(tickets[0], labels, names_count=count).classify(tickets[0]) for count in (True, False)
     )
     assert with_names == without
+
+
+@pytest.mark.parametrize("row", [0, 100], ids=["labelled", "unlabelled"])
+def test_a_word_of_a_stored_text_that_the_model_cannot_see_has_no_effect(fit, tickets, row):
+    texts, truth = list(tickets[0]), tickets[1]
+    texts[row] += " um"
+    found = fit(texts, truth[:60] + [None] * 180).explain(Question("", texts[row]), truth[row])
+    effects = {one.word: one.effect for one in found.words}
+    assert effects["um"] == pytest.approx(0, abs=1e-4)
+    assert found.words[0].word == truth[row] and found.words[0].effect > 0.05
+
+
+def test_no_topic_is_the_vector_of_one_text():
+    features = np.eye(4, dtype=np.float32)[[0] * 6 + [1] * 6 + [2]]
+    assert sorted(cluster_centres(features, 3).argmax(axis=1)) == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["hidden", "steps", "smoothing", "weight_decay", "batch_size"])
+def test_a_setting_can_be_handed_back_to_the_task(name):
+    for typed in ("auto", "null"):
+        assert TrainOptions.of("hgat-paper", options={name: typed}).recipe.settings()[name] is None
 
 
 def test_topics_are_clusters_that_are_named_by_their_own_words():

@@ -52,6 +52,8 @@ class TextBatch:
     original_of: Ints
     counts: csr_array  # [bodies, words]
     features: Features  # [bodies, width]
+    #: The texts stand in for the stored one with this number, if there is one.
+    instead_of: int = -1
 
     @cached_property
     def bodies(self) -> list[str]:

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from textkin_models.hin.kinds.kind import NodeKind, Nodes, TextBatch
@@ -18,8 +19,8 @@ class Texts(NodeKind):
     def links(self, batch: TextBatch) -> csr_array:
         if not self._linked:
             return csr_array((len(batch.texts), 0))
-        stored = self.context.text_features()
-        return nearest(self._search, stored, batch.features, self.options.neighbours)
+        stored, own = self.context.text_features(), np.full(len(batch.features), batch.instead_of)
+        return nearest(self._search, stored, batch.features, self.options.neighbours, own)
 
     def describe(self) -> list[dict[str, Any]]:
         """Return nothing, since texts have their nodes before any graph is built."""
