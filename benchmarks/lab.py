@@ -19,7 +19,7 @@ from textkin_models.evaluation.validation import Folds
 from textkin_models.hgat.learner import HgatLearner, learner_on
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hin.build import HinParts, MemoryHin, build_hin
-from textkin_models.labels import Prompt, TrainingSet
+from textkin_models.labels import Prompt, TrainingSet, gather_labels
 from textkin_models.learner import Trained
 from textkin_models.resources import Resources
 from textkin_schema.arrays import Floats, Ints
@@ -120,7 +120,9 @@ class Lab:
         """Train a whole model, with its calibration and any thresholds for several labels."""
         corpus = corpus_with(self.stored, train, self.recipe.graph.link)
         options = self.options.model_copy(update={"seed": seed, "evaluate": evaluate})
-        learner = learner_on(self.graph, corpus, self.recipe, seed, self.prompts)
+        # A rare class may have no labelled text, and the model then lacks it.
+        prompts = gather_labels(corpus, options, {}, None).prompts
+        learner = learner_on(self.graph, corpus, self.recipe, seed, prompts)
         return self.setup.classifier(corpus, dev, learner, options, self.choice)
 
     def corrected(self, model: Trained, known: Examples) -> Calibration:

@@ -38,7 +38,7 @@ def measure(plan: Plan) -> None:
     project, store, split = Project(PROJECT), open_store(Settings()), plan.split(SET)
     project.ingest(splits.records(split.train, []))
     model = project.train(method="pathwalk-paper", options=_GRAPH_ONLY, evaluate=False)
-    graph = open_digraph(store, model.graph, PAPER.network)
+    graph = open_digraph(store, project.name, model.graph, PAPER.network)
     if "fetching" not in plan.results:
         plan.results["fetching"] = _fetching(store, graph, split)
     if "network" not in plan.results:

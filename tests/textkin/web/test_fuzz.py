@@ -56,7 +56,11 @@ def send(case, own):
     deletes_project = case.operation.label == "DELETE /api/projects/{project}"
     stray = deletes_project or zlib.crc32(f"{case.query}{case.body}".encode()) % 8 == 0
     for name, drawn in (case.path_parameters or {}).items():
-        case.path_parameters[name] = own[name] + (f"-{drawn}" if stray else "")
+        if name in own:
+            case.path_parameters[name] = own[name] + (f"-{drawn}" if stray else "")
+        elif not stray and case.method != "DELETE":
+            # The project has a model and a source of this number.
+            case.path_parameters[name] = 1
     if case.operation.label == "GET /api/jobs":
         case.query = {"project": own["project"], **(case.query or {})}
     response = case.call(timeout=120, headers=signed())

@@ -63,7 +63,7 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     assert project.evaluate() == model.evaluation and len(taught) == 4
 
     # The folds leave nothing behind, and the store has all that the model needs.
-    assert stored_counts(store, project) == [2, 2, 2 * 150]
+    assert stored_counts(store, project) == [2, 2, 2 * (150 + len(model.labels))]
     unpacked = files.locate(model.graph.encoder, settings.cache)
     shutil.rmtree(unpacked)
     assert embedder_for(store, project.name, model.graph.encoder).locate() == unpacked
@@ -73,7 +73,8 @@ def test_tuning_is_kept_where_it_helps_and_no_fold_sees_its_own_labels(
     assert project.audit().found["doubtful"] < 60 and len(taught) == 4
     project.train(encoder=thin, options=BRIEF, evaluate=False)
     project.models.delete(1)
-    assert stored_counts(store, project) == [1, 1, 150] and not unpacked.exists()
+    assert stored_counts(store, project) == [1, 1, 150 + len(model.labels)]
+    assert not unpacked.exists()
 
 
 def test_tuning_that_ends_worse_keeps_the_untuned_model(tiny_encoder, store):
@@ -83,9 +84,9 @@ def test_tuning_that_ends_worse_keeps_the_untuned_model(tiny_encoder, store):
     )
     assert [trial.rate for trial in model.tuning.trials] == [None, 1]
     assert (model.tuning.rate, model.graph.encoder) == (None, model.tuning.encoder)
-    assert stored_counts(store, project) == [1, 1, 45]
+    assert stored_counts(store, project) == [1, 1, 45 + len(model.labels)]
     kept = project.classify(["a ripe plum"])
-    project.train(encoder=tiny_encoder, options=BRIEF)
+    project.train(encoder=tiny_encoder, effort="high", options=BRIEF | {"tuning_rates": "none"})
     assert project.classify(["a ripe plum"]) == about(kept)
 
 

@@ -14,6 +14,8 @@ from textkin_models.tuner import EncoderTuner
 from textkin_schema.records.reports import Tuning
 
 BRIEF = {"options": QUICK["options"]}
+#: The encoder that a model has reads its labels' names too.
+NAMES = 3
 
 
 @pytest.fixture
@@ -34,18 +36,18 @@ def test_only_the_chosen_encoder_reads_the_corpus_and_retraining_runs_none(half_
     project = new_project(made_up(90, labelled=36))
     first = project.train(**BRIEF)
     assert first.encoder.name == half_blind[1] and first.evaluation.accuracy.value > 0.9
-    assert encoded == {0: 36, 1: 90} and "The labels chose" in first.notes[0]
+    assert encoded == {0: 36, 1: 90 + NAMES} and "The labels chose" in first.notes[0]
     assert project.evaluate() == first.evaluation
 
     project.ingest(made_up(90, labelled=54))
     second = project.train(**BRIEF)
     assert (second.graph.id, second.encoder_choice) == (first.graph.id, first.encoder_choice)
-    assert encoded == {0: 36, 1: 90}
+    assert encoded == {0: 36, 1: 90 + NAMES}
 
 
 def test_a_projects_encoder_gives_way_to_a_clearly_better_one(half_blind, encoded):
     project = new_project(made_up(60, labelled=18))
-    assert project.train(**BRIEF).encoder.name == half_blind[0] and encoded == {0: 60}
+    assert project.train(**BRIEF).encoder.name == half_blind[0] and encoded == {0: 60 + NAMES}
     before = project.classify(["a ripe plum"])
     project.ingest(made_up(60, labelled=45))
     choice = project.train(**BRIEF).encoder_choice
@@ -82,7 +84,7 @@ def test_high_effort_joins_two_encoders_that_see_different_things(half_blind, en
     project = new_project(records(90, 72))
     model = project.train(effort="high", options=QUICK["options"] | {"tuning_rates": "none"})
     assert [part.name for part in model.encoder.parts] == half_blind and model.tuning is None
-    assert encoded == {0: 90, 1: 90}
+    assert encoded == {0: 90 + 2 * NAMES, 1: 90 + 2 * NAMES}
     assert project.evaluate(records(30, 30, seed=1)).accuracy.value > 0.8
 
 
@@ -95,7 +97,7 @@ def test_a_joined_view_is_kept_with_its_tuned_part_and_deleted_with_it(
 
     monkeypatch.setenv("TEXTKIN_ENCODERS", ",".join(half_blind))
     monkeypatch.setattr(EncoderTuner, "try_rates", approving)
-    project = new_project(made_up(45))
+    project = new_project(made_up(90, labelled=27))
     model = project.train(effort="high", **BRIEF)
     tuned, other = model.graph.encoder.parts
     assert (tuned.name, other) == (f"{half_blind[0]}, tuned", model.encoder.parts[1])

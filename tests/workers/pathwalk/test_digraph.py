@@ -80,7 +80,7 @@ def test_with_a_cold_cache_the_network_gets_only_what_the_query_returns(store):
     def cold():
         # An erasure is what tells a process to drop the neighbours that it has fetched.
         graphs.note_erasure(store, model.graph.id)
-        graph = open_digraph(store, model.graph, model.recipe.network)
+        graph = open_digraph(store, project.name, model.graph, model.recipe.network)
         found = graph.sampler.sample(graph.paths([body(PAPER[0])])[0], 9)
         words = {graph.tokens.words[k] for k in found.words}
         return words, project.classify([body(PAPER[0])])[0].scores["a"]
