@@ -189,6 +189,8 @@ def temporary_home() -> Iterator[Path]:
             del os.environ[name]
     scratch = Path(tempfile.mkdtemp())
     os.environ.update(TEXTKIN_HOME=str(scratch / "home"), TEXTKIN_DEVICE="cpu")
+    # The tests have this one candidate too.
+    os.environ["TEXTKIN_ENCODERS"] = "all-MiniLM-L6-v2"
     try:
         yield scratch
     finally:

@@ -1,8 +1,8 @@
 """These payloads go into the parts of a job and come out of them. They all travel as JSON."""
 
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, Self, TypeVar
 
-from pydantic import ConfigDict, Field, TypeAdapter
+from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
@@ -115,7 +115,9 @@ class Codec(Generic[T]):
 
 TEXTS = Codec(TypeAdapter(list[IncomingText]))
 WRITTEN = Codec(TypeAdapter(IngestReport))
-PLAN = Codec(TypeAdapter(Plan))
+# A job that format 1 stored has its encoder, or null, in place of a plan.
+_AS_PLAN = BeforeValidator(lambda stored: stored if isinstance(stored, list) else [stored])
+PLAN: Codec[Plan] = Codec(TypeAdapter(Annotated[Plan, _AS_PLAN]))
 TO_ENCODE = Codec(TypeAdapter(ToEncode))
 QUESTIONS = Codec(TypeAdapter(list[Question]))
 LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
