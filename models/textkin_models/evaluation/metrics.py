@@ -173,7 +173,7 @@ def coverage_at(
 ) -> CoveragePoint:
     mass = kept * (1.0 if weights is None else weights)
     accuracy, coverage = (
-        share(mass @ right, mass.sum(), mass @ mass),
+        share(float(mass @ right), mass.sum(), float(mass @ mass)),
         np.average(kept, weights=weights),
     )
     return CoveragePoint(min_score=threshold, coverage=coverage, accuracy=accuracy)
