@@ -80,6 +80,8 @@ def page(bare_page, address, settings):
     """It fails its test if a script throws, the policy is broken or another host is asked."""
     page, faults = bare_page, []
     page.context.set_extra_http_headers({"Authorization": f"Bearer {server_token(settings)}"})
+    # Chromium takes a moment to begin intercepting, so a test's first route could miss a request.
+    page.route("**/never-requested", lambda route: route.abort())
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on(
