@@ -9,7 +9,6 @@ from textkin_models.encoder.embedder import Embedder
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.progress import report_progress
-from textkin_schema.scratch import scratch_folder
 
 #: Raise this when `tracing.py` changes what it writes, so that cached encoders are made again.
 _VERSION = 1
@@ -24,24 +23,15 @@ def converted(embedder: Embedder) -> Path:
     if folder.is_dir():
         return folder
     report_progress(f"Converting {ref.short_name}")
-    try:
-        parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(parent) as scratch:
-            (draft := scratch / "encoder").mkdir()
-            if cause := _trace(source, ref.prefix, draft):
-                raise TextkinError(
-                    f"The encoder {ref.short_name} cannot be converted to ONNX ({cause}). "
-                    "Train with another encoder, or with --method fast, which exports none."
-                )
-            draft.rename(folder)
-    except OSError as error:
-        # If the folder is there, another process has converted the same encoder.
-        if not folder.is_dir():
+
+    def write(draft: Path) -> None:
+        if cause := _trace(source, ref.prefix, draft):
             raise TextkinError(
-                f"Cannot write the converted encoder to {parent}: {error.strerror}. "
-                "Set TEXTKIN_CACHE to a writable folder with room for it."
-            ) from error
-    return folder
+                f"The encoder {ref.short_name} cannot be converted to ONNX ({cause}). "
+                "Train with another encoder, or with --method fast, which exports none."
+            )
+
+    return files.fill_folder(folder, write, "the converted encoder")
 
 
 def _trace(source: Path, prefix: str, target: Path) -> str | None:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from textkin_models.encoder.folder import NEEDED_FILE, needed_files
@@ -76,19 +76,28 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
             "damaged, or the folder changed while it was read. Train again."
         )
     folder = cache_folder(ref, cache)
+
+    def write(draft: Path) -> None:
+        for file, content in files.items():
+            (draft / file).parent.mkdir(parents=True, exist_ok=True)
+            (draft / file).write_bytes(content)
+
+    return fill_folder(folder, write, "the encoder")
+
+
+def fill_folder(folder: Path, write: Callable[[Path], None], what: str) -> Path:
+    """Have `write` fill a draft, which becomes this folder of the cache once it is whole."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder(folder.parent) as scratch:
-            draft = scratch / "encoder"
-            for file, content in files.items():
-                (draft / file).parent.mkdir(parents=True, exist_ok=True)
-                (draft / file).write_bytes(content)
+            (draft := scratch / "encoder").mkdir()
+            write(draft)
             draft.rename(folder)
     except OSError as error:
-        # If the folder is there, another process has unpacked the same bytes.
+        # If the folder is there, another process has written the same files.
         if not folder.is_dir():
             raise TextkinError(
-                f"Cannot write the encoder to {folder.parent}: {error.strerror}. "
+                f"Cannot write {what} to {folder.parent}: {error.strerror}. "
                 "Set TEXTKIN_CACHE to a writable folder with room for it."
             ) from error
     return folder
