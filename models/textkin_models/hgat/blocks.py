@@ -56,10 +56,17 @@ class Block:
     types: Ints  # [S]
     edges: Edges
     weights: Array  # [E] entries of Ã
+    receiver_types: Ints  # [R]
     own: Array  # [R] each receiver's place among the senders
     receiver_channel: Array  # [E] receiver * K + channel
     sender_channel: Array  # [E] sender * K + channel
     row_sums: Array  # [R, K] Ã_τ · 1
+
+    def by_channel(self, values: Array, ops: Backend) -> Array:
+        """Sum a value of each edge, [E], into [R, K]."""
+        receivers, channels = self.row_sums.shape
+        sums = ops.group_sum(values, self.receiver_channel, receivers * channels)
+        return sums.reshape(receivers, channels)
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,7 @@ def block_for(
         types=graph.type_of[senders],
         edges=backend.edges(rows.indptr, sender, len(senders)),
         weights=backend.floats(rows.data),
+        receiver_types=graph.type_of[receivers],
         own=backend.indices(place[receivers]),
         receiver_channel=backend.indices(receiver_channel),
         sender_channel=backend.indices(sender * channels + channel),

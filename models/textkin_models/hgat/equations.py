@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from textkin_models.backends.interface import Array, Backend, Dropout, no_dropout
 from textkin_models.hgat.blocks import Block, Inputs, SparseRows, block_for
-from textkin_schema.arrays import Hin, Ints
+from textkin_models.hgat.released import ReleasedAttention
+from textkin_models.hgat.text_sums import TextSums, Unprojected
+from textkin_schema.arrays import TEXT, Hin, Ints
 
 if TYPE_CHECKING:
     from textkin_schema.options.hgat import NetworkOptions
@@ -27,6 +29,8 @@ AGREEMENT = 3.0
 _EPSILON = 1e-9
 #: Among a model's arrays, the network's weights have names that start with these.
 _WEIGHT_NAMES = "project", "attend", "bias"
+#: These variants treat the graph as one of a single type, so they have no dual attention.
+HOMOGENEOUS = "gcn-hin", "gat-hin"
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,15 @@ class DualAttention:
 
     #: These are one layer's weights. The first half of μ and of ν reads the receiver.
     weights: Mapping[str, Array]
+    bias: Array
     options: NetworkOptions
     ops: Backend
 
-    def attend(self, h: Array, block: Block) -> Array:
-        return self.ops.weighted_sum(block.edges, self.edge_weights(h, block), h)
+    def weigh(self, h: Array, block: Block) -> tuple[Array, Array]:
+        """Return the edges' weights, [E], and what is added to each receiver's sum."""
+        return self._edge_weights(h, block), self.bias
 
-    def edge_weights(self, h: Array, block: Block) -> Array:
+    def _edge_weights(self, h: Array, block: Block) -> Array:
         ops, group, (receivers, channels) = self.ops, block.receiver_channel, block.row_sums.shape
         variant, fusion = self.options.variant, self.options.fusion
         scaled = self.options.weigh_types
@@ -80,7 +86,7 @@ class DualAttention:
         """Return α from μ's halves times the receivers, [R, K], and times the senders, [S, K]."""
         # Eq. 3: a = σ(μ · [h_v || Σ Ã h_v']). μ goes inside the sum, so an edge carries one number.
         carried = block.weights * self.ops.take(sent.flatten(), block.sender_channel)
-        scores = self.ops.leaky_relu(received + self._by_channel(carried, block), SLOPE)
+        scores = self.ops.leaky_relu(received + block.by_channel(carried, self.ops), SLOPE)
         if self.options.weigh_types:
             scores = scores + self.weights["shift"]
         return self._over_types(scores, block)
@@ -90,7 +96,7 @@ class DualAttention:
         if self.options.variant in ("hgat", "type-only"):
             mu = self.weights["mu"]
             return self.type_attention(self.ops.take(h @ mu[0], block.own), h @ mu[1], block)
-        sums = self._by_channel(self.edge_weights(h, block), block)
+        sums = block.by_channel(self._edge_weights(h, block), self.ops)
         return sums / sums.sum(1)[:, None]
 
     def _edge_scores(self, h: Array, block: Block) -> Array:
@@ -103,12 +109,6 @@ class DualAttention:
         agreement = ops.dot_products(block.edges, ops.take(unit, block.own), unit)
         by_weight = (1 + gamma[0]) * ops.xp.log(block.weights + _EPSILON)
         return by_weight + (AGREEMENT + gamma[1]) * agreement
-
-    def _by_channel(self, values: Array, block: Block) -> Array:
-        """Sum a value of each edge, [E], into [R, K]."""
-        receivers, channels = block.row_sums.shape
-        sums = self.ops.group_sum(values, block.receiver_channel, receivers * channels)
-        return sums.reshape(receivers, channels)
 
     def _fixed_type_weights(self, block: Block) -> Array:
         weights = self._over_types(self.ops.xp.zeros_like(block.row_sums), block)
@@ -123,7 +123,7 @@ class DualAttention:
 
 
 class HgatEquations(ABC):
-    """Two layers, in three stages so that a scorer can keep each stage's result for a node."""
+    """The layers, in stages so that a scorer can keep each stage's result for a node."""
 
     options: NetworkOptions
     classes: int
@@ -143,7 +143,11 @@ class HgatEquations(ABC):
     @property
     def outputs(self) -> int:
         """Return the number of classes, with the orphan classes."""
-        return len(self.weights["bias2"])
+        return len(self.weights[f"bias{self.options.layers}"])
+
+    @property
+    def as_released(self) -> bool:
+        return self.options.form == "released" and self.options.variant not in HOMOGENEOUS
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays = {name: self.backend.to_numpy(value) for name, value in self.weights.items()}
@@ -156,8 +160,10 @@ class HgatEquations(ABC):
         """Return the layer's W_τ by the numbers of the types, or under "0" one for all."""
         return self._under(f"project{layer}.matrices.")
 
-    def attention(self, layer: int) -> DualAttention:
-        return DualAttention(self._under(f"attend{layer}."), self.options, self.backend)
+    def attention(self, layer: int) -> DualAttention | ReleasedAttention:
+        form = ReleasedAttention if self.as_released else DualAttention
+        weights, bias = self._under(f"attend{layer}."), self.weights[f"bias{layer}"]
+        return form(weights, bias, self.options, self.backend)
 
     def project(self, layer: int, inputs: Inputs) -> Array:
         """Return H_τ · W_τ of Eq. 2, with one W for all types or one for each."""
@@ -176,31 +182,41 @@ class HgatEquations(ABC):
             return projected
         return ops.take(projected, np.argsort(np.argsort(inputs.types, kind="stable")))
 
-    def embed(self, inputs: Inputs) -> Array:
-        projected, scale = self.project(1, inputs), self.options.input_scale
-        return projected if scale == 1 else scale * projected
+    def embed(self, inputs: Inputs | TextSums) -> Array:
+        if isinstance(inputs, TextSums):
+            matrix = self._scaled(self.matrices(1)[str(TEXT)])
+            return Unprojected(inputs, matrix, self.embed(inputs.others), self.backend)
+        return self._scaled(self.project(1, inputs))
 
-    def hidden(self, embedded: Array, block: Block) -> Array:
-        summed = self.attention(1).attend(embedded, block)
-        return self.backend.relu(summed + self.weights["bias1"])  # Eq. 9
+    def hidden(self, sent: Array, block: Block, layer: int = 1) -> Array:
+        return self.backend.relu(self._received(layer, sent, block))  # Eq. 9
 
-    def relay(
-        self, embedded: Array, block: Block, types: Ints, drop: Dropout = no_dropout
-    ) -> Array:
-        """Return what the block's receivers, which have these types, send in the second layer."""
-        hidden, matrices = drop(self.hidden(embedded, block)), self.matrices(2)
+    def relay(self, layer: int, sent: Array, block: Block, drop: Dropout = no_dropout) -> Array:
+        """Return what the receivers of this layer's block send in the next layer."""
+        hidden, matrices = drop(self.hidden(sent, block, layer)), self.matrices(layer + 1)
         if len(matrices) == 1:
             return hidden @ matrices["0"]
+        types = block.receiver_types
         rows = (np.flatnonzero(types == kind) for kind in range(len(matrices)))
-        return self.project(2, Inputs([self.backend.take(hidden, own) for own in rows], types))
+        by_type = [self.backend.take(hidden, own) for own in rows]
+        return self.project(layer + 1, Inputs(by_type, types))
 
     def logits(self, relayed: Array, block: Block) -> Array:
-        return self.attention(2).attend(relayed, block) + self.weights["bias2"]
+        return self._received(self.options.layers, relayed, block)
 
     def scores(self, logits: Array) -> Array:
         """Turn logits into scores by Eq. 10 or 11, over the real classes alone."""
         real = logits[:, : self.classes]
         return self.backend.sigmoid(real) if self.multi_label else self.backend.softmax(real, 1)
+
+    def _scaled(self, values: Array) -> Array:
+        return values if self.options.input_scale == 1 else self.options.input_scale * values
+
+    def _received(self, layer: int, sent: Array, block: Block) -> Array:
+        weights, bias = self.attention(layer).weigh(sent, block)
+        if isinstance(sent, Unprojected):
+            return sent.summed(weights) + bias
+        return self.backend.weighted_sum(block.edges, weights, sent) + bias
 
     def _under(self, prefix: str) -> dict[str, Array]:
         named = self.weights.items()

@@ -31,9 +31,10 @@ class Expansion:
         """Score `texts`, which must be all the new texts of `joined`."""
         if options.joint:
             return self._joint(joined, texts, options)
-        # Two layers read one hop past the shared nodes, and smoothing one more. An expansion that
+        # L layers read L - 1 hops past the shared nodes, and smoothing one more. An expansion that
         # covers those gives what the whole graph does, so each stored node's part can be reused.
-        if options.sampling == "none" and options.hops > (self._smoothing > 0):
+        read = self._network.options.layers - 1 + (self._smoothing > 0)
+        if options.sampling == "none" and options.hops >= read:
             return self.scorer.new(joined)
         batches = np.split(texts, range(_TEXTS_AT_ONCE, len(texts), _TEXTS_AT_ONCE))
         return np.concatenate([self._apart(joined, batch, options) for batch in batches])
@@ -57,9 +58,8 @@ class Expansion:
             reached = np.sort(self._reach(together, options).indices)
         sources, targets = self._stored.edges_among(reached)
         nodes = np.concatenate([reached, np.arange(self._size, len(joined.type_of))])
-        graph = JointHin(
-            joined, nodes, np.append(sources, self._size + new.row), np.append(targets, new.col)
-        )
+        ends = np.append(sources, self._size + new.row), np.append(targets, new.col)
+        graph = JointHin(joined, nodes, *ends, self._stored.options.self_loop)
         return Scorer(self._network, graph, self._smoothing).stored(np.searchsorted(nodes, texts))
 
     def _reach(self, reached: csr_array, options: ExpansionOptions) -> csr_array:

@@ -31,17 +31,19 @@ class Demand:
     recipe: HgatRecipe
 
     def bytes_for(self, batch: int) -> float:
-        """Estimate the peak memory when a step trains on this many texts and their two hops."""
+        """Estimate the peak memory when a step trains on this many texts and all that they read."""
         graph, hidden = self.recipe.graph, self.recipe.network.hidden or hidden_for(self.classes)
         edges = 1 + graph.neighbours + graph.topics_per_text + _WORDS_PER_TEXT + len(graph.link)
         # A text has its vector, and a half-precision copy in the index of nearest texts.
         held = _BYTES_PER_TEXT + 6 * self.width + _BYTES_PER_STORED_EDGE * edges
         # At worst, each text has a value of its own in a linked column.
         held += 4 * self.width * len(graph.link)
-        scored = 4 * (hidden + 3 * self.classes)
-        one_hop = min(self.texts, batch * (1 + graph.neighbours))
-        two_hops = min(self.texts, one_hop * (1 + graph.neighbours))
-        step = two_hops * 4 * (self.width + 4 * hidden) + one_hop * (
+        layers = self.recipe.network.layers
+        scored = 4 * ((layers - 1) * hidden + 3 * self.classes)
+        *receivers, senders = (
+            min(self.texts, batch * (1 + graph.neighbours) ** hops) for hops in range(1, layers + 1)
+        )
+        step = senders * 4 * (self.width + 4 * hidden) + sum(receivers) * (
             _BYTES_PER_TRAINED_EDGE * edges + 4 * 6 * (hidden + self.classes)
         )
         return _FIXED_BYTES + self.texts * (held + scored) + step

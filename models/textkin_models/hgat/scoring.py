@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _NODES_AT_ONCE = 16_384
-_EMBEDDED, _RELAYED, _SCORED = range(3)
+# A stage is what a layer passes on: first the projected features, and last the scores.
+_EMBEDDED = 0
 
 
 class Scorer:
@@ -27,7 +28,9 @@ class Scorer:
         self._stored = graph
         self._smoothing = smoothing
         self._size = len(graph.type_of)
-        widths = len(network.weights["bias1"]), network.outputs, network.classes
+        self._layers = network.options.layers
+        hidden = [len(network.weights["bias1"])] * (self._layers - 1)
+        widths = *hidden, network.outputs, network.classes
         # Pages that are never written cost no memory.
         self._values = [np.empty((self._size, width), np.float32) for width in widths]
         self._known = np.zeros((len(widths), self._size), bool)
@@ -55,7 +58,8 @@ class Scorer:
         The nodes are stored ones, or belong to the graph that `new` was last given.
         """
         rows = self.edges(joined or self._stored, nodes)
-        rows.data = self._first_layer(self._network.attention(1).edge_weights, joined, nodes)
+        weigh = self._network.attention(1).weigh
+        rows.data = self._first_layer(lambda h, block: weigh(h, block)[0], joined, nodes)
         return rows
 
     def type_attention(self, nodes: Ints, joined: Hin) -> Floats:
@@ -93,21 +97,22 @@ class Scorer:
         return answers
 
     def _smoothed(self, graph: Hin, nodes: Ints) -> Floats:
+        last = self._layers
         if not self._smoothing:
-            graph.expand(nodes[~self._known[_SCORED, nodes]], 2)
-            return self._value(graph, _SCORED, nodes)
+            graph.expand(nodes[~self._known[last, nodes]], last)
+            return self._value(graph, last, nodes)
         graph.expand(nodes, 1)
         rows = self.edges(graph, nodes)
         receiver = np.repeat(np.arange(len(nodes)), np.diff(rows.indptr))
         similar = (graph.type_of[rows.indices] == TEXT) & (rows.indices != nodes[receiver])
         others, column = np.unique(rows.indices[similar], return_inverse=True)
         needed = np.union1d(nodes, others)
-        graph.expand(needed[~self._known[_SCORED, needed]], 2)
-        own = self._value(graph, _SCORED, nodes)
+        graph.expand(needed[~self._known[last, needed]], last)
+        own = self._value(graph, last, nodes)
 
         starts = np.searchsorted(receiver[similar], np.arange(len(nodes) + 1))
         ops, edges = self._ops, self._ops.edges(starts, column, len(others))
-        weights, sent = rows.data[similar], self._value(graph, _SCORED, others)
+        weights, sent = rows.data[similar], self._value(graph, last, others)
         totals = np.bincount(receiver[similar], weights, len(nodes))[:, None]
         summed = ops.to_numpy(ops.weighted_sum(edges, ops.floats(weights), ops.floats(sent)))
         theirs = summed / np.maximum(totals, 1e-12)
@@ -129,6 +134,6 @@ class Scorer:
         if stage == _EMBEDDED:
             return network.embed(inputs_for(graph, nodes, self._ops))
         sent, block = self._received(graph, stage - 1, nodes)
-        if stage == _RELAYED:
-            return network.relay(sent, block, graph.type_of[nodes])
+        if stage < self._layers:
+            return network.relay(stage, sent, block)
         return network.scores(network.logits(sent, block))

@@ -17,10 +17,11 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from textkin_models.device import flushing_denormals
-from textkin_models.hgat.blocks import Block, Inputs, Neighbourhood, inputs_for
+from textkin_models.hgat.blocks import Block, Inputs, Neighbourhood
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.sizing import steps_for, weight_decay_for
+from textkin_models.hgat.text_sums import TextSums
 from textkin_models.optimisation import margin_loss, require_finite
 from textkin_schema.arrays import Floats, Hin, Ints, Labelled
 from textkin_schema.progress import report_progress
@@ -63,9 +64,8 @@ class _Targets:
 
 @dataclass(frozen=True)
 class _Batch:
-    inputs: Inputs
-    first: Block
-    second: Block
+    inputs: Inputs | TextSums
+    blocks: list[Block]
     targets: Tensor  # [texts, classes]
     weights: Tensor  # [texts], summing to 1
 
@@ -101,8 +101,8 @@ class Trainer:
         if multi_label and options.loss == "cross-entropy":
             # Most classes are absent from a text. The bias says so, and leaves the weights free.
             shares = (labelled.classes.sum(axis=0) + 0.5) / (len(labelled) + 1)
-            spared.append(weights.pop("bias2"))
-            self.network.bias2.data[:classes] = torch.from_numpy(shares).logit()
+            spared.append(bias := weights.pop(f"bias{recipe.network.layers}"))
+            bias.data[:classes] = torch.from_numpy(shares).logit()
         decayed: dict[str, Any] = {"params": [*weights.values()], "weight_decay": decay}
         self._optimiser = torch.optim.Adam(
             [decayed, {"params": spared}], options.learning_rate, fused=True
@@ -224,19 +224,14 @@ class Trainer:
 
     def _batch(self, texts: _Targets) -> _Batch:
         ops = self.network.backend
-        self._graph.expand(np.unique(texts.nodes), 2)
-        second = self.network.block(self._graph, texts.nodes)
-        first = self.network.block(self._graph, second.nodes)
         return _Batch(
-            inputs_for(self._graph, first.nodes, ops),
-            first,
-            second,
+            *self.network.neighbourhood(self._graph, texts.nodes),
             ops.floats(texts.classes),
             ops.floats(texts.weights / texts.weights.sum()),
         )
 
     def _step(self, batch: _Batch) -> float:
-        logits = self.network(batch.inputs, batch.first, batch.second, self._random)
+        logits = self.network(batch.inputs, batch.blocks, self._random)
         real = slice(self.network.classes)
         if self.network.multi_label and self._options.loss == "margin":
             losses = margin_loss(logits[:, real], batch.targets)

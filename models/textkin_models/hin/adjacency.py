@@ -28,12 +28,17 @@ def normalise_rows(stored: csr_array, nodes: Ints, type_of: Ints) -> csr_array:
     return csr_array(everything, stored.shape)
 
 
-def normalise_symmetric(stored: csr_array, nodes: Ints, degrees: Ints) -> csr_array:
-    """Return these nodes' rows of the paper's D^-1/2 (A + I) D^-1/2, where A is unweighted."""
+def normalise_symmetric(stored: csr_array, nodes: Ints, degrees: Ints, self_loop: int) -> csr_array:
+    """Return these nodes' rows of the paper's D^-1/2 (A + I) D^-1/2, where A is unweighted.
+
+    I is multiplied by `self_loop`, while `degrees` count each self-loop once.
+    """
     edges = stored.tocoo()
     rows = np.concatenate([edges.row, np.arange(len(nodes))])
     columns = np.concatenate([edges.col, nodes])
-    weights = (degrees[nodes[rows]].astype(np.float64) * degrees[columns]) ** -0.5
+    extra = self_loop - 1.0
+    weights = ((degrees[nodes[rows]] + extra) * (degrees[columns] + extra)) ** -0.5
+    weights[edges.nnz :] *= self_loop
     return csr_array((weights.astype(np.float32), (rows, columns)), stored.shape)
 
 

@@ -100,7 +100,7 @@ class TextHin(ABC):
     def normalised(self, weights: csr_array, nodes: Ints) -> csr_array:
         """Turn the weights on these nodes' edges into their rows of the adjacency matrix."""
         if self.options.as_paper:
-            return normalise_symmetric(weights, nodes, self.nodes.degrees)
+            return normalise_symmetric(weights, nodes, self.nodes.degrees, self.options.self_loop)
         return normalise_rows(weights, nodes, self.type_of)
 
     def _original_features(self) -> Features:

@@ -94,7 +94,8 @@ def _link(
     if graph.options.as_paper:
         # A new entity counts one mention, however many texts of the batch have it.
         degrees = 1 + np.diff(edges.indptr) + (types != TEXT)
-        adjacency = normalise_symmetric(edges, nodes, np.append(graph.nodes.degrees, degrees))
+        degrees = np.append(graph.nodes.degrees, degrees)
+        adjacency = normalise_symmetric(edges, nodes, degrees, graph.options.self_loop)
     else:
         adjacency = normalise_rows(edges, nodes, np.append(joined.type_of, types))
     return ArrayHin(graph.node_types, features, adjacency, first), names

@@ -77,14 +77,16 @@ class _Picked:
 class JointHin(_Picked):
     """One undirected graph, normalised by its own degrees. `nodes` rise, and hold all the ends."""
 
-    def __init__(self, whole: Hin, nodes: Ints, sources: Ints, targets: Ints) -> None:
+    def __init__(
+        self, whole: Hin, nodes: Ints, sources: Ints, targets: Ints, self_loop: int
+    ) -> None:
         super().__init__(whole, nodes)
         ends = np.searchsorted(nodes, [sources, targets])
         ends = ends[:, sources != targets]
         linked = csr_array((np.ones(ends.shape[1]), tuple(ends)), (len(nodes), len(nodes)))
         both_ways = linked + linked.T
         degrees = 1 + np.diff(both_ways.indptr)
-        self._adjacency = normalise_symmetric(both_ways, np.arange(len(nodes)), degrees)
+        self._adjacency = normalise_symmetric(both_ways, np.arange(len(nodes)), degrees, self_loop)
 
     def edges(self, nodes: Ints) -> csr_array:
         return self._adjacency[nodes]

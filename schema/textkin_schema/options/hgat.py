@@ -75,6 +75,8 @@ class GraphOptions(Options):
 
     #: The paper's features, and its undirected, unweighted, symmetrically normalised edges.
     as_paper: bool = False
+    #: The weight of a node's edge to itself in the paper's graph, where every other weighs 1.
+    self_loop: int = Field(1, ge=1, le=100)
     #: Whether the model reads only a text's message, and a long one in windows.
     clean: bool = True
     neighbours: int = Field(15, ge=0, le=100)
@@ -103,6 +105,8 @@ class GraphOptions(Options):
     def _consistent(self) -> Self:
         if self.as_paper and self.neighbours:
             raise ValueError("the paper's graph has no similar texts, so neighbours must be 0")
+        if self.self_loop != 1 and not self.as_paper:
+            raise ValueError("self_loop is for the paper's graph, so it needs as_paper=true")
         if "none" in self.entities and len(self.entities) > 1:
             raise ValueError("entities=none cannot go with another source")
         return self
@@ -112,6 +116,10 @@ class NetworkOptions(Options):
     """The network's settings. The later ones depart from the paper's Eq. 2-9 by default."""
 
     variant: Variant = "hgat"
+    #: The attention and the first weights are the paper's Eq. 3-7, or those of its authors' code.
+    form: Literal["printed", "released"] = "printed"
+    #: Each layer reads one hop further.
+    layers: int = Field(2, ge=2, le=4)
     #: None means a width that suits the number of classes.
     hidden: Annotated[int | None, _AUTO] = Field(None, ge=1, le=4096)
     dropout: float = Field(0.5, ge=0, lt=1)
@@ -121,12 +129,20 @@ class NetworkOptions(Options):
     input_scale: float = Field(4.0, gt=0, le=1000)
     #: All node types share one transform, and must then share a feature space.
     shared_projection: bool = True
+    #: They share one from the second layer on, even if each has its own in the first.
+    shared_output: bool = False
     #: Scale each type's message by its attention, and count the self-loop as a type of its own.
     weigh_types: bool = True
     #: Node attention also reads an edge's weight, and how far its two ends agree.
     edge_attention: bool = True
     #: Whether the network reads topics even though the graph has similar texts.
     read_topics: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.form == "released" and (self.weigh_types or self.edge_attention):
+            raise ValueError("weigh_types and edge_attention need form=printed")
+        return self
 
 
 class FitOptions(Stopping):

@@ -66,6 +66,16 @@ def test_a_sample_of_everything_equals_the_memoised_answer(model, hops):
     np.testing.assert_allclose(literal, scores(model, batch), atol=1e-5)
 
 
+def test_a_third_layer_reads_a_second_hop(model):
+    options = SMALL | {"layers": 3, "steps": 5}
+    how = {"method": "hgat-paper", "options": options, "evaluate": False}
+    model = train_on(made_up(150, labelled=60), model.model.graph.resources, **how)
+    by_hops = [scores(model, NEW, hops=n, sampling="random", sample_size=999) for n in (1, 2)]
+    whole = scores(model, NEW)
+    assert [np.allclose(found, whole, 0, 1e-6) for found in by_hops] == [False, True]
+    np.testing.assert_allclose(scores(model, NEW, hops=1), by_hops[0], atol=1e-6)
+
+
 def test_an_unseen_entity_is_a_temporary_node_with_features_and_edges(model):
     joined, (text,), _, names = place_texts(model.model.graph, [Text("my peach")])
     peach = np.array([text + 1])

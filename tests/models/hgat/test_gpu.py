@@ -26,6 +26,9 @@ TEXTS, WORDS = np.arange(300), 9
 CLASSES = TEXTS % 3
 NETWORK = {
     "variant": "hgat",
+    "form": "printed",
+    "layers": 2,
+    "shared_output": False,
     "hidden": 32,
     "dropout": 0.5,
     "fusion": 0.4,

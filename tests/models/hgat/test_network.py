@@ -12,10 +12,11 @@ from torch.nn.functional import leaky_relu
 from tests.graphs import mixed_graph
 from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.backends.on_torch import TorchBackend
-from textkin_models.hgat.blocks import block_for, inputs_for
+from textkin_models.hgat.blocks import inputs_for
 from textkin_models.hgat.equations import AGREEMENT, LoadedHgat
 from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
+from textkin_models.hgat.text_sums import TextSums
 from textkin_models.hin.subgraphs import JoinedHin
 from textkin_schema.arrays import ArrayHin
 from textkin_schema.errors import InputError
@@ -25,15 +26,20 @@ CPU = TorchBackend(torch.device("cpu"))
 AS_PRINTED = NetworkOptions(
     hidden=5, input_scale=1, shared_projection=False, weigh_types=False, edge_attention=False
 )
+AS_RELEASED = AS_PRINTED.model_copy(update={"form": "released", "shared_output": True})
 DEFAULT = NetworkOptions(hidden=5)
-PRESETS = pytest.mark.parametrize("options", [AS_PRINTED, DEFAULT], ids=["as printed", "default"])
+PRESETS = pytest.mark.parametrize(
+    "options", [AS_PRINTED, AS_RELEASED, DEFAULT], ids=["as printed", "as released", "default"]
+)
 
 
 def random_network(graph, options, seed):
     generator = torch.Generator().manual_seed(seed)
     network = Hgat(graph.node_types, 3, options, generator)
-    for parameter in network.parameters():
-        parameter.data = torch.randn(parameter.shape, generator=generator) / 2
+    for name, parameter in network.named_parameters():
+        # A large map would put all of the type attention on one type.
+        divisor = 20 if name.endswith(("map", "offset")) else 2
+        parameter.data = torch.randn(parameter.shape, generator=generator) / divisor
     return network
 
 
@@ -84,6 +90,27 @@ def dense_layer(attention, h, adjacency, types, options):
     return torch.stack(result)
 
 
+def released_layer(attention, h, bias, adjacency, types, options, first):
+    """The authors' layer for one node at a time, with every message made and mapped in full."""
+    result = []
+    for i, t in enumerate(types):
+        messages = []
+        for s in range(4):
+            group = [j for j in range(len(h)) if adjacency[i, j] and types[j] == s]
+            weights = adjacency[i, group]
+            if first and options.variant in ("hgat", "node-only"):
+                p, q = attention.nu[t]
+                beta = leaky_relu(p @ h[i] + h[group] @ q, 0.2).softmax(0)
+                weights = (1 - options.fusion) * weights + options.fusion * weights.sum() * beta
+            # Only texts have edges to other types, and a pair of types with none has no bias.
+            messages.append(weights @ h[group] + bias * (0 in (s, t) or s == t))
+        u = [attention.map[t] @ message + attention.offset[t] for message in messages]
+        scores = torch.stack([attention.mu[t].flatten() @ torch.cat([own, u[t]]) for own in u])
+        alpha = (leaky_relu(scores, 0.01) * (options.variant in ("hgat", "type-only"))).softmax(0)
+        result.append(4 * alpha @ torch.stack(messages))
+    return torch.stack(result)
+
+
 def dense_logits(network, graph):
     options, types = network.options, graph.type_of.tolist()
     adjacency = torch.tensor(graph.adjacency.toarray())
@@ -93,16 +120,25 @@ def dense_logits(network, graph):
         matrices = [projection.matrices[0 if projection.shared else t] for t in types]
         return torch.stack([torch.as_tensor(x) @ w for x, w in zip(vectors, matrices, strict=True)])
 
-    h = options.input_scale * project(network.project1, rows)
-    h = (dense_layer(network.attend1, h, adjacency, types, options) + network.bias1).relu()
-    h = project(network.project2, h)
-    return dense_layer(network.attend2, h, adjacency, types, options) + network.bias2
+    h, released = rows, options.form == "released" and "hin" not in options.variant
+    for layer in range(1, options.layers + 1):
+        projection, attention, bias = (
+            getattr(network, f"{part}{layer}") for part in ("project", "attend", "bias")
+        )
+        h = (
+            options.input_scale * project(projection, h)
+            if layer == 1
+            else project(projection, h.relu())
+        )
+        if released:
+            h = released_layer(attention, h, bias, adjacency, types, options, layer == 1)
+        else:
+            h = dense_layer(attention, h, adjacency, types, options) + bias
+    return h
 
 
 def sparse_logits(network, graph, nodes):
-    second = block_for(graph, nodes, network.options.weigh_types, CPU)
-    first = block_for(graph, second.nodes, network.options.weigh_types, CPU)
-    return network(inputs_for(graph, first.nodes, CPU), first, second)
+    return network(*network.neighbourhood(graph, nodes))
 
 
 @PRESETS
@@ -136,6 +172,37 @@ def test_numpy_gives_the_scores_and_attention_that_torch_does(options, variant):
     ]
     for ours, theirs in zip(*found, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+@PRESETS
+@pytest.mark.parametrize("layers", [3, 4])
+def test_more_layers_follow_the_equations_in_training_and_once_loaded(options, layers):
+    options, nodes = options.model_copy(update={"layers": layers}), np.array([5, 0, 2])
+    graph = mixed_graph(layers, one_width=options.shared_projection)
+    network = random_network(graph, options, layers)
+    expected = dense_logits(network, graph)[nodes].detach()
+    torch.testing.assert_close(sparse_logits(network, graph, nodes), expected, atol=1e-4, rtol=1e-4)
+    loaded = Scorer(LoadedHgat(network.to_arrays(), 3, options, NUMPY), graph, 0)
+    np.testing.assert_allclose(loaded.stored(nodes), expected[:, :3].softmax(1), atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [AS_PRINTED, AS_RELEASED], ids=["as printed", "as released"])
+@pytest.mark.parametrize("seed", range(3))
+def test_summing_sparse_texts_before_projecting_them_changes_nothing(options, seed):
+    """A new text is numbered after the stored nodes, so the senders' types are out of order."""
+    stored = mixed_graph(seed)
+    texts, *others = stored.features_by_type
+    texts = csr_array(texts * (texts > 0.3))
+    row = csr_array(np.append(stored.adjacency.toarray()[3], 0.5)[None].astype("f4"))
+    new = ArrayHin(stored.node_types, [texts[1:2], *(f[:0] for f in others)], row, first=15)
+    graph = JoinedHin(replace(stored, features_by_type=[texts, *others]), new)
+    network = random_network(graph, options.model_copy(update={"input_scale": 2}), seed)
+    sums, blocks = network.neighbourhood(graph, np.array([15, 0, 2]))
+    assert isinstance(sums, TextSums)
+    logits = [network(inputs, blocks) for inputs in (sums, inputs_for(graph, blocks[0].nodes, CPU))]
+    torch.testing.assert_close(*logits, atol=1e-4, rtol=1e-4)
+    gradients = [torch.autograd.grad(own.sin().sum(), list(network.parameters())) for own in logits]
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
 
 
 def test_dot_products_along_edges_equal_those_of_the_gathered_ends():
