@@ -15,6 +15,7 @@ from textkin_models.encoder.candidates import Candidates
 from textkin_models.encoder.choice import choose_encoder
 from textkin_models.encoder.embedder import Embedder
 from textkin_models.encoder.joined import EmbedderOf, view_of
+from textkin_models.encoder.precision import with_precision
 from textkin_models.labels import gather_labels
 from textkin_models.learner import Learner, learner_in_memory
 from textkin_models.resources import Resources
@@ -99,7 +100,8 @@ def default_resources(
         ref = Candidates.of(corpus, options, settings).fetch(1)[0]
     else:
         sample = corpus.bodies(corpus.sample(SAMPLE))
-        ref = files.resolve(options.encoder or default_encoder(list(sample)))
+        name = options.encoder or default_encoder(list(sample))
+        ref = with_precision(files.resolve(name), settings)
     return Resources(settings, (embedder_of or partial(embedder_in_memory, settings))(ref))
 
 

@@ -89,8 +89,9 @@ class EncoderTuner:
         known, pool = task.examples.take(~held), task.sample[:FOLD_SAMPLE]
         assert base
         with self._tuned(base, guide, known, pool, rate, title) as (view, member, folder):
-            # A fold's encoder and its vectors are of no later use, so they stay out of any store.
-            own = Embedder(member, lambda: folder, validation.embedder(base).settings)
+            # A fold's encoder and its vectors are of no later use, so no store or cache has them.
+            brief = validation.embedder(base).settings.model_copy(update={"cache": folder.parent})
+            own = Embedder(member, lambda: folder, brief)
             embedder = view_of(view, lambda ref: own if ref == member else validation.embedder(ref))
             learner = self._on_sample(embedder, tuning_rates=rate)
             return validation.score(validation.fit(learner, held, title), held)
@@ -125,6 +126,7 @@ class EncoderTuner:
             tune(untuned.locate(), out, given, rate, seed, device, settings.precision, title)
             inherited = {"name": f"{untuned.ref.name}, tuned", "prefix": prefix}
             member = files.resolve(str(out)).model_copy(update=inherited)
+            member = member.in_precision(untuned.ref.precision)
             others = base.parts[1:]
             view = EncoderRef.joining([member, *others], base.weights) if others else member
             yield view, member, out

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -31,8 +32,8 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("textkin", False))
     project: str | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
-    #: `auto` lets an encoder multiply in bfloat16, on a CPU that has it.
-    precision: str = Field("auto", pattern=r"^(auto|float32)$")
+    #: The number format of a new model's encoder. `auto` takes the quickest that is known to suit.
+    precision: Literal["auto", "float32", "float16", "int8"] = "auto"
     #: The labels choose among these names or folders, parted by commas, in place of the usual ones.
     encoders: str = ""
 

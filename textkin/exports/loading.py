@@ -9,7 +9,7 @@ import safetensors.numpy
 from textkin.exports.folder import ARRAYS, GRAPH, Exported, damaged, encoder_folder
 from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.classifier import Classifier
-from textkin_models.encoder.embedder import Embedder
+from textkin_models.encoder.embedder import ConvertedEmbedder, Embedder
 from textkin_models.encoder.joined import view_of
 from textkin_models.frozen import ReadBlob, thaw
 from textkin_models.resources import Resources
@@ -45,12 +45,9 @@ def _blobs(folder: Path, about: Exported) -> ReadBlob:
 
 
 def _embedder(folder: Path, ref: EncoderRef, settings: Settings) -> Embedder:
-    # A model with no encoder is spared this import.
-    from textkin_models.encoder.on_onnx import OnnxEmbedder
-
     def member(part: EncoderRef) -> Embedder:
         own = encoder_folder(folder, ref.members.index(part))
-        (embedder := OnnxEmbedder(part, lambda: own, settings)).load()
+        (embedder := ConvertedEmbedder(part, lambda: own, settings)).load()
         return embedder
 
     return view_of(ref, member)

@@ -28,10 +28,9 @@ def write_export(folder: Path, project: str, classifier: Classifier, force: bool
     with new_folder(folder, force) as draft:
         frozen = freeze(classifier.model, info)
         for place, member in enumerate(frozen.embedder.members if frozen.embedder else ()):
+            onnx = converted(member.ref, member.locate(), member.settings.cache)
             # Unlike copytree's default, this leaves the cache's permissions behind.
-            shutil.copytree(
-                converted(member), encoder_folder(draft, place), copy_function=shutil.copyfile
-            )
+            shutil.copytree(onnx, encoder_folder(draft, place), copy_function=shutil.copyfile)
         report_progress("Writing the model")
         (draft / ARRAYS).write_bytes(pack_arrays({**frozen.arrays, **classifier.to_arrays()}))
         if frozen.blobs:

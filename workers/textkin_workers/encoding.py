@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from textkin_graphstore.connection import Store
-from textkin_graphstore.corpus.caches import Annotations, Vectors
+from textkin_graphstore.corpus.caches import Annotations, Vectors, all_vectors
 from textkin_graphstore.graph import graphs
 from textkin_graphstore.model import uploads
 from textkin_graphstore.work.parts import step_results
@@ -18,8 +18,12 @@ from textkin_schema.records.encoder import EncoderRef
 
 
 def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
-    """Fix the encoder's version, and make sure that any worker can get it."""
-    return store_encoder(store, project, files.resolve(name))
+    """Fix the encoder's version and format, and make sure that any worker can get it."""
+    # A caller that only submits jobs imports this module, and seldom pins an encoder.
+    from textkin_models.encoder.precision import with_precision
+
+    held = [vectors.encoder for vectors in all_vectors(store, project)]
+    return store_encoder(store, project, with_precision(files.resolve(name), store.settings, held))
 
 
 def store_encoder(store: Store, project: str, ref: EncoderRef) -> EncoderRef:

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from textkin_schema.arrays import Ints
+
 Rows = NDArray[np.intp]
 #: A list has an entry for each text. The rest, such as the prompt's length, is shared.
 Tokenized = Mapping[str, Any]
 
-# A batch holds this many tokens. A CPU is fastest while a layer's activations fit its cache.
-CPU_BATCH_TOKENS = 512
-# More lanes than this would only wait for the interpreter's lock.
-MOST_LANES = 4
+#: A model that has no limit of its own, or a larger one, gets this one.
+MOST_TOKENS = 32_768
+# Fewer tokens than this are not worth starting threads for.
+_FEW_TOKENS = 512
 #: Real tokens are far shorter, so clipping a text by this spares work and loses no token in use.
 _CHARACTERS_PER_TOKEN = 64
 
@@ -30,8 +32,11 @@ class Encoded(NamedTuple):
 class BatchingEncoder(ABC):
     """A loaded encoder. A text's vector depends on its batch by no more than rounding."""
 
-    def __init__(self, width: int, max_tokens: int, batch_tokens: int = CPU_BATCH_TOKENS) -> None:
-        self.width, self.max_tokens, self._batch_tokens = width, max_tokens, batch_tokens
+    #: A batch holds this many tokens. A CPU is fastest while a layer's activations fit its cache.
+    batch_tokens: int
+
+    def __init__(self, width: int, max_tokens: int) -> None:
+        self.width, self.max_tokens = width, max_tokens
 
     def encode(self, texts: Sequence[str]) -> Encoded:
         limit = self.max_tokens * _CHARACTERS_PER_TOKEN
@@ -44,32 +49,36 @@ class BatchingEncoder(ABC):
         return Encoded(vectors, cut | overflowed)
 
     def _encode_clipped(self, texts: list[str]) -> Encoded:
-        """Encode texts in batches of equal token length, so that no work goes on padding."""
-        vectors = np.zeros((len(texts), self.width), np.float32)
-        tokenized, cut = self._tokenize(texts)
+        return self._encode_tokenized(*self._tokenize(texts))
+
+    def _encode_tokenized(self, tokenized: Tokenized, cut: NDArray[np.bool_]) -> Encoded:
         lengths = np.array([len(ids) for ids in tokenized["input_ids"]])
-        batches = [
+        vectors = np.zeros((len(lengths), self.width), np.float32)
+
+        def fill(rows: Rows) -> None:
+            vectors[rows] = self._encode_batch(tokenized, rows, int(lengths[rows[0]]))
+
+        self._run(fill, self._plan(lengths), side_by_side=bool(lengths.sum() > _FEW_TOKENS))
+        return Encoded(vectors, cut)
+
+    def _plan(self, lengths: Ints) -> list[Rows]:
+        """Make batches of equal token length, so that no work goes on padding."""
+        return [
             batch
             for length in np.unique(lengths[lengths > 0])[::-1]
             for batch in self._batches(np.flatnonzero(lengths == length), int(length))
         ]
 
-        def fill(rows: Rows) -> None:
-            vectors[rows] = self._encode_equal(tokenized, rows, int(lengths[rows[0]]))
-
-        self._run(fill, batches, side_by_side=bool(lengths.sum() > 2 * CPU_BATCH_TOKENS))
-        return Encoded(vectors, cut)
-
     def _batches(self, rows: Rows, length: int) -> list[Rows]:
-        return np.array_split(rows, -(-len(rows) // max(1, self._batch_tokens // length)))
+        return np.array_split(rows, -(-len(rows) // max(1, self.batch_tokens // length)))
 
     @abstractmethod
     def _tokenize(self, texts: list[str]) -> tuple[Tokenized, NDArray[np.bool_]]:
         """Return the texts' `input_ids`, with no padding, and which of the texts were cut."""
 
     @abstractmethod
-    def _encode_equal(self, tokenized: Tokenized, rows: Rows, length: int) -> NDArray[np.float32]:
-        """Return the unit vectors of rows that all have `length` tokens."""
+    def _encode_batch(self, tokenized: Tokenized, rows: Rows, length: int) -> NDArray[np.float32]:
+        """Return the unit vectors of rows that have at most `length` tokens."""
 
     @abstractmethod
     def _run(self, fill: Callable[[Rows], None], batches: list[Rows], side_by_side: bool) -> None:

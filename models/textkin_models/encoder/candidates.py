@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from textkin_models.encoder import files
+from textkin_models.encoder.precision import with_precision
 from textkin_models.text.language import (
     ENGLISH_ENCODER,
     GRANITE_MULTILINGUAL,
@@ -42,26 +43,30 @@ class Candidates:
     joined: bool = False
     #: This many of the last names are downloaded only if the others fail the labels.
     in_reserve: int = 0
+    #: These give each encoder its number format. With none, it is float32.
+    settings: Settings | None = None
 
     @classmethod
     def of(cls, corpus: Corpus, options: TrainOptions, settings: Settings) -> Self:
         """Return those that the settings name, or else those for the corpus's languages."""
         high = options.recipe.high_effort
         if settings.encoder_names:
-            return cls(settings.encoder_names, high)
+            return cls(settings.encoder_names, high, settings=settings)
         if default_encoder(list(corpus.bodies(corpus.sample(SAMPLE)))) == ENGLISH_ENCODER:
-            return cls(FOR_ENGLISH + _LARGE_FOR_ENGLISH * high, high)
+            return cls(FOR_ENGLISH + _LARGE_FOR_ENGLISH * high, high, settings=settings)
         # The second is twice as large as the first, and better only on opinions.
-        return cls(FOR_MANY_LANGUAGES, high, in_reserve=0 if high else 1)
+        return cls(FOR_MANY_LANGUAGES, high, in_reserve=0 if high else 1, settings=settings)
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(repr((self.names, self.joined)).encode()).hexdigest()
+        named = self.settings.precision if self.settings else "auto"
+        offered = repr((self.names, self.joined)) + ("" if named == "auto" else named)
+        return hashlib.sha256(offered.encode()).hexdigest()
 
     def fetch(self, wanted: int, current: EncoderRef | None = None) -> list[EncoderRef]:
         """Pin those on this machine, and download others until there are as many as `wanted`.
 
-        The project's own encoder counts as being here, and keeps its revision.
+        The project's own encoder counts as being here, and keeps its revision and its format.
         """
         members = current.members if current else ()
         own = {ref.name: ref for ref in members if ref.name in self.names and not ref.local}
@@ -71,6 +76,8 @@ class Candidates:
             needed = len({*found.values(), *own.values()}) < wanted
             try:
                 ref = own.get(name) or files.resolve(name, offline=not (needed and online))
+                if self.settings:
+                    ref = with_precision(ref, self.settings, [one.identity for one in members])
                 found.setdefault(ref.identity, ref)
             except TextkinError as fault:
                 if needed:

@@ -1,26 +1,51 @@
 """Has an encoder converted to ONNX, and keeps the result in the cache."""
 
+import logging
 import subprocess
 import sys
 from pathlib import Path
 
 from textkin_models.encoder import files
-from textkin_models.encoder.embedder import Embedder
+from textkin_models.encoder.blueprint import Blueprint
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.progress import report_progress
+from textkin_schema.records.encoder import EncoderRef
 
-#: Raise this when `tracing.py` changes what it writes, so that cached encoders are made again.
-_VERSION = 1
+logger = logging.getLogger("textkin.models")
+
+#: Raise this when a conversion changes what it writes, so that cached encoders are made again.
+#: A change to what int8 computes would change models' answers, and needs a format of its own.
+_VERSION = 2
+_WHAT = "the converted encoder"
 
 
-def converted(embedder: Embedder) -> Path:
-    """Return the folder of an encoder for `OnnxEncoder`. It must not be a joined view."""
-    ref, source = embedder.ref, embedder.locate()
-    # Forgetting a tuned encoder deletes this folder too.
-    parent = files.cache_folder(ref, embedder.settings.cache) / "onnx"
-    folder = parent / f"{uid(_VERSION, ref.prefix) % 2**64:016x}"
-    if folder.is_dir():
+def converted(ref: EncoderRef, source: Path, cache: Path) -> Path:
+    """Return the folder of an encoder for `OnnxEncoder`, even if it takes a minute to make."""
+    return assembled(ref, source, cache) or _traced(ref, source, cache)
+
+
+def assembled(ref: EncoderRef, source: Path, cache: Path) -> Path | None:
+    """Return the folder of an encoder for `OnnxEncoder`, or None if making it would need torch."""
+    int8 = ref.precision == "int8"
+    if (folder := _folder(ref, cache, "int8" if int8 else "float32")).is_dir():
+        return folder
+    if not (blueprint := Blueprint.of(source, ref.prefix)):
+        return None
+    from textkin_models.encoder.assembly import assemble
+
+    try:
+        return files.fill_folder(folder, lambda to: assemble(source, blueprint, int8, to), _WHAT)
+    except TextkinError:
+        raise
+    # Each library has its own errors for a damaged file. Loading it into torch will explain them.
+    except Exception:
+        logger.debug("The encoder %s cannot be assembled.", ref.short_name, exc_info=True)
+        return None
+
+
+def _traced(ref: EncoderRef, source: Path, cache: Path) -> Path:
+    if (folder := _folder(ref, cache, "traced")).is_dir():
         return folder
     report_progress(f"Converting {ref.short_name}")
 
@@ -31,7 +56,11 @@ def converted(embedder: Embedder) -> Path:
                 "Train with another encoder, or with --method fast, which exports none."
             )
 
-    return files.fill_folder(folder, write, "the converted encoder")
+    return files.fill_folder(folder, write, _WHAT)
+
+
+def _folder(ref: EncoderRef, cache: Path, kind: str) -> Path:
+    return files.conversions_folder(ref, cache) / f"{kind}-{uid(_VERSION, ref.prefix) % 2**64:016x}"
 
 
 def _trace(source: Path, prefix: str, target: Path) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -66,6 +66,10 @@ class Embedder:
         """Return the embedders that have files: a joined view's parts, or else this one."""
         return [self]
 
+    def load(self) -> None:
+        """Read the encoder now, and not at the first text. Any thread may do so for the others."""
+        self.encode([])
+
     def encode(self, texts: Sequence[str]) -> Vectors:
         """Run the encoder, without the cache. A text in windows gets the mean of their vectors."""
         if not any(WINDOW_BREAK in text for text in texts):
@@ -117,19 +121,21 @@ class Embedder:
 
     @cached_property
     def _encoder(self) -> BatchingEncoder:
-        return _loaded(
-            self.locate(), self.settings.device, self.settings.precision, self.ref.prefix
-        )
+        # A caller that only submits jobs imports this module, and needs no runtime.
+        from textkin_models.encoder.runtimes import loaded
+
+        return loaded(self.ref, self.locate(), self.settings)
+
+
+class ConvertedEmbedder(Embedder):
+    """An embedder whose folder holds an encoder that has been converted already."""
+
+    @cached_property
+    def _encoder(self) -> BatchingEncoder:
+        from textkin_models.encoder.on_onnx import OnnxEncoder
+
+        return OnnxEncoder(self.locate())
 
 
 def _digests(bodies: Sequence[str]) -> Ints:
     return np.array([body_digest(body) for body in bodies], np.int64)
-
-
-@lru_cache(maxsize=2)
-def _loaded(folder: Path, device: str, precision: str, prefix: str) -> BatchingEncoder:
-    # A caller that only submits jobs imports this module, and should not wait for torch.
-    from textkin_models.device import choose_device
-    from textkin_models.encoder.encoder import Encoder
-
-    return Encoder.load(folder, str(choose_device(device)), precision, prefix)

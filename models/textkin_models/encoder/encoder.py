@@ -6,21 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from textkin_models.encoder import bfloat16
-from textkin_models.encoder.batching import (
-    CPU_BATCH_TOKENS,
-    MOST_LANES,
-    BatchingEncoder,
-    Encoded,
-    Rows,
-    Tokenized,
-)
+from textkin_models.encoder.batching import MOST_TOKENS, BatchingEncoder, Encoded, Rows, Tokenized
 from textkin_models.encoder.folder import check_folder
 from textkin_models.encoder.hub import silenced
 from textkin_schema.errors import InputError, TextkinError
@@ -30,44 +23,49 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("textkin.models")
 
-_GPU_BATCH_TOKENS = 32_768
-#: A model that has no limit of its own gets this one.
-_MAX_TOKENS = 32_768
+# More lanes than this would only wait for the interpreter's lock.
+_MOST_LANES = 4
+# Encoding sets torch up for the whole process, and takes all its cores or its GPU.
+_RUNNING = Lock()
 _UNPADDED = {"text": {"padding": False}, "common": {"return_tensors": None}}
 
 T = TypeVar("T")
 
 
 class Encoder(BatchingEncoder):
-    """An encoder that runs on torch."""
+    """An encoder that runs on torch. Threads may share it, and take turns."""
 
-    def __init__(self, model: "SentenceTransformer", device: str, prefix: str = "") -> None:
-        self.model, self._device = model, torch.device(device)
+    batch_tokens = 512
+
+    def __init__(
+        self, model: "SentenceTransformer", device: str, prefix: str = "", halved: bool = False
+    ) -> None:
+        self.model, self._device, self._halved = model, torch.device(device), halved
         self.prompt = prefix or model.prompts.get(model.default_prompt_name or "")
+        # transformers changes a tokenizer's settings as it uses it.
+        self._tokenizing = Lock()
         super().__init__(
             model.get_embedding_dimension() or 0,
-            min(model.max_seq_length or _MAX_TOKENS, _MAX_TOKENS),
-            CPU_BATCH_TOKENS if self._device.type == "cpu" else _GPU_BATCH_TOKENS,
+            min(model.max_seq_length or MOST_TOKENS, MOST_TOKENS),
         )
 
     @classmethod
-    def load(cls, folder: Path, device: str, precision: str = "auto", prefix: str = "") -> Self:
+    def load(cls, folder: Path, device: str, precision: str = "float32", prefix: str = "") -> Self:
         """Read the model in the folder, and move it to the device."""
         model = load_model(folder).to(device)
         if not model.get_embedding_dimension():
             raise InputError(
                 f"The model in {folder} gives no sentence vector. Choose a sentence encoder."
             )
-        if bfloat16.suits(device, precision):
-            bfloat16.speed_up(model)
-        return cls(model, device, prefix)
+        return cls(model, device, prefix, halved=precision == "float16")
 
     def preprocess(self, texts: list[str]) -> Any:
-        return self.model.preprocess(texts, prompt=self.prompt, processing_kwargs=_UNPADDED)
+        with self._tokenizing:
+            return self.model.preprocess(texts, prompt=self.prompt, processing_kwargs=_UNPADDED)
 
     def _encode_clipped(self, texts: list[str]) -> Encoded:
         if self.model.transformers_model is not None:
-            return super()._encode_clipped(texts)
+            return self._encode_in_batches(texts)
         # Static embeddings are a table look-up, with no padding to save.
         vectors = self.model.encode(
             texts,
@@ -78,6 +76,9 @@ class Encoder(BatchingEncoder):
         )
         return Encoded(np.asarray(vectors, np.float32), np.zeros(len(texts), bool))
 
+    def _encode_in_batches(self, texts: list[str]) -> Encoded:
+        return super()._encode_clipped(texts)
+
     def _tokenize(self, texts: list[str]) -> tuple[Tokenized, NDArray[np.bool_]]:
         tokenized = self.preprocess(texts)
         if tokenized.encodings:
@@ -86,18 +87,17 @@ class Encoder(BatchingEncoder):
         return tokenized, np.array([len(ids) >= self.max_tokens for ids in tokenized["input_ids"]])
 
     def _run(self, fill: Callable[[Rows], None], batches: list[Rows], side_by_side: bool) -> None:
-        with without_onednn():
-            in_lanes(
-                fill, batches, MOST_LANES if side_by_side and self._device.type == "cpu" else 1
-            )
+        lanes = _MOST_LANES if side_by_side and self._device.type == "cpu" else 1
+        with _RUNNING, without_onednn():
+            in_lanes(fill, batches, lanes)
 
-    def _encode_equal(self, tokenized: Tokenized, rows: Rows, length: int) -> NDArray[np.float32]:
-        """Encode the rows that have `length` tokens, halving the batch when memory runs out."""
+    def _encode_batch(self, tokenized: Tokenized, rows: Rows, length: int) -> NDArray[np.float32]:
+        """Encode the rows, halving the batch when memory runs out."""
         batches = []
         while len(rows):
             batch = self._batches(rows, length)[0]
             try:
-                batches.append(self._forward(tokenized, batch))
+                batches.append(self._forward(tokenized, batch, length, self._halved))
                 rows = rows[len(batch) :]
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
@@ -105,20 +105,32 @@ class Encoder(BatchingEncoder):
                         f"The encoder ran out of memory on {self._device} with a single text. "
                         "Free some, choose a smaller encoder, or set TEXTKIN_DEVICE=cpu."
                     ) from None
-                self._batch_tokens = len(batch) // 2 * length
-                logger.info("Out of memory: now encoding %d tokens at a time.", self._batch_tokens)
+                self.batch_tokens = len(batch) // 2 * length
+                logger.info("Out of memory: now encoding %d tokens at a time.", self.batch_tokens)
         return np.concatenate(batches)
 
     @torch.inference_mode()
-    def _forward(self, tokenized: Tokenized, rows: Rows) -> NDArray[np.float32]:
+    def _forward(
+        self, tokenized: Tokenized, rows: Rows, length: int, halved: bool
+    ) -> NDArray[np.float32]:
+        def padded(name: str, values: list[list[int]]) -> torch.Tensor:
+            padding = self.model.tokenizer.pad_token_id if name == "input_ids" else 0
+            array = np.full((len(rows), length), padding or 0, np.int64)
+            for place, row in enumerate(rows):
+                array[place, : len(values[row])] = values[row]
+            return torch.from_numpy(array).to(self._device)
+
         features = {
-            name: torch.tensor([value[row] for row in rows], device=self._device)
-            if isinstance(value, list)
-            else value
+            name: padded(name, value) if isinstance(value, list) else value
             for name, value in tokenized.items()
         }
-        vectors = self.model(features)["sentence_embedding"][:, : self.width]
-        return torch.nn.functional.normalize(vectors, dim=1).cpu().numpy()
+        # Only the products are in half precision. Sums and norms would lose too much.
+        with torch.autocast(self._device.type, torch.float16, enabled=halved):
+            pooled = self.model(features)["sentence_embedding"][:, : self.width]
+        vectors = torch.nn.functional.normalize(pooled.float(), dim=1).cpu().numpy()
+        if halved and (overflowed := ~np.isfinite(vectors).all(axis=1)).any():
+            vectors[overflowed] = self._forward(tokenized, rows[overflowed], length, halved=False)
+        return vectors
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def resolve(name: str, offline: bool = False) -> EncoderRef:
 def locate(ref: EncoderRef, cache: Path) -> Path | None:
     """Return the folder to load, downloading if need be, or None if it needs `unpack` first."""
     if ref.local:
-        folder = cache_folder(ref, cache)
+        folder = _unpacked_folder(ref, cache)
         return folder if folder.is_dir() else None
     snapshot = cached_snapshot(ref.name, ref.revision) or download(ref.name, ref.revision)
     if snapshot is None:
@@ -75,7 +75,7 @@ def unpack(ref: EncoderRef, files: Mapping[str, bytes], cache: Path) -> Path:
             f"The stored files of the encoder {ref.name} do not match their checksum. They are "
             "damaged, or the folder changed while it was read. Train again."
         )
-    folder = cache_folder(ref, cache)
+    folder = _unpacked_folder(ref, cache)
 
     def write(draft: Path) -> None:
         for file, content in files.items():
@@ -104,8 +104,13 @@ def fill_folder(folder: Path, write: Callable[[Path], None], what: str) -> Path:
 
 
 def forget(ref: EncoderRef, cache: Path) -> None:
-    """Delete the folder that `unpack` wrote."""
-    shutil.rmtree(cache_folder(ref, cache), ignore_errors=True)
+    """Delete the folder that `unpack` wrote, and what was converted from it."""
+    for folder in (_unpacked_folder(ref, cache), conversions_folder(ref, cache)):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def conversions_folder(ref: EncoderRef, cache: Path) -> Path:
+    return cache / "onnx" / ref.revision
 
 
 def _as_folder(name: str) -> Path | None:
@@ -125,6 +130,5 @@ def _combine(digests: Mapping[str, str]) -> str:
     return hashlib.sha256(json.dumps(sorted(digests.items())).encode()).hexdigest()
 
 
-def cache_folder(ref: EncoderRef, cache: Path) -> Path:
-    """Return the folder for all that this machine keeps of an encoder, outside the hub's cache."""
+def _unpacked_folder(ref: EncoderRef, cache: Path) -> Path:
     return cache / "encoders" / ref.revision

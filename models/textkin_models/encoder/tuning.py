@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
-from textkin_models.encoder import bfloat16
 from textkin_models.encoder.encoder import load_model, quietly, without_onednn
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.evaluation.multilabel import decide
@@ -108,7 +107,7 @@ def tune(
         optimiser, lambda step: min((step + 1) / rising, 1 - step / len(batches))
     )
     prompt = examples.prefix or model.prompts.get(model.default_prompt_name or "")
-    halved = bfloat16.suits(device, precision)
+    halved = precision != "float32" and device == "cpu" and _has_bfloat16()
     with (
         # Dropout draws from torch's global state, which is the caller's again afterwards.
         torch.random.fork_rng([device] if device.startswith("cuda") else []),
@@ -133,6 +132,12 @@ def tune(
             schedule.step()
     with quietly():
         model.cpu().save(str(out), create_model_card=False)
+
+
+def _has_bfloat16() -> bool:
+    """Older releases of torch cannot tell, which means no."""
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16"))
 
 
 class _Head(nn.Module):

@@ -3,9 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import Self
+from typing import Literal, Self, get_args
 
 from pydantic import BaseModel, Field
+
+Precision = Literal["int8", "float16", "float32"]
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 
 class EncoderRef(BaseModel, frozen=True, extra="forbid"):
@@ -18,6 +21,8 @@ class EncoderRef(BaseModel, frozen=True, extra="forbid"):
     local: bool
     #: This goes before each text, in place of any default prompt of the encoder's own.
     prefix: str = ""
+    #: The number format of the encoder's matrix products. A joined view's parts have their own.
+    precision: Precision = "float32"
     #: A joined view has no files. Its vector is its parts' side by side, each times its weight.
     parts: tuple["EncoderRef", ...] = ()
     weights: tuple[float, ...] = ()
@@ -38,6 +43,8 @@ class EncoderRef(BaseModel, frozen=True, extra="forbid"):
     def identity(self) -> str:
         """Return the key under which vectors may be reused. Moving a folder does not change it."""
         files = f"sha256:{self.revision}" if self.local else f"{self.name}@{self.revision}"
+        if self.precision != "float32":
+            files += f"+{self.precision}"
         return f"{files} {self.prefix}" if self.prefix else files
 
     @property
@@ -48,6 +55,9 @@ class EncoderRef(BaseModel, frozen=True, extra="forbid"):
     @property
     def short_name(self) -> str:
         return PurePath(self.name).name
+
+    def in_precision(self, precision: Precision) -> "EncoderRef":
+        return self.model_copy(update={"precision": precision})
 
     def without_paths(self) -> "EncoderRef":
         """Return a copy in which an encoder from a folder has only the folder's own name."""

@@ -1,7 +1,6 @@
 import json
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +13,6 @@ from sentence_transformers.sentence_transformer.modules import StaticEmbedding
 from tokenizers import Tokenizer
 
 from tests.corpus import made_up
-from textkin_models.encoder import bfloat16
 from textkin_models.encoder.encoder import Encoder
 from textkin_models.encoder.files import locate, pack, resolve, unpack
 from textkin_schema.errors import InputError, TextkinError
@@ -86,33 +84,16 @@ def test_a_vector_does_not_depend_on_its_batch(encoder, texts):
     np.testing.assert_allclose(np.linalg.norm(alone, axis=1), 1, atol=1e-5)
 
 
-@pytest.mark.parametrize("precision", ["auto", "float32"])
-def test_many_texts_side_by_side_get_the_vectors_that_they_get_alone(real, real_folder, precision):
+def test_many_texts_side_by_side_get_the_vectors_that_they_get_alone(real):
     texts, threads = [record["text"] for record in made_up(150)] + TEXTS, torch.get_num_threads()
-    tried = Encoder.load(real_folder, "cpu", precision)
     torch.set_num_threads(2)
     try:
-        together = tried.encode(texts).vectors[-8:]
+        together = real.encode(texts).vectors[-8:]
         assert torch.get_num_threads() == 2
-        alone = np.vstack([tried.encode([text]).vectors for text in texts[-8:]])
+        alone = np.vstack([real.encode([text]).vectors for text in texts[-8:]])
     finally:
         torch.set_num_threads(threads)
     np.testing.assert_allclose(together, alone, atol=1e-6)
-    assert (together * real.encode(texts[-8:]).vectors).sum(axis=1).min() > 0.9999
-
-
-@pytest.mark.parametrize("fault", ["depends on the batch", "is missing"])
-def test_a_product_that_cannot_be_trusted_leaves_float32(encoder, folder, monkeypatch, fault):
-    def multiply(inputs, *_):
-        if fault == "is missing":
-            raise AttributeError
-        return inputs + len(inputs)
-
-    operators = SimpleNamespace(_reorder_linear_weight=lambda *_: None, _linear_pointwise=multiply)
-    monkeypatch.setattr(bfloat16, "suits", lambda device, precision: True)
-    monkeypatch.setattr(torch.ops, "mkldnn", operators)
-    vectors = Encoder.load(folder, "cpu").encode(TEXTS).vectors
-    np.testing.assert_allclose(vectors, encoder.encode(TEXTS).vectors, atol=1e-6)
 
 
 def test_cut_marks_exactly_the_texts_that_do_not_fit(real):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -71,16 +70,11 @@ def test_vectors_are_those_of_torch_in_any_batch(tiny_encoder, tmp_path, make):
     np.testing.assert_allclose(alone, vectors[-8:], atol=1e-6)
 
 
-def test_a_joined_view_is_exported_with_both_its_encoders(half_blind, tmp_path, monkeypatch):
-    def traced_here(command, **_):
-        trace(*command[-3:])
-        return subprocess.CompletedProcess(command, 0)
-
+def test_a_joined_view_is_exported_with_both_its_encoders(half_blind, tmp_path):
     settings = Settings(cache=tmp_path / "cache", precision="float32")
     view = EncoderRef.joining([files.resolve(name) for name in half_blind], [0.6, 0.8])
     embedder = view_of(view, lambda ref: Embedder(ref, lambda: Path(ref.name), settings))
     model = train_on(made_up(), Resources(settings, embedder), **QUICK | {"encoder": None})
-    monkeypatch.setattr(subprocess, "run", traced_here)
     write_export(tmp_path / "model", "joined", model)
     exported, texts = ExportedModel(tmp_path / "model"), TEXTS[90:120]
     expected = [[one.scores[name] for name in exported.labels] for one in model.classify(texts)]

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 from tests.corpus import EXAMPLES, QUICK, made_up, new_project, read_csv, rows
 from tests.rounding import about
 from textkin import InputError
-from textkin_models.encoder.encoder import Encoder
+from textkin_models.encoder.embedder import Embedder
 from textkin_schema.options.abstain import FAR
 from textkin_schema.payloads import Question
 from textkin_workers.classifier import read_classifier
@@ -123,7 +123,7 @@ def test_with_a_cold_cache_removing_an_edge_changes_the_scores(store, project, k
 
 
 def test_retraining_encodes_nothing_and_cross_validates(project, monkeypatch):
-    monkeypatch.setattr(Encoder, "encode", lambda *_: pytest.fail("a body was encoded again"))
+    monkeypatch.setattr(Embedder, "encode", lambda *_: pytest.fail("a body was encoded again"))
     model = project.train(options=SHORT)
     assert model.graph.id == project.status().models[0].graph.id
     assert (model.evaluation.texts, model.evaluation.folds) == (60, 3)

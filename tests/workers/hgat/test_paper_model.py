@@ -5,7 +5,7 @@ import pytest
 
 from tests.corpus import SUBJECTS, made_up, new_project, rows, write_csv
 from textkin import InputError
-from textkin_models.encoder.encoder import Encoder
+from textkin_models.encoder import runtimes
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.training import BestStep
 from textkin_schema.options.training import PRESETS
@@ -30,7 +30,7 @@ def how(tmp_path_factory):
 def project(how):
     project = new_project(made_up(150, labelled=60))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Encoder, "load", lambda *_: pytest.fail("an encoder was loaded"))
+        patch.setattr(runtimes, "loaded", lambda *_: pytest.fail("an encoder was loaded"))
         project.train(**how, options=SMALL)
     return project
 
