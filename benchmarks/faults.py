@@ -155,7 +155,7 @@ def trial(rig: Rig, seed: int, is_right: Callable[[Job], bool]) -> dict[str, Any
     chance, (act, victim) = random.Random(seed), FAULTS[seed % len(FAULTS)]
     while True:
         job = rig.submit()
-        steps = [step for step in STEPS[job.kind] if step != "encode"]
+        steps = [step for step in STEPS[job.kind] if step not in ("encode", "outline", "link")]
         step = chance.choice(steps)
         done = chance.randrange(len(_RECORDS) // _TEXTS_PER_PART) * (step in ("write", "classify"))
         moment = STEPS[job.kind].index(step), done

@@ -13,6 +13,7 @@ from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 
 CHUNK_BYTES = 4 << 20
+_CHUNKS_PER_DELETE = 20
 
 _WRITE = """
 MATCH (owner:Textkin {uid: $owner})
@@ -22,6 +23,12 @@ MERGE (owner)-[:STORED_IN]->(c)
 """
 _READ = "MATCH (c:Textkin {uid: $uid}) RETURN c.data AS data, c.chunks AS chunks"
 _NAMES = "MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c) RETURN DISTINCT c.name ORDER BY c.name"
+_DELETE_NAMED = """
+MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin) WHERE c.name STARTS WITH $prefix
+WITH c LIMIT $limit
+DETACH DELETE c
+RETURN count(*)
+"""
 _DELETE_SURPLUS = """
 MATCH (:Textkin {uid: $owner})-[:STORED_IN]->(c:Textkin {name: $name}) WHERE c.number >= $chunks
 DETACH DELETE c
@@ -50,6 +57,11 @@ def blob_names(store: Store, owner: int) -> list[str]:
 
 def has_blob(store: Store, owner: int, name: str) -> bool:
     return len(present(store, [uid("chunk", owner, name, 0)])) > 0
+
+
+def delete_blobs(store: Store, owner: int, prefix: str) -> None:
+    """Delete the blobs whose names begin so."""
+    store.write_in_rounds(_DELETE_NAMED, _CHUNKS_PER_DELETE, owner=owner, prefix=prefix)
 
 
 def write_arrays(store: Store, owner: int, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:

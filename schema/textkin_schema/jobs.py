@@ -40,6 +40,8 @@ Step = Literal[
     "remove",
     "plan",
     "encode",
+    "outline",
+    "link",
     "fit",
     "validate",
     "suggest",
@@ -68,6 +70,8 @@ class StepTraits(NamedTuple):
     reports: bool = False
     #: A worker runs the step in a child process, which can be killed at no cost to the slot.
     isolated: bool = False
+    #: With no workers, the step's parts run in several threads.
+    side_by_side: bool = False
 
 
 #: The store reads this table too, so the functions are in `textkin_workers.steps.step_function`.
@@ -77,7 +81,9 @@ STEP_TRAITS: dict[Step, StepTraits] = {
     "remove": StepTraits("cpu"),
     # Planning needs no GPU, but it checks the memory of the kind of machine that will train.
     "plan": StepTraits("gpu", single=True),
-    "encode": StepTraits("gpu"),
+    "encode": StepTraits("gpu", side_by_side=True),
+    "outline": StepTraits("gpu", single=True),
+    "link": StepTraits("gpu", side_by_side=True),
     "fit": StepTraits("gpu", single=True, isolated=True),
     "validate": StepTraits("gpu", single=True, reports=True, isolated=True),
     "suggest": StepTraits("gpu", single=True, reports=True),
@@ -91,20 +97,21 @@ STEP_TRAITS: dict[Step, StepTraits] = {
     "classify": StepTraits("gpu"),
     "finish": StepTraits("cpu", single=True),
 }
+_TO_A_GRAPH: list[Step] = ["plan", "encode", "outline", "link"]
 #: Each kind of job takes these steps, in this order.
 STEPS: dict[Kind, list[Step]] = {
     "ingest": ["write", "remove", "finish"],
-    "train": ["plan", "encode", "fit", "finish"],
-    "evaluate": ["plan", "encode", "validate", "finish"],
+    "train": [*_TO_A_GRAPH, "fit", "finish"],
+    "evaluate": [*_TO_A_GRAPH, "validate", "finish"],
     "classify": ["classify", "drift", "finish"],
     "classify-stored": ["list", "classify", "drift", "finish"],
     "classify-source": ["classify", "finish"],
-    "run": ["write", "remove", "plan", "encode", "fit", "classify", "finish"],
-    "run-stored": ["plan", "encode", "fit", "list", "classify", "finish"],
-    "suggest": ["plan", "encode", "suggest", "finish"],
-    "audit": ["plan", "encode", "audit", "finish"],
-    "discover": ["plan", "encode", "discover", "finish"],
-    "graph": ["plan", "encode", "graph", "finish"],
+    "run": ["write", "remove", *_TO_A_GRAPH, "fit", "classify", "finish"],
+    "run-stored": [*_TO_A_GRAPH, "fit", "list", "classify", "finish"],
+    "suggest": [*_TO_A_GRAPH, "suggest", "finish"],
+    "audit": [*_TO_A_GRAPH, "audit", "finish"],
+    "discover": [*_TO_A_GRAPH, "discover", "finish"],
+    "graph": [*_TO_A_GRAPH, "graph", "finish"],
     "drift": ["classify", "drift", "finish"],
     "map": ["map", "finish"],
     "volumes": ["volumes", "finish"],
@@ -112,6 +119,8 @@ STEPS: dict[Kind, list[Step]] = {
 #: A part is given up, and fails its job, after this many attempts.
 MAX_ATTEMPTS = 3
 TEXTS_PER_PART = 1000
+#: A graph's texts are linked in shares of this many, however many workers there are.
+TEXTS_PER_SHARE = 2000
 
 
 class JobOptions(BaseModel):

@@ -6,9 +6,10 @@ from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
+from textkin_schema.options.hgat import GraphOptions
 from textkin_schema.records.encoder import EncoderChoice, EncoderRef
 from textkin_schema.records.ingest import IngestReport
-from textkin_schema.records.reports import ClassifyReport, Contest, RunReport
+from textkin_schema.records.reports import ClassifyReport, Contest, GraphInfo, RunReport
 from textkin_schema.rows import Prediction
 
 T = TypeVar("T")
@@ -55,6 +56,10 @@ class Plan(NamedTuple):
 
     encoder: EncoderRef | None
     choice: EncoderChoice | None = None
+    #: The job learns from the texts before this position, whatever is ingested while it runs.
+    end: int | None = None
+    #: This graph is to be built in parts.
+    graph: GraphOptions | None = None
 
     @property
     def cleaning_encoder(self) -> EncoderRef | None:
@@ -68,6 +73,13 @@ class ToEncode(NamedTuple):
     encoder: EncoderRef
     uids: list[int]
     cleaning: Cleaning | None = None
+
+
+class Outlined(NamedTuple):
+    """An outlined graph is published under this fingerprint, once its texts have been linked."""
+
+    info: GraphInfo
+    fingerprint: str
 
 
 class Answer(NamedTuple):
@@ -119,6 +131,9 @@ WRITTEN = Codec(TypeAdapter(IngestReport))
 _AS_PLAN = BeforeValidator(lambda stored: stored if isinstance(stored, list) else [stored])
 PLAN: Codec[Plan] = Codec(TypeAdapter(Annotated[Plan, _AS_PLAN]))
 TO_ENCODE = Codec(TypeAdapter(ToEncode))
+OUTLINED = Codec(TypeAdapter(Outlined))
+SHARE = Codec(TypeAdapter(int))
+LINKED = Codec(TypeAdapter(dict[str, int]))
 QUESTIONS = Codec(TypeAdapter(list[Question]))
 LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
 UIDS = Codec(TypeAdapter(list[int]))

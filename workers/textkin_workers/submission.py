@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from typing import Literal, TypeVar
 
@@ -19,6 +20,7 @@ from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import Prediction
 from textkin_workers.runner.execution import run_part, run_step, run_watched
+from textkin_workers.runner.lanes import in_lanes
 from textkin_workers.runner.ownership import await_hold, owning, release_abandoned, this_process
 
 logger = logging.getLogger("textkin.workers")
@@ -30,6 +32,7 @@ _LAST_STEPS: dict[Verb, Step] = {"ingest": "remove", "train": "fit", "classify":
 _TITLES: dict[Step | None, str] = {
     "write": "Storing texts",
     "encode": "Encoding texts",
+    "link": "Linking texts",
     "classify": "Classifying",
 }
 _POLL_SECONDS = 0.3
@@ -195,12 +198,19 @@ class OpenJob:
         return job
 
     def _advance(self, job: Job) -> None:
-        if self._runs_here:
-            for part in parts.waiting_parts(self._store, self.id, 1):
-                if claim := parts.claim_part(self._store, part):
-                    run_part(self._store, claim, self._run)
-                    return
-        self._pause(job)
+        if not (self._runs_here and self._run_next()):
+            self._pause(job)
+        elif job.step and STEP_TRAITS[job.step].side_by_side and job.parts - job.parts_done > 2:
+            # The first part has loaded what they all need.
+            in_lanes(partial(self._run_next, job.step), self._look)
+
+    def _run_next(self, step: Step | None = None) -> bool:
+        """Run a waiting part, of this step or of any, and return whether there was one."""
+        for part in parts.waiting_parts(self._store, self.id, 2):
+            if step in (None, part.step) and (claim := parts.claim_part(self._store, part)):
+                run_part(self._store, claim, self._run)
+                return True
+        return False
 
     def _pause(self, job: Job) -> None:
         time.sleep(_POLL_SECONDS)

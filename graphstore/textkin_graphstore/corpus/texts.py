@@ -103,10 +103,12 @@ def pages(store: Store, query: str, project: str, **parameters: object) -> Itera
         yield page
 
 
-def listing_pages(store: Store, project: str, *, retired: bool = False) -> Iterator[Listing]:
-    """Yield the project's texts, or else its retired ones, a page at a time."""
+def listing_pages(
+    store: Store, project: str, *, retired: bool = False, end: int | None = None
+) -> Iterator[Listing]:
+    """Yield the project's texts before position `end`, or else its retired ones, in pages."""
     for page in pages(store, _LISTING, project):
-        rows = [row for row in page if row[3] != retired]
+        rows = [row for row in page if row[3] != retired and (end is None or row[0] < end)]
         yield Listing(
             np.array([row[1] for row in rows], np.int64),
             np.array([row[2] for row in rows], np.int64),
@@ -114,8 +116,10 @@ def listing_pages(store: Store, project: str, *, retired: bool = False) -> Itera
         )
 
 
-def list_texts(store: Store, project: str, *, retired: bool = False) -> Listing:
-    found = list(listing_pages(store, project, retired=retired))
+def list_texts(
+    store: Store, project: str, *, retired: bool = False, end: int | None = None
+) -> Listing:
+    found = list(listing_pages(store, project, retired=retired, end=end))
     nothing = np.empty(0, np.int64)
     return Listing(
         np.concatenate([nothing, *(page.uids for page in found)]),
@@ -133,7 +137,9 @@ def other_columns(store: Store, uids: Uids) -> dict[int, dict[str, object]]:
     return {text: json.loads(extra or "{}") for text, _, _, extra in _read(store, uids)}
 
 
-def open_corpus(store: Store, project: str, columns: Sequence[str] = ()) -> Corpus:
+def open_corpus(
+    store: Store, project: str, columns: Sequence[str] = (), end: int | None = None
+) -> Corpus:
     """List the project's texts, to be read as they came, with the values of these columns."""
 
     def read(uids: Uids) -> Iterator[Text]:
@@ -141,7 +147,7 @@ def open_corpus(store: Store, project: str, columns: Sequence[str] = ()) -> Corp
             attributes = attributes_in(json.loads(extra), columns) if extra and columns else ()
             yield Text(body, attributes)
 
-    listing = list_texts(store, project)
+    listing = list_texts(store, project, end=end)
     return Corpus(listing.uids, listing.digests, listing.labels, read)
 
 

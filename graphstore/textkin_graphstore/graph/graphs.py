@@ -27,6 +27,9 @@ MATCH (g:Textkin {uid: $uid}) WHERE g.deleting IS NULL
 SET g.published = true, g.fingerprint = $fingerprint, g.info = $info
 RETURN g.id
 """
+_BEING_BUILT = (
+    "MATCH (g:Textkin {uid: $uid, published: false}) WHERE g.deleting IS NULL RETURN g.id"
+)
 # Finding a graph and holding it are one write, so that it cannot be pruned in between.
 _HOLD = """
 MATCH (g:Graph:Textkin {project: $project, fingerprint: $fingerprint, published: true})
@@ -108,6 +111,10 @@ def edge_pages(sources: Ints, targets: Ints, links: "csr_array") -> Iterator[tup
         if rows and (end - written >= EDGES_PER_WRITE or end == links.nnz):
             yield rows, end
             rows, written = [], end
+
+
+def is_being_built(store: Store, graph: str) -> bool:
+    return bool(store.read(_BEING_BUILT, uid=graph_uid(graph)))
 
 
 def publish_graph(store: Store, info: GraphInfo, fingerprint: str) -> None:

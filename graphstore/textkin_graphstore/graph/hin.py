@@ -1,16 +1,17 @@
 """The nodes and edges of a heterogeneous graph, and the k-hop expansion over them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
+from neo4j import ManagedTransaction
 from scipy.sparse import csr_array
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
-from textkin_graphstore.graph.graphs import edge_pages
 from textkin_graphstore.members import in_pages
 from textkin_schema.arrays import Floats, Ints, slices
 from textkin_schema.options.hgat import RELATED_TO, RELATIONSHIPS
@@ -24,17 +25,27 @@ UNWIND $nodes AS node
 MERGE (n:Textkin {{uid: node.uid}})
 SET n:{label}, n += node, n.graph = $graph
 """
-# The check makes a repeat harmless, and costs far less than a MERGE of every edge.
-_CREATE_EDGES = """
-UNWIND $rows AS row
-MATCH (t:Textkin {{uid: row[0]}})
-WHERE NOT EXISTS {{ (t)-[:{type} {{graph: $graph}}]->() }}
-UNWIND range(0, size(row[1]) - 1) AS i
-MATCH (n:Textkin {{uid: row[1][i]}})
-CREATE (t)-[:{type} {{graph: $graph, weight: row[2][i]}}]->(n)
+# This check makes a repeat harmless, and costs far less than a MERGE of every edge.
+_WRITTEN = """
+UNWIND $uids AS uid
+MATCH (n:Textkin {{uid: uid}}) WHERE EXISTS {{ (n)-[:{type} {{graph: $graph}}]->() }}
+RETURN collect(uid)
 """
+# A node is looked up once, however many of the edges it has.
+_CREATE_EDGES = """
+WITH COLLECT {{
+    UNWIND range(0, size($uids) - 1) AS place
+    OPTIONAL MATCH (n:Textkin {{uid: $uids[place]}})
+    RETURN n ORDER BY place
+}} AS nodes
+UNWIND range(0, size($weights) - 1) AS edge
+WITH nodes[$sources[edge]] AS source, nodes[$targets[edge]] AS target, edge
+WHERE source IS NOT NULL AND target IS NOT NULL
+CREATE (source)-[:{type} {{graph: $graph, weight: $weights[edge]}}]->(target)
+"""
+# A larger transaction outlives the JVM's young generation, and collecting it doubles the cost.
+_EDGES_PER_WRITE = 6000
 _CREATE_NODES_BY_TYPE = {kind: _CREATE_NODES.format(label=kind) for kind in RELATIONSHIPS}
-_CREATE_EDGES_BY_TYPE = {kind: _CREATE_EDGES.format(type=kind) for kind in _ALL}
 
 # Each round of the reduce adds one hop to a set of distinct nodes. A variable-length pattern
 # would visit every path instead, and their number grows with the power of the hops.
@@ -92,21 +103,25 @@ def write_nodes(store: Store, graph: str, label: str, nodes: Sequence[dict[str, 
 
 
 def write_edges(
-    store: Store,
-    graph: str,
-    relationship: str,
-    sources: Ints,
-    targets: Ints,
-    links: csr_array,
-    on_written: Callable[[int], None] = lambda edges: None,
+    store: Store, graph: str, relationship: str, sources: Ints, targets: Ints, links: csr_array
 ) -> None:
-    """Write a matrix whose rows are `sources` and whose columns are `targets`.
+    """Write a matrix whose rows are `sources` and whose columns are `targets`."""
+    written, create = (query.format(type=relationship) for query in (_WRITTEN, _CREATE_EDGES))
 
-    After each transaction, `on_written` is told how many of its edges have been written.
-    """
-    for rows, written in edge_pages(sources, targets, links):
-        store.write(_CREATE_EDGES_BY_TYPE[relationship], graph=graph, rows=rows)
-        on_written(written)
+    def write(tx: ManagedTransaction, rows: Ints) -> None:
+        done = tx.run(written, graph=graph, uids=sources[rows].tolist()).value()[0]
+        rows = rows[~np.isin(sources[rows], np.array(done, np.int64))]
+        edges = links[rows].tocoo()
+        ends = np.concatenate([sources[rows[edges.row]], targets[edges.col]])
+        uids, places = np.unique(ends, return_inverse=True)
+        columns = dict(zip(("sources", "targets"), places.reshape(2, -1).tolist(), strict=True))
+        columns |= {"uids": uids.tolist(), "weights": edges.data.tolist()}
+        tx.run(create, columns, graph=graph).consume()
+
+    linked = np.flatnonzero(np.diff(links.indptr))
+    pages = links.indptr[linked] // _EDGES_PER_WRITE
+    for rows in np.split(linked, np.unique(pages, return_index=True)[1])[1:]:
+        store.transact(partial(write, rows=rows))
 
 
 def reach(store: Store, graph: str, seeds: Ints, hops: int, both_ways: bool = False) -> Ints:

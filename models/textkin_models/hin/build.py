@@ -1,22 +1,25 @@
 """Builds the HIN of a corpus in arrays. Labels play no part in it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, cast
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array, vstack
 
 from textkin_models.hin.analyser import Analyser
 from textkin_models.hin.graph import WholeHin
 from textkin_models.hin.kinds import kinds_of
 from textkin_models.hin.kinds.kind import GraphContext, Nodes, TextBatch
+from textkin_models.hin.linking import Share, link_share
 from textkin_models.hin.nodes import NodeTable, pack_features
 from textkin_models.resources import Resources
-from textkin_schema.arrays import Features, Ints, label_of
+from textkin_schema.arrays import Features, Floats, Ints, label_of, slices
 from textkin_schema.blobs import pack_arrays
 from textkin_schema.corpus import Corpus
+from textkin_schema.jobs import TEXTS_PER_SHARE
 from textkin_schema.keys import uid
 from textkin_schema.options.hgat import RELATED_TO, RELATIONSHIPS, GraphOptions
 from textkin_schema.progress import report_progress
@@ -46,14 +49,47 @@ class HinParts:
     blobs: Blobs
 
 
-def build_hin(
-    corpus: Corpus,
-    options: GraphOptions,
-    resources: Resources,
-    name: str,
-    blobs: Blobs | None = None,
-) -> HinParts:
-    """Build the graph of all the corpus's texts. Its `name` goes into the uids of its nodes.
+@dataclass(frozen=True)
+class Outline:
+    """All of a graph that needs the whole corpus. The other edges are left to `link_share`."""
+
+    parts: HinParts
+    #: The texts are in this order in the shares. Alike texts together are quicker to link.
+    order: Ints
+    counts: csr_array  # [texts, words]
+    #: With an encoder, these are the bodies' features and whether each was cut short.
+    vectors: tuple[Floats, NDArray[np.bool_]] | None
+
+    @property
+    def share_count(self) -> int:
+        return -(-len(self.order) // TEXTS_PER_SHARE)
+
+    def shares(self) -> Iterator[Share]:
+        found = {name: all_of for name, all_of in self.parts.edges.items() if name != RELATED_TO}
+        for some in slices(len(self.order), TEXTS_PER_SHARE):
+            texts = self.order[some]
+            own = {name: weights[texts] for name, weights in found.items() if weights.nnz}
+            yield Share(texts, self.counts[texts], own)
+
+
+def build_hin(corpus: Corpus, options: GraphOptions, resources: Resources, name: str) -> HinParts:
+    """Outline the graph of all the corpus's texts, and link every share."""
+    outline = outline_hin(corpus, options, resources, name, {})
+    graph, edges = MemoryHin(outline.parts, corpus, resources), dict(outline.parts.edges)
+    if outline.vectors:
+        graph.keep_features(*outline.vectors)
+    linked = [link_share(graph, share) for share in outline.shares()]
+    for relationship in linked[0] if linked else ():
+        weights = vstack([own[relationship] for own in linked], format="csr")
+        edges[relationship] = _placed(weights[np.argsort(outline.order)], 0, 0, weights.shape[1])
+    counts = {relationship: weights.nnz for relationship, weights in edges.items()}
+    return replace(outline.parts, info=graph.info.model_copy(update={"edges": counts}), edges=edges)
+
+
+def outline_hin(
+    corpus: Corpus, options: GraphOptions, resources: Resources, name: str, blobs: Blobs
+) -> Outline:
+    """Find a graph's nodes and their features. Its `name` goes into the uids of its nodes.
 
     Each blob goes into `blobs` as soon as it is made, so only one node type's are held at a time.
     """
@@ -64,7 +100,6 @@ def build_hin(
     texts = [texts[place] for place in order]
     bodies = [text.body for text in texts[: len(digests)]]
 
-    blobs = {} if blobs is None else blobs
     context = GraphContext(options, resources, blobs.__getitem__, lambda: features)
     vectors, cut = None, np.zeros(len(bodies), bool)
     if resources.embedder and context.dense:
@@ -77,7 +112,7 @@ def build_hin(
     )
 
     batch = TextBatch(texts, original_of, counts, features)
-    tally = _Tally()
+    tally, cells = _Tally(), np.zeros(len(bodies), np.int32)
     for kind in kinds_of(context):
         nodes = kind.build(batch)
         for key in nodes.blobs:
@@ -85,8 +120,11 @@ def build_hin(
         # The encoder's vectors have their own cache.
         if kind.name != "Text" or vectors is None:
             blobs[f"features/{kind.name}"] = pack_arrays(pack_features(nodes.features))
+        if kind.linked_in_shares:
+            nodes = replace(nodes, links=csr_array((0, 0)))
+        cells = cells if nodes.cells is None else nodes.cells
         tally.add(kind.name, len(texts if kind.name == "Text" else nodes.properties), nodes)
-        # The features and the search index go before the next type is built.
+        # The features go before the next type is built.
         del kind, nodes
 
     edges = tally.take_edges()
@@ -96,7 +134,7 @@ def build_hin(
         uid(name, t, n) for t, size in tally.sizes.items() if t != "Text" for n in range(size)
     ]
     uids = np.concatenate([corpus.uids[order], np.array(others, np.int64)])
-    table = NodeTable(uids, digests, original_of, keys[order], degrees.astype(np.int32))
+    table = NodeTable(uids, digests, original_of, keys[order], degrees.astype(np.int32), cells)
     blobs["nodes"] = pack_arrays(table.to_arrays())
     info = GraphInfo(
         id=name,
@@ -108,7 +146,12 @@ def build_hin(
         widths=tally.widths,
         cut_short=int(cut[original_of].sum()),
     )
-    return HinParts(info, uids, tally.properties, edges, blobs)
+    return Outline(
+        HinParts(info, uids, tally.properties, edges, blobs),
+        np.lexsort((original_of, cells[original_of])),
+        counts[original_of],
+        None if vectors is None else (features, cut),
+    )
 
 
 def _originals_first(digests: Ints, keys: Ints) -> tuple[Ints, Ints, Ints]:

@@ -73,9 +73,9 @@ class TextHin(ABC):
         """Return the Cypher that shows these nodes of an explanation, if they are in Neo4j."""
         return None
 
-    @cached_property
+    @property
     def nodes(self) -> NodeTable:
-        return NodeTable(**self.context.arrays("nodes"))
+        return self.context.nodes
 
     @property
     def analyser(self) -> Analyser:
@@ -89,6 +89,10 @@ class TextHin(ABC):
         if name not in self._features:
             self._features[name] = unpack_features(self.context.arrays(f"features/{name}"))
         return self._features[name][rows]
+
+    def keep_features(self, features: Floats, cut: NDArray[np.bool_]) -> None:
+        """Take the bodies' features from the graph's outline, in place of reading them again."""
+        self._vectors = features, cut, np.ones(len(cut), bool)
 
     def cut_short(self, texts: Ints) -> NDArray[np.bool_]:
         """Say of each text whether the encoder read only its beginning."""

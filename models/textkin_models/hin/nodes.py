@@ -1,7 +1,7 @@
 """Numbers a graph's nodes, and packs their features for saving."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,8 @@ class NodeTable(ArrayFields):
     keys: Ints
     #: Only an undirected graph keeps its nodes' degrees.
     degrees: Ints
+    #: This has each original's cell, which it shares with alike ones. Format 1 has no cells.
+    cells: Ints = field(default_factory=lambda: np.empty(0, np.int32))
 
     def numbers(self, uids: Ints) -> Ints:
         """Return the number of each uid, or -1 where the graph has no such node."""

@@ -2,12 +2,16 @@ import numpy as np
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from usearch.index import Index
 
 from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.backends.on_torch import TorchBackend
 from textkin_models.normalisation import unit_rows
+from textkin_models.search import cells
+from textkin_models.search.cells import CellSearch, cells_of
 from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import ApproximateSearch, nearest
+from textkin_models.search.hnsw import HnswSearch
+from textkin_models.search.nearest import nearest
 
 CPU = TorchBackend(torch.device("cpu"))
 
@@ -28,21 +32,36 @@ def test_ties_go_to_the_earlier_text():
     assert found.indices.tolist() == [1, 2]
 
 
-def test_the_approximate_search_is_close_repeatable_and_survives_storing():
-    vectors = unit_rows(np.random.default_rng(0).normal(size=(3000, 16)).astype("f4"))
-    built = ApproximateSearch.build(vectors)
-    loaded = ApproximateSearch.from_bytes(ApproximateSearch.build(vectors).to_bytes())
-    exact, first, second = (
-        nearest(search, vectors, vectors, 15, np.arange(3000))
-        for search in (ExactSearch(vectors, CPU), built, loaded)
+@given(st.integers(1, 200), st.integers(1, 20), st.integers(0, 99), st.booleans())
+def test_a_search_of_all_cells_is_exact(size, count, seed, rough):
+    vectors = unit_rows(np.random.default_rng(seed).normal(size=(size, 5)).astype("f4"))
+    # An erased text leaves zeros.
+    vectors[seed::30] = 0
+    found, exact = (
+        nearest(search, vectors, vectors, count, np.arange(size))
+        for search in (CellSearch(vectors, cells_of(vectors, rough)), ExactSearch(vectors, NUMPY))
     )
-    assert (first != second).nnz == 0
-    assert exact.multiply(first).nnz / exact.nnz > 0.98
-    assert (nearest(loaded, vectors, vectors[7:8], 15, np.array([7])) != first[[7]]).nnz == 0
+    assert (found != exact).nnz == 0
 
 
-def test_the_approximate_search_copes_with_fewer_texts_than_wanted():
+def test_a_search_of_a_third_of_the_cells_is_close_and_ignores_the_batch(monkeypatch):
+    monkeypatch.setattr(cells, "CANDIDATES", 1000)
+    vectors = unit_rows(np.random.default_rng(0).normal(size=(3000, 12)).astype("f4"))
+    search = CellSearch(vectors, cells_of(vectors))
+    exact, found = (
+        nearest(one, vectors, vectors, 15, np.arange(3000))
+        for one in (ExactSearch(vectors, CPU), search)
+    )
+    assert 0.98 < exact.multiply(found).nnz / exact.nnz < 1
+    for row in range(0, 3000, 100):
+        alone = nearest(search, vectors, vectors[[row]], 15, np.array([row]))
+        assert (alone != found[[row]]).nnz == 0
+
+
+def test_the_index_of_a_format_1_graph_is_searched():
     vectors = unit_rows(np.array([[1, 0], [1, 1], [1, 2]], "f4"))
-    search = ApproximateSearch.build(vectors)
+    index = Index(ndim=2, metric="ip", dtype="f16", connectivity=16)
+    index.add(np.arange(3), vectors)
+    search = HnswSearch(bytes(index.save()), threads=1)
     assert nearest(search, vectors, vectors, 15, np.arange(3)).nnz == 6
     assert nearest(search, vectors, vectors[:1], 15).indices.tolist() == [0, 1, 2]

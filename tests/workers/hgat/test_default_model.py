@@ -10,6 +10,7 @@ from tests.corpus import EXAMPLES, QUICK, made_up, new_project, read_csv, rows
 from tests.rounding import about
 from textkin import InputError
 from textkin_models.encoder.embedder import Embedder
+from textkin_models.search import cells
 from textkin_schema.options.abstain import FAR
 from textkin_schema.payloads import Question
 from textkin_workers.classifier import read_classifier
@@ -168,11 +169,12 @@ def test_a_model_without_its_encoders_prefix_keeps_its_answers_and_its_own_vecto
         np.testing.assert_allclose(vectors, expected, atol=0.01)
 
 
-def test_only_a_graph_above_the_exact_limit_stores_an_index_for_new_texts(tiny_encoder):
-    project = new_project(made_up(40))
+def test_above_the_exact_limit_only_the_nearest_cells_are_searched(tiny_encoder, monkeypatch):
+    monkeypatch.setattr(cells, "CANDIDATES", 10)
+    project, similar = new_project(made_up(40)), []
     for limit in (1000, 10):
         options = QUICK["options"] | {"exact_up_to": limit}
-        project.train(**QUICK | {"encoder": tiny_encoder, "options": options})
-    indexed = "MATCH (g:Graph {project: $project})-->({name: 'index'}) RETURN g.id = $graph"
-    assert rows(project, indexed) == [[True]]
+        model = project.train(**QUICK | {"encoder": tiny_encoder, "options": options})
+        similar.append(model.graph.edges["SIMILAR_TO"])
+    assert similar[0] > similar[1] > 40 * 5
     assert project.classify(["a plum and a pear"])[0].labels == ["fruit"]

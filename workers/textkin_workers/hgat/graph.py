@@ -1,26 +1,18 @@
-"""A HIN in Neo4j: it is written once, and Cypher fetches each part when it is first needed."""
+"""A HIN in Neo4j, of which Cypher fetches each part when it is first needed."""
 
-import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_graphstore.blobs import blob_names, read_blob, write_blob
+from textkin_graphstore.blobs import blob_names, read_blob
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import PAGE
 from textkin_graphstore.graph import evidence, graphs, hin
 from textkin_models.hin.adjacency import RowCache
-from textkin_models.hin.build import HinParts, build_hin
 from textkin_models.hin.graph import TextHin
-from textkin_schema.arrays import Ints, label_of
-from textkin_schema.corpus import Corpus
-from textkin_schema.jobs import Job
-from textkin_schema.options.hgat import GraphOptions
-from textkin_schema.progress import report_progress
-from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.arrays import Ints
 from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
 from textkin_workers.encoding import resources_for
@@ -28,57 +20,7 @@ from textkin_workers.encoding import resources_for
 _EDGES_PER_READ = 200_000
 # Between reads, a walk that has stopped growing is ended.
 _HOPS_PER_READ = 4
-
-
-def stored_hin(
-    store: Store, job: Job, options: GraphOptions, corpus: Corpus, ref: EncoderRef | None
-) -> "StoredHin":
-    """Build and write the corpus's graph, unless the same one is there already."""
-    # What is read of a text, and its other columns, can change while its uid stays.
-    keys = corpus.digests
-    if options.link:
-        keys = np.array([text.key for text in corpus.read(corpus.uids)], np.int64)
-    recipe = f"{options.model_dump_json()} {ref and ref.identity}".encode()
-    fingerprint = hashlib.sha256(recipe + np.sort(corpus.uids ^ keys).tobytes()).hexdigest()
-    if (info := graphs.hold_graph(store, job.project, fingerprint, job.id)) is None:
-        name = graphs.begin_graph(store, job.project, job.id)
-        resources, blobs = resources_for(store, job.project, ref), _StoredBlobs(store, name)
-        parts = build_hin(corpus, options, resources, name, blobs)
-        _write(store, parts)
-        graphs.publish_graph(store, info := parts.info, fingerprint)
-    return StoredHin(store, job.project, info)
-
-
-@dataclass(frozen=True)
-class _StoredBlobs:
-    store: Store
-    graph: str
-
-    def __getitem__(self, name: str) -> bytes:
-        return read_blob(self.store, graphs.graph_uid(self.graph), name)
-
-    def __setitem__(self, name: str, data: bytes) -> None:
-        write_blob(self.store, graphs.graph_uid(self.graph), name, data)
-
-
-def _write(store: Store, parts: HinParts) -> None:
-    graph, first = parts.info.id, 0
-    for node_type, size in parts.info.nodes.items():
-        # Texts have their nodes already, and so no properties here.
-        own = zip(parts.properties[node_type], parts.uids[first:].tolist(), strict=False)
-        hin.write_nodes(
-            store, graph, label_of(node_type), [node | {"uid": uid} for node, uid in own]
-        )
-        first += size
-
-    before, total = 0, sum(parts.info.edges.values())
-
-    def report(written: int) -> None:
-        report_progress("Writing the graph", before + written, total)
-
-    for relationship, weights in parts.edges.items():
-        hin.write_edges(store, graph, relationship, parts.uids, parts.uids, weights, report)
-        before += weights.nnz
+_MOST_SEEDS_WALKED = 5000
 
 
 class StoredHin(TextHin):
@@ -90,7 +32,7 @@ class StoredHin(TextHin):
         self._project, self._rows = project, RowCache(len(self.type_of))
 
     def blob(self, name: str) -> bytes:
-        return _StoredBlobs(self.store, self.info.id)[name]
+        return read_blob(self.store, graphs.graph_uid(self.info.id), name)
 
     def blob_names(self) -> list[str]:
         return blob_names(self.store, graphs.graph_uid(self.info.id))
@@ -102,12 +44,17 @@ class StoredHin(TextHin):
             seeds = seeds[self._depth[seeds] < hops]
         if not len(seeds):
             return
-        reached = self.reach(seeds, hops - 1)
+        # Once much of a large graph is wanted, walking it again costs more than fetching the rest.
+        if hops > 1 and len(seeds) > _MOST_SEEDS_WALKED:
+            seeds = reached = np.arange(len(self._depth))
+            hops = np.iinfo(self._depth.dtype).max
+        else:
+            reached = self.reach(seeds, hops - 1)
         missing = reached[self._depth[reached] == 0]
         sizes = self.nodes.degrees[missing] if self._both_ways else np.zeros(len(missing))
         pages = np.maximum(sizes, _EDGES_PER_READ / PAGE).cumsum() // _EDGES_PER_READ
-        for page in np.unique(pages):
-            self._fetch_edges(missing[pages == page])
+        for page in np.split(missing, np.unique(pages, return_index=True)[1])[1:]:
+            self._fetch_edges(page)
         self._depth[seeds] = hops
 
     def reach(self, nodes: Ints, hops: int) -> Ints:

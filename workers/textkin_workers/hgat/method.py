@@ -67,7 +67,7 @@ class HgatMethod(Method[HgatRecipe]):
         ref: EncoderRef | None,
     ) -> Learner:
         from textkin_models.hgat.learner import learner_on
-        from textkin_workers.hgat.graph import stored_hin
+        from textkin_workers.hgat.building import stored_hin
 
         graph = stored_hin(store, job, recipe.graph, corpus, ref)
         return learner_on(graph, corpus, recipe, job.options.train.seed, prompts)
@@ -81,9 +81,9 @@ class HgatMethod(Method[HgatRecipe]):
         arrays: Mapping[str, NDArray[Any]],
     ) -> Trained:
         from textkin_models.hgat.cascade import load_model
-        from textkin_workers.hgat.graph import StoredHin
+        from textkin_workers.hgat.handover import take_hin
 
-        return load_model(StoredHin(store, project, info.graph), info, recipe, arrays)
+        return load_model(take_hin(store, project, info.graph), info, recipe, arrays)
 
     def erase(self, store: Store, project: str, graph: GraphInfo, texts: Mapping[int, str]) -> None:
         erase_texts(store, graph, np.array(list(texts), np.int64))

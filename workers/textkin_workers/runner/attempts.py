@@ -13,6 +13,7 @@ from textkin_models.memory import budget_bytes
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import STEP_TRAITS, Claim, Outcome, PartName
 from textkin_schema.settings import load_settings
+from textkin_workers.hgat.handover import release_hin
 from textkin_workers.runner.child import ChildProcess, ProcessEnded
 from textkin_workers.runner.execution import repeating, run_part, run_watched
 
@@ -44,6 +45,7 @@ def attempt(store: Store, claim: Claim) -> list[PartName]:
 
 def _run_isolated(store: Store, claim: Claim) -> Outcome:
     """Run a step in the child process, which a cancel kills at once."""
+    release_hin()
     outcome, wanted, computed = None, True, 0.0
 
     def beat() -> None:

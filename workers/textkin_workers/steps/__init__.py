@@ -20,6 +20,10 @@ def step_function(step: Step) -> StepFunction:  # noqa: C901
             from textkin_workers.steps.plan import plan as function
         case "encode":
             from textkin_workers.steps.encode import encode as function
+        case "outline":
+            from textkin_workers.steps.build import outline as function
+        case "link":
+            from textkin_workers.steps.build import link as function
         case "fit":
             from textkin_workers.steps.train import fit as function
         case "validate":

@@ -13,6 +13,7 @@ from textkin_schema.jobs import STEP_TRAITS, STEPS, Job, Outcome
 from textkin_schema.payloads import CONTEST, REPORT, TALLY, WRITTEN
 from textkin_schema.records.ingest import MAX_REFUSALS, IngestReport
 from textkin_schema.records.reports import ClassifyReport, RunReport
+from textkin_workers.hgat.handover import release_hin
 from textkin_workers.pruning import prune
 
 logger = logging.getLogger("textkin.workers")
@@ -41,6 +42,7 @@ def finish(store: Store, job: Job, payload: bytes) -> Outcome:
         report.classify.drift, report.drift = report.drift, None
         _note_answers(store, job, report.classify, report.ingest)
     if "plan" in steps:
+        release_hin()
         prune(store, job)
     if "plan" in steps or job.options.original:
         prune_uploads(store, job.project)

@@ -17,7 +17,8 @@ from textkin_schema.jobs import Job, Outcome
 from textkin_schema.options.hgat import GraphOptions
 from textkin_workers.corpus import corpus_for
 from textkin_workers.encoding import planned_encoder
-from textkin_workers.hgat.graph import StoredHin, stored_hin
+from textkin_workers.hgat.building import stored_hin
+from textkin_workers.hgat.graph import StoredHin
 from textkin_workers.methods import METHODS
 
 #: The most unlabelled texts that are looked at.

@@ -14,8 +14,9 @@ from textkin_models.entities.space import PAPER_WIDTH, RELATED_ABOVE, EntitySpac
 from textkin_models.entities.vectors import NamedVectors, train_vectors
 from textkin_models.hin.kinds.kind import NewNodes, NodeKind, Nodes, TextBatch
 from textkin_models.normalisation import spread_of, unit_rows
+from textkin_models.search.cells import CellSearch, cells_of
 from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import ApproximateSearch, nearest, nearest_within
+from textkin_models.search.nearest import nearest, nearest_within
 from textkin_schema.arrays import Features, Floats
 from textkin_schema.blobs import pack_arrays, unpack_arrays
 from textkin_schema.keys import normalise
@@ -97,8 +98,8 @@ class Entities(NodeKind):
         vectors, cap = self._space.vectors, self.options.related
         if not (len(vectors) and cap):
             return csr_array((len(vectors), len(vectors)), dtype=np.float32)
-        few, backend = len(vectors) <= self.options.exact_up_to, self.context.resources.backend
-        search = self._exact_search() if few else ApproximateSearch.build(vectors, backend.threads)
+        few = len(vectors) <= self.options.exact_up_to
+        search = self._exact_search() if few else CellSearch(vectors, cells_of(vectors))
         closest = nearest_within(search, vectors, cap, "entities")
         # Only pairs that have chosen each other are kept, so that no degree can pass the cap.
         mutual = closest.minimum(closest.T)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from textkin_models.hin.analyser import Analyser
+from textkin_models.hin.nodes import NodeTable
 from textkin_models.normalisation import unit_rows
 from textkin_models.resources import Resources
 from textkin_schema.arrays import Features, Ints
@@ -37,6 +38,10 @@ class GraphContext:
     def analyser(self) -> Analyser:
         return Analyser.from_arrays(self.options, self.arrays("analyser"))
 
+    @cached_property
+    def nodes(self) -> NodeTable:
+        return NodeTable(**self.arrays("nodes"))
+
     @property
     def dense(self) -> bool:
         """Say whether the texts' features are an encoder's vectors, and not TF-IDF."""
@@ -52,8 +57,8 @@ class TextBatch:
     original_of: Ints
     counts: csr_array  # [bodies, words]
     features: Features  # [bodies, width]
-    #: The texts stand in for the stored one with this number, if there is one.
-    instead_of: int = -1
+    #: The bodies stand in for the stored one with this number, or each for one of these.
+    instead_of: int | Ints = -1
 
     @cached_property
     def bodies(self) -> list[str]:
@@ -67,7 +72,7 @@ class Nodes:
     #: People see these properties on each node in Neo4j.
     properties: list[dict[str, Any]]
     features: Features
-    #: The edges from the texts: [texts, nodes]. None if the graph has no such relationship.
+    #: The edges from the texts: [texts, nodes]. None if there are none, or none yet.
     links: csr_array | None
     #: The edges among these nodes: [nodes, nodes].
     related: csr_array | None = None
@@ -75,6 +80,8 @@ class Nodes:
     blobs: Mapping[str, bytes] = field(default_factory=dict)
     #: The names of the lists or services that the nodes came from.
     sources: Sequence[str] = ()
+    #: Texts that have similar texts give `NodeTable.cells`.
+    cells: Ints | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +114,11 @@ class NodeKind(ABC):
     def dense_columns(self) -> int:
         """Return how many of the first columns of sparse features are all filled in."""
         return 0
+
+    @property
+    def linked_in_shares(self) -> bool:
+        """Say whether `links` is left to the shares, which have only counts and features."""
+        return False
 
     @abstractmethod
     def links(self, batch: TextBatch) -> csr_array:

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.hin.kinds.kind import NodeKind, Nodes, TextBatch
+from textkin_models.search.cells import CellSearch, cells_of
 from textkin_models.search.exact import ExactSearch
-from textkin_models.search.nearest import ApproximateSearch, Search, nearest, nearest_within
+from textkin_models.search.hnsw import HnswSearch
+from textkin_models.search.nearest import Search, nearest
 
 
 class Texts(NodeKind):
@@ -17,33 +20,34 @@ class Texts(NodeKind):
     label, has_edges = "Text", True
 
     def links(self, batch: TextBatch) -> csr_array:
-        if not self._linked:
+        if not self.linked_in_shares:
             return csr_array((len(batch.texts), 0))
         stored, own = self.context.text_features(), np.full(len(batch.features), batch.instead_of)
-        return nearest(self._search, stored, batch.features, self.options.neighbours, own)
+        similar = nearest(self._search, stored, batch.features, self.options.neighbours, own)
+        return similar[batch.original_of]
 
     def describe(self) -> list[dict[str, Any]]:
         """Return nothing, since texts have their nodes before any graph is built."""
         return []
 
     def build(self, corpus: TextBatch) -> Nodes:
-        if not self._linked:
+        if not self.linked_in_shares:
             return Nodes([], corpus.features, None)
-        blobs = {}
-        if len(corpus.bodies) > self.options.exact_up_to:
-            threads = self.context.resources.backend.threads
-            self._search = index = ApproximateSearch.build(corpus.features, threads)
-            blobs["index"] = index.to_bytes()
-        similar = nearest_within(self._search, corpus.features, self.options.neighbours, "texts")
-        return Nodes([], corpus.features, similar[corpus.original_of], blobs=blobs)
+        # Where the search is exact, cells only bring alike texts together, and rough ones will do.
+        cells = cells_of(corpus.features, rough=len(corpus.bodies) <= self.options.exact_up_to)
+        return Nodes([], corpus.features, None, cells=cells)
 
     @property
-    def _linked(self) -> bool:
+    def linked_in_shares(self) -> bool:
         return self.context.dense and self.options.neighbours > 0
 
     @cached_property
     def _search(self) -> Search:
-        stored, backend = self.context.text_features(), self.context.resources.backend
+        context = self.context
+        stored, backend = context.text_features(), context.resources.backend
         if len(stored) <= self.options.exact_up_to:
-            return ExactSearch(stored, backend)
-        return ApproximateSearch.from_bytes(self.context.blob("index"), backend.threads)
+            # numpy's threads can be shared out among parts that run side by side.
+            return ExactSearch(stored, NUMPY if backend.on_cpu else backend)
+        if len(context.nodes.cells):
+            return CellSearch(stored, context.nodes.cells)
+        return HnswSearch(context.blob("index"), backend.threads)

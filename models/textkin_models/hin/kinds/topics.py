@@ -6,7 +6,7 @@ from typing import Any
 
 from scipy.sparse import csr_array
 
-from textkin_models.hin.kinds.kind import NodeKind, TextBatch
+from textkin_models.hin.kinds.kind import NodeKind, Nodes, TextBatch
 from textkin_models.hin.nodes import unpack_features
 from textkin_models.text.clusters import cluster_centres, nearest_centres, telling_words
 from textkin_schema.arrays import Features, Floats
@@ -30,6 +30,16 @@ class Topics(NodeKind):
             self._words = analyser.topics.top_words(words, _WORDS_SHOWN, fillers)
         return {}
 
+    def build(self, corpus: TextBatch) -> Nodes:
+        if not self._clustered:
+            return super().build(corpus)
+        self.fit(corpus)
+        return Nodes(self.describe(), self._centres, None)
+
+    @property
+    def linked_in_shares(self) -> bool:
+        return self._clustered
+
     def links(self, batch: TextBatch) -> csr_array:
         top = self.options.topics_per_text
         if self._clustered:
@@ -45,7 +55,7 @@ class Topics(NodeKind):
     def features(self, corpus: TextBatch, links: csr_array) -> Features:
         if self.options.as_paper:
             return csr_array(self.context.analyser.topics.word_distributions())
-        return self._centres if self._clustered else super().features(corpus, links)
+        return super().features(corpus, links)
 
     @property
     def _clustered(self) -> bool:

@@ -17,6 +17,10 @@ class Words(NodeKind):
     def type_names(cls, options: GraphOptions) -> list[str]:
         return [cls.label] if options.words else []
 
+    @property
+    def linked_in_shares(self) -> bool:
+        return self.context.dense
+
     def links(self, batch: TextBatch) -> csr_array:
         return self.context.analyser.vocabulary.weights(batch.counts)[batch.original_of]
 
