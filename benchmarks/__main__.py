@@ -21,6 +21,7 @@ from benchmarks import (
     paper,
     paper_tables,
     removal,
+    sampling,
     scale,
     several_labels,
     speed,
@@ -52,7 +53,7 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
 #: Each of these has an empty store of its own.
 TIMINGS = [
     *("high", "setfit", "speed", "explain-speed", "fast-speed", "export", "export-methods"),
-    *("growth", "memory", "paper-memory", "queue", "warm-workers"),
+    *("growth", "memory", "paper-memory", "queue", "warm-workers", "sampled-rows"),
 ]
 SUITES = [*ACCURACY_SUITES, *TIMINGS]
 
@@ -85,6 +86,7 @@ def main() -> None:
         "growth": lambda: scale.measure_growth(data, results, thinned()),
         "memory": lambda: scale.measure_memory(data, results, thinned()),
         "paper-memory": lambda: speed.measure_paper(data, results),
+        "sampled-rows": lambda: sampling.measure(data, results),
         "queue": lambda: scale.measure_queue(data, results),
         "warm-workers": lambda: scale.measure_warm_workers(data, results),
     }
@@ -92,7 +94,7 @@ def main() -> None:
         if name in TIMINGS:
             timings[name]()
     modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
-    modules += [discovery, drift]
+    modules += [sampling, discovery, drift]
     modules += [removal, languages, cleaning, fast, export, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:

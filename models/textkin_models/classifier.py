@@ -84,10 +84,16 @@ class Classifier:
         cleaning = self._cleaner.cleaning
         return {"lines": self._answering.precisions} | (cleaning.to_arrays() if cleaning else {})
 
-    def explain(self, question: Question, label: str | None = None) -> Explanation:
+    def explain(
+        self,
+        question: Question,
+        label: str | None = None,
+        settings: Mapping[str, object] | None = None,
+    ) -> Explanation:
         """Explain an answer by the effects on the score of `label`, or else of the best label."""
         label = None if label is None else stored_name(label, self._names, "model")
-        (prediction,) = self.answer([question])
+        options = answering(self.info.recipe, settings or {})
+        (prediction,) = self.answer([question], settings)
         found = Explanation(model=self.info.number, method=self.info.method, prediction=prediction)
         found.read = self._cleaner.excerpt(question.text)
         if not prediction.scores:
@@ -105,11 +111,11 @@ class Classifier:
 
         text = self._answering.text_of(question)
         as_read = prediction.model_copy(update={"text": text.body})
-        answer_edited = partial(self._answer_as_read, text)
+        answer_edited = partial(self._answer_as_read, options, text)
         decided = WordRemoval(as_read, found.label, answer_edited).decided(question.text)
         effects = {one.word: one.effect for one in decided.words}
         with _one_at_a_time:
-            inquiry = Inquiry(text, column, self._names, effects_of, effects)
+            inquiry = Inquiry(text, column, self._names, effects_of, effects, options)
             reasons = self.model.explain(inquiry)
         return Explanation.model_validate(dict(found) | decided._asdict() | reasons._asdict())
 
@@ -145,9 +151,11 @@ class Classifier:
         with _one_at_a_time:
             return self.model.score(texts, options, stored, edited)
 
-    def _answer_as_read(self, edited: Text, bodies: list[str]) -> list[Prediction]:
+    def _answer_as_read(
+        self, options: AnswerOptions, edited: Text, bodies: list[str]
+    ) -> list[Prediction]:
         """Answer for edits of what was read of a text, which must not be cleaned again."""
-        options, plain = self.info.recipe.answer, replace(self._answering, read=normalise)
+        plain = replace(self._answering, read=normalise)
         questions = [Question("", body, None, edited.attributes) for body in bodies]
         # In a joint batch, the variants would affect each other's answers.
         batches = [[one] for one in questions] if getattr(options, "joint", False) else [questions]

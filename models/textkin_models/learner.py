@@ -34,6 +34,8 @@ class Inquiry(NamedTuple):
     effects_of: EffectsOf
     #: These have been measured, by taking each word out of the text.
     word_effects: Mapping[str, float]
+    #: The text was answered under these `answer` options of the recipe.
+    options: Any
 
 
 class Reasons(NamedTuple):
@@ -45,6 +47,7 @@ class Reasons(NamedTuple):
     nearest_labelled: Sequence[LabelledText] = ()
     tokens: Sequence[str] = ()
     alike: Sequence[LabelledText] = ()
+    expansion: str | None = None
 
 
 class Trained(Protocol):

@@ -45,6 +45,8 @@ class Corpus(Listing):
     read: Callable[[Ints | Sequence[int]], Iterator[Text]]
     #: If this is set, the texts and their digests are those of the messages that it has found.
     cleaning: Cleaning | None = None
+    #: This lists the texts with the digests of their bodies as they came, once they are cleaned.
+    given: Listing | None = None
 
     @classmethod
     def of(cls, texts: Sequence[Text], labels: Iterable[Sequence[str]]) -> Self:

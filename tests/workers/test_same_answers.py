@@ -11,13 +11,20 @@ from textkin_schema.payloads import Question
 # The last record is a copy of another's body, with another value in its linked column.
 RECORDS = [record | {"shelf": f"s{n % 4}"} for n, record in enumerate(made_up(45))]
 RECORDS.append(RECORDS[30] | {"id": "copy", "shelf": "s9"})
+# The store knows these by other digests than a model does, once it has cleaned them.
+WRAPPED = [one | {"text": f"<p>{one['text']}</p>"} for one in RECORDS[:20]] + RECORDS[20:]
 ASKED = [*RECORDS[-3:], *(record | {"shelf": "s1"} for record in made_up(5, seed=1))]
 EVERY_KIND = {"topics": 3, "entities": "phrases", "link": "shelf", "self_training_rounds": 1}
 PAPER = {"hidden": 8, "steps": 10, "topics": 3, "min_texts": 2, "entities": "phrases"}
+SAMPLED = [{"sampling": how, "sample_size": 2} for how in ("random", "top-k", "weighted")]
+IN_OTHER_WAYS = [SAMPLED[2] | way for way in ({"joint": True}, {"relevance": "attention"})]
 WAYS = {
-    "hgat": (QUICK["options"] | EVERY_KIND | {"steps": 10, "self_training_steps": 2}, [{}]),
+    "hgat": (
+        QUICK["options"] | EVERY_KIND | {"steps": 10, "self_training_steps": 2},
+        [{}, *SAMPLED],
+    ),
     "fast": (QUICK["options"] | {"steps": 10}, [{}, {"cascade": 1}]),
-    "hgat-paper": (PAPER, [{}, {"joint": True}, {"sampling": "top-k", "sample_size": 2}]),
+    "hgat-paper": (PAPER | {"clean": True}, [{}, {"joint": True}, *SAMPLED, *IN_OTHER_WAYS]),
     "pathwalk": (quick(simplices="1,2,3,4")["options"], [{}]),
 }
 
@@ -25,11 +32,11 @@ WAYS = {
 @pytest.mark.parametrize("method", WAYS)
 def test_the_store_and_the_arrays_give_one_model(tiny_encoder, method):
     # A project remembers its linked columns and entities, so each method has one of its own.
-    project = new_project(RECORDS)
+    project = new_project(records := WRAPPED if method == "hgat-paper" else RECORDS)
     options, ways_to_answer = WAYS[method]
     encoder = tiny_encoder if method == "hgat" else "none"
     how = {"method": method, "encoder": encoder, "options": options, "evaluate": False}
-    stored, alone = project.train(**how), train_on(RECORDS, **how)
+    stored, alone = project.train(**how), train_on(records, **how)
     assert (alone.info.graph.nodes, alone.info.graph.edges) == (
         stored.graph.nodes,
         stored.graph.edges,
@@ -40,7 +47,7 @@ def test_the_store_and_the_arrays_give_one_model(tiny_encoder, method):
 
     text = "my old pear"
     ours, theirs = alone.explain(Question("", text)), project.explain(text)
-    assert theirs.cypher and ours.cypher is None
+    assert theirs.cypher and ours.cypher is ours.expansion is None
     effects = [{(e.kind, e.name, e.position): e.effect for e in x.evidence} for x in (ours, theirs)]
     assert effects[0] == about(effects[1]) != {}
 

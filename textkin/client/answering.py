@@ -55,6 +55,7 @@ def explain(
     columns: Mapping[str, object],
     label: str | None,
     model: int | None,
+    options: Mapping[str, object] | None = None,
 ) -> Explanation:
     classifier = load(store.settings, project, model)
     info, linked = classifier.info, classifier.info.recipe.linked_columns
@@ -65,7 +66,7 @@ def explain(
         (question,) = questions([Row(1, checked_text(text), extra=dict(columns))], linked)
     if label is not None:
         label = learnt_name(label, info.labels, current_names(store, project, info.number))
-    return classifier.explain(question, label)
+    return classifier.explain(question, label, options)
 
 
 def subgraph(

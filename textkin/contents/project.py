@@ -71,15 +71,18 @@ class StoredProject:
         columns: Mapping[str, object] | None = None,
         label: str | None = None,
         model: int | None = None,
+        options: Mapping[str, object] | None = None,
     ) -> Explanation:
         """Say why a text, or the stored one with this `id`, gets its label, or why not `label`.
 
-        `columns` holds a new text's values in the columns that the model links.
+        `columns` holds a new text's values in the columns that the model links. `options` has
+        settings that need no training, as for `classify`.
         """
         if (text is None) == (id is None):
             raise InputError("Give either a text to explain, or the id of a stored one.")
         subject = text if id is None else self.texts.get(id)
-        return answering.explain(self._store, self.name, subject, columns or {}, label, model)
+        cells = columns or {}
+        return answering.explain(self._store, self.name, subject, cells, label, model, options)
 
     def subgraph(
         self, of: str | Explanation, *, hops: int = 1, model: int | None = None

@@ -228,6 +228,9 @@ class Explain(Options):
     columns: Columns = Field({})
     label: LabelName | None = Field(None, description="Explain this label's score instead.")
     model: ModelNumber | None = None
+    options: dict[Word, bool | int | float | Word] = Field(
+        {}, max_length=100, description="Settings that need no training, such as `sampling`."
+    )
 
 
 class OfModel(Options):

@@ -44,7 +44,7 @@ def cleaned(corpus: Corpus, clean: bool, encode: Encode | None = None) -> Corpus
         for text, (body, attributes) in zip(uids, corpus.read(uids), strict=True):
             yield Text(changed[text] if text in changed else normalise(body), attributes)
 
-    return replace(corpus, digests=digests, read=read_texts, cleaning=cleaning)
+    return replace(corpus, digests=digests, read=read_texts, cleaning=cleaning, given=corpus)
 
 
 def cleaned_again(raw: Corpus, corpus: Corpus, encode: Encode) -> Corpus:

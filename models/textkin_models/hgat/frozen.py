@@ -20,7 +20,9 @@ from textkin_schema.records.reports import ModelInfo
 def freeze(model: TrainedHgat | TrainedStudent, info: ModelInfo) -> Frozen:
     if isinstance(model, TrainedStudent) and not _asks_graph(info):
         return Frozen(model.student.to_arrays())
-    return Frozen(model.to_arrays(), frozen_blobs(model.graph), model.graph.resources.embedder)
+    answer = cast(HgatRecipe, info.recipe).answer
+    blobs = frozen_blobs(model.graph, answer.sampling != "none" and not answer.ranks_by_attention)
+    return Frozen(model.to_arrays(), blobs, model.graph.resources.embedder)
 
 
 def thaw(info: ModelInfo, arrays: Arrays, blob: ReadBlob, resources: Resources) -> Trained:

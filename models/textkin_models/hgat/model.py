@@ -101,7 +101,9 @@ class TrainedHgat:
         new = nodes >= len(self.graph.type_of)
         scores[~new] = self._scorer.stored(nodes[~new])
         if isinstance(graph, JoinedHin):
-            scores[new] = self._expansion.scores(graph, nodes[new], options)
+            # Variants draw as their text does, so that a word's effect is not that of a new draw.
+            keys = np.array([(edited or text).key for text in texts], np.int64)
+            scores[new] = self._expansion.scores(graph, nodes[new], keys[new], options)
         stood_for = nodes if own is None else np.where(new, own, nodes)
         smoothed = self._finished(graph, nodes, scores, stood_for)
         return Scored(smoothed, flags, self._novelty.novelty(graph, nodes))
@@ -119,7 +121,12 @@ class TrainedHgat:
     def explain(self, inquiry: Inquiry) -> Reasons:
         explainer = HgatExplainer(self.graph, self._scorer, self._novelty)
         placed = self._placed((inquiry.text,), False)
-        return explainer.reasons(placed, self.scores_of_copies, inquiry)
+        reasons = explainer.reasons(placed, self.scores_of_copies, inquiry)
+        if not isinstance(placed.graph, JoinedHin):
+            return reasons
+        key = np.array([inquiry.text.key], np.int64)
+        query = self._expansion.query(placed.graph, placed.nodes, key, inquiry.options)
+        return reasons._replace(expansion=query)
 
     def embed(self, texts: Sequence[Text]) -> Floats:
         graph, nodes, _, _ = self._placed(tuple(texts), True)

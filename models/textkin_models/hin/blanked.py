@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.kinds.attributes import Attributes
+from textkin_models.hin.sampling import ArraySampler, Sampler
 from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import TEXT, Features, Ints
 from textkin_schema.examples import Text
@@ -59,6 +60,10 @@ class BlankedHin(TextHin):
 
     def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
         return self._whole.edges_among(nodes)
+
+    @property
+    def sampler(self) -> Sampler:
+        return ArraySampler(self, self._whole.sampler.ranked)
 
     def describe(self, uids: Iterable[int]) -> dict[int, Described]:
         return self._whole.describe(uids)

@@ -15,8 +15,10 @@ from textkin_models.hin.kinds import kinds_of
 from textkin_models.hin.kinds.kind import GraphContext, Nodes, TextBatch
 from textkin_models.hin.linking import Share, link_share
 from textkin_models.hin.nodes import NodeTable, pack_features
+from textkin_models.hin.sampling import rank
+from textkin_models.hin.subgraphs import type_totals
 from textkin_models.resources import Resources
-from textkin_schema.arrays import Features, Floats, Ints, label_of, slices
+from textkin_schema.arrays import TEXT, Features, Floats, Ints, label_of, slices
 from textkin_schema.blobs import pack_arrays
 from textkin_schema.corpus import Corpus
 from textkin_schema.jobs import TEXTS_PER_SHARE
@@ -130,11 +132,13 @@ def outline_hin(
     edges = tally.take_edges()
     # Only the paper's normalisation needs the degrees, which count each node's self-loop.
     degrees = 1 + np.diff(_joined(edges, True).indptr) if options.as_paper else np.empty(0)
-    others = [
-        uid(name, t, n) for t, size in tally.sizes.items() if t != "Text" for n in range(size)
-    ]
-    uids = np.concatenate([corpus.uids[order], np.array(others, np.int64)])
+    # These uids rise with the nodes' numbers, so that a walk breaks ties alike in every build.
+    others = uid(name, "nodes") // 2 + np.arange(len(texts), sum(tally.sizes.values()))
+    uids = np.concatenate([corpus.uids[order], others])
     table = NodeTable(uids, digests, original_of, keys[order], degrees.astype(np.int32), cells)
+    if options.as_paper:
+        totals = type_totals(_joined(edges, True), tally.sizes.values(), options.self_loop)
+        table = replace(table, totals=totals)
     blobs["nodes"] = pack_arrays(table.to_arrays())
     info = GraphInfo(
         id=name,
@@ -242,3 +246,18 @@ class MemoryHin(WholeHin):
     def _adjacency(self) -> csr_array:
         weights = _joined(self._parts.edges, self.options.as_paper)
         return self.normalised(weights, np.arange(len(self.type_of)))
+
+    @cached_property
+    def _ranked(self) -> csr_array:
+        """Break ties as Cypher does: texts by the digests of their stored bodies, and then uids."""
+        given, uids, is_text = (
+            self._corpus.given or self._corpus,
+            self.nodes.uids,
+            self.type_of == TEXT,
+        )
+        digests = np.zeros(len(uids), np.int64)
+        digests[is_text] = given.digests[
+            np.argsort(given.uids)[np.searchsorted(np.sort(given.uids), uids[is_text])]
+        ]
+        ties = np.argsort(np.lexsort((uids, digests, ~is_text)))
+        return rank(_joined(self._parts.edges, self.options.as_paper), ties)

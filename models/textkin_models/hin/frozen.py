@@ -17,13 +17,18 @@ from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
 
 
-def frozen_blobs(graph: TextHin) -> dict[str, bytes]:
-    """Return the graph's own blobs, and others for what a store keeps as edges and vectors."""
+def frozen_blobs(graph: TextHin, sampled: bool) -> dict[str, bytes]:
+    """Return the graph's own blobs, and others for what a store keeps as edges and vectors.
+
+    A graph that is to be `sampled` needs its edges' weights too.
+    """
     report_progress("Reading the graph")
     nodes, originals = np.arange(len(graph.type_of)), np.arange(len(graph.nodes.digests))
     blobs = {name: graph.blob(name) for name in graph.blob_names()}
     graph.expand(nodes, 1)
     blobs["adjacency"] = pack_arrays(pack_features(graph.edges(nodes)))
+    if sampled:
+        blobs["ranked"] = pack_arrays(pack_features(graph.sampler.ranked(nodes)))
     if graph.context.dense:
         vectors = {"features": graph.features(TEXT, originals), "cut": graph.cut_short(originals)}
         blobs["vectors"] = pack_arrays(vectors)
@@ -55,6 +60,10 @@ class FrozenHin(WholeHin):
     @cached_property
     def _adjacency(self) -> csr_array:
         return unpack_features(self.context.arrays("adjacency"))
+
+    @cached_property
+    def _ranked(self) -> csr_array:
+        return unpack_features(self.context.arrays("ranked"))
 
     @cached_property
     def _vectors(self) -> tuple[Floats, NDArray[np.bool_], NDArray[np.bool_]]:

@@ -14,6 +14,7 @@ from textkin_models.hin.analyser import Analyser
 from textkin_models.hin.kinds import kind_named
 from textkin_models.hin.kinds.kind import GraphContext
 from textkin_models.hin.nodes import NodeTable, unpack_features
+from textkin_models.hin.sampling import ArraySampler, Sampler
 from textkin_models.resources import Resources
 from textkin_schema.arrays import TEXT, Features, Floats, Ints, NodeType
 from textkin_schema.options.hgat import GraphOptions
@@ -65,6 +66,11 @@ class TextHin(ABC):
     @abstractmethod
     def edges_among(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Return the sources and the targets of the edges that have both ends among these nodes."""
+
+    @property
+    @abstractmethod
+    def sampler(self) -> Sampler:
+        """Return what takes Algorithm 1's sampled walks through this graph."""
 
     @abstractmethod
     def describe(self, uids: Iterable[int]) -> dict[int, Described]: ...
@@ -136,6 +142,15 @@ class WholeHin(TextHin):
     @abstractmethod
     def _adjacency(self) -> csr_array:
         """Return the normalised adjacency matrix."""
+
+    @property
+    @abstractmethod
+    def _ranked(self) -> csr_array:
+        """Return the weights on all edges, with each row in the order of its ranks."""
+
+    @property
+    def sampler(self) -> Sampler:
+        return ArraySampler(self, lambda nodes: self._ranked[nodes])
 
     def expand(self, nodes: Ints, hops: int) -> None:
         """Do nothing, since every edge is ready."""

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from textkin_schema.arrays import ArrayFields, Features, Ints, places_in
+from textkin_schema.arrays import ArrayFields, Features, Floats, Ints, places_in
 
 ERASED = 0
+NO_TOTALS = np.empty((0, 0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class NodeTable(ArrayFields):
     degrees: Ints
     #: This has each original's cell, which it shares with alike ones. Format 1 has no cells.
     cells: Ints = field(default_factory=lambda: np.empty(0, np.int32))
+    #: What a node's edges to each type weigh is kept with the degrees, except in format 1.
+    totals: Floats = field(default_factory=NO_TOTALS.copy)
 
     def numbers(self, uids: Ints) -> Ints:
         """Return the number of each uid, or -1 where the graph has no such node."""

@@ -1,21 +1,13 @@
-"""Sets new nodes beside a graph, and samples their subgraphs by the HGAT paper's Algorithm 1."""
+"""Sets new nodes beside a graph, and cuts out their subgraphs for the HGAT paper's Algorithm 1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from textkin_models.hin.adjacency import normalise_symmetric
-from textkin_schema.arrays import (
-    ArrayHin,
-    Features,
-    Floats,
-    Hin,
-    Ints,
-    NodeType,
-    places_in,
-    split_mix,
-)
+from textkin_models.hin.nodes import NO_TOTALS
+from textkin_schema.arrays import ArrayHin, Features, Floats, Hin, Ints, NodeType, places_in
 
 
 class JoinedHin:
@@ -99,11 +91,14 @@ class ApartHin(_Picked):
     a sample of a hub's neighbours speaks as loudly as all of them did in training.
     """
 
-    def __init__(self, whole: Hin, members: csr_array) -> None:
-        """`members` is [texts, nodes of the whole graph]."""
+    def __init__(self, whole: Hin, members: csr_array, totals: Floats = NO_TOTALS) -> None:
+        """`members` is [texts, nodes of the whole graph].
+
+        Stored nodes' rows need not be whole if `totals` says what their edges to each type weigh.
+        """
         members.sort_indices()
         super().__init__(whole, members.indices)
-        self._starts = members.indptr
+        self._starts, self._totals = members.indptr, totals
         self._text_of = np.repeat(np.arange(members.shape[0]), np.diff(members.indptr))
         self._keys = self._key(self._text_of, members.indices)
 
@@ -135,7 +130,10 @@ class ApartHin(_Picked):
             rows.indices == distinct[owner], kinds - 1, self._whole.type_of[rows.indices]
         )
         had = np.bincount(owner * kinds + kind, rows.data)[(owner * kinds + kind)[entry]]
-        group, weights = receiver * kinds + kind[entry], rows.data[entry]
+        node, kind = distinct[owner[entry]], kind[entry]
+        known = (node < len(self._totals)) & (kind < kinds - 1)
+        had[known] = self._totals[node[known], kind[known]]
+        group, weights = receiver * kinds + kind, rows.data[entry]
         weights = weights * had / np.maximum(np.bincount(group, weights)[group], 1e-300)
         shape = len(nodes), len(self.type_of)
         return csr_array((weights.astype(np.float32), (receiver, sender)), shape)
@@ -152,29 +150,10 @@ def _runs(starts: Ints, rows: Ints, wanted: np.ndarray) -> tuple[Ints, Ints]:
     return np.repeat(np.arange(len(rows)), lengths), entries
 
 
-def sample_rows(rows: csr_array, nodes: Ints, how: str, size: int, seed: int) -> csr_array:
-    """Keep up to `size` of each node's edges, other than its self-loop.
-
-    A draw depends on the seed and the edge's two ends alone, so a node has one sample for good.
-    """
-    edges = rows.tocoo()
-    others = edges.col != nodes[edges.row]
-    row, column, weights = edges.row[others], edges.col[others], edges.data[others]
-    if how == "top-k":
-        keys = weights
-    else:
-        keys = np.log(_uniform(seed, nodes[row], column))
-        if how == "weighted":
-            # Efraimidis and Spirakis (2006): the largest keys are a draw without replacement.
-            keys /= np.maximum(weights, 1e-30)
-    order = np.lexsort((column, -keys, row))
-    kept = order[np.arange(len(order)) - np.searchsorted(row, row[order]) < size]
-    return csr_array((np.ones(len(kept), np.float32), (row[kept], column[kept])), rows.shape)
-
-
-def _uniform(seed: int, sources: Ints, targets: Ints) -> Floats:
-    """Return a number between 0 and 1 for each edge, which depends on its ends and the seed."""
-    state = np.full(len(sources), seed, np.uint64)
-    for part in (0, sources, targets):
-        state = split_mix(state + np.asarray(part, np.uint64))
-    return ((state >> np.uint64(12)) + 0.5) / 2**52
+def type_totals(links: csr_array, sizes: Iterable[int], self_loop: int) -> Floats:
+    """Sum each node's row of the paper's adjacency by type, without its loop: [nodes, types]."""
+    nodes, counts = np.arange(links.shape[0]), list(sizes)
+    rows = normalise_symmetric(links, nodes, 1 + np.diff(links.indptr), self_loop)
+    rows.setdiag(0)
+    totals: Floats = rows @ np.repeat(np.eye(len(counts)), counts, axis=0)
+    return totals.astype(np.float32)

@@ -30,6 +30,8 @@ RELATIONSHIPS = {
 RELATED_TO = "RELATED_TO"
 #: This changes a recipe into that of a graph whose encoder is not tuned.
 UNTUNED: dict[str, object] = {"tuning_rates": ()}
+#: The query of a sampled walk grows with its hops.
+MOST_SAMPLED_HOPS = 6
 
 
 def _path_as_text(value: Any) -> Any:
@@ -55,11 +57,13 @@ _AUTO = BeforeValidator(lambda value: None if value in ("auto", "null") else val
 _IN_FORMAT_1: dict[str, dict[str, object]] = {
     "network": {"edge_attention": False, "read_topics": True},
     "fit": {"loss": "margin", "names_count": False},
+    "answer": {"relevance": "attention"},
 }
 #: Format 1's `hgat` and `fast` had these settings unless a user had set others.
 FORMER_DEFAULTS: dict[str, object] = {
     **_IN_FORMAT_1["network"],
     **_IN_FORMAT_1["fit"],
+    **_IN_FORMAT_1["answer"],
     "hidden": 64,
     "fusion": 0.4,
     "learning_rate": 0.01,
@@ -182,10 +186,22 @@ class ExpansionOptions(AnswerOptions):
     hops: int = Field(2, ge=0)
     sampling: Literal["none", "random", "top-k", "weighted"] = "none"
     sample_size: int = Field(10, ge=1)
+    #: What `top-k` and `weighted` go by. Only an edge's weight is known to Cypher.
+    relevance: Literal["weight", "attention"] = "weight"
     #: A whole batch shares one graph, and its texts then affect each other's answers.
     joint: bool = False
     #: A text that the student is less sure of goes to its teacher.
     cascade: float = Field(0, ge=0, le=1)
+
+    @property
+    def ranks_by_attention(self) -> bool:
+        return self.relevance == "attention" and self.sampling in ("top-k", "weighted")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.sampling != "none" and self.relevance == "weight" and self.hops > MOST_SAMPLED_HOPS:
+            raise ValueError(f"with sampling, hops may be {MOST_SAMPLED_HOPS} at most")
+        return self
 
     def for_calibration(self) -> Self:
         # An exported student shares the calibration, and has no teacher to ask.

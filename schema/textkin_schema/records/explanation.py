@@ -93,6 +93,8 @@ class Explanation(BaseModel):
     tokens: list[str] = []
     #: This query returns the evidence in the graph. It has no parameters, and no user's text.
     cypher: str | None = None
+    #: For HGAT and a new text: the query of Algorithm 1, which returns the stored edges it reads.
+    expansion: str | None = None
 
     def strongest_words(self) -> list[WordEffect]:
         """Return the words that the summary names, and the few that move the score most."""

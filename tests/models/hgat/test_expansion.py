@@ -17,6 +17,7 @@ from textkin_schema.examples import Text
 SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60, "entities": "things"}
 NEW = made_up(30, seed=9)
 SAMPLED = [{"sampling": how, "sample_size": 2} for how in ("random", "top-k", "weighted")]
+SAMPLED += [how | {"relevance": "attention"} for how in SAMPLED[1:]]
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,8 @@ def test_alone_an_answer_depends_on_neither_its_batch_nor_what_is_cached(model, 
 
 
 def test_hops_samples_and_a_joint_batch_each_change_the_answer(model):
-    ways = [{}, {"hops": 0}, *SAMPLED, {"joint": True}]
+    # This graph's stored weights are all near 1, so a draw by them is a random one.
+    ways = [{}, {"hops": 0}, *SAMPLED[:2], *SAMPLED[3:], {"joint": True}]
     answers = [scores(model, NEW, **options)[:10] for options in ways]
     answers.append(scores(model, NEW[:10], joint=True))
     # Scores this near to 0 and 1 differ only in their logarithms.

@@ -39,6 +39,15 @@ def test_explain_gives_evidence_and_its_query(ask):
     assert ask("cypher", found["cypher"])[0] == 0
 
 
+def test_explain_prints_an_expansion_that_runs_as_shown(ask):
+    sampled = "--set", "sampling=weighted", "--set", "sample-size=2"
+    status, query, _ = ask("explain", "plum heron", "--expansion", *sampled)
+    assert status == 0 and "'weighted' = 'top-k' OR n <= 2" in query
+    assert ask("cypher", query)[0] == 0
+    status, _, err = ask("explain", "--id", "esc", "--expansion")
+    assert status == 2 and "a text that its graph lacks" in err
+
+
 def test_suggest_gives_the_same_texts_in_a_file_and_in_json(ask, tmp_path):
     assert "textkin ingest todo.csv" in ask("suggest", "-n", "3", "--out", "todo.csv")[1]
     suggested = json.loads(ask("suggest", "-n", "3", "--json")[1])["texts"]

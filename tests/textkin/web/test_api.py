@@ -234,6 +234,8 @@ def test_answers_are_those_of_the_python_interface(api, trained):
     why = api.post(path(trained, "/explain"), json={"id": "n30"}).json()
     assert why["label"] == "fruit"
     assert api.post(path(trained, "/cypher"), json={"query": why["cypher"]}).json()["rows"]
+    asked = {"text": "my plum", "options": {"sampling": "random", "sample_size": 3}}
+    assert "LIMIT 3" in api.post(path(trained, "/explain"), json=asked).json()["expansion"]
 
 
 def test_a_batch_keeps_its_predictions_until_they_are_let_go(api, trained):

@@ -3,12 +3,16 @@
 import numpy as np
 import pytest
 
+from benchmarks.sampling import CountingStore
 from tests.corpus import SUBJECTS, made_up, new_project, rows, write_csv
+from tests.rounding import about
 from textkin import InputError
 from textkin_models.encoder import runtimes
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.training import BestStep
 from textkin_schema.options.training import PRESETS
+from textkin_schema.payloads import Question
+from textkin_workers.classifier import read_classifier
 from textkin_workers.hgat.graph import StoredHin
 
 SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60}
@@ -79,6 +83,37 @@ def test_cyphers_expansion_classifies_new_texts(project, options):
     assert (guesses == [record["truth"] for record in NEW]).mean() > 0.9
 
 
+@pytest.mark.parametrize("options", SAMPLED, ids=str)
+def test_a_sample_fetches_only_the_edges_that_its_query_shows(settings, project, options):
+    store, text = CountingStore(settings), "an owl and a pear"
+    model = read_classifier(store, project.name, 1)
+
+    def fetched(**options):
+        before = store.rows
+        model.answer([Question("", text)], options)
+        return store.rows - before
+
+    # The first answer reads the graph's blobs too.
+    _, sampled, whole = fetched(**options), fetched(**options), fetched()
+    store.close()
+    shown = project.cypher(project.explain(text, model=1, options=options).expansion).rows
+    assert 0 < len(shown) == sampled < whole / 3
+
+
+def test_explain_shows_the_subgraph_of_any_expansion_of_a_new_text(project):
+    def edges(text="my owl", **options):
+        found = project.explain(text, model=1, options=options)
+        answer = project.classify([text], model=1, options=options)[0]
+        assert found.prediction.scores == about(answer.scores) and "owl" not in found.expansion
+        return {link["element_id"] for _, link, _ in rows(project, found.expansion)}
+
+    drawn = edges(**SAMPLED[0])
+    assert edges(hops=0) < drawn < edges()
+    assert drawn == edges(**SAMPLED[0]) != edges("my  owl!", **SAMPLED[0])
+    assert edges(**SAMPLED[1], relevance="attention")
+    assert project.explain(id="n3", model=1).expansion is None
+
+
 def test_an_unseen_entity_counts_and_is_not_stored(project):
     assert project.classify(["my peach"], model=1)[0].labels == ["fruit"]
     assert rows(project, "MATCH (e:Entity {graph: $graph, name: 'peach'}) RETURN e") == []
@@ -127,5 +162,7 @@ def test_classify_refuses_settings_that_need_training(project):
         scores(project, NEW, topics=5)
     with pytest.raises(InputError, match="hops=-1"):
         scores(project, NEW, hops=-1)
+    with pytest.raises(InputError, match="with sampling, hops may be 6 at most"):
+        scores(project, NEW, hops=7, sampling="random")
     with pytest.raises(InputError, match="is for hgat-paper"):
         project.train(options={"joint": True})

@@ -8,6 +8,7 @@ import textkin
 from textkin.cli import flags
 from textkin.cli.summaries.advice import of_audit, of_explanation, of_suggestions
 from textkin.cli.terminal import present
+from textkin_schema.errors import InputError
 
 
 def explain(
@@ -20,6 +21,10 @@ def explain(
         list[str] | None,
         flags.text_flag("--column", "NAME=VALUE", "The text's value in a linked column."),
     ] = None,
+    settings: flags.Set = None,
+    expansion: Annotated[
+        bool, flags.switch("--expansion", "Print only the Cypher that finds a new text's subgraph.")
+    ] = False,
     model: flags.Model = None,
     project: flags.ProjectName = None,
     json: flags.Json = False,
@@ -28,8 +33,18 @@ def explain(
     cells: dict[str, list[str]] = {}
     for name, value in flags.pairs(columns, "--column", "product=router"):
         cells.setdefault(name, []).append(value)
-    found = textkin.Project(project).explain(text, id=id, columns=cells, label=label, model=model)
-    present(found, of_explanation(found), json)
+    found = textkin.Project(project).explain(
+        text, id=id, columns=cells, label=label, model=model, options=flags.settings_in(settings)
+    )
+    if not expansion:
+        present(found, of_explanation(found), json)
+    elif found.expansion:
+        present({"expansion": found.expansion}, found.expansion.split("\n"), json)
+    else:
+        raise InputError(
+            "This answer came from no expansion. --expansion needs a model of hgat or hgat-paper, "
+            "and a text that its graph lacks."
+        )
 
 
 def suggest(

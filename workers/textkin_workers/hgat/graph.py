@@ -16,6 +16,7 @@ from textkin_schema.arrays import Ints
 from textkin_schema.records.explanation import Described
 from textkin_schema.records.reports import GraphInfo
 from textkin_workers.encoding import resources_for
+from textkin_workers.hgat.sampling import CypherSampler
 
 _EDGES_PER_READ = 200_000
 # Between reads, a walk that has stopped growing is ended.
@@ -74,6 +75,10 @@ class StoredHin(TextHin):
 
     def edges(self, nodes: Ints) -> csr_array:
         return self._rows.take(nodes)
+
+    @property
+    def sampler(self) -> CypherSampler:
+        return CypherSampler(self.store, self)
 
     def describe(self, uids: Iterable[int]) -> dict[int, Described]:
         return evidence.describe(self.store, self._project, uids)
