@@ -53,7 +53,7 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
 #: Each of these has an empty store of its own.
 TIMINGS = [
     *("high", "setfit", "speed", "explain-speed", "fast-speed", "export", "export-methods"),
-    *("growth", "memory", "paper-memory", "queue", "warm-workers", "sampled-rows"),
+    *("speed-default", "workers", "scale", "recall", "paper-memory", "sampled-rows"),
 ]
 SUITES = [*ACCURACY_SUITES, *TIMINGS]
 
@@ -63,7 +63,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of NAME.tsv.gz files")
     parser.add_argument("--suites", nargs="*", choices=SUITES, default=SUITES)
     parser.add_argument("--sets", nargs="+", default=[], help="for accuracies, only these")
-    parser.add_argument("--layers", type=int, help="for growth and memory, a thinner encoder")
+    parser.add_argument("--repeats", type=int, default=3, help="for speed and workers")
+    parser.add_argument("--sizes", nargs="+", type=int, default=scale.SIZES, help="for scale")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     arguments = parser.parse_args()
     data, work = arguments.data.absolute(), arguments.results.absolute()
@@ -74,21 +75,20 @@ def main() -> None:
     for name in arguments.suites:
         if name in ACCURACY_SUITES:
             ACCURACY_SUITES[name](data, setup, results, arguments.sets)
-    thinned = partial(scale.thinned_encoder, work, arguments.layers)
     timings = {
         "high": lambda: effort.measure(data, results, arguments.sets, "high"),
         "setfit": lambda: effort.measure(data, results, arguments.sets, "setfit"),
-        "speed": lambda: speed.measure(data, results),
+        "speed": lambda: speed.measure(data, results, arguments.repeats),
+        "speed-default": lambda: speed.measure_default(data, results, arguments.repeats),
+        "workers": lambda: speed.measure_workers(data, results, arguments.repeats),
         "explain-speed": lambda: advice.measure_speed(data, results),
         "fast-speed": lambda: fast.measure_speed(data, results),
         "export": lambda: export.measure(data, results),
         "export-methods": lambda: export.measure_methods(data, results),
-        "growth": lambda: scale.measure_growth(data, results, thinned()),
-        "memory": lambda: scale.measure_memory(data, results, thinned()),
+        "scale": lambda: scale.measure(data, setup, results, arguments.sizes),
+        "recall": lambda: scale.measure_recall(data, setup, results),
         "paper-memory": lambda: speed.measure_paper(data, results),
         "sampled-rows": lambda: sampling.measure(data, results),
-        "queue": lambda: scale.measure_queue(data, results),
-        "warm-workers": lambda: scale.measure_warm_workers(data, results),
     }
     for name in arguments.suites:
         if name in TIMINGS:

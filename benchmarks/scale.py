@@ -1,167 +1,168 @@
-"""Measures growth with the number of texts, and what workers gain and cost, on tweet_emoji."""
+"""Measures a `run` of up to a million texts, which are spliced from tagmynews's headlines."""
 
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks import splits
 from benchmarks.results import Results, markdown
+from benchmarks.standalone import Setup
 from benchmarks.stopwatch import Bench, empty_bench
-from tests.team import Team
-from textkin import Project
+from textkin import Jobs, Project
+from textkin_graphstore import projects
 from textkin_graphstore.layout import open_store
-from textkin_models.backends.on_torch import TorchBackend
+from textkin_models.backends.on_numpy import NUMPY
+from textkin_models.encoder import files
+from textkin_models.normalisation import unit_rows
+from textkin_models.search.cells import CellSearch, cells_of
 from textkin_models.search.exact import ExactSearch
 from textkin_models.search.nearest import nearest
 from textkin_models.text.language import ENGLISH_ENCODER
-from textkin_schema.arrays import TEXT
-from textkin_workers.hgat.graph import StoredHin
+from textkin_schema.arrays import Floats, Ints, slices
+from textkin_schema.keys import body_digest, normalise
+from textkin_workers.encoding import embedder_for, pin_encoder
 
-SMALL, LARGE = 10_000, 100_000
-QUEUED_TEXTS = 6000
-WARM_TEXTS = 4000
-_RECALL_SAMPLE = 1000
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), "1")
-
-
-def thinned_encoder(work: Path, layers: int | None) -> list[str]:
-    """Return the flags for the default encoder cut to its first layers, or none for all of it."""
-    if layers is None:
-        return []
-    folder = work / f"encoder-{layers}"
-    if not folder.exists():
-        from sentence_transformers import SentenceTransformer
-
-        config = {"num_hidden_layers": layers}
-        SentenceTransformer(ENGLISH_ENCODER, config_kwargs=config).save(str(folder))
-    return ["--encoder", str(folder)]
+SIZES = 100_000, 1_000_000
+_PROJECT, _VECTORS_PER_WRITE, _LOOK_SECONDS = "all", 2000, 1
+_RECALL_SETS = "tagmynews", "agnews", "snippets", "ohsumed", "mr", "trec", "banking77"
+_RECALL_SAMPLE, _NEIGHBOURS = 1000, 15
+_STEPS = {
+    "read": "Reading the file",
+    "write": "Storing the texts",
+    "plan": "Cleaning, and looking for vectors",
+    "encode": "Encoding what the cleaning has changed",
+    "outline": "Finding words, topics, entities and cells",
+    "link": "Finding nearest texts, and writing edges",
+    "fit": "Fetching the graph, cross-validating and training",
+    "classify": "Classifying, and writing the output",
+    "finish": "Tidying up",
+}
 
 
-def measure_growth(data: Path, results: Results, encoder: list[str]) -> None:
-    split = splits.few(splits.read_set(data, "tweet_emoji"), seed=0)
-    for size in (SMALL, LARGE):
-        if f"run {size}" in results:
+def spliced(rows: list[splits.Row], count: int) -> tuple[list[splits.Row], Ints]:
+    """Join the first half of one text to the second half of another of its class.
+
+    Return `count` distinct texts, and the two rows that each was made of.
+    """
+    random, found = np.random.default_rng(0), dict[str, tuple[int, int]]()
+    words = [normalise(row["text"]).split() for row in rows]
+    labels = np.array([row["label"] for row in rows])
+    order = np.argsort(labels, kind="stable")
+    starts, ends = (np.searchsorted(labels[order], labels, side) for side in ("left", "right"))
+    while len(found) < count:
+        heads = random.integers(len(rows), size=count - len(found))
+        tails = order[random.integers(starts[heads], ends[heads])]
+        for head, tail in zip(heads.tolist(), tails.tolist(), strict=True):
+            first, second = words[head], words[tail]
+            text = " ".join(first[: (len(first) + 1) // 2] + second[len(second) // 2 :])
+            found.setdefault(text, (head, tail))
+    made = [
+        {"id": str(number), "text": text, "label": rows[head]["label"]}
+        for number, (text, (head, _)) in enumerate(found.items())
+    ]
+    return made, np.array(list(found.values()))
+
+
+def measure(data: Path, setup: Setup, results: Results, sizes: list[int]) -> None:
+    headlines = splits.read_set(data, "tagmynews")
+    for size in sizes:
+        if f"scale {size}" in results:
             continue
+        rows, parents = spliced(headlines, size)
+        known = {row["id"] for row in splits.few(rows[:10_000], seed=0).known}
         with empty_bench() as bench:
-            rows = splits.records(split.known, split.pool + split.new)[:size]
-            splits.write_csv(bench.folder / "all.csv", rows)
-            results[f"run {size}"] = bench.textkin("run", "all.csv", "--no-evaluate", *encoder)
-            if size == LARGE:
-                results["recall"] = {"recall": _recall(bench)}
+            records = [row if row["id"] in known else row | {"label": ""} for row in rows]
+            splits.write_csv(bench.folder / "all.csv", records)
+            _store_vectors(bench, rows, parents, _vectors(setup, headlines))
+            flags = "--project", _PROJECT, "--encoder", ENGLISH_ENCODER, "--out", "out.csv"
+            with _timing_steps(bench) as steps:
+                figures = bench.textkin("run", "all.csv", *flags)
+            answers = zip(rows, splits.read_csv(bench.folder / "out.csv"), strict=True)
+            right = [r["label"] == a["predicted_label"] for r, a in answers if not a["label"]]
+            graph = Project(_PROJECT, settings=bench.settings).status().models[-1].graph
+            stored = sum(
+                f.stat().st_size for f in bench.settings.home.rglob("databases/neo4j/**/*")
+            )
+            figures |= {"accuracy": 100 * np.mean(right), "store gb": stored / 1e9}
+            results[f"scale {size}"] = figures | steps | {"edges": sum(graph.edges.values())}
 
 
-def measure_memory(data: Path, results: Results, encoder: list[str]) -> None:
-    if f"classify {LARGE}" in results:
+def measure_recall(data: Path, setup: Setup, results: Results) -> None:
+    """Find the share of the true nearest texts that the cells give, on texts that are real."""
+    if "recall" in results:
         return
-    with empty_bench() as bench:
-        new = _train_small_model(bench, data, encoder)
-        for size in (SMALL, LARGE):
-            splits.write_csv(bench.folder / "new.csv", new[:size])
-            results[f"classify {size}"] = bench.textkin("classify", "new.csv", "--out", "out.csv")
+    rows = {body_digest(r["text"]): r for name in _RECALL_SETS for r in splits.read_set(data, name)}
+    vectors = _vectors(setup, [rows[digest] for digest in sorted(rows)])
+    vectors, sample = unit_rows(vectors - vectors.mean(axis=0)), np.arange(_RECALL_SAMPLE)
+    exact, found = (
+        nearest(search, vectors, vectors[sample], _NEIGHBOURS, sample)
+        for search in (ExactSearch(vectors, NUMPY), CellSearch(vectors, cells_of(vectors)))
+    )
+    results["recall"] = {"recall": exact.multiply(found).nnz / exact.nnz, "texts": len(vectors)}
 
 
-def measure_queue(data: Path, results: Results) -> None:
-    if "workers 2" in results:
-        return
-    with empty_bench() as bench:
-        new = _train_small_model(bench, data, [])
-        splits.write_csv(bench.folder / "new.csv", new[:QUEUED_TEXTS])
-        team = Team(bench.folder, bench.environment())
-        team.start_redis()
-        try:
-            queued = {"TEXTKIN_BROKER_URL": team.url}
-            classify = ("classify", "new.csv", "--out", "out.csv")
-            results["workers 0"] = bench.textkin(*classify, env=_ONE_THREAD)
-            for workers in (1, 2):
-                # Fresh workers have to load the model, just as the calling process had to.
-                team.kill_workers()
-                for _ in range(workers):
-                    team.start_worker("worker", "--threads", "1")
-                team.wait_for_workers()
-                results[f"workers {workers}"] = bench.textkin(*classify, env=queued)
-        finally:
-            team.close()
+def _vectors(setup: Setup, rows: list[splits.Row]) -> Floats:
+    embedder = setup.embedder(files.resolve(ENGLISH_ENCODER))
+    return embedder.unit_vectors([normalise(row["text"]) for row in rows])
 
 
-def measure_warm_workers(data: Path, results: Results) -> None:
-    if "warm workers 2" in results:
-        return
-    with empty_bench() as bench:
-        new = _train_small_model(bench, data, [])
-        splits.write_csv(bench.folder / "new.csv", new[:WARM_TEXTS])
-        team = Team(bench.folder, bench.environment())
-        team.start_redis()
-        try:
-            queued = {"TEXTKIN_BROKER_URL": team.url}
-            for workers in (1, 2):
-                team.start_worker("worker", "--threads", "1")
-                team.wait_for_workers()
-                # A part for each worker, so that all have loaded the model.
-                warming = new[WARM_TEXTS : WARM_TEXTS + 1000 * (workers - 1) + 200]
-                splits.write_csv(bench.folder / "warm.csv", warming)
-                bench.textkin("classify", "warm.csv", "--out", "out.csv", env=queued)
-                figures = bench.textkin("classify", "new.csv", "--out", "out.csv", env=queued)
-                results[f"warm workers {workers}"] = figures
-        finally:
-            team.close()
+def _store_vectors(bench: Bench, rows: list[splits.Row], parents: Ints, vectors: Floats) -> None:
+    """Cache the mean of each text's two headlines as its vector, as if it had been encoded."""
+    store = open_store(bench.settings)
+    projects.create_project(store, _PROJECT)
+    cache = embedder_for(store, _PROJECT, pin_encoder(store, _PROJECT, ENGLISH_ENCODER)).cache
+    for some in slices(len(rows), _VECTORS_PER_WRITE):
+        digests = np.array([body_digest(row["text"]) for row in rows[some]], np.int64)
+        means = unit_rows(vectors[parents[some]].sum(axis=1))
+        cache.write(digests, means, np.zeros(len(means), bool))
 
 
-def _train_small_model(bench: Bench, data: Path, encoder: list[str]) -> list[splits.Row]:
-    """Returns all the tweets. The few that the model's graph holds come last."""
-    split = splits.few(splits.read_set(data, "tweet_emoji"), seed=0)
-    splits.write_csv(bench.folder / "few.csv", splits.records(split.known, split.pool))
-    bench.textkin("run", "few.csv", "--no-evaluate", *encoder)
-    return splits.records([], split.new + split.pool + split.known)
+@contextmanager
+def _timing_steps(bench: Bench) -> Iterator[Counter[str]]:
+    """Count the seconds that the newest job spends in each step during the block."""
+    seconds, over, jobs = Counter[str](), threading.Event(), Jobs(settings=bench.settings)
 
+    def watch() -> None:
+        step, last = "read", time.perf_counter()
+        while not over.wait(_LOOK_SECONDS):
+            seconds[step] += -last + (last := time.perf_counter())
+            before, step = step, next((job.step for job in jobs.list(limit=1)), None) or "read"
+            if step != before:
+                print(f"{before}: {seconds[before]:.0f} s", flush=True)
 
-def _recall(bench: Bench) -> float:
-    """Return the share of the true nearest texts that the stored SIMILAR_TO edges reach."""
-    info = Project("all", settings=bench.settings).status().models[-1].graph
-    graph = StoredHin(open_store(bench.settings), "all", info)
-    features = graph.features(TEXT, np.arange(len(graph.nodes.digests)))
-    # Originals are in the order of their hashes, so the first ones are a fair sample.
-    sample = np.arange(_RECALL_SAMPLE)
-    search = ExactSearch(features, TorchBackend(torch.device("cpu")))
-    exact = nearest(search, features, features[sample], graph.options.neighbours, sample)
-    graph.expand(sample, 1)
-    return exact.multiply(graph.edges(sample)[:, : len(features)]).nnz / exact.nnz
+    (watcher := threading.Thread(target=watch)).start()
+    try:
+        yield seconds
+    finally:
+        over.set()
+        watcher.join()
 
 
 def tables(results: Results) -> str:
-    def row(title: str, first: str, second: str, figure: str, unit: str) -> list[list[str]]:
-        if first not in results or second not in results:
-            return []
-        before, after = results[first][figure], results[second][figure]
-        shown = (f"{value:,.{0 if unit == 's' else 2}f} {unit}" for value in (before, after))
-        return [[title, *shown, f"{after / before:.2f}"]]
-
-    runs = f"run {SMALL}", f"run {LARGE}"
-    growth = [
-        *row("`run --no-evaluate`, time", *runs, "seconds", "s"),
-        *row("`run --no-evaluate`, memory with Neo4j", *runs, "gb with store", "GB"),
-        *row("`classify`, memory", f"classify {SMALL}", f"classify {LARGE}", "gb", "GB"),
-        *row(
-            "`classify`, memory with Neo4j",
-            f"classify {SMALL}",
-            f"classify {LARGE}",
-            "gb with store",
-            "GB",
-        ),
+    shown, runs = (
+        [],
+        {size: results[f"scale {size}"] for size in SIZES if f"scale {size}" in results},
+    )
+    lines = [(title, step, "{:,.0f} s") for step, title in _STEPS.items()] + [
+        ("**The whole command**", "seconds", "{:,.0f} s"),
+        ("Peak memory", "gb", "{:.1f} GB"),
+        ("Peak memory with Neo4j", "gb with store", "{:.1f} GB"),
+        ("The store on disk", "store gb", "{:.1f} GB"),
+        ("Edges", "edges", "{:,.0f}"),
+        ("Accuracy", "accuracy", "{:.1f}"),
     ]
-    queue = [
-        *row("From no queue to one worker", "workers 0", "workers 1", "seconds", "s"),
-        *row("From two workers to one", "workers 2", "workers 1", "seconds", "s"),
-        *row(
-            f"The same, warm, on {WARM_TEXTS:,}", "warm workers 2", "warm workers 1", "seconds", "s"
-        ),
-    ]
-    shown = [
-        markdown(["", f"{SMALL:,} texts", f"{LARGE:,} texts", "Ratio"], growth),
-        markdown([f"`classify`, {QUEUED_TEXTS:,} new texts", "From", "To", "Ratio"], queue),
-    ]
+    if runs:
+        rows = [
+            [title, *(form.format(run.get(key, 0)) for run in runs.values())]
+            for title, key, form in lines
+        ]
+        shown.append(markdown(["", *(f"{size:,} texts" for size in runs)], rows))
     if "recall" in results:
-        shown.append(
-            f"Recall of the nearest texts at {LARGE:,}: {results['recall']['recall']:.1%}."
-        )
+        found = results["recall"]
+        shown.append(f"Recall of the nearest among {found['texts']:,}: {found['recall']:.1%}.")
     return "\n\n".join(shown)

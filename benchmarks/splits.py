@@ -4,7 +4,7 @@ import csv
 import gzip
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -111,3 +111,8 @@ def joined(rows: list[Row]) -> list[Row]:
             found.append({"id": row["id"], "text": text, "label": "|".join(sorted(parts))})
             parts = {}
     return found
+
+
+def read_csv(path: Path) -> Iterator[Row]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        yield from csv.DictReader(file)

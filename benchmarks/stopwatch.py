@@ -44,7 +44,7 @@ class Bench:
     def time(self, command: Sequence[str], env: Mapping[str, str] | None) -> dict[str, float]:
         """Return the seconds, and the peak resident memory in GB, alone and with Neo4j."""
         peak = peak_with_store = 0
-        settings, start = self.settings, time.perf_counter()
+        settings, start, busy = self.settings, time.perf_counter(), _busy_seconds()
         with psutil.Popen(
             command, cwd=self.folder, env=self.environment(env), stdout=sys.stderr
         ) as process:
@@ -58,8 +58,14 @@ class Bench:
                     break
         if status:
             raise subprocess.CalledProcessError(status, command)
-        seconds = time.perf_counter() - start
-        return {"seconds": seconds, "gb": peak / 1e9, "gb with store": peak_with_store / 1e9}
+        times = {"seconds": time.perf_counter() - start, "busy": _busy_seconds() - busy}
+        return times | {"gb": peak / 1e9, "gb with store": peak_with_store / 1e9}
+
+
+def _busy_seconds() -> float:
+    """Return the time that all the machine's cores have worked for."""
+    times = psutil.cpu_times()
+    return times.user + times.system
 
 
 @contextmanager
