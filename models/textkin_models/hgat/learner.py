@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from textkin_models.hgat.distillation import StudentLearner
 from textkin_models.hgat.memory import USUAL_WIDTH, Demand, largest_batch
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hgat.naming import with_names, with_pseudo_labels
-from textkin_models.hgat.neighbourhood import neighbourhood_for
+from textkin_models.hgat.neighbourhood import Whitener, neighbourhood_for
 from textkin_models.hgat.training import Trainer, averaged
 from textkin_models.hgat.typical import Typicality
 from textkin_models.hin.blanked import BlankedHin
@@ -66,7 +67,9 @@ class HgatLearner:
             novelty.judge_by_unlabelled(unlabelled)
         elif not unjudged:
             novelty.judge_by_labelled(labelled_copies(train)[stored])
-        similar = neighbourhood_for(self.hin, graph, labelled, self.recipe.network.read_topics)
+        similar = neighbourhood_for(
+            self._whitener, graph, labelled, self.recipe.network.read_topics
+        )
         if self.recipe.fit.names_count and self.hin.context.dense:
             graph, names = with_names(self.hin, graph, labelled, self.prompts)
         if seeded:
@@ -111,6 +114,10 @@ class HgatLearner:
         if not (self.hin.context.dense and (embedder := self.hin.resources.embedder)):
             return None
         return embedder.vectors([text.body for text in texts])[0]
+
+    @cached_property
+    def _whitener(self) -> Whitener:
+        return Whitener(self.hin)
 
     def _within_memory(self, classes: int) -> HgatRecipe:
         recipe, texts = self.recipe, self.graph.nodes["Text"]

@@ -34,8 +34,7 @@ class Demand:
         """Estimate the peak memory when a step trains on this many texts and all that they read."""
         graph, hidden = self.recipe.graph, self.recipe.network.hidden or hidden_for(self.classes)
         edges = 1 + graph.neighbours + graph.topics_per_text + _WORDS_PER_TEXT + len(graph.link)
-        # A text has its vector, and a half-precision copy in the index of nearest texts.
-        held = _BYTES_PER_TEXT + 6 * self.width + _BYTES_PER_STORED_EDGE * edges
+        held = _BYTES_PER_TEXT + 4 * self.width + _BYTES_PER_STORED_EDGE * edges
         # At worst, each text has a value of its own in a linked column.
         held += 4 * self.width * len(graph.link)
         layers = self.recipe.network.layers

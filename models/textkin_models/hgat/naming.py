@@ -12,6 +12,7 @@ from textkin_models.hin.graph import TextHin
 from textkin_models.hin.new_texts import place_names
 from textkin_models.hin.novelty import blended
 from textkin_models.labels import ENOUGH_WITHOUT_NAME, Prompt
+from textkin_models.normalisation import unit_rows
 from textkin_schema.arrays import TEXT, Floats, Hin, Ints, Labelled
 from textkin_schema.errors import InputError
 from textkin_schema.keys import normalise
@@ -42,7 +43,7 @@ def with_names(
     if len(words) < 2:
         return joined, None
     features = _features(graph, [prompts[number] for number in words.tolist()])
-    cosines = features @ _unit(labelled.classes.T @ joined.features(TEXT, labelled.nodes)).T
+    cosines = features @ unit_rows(labelled.classes.T @ joined.features(TEXT, labelled.nodes)).T
     # Names share much that texts lack, such as being short.
     cosines -= cosines.mean(axis=0)
     nearer = (cosines > cosines[np.arange(len(words)), words][:, None]).sum(axis=1)
@@ -85,14 +86,14 @@ def pseudo_label_examples(
 
     `anchors` [classes, width] sums each class's name and labelled texts.
     """
-    classes, anchors = len(anchors), _unit(anchors)
+    classes, anchors = len(anchors), unit_rows(anchors.copy())
     centres, rows = anchors, np.arange(len(texts))
     for _ in range(_ROUNDS):
         nearest = (texts @ centres.T).argmax(axis=1)
         members = csr_array(
             (np.ones(len(texts), np.float32), (nearest, rows)), (classes, len(rows))
         )
-        centres = _unit(anchors + _PULL * _unit(members @ texts))
+        centres = unit_rows(anchors + _PULL * unit_rows(members @ texts))
     cosines = texts @ centres.T
     nearest, (second, best) = cosines.argmax(axis=1), np.sort(cosines, axis=1)[:, -2:].T
 
@@ -113,8 +114,3 @@ def _features(graph: TextHin, prompts: Sequence[Prompt]) -> Floats:
     # The vectors are kept, or every retraining would have to load the encoder.
     texts = [normalise(prompt.text) for prompt in prompts]
     return graph.analyser.dense_features(graph.resources.embedder.vectors(texts, keep=True)[0])
-
-
-def _unit(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    return scaled

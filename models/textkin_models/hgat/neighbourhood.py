@@ -1,5 +1,8 @@
 """Lets the labels and the corpus say how a network is to read a text's similar texts."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from textkin_models.encoder.choice import leave_one_out_errors
@@ -20,10 +23,38 @@ _LABELS_FULLY_WHITENED = 100
 _TEXTS_WHITENED_BY = 3000
 
 
+@dataclass
+class Whitener:
+    """Shrinks the directions in which a graph's similar texts differ from each other.
+
+    This is relevant component analysis, with each text's similar texts as its chunklet. The
+    directions depend on no label, so a model and its folds share them.
+    """
+
+    graph: TextHin
+
+    def matrix(self, power: float) -> Floats:
+        theirs, variances, directions = self._components
+        scales = (1 + variances.clip(0) / max(variances.mean(), 1e-12)) ** (-power / 2)
+        whitening = (directions * scales) @ directions.T
+        # The features keep their size, for which the weight decay is meant.
+        before, after = (np.linalg.norm(some) + 1e-12 for some in (theirs, theirs @ whitening))
+        return np.asarray(whitening * before / after, np.float32)
+
+    @cached_property
+    def _components(self) -> tuple[Floats, Floats, Floats]:
+        sample = np.arange(min(len(self.graph.nodes.digests), _TEXTS_WHITENED_BY))
+        nodes, mix = with_similar(self.graph, sample, share=1)
+        theirs = mix @ self.graph.features(TEXT, nodes)
+        differences = self.graph.features(TEXT, sample) - theirs
+        return theirs, *np.linalg.eigh((differences.T @ differences).astype(np.float64))
+
+
 def neighbourhood_for(
-    stored: TextHin, graph: Hin, labelled: Labelled, read_topics: bool
+    whitener: Whitener, graph: Hin, labelled: Labelled, read_topics: bool
 ) -> Neighbourhood:
-    """`graph` is the stored one with any labelled texts that it lacks."""
+    """`graph` is the whitener's, with any labelled texts that it lacks."""
+    stored = whitener.graph
     if not (stored.context.dense and stored.info.edges.get("SIMILAR_TO")):
         return Neighbourhood()
     texts = len(stored.nodes.digests)
@@ -33,7 +64,7 @@ def neighbourhood_for(
     limit = read if read < stored.options.neighbours else None
     # A topic is a coarser mean of what the similar texts give, and only blurs the classes.
     ignored = () if read_topics else ("Topic",)
-    return Neighbourhood(limit, round(weight, 2), _whitening(stored, texts, power), ignored)
+    return Neighbourhood(limit, round(weight, 2), whitener.matrix(power), ignored)
 
 
 def _gain(graph: Hin, labelled: Labelled) -> float:
@@ -47,20 +78,3 @@ def _gain(graph: Hin, labelled: Labelled) -> float:
     alone, mixed = (leave_one_out_errors(view, some.classes).mean() for view in views)
     gains = len(some) * (alone - mixed) + _PRIOR_LABELS * _USUAL_GAIN
     return float(gains / (len(some) + _PRIOR_LABELS))
-
-
-def _whitening(graph: Hin, texts: int, power: float) -> Floats:
-    """Return a map that shrinks the directions in which similar texts differ from each other.
-
-    This is relevant component analysis, with each text's similar texts as its chunklet.
-    """
-    sample = np.arange(min(texts, _TEXTS_WHITENED_BY))
-    nodes, mix = with_similar(graph, sample, share=1)
-    theirs = mix @ graph.features(TEXT, nodes)
-    differences = graph.features(TEXT, sample) - theirs
-    variances, directions = np.linalg.eigh((differences.T @ differences).astype(np.float64))
-    scales = (1 + variances.clip(0) / max(variances.mean(), 1e-12)) ** (-power / 2)
-    whitening = (directions * scales) @ directions.T
-    # The features keep their size, for which the weight decay is meant.
-    before, after = (np.linalg.norm(some) + 1e-12 for some in (theirs, theirs @ whitening))
-    return np.asarray(whitening * before / after, np.float32)
