@@ -28,8 +28,8 @@ hypothesis.settings.load_profile("textkin")
 DOWNLOAD_VARIABLES = {"TEXTKIN_CACHE", "TEXTKIN_MAVEN_MIRROR", "TEXTKIN_NEO4J_JARS"}
 # A test server does too little work to repay the optimising compiler or the bytecode verifier.
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -Xmn256m -Xverify:none"
-# Planning would take half of its time: for each size of list, and again whenever the store doubles.
-NEO4J_CONFIG = "dbms.cypher.min_replan_interval=1h internal.cypher.use_parameter_size=false"
+# Its store grows all the time, and each query would be planned again and again.
+NEO4J_CONFIG = "dbms.cypher.min_replan_interval=1h"
 # The slowest folders go first, so that neither process is left with a long file at the end.
 ORDER = ("tests/workers/queue/", "tests/graphstore/", "tests/workers/", "tests/textkin/web/")
 

@@ -1,11 +1,15 @@
-"""Identifies a process of this machine, whatever happens to its pid or to the clock.
+"""Identifies a process whatever happens to its pid or the clock, and finds the memory it may use.
 
 The managed server's supervisor imports this module, so it must stay light.
 """
 
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import psutil
+
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class ProcessId(NamedTuple):
@@ -41,3 +45,13 @@ def is_alive(process: psutil.Process) -> bool:
         return process.is_running()
     except psutil.Error:
         return False
+
+
+def machine_memory() -> int:
+    """Return the bytes that this machine has, or its container if that has fewer."""
+    total = psutil.virtual_memory().total
+    for limit in _CONTAINER_LIMITS:
+        # The file is missing outside a container, and holds a word where there is no limit.
+        with suppress(OSError, ValueError):
+            total = min(total, int(Path(limit).read_text()))
+    return total

@@ -57,7 +57,7 @@ class Settings(BaseSettings):
 
     # The remaining settings concern only the managed server.
     neo4j_heap: str = Field("1g", pattern=r"^\d+[mgMG]$")
-    neo4j_page_cache: str = Field("512m", pattern=r"^\d+[mgMG]$")
+    neo4j_page_cache: str = Field("auto", pattern=r"^(auto|\d+[mgMG])$")
     neo4j_java_options: str = ""
     neo4j_config: str = ""
     neo4j_idle_minutes: float = Field(30, gt=0)

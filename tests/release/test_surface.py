@@ -33,7 +33,7 @@ VARIABLES = {
     "TEXTKIN_TAGME_URL": ("https://tagme.d4science.org/tagme/tag", "http://tagme.invalid/tag"),
     "TEXTKIN_TAGME_TOKEN": (None, "word"),
     "TEXTKIN_NEO4J_HEAP": ("1g", "600m"),
-    "TEXTKIN_NEO4J_PAGE_CACHE": ("512m", "2g"),
+    "TEXTKIN_NEO4J_PAGE_CACHE": ("auto", "2g"),
     "TEXTKIN_NEO4J_IDLE_MINUTES": (30, 0.5),
     "TEXTKIN_NEO4J_CONFIG": ("", "db.transaction.timeout=1m"),
     "TEXTKIN_NEO4J_JAVA_OPTIONS": ("", "-Xss2m"),

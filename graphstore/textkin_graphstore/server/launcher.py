@@ -148,7 +148,7 @@ def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState
                 failures += supervisor is not None and supervisor.poll() != 0
                 if failures == START_ATTEMPTS:
                     raise _start_failure(folder)
-                supervisor = _spawn_supervisor(folder, settings)
+                supervisor = _spawn_supervisor(folder, settings, archived=not failures)
                 if not announced:
                     deadline = time.monotonic() + START_SECONDS  # The download does not count.
             if not announced:
@@ -163,8 +163,9 @@ def _wait_until_serving(folder: ServerFolder, settings: Settings) -> ServerState
 
 
 def _spawn_supervisor(
-    folder: ServerFolder, settings: Settings, cut_log: bool = False
+    folder: ServerFolder, settings: Settings, cut_log: bool = False, archived: bool = True
 ) -> psutil.Popen:
+    """A start that has failed is repeated without the class archive, in case that was the cause."""
     # httpx is slow to import, and most commands find the server running.
     from textkin_graphstore.server.jars import neo4j_jars
 
@@ -175,8 +176,9 @@ def _spawn_supervisor(
         supervise.__module__,
         folder.argument,
         f"--jars={neo4j_jars(settings)}",
+        f"--cache={settings.cache}",
         f"--heap={settings.neo4j_heap}",
-        f"--java-options={settings.neo4j_java_options}",
+        f"--java-options={settings.neo4j_java_options}" + ("" if archived else " -Xshare:off"),
         f"--config={settings.neo4j_config}",
         f"--page-cache={settings.neo4j_page_cache}",
         f"--idle-minutes={settings.neo4j_idle_minutes}",

@@ -15,11 +15,19 @@ from pathlib import Path
 import filelock
 import psutil
 
-from textkin_graphstore.server.config import java_command, java_environment, prepare
+from textkin_graphstore.server.class_archive import ClassArchive
+from textkin_graphstore.server.config import (
+    java_command,
+    java_environment,
+    page_cache_size,
+    prepare,
+)
 from textkin_graphstore.server.folder import ServerFolder, ServerState
 from textkin_schema.processes import ProcessId, is_alive
 
 STOP_SECONDS = 60
+#: A server that nobody has used for this long is at rest.
+REST_SECONDS = 20
 STARTED = re.compile(rb"Bolt enabled on \S+:(\d+)\..* Started\.", re.DOTALL)
 
 
@@ -37,6 +45,7 @@ def end_processes(processes: list[psutil.Process], patience: float = STOP_SECOND
 def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
     """Run the server until it is idle or dead, and return the exit status."""
     state = ServerState(ProcessId.current(), options.idle_minutes)
+    archive = ClassArchive.of(options.cache, options.jars, folder)
     try:
         folder.publish(state)
         # A supervisor that was killed leaves its JVM behind, perhaps in mid-transaction.
@@ -45,14 +54,14 @@ def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
             java = orphans[0]
         else:
             end_processes(orphans)
-            java = _start_java(folder, options)
+            java = _start_java(folder, archive, options)
         state = state._replace(java=ProcessId.of(java))
         folder.publish(state)
         while (port := _announced_port(folder)) is None:
             if not is_alive(java):
                 return 1
             time.sleep(0.05)
-        _serve_until_idle(folder, java, state._replace(port=port))
+        _serve_until_idle(folder, archive, java, state._replace(port=port))
         return 0
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -63,12 +72,15 @@ def supervise(folder: ServerFolder, options: argparse.Namespace) -> int:
         folder.state.unlink(missing_ok=True)
 
 
-def _start_java(folder: ServerFolder, options: argparse.Namespace) -> psutil.Process:
+def _start_java(
+    folder: ServerFolder, archive: ClassArchive, options: argparse.Namespace
+) -> psutil.Process:
     folder.log.write_bytes(b"")
-    prepare(folder, options.page_cache, options.config.split(), options.cut_log)
+    prepare(folder, page_cache_size(options.page_cache), options.config.split(), options.cut_log)
+    java_options = [*archive.java_options(), *options.java_options.split()]
     # The JVM shares this process's output, which is the log.
     return psutil.Popen(
-        java_command(folder, options.jars, options.heap, options.java_options),
+        java_command(folder, options.jars, options.heap, java_options),
         stdout=sys.stdout,
         stderr=subprocess.STDOUT,
         env=java_environment(),
@@ -80,20 +92,25 @@ def _announced_port(folder: ServerFolder) -> int | None:
     return int(started[1]) if started else None
 
 
-def _serve_until_idle(folder: ServerFolder, java: psutil.Process, state: ServerState) -> None:
+def _serve_until_idle(
+    folder: ServerFolder, archive: ClassArchive, java: psutil.Process, state: ServerState
+) -> None:
     idle_seconds = state.idle_minutes * 60
-    last_use, deadline = None, 0.0
+    last_use, used_at, rested = None, 0.0, False
     while is_alive(java) and folder.leases.is_dir():
         if folder.read_state() != state:
             folder.publish(state)
         if (use := folder.last_use()) != last_use:
-            last_use, deadline = use, time.monotonic() + idle_seconds
-        elif time.monotonic() > deadline and not folder.is_leased():
+            last_use, used_at, rested = use, time.monotonic(), False
+        elif time.monotonic() > used_at + idle_seconds and not folder.is_leased():
             # Commands take a lease and then read the port. Doing the reverse here means that
             # either we see the lease or they see no port.
             folder.publish(state._replace(port=None))
             if not folder.is_leased():
                 return
+        elif time.monotonic() > used_at + REST_SECONDS and not (rested or folder.is_leased()):
+            archive.make(wanted=lambda: is_alive(java))
+            rested = True
         time.sleep(min(1.0, idle_seconds / 4))
 
 
@@ -101,6 +118,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home-dir", type=Path, required=True)
     parser.add_argument("--jars", type=Path, required=True)
+    parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--heap", required=True)
     parser.add_argument("--java-options", required=True)
     parser.add_argument("--config", required=True)
