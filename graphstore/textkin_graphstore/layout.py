@@ -28,9 +28,9 @@ _STATEMENTS = (
     "CREATE INDEX textkin_alias IF NOT EXISTS FOR (n:Textkin) ON (n.alias)",
     "CREATE INDEX textkin_graph IF NOT EXISTS FOR (n:Textkin) ON (n.graph)",
     "CREATE INDEX textkin_ranking IF NOT EXISTS FOR ()-[r:PREDICTED]-() ON (r.ranking, r.score)",
-    "CREATE FULLTEXT INDEX textkin_body IF NOT EXISTS FOR (n:Textkin) ON EACH [n.body]",
 )
 INDEXES = {statement.partition(" IF ")[0].split()[-1]: statement for statement in _STATEMENTS}
+_SEARCH = "CREATE FULLTEXT INDEX textkin_body IF NOT EXISTS FOR (n:Textkin) ON EACH [n.body]"
 _AWAIT_INDEXES = "UNWIND $names AS name CALL db.awaitIndex(name, 300)"
 _VERSION = "MATCH (f:Textkin {uid: $uid}) RETURN f.version AS version"
 _STAMP = """
@@ -42,6 +42,7 @@ SET f.version = $version
 _FORMAT_UID = uid("format")
 
 _checked: WeakSet[Store] = WeakSet()
+_searchable: WeakSet[Store] = WeakSet()
 
 _SERVER_VERSION = (
     "CALL dbms.components() YIELD name, versions WHERE name = 'Neo4j Kernel' RETURN versions"
@@ -72,19 +73,19 @@ def check_format(store: Store) -> None:
             f"This store has format {stored}, and this textkin reads formats up to "
             f"{ours}. Upgrade textkin. Nothing was changed."
         )
-    for statement in INDEXES.values():
-        try:
-            store.write(statement)
-        except ClientError as error:
-            # IF NOT EXISTS does not cover an index that another process makes at the same moment.
-            if fault_name(error) != "EquivalentSchemaRuleAlreadyExists":
-                raise
-    store.write(_AWAIT_INDEXES, names=list(INDEXES))
+    _create_indexes(store, INDEXES)
     if stored:
         # A half-restored project is migrated when its restore ends.
         for project in projects.project_names(store):
             migrate_project(store, project, stored)
     store.write(_STAMP, uid=_FORMAT_UID, version=ours)
+
+
+def prepare_search(store: Store) -> None:
+    """Index the bodies' words. That makes every ingest dearer, so it waits for the first search."""
+    if store not in _searchable:
+        _create_indexes(store, {"textkin_body": _SEARCH})
+        _searchable.add(store)
 
 
 def migrate_project(store: Store, project: str, stored_format: int) -> None:
@@ -100,3 +101,14 @@ def missing_indexes(store: Store) -> dict[str, str]:
     """Map the name of each index that is not online to the statement that creates it."""
     online = {found[0] for found in store.read(_ONLINE)}
     return {name: statement for name, statement in INDEXES.items() if name not in online}
+
+
+def _create_indexes(store: Store, statements: dict[str, str]) -> None:
+    for statement in statements.values():
+        try:
+            store.write(statement)
+        except ClientError as error:
+            # IF NOT EXISTS does not cover an index that another process makes at the same moment.
+            if fault_name(error) != "EquivalentSchemaRuleAlreadyExists":
+                raise
+    store.write(_AWAIT_INDEXES, names=list(statements))

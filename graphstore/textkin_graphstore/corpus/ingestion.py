@@ -330,11 +330,22 @@ class _Batch:
         return marks.says.get(self._source, saying(labels))
 
     def _store(self, text: Held) -> None:
-        named = {"uid": text_uid(self._project, text.id, text.body), "project": self._project}
-        named |= {"key": text.key, "alias": text.alias, "id": text.id, "position": text.position}
-        content = {"body": text.body, "digest": body_digest(text.body)}
-        marks = _membership(text) | mark_properties(text.targets)
-        self._create.append(column_properties(text.extra) | named | content | marks)
+        node = {
+            "uid": text_uid(self._project, text.id, text.body),
+            "project": self._project,
+            "key": text.key,
+            "alias": text.alias,
+            "id": text.id,
+            "position": text.position,
+            "body": text.body,
+            "digest": body_digest(text.body),
+            **_membership(text),
+        }
+        if text.extra:
+            node |= column_properties(text.extra)
+        if text.targets:
+            node |= mark_properties(text.targets)
+        self._create.append({name: value for name, value in node.items() if value is not None})
 
 
 def _membership(text: Held) -> dict[str, Any]:

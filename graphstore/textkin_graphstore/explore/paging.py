@@ -18,6 +18,7 @@ from neo4j import Record
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.texts import text_key
+from textkin_graphstore.layout import prepare_search
 from textkin_graphstore.model.trained import ranking_of
 from textkin_graphstore.projects import label_uid, scoped
 from textkin_schema.errors import InputError
@@ -33,9 +34,9 @@ WITH t, key,
          COLLECT { MATCH (t)-[p:PREDICTED {model: $model}]->(l:Textkin)
                    RETURN {uid: l.uid, name: l.name, score: p.score} ORDER BY p.score DESC }
      END AS answers
-WHERE ($label IS NULL OR $label IN [l IN given | l.uid])
-  AND ($labelled IS NULL OR $labelled = (given <> []))
-  AND ($predicted IS NULL OR $predicted IN [a IN answers | a.uid])
+WHERE ($only.label IS NULL OR $only.label IN [l IN given | l.uid])
+  AND ($only.labelled IS NULL OR $only.labelled = (given <> []))
+  AND ($only.predicted IS NULL OR $only.predicted IN [a IN answers | a.uid])
   AND (NOT $scored OR $low <= answers[-1].score <= $high)
   AND (NOT $disagrees OR (given <> [] AND answers <> [] AND (size(given) <> size(answers)
        OR any(l IN given WHERE NOT l.uid IN [a IN answers | a.uid]))))
@@ -72,7 +73,7 @@ WITH t, CASE WHEN $sought IN [t.key, t.alias] THEN 1 ELSE 0 END AS first
 """
 _BY_LABEL = """
 MATCH (l:Label:Textkin {project: $project})
-WHERE coalesce(l.target, '') = $target AND ($label IS NULL OR l.uid = $label)
+WHERE coalesce(l.target, '') = $target AND ($only.label IS NULL OR l.uid = $only.label)
 CALL (l) { MATCH (l)<-[:LABELED]-(t) RETURN t }
 WITH DISTINCT t, 0 AS first
 """
@@ -95,7 +96,7 @@ WHERE all(other IN [(t)-[p:PREDICTED {model: $model}]->(o) | [p.score, o.uid]]
 WITH t, r.score AS key
 """
 # The index would pass over many other labels' edges to find those of a rare one.
-_BY_RARE_PREDICTION = "MATCH (:Textkin {uid: $predicted})<-[:PREDICTED {model: $model}]-(t)"
+_BY_RARE_PREDICTION = "MATCH (:Textkin {uid: $only.predicted})<-[:PREDICTED {model: $model}]-(t)"
 _PREDICTIONS_OF = "MATCH (l:Textkin {uid: $uid}) RETURN COUNT { (l)<-[:PREDICTED]-() }"
 RARE_UP_TO = 2000
 _MOST_WORDS = 20
@@ -153,9 +154,12 @@ def _read(
         keys=[text_key(project, text_id) for text_id in dict.fromkeys(asked.id)],
         words=_lucene_query(search),
         sought=text_key(project, search),
-        label=asked.label and label_uid(project, asked.label),
-        labelled=asked.labelled,
-        predicted=asked.predicted and label_uid(project, asked.predicted),
+        # Neo4j would plan anew for each mixture of null parameters, but never looks into a map.
+        only={
+            "label": asked.label and label_uid(project, asked.label),
+            "labelled": asked.labelled,
+            "predicted": asked.predicted and label_uid(project, asked.predicted),
+        },
         scored=scored,
         low=low,
         high=high,
@@ -171,6 +175,7 @@ def _read(
 def _source(store: Store, project: str, asked: TextFilter, scored: bool) -> str:
     sorted_ = _SORTED_BY_SCORE if scored or asked.predicted else _SORTED_BY_FILE
     if asked.search and asked.search.strip():
+        prepare_search(store)
         return _BY_SEARCH + sorted_
     if asked.id:
         return _BY_ID + sorted_
@@ -204,7 +209,7 @@ def _clause(word: str) -> str:
 
 def _read_cursor(cursor: str | None) -> tuple[float, int]:
     if cursor is None:
-        return -2, 0
+        return -2.0, 0
     try:
         key, _, last = cursor.partition("_")
         start, uid = float(key), int(last)
