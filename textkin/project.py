@@ -1,7 +1,7 @@
 """The Python interface. docs/python.md shows it in use."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -51,6 +51,7 @@ from textkin_schema.records.volumes import Volumes
 from textkin_schema.rows import Prediction, ReadOptions, Row
 from textkin_schema.scope import scope, target_of
 from textkin_workers.submission import required
+from textkin_workers.warming import warming_up
 
 
 class Project(StoredProject):
@@ -84,12 +85,14 @@ class Project(StoredProject):
         if out is None:
             out = output.default_output(source if is_file(source) else "texts")
         delivery.check(self._settings, out, source, force)
-        with (
-            self._arriving(source, training.reading, as_source, to_run=True) as file,
-            self._verbs_for(file).run(file, training, abstain, sync) as job,
-            ExitStack() as stack,
-        ):
-            job.complete("ingest")
+        # Workers load their own libraries, and storing an encoder's folder loads them in any case.
+        early = self._settings.broker_url is None and not training.has_encoder_folder
+        with ExitStack() as stack:
+            with warming_up() if early else nullcontext():
+                arriving = self._arriving(source, training.reading, as_source, to_run=True)
+                file = stack.enter_context(arriving)
+                job = stack.enter_context(self._verbs_for(file).run(file, training, abstain, sync))
+                job.complete("ingest")
             job.complete("train")
             further = targets.run_targets(self._store, job.stored(), file.table, training, stack)
             # Each part is classified and then written, so a pipe gets its first rows early.

@@ -1,5 +1,7 @@
 """The command line. Commands import their work when they run, so that --help answers at once."""
 
+import atexit
+import gc
 import signal
 import sys
 import threading
@@ -78,6 +80,10 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
 
 
 def main() -> None:
+    # The libraries bring a million objects that never die. Python would walk them again and again
+    # as they load, and once more as it ends.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.unraisablehook = _repeat_lost_interrupt
     # Leave as on Ctrl-C, so that temporary files go and the job is marked as interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

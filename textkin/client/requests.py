@@ -66,6 +66,11 @@ class TrainRequest:
             request.label_names = checked_labels(label_names)
         return request
 
+    @property
+    def has_encoder_folder(self) -> bool:
+        name = self.changes.get("encoder")
+        return bool(name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name)))  # noqa: PTH111, PTH112
+
     def store(self, store: Store, project: str) -> None:
         """Store the files and the labels that the job will look for in the project."""
         write_uploads(store, project, self.uploads.items())
@@ -102,8 +107,7 @@ class TrainRequest:
         """Store an encoder that is named by its folder. Workers fetch other encoders themselves."""
         last, changes = last_description(store, project), dict(self.changes)
         if "encoder" in changes:
-            name = changes["encoder"]
-            local = name and name != NO_ENCODER and os.path.isdir(os.path.expanduser(name))  # noqa: PTH111, PTH112
+            name, local = changes["encoder"], self.has_encoder_folder
             changes["stored_encoder"] = pin_encoder(store, project, name) if local else None
         now = last.model_copy(update=changes)
         unserved = set(now.entities) - {*last.entities, "none"}

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby
 
 import numpy as np
-import py3langid  # type: ignore[import-untyped]
 from scipy.sparse import csr_array
 
 from textkin_models.cleaning.pieces import FEWEST_WORDS, Piece, signature_start
 from textkin_models.normalisation import unit_rows
+from textkin_models.text.language import language_identifier
 from textkin_models.text.vocabulary import Vocabulary
 
 _FEWEST_TEXTS = 4
@@ -96,7 +96,7 @@ def _likeness(
     commonest = np.argsort(-(weights > 0).sum(axis=0), kind="stable")[:_WORDS_COMPARED]
     vectors = csr_array(unit_rows(weights))[:, commonest].toarray()
     # A German greeting foretells German words, but not what they are about.
-    languages = np.array([py3langid.classify(" ".join(one[:50]))[0] for one in words])
+    languages = np.array([language_identifier().classify(" ".join(one[:50]))[0] for one in words])
     for language in np.unique(languages):
         vectors[languages == language] -= vectors[languages == language].mean(axis=0)
     some = vectors[:_TEXTS_FOR_CHANCE]

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -22,7 +22,7 @@ from textkin_models.hgat.network import Hgat
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.sizing import steps_for, weight_decay_for
 from textkin_models.hgat.text_sums import TextSums
-from textkin_models.optimisation import margin_loss, require_finite
+from textkin_models.optimisation import Adam, margin_loss, require_finite
 from textkin_schema.arrays import Floats, Hin, Ints, Labelled
 from textkin_schema.progress import report_progress
 
@@ -103,10 +103,7 @@ class Trainer:
             shares = (labelled.classes.sum(axis=0) + 0.5) / (len(labelled) + 1)
             spared.append(bias := weights.pop(f"bias{recipe.network.layers}"))
             bias.data[:classes] = torch.from_numpy(shares).logit()
-        decayed: dict[str, Any] = {"params": [*weights.values()], "weight_decay": decay}
-        self._optimiser = torch.optim.Adam(
-            [decayed, {"params": spared}], options.learning_rate, fused=True
-        )
+        self._optimiser = Adam([(weights.values(), decay), (spared, 0.0)], options.learning_rate)
 
     @flushing_denormals()
     def fit(

@@ -83,7 +83,7 @@ def language_of(text: str, expected: Collection[str] = (ENGLISH,)) -> str:
     # The spaces let the first and last words match as whole words.
     ranked: list[tuple[str, float]] = [
         (_TAKEN_FOR.get(language, language), score)
-        for language, score in _identifier().rank(f" {prose} ")
+        for language, score in language_identifier().rank(f" {prose} ")
         if language != _NO_LANGUAGE
     ]
     (best, highest), (usual, score) = ranked[0], next(r for r in ranked if r[0] in expected)
@@ -104,7 +104,7 @@ def _prose(text: str) -> str:
 
 
 @cache
-def _identifier() -> Any:
+def language_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier  # type: ignore[import-untyped]
 
     return LanguageIdentifier.from_model_file(MODEL_FILE)
