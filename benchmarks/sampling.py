@@ -9,10 +9,11 @@ from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
 from textkin_graphstore.connection import Store
+from textkin_schema.keys import normalise
 from textkin_schema.payloads import Question
 from textkin_workers.classifier import read_classifier
 
-STORED_TEXTS, NEW_TEXTS = 32_000, [1, 10, 100, 600]
+STORED_TEXTS, NEW_TEXTS = 32_000, [1, 10, 100]
 WAYS: dict[str, dict[str, object]] = {
     "No sampling": {},
     "`top-k` by attention": {"sampling": "top-k", "relevance": "attention"},
@@ -38,14 +39,21 @@ def measure(data: Path, results: Results) -> None:
     if any(f"rows {way}" not in results for way in WAYS):
         with empty_bench() as bench:
             project = Project("sampled", settings=bench.settings)
-            split = splits.few(splits.read_set(data, "tagmynews"), seed=0)
-            others = split.pool + split.new
-            held = STORED_TEXTS - len(split.known)
-            project.ingest(splits.records(split.known, others[:held]))
+            stored, asked = divided(data)
+            project.ingest(stored)
             project.train(method="hgat-paper", encoder="none", options=_BRIEFLY, evaluate=False)
-            asked = [Question(row["id"], row["text"]) for row in others[held:]]
             for way, settings in WAYS.items():
                 results[f"rows {way}"] = count_rows(bench.settings, project.name, asked, settings)
+
+
+def divided(data: Path) -> tuple[list[splits.Row], list[Question]]:
+    """Return the records to store and the new texts. A copy of a stored text is not a new one."""
+    split = splits.few(splits.read_set(data, "tagmynews"), seed=0)
+    records = splits.records(split.known, split.pool + split.new)
+    stored, others = records[:STORED_TEXTS], records[STORED_TEXTS:]
+    bodies = {normalise(row["text"]) for row in stored}
+    new = (row for row in others if normalise(row["text"]) not in bodies)
+    return stored, [Question(row["id"], row["text"]) for row in new]
 
 
 def count_rows(
