@@ -9,13 +9,16 @@ from __future__ import annotations
 import gc
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import hypothesis
 import pytest
 
 from textkin_graphstore.server import launcher
+from textkin_graphstore.server.folder import ServerFolder
 from textkin_schema.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +33,7 @@ DOWNLOAD_VARIABLES = {"TEXTKIN_CACHE", "TEXTKIN_MAVEN_MIRROR", "TEXTKIN_NEO4J_JA
 JAVA_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m -Xmn256m -Xverify:none"
 # Its store grows all the time, and each query would be planned again and again.
 NEO4J_CONFIG = "dbms.cypher.min_replan_interval=1h"
+MEMORY_DISK, LOG_BYTES = Path("/dev/shm"), 4 << 30
 # The slowest folders go first, so that neither process is left with a long file at the end.
 ORDER = ("tests/workers/queue/", "tests/graphstore/", "tests/workers/", "tests/textkin/web/")
 
@@ -83,9 +87,30 @@ def settings(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Settings]:
         patch.setenv("TEXTKIN_ENCODERS", "all-MiniLM-L6-v2")
         settings = Settings()
         patch.setenv("TEXTKIN_HOME", str(settings.home))  # Now absolute.
+        logs = None if kept_home else log_in_memory(settings)
         yield settings
     if not kept_home:
         launcher.stop(settings)
+    if logs:
+        logs.cleanup()
+
+
+def log_in_memory(settings):
+    """Spare the server a wait for the disk at every commit, where memory has room for its log."""
+    if not os.access(MEMORY_DISK, os.W_OK) or shutil.disk_usage(MEMORY_DISK).free < LOG_BYTES:
+        return None
+    logs = tempfile.TemporaryDirectory(prefix="textkin-tests-", dir=MEMORY_DISK)
+    (folder := ServerFolder.inside(settings.home)).create()
+    (folder.path / "data").mkdir()
+    (folder.path / "data" / "transactions").symlink_to(logs.name)
+    return logs
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_collections():
+    """What is alive by now stays, so the collector need not walk the libraries' objects again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

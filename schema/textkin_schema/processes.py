@@ -32,19 +32,22 @@ class ProcessId(NamedTuple):
     def is_alive(self) -> bool:
         try:
             process = psutil.Process(self.pid)
-            return self == self.of(process) and is_alive(process)
+            return self == self.of(process) and not _has_exited(process)
         except psutil.Error:
             return False
 
 
 def is_alive(process: psutil.Process) -> bool:
     try:
-        if process.status() == psutil.STATUS_ZOMBIE:
-            # A dying JVM shows as a zombie while its other threads still hold the store's lock.
-            return psutil.LINUX and process.num_threads() > 1
-        return process.is_running()
+        return process.is_running() and not _has_exited(process)
     except psutil.Error:
         return False
+
+
+def _has_exited(process: psutil.Process) -> bool:
+    # A dying JVM shows as a zombie while its other threads still hold the store's lock.
+    is_zombie = process.status() == psutil.STATUS_ZOMBIE
+    return is_zombie and not (psutil.LINUX and process.num_threads() > 1)
 
 
 def machine_memory() -> int:

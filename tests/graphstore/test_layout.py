@@ -1,14 +1,9 @@
-from contextlib import closing
-
 import pytest
 
 from tests.corpus import QUICK, made_up, new_project
 from textkin import TextkinError
 from textkin_graphstore import blobs, layout, projects
-from textkin_graphstore.connection import Store
-from textkin_graphstore.explore import paging
 from textkin_schema.keys import body_digest, label_key, uid
-from textkin_schema.records.overview import TextFilter
 
 
 def test_a_newer_store_is_refused(store):
@@ -61,13 +56,3 @@ def test_nodes_that_are_not_ours_are_never_touched_or_read(store):
         assert "theirs" not in [*project.status().labels, *projects.project_names(store)]
     finally:
         store.write("MATCH (n:Foreign) DETACH DELETE n")
-
-
-def test_the_first_search_indexes_the_texts_that_were_stored_before_it(settings):
-    with closing(Store(settings)) as store:
-        layout.check_format(store)
-        store.write("DROP INDEX textkin_body IF EXISTS")
-        project = new_project({"id": ["a", "b"], "text": ["an early text", "another"]})
-        assert layout.missing_indexes(store) == {}
-        found = paging.find_page(store, project.name, None, TextFilter(search="early"))
-    assert [text.id for text in found.texts] == ["a"]

@@ -26,6 +26,7 @@ print(*(answer.labels for answer in model.classify(["my saw", "my apple"])))
 """
 
 
+@pytest.mark.slow
 def test_it_trains_and_answers_with_no_database_or_queue_installed():
     ended = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert ended.stdout == "['tool'] ['fruit']\n", ended.stderr

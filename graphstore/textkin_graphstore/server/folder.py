@@ -113,8 +113,9 @@ class ServerFolder:
         lease = self.leases / f"{holder.pid}_{holder.started}_{uuid.uuid4().hex}"
         # On a full disk the data can still be read, and a start reports an unwritable folder.
         with suppress(OSError):
-            self.create()
-            lease.touch()
+            if not self.leases.is_dir():
+                self.create()
+            lease.touch(exist_ok=False)
         try:
             yield
         finally:

@@ -1,6 +1,7 @@
 """The pages' queries: what they find, and that their work does not grow with the texts."""
 
 import random
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from tests.corpus import SUBJECTS, made_up, new_project, stored
 from textkin import InputError
+from textkin_graphstore import layout
 from textkin_graphstore.connection import Store
 from textkin_graphstore.explore import paging
 from textkin_graphstore.model import overview
@@ -61,6 +63,17 @@ def passes(asked, body, labels, scores):
         and (high is None or (weakest is not None and weakest <= high))
         and (not asked.disagrees or bool(labels and scores and set(labels) != set(scores)))
     )
+
+
+def test_the_first_search_indexes_the_texts_that_were_stored_before_it(store):
+    """This test comes early, since Neo4j forgets all its plans when an index comes or goes."""
+    with closing(Store(store.settings)) as fresh:
+        layout.check_format(fresh)
+        fresh.write("DROP INDEX textkin_body IF EXISTS")
+        project = new_project({"id": ["a", "b"], "text": ["an early text", "another"]})
+        assert layout.missing_indexes(fresh) == {}
+        found = paging.find_page(fresh, project.name, None, TextFilter(search="early"))
+    assert [text.id for text in found.texts] == ["a"]
 
 
 @settings(max_examples=25)

@@ -329,6 +329,7 @@ def test_faults_have_their_status_and_their_cause(api, trained):
     assert (failed["state"], "has a label" in failed["error"]) == ("failed", True)
 
 
+@pytest.mark.slow
 def test_a_job_can_be_cancelled_and_retried_and_its_process_can_die(api):
     project = new_project(made_up())
     started = api.post(path(project, "/train"), json=ENDLESS)
