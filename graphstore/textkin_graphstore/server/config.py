@@ -51,9 +51,9 @@ db.lock.acquisition.timeout=60s
 server.memory.pagecache.size={page_cache}
 
 # Planning a query costs more than running it. Neo4j would plan again for each size of list or
-# string, and every ten seconds while a store grows.
+# string, and every ten seconds while a store grows. A job's plans are the same at any size.
 internal.cypher.use_parameter_size=false
-dbms.cypher.min_replan_interval=1m
+dbms.cypher.min_replan_interval=10m
 # The full-text index would rewrite its files at every second commit.
 internal.dbms.index.lucene.merge_factor=10
 # A start would spend time on listing every setting and jar in the log.
