@@ -86,3 +86,20 @@ def test_a_flag_with_one_value_is_refused_twice(typed, textkin):
 def test_a_value_that_looks_like_its_flag_is_no_repeat(textkin):
     typed = ["--label-separator", "--label-separator", "--dry-run", "--dry-run"]
     assert "Read 4 rows" in textkin("ingest", "in.csv", *typed)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "launches"), [(["in.csv"], 1), (["in.csv", "--dry-run"], 0), (["absent.csv"], 0)]
+)
+def test_only_a_real_run_launches_the_store_ahead(
+    command, monkeypatch, tmp_path, arguments, launches
+):
+    launched = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TEXTKIN_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr("textkin_graphstore.server.jars.jars_are_here", lambda settings: True)
+    monkeypatch.setattr("textkin_graphstore.server.launcher.launch", launched.append)
+    (tmp_path / "in.csv").write_text("text,label\nsome words,a\n")
+    # The seed is refused before the store would be asked for anything.
+    command("run", *arguments, "--seed", "-1")
+    assert len(launched) == launches

@@ -1,5 +1,6 @@
 """The commands run, ingest, train, classify and evaluate."""
 
+import os
 from typing import Annotated, Any
 
 import typer
@@ -47,6 +48,8 @@ def run(
 ) -> None:
     """Label a file: ingest it, train, and write it back with predictions."""
     flags.keep_output_apart(out, json)
+    if not dry_run:
+        _launch_store_for(file)
     how, target = _intake(sync, yes, dry_run, as_source), textkin.Project(project)
     reading["no_labels"] = no_labels
     if dry_run:
@@ -181,6 +184,19 @@ def evaluate(
         )
     figures = textkin.Project(project).evaluate(file, model=model, by=by, **threshold, **reading)
     present(figures, reports.of_evaluation(figures), json)
+
+
+def _launch_store_for(file: str) -> None:
+    """Let Neo4j start while the rest is imported. A download waits until the file has been seen."""
+    from textkin_graphstore.server import launcher
+    from textkin_schema.settings import load_settings
+
+    settings = load_settings()
+    if os.path.exists(file) and launcher.status(settings).state == "stopped":  # noqa: PTH110
+        from textkin_graphstore.server.jars import jars_are_here
+
+        if jars_are_here(settings):
+            launcher.launch(settings)
 
 
 def _intake(sync: bool, yes: bool, dry_run: bool, source: str | None) -> dict[str, Any]:
