@@ -20,6 +20,7 @@ from benchmarks import (
     node_types,
     paper,
     paper_tables,
+    precision,
     removal,
     sampling,
     scale,
@@ -40,6 +41,7 @@ ACCURACY_SUITES: dict[str, Callable[[Path, Setup, Results, list[str]], None]] = 
     "drift": drift.measure,
     "explanations": removal.measure,
     "languages": languages.measure,
+    "precision": precision.measure,
     "cleaning": cleaning.measure,
     "clean-sets": cleaning.measure_clean_sets,
     "fast": fast.measure,
@@ -95,7 +97,7 @@ def main() -> None:
             timings[name]()
     modules = [accuracy, inbox, advice_tables, node_types, several_labels, paper_tables]
     modules += [sampling, discovery, drift]
-    modules += [removal, languages, cleaning, fast, export, effort, speed, scale]
+    modules += [precision, removal, languages, cleaning, fast, export, effort, speed, scale]
     print(*(module.tables(results) for module in modules), speed.paper_memory(results), sep="\n\n")
     if "paper-plots" in arguments.suites:
         paper_tables.plot(results, work / "hgat-paper.png")

@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 import benchmarks
-from benchmarks import accuracy
+from benchmarks import accuracy, gpu
 from benchmarks.results import Results
 from benchmarks.splits import SEEDS
 from benchmarks.standalone import Setup
@@ -44,3 +44,10 @@ def test_the_accuracy_comparison_runs_and_repeats_from_saved_vectors(
         assert min(run[figure] for run in first) > 70, figure
     assert measured("second") == first
     assert written and saved() == written
+
+
+@pytest.mark.slow
+def test_the_gpu_benchmark_has_a_row_for_each_format(tmp_path, tiny_encoder):
+    rows = list(gpu.measure(tiny_encoder, [row["text"] for row in made_up(400)], tmp_path))
+    assert [row[0] for row in rows[:2]] == ["cpu, float32", "cpu, int8"]
+    assert all(float(row[2]) > 0.999 for row in rows)

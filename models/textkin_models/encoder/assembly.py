@@ -25,7 +25,7 @@ def assemble(source: Path, blueprint: Blueprint, int8: bool, target: Path) -> No
     else:
         vectors = graph("ReduceMean", tokens, [1], keepdims=0)
     graph.save(vectors, target / NETWORK)
-    _tokenizer(source, blueprint).save(str(target / TOKENIZER), pretty=False)
+    tokenizer_of(source, blueprint).save(str(target / TOKENIZER), pretty=False)
     usage = Usage(
         width=shape.hidden_size,
         max_tokens=blueprint.max_tokens,
@@ -37,7 +37,7 @@ def assemble(source: Path, blueprint: Blueprint, int8: bool, target: Path) -> No
     OnnxEncoder(target).encode(["a"])
 
 
-def _tokenizer(source: Path, blueprint: Blueprint) -> Tokenizer:
+def tokenizer_of(source: Path, blueprint: Blueprint) -> Tokenizer:
     """Set the tokenizer up as transformers would."""
     tokenizer, given = Tokenizer.from_file(str(source / TOKENS)), blueprint.tokenizing
     if given.is_word_piece:

@@ -150,7 +150,7 @@ class Blueprint:
         longest = min(transformer.pop("max_seq_length", None) or longest, MOST_TOKENS)
         pooling = _json(folder / modules[1]["path"] / "config.json")
         flags = [name for name, on in pooling.items() if name.startswith("pooling_mode_") and on]
-        [mode] = [pooling["pooling_mode"]] if not flags else map(_POOLING_FLAGS.get, flags)
+        [mode] = [_POOLING_FLAGS[flag] for flag in flags] or [pooling["pooling_mode"]]
         plain = (
             not modules[0]["path"]
             and all(_PLAIN_TRANSFORMER[name] == value for name, value in transformer.items())

@@ -8,9 +8,7 @@ from typing import Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
-from torch import nn
 
-from textkin_models.encoder.encoder import load_model
 from textkin_models.encoder.languages import WORD_STARTS
 from textkin_models.fast.student import Distiller
 from textkin_models.hgat.cascade import TrainedStudent
@@ -84,20 +82,17 @@ class StudentLearner:
 
 def with_meanings(folder: Path, words: Sequence[str]) -> tuple[list[str], Floats]:
     """Return these words and then the encoder's own, with unit vectors from its token table."""
-    model = load_model(folder)
-    # A static encoder has the bare tokenizer, and transformers wrap theirs.
-    tokenizer = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)
-    if not hasattr(tokenizer, "encode_batch"):
-        return list(words), np.empty((len(words), 0), np.float32)
-    tables = (m.weight for m in model.modules() if isinstance(m, nn.Embedding | nn.EmbeddingBag))
-    table = max(tables, key=len).detach().numpy()
+    # Only a training of `fast` pays for importing onnx.
+    from textkin_models.encoder.token_table import token_table
 
+    if not (found := token_table(folder)):
+        return list(words), np.empty((len(words), 0), np.float32)
+    tokenizer, table = found
     numbers = tokenizer.get_vocab()
     tokens = (token.lstrip(WORD_STARTS) for token in sorted(numbers, key=numbers.get))
     own = [token for token in tokens if token.isalpha() and tokenize(token) == [token]]
     known = list(dict.fromkeys([*words, *own[:_MOST_WORDS_ADDED]]))
-    tokenizer.no_padding()
-    pieces = [found.ids for found in tokenizer.encode_batch(known, add_special_tokens=False)]
+    pieces = [one.ids for one in tokenizer.encode_batch(known, add_special_tokens=False)]
     starts = np.cumsum([0, *map(len, pieces)])
     columns = np.array([piece for word in pieces for piece in word], np.int64)
     parts = csr_array(

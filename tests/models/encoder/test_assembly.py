@@ -21,6 +21,7 @@ from textkin_models.encoder.conversion import assembled
 from textkin_models.encoder.embedder import Embedder
 from textkin_models.encoder.encoder import Encoder
 from textkin_models.encoder.on_onnx import OnnxEncoder
+from textkin_models.encoder.token_table import token_table
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.settings import Settings
 
@@ -85,6 +86,12 @@ def test_vectors_are_those_of_torch_in_any_batch(source, tmp_path, precision, wi
     assert found.cut.tolist() == expected.cut.tolist() and found.cut.sum() == 1
     alone = np.vstack([encoder.encode([text]).vectors for text in TEXTS])
     np.testing.assert_allclose(alone, found.vectors, atol=1e-6)
+
+
+def test_the_token_table_is_the_one_that_the_network_reads(source):
+    model, (tokenizer, table) = SentenceTransformer(str(source), device="cpu"), token_table(source)
+    assert np.array_equal(table, model.transformers_model.get_input_embeddings().weight.detach())
+    assert tokenizer.encode("A plum").ids == model.tokenizer("A plum").input_ids
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from sentence_transformers import SentenceTransformer
 
 from tests.corpus import EXAMPLES, QUICK, made_up, new_project, read_csv, rows
 from tests.rounding import about
-from textkin import InputError
+from textkin import ExportedModel, InputError, Project
 from textkin_models.encoder.embedder import Embedder
 from textkin_models.search import cells
 from textkin_schema.options.abstain import FAR
@@ -178,3 +178,22 @@ def test_above_the_exact_limit_only_the_nearest_cells_are_searched(tiny_encoder,
         similar.append(model.graph.edges["SIMILAR_TO"])
     assert similar[0] > similar[1] > 40 * 5
     assert project.classify(["a plum and a pear"])[0].labels == ["fruit"]
+
+
+def test_a_model_keeps_its_number_format_elsewhere_and_in_its_export(
+    settings, tiny_encoder, tmp_path
+):
+    plain, new = new_project(made_up(30)), ["a plum and an owl", "my old saw"]
+    asking = Project(plain.name, settings=settings.model_copy(update={"precision": "int8"}))
+    exact, rounded = (one.train(**QUICK | {"encoder": tiny_encoder}) for one in (plain, asking))
+    assert (exact.encoder.precision, rounded.encoder.precision) == ("float32", "int8")
+
+    answers = asking.classify(new, model=rounded.number)
+    changes = {"precision": "float32", "cache": tmp_path / "cache", "neo4j_jars": None}
+    elsewhere = Project(plain.name, settings=settings.model_copy(update=changes))
+    assert elsewhere.classify(new, model=rounded.number) == about(answers)
+    elsewhere.models.export(tmp_path / "model", model=rounded.number)
+    exported = ExportedModel(tmp_path / "model")
+    scores = [[one.scores[name] for name in exported.labels] for one in answers]
+    np.testing.assert_allclose(exported.predict_proba(new), scores, atol=1e-5)
+    assert b"MatMulInteger" in (tmp_path / "model/encoder-1/model.onnx").read_bytes()
