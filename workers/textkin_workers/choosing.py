@@ -40,11 +40,14 @@ def choose_for(store: Store, job: Job, raw: Corpus, corpus: Corpus) -> tuple[Cor
         shared = EncoderChoice(encoder=main.encoder, candidates=listed, fingerprint="")
         return cleaned_again(raw, corpus, read), shared
 
-    default = cache(lambda: embedder_of(candidates.fetch(1)[0]))
-    corpus = cleaned_again(raw, corpus, lambda texts: default().unit_vectors(texts))
     before = _last_alike(store, job, job.project)
     current, last = (before.encoder, before.encoder_choice) if before else (None, None)
+    default = cache(lambda: embedder_of(candidates.fetch(1, current)[0]))
+    plain, corpus = corpus, cleaned_again(raw, corpus, lambda texts: default().unit_vectors(texts))
     choice = choose_encoder(candidates, _examples(store, job, corpus), embedder_of, current, last)
+    # Later steps repeat the cleaning with the first candidate, which may be in an earlier format.
+    if default.cache_info().currsize and default().ref != (first := choice.candidates[0].encoder):
+        corpus = cleaned_again(raw, plain, embedder_of(first).unit_vectors)
     for member in choice.encoder.members:
         embedder_of(member)
     if before and current and current != choice.encoder:

@@ -157,9 +157,14 @@ class Blueprint:
             and mode in _POOLING_FLAGS.values()
             and (pooling.get("include_prompt", True) or not prompt)
             and (folder / TOKENS).is_file()
-            and not _FIRST_NORMS.isdisjoint(safe_open(folder / WEIGHTS, "numpy").keys())
+            and not _FIRST_NORMS.isdisjoint(opened_weights(folder).keys())
         )
         return cls(shape, tokenizing, mode, int(longest), prompt) if plain else None
+
+
+def opened_weights(folder: Path) -> Any:
+    """Open the weights' file, and read none of them yet."""
+    return safe_open(folder / WEIGHTS, "numpy")
 
 
 def _json(path: Path) -> Any:

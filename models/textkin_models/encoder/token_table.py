@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from textkin_models.encoder.assembly import tokenizer_of
-from textkin_models.encoder.blueprint import WEIGHTS, BertShape, Blueprint
+from textkin_models.encoder.blueprint import BertShape, Blueprint, opened_weights
 from textkin_schema.arrays import Floats
 
 
@@ -15,7 +14,7 @@ def token_table(folder: Path) -> tuple[Tokenizer, Floats] | None:
     """The table is [tokens, width]. None means that the tokenizer is written in Python."""
     if blueprint := Blueprint.of(folder, prefix=""):
         name = "word_embeddings" if isinstance(blueprint.shape, BertShape) else "tok_embeddings"
-        table = safe_open(folder / WEIGHTS, "numpy").get_tensor(f"embeddings.{name}.weight")
+        table = opened_weights(folder).get_tensor(f"embeddings.{name}.weight")
         return tokenizer_of(folder, blueprint), np.asarray(table, np.float32)
 
     from torch import nn

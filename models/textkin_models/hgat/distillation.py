@@ -89,7 +89,7 @@ def with_meanings(folder: Path, words: Sequence[str]) -> tuple[list[str], Floats
         return list(words), np.empty((len(words), 0), np.float32)
     tokenizer, table = found
     numbers = tokenizer.get_vocab()
-    tokens = (token.lstrip(WORD_STARTS) for token in sorted(numbers, key=numbers.get))
+    tokens = (token.lstrip(WORD_STARTS) for token in sorted(numbers, key=numbers.__getitem__))
     own = [token for token in tokens if token.isalpha() and tokenize(token) == [token]]
     known = list(dict.fromkeys([*words, *own[:_MOST_WORDS_ADDED]]))
     pieces = [one.ids for one in tokenizer.encode_batch(known, add_special_tokens=False)]
