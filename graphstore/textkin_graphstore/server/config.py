@@ -51,7 +51,7 @@ db.lock.acquisition.timeout=60s
 server.memory.pagecache.size={page_cache}
 
 # Planning a query costs more than running it. Neo4j would plan again for each size of list or
-# string, and every ten seconds while a store grows. A job's plans are the same at any size.
+# string, and every ten seconds while a store grows. A job's plans reach texts only by index.
 internal.cypher.use_parameter_size=false
 dbms.cypher.min_replan_interval=10m
 # The full-text index would rewrite its files at every second commit.
