@@ -67,6 +67,8 @@ JAVA_OPTIONS = (
     # The JVM shares a few cores with torch, so a concurrent collector would only take its time.
     # The optimising compiler stays on: it slows the start, but writes edges three times as fast.
     "-XX:+UseSerialGC",
+    # A transaction of edges then dies young, and is never copied.
+    "-XX:NewSize=256m",
     "-XX:-UsePerfData",
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
     "--add-opens=java.base/java.io=ALL-UNNAMED",

@@ -114,7 +114,8 @@ def outline_hin(
     )
 
     batch = TextBatch(texts, original_of, counts, features)
-    tally, cells = _Tally(), np.zeros(len(bodies), np.int32)
+    tally = _Tally()
+    cells: Ints = np.zeros(len(bodies), np.int32)
     for kind in kinds_of(context):
         nodes = kind.build(batch)
         for key in nodes.blobs:

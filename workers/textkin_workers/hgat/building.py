@@ -43,7 +43,7 @@ def stored_hin(
         _publish(store, linked, map(LINKED.load, step_results(store, job.id, "link")))
     fingerprint = _fingerprint(options, corpus, ref)
     if (info := graphs.hold_graph(store, job.project, fingerprint, job.id)) is None:
-        outline, counts = _outline(store, job, options, corpus, ref), []
+        outline, counts = _outline(store, job, options, corpus, ref), list[dict[str, int]]()
         graph = borrow_hin(store, job.project, outline.parts.info)
         for share in outline.shares():
             report_progress("Linking texts", len(counts), outline.share_count)

@@ -47,10 +47,8 @@ class StoredHin(TextHin):
             return
         # Once much of a large graph is wanted, walking it again costs more than fetching the rest.
         if hops > 1 and len(seeds) > _MOST_SEEDS_WALKED:
-            seeds = reached = np.arange(len(self._depth))
-            hops = np.iinfo(self._depth.dtype).max
-        else:
-            reached = self.reach(seeds, hops - 1)
+            seeds, hops = np.arange(len(self._depth)), np.iinfo(self._depth.dtype).max
+        reached = seeds if len(seeds) == len(self._depth) else self.reach(seeds, hops - 1)
         missing = reached[self._depth[reached] == 0]
         sizes = self.nodes.degrees[missing] if self._both_ways else np.zeros(len(missing))
         pages = np.maximum(sizes, _EDGES_PER_READ / PAGE).cumsum() // _EDGES_PER_READ
