@@ -17,7 +17,6 @@ from textkin.client.verbs import Verbs
 from textkin_graphstore.explore.examples import EXPAND, examples
 from textkin_graphstore.layout import open_store
 from textkin_graphstore.model.trained import write_predictions
-from textkin_schema.rows import Prediction
 
 
 def page_queries(client: Client, labels: list[str], texts: Iterator[str]) -> dict[str, Callable]:
@@ -108,7 +107,7 @@ def record_peer_answers(
     regression = LogisticRegression(C=30).fit(features, [row["label"] for row in taught])
     scores = regression.predict_proba(words.transform(row["text"] for row in rows))
     found = [
-        Prediction(id=row["id"], text=row["text"], labels=[name], scores={name: score})
+        (row["id"], row["text"], {name: score})
         for row, name, score in zip(
             rows, regression.classes_[scores.argmax(axis=1)], scores.max(axis=1), strict=True
         )

@@ -26,11 +26,11 @@ from textkin.exports.loading import load_export
 from textkin.files import output
 from textkin.files.table import Table
 from textkin_models.evaluation.answering import add_tally, tally
+from textkin_schema.answers import AnswerStream, one_by_one, ranked_names
 from textkin_schema.arrays import Floats
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
-from textkin_schema.payloads import Question
 from textkin_schema.records.reports import ClassifyReport, FileReport
 from textkin_schema.rows import Prediction, ReadOptions
 from textkin_schema.scope import MAIN
@@ -60,11 +60,7 @@ class ExportedModel:
         """Return each text's labels, the likeliest first. It gets none if the model abstains."""
         found: list[list[str]] = []
         for scores, given in self._decisions(texts, AbstainOptions.checked(abstain)):
-            rows, columns = np.nonzero(given)
-            order, labels = np.lexsort((-scores[given], rows)), [list[str]() for _ in given]
-            for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-                labels[row].append(self.labels[column])
-            found += labels
+            found += ranked_names(self.labels, scores, given)
         return found
 
     def predict_proba(self, texts: Iterable[Any]) -> Floats:
@@ -79,7 +75,7 @@ class ExportedModel:
         if isinstance(source, list | tuple) and not source:
             return []
         with open_source(source, self._reading(reading)) as table:
-            return list(self._answers(table, abstain, report))
+            return list(one_by_one(self._answers(table, abstain, report)))
 
     def classify_to(
         self,
@@ -131,11 +127,11 @@ class ExportedModel:
 
     def _answers(
         self, table: Table, abstain: AbstainOptions, report: ClassifyReport
-    ) -> Iterator[Prediction]:
+    ) -> AnswerStream:
         for asked in self._in_parts(questions(table.rows(), self.info.recipe.linked_columns)):
-            found = self._classifier.answer(asked, abstain=abstain)
+            found = self._classifier.answers(asked, abstain=abstain)
             add_tally(report, tally(report, asked, found))
-            yield from found
+            yield found
 
     def _decisions(
         self, texts: Iterable[Any], abstain: AbstainOptions
@@ -148,8 +144,8 @@ class ExportedModel:
         size = TEXTS_PER_PART if GRAPH in self._about.files else _TEXTS_FOR_A_STUDENT
         return iter(lambda: list(islice(asked, size)), [])
 
-    def _questions(self, texts: Iterable[Any]) -> Iterator[str | Question]:
-        """Plain texts are spared the reader of tables, which takes longer than a student does."""
+    def _questions(self, texts: Iterable[Any]) -> Iterator[Any]:
+        """Yield questions or else plain texts, which are spared the slow reader of tables."""
         if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
             raise InputError("Pass a list of texts, even for one text.")
         is_table = isinstance(texts, Mapping) or any(hasattr(texts, name) for name in _OF_TABLES)

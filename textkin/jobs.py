@@ -77,7 +77,7 @@ class Jobs:
         delivery.check(self._settings, out, source, force)
         opened = OpenJob(store, job, runs_here=False)
         with open_optional(source, found.options.reading) as table:
-            delivery.write_predictions(self._settings, opened, table, out, force)
+            delivery.write_predictions(self._settings, opened, table, out, force, reopened=True)
         return opened.collect(out, keep=True)
 
     def _tidied_store(self) -> Store:

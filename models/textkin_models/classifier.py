@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from itertools import repeat
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from textkin_models.evaluation.answering import Answering
 from textkin_models.evaluation.calibration import calibrated
 from textkin_models.learner import Inquiry, Trained
 from textkin_models.text.tokens import has_content
+from textkin_schema.answers import Answers, one_by_one
 from textkin_schema.arrays import Floats
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Scored, Text
@@ -28,8 +30,8 @@ from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.reports import ClassifyReport, ModelInfo
 from textkin_schema.rows import Prediction
 
-# One lock serves all models, since they share encoders and a digraph's remembered neighbours.
-_one_at_a_time = threading.RLock()
+#: One lock serves all models, since they share encoders and a digraph's remembered neighbours.
+one_at_a_time = threading.RLock()
 
 
 class Classifier:
@@ -65,16 +67,28 @@ class Classifier:
         abstain: AbstainOptions = NO_ABSTAINING,
     ) -> list[Prediction]:
         """Return a prediction for each question. `stored` says that the project holds the texts."""
+        return self.answers(questions, settings, stored, abstain).predictions()
+
+    def answers(
+        self,
+        questions: Sequence[Question],
+        settings: Mapping[str, object] | None = None,
+        stored: bool = False,
+        abstain: AbstainOptions = NO_ABSTAINING,
+    ) -> Answers:
+        """Return the predictions of `answer` as arrays, which is quicker for a large batch."""
         options = answering(self.info.recipe, settings or {})
         score = partial(self._score, options, stored)
-        return self._answering.predictions(questions, score, options.at_least_one, abstain)
+        return self._answering.answers(questions, score, options.at_least_one, abstain)
 
     def decisions(
-        self, questions: Iterable[str | Question], abstain: AbstainOptions
+        self, questions: Sequence[str] | Sequence[Question], abstain: AbstainOptions
     ) -> tuple[Floats, NDArray[np.bool_]]:
         """Return only the scores and the labels that `answer` gives: both [questions, labels]."""
-        read, readable = self.read, self._answering.readable
-        texts = [Text(read(one)) if isinstance(one, str) else readable(one) for one in questions]
+        if questions and isinstance(questions[0], str):
+            texts = Text.each(map(self.read, cast(Sequence[str], questions)), repeat(()))
+        else:
+            texts = self._answering.readable(cast(Sequence[Question], questions))
         options = self.info.recipe.answer
         score = partial(self._score, options, False)
         return self._answering.decisions(texts, score, options.at_least_one, abstain)
@@ -114,14 +128,14 @@ class Classifier:
         answer_edited = partial(self._answer_as_read, options, text)
         decided = WordRemoval(as_read, found.label, answer_edited).decided(question.text)
         effects = {one.word: one.effect for one in decided.words}
-        with _one_at_a_time:
+        with one_at_a_time:
             inquiry = Inquiry(text, column, self._names, effects_of, effects, options)
             reasons = self.model.explain(inquiry)
         return Explanation.model_validate(dict(found) | decided._asdict() | reasons._asdict())
 
     def embed(self, questions: Sequence[Question]) -> Floats:
         """Return the learnt vectors of one or more stored texts that have content."""
-        with _one_at_a_time:
+        with one_at_a_time:
             return self.model.embed(list(map(self._answering.text_of, questions)))
 
     def features(self, questions: Sequence[Question], stored: bool = False) -> Floats | None:
@@ -129,9 +143,9 @@ class Classifier:
 
         Texts that have just been answered are not encoded again.
         """
-        texts = list(map(self._answering.readable, questions))
+        texts = list(self._answering.readable(questions))
         read = list({text: None for text in texts if has_content(text.body)})
-        with _one_at_a_time:
+        with one_at_a_time:
             found = self.model.features(read, stored) if read else None
         if found is None:
             return None
@@ -140,7 +154,7 @@ class Classifier:
 
     def warm_up(self) -> bool:
         """Take one short step towards quicker answers. Return False if none was left."""
-        with _one_at_a_time:
+        with one_at_a_time:
             if task := next(self._warm_ups, None):
                 task()
             return task is not None
@@ -148,7 +162,7 @@ class Classifier:
     def _score(
         self, options: AnswerOptions, stored: bool, texts: list[Text], edited: Text | None = None
     ) -> Scored:
-        with _one_at_a_time:
+        with one_at_a_time:
             return self.model.score(texts, options, stored, edited)
 
     def _answer_as_read(
@@ -160,11 +174,8 @@ class Classifier:
         # In a joint batch, the variants would affect each other's answers.
         batches = [[one] for one in questions] if getattr(options, "joint", False) else [questions]
         score = partial(self._score, options, False, edited=edited)
-        return [
-            answer
-            for batch in batches
-            for answer in plain.predictions(batch, score, options.at_least_one, NO_ABSTAINING)
-        ]
+        found = (plain.answers(one, score, options.at_least_one, NO_ABSTAINING) for one in batches)
+        return list(one_by_one(found))
 
     @cached_property
     def _warm_ups(self) -> Iterator[Callable[[], object]]:

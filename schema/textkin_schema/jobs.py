@@ -123,6 +123,10 @@ TEXTS_PER_PART = 1000
 TEXTS_PER_SHARE = 2000
 
 
+def steps_of(queue: Queue) -> list[Step]:
+    return [step for step, traits in STEP_TRAITS.items() if traits.queue == queue]
+
+
 class JobOptions(BaseModel):
     """These options hold all that the caller asked of a job, apart from its input."""
 
@@ -176,6 +180,8 @@ class Job(BaseModel):
     #: These two count the parts of the current step.
     parts: int = 0
     parts_done: int = 0
+    #: The caller sent this many rows to be classified.
+    rows: int | None = None
     #: This is the highest number of attempts that any part has needed.
     attempts: int = 0
     #: A step of one part reports its progress as stage, done and total.

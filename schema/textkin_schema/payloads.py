@@ -1,9 +1,11 @@
 """These payloads go into the parts of a job and come out of them. They all travel as JSON."""
 
+from itertools import repeat
 from typing import Annotated, Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter
 
+from textkin_schema.answers import Answers, AnswerStream
 from textkin_schema.cleaning import Cleaning
 from textkin_schema.examples import Attributes, Text
 from textkin_schema.options.hgat import GraphOptions
@@ -125,6 +127,23 @@ class Codec(Generic[T]):
         return self._adapter.validate_json(data)
 
 
+class _QuestionsCodec:
+    """Pydantic takes several times as long over a named tuple as over a plain one."""
+
+    _plain = Codec(TypeAdapter(list[tuple[str, str, str | None, Attributes]]))
+
+    def dump(self, questions: list[Any]) -> bytes:
+        return self._plain.dump(questions)
+
+    def load(self, data: bytes) -> list[Question]:
+        return list(map(tuple.__new__, repeat(Question), self._plain.load(data)))
+
+
+def answers_in(output: bytes) -> AnswerStream:
+    """Read the output of a part that classified. In format 1 it is a list of predictions."""
+    return _PREDICTIONS.load(output) if output.startswith(b"[") else [Answers.from_json(output)]
+
+
 TEXTS = Codec(TypeAdapter(list[IncomingText]))
 WRITTEN = Codec(TypeAdapter(IngestReport))
 # A job that format 1 stored has its encoder, or null, in place of a plan.
@@ -134,10 +153,10 @@ TO_ENCODE = Codec(TypeAdapter(ToEncode))
 OUTLINED = Codec(TypeAdapter(Outlined))
 SHARE = Codec(TypeAdapter(int))
 LINKED = Codec(TypeAdapter(dict[str, int]))
-QUESTIONS = Codec(TypeAdapter(list[Question]))
+QUESTIONS = _QuestionsCodec()
 LABELLED = Codec(TypeAdapter(list[tuple[Text, list[str]]]))
 UIDS = Codec(TypeAdapter(list[int]))
-PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
+_PREDICTIONS = Codec(TypeAdapter(list[Prediction]))
 CONTEST: Codec[Contest | None] = Codec(TypeAdapter(Contest | None))
 TALLY = Codec(TypeAdapter(Tally))
 REPORT = Codec(TypeAdapter(RunReport))

@@ -1,8 +1,7 @@
 """Writes a job's predictions to the caller's file."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import zip_longest
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,9 @@ from textkin.client.naming import note_origin
 from textkin.client.sources import is_file
 from textkin.files import output
 from textkin.files.table import Table
+from textkin_schema.answers import Answers, AnswerStream
 from textkin_schema.errors import InputError
 from textkin_schema.records.findings import Suggestions
-from textkin_schema.rows import Prediction
 from textkin_schema.scope import target_of
 from textkin_schema.settings import Settings
 from textkin_workers.submission import OpenJob
@@ -31,19 +30,23 @@ def write_predictions(
     out: StrPath,
     force: bool,
     further: Mapping[str, OpenJob] | None = None,
+    *,
+    reopened: bool = False,
 ) -> None:
     """Write the job's predictions a part at a time, added to the table's rows if there is one.
 
-    The `further` jobs have classified the same table for other label columns.
+    The `further` jobs have classified the same table for other label columns. A table that was
+    `reopened` since the job read it is checked against the job's texts.
     """
     stored = job.stored()
     how: dict[str, Any] = {"force": force, "ledger": settings.ledger}
     how |= {"abstain": stored.options.caution, "target": target_of(stored.project)}
     if table:
-        how["further"] = {target: one.predictions() for target, one in (further or {}).items()}
-        output.write_labelled(out, table, _in_step(table, job.predictions()), **how)
+        how["further"] = {target: one.answers() for target, one in (further or {}).items()}
+        answers = _in_step(table, job.answers()) if reopened else job.answers()
+        output.write_labelled(out, table, answers, **how)
     else:
-        output.write_predictions(out, job.predictions(), **how)
+        output.write_predictions(out, job.answers(), **how)
     used = stored.sent and stored.sent.source
     note_origin(settings, out, stored.project, used.number if used else None)
 
@@ -59,13 +62,21 @@ def write_suggestions(
     note_origin(settings, out, project)
 
 
-def _in_step(table: Table, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
-    """Check each prediction against its row, since the file may have been edited meanwhile."""
-    for row, prediction in zip_longest(table.rows(), predictions):
-        if row is None or prediction is None or (row.text or "") != prediction.text:
+def _in_step(table: Table, answers: AnswerStream) -> AnswerStream:
+    """Check each answer against its row, since the file may have been edited meanwhile."""
+    rows = table.rows()
+
+    def check(text: str | None) -> None:
+        row = next(rows, None)
+        if (row and (row.text or "")) != text:
             where = f"{table.layout.unit.capitalize()} {row.line}" if row else "The end"
             raise InputError(
                 f"{where} of {table.layout.name} is not what the job was given. "
                 "Name the file as it was then, or leave out --source."
             )
-        yield prediction
+
+    for some in answers:
+        for text in some.texts if isinstance(some, Answers) else [some.text]:
+            check(text)
+        yield some
+    check(None)

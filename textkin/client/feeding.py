@@ -6,6 +6,7 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TypeVar
 
 from textkin.client.pairing import with_handles
@@ -16,8 +17,9 @@ from textkin_schema.errors import InputError
 from textkin_schema.examples import attributes_in
 from textkin_schema.jobs import TEXTS_PER_PART
 from textkin_schema.keys import body_digest, derived_id, label_key
-from textkin_schema.payloads import QUESTIONS, IncomingText, Outline, Question
+from textkin_schema.payloads import IncomingText, Outline, Question
 from textkin_schema.records.ingest import MAX_REFUSALS, Conflict, IngestReport, Refusal
+from textkin_schema.records.reports import ModelInfo
 from textkin_schema.rows import Layout, Row
 from textkin_schema.scope import MAIN
 
@@ -26,10 +28,8 @@ logger = logging.getLogger(__name__)
 _SPELLINGS_SHOWN = 20
 _CHARACTERS_SHOWN = 200
 
-_COUNT_BODY = (
-    "INSERT INTO bodies VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET copies = copies + 1"
-)
-_COPIES = "SELECT copies FROM bodies WHERE digest = ?"
+_COPIES = "SELECT digest, copies FROM bodies WHERE digest IN (SELECT value FROM json_each(?))"
+_NOTE_COPIES = "REPLACE INTO bodies VALUES (?, ?)"
 _NOTE_ID = "INSERT OR IGNORE INTO ids VALUES (?, ?)"
 _LINE_OF = "SELECT line FROM ids WHERE id = ?"
 _NOTE_LABELS = "INSERT OR IGNORE INTO labelled VALUES (?, ?, ?, FALSE)"
@@ -39,26 +39,38 @@ _TOLD = "UPDATE labelled SET told = TRUE WHERE digest = ?"
 T = TypeVar("T")
 
 _CHARACTERS_PER_PART = 2_000_000
+_ROWS_NAMED_AT_ONCE = 500
+# A part takes a dozen queries, and as long as a student takes for several thousand texts.
+_MOST_PARTS_IN_ONE, _MOST_SCORES_PER_PART = 20, 500_000
 
 
 def identified(rows: Iterable[Row]) -> Iterator[tuple[Row, str, int | None]]:
     """Yield each row, its id, and the line of an earlier row that had that id, if any."""
     with scratch_database() as seen:
         seen.execute("CREATE TABLE ids (id TEXT PRIMARY KEY, line INTEGER) WITHOUT ROWID")
-        seen.execute("CREATE TABLE bodies (digest INTEGER PRIMARY KEY, copies INTEGER)")
-        for row in rows:
+        for row, text_id in _with_ids(rows):
             earlier = None
-            if row.id is None:
-                digest = body_digest(row.text or "")
-                if not row.repeats:
-                    seen.execute(_COUNT_BODY, (digest,))
-                text_id = derived_id(digest, seen.execute(_COPIES, (digest,)).fetchone()[0])
-            else:
-                text_id = row.id
             usable = row.fault is None and (row.text is None or row.text.strip())
             if usable and not seen.execute(_NOTE_ID, (text_id, row.line)).rowcount:
                 (earlier,) = seen.execute(_LINE_OF, (text_id,)).fetchone()
             yield row, text_id, earlier
+
+
+def _with_ids(rows: Iterable[Row]) -> Iterator[tuple[Row, str]]:
+    """A row with no id gets one from its body, and from the number of copies before it."""
+    rest = iter(rows)
+    with scratch_database() as seen:
+        seen.execute("CREATE TABLE bodies (digest INTEGER PRIMARY KEY, copies INTEGER)")
+        while batch := list(islice(rest, _ROWS_NAMED_AT_ONCE)):
+            digests = [body_digest(row.text or "") for row in batch if row.id is None]
+            copies, unused = dict(seen.execute(_COPIES, (json.dumps(digests),))), iter(digests)
+            for row in batch:
+                if (text_id := row.id) is None:
+                    digest = next(unused)
+                    copies[digest] = copies.get(digest, 0) + (not row.repeats)
+                    text_id = derived_id(digest, copies[digest])
+                yield row, text_id
+            seen.executemany(_NOTE_COPIES, copies.items())
 
 
 class Screening:
@@ -175,13 +187,29 @@ def preview(table: Table) -> IngestReport:
 
 def questions(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[Question]:
     """`linked` names the columns that the model reads beside the text."""
-    for row, name, _ in identified(rows):
-        yield Question(name, row.text or "", row.fault, attributes_in(row.extra, linked))
+    for row, name in _with_ids(rows):
+        attributes = attributes_in(row.extra, linked) if linked else ()
+        # The constructor would take as long as reading the row has.
+        yield tuple.__new__(Question, (name, row.text or "", row.fault, attributes))
 
 
-def question_parts(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[bytes]:
-    batches = _batches(questions(rows, linked), lambda question: len(question.text))
-    return map(QUESTIONS.dump, batches)
+def question_parts(rows: Iterable[Row], linked: Sequence[str]) -> Iterator[list[Question]]:
+    return _batches(questions(rows, linked), _length_of)
+
+
+def parts_for_model(
+    rows: Iterable[Row], model: ModelInfo, answer: Mapping[str, object]
+) -> Iterator[list[Question]]:
+    """A student that asks no graph gets larger parts. `answer` has the job's settings."""
+    scale = 1
+    if getattr(model.recipe.fit, "student", False) and not answer.get("cascade"):
+        fitting = _MOST_SCORES_PER_PART // (len(model.labels) * TEXTS_PER_PART)
+        scale = max(1, min(_MOST_PARTS_IN_ONE, fitting))
+    return _batches(questions(rows, model.recipe.linked_columns), _length_of, scale)
+
+
+def _length_of(question: Question) -> int:
+    return len(question.text)
 
 
 class IngestFeed:
@@ -224,13 +252,13 @@ class IngestFeed:
         self.report.targets = {target: one.counts for target, one in self._of_targets.items()}
 
 
-def _batches(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:
+def _batches(items: Iterable[T], size_of: Callable[[T], int], scale: int = 1) -> Iterator[list[T]]:
     batch: list[T] = []
-    size = 0
+    size, most = 0, scale * TEXTS_PER_PART
     for item in items:
         batch.append(item)
         size += size_of(item)
-        if len(batch) == TEXTS_PER_PART or size > _CHARACTERS_PER_PART:
+        if len(batch) == most or size > _CHARACTERS_PER_PART:
             yield batch
             batch, size = [], 0
     if batch:

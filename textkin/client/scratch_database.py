@@ -12,6 +12,8 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
     """A nameless database is a temporary file, so memory stays flat however long the input is."""
     try:
         with closing(sqlite3.connect("")) as connection:
+            # Up to 32 MB of it stay in memory.
+            connection.execute("PRAGMA cache_size = -32000")
             yield connection
     except sqlite3.OperationalError as error:
         raise TextkinError(

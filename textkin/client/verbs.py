@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal
 
 from textkin.client import discovery, originals
-from textkin.client.feeding import IngestFeed, question_parts
+from textkin.client.feeding import IngestFeed, parts_for_model, question_parts
 from textkin.client.placing.arrival import Arrival
 from textkin.client.remembering import renewed_defaults
 from textkin.client.requests import TrainRequest
@@ -63,7 +63,7 @@ class Verbs:
         alike = {"reading": first.options.reading, "caution": first.options.caution}
         options = training.job_options(store, project).model_copy(update=alike)
         with new_job(store, project, "run", options) as job:
-            job.send("classify", question_parts(table.rows(), options.train.recipe.linked_columns))
+            job.ask(question_parts(table.rows(), options.train.recipe.linked_columns))
             job.start(SentReport(source=sent.source, refused=sent.refused))
             yield job
 
@@ -132,7 +132,7 @@ class Verbs:
         )
         kind: Kind = "classify-stored" if rows is None else "classify"
         with new_job(self._store, self._project, kind, options) as job:
-            job.send("classify", question_parts(rows or [], info.recipe.linked_columns))
+            job.ask(parts_for_model(rows or [], info, options.answer))
             job.start()
             yield job
 
@@ -155,7 +155,7 @@ class Verbs:
         options = self.source_options(number, original)
         recipe = trained.find_model(self._store, self._project, options.model).recipe
         with new_job(self._store, self._project, "classify-source", options) as job:
-            job.send("classify", question_parts(table.rows(), recipe.linked_columns))
+            job.ask(question_parts(table.rows(), recipe.linked_columns))
             job.start()
             yield job
 
@@ -169,7 +169,7 @@ class Verbs:
             model=info.number, caution=abstain, watch="stored" if rows is None else "input"
         )
         with new_job(self._store, self._project, "drift", options) as job:
-            job.send("classify", question_parts(rows or [], info.recipe.linked_columns))
+            job.ask(question_parts(rows or [], info.recipe.linked_columns))
             job.start()
             yield job
 
@@ -287,7 +287,7 @@ class Verbs:
             write_uploads(store, project, [kept] if kept else [])
             if training:
                 linked = options.train.recipe.linked_columns
-                job.send("classify", question_parts(table.rows(), linked))
+                job.ask(question_parts(table.rows(), linked))
                 training.store(store, project)
             intake.number = intake.number or sources.reserve_number(store, project)
             feed.report.source = file.used(intake.number)

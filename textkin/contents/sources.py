@@ -76,7 +76,7 @@ class ProjectSources:
                 raise BusyError("The model has not yet answered for that file. Classify it first.")
             done.append(job)
         first = done[0]
-        answers = {target_of(j.project): OpenJob(store, j.id, False).predictions() for j in done}
+        answers = {target_of(j.project): OpenJob(store, j.id, False).answers() for j in done}
         own = answers.pop(target := target_of(first.project))
         how: dict[str, Any] = {"abstain": first.options.caution, "target": target}
         with open_original(store, self._project, first.options.original) as table:

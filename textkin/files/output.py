@@ -22,6 +22,7 @@ from textkin.files.guess.spelling import fragile_labels
 from textkin.files.read.table import Table
 from textkin.files.write.contents import STANDARD_OUTPUT, Contents, Kind, Listing, Sink, Value
 from textkin.files.write.labelled import AnswerColumns, LabelledTable
+from textkin_schema.answers import AnswerStream, one_by_one
 from textkin_schema.errors import InputError
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.records.findings import Suggestion
@@ -57,29 +58,29 @@ def check_output(path: StrPath, *, force: bool, inputs: Sequence[Path], ledger: 
 def write_labelled(
     path: StrPath,
     table: Table,
-    predictions: Iterable[Prediction],
+    predictions: AnswerStream,
     *,
     force: bool,
     ledger: Path,
     format: str | None = None,
     abstain: AbstainOptions = NO_ABSTAINING,
     target: str = MAIN,
-    further: Mapping[str, Iterable[Prediction]] | None = None,
+    further: Mapping[str, AnswerStream] | None = None,
 ) -> int:
     """Write the table back with one prediction for each of its rows, faulty ones too.
 
     The predictions are for `target`, and `further` has those for other label columns.
     """
     each = {target: predictions, **(further or {})}
-    counted = _Counted(zip(table.rows_with_cells(), zip(*each.values(), strict=True), strict=True))
-    labelled = LabelledTable(table, AnswerColumns(abstain, list(each)), counted)
+    counted = _Counted(table.rows_with_cells())
+    labelled = LabelledTable(table, AnswerColumns(abstain, list(each)), counted, [*each.values()])
     _write(labelled, path, format or table.layout.format, force, ledger)
     return counted.count
 
 
 def write_predictions(
     path: StrPath,
-    predictions: Iterable[Prediction],
+    predictions: AnswerStream,
     *,
     force: bool,
     ledger: Path,
@@ -88,7 +89,7 @@ def write_predictions(
     target: str = MAIN,
 ) -> int:
     """Write predictions that have no table to go back into."""
-    counted, answers = _Counted(predictions), AnswerColumns(abstain, [target])
+    counted, answers = _Counted(one_by_one(predictions)), AnswerColumns(abstain, [target])
     kinds: dict[str, Kind] = {"id": "text", "text": "text", **answers.kinds}
 
     def values(answer: Prediction) -> list[Value]:

@@ -1,6 +1,7 @@
 """Takes jobs off a server's hands: to the workers, or with no broker to a child process.
 
 That process runs one job after another, and keeps its libraries and encoder loaded between them.
+After each part of a classification, the other jobs that wait have their turn.
 If it runs out of memory, one job fails and the server lives. The server stays the jobs' owner.
 """
 
@@ -58,21 +59,27 @@ class Background:
             try:
                 # A fault that passes through the job's own block is recorded on the job.
                 with ownership:
-                    self._run(job)
+                    if not self._run(job):
+                        self._waiting.put((job, ownership.pop_all()))
             except Exception as error:
                 logger.warning("Job %s did not end well. %s", job, error)
+        # A job may have gone back into the queue just as it was closed.
+        while not self._waiting.empty():
+            if left := self._waiting.get():
+                left[1].close()
 
-    def _run(self, job: str) -> None:
+    def _run(self, job: str) -> bool:
+        """Give a job its turn, and return whether it needs no other."""
         try:
-            if not self._closed:
-                self._child.call(_run_in_child, job)
+            return self._closed or self._child.call(_run_in_child, job)
         except ProcessEnded as ended:
-            if not self._closed:
-                raise TextkinError(
-                    f"The job's process ended with status {ended.status}, as when it hangs or "
-                    "memory runs out. Retry the job once that is mended."
-                ) from None
+            if self._closed:
+                return True
+            raise TextkinError(
+                f"The job's process ended with status {ended.status}, as when it hangs or "
+                "memory runs out. Retry the job once that is mended."
+            ) from None
 
 
-def _run_in_child(job: str) -> None:
-    OpenJob(open_store(load_settings()), job, runs_here=True, expendable=True).wait()
+def _run_in_child(job: str) -> bool:
+    return OpenJob(open_store(load_settings()), job, runs_here=True, expendable=True).take_turn()

@@ -5,16 +5,19 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from itertools import count
 from typing import Literal, TypeVar
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work import jobs, parts
+from textkin_schema.answers import AnswerStream, one_by_one
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.jobs import STEP_TRAITS, STEPS, Job, JobOptions, Kind, PartName, Step
-from textkin_schema.payloads import PREDICTIONS
+from textkin_schema.payloads import QUESTIONS, Question, answers_in
 from textkin_schema.progress import Progress, report_progress
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import RunReport
@@ -36,6 +39,8 @@ _TITLES: dict[Step | None, str] = {
     "classify": "Classifying",
 }
 _POLL_SECONDS = 0.3
+# A classification of more parts than this runs so many side by side, and then hands them out.
+_ROUND = 10
 
 
 @contextmanager
@@ -111,19 +116,38 @@ class OpenJob:
         self._run = run_watched if expendable else run_step
         self._store, self.id, self._runs_here = store, job, runs_here
         self._sent: Counter[Step] = Counter()
-        self._notices_shown = 0
+        self._rows_asked = self._notices_shown = 0
         self._last_sweep = time.monotonic()
         self._warned: set[str] = set()
 
     def send(self, step: Step, payloads: Iterable[bytes]) -> None:
         """Store a step's input. Nothing runs before `start`, so a late fault changes no text."""
-        for payload in payloads:
-            report_progress("Reading")
-            parts.add_part(self._store, PartName(self.id, step, self._sent[step]), payload)
-            self._sent[step] += 1
+        # Each part is written while the next is read.
+        with ThreadPoolExecutor(1, "textkin-send") as writer:
+            writing = None
+            for payload in payloads:
+                report_progress("Reading")
+                if writing:
+                    writing.result()
+                part, run = PartName(self.id, step, self._sent[step]), copy_context().run
+                writing = writer.submit(run, parts.add_part, self._store, part, payload)
+                self._sent[step] += 1
+            if writing:
+                writing.result()
+
+    def ask(self, batches: Iterable[list[Question]]) -> None:
+        """Send the texts to classify, each batch as a part."""
+
+        def payloads() -> Iterator[bytes]:
+            for batch in batches:
+                self._rows_asked += len(batch)
+                yield QUESTIONS.dump(batch)
+
+        self.send("classify", payloads())
 
     def start(self, read: IngestReport | None = None) -> None:
-        self.dispatch(parts.seal_job(self._store, self.id, dict(self._sent), read))
+        counts, rows = dict(self._sent), self._rows_asked or None
+        self.dispatch(parts.seal_job(self._store, self.id, counts, read, rows))
 
     def dispatch(self, ready: list[PartName]) -> None:
         if not self._runs_here:
@@ -153,7 +177,18 @@ class OpenJob:
             self._advance(job)
         return result
 
+    def take_turn(self) -> bool:
+        """Go on to the job's end and return True, or stop after one part of a classification."""
+        while (job := self._look()).result is None:
+            if job.step == "classify" and job.parts - job.parts_done > 1 and self._run_next():
+                return False
+            self._advance(job)
+        return True
+
     def predictions(self) -> Iterator[Prediction]:
+        return one_by_one(self.answers())
+
+    def answers(self) -> AnswerStream:
         """Yield the answers in the order of the input, each part's as soon as it is classified."""
         for number in count():
             part = PartName(self.id, "classify", number)
@@ -162,7 +197,7 @@ class OpenJob:
                 job = self._look()
                 exists, output = parts.part_output(self._store, part)
                 if output is not None:
-                    yield from PREDICTIONS.load(output)
+                    yield from answers_in(output)
                     break
                 if not exists and jobs.get_job(self._store, self.id).collected:
                     raise InputError(
@@ -203,14 +238,15 @@ class OpenJob:
         elif job.step and STEP_TRAITS[job.step].side_by_side and job.parts - job.parts_done > 2:
             # The first part has loaded what they all need.
             in_lanes(partial(self._run_next, job.step), self._look)
+        elif job.step == "classify" and job.parts > _ROUND:
+            begun = count(1)
+            in_lanes(lambda: next(begun) < _ROUND and self._run_next("classify"), self._look)
 
     def _run_next(self, step: Step | None = None) -> bool:
         """Run a waiting part, of this step or of any, and return whether there was one."""
-        for part in parts.waiting_parts(self._store, self.id, 2):
-            if step in (None, part.step) and (claim := parts.claim_part(self._store, part)):
-                run_part(self._store, claim, self._run)
-                return True
-        return False
+        if claim := parts.claim_next(self._store, self.id, None if step is None else [step]):
+            run_part(self._store, claim, self._run)
+        return claim is not None
 
     def _pause(self, job: Job) -> None:
         time.sleep(_POLL_SECONDS)

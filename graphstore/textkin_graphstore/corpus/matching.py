@@ -50,6 +50,15 @@ _OF_SOURCES = f"""{NEXT_PAGE}
 RETURN collect([t.position, t.uid, t:Text AND any(n IN t.sources WHERE n IN $of),
                 t.id, t.digest, t.extra])
 """
+# A text that has a row's id for its handle comes before one that has it for an alias.
+_ALIASED = """
+UNWIND $keys AS key
+MATCH (t:Textkin {alias: key}) USING INDEX SEEK t:Textkin(alias)
+WHERE t:Text AND $source IN t.sources AND NOT EXISTS {
+    MATCH (own:Textkin {key: key}) WHERE $source IN own.sources AND own.body = t.body
+}
+RETURN collect([key, t.body, t.id])
+"""
 _TAKEN = "UNWIND $keys AS key MATCH (:Textkin {key: key}) RETURN collect(key)"
 
 
@@ -141,11 +150,9 @@ def outlines(store: Store, project: str, sources: list[int]) -> Iterator[Outline
 def handles(store: Store, project: str, source: int, rows: Sequence[tuple[str, str]]) -> list[str]:
     """Return the handle of the text that each id and body of a source was stored as."""
     keys = [text_key(project, text_id) for text_id, _ in rows]
-    found = named(store, keys)
-    return [
-        next((t.id for t in found.get(key, ()) if source in t.says and t.body == body), text_id)
-        for key, (text_id, body) in zip(keys, rows, strict=True)
-    ]
+    aliased = store.read(_ALIASED, keys=keys, source=source)[0][0]
+    found = {(key, body): handle for key, body, handle in aliased}
+    return [found.get((key, body), name) for key, (name, body) in zip(keys, rows, strict=True)]
 
 
 def match_rows(

@@ -78,6 +78,12 @@ MATCH (l:Label:Textkin {project: $project})<-[:LABELED]-(t) WHERE coalesce(l.tar
 WITH t, l ORDER BY l.name
 RETURN t.id, collect(l.name)
 """
+_FIRST_LABELS = """
+MATCH (l:Label:Textkin {project: $project})<-[:LABELED]-(t:Text)
+WHERE coalesce(l.target, '') = $target
+WITH t.uid AS uid, min(l.name) AS name
+RETURN collect([uid, name])
+"""
 _DETAILS = f"""
 MATCH (t:Textkin {{key: $key}})
 RETURN t.id AS id, t.body AS text, t.extra AS extra, {LABELS} AS labels,
@@ -214,6 +220,11 @@ def with_labels(store: Store, project: str, uids: list[int]) -> list[StoredText]
 
 def labels_by_id(store: Store, project: str) -> dict[str, list[str]]:
     return {found[0]: found[1] for found in store.read(_BY_LABEL, **scoped(project))}
+
+
+def first_labels(store: Store, project: str) -> dict[int, str]:
+    """Map each labelled text's uid to the first of its labels, with no pass over the others."""
+    return dict(store.read(_FIRST_LABELS, **scoped(project))[0][0])
 
 
 def text_details(store: Store, project: str, text_id: str) -> TextDetails | None:

@@ -2,7 +2,8 @@
 
 import json
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from numpy.typing import NDArray
@@ -22,7 +23,6 @@ from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.records.overview import TrainingPoint
 from textkin_schema.records.reports import ModelInfo
-from textkin_schema.rows import Prediction
 
 _BEGIN = "MERGE (m:Textkin {uid: $uid}) SET m:DraftModel, m.project = $project, m.job = $job"
 # The first SET locks the job, so of two attempts at one job only the first publishes.
@@ -87,15 +87,17 @@ WITH r LIMIT $limit
 DELETE r
 RETURN count(*)
 """
+# Each label is found once, and is an empty list if it has gone. The SET locks the text, so that two
+# parts which both answer for it leave one set of edges.
 _PREDICT = """
+WITH [uid IN $labels | COLLECT { MATCH (l:Textkin {uid: uid}) RETURN l }] AS labels
 UNWIND $rows AS row
 MATCH (t:Textkin {uid: row[0]}) WHERE t:Text
+SET t.lock = true REMOVE t.lock
 FOREACH (earlier IN [(t)-[r:PREDICTED {model: $model}]->() | r] | DELETE earlier)
-WITH t, row
-UNWIND row[1] AS answer
-MATCH (l:Textkin {uid: answer[0]})
-MERGE (t)-[r:PREDICTED {model: $model}]->(l)
-SET r.score = answer[1], r.learnt = answer[2], r.scores = answer[3], r.ranking = $ranking
+FOREACH (edge IN row[1] | FOREACH (l IN labels[edge[0]] |
+    CREATE (t)-[:PREDICTED {model: $model, ranking: $ranking, score: edge[1], learnt: edge[2],
+                            scores: edge[3]}]->(l)))
 """
 
 
@@ -215,23 +217,31 @@ def ranking_of(project: str, model: int) -> int:
 
 
 def write_predictions(
-    store: Store, project: str, model: int, predictions: Sequence[Prediction]
+    store: Store, project: str, model: int, answers: Iterable[tuple[str, str, Mapping[str, float]]]
 ) -> None:
     """Record the answers for texts that the project holds under the same id and body.
 
-    An edge follows its label through renames and merges. A deleted label gets none.
+    Each is an id, a body, and the labels given with their scores. An edge follows its label through
+    renames and merges. A deleted label gets none.
     """
     renamed = current_names(store, project, model)
-    rows = []
-    for answer in predictions:
+    places: dict[int, int] = {}
+
+    @cache
+    def place_of(name: str) -> int | None:
+        now = renamed.get(name, name)
+        return None if now is None else places.setdefault(label_uid(project, now), len(places))
+
+    rows = {}
+    for text_id, body, given in answers:
         learnt: dict[int, list[str]] = {}
-        for name in answer.labels:
-            if (now := renamed.get(name, name)) is not None:
-                learnt.setdefault(label_uid(project, now), []).append(name)
+        for name in given:
+            if (place := place_of(name)) is not None:
+                learnt.setdefault(place, []).append(name)
         edges = []
-        for label, names in sorted(learnt.items()):
-            scores = [answer.scores[name] for name in names]
-            edges.append((label, max(scores), *((names, scores) if renamed else (None, None))))
-        rows.append((text_uid(project, answer.id, answer.text), edges))
-    rows.sort(key=lambda row: row[0])
-    store.write(_PREDICT, rows=rows, model=model, ranking=ranking_of(project, model))
+        for place, names in learnt.items():
+            scores = [given[name] for name in names]
+            edges.append((place, max(scores), *((names, scores) if renamed else ())))
+        rows[text_uid(project, text_id, body)] = edges
+    ranking = ranking_of(project, model)
+    store.write(_PREDICT, rows=sorted(rows.items()), labels=[*places], model=model, ranking=ranking)

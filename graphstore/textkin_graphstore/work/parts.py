@@ -3,25 +3,44 @@
 Every change of state locks the job first and the part second, so they happen one at a time.
 All times are the server's, so workers' clocks need not agree. A lease counts from the moment that
 it is written: `timestamp()` is that of the query's start, before any wait for a lock.
+
+A job's `next` is the number of the first part that nobody has claimed, and `again` lists those that
+were given back. They are only hints, which spare each claim a pass over all the job's parts.
 """
 
 import json
 import secrets
-import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager
 from hashlib import sha256
+from itertools import count
 from typing import Any
 
+from isal import isal_zlib as zlib
 from neo4j import ManagedTransaction
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.fence import fenced
 from textkin_graphstore.work.jobs import fail_job, job_uid, lease_ms
-from textkin_schema.jobs import MAX_ATTEMPTS, STEP_TRAITS, STEPS, Claim, Outcome, PartName, Step
+from textkin_schema.jobs import (
+    MAX_ATTEMPTS,
+    QUEUES,
+    STEP_TRAITS,
+    STEPS,
+    Claim,
+    Outcome,
+    PartName,
+    Step,
+)
 from textkin_schema.keys import uid
 from textkin_schema.progress import Progress
 from textkin_schema.records.ingest import IngestReport
+
+#: These steps only close a job, and use up none of its turns.
+CLOSING_STEPS = ("drift", "finish")
+_RESULTS_PER_READ = 100
+# A claim gives up when others have just taken this many parts before it.
+_RIVALS = 32
 
 _LOCK = """
 MATCH (j:Textkin {uid: $job})
@@ -40,13 +59,13 @@ _DROP_UNSENT = """
 MATCH (:Textkin {uid: $job})-[:HAS_PART]->(p) WHERE p.number >= coalesce($counts[p.step], 0)
 DETACH DELETE p
 """
-_SENT = "MATCH (j:Textkin {uid: $job}) SET j.sent = $sent"
+_SENT = "MATCH (j:Textkin {uid: $job}) SET j.sent = $sent, j.rows = $rows"
 _BEGIN_STEP = """
 MATCH (j:Textkin {uid: $job})
 WITH j, [(j)-[:HAS_PART]->(p {step: $step}) | p] AS parts
 WITH j, parts, [p IN parts WHERE p.state <> 'done'] AS open
 SET j.step = $step, j.parts = size(parts), j.parts_done = size(parts) - size(open),
-    j.progress = null
+    j.progress = null, j.next = 0, j.again = []
 FOREACH (p IN open | SET p.state = 'waiting')
 RETURN [p IN open | p.number]
 """
@@ -72,7 +91,12 @@ WHERE (p.state = 'waiting' AND coalesce(p.not_before, 0) <= timestamp()) OR p.to
 SET p.attempts = p.attempts + CASE p.state WHEN 'waiting' THEN 1 ELSE 0 END
 SET p.state = 'running', p.token = $token,
     p.lease_until = datetime.realtime().epochMillis + $lease, j.state = 'running',
-    j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END
+    j.attempts = CASE WHEN j.attempts > p.attempts THEN j.attempts ELSE p.attempts END,
+    j.next = CASE WHEN j.next > p.number THEN j.next ELSE p.number + 1 END,
+    j.again = [number IN j.again WHERE number <> p.number],
+    j.turns = [at IN range(0, size($is_turn) - 1) |
+               CASE WHEN $is_turn[at] THEN datetime.realtime().epochMillis
+                    ELSE coalesce(j.turns[at], 0) END]
 RETURN p.payload
 """.replace("MAY_START", _MAY_START)
 # Only progress needs the job's lock, so a worker that is paused with it stops no other's heart.
@@ -106,8 +130,13 @@ REMOVE p.token
 WITH j, p
 SET j.state = CASE WHEN j.state <> 'running' THEN j.state
                    WHEN EXISTS { (j)-[:HAS_PART]->({state: 'running'}) } THEN 'running'
-                   ELSE 'queued' END
+                   ELSE 'queued' END,
+    j.again = coalesce(j.again, []) + p.number
 RETURN p.state
+"""
+_LIKELY = """
+MATCH (j:Textkin {uid: $job})
+RETURN j.step, [number IN coalesce(j.again, []) + coalesce(j.next, 0) WHERE number < j.parts]
 """
 _IN_STATE = """
 MATCH (j:Job:Textkin) WHERE j.state IN ['queued', 'running']
@@ -124,7 +153,11 @@ _WORKED_ON = """
 RETURN EXISTS { (:Textkin {uid: $job})-[:HAS_PART]->({state: 'running'}) }
 """
 _CLAIMED = "MATCH (p:Textkin {uid: $uid, token: $token}) RETURN p.number"
-_RESULT = "MATCH (p:Textkin {uid: $uid, state: 'done'}) RETURN p.result"
+_RESULTS = """
+UNWIND $uids AS uid
+MATCH (p:Textkin {uid: uid}) WHERE p.state = 'done'
+RETURN p.result ORDER BY p.number
+"""
 _OUTPUT = "MATCH (p:Textkin {uid: $uid}) RETURN CASE p.state WHEN 'done' THEN p.output END"
 _RETRY = """
 MATCH (j:Textkin {uid: $job})
@@ -133,7 +166,7 @@ WITH j WHERE j.state IN ['failed', 'cancelled'] AND j.step IS NOT NULL
 WITH j, [(j)-[:HAS_PART]->(p {step: j.step}) WHERE p.state <> 'done' | p] AS open
 WHERE size(open) > 0
 SET j.state = 'queued', j.cancel = false, j.attempts = 0, j.local = $local, j.owner = $owner,
-    j.lease_until = timestamp() + $lease
+    j.lease_until = timestamp() + $lease, j.next = 0, j.again = []
 REMOVE j.error, j.error_is_input, j.ended
 FOREACH (p IN open | SET p.state = 'waiting', p.attempts = 0, p.token = null, p.not_before = 0)
 RETURN j.id
@@ -146,7 +179,11 @@ def add_part(store: Store, part: PartName, payload: bytes) -> None:
 
 
 def seal_job(
-    store: Store, job: str, counts: dict[Step, int], sent: IngestReport | None
+    store: Store,
+    job: str,
+    counts: dict[Step, int],
+    sent: IngestReport | None,
+    rows: int | None = None,
 ) -> list[PartName]:
     """Close a job's input at this many parts a step, and return the parts that can start."""
 
@@ -155,7 +192,7 @@ def seal_job(
         if locked["step"]:
             return []
         tx.run(_DROP_UNSENT, job=job_uid(job), counts=counts)
-        tx.run(_SENT, job=job_uid(job), sent=sent and sent.model_dump_json())
+        tx.run(_SENT, job=job_uid(job), sent=sent and sent.model_dump_json(), rows=rows)
         return _begin_first_with_work(tx, job, STEPS[locked["kind"]])
 
     return store.transact(seal)
@@ -163,9 +200,22 @@ def seal_job(
 
 def claim_part(store: Store, part: PartName) -> Claim | None:
     """Return None if the part is not there to be taken, as when its message comes twice."""
-    token = secrets.token_hex(8)
-    found = store.write(_CLAIM, **_keys(part), token=token, lease=lease_ms(store))
+    token, queue = secrets.token_hex(8), STEP_TRAITS[part.step].queue
+    is_turn = [one == queue and part.step not in CLOSING_STEPS for one in QUEUES]
+    found = store.write(_CLAIM, **_keys(part), token=token, lease=lease_ms(store), is_turn=is_turn)
     return Claim(part, token, zlib.decompress(found[0][0])) if found else None
+
+
+def claim_next(store: Store, job: str, steps: Container[Step] | None = None) -> Claim | None:
+    """Claim the job's first waiting part, if it has one in any of these steps."""
+
+    def candidates() -> Iterator[PartName]:
+        for step, numbers in store.read(_LIKELY, job=job_uid(job)):
+            yield from (PartName(job, step, number) for number in numbers)
+        yield from waiting_parts(store, job, _RIVALS)
+
+    wanted = (part for part in candidates() if steps is None or part.step in steps)
+    return next(filter(None, (claim_part(store, part) for part in wanted)), None)
 
 
 def renew_part(store: Store, claim: Claim, progress: Progress | None) -> bool:
@@ -252,10 +302,12 @@ def part_output(store: Store, part: PartName) -> tuple[bool, bytes | None]:
 
 def step_results(store: Store, job: str, step: Step) -> Iterator[bytes]:
     """Yield the results of a finished step, in the order of its parts."""
-    number = 0
-    while found := store.read(_RESULT, uid=_keys(PartName(job, step, number))["uid"]):
-        yield found[0][0]
-        number += 1
+    for start in count(0, _RESULTS_PER_READ):
+        uids = [_keys(PartName(job, step, start + at))["uid"] for at in range(_RESULTS_PER_READ)]
+        found = store.read(_RESULTS, uids=uids)
+        yield from (record[0] for record in found)
+        if len(found) < len(uids):
+            return
 
 
 def retry_job(store: Store, job: str, local: bool, owner: str) -> bool:

@@ -13,8 +13,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
-from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.utils.extmath import randomized_svd
 
 from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.normalisation import unit_rows
@@ -49,6 +47,8 @@ def dense(features: Features, width: int = _WIDEST) -> Floats:
     if min(features.shape) <= width:
         small: Floats = features.toarray()
         return small
+    from sklearn.utils.extmath import randomized_svd
+
     left, lengths, _ = randomized_svd(features, width, random_state=0)
     return unit_rows(left * lengths)
 
@@ -123,6 +123,8 @@ class Communities:
         free[unnamed] = known[unnamed] <= 1
         class_of = np.where(free, np.arange(len(free)), -1)
         if novelty is not None and (joinable := free & centres.any(axis=1)).sum() > 1:
+            from sklearn.cluster import AgglomerativeClustering
+
             joining = AgglomerativeClustering(
                 None, metric="cosine", linkage="average", distance_threshold=1 - _ONE_CLASS_FROM
             )
@@ -135,6 +137,9 @@ class Communities:
         count = min(count, len(np.unique(points.round(3), axis=0)))
         if count < 2:
             return np.zeros(len(points), np.int64)
+        # A check for drift imports this module too, and is spared scikit-learn.
+        from sklearn.cluster import KMeans
+
         found = KMeans(count, n_init=starts, random_state=0).fit_predict(points)
         numbers: Ints = np.unique(found, return_inverse=True)[1]
         return numbers

@@ -36,6 +36,10 @@ class Cleaner:
         return cls(Cleaning.among(arrays))
 
     def read(self, text: str) -> str:
+        # The usual text is a short line of ASCII, and is spared the calls that would find that out.
+        is_line = len(text) <= LONG and text.isascii() and text.isprintable()
+        if is_line and not (self._recurring or "  " in text or _has_marks(text)):
+            return text.strip()
         return self.read_noting(text, set())
 
     def excerpt(self, text: str) -> str | None:
@@ -82,8 +86,11 @@ class Cleaner:
 
 def is_plain(text: str) -> bool:
     """Tell cheaply that a text is one short line, with no markup and no reply's header."""
-    marks = "<" in text or "&" in text or "wrote:" in text or "---" in text
-    return not marks and len(text.splitlines()) < 2 and not is_long(text)
+    return not _has_marks(text) and len(text.splitlines()) < 2 and not is_long(text)
+
+
+def _has_marks(text: str) -> bool:
+    return "<" in text or "&" in text or "wrote:" in text or "---" in text
 
 
 def is_long(text: str) -> bool:

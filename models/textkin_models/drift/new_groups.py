@@ -12,8 +12,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import rel_entr
-from scipy.stats import binom, rankdata
+from scipy.special import bdtrc, rel_entr
 
 from textkin_models.advice.communities import (
     SMALLEST_GROUP,
@@ -85,7 +84,7 @@ class Scan:
         for size, neighbours in enumerate(near.T, 1):
             counts += marks[neighbours]
             if size in sizes:
-                chances = binom.sf(np.arange(size + 1) - 1, size, self.in_batch.mean())
+                chances = bdtrc(np.arange(size + 1) - 1, size, self.in_batch.mean())
                 found.append(chances[counts[:, 0]])
                 by_chance = np.minimum(by_chance, chances[counts.max(axis=0)])
         least, best = np.min(found, axis=0), np.argmin(found, axis=0)
@@ -141,5 +140,8 @@ class Scan:
         """
         means = unit_rows(members(self.classes) @ self.labelled)
         own = (self.points @ self.labelled.T).max(axis=1) + (self.points @ means.T).max(axis=1)
-        ranks: Floats = rankdata((_KIN_SHARE - 1) * own - _KIN_SHARE * (self._walk @ own))
+        far = (_KIN_SHARE - 1) * own - _KIN_SHARE * (self._walk @ own)
+        # Ties share a rank. scipy.stats would do this too, but is slow to import.
+        _, places, ties = np.unique(far, return_inverse=True, return_counts=True)
+        ranks: Floats = (ties.cumsum() - (ties - 1) / 2)[places]
         return ranks / len(ranks)

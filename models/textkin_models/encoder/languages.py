@@ -72,7 +72,7 @@ class ReadLanguages:
     def _is_unread(self, body: str) -> bool:
         tokens = tokenize(body[:MAX_CHARACTERS])
         words = [token for token in tokens if token[0].isalpha() and "'" not in token]
-        familiar = sum(len(word) for word in words if word in self.familiar_words)
+        familiar = sum(map(len, filter(self.familiar_words.__contains__, words)))
         letters = "".join(words)
         if familiar >= _FAMILIAR_SHARE * len(letters) or len(letters.encode()) < _FEWEST_BYTES:
             return False

@@ -1,8 +1,9 @@
 """Turns a model's raw scores into predictions. It needs no store, so exported models share it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from textkin_models.evaluation.calibration import calibrated, with_junk
 from textkin_models.evaluation.multilabel import decide
 from textkin_models.evaluation.precision import Thresholds, thresholds_for
 from textkin_models.text.tokens import has_content
-from textkin_schema.arrays import Floats
+from textkin_schema.answers import Answers
+from textkin_schema.arrays import Floats, Ints
 from textkin_schema.examples import Scored, Text
 from textkin_schema.keys import normalise
 from textkin_schema.options.abstain import (
@@ -24,14 +26,10 @@ from textkin_schema.options.abstain import (
 )
 from textkin_schema.payloads import Question
 from textkin_schema.records.reports import Calibration, ClassifyReport
-from textkin_schema.rows import Prediction
 
 NO_LABEL = "no label passed its threshold"
 
 _UNREADABLE = "unreadable row"
-
-#: The fields of a prediction that the model fills in.
-_Answer = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,11 @@ class Answering:
     def text_of(self, question: Question) -> Text:
         return Text(self.read(question.text), question.attributes)
 
-    def readable(self, question: Question) -> Text:
-        """Return what is read of a question, which is nothing if its row has a fault."""
-        return Text("") if question.fault else self.text_of(question)
+    def readable(self, questions: Sequence[Question]) -> Iterator[Text]:
+        """Yield what is read of each question, which is nothing if its row has a fault."""
+        read = self.read
+        bodies = ["" if one.fault else read(one.text) for one in questions]
+        return Text.each(bodies, (one.attributes for one in questions))
 
     def needed(self, abstain: AbstainOptions) -> Thresholds | None:
         held_out = self.calibration.texts if self.calibration else 0
@@ -78,7 +78,7 @@ class Answering:
         at_least_one: bool,
         abstain: AbstainOptions,
     ) -> tuple[Floats, NDArray[np.bool_]]:
-        """Return the scores and the labels of `predictions` as arrays, which is far quicker.
+        """Return the scores and the labels that `answers` would give.
 
         The texts are as the model reads them.
         """
@@ -90,27 +90,37 @@ class Answering:
             scores[:-1], _, given[:-1], _ = self._given(score(asked), at_least_one, abstain, needed)
         return scores[rows], given[rows]
 
-    def predictions(
+    def answers(
         self,
         questions: Sequence[Question],
         score: Callable[[list[Text]], Scored],
         at_least_one: bool,
         abstain: AbstainOptions,
-    ) -> list[Prediction]:
+    ) -> Answers:
         """Answer each question. `score` is asked once for each distinct text that has content."""
-        needed, (asked, rows) = self.needed(abstain), _distinct(map(self.readable, questions))
-        reasons = [
-            None if row >= 0 else question.fault or NO_CONTENT
-            for question, row in zip(questions, rows, strict=True)
-        ]
-        answers = self._answers(score(asked), at_least_one, abstain, needed) if asked else []
-        return [
-            Prediction.model_validate(
-                {"id": question.id, "text": question.text}
-                | ({"labels": [], "scores": {}, "abstained": reason} if reason else answers[row])
+        needed, (asked, rows) = self.needed(abstain), _distinct(self.readable(questions))
+        # A text that is not scored takes the last row.
+        scores = np.full((len(asked) + 1, len(self.names)), np.nan)
+        given, novelty = np.zeros(scores.shape, bool), scores[:, 0].copy()
+        reasons, flags = np.full(len(scores), None), {}
+        if asked:
+            scored = score(asked)
+            scores[:-1], chosen, given[:-1], far = self._given(
+                scored, at_least_one, abstain, needed
             )
-            for question, row, reason in zip(questions, rows, reasons, strict=True)
-        ]
+            flags = {**scored.flags, NO_LABEL: ~chosen.any(axis=1)}
+            if scored.novelty is not None:
+                novelty[:-1], flags[FAR] = scored.novelty, far
+            reasons[:-1][chosen.any(axis=1) & ~given[:-1].any(axis=1)] = LOW_SCORE
+            reasons[:-1][far & abstain.abstain_far] = FAR
+        marks = np.zeros((len(scores), len(flags)), bool)
+        marks[:-1] = np.transpose(list(flags.values()))
+        abstained = reasons[rows].tolist()
+        for row in np.flatnonzero(rows < 0).tolist():
+            abstained[row] = questions[row].fault or NO_CONTENT
+        ids, texts = [one.id for one in questions], [one.text for one in questions]
+        arrays = scores[rows], given[rows], marks[rows], novelty[rows]
+        return Answers(ids, texts, abstained, self.names, list(flags), abstain.top, *arrays)
 
     def _given(
         self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, needed: Thresholds | None
@@ -122,55 +132,30 @@ class Answering:
         given = chosen & ~(far & abstain.abstain_far)[:, None]
         return scores, chosen, given & (scores >= (needed.by_class if needed else 0)), far
 
-    def _answers(
-        self, scored: Scored, at_least_one: bool, abstain: AbstainOptions, needed: Thresholds | None
-    ) -> list[_Answer]:
-        (_, flags, novelty), names = scored, self.names
-        scores, chosen, given, far = self._given(scored, at_least_one, abstain, needed)
-        flags = {**flags, NO_LABEL: chosen.sum(axis=1) == 0} | (
-            {} if novelty is None else {FAR: far}
-        )
-        withheld = (chosen.sum(axis=1) > 0) & (given.sum(axis=1) == 0)
-        ranks = np.argsort(-scores, axis=1, kind="stable").tolist()
-        answers: list[_Answer] = []
-        for row, (ranked, own, takes) in enumerate(
-            zip(ranks, scores.tolist(), given.tolist(), strict=True)
-        ):
-            reason = LOW_SCORE if withheld[row] else None
-            answers.append(
-                {
-                    "labels": [names[c] for c in ranked if takes[c]],
-                    "scores": {names[c]: own[c] for c in ranked},
-                    "abstained": FAR if far[row] and abstain.abstain_far else reason,
-                    "flags": [flag for flag, holds in flags.items() if holds[row]],
-                    "runners_up": [names[c] for c in ranked if not takes[c]][: abstain.top - 1],
-                    "novelty": None if novelty is None else novelty[row],
-                }
-            )
-        return answers
 
-
-def _distinct(texts: Iterable[Text]) -> tuple[list[Text], list[int]]:
+def _distinct(texts: Iterable[Text]) -> tuple[list[Text], Ints]:
     """Return the distinct texts that have content, and each text's row among them or -1."""
     row_of: dict[Text, int] = {}
     rows = [row_of.setdefault(one, len(row_of)) if has_content(one.body) else -1 for one in texts]
-    return list(row_of), rows
+    return list(row_of), np.array(rows, np.int64)
 
 
 def tally(
-    report: ClassifyReport, questions: Sequence[Question], answers: Sequence[Prediction]
+    report: ClassifyReport, questions: Sequence[Question], answers: Answers
 ) -> ClassifyReport:
     """Return a copy of the report that counts these answers alone."""
+
+    def counted(names: list[str], marks: NDArray[np.bool_]) -> dict[str, int]:
+        return {name: n for name, n in zip(names, marks.sum(axis=0).tolist(), strict=True) if n}
+
+    abstaining = compress(zip(questions, answers.abstained, strict=True), answers.abstained)
+    reasons = Counter(_UNREADABLE if asked.fault else reason for asked, reason in abstaining)
     counts = {
         "texts": len(answers),
-        "abstained": sum(answer.abstained is not None for answer in answers),
-        "reasons": Counter(
-            _UNREADABLE if question.fault else answer.abstained
-            for question, answer in zip(questions, answers, strict=True)
-            if answer.abstained
-        ),
-        "labels": Counter(name for answer in answers for name in answer.labels),
-        "flags": Counter(flag for answer in answers for flag in answer.flags),
+        "abstained": reasons.total(),
+        "reasons": reasons,
+        "labels": counted(answers.names, answers.given),
+        "flags": counted(answers.flag_names, answers.flags),
     }
     return ClassifyReport.model_validate(dict(report) | counts)
 

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from textkin_schema.arrays import Floats
+from textkin_schema.arrays import Floats, slices
 
 FEWEST_TO_JUDGE_BY = 10
 
 _QUANTILES = (np.arange(100) + 0.5) / 100
 # A blur of this many standard deviations keeps texts in order past the farthest labelled one.
 _BLUR = 0.1
+# So many values' gaps stay in the processor's cache.
+_VALUES_AT_ONCE = 512
 
 
 def percentiles_of(values: Floats) -> Floats:
@@ -17,6 +19,8 @@ def percentiles_of(values: Floats) -> Floats:
 
 
 def share_below(values: Floats, percentiles: Floats) -> Floats:
-    gaps = (values[:, None] - percentiles) / max(percentiles.std(), 0.1)
-    below: Floats = (1 + np.tanh(gaps / _BLUR / 2)).mean(axis=1) / 2
-    return below
+    below, spread = np.empty(len(values)), max(percentiles.std(), 0.1) * _BLUR * 2
+    for some in slices(len(values), _VALUES_AT_ONCE):
+        gaps = np.subtract.outer(values[some] / spread, percentiles / spread)
+        below[some] = np.tanh(gaps, out=gaps).mean(axis=1)
+    return (1 + below) / 2

@@ -1,10 +1,10 @@
 """The student of `--method fast`: a text's scores are a weighted sum over its words."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from scipy.sparse import csr_array, diags_array
 from textkin_models.evaluation.logits import as_scores
 from textkin_models.evaluation.percentiles import percentiles_of, share_below
 from textkin_models.fast import ridge
+from textkin_models.fast.lookup import Hashes, Table, grams_in, tokens_of
 from textkin_schema.arrays import Floats, Ints, pack_strings, unpack_strings
 from textkin_schema.examples import Scored
 from textkin_schema.options.abstain import NO_KNOWN_WORD
@@ -40,10 +41,10 @@ class Student:
     #: These are the percentiles of labelled texts' rarity, which is the mean weight of the words.
     rarities: Floats = field(default_factory=lambda: np.empty(0))
 
-    def score(self, texts: Sequence[Sequence[str]]) -> Scored:
-        """Score tokenised texts. A text is novel if its words are rare in the corpus."""
-        tokens, starts = list(chain.from_iterable(texts)), _starts(texts)
-        rows, weights = self._looked_up(tokens)
+    def score(self, texts: Sequence[str]) -> Scored:
+        """Score texts by their tokens. A text is novel if its words are rare in the corpus."""
+        tokens, starts = tokens_of(texts)
+        rows, weights = self._looked_up(hashes := tokens.hashes())
         known, owners = rows >= 0, np.repeat(np.arange(len(texts)), np.diff(starts))
         rarity = np.bincount(owners, weights, len(texts)) / np.maximum(np.diff(starts), 1)
         weights /= np.sqrt(np.bincount(owners, weights**2))[owners].astype(np.float32)
@@ -55,22 +56,22 @@ class Student:
             )
             return found
 
-        others: dict[str, int] = {}
-        places = [others.setdefault(tokens[at], len(others)) for at in np.flatnonzero(~known)]
-        spelt = spellings(others, self._gram_rows) @ self.gram_logits
+        _, firsts, places = np.unique(hashes[~known], return_index=True, return_inverse=True)
+        others = tokens.take(np.flatnonzero(~known)[firsts])
+        spelt = spellings(others, self._gram_table) @ self.gram_logits
         logits = summed(known, rows[known], self.word_logits) + self.bias
-        logits += summed(~known, np.array(places, np.int64), spelt)
+        logits += summed(~known, places, spelt)
         unknown = np.bincount(owners[known], minlength=len(texts)) == 0
         novelty = None
         if len(self.rarities):
             novelty = np.where(unknown, 1, share_below(rarity, self.rarities))
         return Scored(as_scores(logits, self.multi_label), {NO_KNOWN_WORD: unknown}, novelty)
 
-    def judging_by(self, labelled: Sequence[Sequence[str]]) -> Self:
+    def judging_by(self, labelled: Sequence[str]) -> Self:
         """Return the student with the rarities that these texts of the corpus would have if new."""
-        rarities = []
-        for tokens in filter(None, labelled):
-            weights = self._looked_up(tokens)[1].astype(np.float64)
+        (tokens, starts), rarities = tokens_of(labelled), []
+        every = self._looked_up(tokens.hashes())[1].astype(np.float64)
+        for weights in filter(len, np.split(every, starts[1:-1])):
             # A weight is a smoothed IDF, so this takes one text off each word's count.
             counts = np.maximum(np.exp(self._rarest - weights) - 1, 1)
             rarities.append(np.mean(self._rarest - np.log(counts)))
@@ -89,20 +90,22 @@ class Student:
         values["multi_label"] = bool(values["multi_label"].item())
         return cls(**values)
 
-    def _looked_up(self, tokens: Sequence[str]) -> tuple[Ints, Floats]:
+    def _looked_up(self, tokens: Hashes) -> tuple[Ints, Floats]:
         """Return each token's row, or -1 if it is unknown, and its weight."""
-        rows = np.fromiter(map(self._word_rows.get, tokens, repeat(-1)), np.int64, len(tokens))
-        weights = np.full(len(rows), self._rarest, np.float32)
-        weights[rows >= 0] = self.word_weights[rows[rows >= 0]]
-        return rows, weights
+        rows = self._word_table.rows(tokens)
+        return rows, self._weights_and_rarest[rows]
 
     @cached_property
-    def _word_rows(self) -> dict[str, int]:
-        return {word: row for row, word in enumerate(self.words)}
+    def _word_table(self) -> Table:
+        return Table(self.words)
 
     @cached_property
-    def _gram_rows(self) -> dict[str, int]:
-        return {gram: row for row, gram in enumerate(self.grams)}
+    def _gram_table(self) -> Table:
+        return Table(self.grams)
+
+    @cached_property
+    def _weights_and_rarest(self) -> Floats:
+        return np.append(self.word_weights, self._rarest).astype(np.float32)
 
     @cached_property
     def _rarest(self) -> float:
@@ -114,19 +117,14 @@ def grams_of(word: str) -> list[str]:
     return [marked[at : at + n] for n in _GRAM_LENGTHS for at in range(len(marked) - n + 1)]
 
 
-def spellings(words: Iterable[str], gram_rows: Mapping[str, int]) -> csr_array:
+def spellings(words: Sequence[bytes], known: Table) -> csr_array:
     """Return each word's n-grams: [words, grams]. A row has length 1 if all are known."""
-    grams = list(map(grams_of, words))
-    starts = _starts(grams)
-    columns = np.fromiter(map(gram_rows.get, chain.from_iterable(grams), repeat(-1)), np.int64)
-    sizes, known = np.diff(starts), columns >= 0
-    values = np.repeat(sizes, sizes).astype(np.float32) ** -0.5
-    before = np.append(0, known.cumsum())[starts]
-    return csr_array((values[known], columns[known], before), (len(grams), len(gram_rows)))
-
-
-def _starts(lists: Sequence[Sequence[str]]) -> Ints:
-    return np.append(0, np.fromiter(map(len, lists), np.int64, len(lists)).cumsum())
+    grams, owners = grams_in(words, _GRAM_LENGTHS)
+    columns, sizes = known.rows(grams.hashes()), np.bincount(owners, minlength=len(words))
+    owners, columns = owners[columns >= 0], columns[columns >= 0]
+    starts = np.append(0, np.bincount(owners, minlength=len(words)).cumsum())
+    values = (sizes.astype(np.float32) ** -0.5)[owners]
+    return csr_array((values, columns, starts), (len(words), known.size))
 
 
 @dataclass(frozen=True)
@@ -158,7 +156,7 @@ class Distiller:
         shared = Counter(chain.from_iterable(set(grams_of(words[row])) for row in used.tolist()))
         ranked = sorted((-size, gram) for gram, size in shared.items() if size > 1)
         grams = [gram for _, gram in ranked[:_MOST_GRAMS]]
-        spelt = spellings(words, {gram: row for row, gram in enumerate(grams)})
+        spelt = spellings([word.encode() for word in words], Table(grams))
         return cls(list(words), meanings, weights, used, texts, grams, spelt)
 
     def fit(self, rows: Ints, scores: Floats, multi_label: bool) -> Student:

@@ -1,7 +1,7 @@
 """A trained student with its teacher: the student answers, and may pass doubtful texts on."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from textkin_models.fast.student import Student
 from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hin.graph import TextHin
 from textkin_models.learner import Inquiry, Reasons, Trained
-from textkin_models.text.tokens import tokenize
 from textkin_schema.arrays import Floats
 from textkin_schema.examples import Scored, Text
 from textkin_schema.options.hgat import ExpansionOptions, HgatRecipe
@@ -24,8 +23,10 @@ ASKED_THE_GRAPH = "answered by the graph model"
 class TrainedStudent:
     """A student with its teacher, which the cascade and the map still need."""
 
-    def __init__(self, student: Student, teacher: TrainedHgat) -> None:
-        self.student, self._teacher, self.graph = student, teacher, teacher.graph
+    def __init__(
+        self, student: Student, graph: TextHin, teacher: Callable[[], TrainedHgat]
+    ) -> None:
+        self.student, self.graph, self._load_teacher = student, graph, teacher
 
     def score(
         self,
@@ -34,7 +35,7 @@ class TrainedStudent:
         stored: bool = False,
         edited: Text | None = None,
     ) -> Scored:
-        scores, flags, novelty = self.student.score([tokenize(text.body) for text in texts])
+        scores, flags, novelty = self.student.score([text.body for text in texts])
         sureness = scores.max(axis=1)
         if self.student.multi_label:
             sureness = np.maximum(scores, 1 - scores).min(axis=1)
@@ -67,6 +68,11 @@ class TrainedStudent:
         return self._teacher.to_arrays() | self.student.to_arrays()
 
     @cached_property
+    def _teacher(self) -> TrainedHgat:
+        """Most answers need no teacher, and are spared its graph and the import of torch."""
+        return self._load_teacher()
+
+    @cached_property
     def _word_nodes(self) -> dict[str, str]:
         graph = self.graph
         if "Word" not in graph.first:
@@ -79,5 +85,7 @@ def load_model(
     graph: TextHin, info: ModelInfo, recipe: HgatRecipe, arrays: Mapping[str, NDArray[Any]]
 ) -> Trained:
     """Load an HGAT, or its student if the recipe has one."""
-    model = TrainedHgat.load(graph, info, recipe, arrays)
-    return TrainedStudent(Student.from_arrays(arrays), model) if recipe.fit.student else model
+    load = partial(TrainedHgat.load, graph, info, recipe, arrays)
+    return (
+        TrainedStudent(Student.from_arrays(arrays), graph, load) if recipe.fit.student else load()
+    )

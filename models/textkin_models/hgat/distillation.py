@@ -50,8 +50,8 @@ class StudentLearner:
         student = self._distiller.fit(nodes, teacher.stored_scores(nodes), multi_label)
         if train.classes.any(axis=0).all():
             originals = np.unique(labelled_copies(train), return_index=True)[1][:_MOST_REFERENCES]
-            student = student.judging_by([tokenize(train.texts[row].body) for row in originals])
-        return TrainedStudent(student, teacher)
+            student = student.judging_by([train.texts[row].body for row in originals])
+        return TrainedStudent(student, teacher.graph, lambda: teacher)
 
     def blanked(self, lacking: Mapping[str, Sequence[Text]]) -> Self:
         return replace(self, teachers=cast(LinksColumns, self.teachers).blanked(lacking))

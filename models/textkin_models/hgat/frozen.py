@@ -11,7 +11,6 @@ from textkin_models.hgat.model import TrainedHgat
 from textkin_models.hin.frozen import FrozenHin, frozen_blobs, upload_blob
 from textkin_models.learner import Trained
 from textkin_models.resources import Resources
-from textkin_models.text.tokens import tokenize
 from textkin_schema.examples import Scored, Text
 from textkin_schema.options.hgat import HgatRecipe
 from textkin_schema.records.reports import ModelInfo
@@ -51,7 +50,7 @@ class _LoneStudent:
         stored: bool = False,
         edited: Text | None = None,
     ) -> Scored:
-        return self.student.score([tokenize(text.body) for text in texts])
+        return self.student.score([text.body for text in texts])
 
     def warm_ups(self) -> list[Callable[[], object]]:
         return []

@@ -27,6 +27,8 @@ _TOKEN = regex.compile(
 )
 # The standard library is the quicker at so simple a pattern.
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+(?:'[a-z0-9]+)*")
+# Where there is no apostrophe, splitting is quicker still. This keeps only letters and digits.
+_ASCII_FOLDING = bytes(ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))) * 2
 _LETTER_WITH_MARKS = regex.compile(r"\P{M}\p{M}*")
 _HAN = regex.compile(r"\p{Han}")
 # Soft hyphens, variation selectors and the like change how a word is drawn, not which word it is.
@@ -81,8 +83,12 @@ def tokenize(text: str) -> list[str]:
     Scripts that are written without spaces give overlapping pairs of letters instead of words.
     """
     if text.isascii():
-        tokens = _ASCII_TOKEN.findall(text.lower())
-        if len(text) <= MAX_TOKEN_LENGTH:
+        if "'" in text:
+            tokens = _ASCII_TOKEN.findall(text.lower())
+        else:
+            tokens = text.encode().translate(_ASCII_FOLDING).decode().split()
+        # Each of the other tokens takes up two characters at least.
+        if len(text) - 2 * (len(tokens) - 1) <= MAX_TOKEN_LENGTH:
             return tokens
     else:
         tokens = []
@@ -94,6 +100,13 @@ def tokenize(text: str) -> list[str]:
     if max(map(len, tokens), default=0) > MAX_TOKEN_LENGTH:
         return [token[:MAX_TOKEN_LENGTH] for token in tokens]
     return tokens
+
+
+def spaced_tokens(text: str) -> bytes:
+    """Return the tokens in UTF-8, with one or more spaces between them. Long ones may be uncut."""
+    if text.isascii() and "'" not in text:
+        return text.encode().translate(_ASCII_FOLDING)
+    return " ".join(tokenize(text)).encode()
 
 
 def token_spans(text: str) -> Iterator[tuple[str, int, int]]:

@@ -15,7 +15,6 @@ from textkin_graphstore.explore import paging
 from textkin_graphstore.model import overview
 from textkin_graphstore.model.trained import write_predictions
 from textkin_schema.records.overview import TextFilter
-from textkin_schema.rows import Prediction
 
 NAMES = list(SUBJECTS)
 FILTERS = {
@@ -37,12 +36,10 @@ def answered(store, count):
     for record in records[:-5]:
         labels = chance.sample(NAMES, chance.choice([1, 1, 1, 2]))
         scores = {name: chance.choice([0.2, 0.5, 0.5, 0.9, chance.random()]) for name in labels}
-        answers.append(
-            Prediction(id=record["id"], text=record["text"], labels=labels, scores=scores)
-        )
+        answers.append((record["id"], record["text"], scores))
     project = new_project(records)
     write_predictions(store, project.name, 1, answers)
-    return project, {answer.id: answer.scores for answer in answers}
+    return project, {text_id: scores for text_id, _, scores in answers}
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from textkin_models.text.vocabulary import Vocabulary
 
 WORDS = ["payment", "payments", "refund", "parcel", "parcels", "courier", "the", "invoice"]
 TEXTS = [[a, "the", b] for group in (WORDS[:3], WORDS[3:6]) for a in group for b in group]
+BODIES = list(map(" ".join, TEXTS))
 SCORES = np.repeat([[0.9, 0.1], [0.1, 0.9]], 9, axis=0).astype(np.float32)
 # No text has "invoice", but it means what "payment" and "refund" do.
 MEANINGS = np.array([[1], [1], [1], [-1], [-1], [-1], [0], [1]], np.float32)
@@ -25,16 +26,16 @@ texts = st.lists(st.lists(st.sampled_from([*WORDS, "payer", "x", "🙂"]), max_s
 
 
 def test_it_is_as_sure_as_its_teacher():
-    assert STUDENT.score(TEXTS)[0] == pytest.approx(SCORES, abs=0.04)
+    assert STUDENT.score(BODIES)[0] == pytest.approx(SCORES, abs=0.04)
 
 
 def test_several_labels_need_not_sum_to_one():
     scores = np.column_stack([SCORES[:, 0], np.full(18, 0.8, np.float32)])
-    assert distilled(scores, True).score(TEXTS)[0] == pytest.approx(scores, abs=0.05)
+    assert distilled(scores, True).score(BODIES)[0] == pytest.approx(scores, abs=0.05)
 
 
 def test_spelling_and_meaning_speak_for_words_that_no_text_has():
-    scores, flags, _ = STUDENT.score([["invoice"], ["prepayment"], ["parcelled"]])
+    scores, flags, _ = STUDENT.score(["invoice", "prepayment", "parcelled"])
     unknown = flags["no known word"]
     assert scores.argmax(axis=1).tolist() == [0, 0, 1] and scores.max(axis=1).min() > 0.53
     assert unknown.tolist() == [False, True, True]
@@ -59,7 +60,7 @@ def test_a_batch_gets_what_the_formula_gives_each_text_alone(batch):
     own, expected = STUDENT.word_logits, np.empty((len(batch), 2))
     for row, tokens in enumerate(batch):
         expected[row] = plainly(tokens)
-    assert student.score(batch)[0] == pytest.approx(expected, abs=1e-5)
+    assert student.score(list(map(" ".join, batch)))[0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_an_encoder_is_taught_the_labels_and_the_surer_half_of_each_class():

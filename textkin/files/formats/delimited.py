@@ -15,7 +15,7 @@ from textkin.files.guess.ragged import RowPattern
 from textkin.files.raw.records import NO_DELIMITER, Record, Records, read_records
 from textkin.files.read.grid import GridTable, grid_table, sample_without_header
 from textkin.files.read.table import ReadRequest, Table
-from textkin.files.write.contents import Contents, Sink
+from textkin.files.write.contents import Contents, Sink, with_comma, with_point
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,7 @@ def _is_rule(cells: list[str]) -> bool:
 def write(contents: Contents, sink: Sink) -> None:
     style = _style_for(sink.format, contents.table)
     # Where spreadsheets write semicolons, 0.9125 would be 9,125.
-    header, rows = contents.cells("," if style.delimiter == ";" else ".")
+    header, rows = contents.cells(with_comma if style.delimiter == ";" else with_point)
     sink.write_lines(_table_lines(header, rows, style), style.encoding, style.mark_if_needed)
 
 
@@ -100,10 +100,18 @@ def _table_lines(
         yield f"sep={style.delimiter}{style.line_end}"
     # A TSV file may or may not be quoted. One row with every cell enclosed shows that it is.
     in_doubt = style.quoted and style.delimiter not in ",;"
+    delimiter, line_end = style.delimiter, style.line_end
+    # This finds a quote, a line end, or a cell that may start as a formula does.
+    needs_care = re.compile(rf"""["\r\n{delimiter}](?:(?<![{delimiter}])|['\s=+@-])""").search
     for cells in chain([header], rows):
+        # This loop sets the speed of writing, so the usual row is checked as a whole.
+        line = delimiter.join(cells)
+        if line.count(delimiter) < len(cells) and not needs_care(delimiter + line):
+            yield line + line_end
+            continue
         enclose = in_doubt and any('"' in cell for cell in cells)
         in_doubt = in_doubt and not enclose
-        yield style.delimiter.join([spell(cell, enclose) for cell in cells]) + style.line_end
+        yield delimiter.join([spell(cell, enclose) for cell in cells]) + line_end
 
 
 def _style_for(format_: str, table: Table | None) -> _Style:

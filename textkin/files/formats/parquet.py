@@ -169,7 +169,7 @@ def _write_back(labelled: LabelledTable, table: ParquetTable, sink: Sink) -> Non
     added = [(name, _TYPES[kind]) for name, kind in labelled.answers.kinds.items()]
     kept = [at for at, name in enumerate(table.schema.names) if not labelled.answers.replace(name)]
     schema = pyarrow.schema([*map(table.schema.field, kept), *added], table.schema.metadata)
-    answers = (labelled.values(answer) for _, answer in labelled.answered)
+    answers = (answer for _, answer in labelled.valued())
 
     def batches() -> Iterator[list[Any]]:
         for batch in table.batches():

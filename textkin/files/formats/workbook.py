@@ -31,7 +31,7 @@ from textkin.files.raw.input_file import InputFile
 from textkin.files.raw.records import Record, is_empty, spool_records
 from textkin.files.read.grid import GridTable, table_of_rows
 from textkin.files.read.table import ReadRequest
-from textkin.files.write.contents import Contents, Sink
+from textkin.files.write.contents import Contents, Sink, for_sheet
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.rows import Layout, ReadOptions
 
@@ -236,7 +236,9 @@ def _reporting_damage(name: str) -> Iterator[None]:
 def write(contents: Contents, sink: Sink) -> None:
     with sink.open() as file:
         _write_sheet(
-            file, *contents.cells(), contents.table.layout.sheet if contents.table else None
+            file,
+            *contents.cells(for_sheet),
+            contents.table.layout.sheet if contents.table else None,
         )
 
 

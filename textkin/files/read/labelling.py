@@ -236,10 +236,12 @@ class Labelling:
             if not self.is_plain:
                 values = (vote.value for row in self.values() for vote in self._said(row))
             for value in values:
-                if not (isinstance(value, str) and value in cells):
-                    if len(cells) + len(listed) > _DISTINCT_CELLS:
-                        break
-                    value = structure_in(value)
+                if isinstance(value, str) and value in cells:
+                    cells[value] += 1
+                    continue
+                if len(cells) + len(listed) > _DISTINCT_CELLS:
+                    break
+                value = structure_in(value)
                 if value and isinstance(value, list | dict):
                     listed.update(listed_labels(value) or ())
                 else:

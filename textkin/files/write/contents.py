@@ -19,6 +19,7 @@ from textkin.files.visible import visible
 T = TypeVar("T")
 Kind = Literal["text", "number", "list"]
 Value = str | float | list[str] | None
+Spelling = Callable[[float], str]
 
 STANDARD_OUTPUT = "-"
 
@@ -33,8 +34,8 @@ class Contents(Protocol):
     def records(self) -> Iterable[Mapping[str, object]]:
         """Return each row as a JSON object."""
 
-    def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterable[Sequence[str]]]:
-        """Return a header, and each row as strings."""
+    def cells(self, number: Spelling) -> tuple[list[str], Iterable[Sequence[str]]]:
+        """Return a header, and each row as strings. `number` spells the scores."""
 
     def typed(self) -> tuple[dict[str, Kind], Iterable[Sequence[object]]]:
         """Return the kind of each column, and each row as values of those kinds."""
@@ -55,18 +56,30 @@ class Listing(Generic[T]):
     def records(self) -> Iterator[Mapping[str, object]]:
         return map(self.record_of, self.items)
 
-    def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterator[list[str]]]:
+    def cells(self, number: Spelling) -> tuple[list[str], Iterator[list[str]]]:
         rows = map(self.values_of, self.items)
-        cells = ([cell_of(value, decimal_mark, self.fragile) for value in row] for row in rows)
+        cells = ([cell_of(value, number, self.fragile) for value in row] for row in rows)
         return list(self.kinds), cells
 
     def typed(self) -> tuple[dict[str, Kind], Iterator[Sequence[Value]]]:
         return self.kinds, map(self.values_of, self.items)
 
 
-def cell_of(value: Value, decimal_mark: str, fragile: Set[str] = frozenset()) -> str:
+#: A score is shown to four places.
+with_point: Spelling = "{:.4f}".format
+
+
+def with_comma(score: float) -> str:
+    return with_point(score).replace(".", ",")
+
+
+def for_sheet(score: float) -> str:
+    return SheetCell.of(with_point(score), round(score, 4), "0.0000")
+
+
+def cell_of(value: Value, number: Spelling, fragile: Set[str] = frozenset()) -> str:
     if isinstance(value, float):
-        return SheetCell.of(f"{value:.4f}".replace(".", decimal_mark), round(value, 4), "0.0000")
+        return number(value)
     return join_labels(value, LABEL_SEPARATOR, fragile) if isinstance(value, list) else value or ""
 
 
@@ -127,7 +140,7 @@ def _harmless(line: str) -> str:
 
 def _encode(lines: Iterable[str], encoding: str, stream: IO[bytes] | gzip.GzipFile) -> bool:
     """Write the lines, and say whether they were all ASCII."""
-    encode = codecs.getincrementalencoder(encoding)().encode
+    encode = str.encode if encoding == "utf-8" else codecs.getincrementalencoder(encoding)().encode
     all_ascii = True
     for line in lines:
         if not line.isascii():

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
+from typing import Any
 
 from textkin.files.cells import (
     LABEL_SEPARATOR,
@@ -25,7 +26,8 @@ from textkin.files.guess.columns import distinct_names
 from textkin.files.guess.spelling import fragile_labels, needs_judging
 from textkin.files.read.grid import GridTable
 from textkin.files.read.table import Table
-from textkin.files.write.contents import Kind, Value, cell_of
+from textkin.files.write.contents import Kind, Spelling, Value
+from textkin_schema.answers import Answers, AnswerStream, one_by_one, sureness_of
 from textkin_schema.options.abstain import NO_ABSTAINING, AbstainOptions
 from textkin_schema.rows import Prediction, Row
 from textkin_schema.scope import MAIN
@@ -33,8 +35,7 @@ from textkin_schema.scope import MAIN
 # Excel shows a longer number with an exponent, and rounds it past 15 digits.
 _MAX_DIGITS = 11
 
-#: These are a row's predictions, one for each target.
-Answers = Sequence[Prediction]
+_Source = tuple[Row, Sequence[object]]
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,26 @@ class AnswerColumns:
         named = self._kinds.items()
         return {added_name(target, name): kind for target in self.targets for name, kind in named}
 
-    def values(self, *predictions: Prediction, separator: str = LABEL_SEPARATOR) -> list[Value]:
-        """Return the values of a prediction for each target."""
-        return [value for one in predictions for value in self._values(one, separator)]
+    def values(self, prediction: Prediction, separator: str = LABEL_SEPARATOR) -> list[Value]:
+        """Return the values of one target's columns."""
+        values: list[Value] = [
+            join_labels(prediction.labels, separator) or None,
+            sureness_of(prediction),
+        ]
+        for name in prediction.runners_up[: self.options.top - 1]:
+            values += [join_labels([name], separator), prediction.scores[name]]
+        values += [None] * (2 * self.options.top - len(values))
+        return [*values, prediction.abstained][: len(self._kinds)]
+
+    def columns(self, some: Answers | Prediction, separator: str) -> list[Sequence[Value]]:
+        """Return the same values for a batch, column by column."""
+        if isinstance(some, Prediction) or self.options.top > 1:
+            rows = (self.values(one, separator) for one in one_by_one([some]))
+            return list(zip(*rows, strict=True))
+        joined = cache(lambda labels: join_labels(labels, separator) or None)
+        labels = list(map(joined, map(tuple, some.labels())))
+        columns: list[Sequence[Value]] = [labels, some.sureness(), some.abstained]
+        return columns[: len(self._kinds)]
 
     def replace(self, column: str) -> bool:
         """An earlier run may have added more columns, and its answers would pass for this one's."""
@@ -66,25 +84,6 @@ class AnswerColumns:
             kinds[PREDICTED_ABSTAINED] = "text"
         return kinds
 
-    def _values(self, prediction: Prediction, separator: str) -> list[Value]:
-        values: list[Value] = [
-            join_labels(prediction.labels, separator) or None,
-            score_of(prediction),
-        ]
-        for name in prediction.runners_up[: self.options.top - 1]:
-            values += [join_labels([name], separator), prediction.scores[name]]
-        values += [None] * (2 * self.options.top - len(values))
-        return [*values, prediction.abstained][: len(self._kinds)]
-
-
-def score_of(prediction: Prediction) -> float | None:
-    """Return one number to sort by: how sure the model is of the weakest part of its answer."""
-    if not prediction.scores:
-        return None
-    best = max(prediction.scores.values())
-    chosen = [prediction.scores[name] for name in prediction.labels if name in prediction.scores]
-    return min(chosen, default=best if prediction.abstained else 1 - best)
-
 
 @dataclass(frozen=True)
 class LabelledTable:
@@ -92,24 +91,49 @@ class LabelledTable:
 
     table: Table
     answers: AnswerColumns
-    answered: Iterable[tuple[tuple[Row, Sequence[object]], Answers]]
+    rows: Iterable[_Source]
+    #: Each target has a stream, with an answer for each row.
+    streams: Sequence[AnswerStream]
 
     def records(self) -> Iterator[dict[str, object]]:
-        return (self._record(*source, answer) for source, answer in self.answered)
+        first, *further = self.streams
+        answered = zip(self.rows, _records(first), *map(one_by_one, further), strict=True)
+        return (self._record(*source, *answers) for source, *answers in answered)
 
-    def cells(self, decimal_mark: str = ".") -> tuple[list[str], Iterator[list[str]]]:
-        def cells(row: Row, values: Sequence[object], answer: Answers) -> list[str]:
-            cells = self._own_cells(row, values)
-            if row.fault:
-                cells[self._places[added_name(self.answers.targets[0], PREDICTED_SCORE)]] = NOT_READ
-            else:
-                for at, value in zip(self._places.values(), self.values(answer), strict=True):
-                    cells[at] = cell_of(value, decimal_mark)
-            return cells
+    def valued(self, number: Spelling | None = None) -> Iterator[tuple[_Source, Sequence[Any]]]:
+        """Yield each row with its answers' values, or with their cells if `number` is given."""
+
+        def rows_of(some: Answers | Prediction) -> Iterator[tuple[Value, ...]]:
+            columns = self.answers.columns(some, self.table.labelling.separator)
+            spelt = (_cells_of(column, number) for column in columns) if number else columns
+            return zip(*spelt, strict=True)
+
+        each = [chain.from_iterable(map(rows_of, stream)) for stream in self.streams]
+        joined = each[0] if len(each) == 1 else (sum(row, ()) for row in zip(*each, strict=True))
+        return zip(self.rows, joined, strict=True)
+
+    def cells(self, number: Spelling) -> tuple[list[str], Iterator[Sequence[str]]]:
+        def rows() -> Iterator[Sequence[Any]]:
+            width = len(self.table.header)
+            appends = len(self._header) == width + len(self._places) and not self._stale
+            as_they_are = appends and isinstance(self.table, GridTable)
+            for (row, values), answer in self.valued(number):
+                # This loop sets the speed of writing, so the usual row takes no call.
+                if as_they_are and len(values) == width and not row.fault:
+                    yield *values, *answer
+                    continue
+                cells = self._own_cells(row, values)
+                if row.fault:
+                    score = added_name(self.answers.targets[0], PREDICTED_SCORE)
+                    cells[self._places[score]] = NOT_READ
+                else:
+                    for at, cell in zip(self._places.values(), answer, strict=True):
+                        cells[at] = cell
+                yield cells
 
         further = self.table.further_headers if isinstance(self.table, GridTable) else ()
         above = ([*row, *[""] * (len(self._header) - len(row))] for row in further)
-        return self._header, chain(above, (cells(*row, answer) for row, answer in self.answered))
+        return self._header, chain(above, rows())
 
     def typed(self) -> tuple[dict[str, Kind], Iterator[list[object]]]:
         names = distinct_names(self._header)
@@ -121,17 +145,14 @@ class LabelledTable:
         if any(row.fault for row in self.table.rows()):
             kinds[NOT_READ] = "text"
 
-        def typed(row: Row, values: Sequence[object], answer: Answers) -> list[object]:
+        def typed(row: Row, values: Sequence[object], answer: Sequence[Value]) -> list[object]:
             cells = self._own_cells(row, values)
             typed: list[object] = [cell or None for cell in cells[: len(names)]]
-            for at, value in zip(self._places.values(), self.values(answer), strict=True):
+            for at, value in zip(self._places.values(), answer, strict=True):
                 typed[at] = None if row.fault else value
             return [*typed, row.fault and as_cell([row.fault, *cells[len(names) :]])][: len(kinds)]
 
-        return kinds, (typed(*source, answer) for source, answer in self.answered)
-
-    def values(self, answer: Answers) -> list[Value]:
-        return self.answers.values(*answer, separator=self.table.labelling.separator)
+        return kinds, (typed(*source, answer) for source, answer in self.valued())
 
     @cached_property
     def _header(self) -> list[str]:
@@ -168,9 +189,15 @@ class LabelledTable:
             cells[at] = ""
         return cells + list(map(spell, values[own_width:])) if row.fault else cells
 
-    def _record(self, row: Row, values: Sequence[object], answer: Answers) -> dict[str, object]:
-        table, columns = self.table, self.table.columns
-        record = answer[0].model_dump()
+    def _record(
+        self, row: Row, values: Sequence[object], record: dict[str, Any], *further: Prediction
+    ) -> dict[str, object]:
+        """Add a row's own cells, and the further targets' answers, to its first answer's record."""
+        table, columns, added = self.table, self.table.columns, {}
+        if further or self.answers.targets[0] != MAIN:
+            each = Prediction.model_construct(**record), *further
+            said = (v for one in each for v in self.answers.values(one, table.labelling.separator))
+            added = dict(zip(self.answers.kinds, said, strict=True))
         if row.text is not None:
             record["text"] = row.text
         if row.fault:
@@ -193,8 +220,17 @@ class LabelledTable:
                 record[set_aside(names[at])] = value if exact else spell(value)
             elif at == 0 and columns.has_index:
                 record[table.header[0]] = value
-        added = zip(self.answers.kinds, self.values(answer), strict=True)
-        return record | {name: value for name, value in added if ":" in name}
+        return record | {name: value for name, value in added.items() if ":" in name}
+
+
+def _records(answers: AnswerStream) -> Iterator[dict[str, Any]]:
+    for some in answers:
+        yield from [some.model_dump()] if isinstance(some, Prediction) else some.records()
+
+
+def _cells_of(column: Sequence[Value], number: Spelling) -> list[str]:
+    """A column of answers holds no list, so `cell_of` need not be called for each value."""
+    return [number(v) if isinstance(v, float) else str(v or "") for v in column]
 
 
 def _as_sheet_cell(value: object) -> str:

@@ -1,7 +1,8 @@
 """Sets up the Celery application, and sends messages to it.
 
-A message only names a part. The job's record in Neo4j is the truth, so a message that is lost is
-sent again by a sweep, and one that comes twice finds its part taken.
+Each waiting part has a message, and a slot that gets one takes whichever part of that queue is due.
+The job's record in Neo4j is the truth, so a message that is lost is sent again by a sweep, and one
+that comes twice finds nothing left to take.
 """
 
 import logging

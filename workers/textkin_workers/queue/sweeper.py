@@ -2,7 +2,7 @@
 
 from textkin_graphstore.connection import Store
 from textkin_graphstore.work import parts
-from textkin_schema.jobs import QUEUES, STEP_TRAITS
+from textkin_schema.jobs import QUEUES, steps_of
 from textkin_workers.queue import broker
 from textkin_workers.runner.ownership import release_abandoned
 
@@ -19,8 +19,7 @@ def sweep(store: Store) -> None:
     release_abandoned(store)
     broker.send(settings, parts.release_expired(store))
     for queue in QUEUES:
-        steps = [step for step, traits in STEP_TRAITS.items() if traits.queue == queue]
         # A part that waits while its queue is empty has lost its message, as when Redis restarts.
-        waiting = parts.waiting_for_workers(store, steps, _PARTS_AT_ONCE)
+        waiting = parts.waiting_for_workers(store, steps_of(queue), _PARTS_AT_ONCE)
         if waiting and broker.is_empty(settings, queue):
             broker.send(settings, waiting)

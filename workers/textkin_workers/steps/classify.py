@@ -3,10 +3,11 @@
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import matching, texts
 from textkin_graphstore.model import trained
+from textkin_models.classifier import one_at_a_time
 from textkin_models.evaluation.answering import tally
+from textkin_schema.answers import Answers
 from textkin_schema.jobs import STEPS, TEXTS_PER_PART, Job, Outcome
-from textkin_schema.payloads import PREDICTIONS, QUESTIONS, TALLY, UIDS, Tally
-from textkin_schema.rows import Prediction
+from textkin_schema.payloads import QUESTIONS, TALLY, UIDS, Tally
 from textkin_workers.classifier import load_classifier
 from textkin_workers.steps.drift import add_sample, sampled_rows
 
@@ -27,29 +28,30 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
         questions = texts.questions(store, UIDS.load(payload), columns)
     else:
         questions = QUESTIONS.load(payload)
-    count, rows = len(questions), sampled_rows(job, len(questions))
+    count, rows = len(questions), sampled_rows(job, questions)
     if job.kind == "drift":
         questions, rows = [questions[row] for row in rows], list(range(len(rows)))
-    number, stored = classifier.info.number, job.kind not in ("classify", "drift")
-    predictions = classifier.answer(questions, job.options.answer, stored, job.options.caution)
+    stored, caution = job.kind not in ("classify", "drift"), job.options.caution
+    # The sample's features are those of the model's last batch, so no other part may come between.
+    with one_at_a_time:
+        answers = classifier.answers(questions, job.options.answer, stored, caution)
+        report = tally(classifier.report(caution), questions, answers)
+        counted = Tally(**dict(report) | {"texts": count})
+        if rows:
+            add_sample(counted, job, classifier, (questions, answers), rows)
     if stored:
-        trained.write_predictions(store, job.project, number, _by_handle(store, job, predictions))
-    report = tally(classifier.report(job.options.caution), questions, predictions)
-    counted = Tally(**dict(report) | {"texts": count})
-    if rows:
-        add_sample(counted, job, classifier, (questions, predictions), rows)
-    output = PREDICTIONS.dump(predictions) if job.hands_out_predictions else b""
+        given = zip(
+            _handles(store, job, answers), answers.texts, answers.given_scores(), strict=True
+        )
+        trained.write_predictions(store, job.project, classifier.info.number, given)
+    output = answers.to_json() if job.hands_out_predictions else b""
     return Outcome(TALLY.dump(counted), output=output)
 
 
-def _by_handle(store: Store, job: Job, predictions: list[Prediction]) -> list[Prediction]:
+def _handles(store: Store, job: Job, answers: Answers) -> list[str]:
     """A file's rows keep the file's ids, which the project may have given to other texts."""
     source = job.sent.source.number if job.sent and job.sent.source else job.options.source
     if not source:
-        return predictions
-    rows = [(one.id, one.text) for one in predictions]
-    handles = matching.handles(store, job.project, source, rows)
-    return [
-        one if handle == one.id else one.model_copy(update={"id": handle})
-        for one, handle in zip(predictions, handles, strict=True)
-    ]
+        return answers.ids
+    rows = list(zip(answers.ids, answers.texts, strict=True))
+    return matching.handles(store, job.project, source, rows)

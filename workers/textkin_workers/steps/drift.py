@@ -11,6 +11,7 @@ from textkin_graphstore.corpus import texts
 from textkin_graphstore.graph.graphs import graph_uid
 from textkin_graphstore.model import trained
 from textkin_graphstore.work.parts import step_results
+from textkin_models.advice.communities import SMALLEST_GROUP
 from textkin_models.classifier import Classifier
 from textkin_models.drift.baseline import (
     BASELINE_SAMPLE,
@@ -20,7 +21,9 @@ from textkin_models.drift.baseline import (
     Batch,
     is_student,
 )
+from textkin_models.drift.comparison import Comparison
 from textkin_models.labels import THIN
+from textkin_schema.answers import Answers
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.corpus import Listing
 from textkin_schema.errors import InputError
@@ -29,7 +32,6 @@ from textkin_schema.payloads import REPORT, TALLY, Question, Tally
 from textkin_schema.progress import report_progress
 from textkin_schema.records.groups import LARGE_BATCH
 from textkin_schema.records.reports import RunReport
-from textkin_schema.rows import Prediction
 from textkin_workers.classifier import load_classifier
 
 
@@ -52,9 +54,6 @@ def drift(store: Store, job: Job, payload: bytes) -> Outcome:
     else:
         batch = _sampled_by_parts(store, job)
     if batch and batch.texts >= fewest and batch.answers:
-        # Most classifications are small, and are spared scikit-learn's import.
-        from textkin_models.drift.comparison import Comparison
-
         report_progress("Looking for drift")
         found = Comparison(baseline_of(store, job), batch).drift()
         for group in () if asked_for else found.groups:
@@ -69,25 +68,28 @@ def drift(store: Store, job: Job, payload: bytes) -> Outcome:
     return Outcome(REPORT.dump(RunReport(drift=found)))
 
 
-def sampled_rows(job: Job, count: int) -> list[int]:
-    """Return the rows that one of the job's parts, of `count` texts, adds to the batch's sample."""
+def sampled_rows(job: Job, questions: Sequence[Question]) -> list[int]:
+    """Return the rows that one of the job's parts adds to the batch's sample."""
+    count = len(questions)
     is_small = job.kind != "drift" and job.parts == 1 and count < LARGE_BATCH
     if job.options.watch != "input" or is_small:
         return []
-    share = BATCH_SAMPLE / (job.parts * TEXTS_PER_PART)
-    return np.flatnonzero(np.random.default_rng(count).random(count) < share).tolist()
+    share = BATCH_SAMPLE / (job.rows or job.parts * TEXTS_PER_PART)
+    # With one seed for all parts, a file that repeats itself would give the same few texts.
+    seed = [count, *questions[-1].id.encode()]
+    return np.flatnonzero(np.random.default_rng(seed).random(count) < share).tolist()
 
 
 def add_sample(
     tally: Tally,
     job: Job,
     classifier: Classifier,
-    answered: tuple[Sequence[Question], Sequence[Prediction]],
+    answered: tuple[Sequence[Question], Answers],
     rows: Sequence[int],
 ) -> None:
     """Put these rows of the questions that have just been answered into a part's tally."""
     features = _features(job, classifier, answered[0], stored=False)
-    predictions = [answered[1][row] for row in rows]
+    predictions = answered[1].take(rows).predictions()
     batch = Batch.of(tally.texts, predictions, None if features is None else features[list(rows)])
     tally.drawn, tally.answers = batch.drawn, batch.answers
     if batch.features is not None:
@@ -107,10 +109,6 @@ def newer_texts(store: Store, job: Job, listing: Listing, fewest: int) -> Batch 
 
 
 def unlearnt_groups(store: Store, job: Job, listing: Listing) -> list[UnlearntGroup]:
-    # A classification imports this module, and is spared scikit-learn's import.
-    from textkin_models.advice.communities import SMALLEST_GROUP
-    from textkin_models.drift.comparison import Comparison
-
     batch = None if job.model is None else newer_texts(store, job, listing, SMALLEST_GROUP)
     if not (batch and batch.answers):
         return []
@@ -128,10 +126,10 @@ def unlearnt_groups(store: Store, job: Job, listing: Listing) -> list[UnlearntGr
 def baseline_of(store: Store, job: Job) -> Baseline:
     """Read the texts at training from the model's graph, so that every model has a baseline."""
     classifier, members = load_classifier(store, job.project, job.model), _members(store, job)
-    labels, info = texts.list_texts(store, job.project).labels, classifier.info
+    labels, info = texts.first_labels(store, job.project), classifier.info
     labelled = [text for text in members.tolist() if text in labels][:LABELLED_SAMPLE]
     columns = info.recipe.linked_columns
-    names = (labels[text][0] for text in labelled)
+    names = (labels[text] for text in labelled)
     return Baseline(
         classifier,
         texts.questions(store, members[:BASELINE_SAMPLE].tolist(), columns),
