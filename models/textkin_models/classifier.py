@@ -14,7 +14,7 @@ from textkin_models.cleaning.cleaner import Cleaner
 from textkin_models.deciding import WordRemoval
 from textkin_models.evaluation.answering import Answering
 from textkin_models.evaluation.calibration import calibrated
-from textkin_models.learner import Inquiry, Trained
+from textkin_models.learner import EncodesAhead, Inquiry, Trained
 from textkin_models.text.tokens import has_content
 from textkin_schema.answers import Answers, one_by_one
 from textkin_schema.arrays import Floats
@@ -30,8 +30,8 @@ from textkin_schema.records.explanation import Explanation
 from textkin_schema.records.reports import ClassifyReport, ModelInfo
 from textkin_schema.rows import Prediction
 
-#: One lock serves all models, since they share encoders and a digraph's remembered neighbours.
-one_at_a_time = threading.RLock()
+# One lock serves all models, since they share encoders and a digraph's remembered neighbours.
+_one_at_a_time = threading.RLock()
 
 
 class Classifier:
@@ -128,14 +128,14 @@ class Classifier:
         answer_edited = partial(self._answer_as_read, options, text)
         decided = WordRemoval(as_read, found.label, answer_edited).decided(question.text)
         effects = {one.word: one.effect for one in decided.words}
-        with one_at_a_time:
+        with _one_at_a_time:
             inquiry = Inquiry(text, column, self._names, effects_of, effects, options)
             reasons = self.model.explain(inquiry)
         return Explanation.model_validate(dict(found) | decided._asdict() | reasons._asdict())
 
     def embed(self, questions: Sequence[Question]) -> Floats:
         """Return the learnt vectors of one or more stored texts that have content."""
-        with one_at_a_time:
+        with _one_at_a_time:
             return self.model.embed(list(map(self._answering.text_of, questions)))
 
     def features(self, questions: Sequence[Question], stored: bool = False) -> Floats | None:
@@ -145,7 +145,7 @@ class Classifier:
         """
         texts = list(self._answering.readable(questions))
         read = list({text: None for text in texts if has_content(text.body)})
-        with one_at_a_time:
+        with _one_at_a_time:
             found = self.model.features(read, stored) if read else None
         if found is None:
             return None
@@ -154,7 +154,7 @@ class Classifier:
 
     def warm_up(self) -> bool:
         """Take one short step towards quicker answers. Return False if none was left."""
-        with one_at_a_time:
+        with _one_at_a_time:
             if task := next(self._warm_ups, None):
                 task()
             return task is not None
@@ -162,7 +162,9 @@ class Classifier:
     def _score(
         self, options: AnswerOptions, stored: bool, texts: list[Text], edited: Text | None = None
     ) -> Scored:
-        with one_at_a_time:
+        if edited is None and hasattr(self.model, "encode_ahead"):
+            cast(EncodesAhead, self.model).encode_ahead(texts, stored)
+        with _one_at_a_time:
             return self.model.score(texts, options, stored, edited)
 
     def _answer_as_read(

@@ -78,6 +78,12 @@ class Trained(Protocol):
         """Return all that is needed, beside the graph, to load the model again."""
 
 
+class EncodesAhead(Protocol):
+    """A model whose encoder can read the next texts while another thread has it score some."""
+
+    def encode_ahead(self, texts: Sequence[Text], stored: bool) -> None: ...
+
+
 class Learner(Protocol):
     """Trains any number of networks on one graph: a model, and one for each fold."""
 

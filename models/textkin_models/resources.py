@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from textkin_models.backends.interface import Backend
+from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.encoder.embedder import Embedder
+from textkin_models.encoder.precision import device_for
 from textkin_schema.records.encoder import EncoderRef
 from textkin_schema.settings import Settings
 
@@ -56,6 +58,12 @@ class Resources:
         from textkin_models.device import choose_device
 
         return TorchBackend(choose_device(self.settings.device))
+
+    @property
+    def inference_backend(self) -> Backend:
+        """With no gradients to take, a CPU does as well on numpy, and is spared torch's import."""
+        on_cpu = not self.given_backend and device_for(self.settings.device) == "cpu"
+        return NUMPY if on_cpu else self.backend
 
     @property
     def encoder(self) -> EncoderRef | None:

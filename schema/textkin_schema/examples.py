@@ -32,6 +32,8 @@ class Text(NamedTuple):
     @property
     def key(self) -> int:
         """Return a hash of the body and attributes. With no attributes, it is the body's digest."""
+        if not self.attributes:
+            return uid(self.body)
         pairs = sorted({(column, label_key(value)) for column, value in self.attributes})
         return uid(self.body, *(part for pair in pairs for part in pair))
 

@@ -16,7 +16,16 @@ from textkin_graphstore.connection import Store
 from textkin_graphstore.work import jobs, parts
 from textkin_schema.answers import AnswerStream, one_by_one
 from textkin_schema.errors import InputError, TextkinError
-from textkin_schema.jobs import STEP_TRAITS, STEPS, Job, JobOptions, Kind, PartName, Step
+from textkin_schema.jobs import (
+    STEP_TRAITS,
+    STEPS,
+    TEXTS_PER_PART,
+    Job,
+    JobOptions,
+    Kind,
+    PartName,
+    Step,
+)
 from textkin_schema.payloads import QUESTIONS, Question, answers_in
 from textkin_schema.progress import Progress, report_progress
 from textkin_schema.records.ingest import IngestReport
@@ -39,8 +48,8 @@ _TITLES: dict[Step | None, str] = {
     "classify": "Classifying",
 }
 _POLL_SECONDS = 0.3
-# A classification of more parts than this runs so many side by side, and then hands them out.
-_ROUND = 10
+# A classification of this many rows runs a round of parts side by side, and then hands them out.
+_ROWS_FOR_ROUNDS, _PARTS_PER_ROUND = 4000, 10
 
 
 @contextmanager
@@ -233,14 +242,26 @@ class OpenJob:
         return job
 
     def _advance(self, job: Job) -> None:
-        if not (self._runs_here and self._run_next()):
+        is_large = (job.rows or job.parts * TEXTS_PER_PART) >= _ROWS_FOR_ROUNDS and job.parts > 1
+        if self._runs_here and job.step == "classify" and is_large:
+            if not self._run_round():
+                self._pause(job)
+        elif not (self._runs_here and self._run_next()):
             self._pause(job)
         elif job.step and STEP_TRAITS[job.step].side_by_side and job.parts - job.parts_done > 2:
             # The first part has loaded what they all need.
             in_lanes(partial(self._run_next, job.step), self._look)
-        elif job.step == "classify" and job.parts > _ROUND:
-            begun = count(1)
-            in_lanes(lambda: next(begun) < _ROUND and self._run_next("classify"), self._look)
+
+    def _run_round(self) -> bool:
+        """Classify some parts side by side, and return whether there were any."""
+        tries, ran = count(), list[bool]()
+
+        def run_next() -> bool:
+            ran.append(found := next(tries) < _PARTS_PER_ROUND and self._run_next("classify"))
+            return found
+
+        in_lanes(run_next, self._look)
+        return any(ran)
 
     def _run_next(self, step: Step | None = None) -> bool:
         """Run a waiting part, of this step or of any, and return whether there was one."""

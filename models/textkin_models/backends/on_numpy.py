@@ -16,6 +16,7 @@ from textkin_models.backends.interface import Array, Backend, Edges
 from textkin_schema.arrays import Floats, Ints, slices
 
 _EDGES_AT_ONCE = 1 << 12
+_GROUP = 16
 # A container counts its host's cores, and each of an encoder's threads takes memory.
 _MOST_THREADS = 16
 _LAYER_NORM_EPSILON = 1e-5
@@ -33,7 +34,7 @@ class _EdgeList:
 
 
 class NumpyBackend(Backend):
-    """The backend of exported models."""
+    """The backend of exported models, and of stored ones on a CPU."""
 
     xp, out_of_memory, on_cpu = np, MemoryError, True
 
@@ -100,7 +101,15 @@ class NumpyBackend(Backend):
         return states
 
     def largest(self, values: Array, count: int) -> Ints:
-        return np.argpartition(values, -count, axis=1)[:, -count:]
+        (rows, width), groups = values.shape, values.shape[1] // _GROUP
+        if groups < 4 * count:
+            return np.argpartition(values, -count, axis=1)[:, -count:]
+        # The largest values are in the groups with the largest maxima, which are quick to find.
+        maxima = values[:, : groups * _GROUP].reshape(rows, _GROUP, groups).max(axis=1)
+        members = self.largest(maxima, count)[:, :, None] + groups * np.arange(_GROUP)
+        ungrouped = np.tile(np.arange(groups * _GROUP, width), (rows, 1))
+        near = np.hstack([members.reshape(rows, count * _GROUP), ungrouped])
+        return np.take_along_axis(near, self.largest(np.take_along_axis(values, near, 1), count), 1)
 
     def weighted_sum(self, edges: Edges, weights: Array, values: Array) -> Array:
         own = cast(_EdgeList, edges)

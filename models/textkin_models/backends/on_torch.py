@@ -14,7 +14,7 @@ from textkin_schema.arrays import Floats, Ints
 
 
 class TorchBackend(Backend):
-    """The backend of trainings and of stored models."""
+    """The backend of trainings, and of stored models on a GPU."""
 
     xp, out_of_memory = torch, torch.OutOfMemoryError
 

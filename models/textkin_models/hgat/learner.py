@@ -19,7 +19,7 @@ from textkin_models.hgat.typical import Typicality
 from textkin_models.hin.blanked import BlankedHin
 from textkin_models.hin.build import MemoryHin, build_hin
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.new_texts import place_texts
+from textkin_models.hin.new_texts import find_texts, place_texts
 from textkin_models.hin.novelty import NoveltyDetector
 from textkin_models.labels import Prompt
 from textkin_models.learner import Learner
@@ -53,7 +53,8 @@ class HgatLearner:
         # A dev file's vectors are kept, or each fold would encode it again.
         texts = [*train.texts, *(dev.texts if dev else [])]
         graph: Hin
-        graph, nodes, _, _ = place_texts(self.hin, texts, keep_vectors=True)
+        found = find_texts(self.hin, texts, keep_vectors=True)
+        graph, nodes, _, _ = place_texts(self.hin, texts, found)
         labelled, names = Labelled(nodes[: len(train)], train.classes), None
         watched = Labelled(nodes[len(train) :], dev.classes) if dev else None
         unlabelled = np.setdiff1d(np.arange(len(self.hin.nodes.digests)), nodes)

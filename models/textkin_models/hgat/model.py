@@ -1,7 +1,7 @@
 """A trained HGAT on its graph: it scores, embeds and explains texts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,7 @@ from textkin_models.hgat.expansion import Expansion
 from textkin_models.hgat.explain import HgatExplainer
 from textkin_models.hgat.word_smoothing import WordSmoothing
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.new_texts import Placed, place_texts
+from textkin_models.hin.new_texts import Placed, find_texts, place_texts
 from textkin_models.hin.novelty import NoveltyDetector, ReferenceDistances, uncentred
 from textkin_models.hin.subgraphs import JoinedHin
 from textkin_models.learner import Inquiry, Reasons
@@ -24,6 +24,8 @@ from textkin_schema.examples import Scored, Text
 from textkin_schema.options.hgat import ExpansionOptions, HgatRecipe
 from textkin_schema.records.reports import ModelInfo
 
+# Parts that run side by side each have a batch in hand, and one may have gone on to its next.
+_BATCHES_KEPT = 3
 _NODES_PER_WARM_UP, _MOST_NODES_WARMED = 500, 300_000
 # A fit to the graph's scores keeps a few arrays of texts times classes.
 _MOST_TEXTS_FITTED, _MOST_SCORES_FITTED = 200_000, 20_000_000
@@ -53,14 +55,19 @@ class TrainedHgat:
         self._words: WordSmoothing | None = None
         self._regression: Regression | None = None
         self._regression_share = 0.0
-        self._last: tuple[tuple[tuple[Text, ...], bool], Placed] | None = None
+        # Texts that are asked about twice running are not encoded again.
+        self._found = found = lru_cache(_BATCHES_KEPT)(partial(find_texts, graph))
+        self._placed: Callable[[tuple[Text, ...], bool], Placed] = lru_cache(_BATCHES_KEPT)(
+            lambda texts, stored: place_texts(graph, texts, found(texts, stored))
+        )
 
     @classmethod
     def load(
         cls, graph: TextHin, info: ModelInfo, recipe: HgatRecipe, arrays: Mapping[str, NDArray[Any]]
     ) -> Self:
         classes, several = len(info.labels), info.thresholds is not None
-        network = LoadedHgat(arrays, classes, recipe.network, graph.resources.backend, several)
+        backend = graph.resources.inference_backend
+        network = LoadedHgat(arrays, classes, recipe.network, backend, several)
         labelled = Labelled(arrays["labelled_nodes"], arrays["labelled_classes"])
         reference = ReferenceDistances(*(arrays[name] for name in ReferenceDistances._fields))
         novelty = NoveltyDetector(graph, graph.analyser.centre, labelled, reference)
@@ -107,6 +114,9 @@ class TrainedHgat:
         stood_for = nodes if own is None else np.where(new, own, nodes)
         smoothed = self._finished(graph, nodes, scores, stood_for)
         return Scored(smoothed, flags, self._novelty.novelty(graph, nodes))
+
+    def encode_ahead(self, texts: Sequence[Text], stored: bool) -> None:
+        self._found(tuple(texts), stored)
 
     def stored_scores(self, nodes: Ints) -> Floats:
         return self._finished(self.graph, nodes, self._scorer.stored(nodes), nodes)
@@ -200,9 +210,3 @@ class TrainedHgat:
         graph.expand(texts, 1)
         first = self.graph.first["Word"]
         return graph.edges(texts)[:, first : first + self.graph.info.nodes["Word"]]
-
-    def _placed(self, texts: tuple[Text, ...], stored: bool) -> Placed:
-        # A text that is asked about twice running is not encoded again.
-        if self._last is None or self._last[0] != (texts, stored):
-            self._last = (texts, stored), place_texts(self.graph, texts, keep_vectors=stored)
-        return self._last[1]

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from textkin_models.encoder.embedder import Vectors
 from textkin_models.hin.adjacency import normalise_rows, normalise_symmetric
 from textkin_models.hin.graph import TextHin
 from textkin_models.hin.kinds.kind import TextBatch
@@ -28,15 +29,35 @@ class Placed(NamedTuple):
     new_names: Sequence[str] = ()
 
 
+class Found(NamedTuple):
+    """Each text's node, or -1, and the vectors of those that have none if the graph has vectors."""
+
+    nodes: Ints
+    vectors: Vectors | None
+
+
+def find_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = False) -> Found:
+    """Look texts up, and encode those that are new. Another thread may be using the graph."""
+    nodes = graph.nodes.texts(np.array([text.key for text in texts], np.int64))
+    unseen, embedder = (
+        [texts[row].body for row in np.flatnonzero(nodes < 0)],
+        graph.resources.embedder,
+    )
+    if unseen and embedder and graph.context.dense:
+        return Found(nodes, embedder.vectors(unseen, keep_vectors))
+    return Found(nodes, None)
+
+
 def place_texts(
-    graph: TextHin, texts: Sequence[Text], keep_vectors: bool = False, instead_of: int = -1
+    graph: TextHin, texts: Sequence[Text], found: Found | None = None, instead_of: int = -1
 ) -> Placed:
     """Give each text a node, inductively: the graph itself is not changed.
 
     No new text has the node `instead_of` among its similar texts.
     """
     counts = graph.analyser.counts(text.body for text in texts)
-    nodes = graph.nodes.texts(np.array([text.key for text in texts], np.int64))
+    found = found or find_texts(graph, texts)
+    nodes = found.nodes.copy()
     known, new = np.flatnonzero(nodes >= 0), np.flatnonzero(nodes < 0)
     cut = np.zeros(len(texts), bool)
     cut[known] = graph.cut_short(nodes[known])
@@ -47,11 +68,11 @@ def place_texts(
     if not len(new):
         return Placed(graph, nodes, flags)
 
-    unseen, embedder = [texts[row] for row in new.tolist()], graph.resources.embedder
+    unseen = [texts[row] for row in new.tolist()]
     features: Features
-    if embedder and graph.context.dense:
-        vectors, cut[new] = embedder.vectors([text.body for text in unseen], keep_vectors)
-        features = graph.analyser.dense_features(vectors)
+    if found.vectors:
+        vectors, cut[new] = found.vectors
+        features = graph.analyser.dense_features(vectors.copy())
     else:
         features = graph.analyser.sparse_features(counts[new])
     nodes[new] = len(graph.type_of) + np.arange(len(new))

@@ -247,3 +247,9 @@ def test_a_long_text_is_read_whole_in_windows(sentence):
 
 def test_with_no_cleaning_only_white_space_changes():
     assert Cleaner().read(f"<p>{SAID}</p>\n\n{WROTE}") == f"<p>{SAID}</p> {WROTE}"
+
+
+@given(st.text("ab <>&-:\t\n\x1c") | st.just(" a " * 200))
+def test_the_short_cut_for_a_plain_line_reads_what_the_long_way_does(text):
+    for cleaner in (Cleaner(), Cleaner(Cleaning())):
+        assert cleaner.read(text) == cleaner.read_noting(text, set())

@@ -65,3 +65,12 @@ def test_the_index_of_a_format_1_graph_is_searched():
     search = HnswSearch(bytes(index.save()), threads=1)
     assert nearest(search, vectors, vectors, 15, np.arange(3)).nnz == 6
     assert nearest(search, vectors, vectors[:1], 15).indices.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("width", "count"), [(5, 5), (700, 10), (20_011, 16)])
+def test_numpy_finds_the_largest_values_of_each_row(width, count):
+    values = np.random.default_rng(0).normal(size=(6, width)).round(2)
+    values[0, -1] = values[1, :count] = 9
+    columns = NUMPY.largest(values, count)
+    assert all(len(set(row)) == count for row in columns.tolist())
+    assert (np.sort(np.take_along_axis(values, columns, 1)) == np.sort(values)[:, -count:]).all()

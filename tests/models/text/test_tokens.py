@@ -56,3 +56,8 @@ def test_ascii_is_split_alike_beside_other_scripts(text):
 def test_composed_and_decomposed_spellings_agree(text):
     composed, decomposed = (unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
     assert tokenize(composed) == tokenize(decomposed)
+
+
+@pytest.mark.parametrize("others", ["", " b", " b c d", " b's"])
+def test_a_token_just_past_the_limit_is_cut(others):
+    assert tokenize("x" * (MAX_TOKEN_LENGTH + 1) + others)[0] == "x" * MAX_TOKEN_LENGTH

@@ -1,15 +1,19 @@
 """The steps that classify."""
 
+import threading
+
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus import matching, texts
 from textkin_graphstore.model import trained
-from textkin_models.classifier import one_at_a_time
 from textkin_models.evaluation.answering import tally
 from textkin_schema.answers import Answers
 from textkin_schema.jobs import STEPS, TEXTS_PER_PART, Job, Outcome
 from textkin_schema.payloads import QUESTIONS, TALLY, UIDS, Tally
 from textkin_workers.classifier import load_classifier
 from textkin_workers.steps.drift import add_sample, sampled_rows
+
+# Parts that begin side by side load their model once.
+_loading = threading.Lock()
 
 
 def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
@@ -22,7 +26,8 @@ def list_stored(store: Store, job: Job, payload: bytes) -> Outcome:
 
 
 def classify(store: Store, job: Job, payload: bytes) -> Outcome:
-    classifier = load_classifier(store, job.project, job.model)
+    with _loading:
+        classifier = load_classifier(store, job.project, job.model)
     if "list" in STEPS[job.kind]:
         columns = classifier.info.recipe.linked_columns
         questions = texts.questions(store, UIDS.load(payload), columns)
@@ -32,13 +37,12 @@ def classify(store: Store, job: Job, payload: bytes) -> Outcome:
     if job.kind == "drift":
         questions, rows = [questions[row] for row in rows], list(range(len(rows)))
     stored, caution = job.kind not in ("classify", "drift"), job.options.caution
-    # The sample's features are those of the model's last batch, so no other part may come between.
-    with one_at_a_time:
-        answers = classifier.answers(questions, job.options.answer, stored, caution)
-        report = tally(classifier.report(caution), questions, answers)
-        counted = Tally(**dict(report) | {"texts": count})
-        if rows:
-            add_sample(counted, job, classifier, (questions, answers), rows)
+    answers = classifier.answers(questions, job.options.answer, stored, caution)
+    counted = Tally(
+        **dict(tally(classifier.report(caution), questions, answers)) | {"texts": count}
+    )
+    if rows:
+        add_sample(counted, job, classifier, (questions, answers), rows)
     if stored:
         given = zip(
             _handles(store, job, answers), answers.texts, answers.given_scores(), strict=True

@@ -112,7 +112,7 @@ class Entities(NodeKind):
         return 1 - _RELATED_WITHIN * spread_of(embedder.unit_vectors(_UNRELATED)) ** 2
 
     def _exact_search(self) -> ExactSearch:
-        return ExactSearch(self._space.vectors, self.context.resources.backend)
+        return ExactSearch(self._space.vectors, self.context.resources.inference_backend)
 
     def _vectors(self, entities: Sequence[Entity]) -> Floats:
         """Return the vectors by which entities are related."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_models.backends.on_numpy import NUMPY
 from textkin_models.hin.kinds.kind import NodeKind, Nodes, TextBatch
 from textkin_models.search.cells import CellSearch, cells_of
 from textkin_models.search.exact import ExactSearch
@@ -44,10 +43,9 @@ class Texts(NodeKind):
     @cached_property
     def _search(self) -> Search:
         context = self.context
-        stored, backend = context.text_features(), context.resources.backend
+        stored, backend = context.text_features(), context.resources.inference_backend
         if len(stored) <= self.options.exact_up_to:
-            # numpy's threads can be shared out among parts that run side by side.
-            return ExactSearch(stored, NUMPY if backend.on_cpu else backend)
+            return ExactSearch(stored, backend)
         if len(context.nodes.cells):
             return CellSearch(stored, context.nodes.cells)
         return HnswSearch(context.blob("index"), backend.threads)
