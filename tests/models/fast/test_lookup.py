@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -19,7 +21,7 @@ def strings(spans):
 def test_a_batch_has_the_tokens_of_its_texts(batch):
     tokens, starts = tokens_of(batch)
     found = strings(tokens)
-    assert [found[a:b] for a, b in zip(starts, starts[1:], strict=False)] == [*map(tokenize, batch)]
+    assert [found[a:b] for a, b in pairwise(starts)] == [*map(tokenize, batch)]
 
 
 @given(words)

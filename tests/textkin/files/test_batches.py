@@ -27,7 +27,9 @@ def answered(abstain, thresholds):
     def score(texts):
         chance = np.random.default_rng(0)
         scores = chance.random((len(texts), len(NAMES))).round(1)
-        return Scored(scores, {"odd": chance.random(len(texts)) < 0.3}, chance.random(len(texts)) + 0.1)
+        return Scored(
+            scores, {"odd": chance.random(len(texts)) < 0.3}, chance.random(len(texts)) + 0.1
+        )
 
     asked = [Question(str(n), t, "a fault" if "," in t else None) for n, t in enumerate(TEXTS)]
     answering = Answering(NAMES, None, thresholds, NO_CURVES)

@@ -99,7 +99,9 @@ def test_one_text_behind_a_batch_of_50_000_waits_for_one_part(
     team.start_worker()
 
     def started():
-        return re.findall(r"Starting part \d+ of the (\w+) step of job '(\w+)'", team.log.read_text())
+        return re.findall(
+            r"Starting part \d+ of the (\w+) step of job '(\w+)'", team.log.read_text()
+        )
 
     try:
         wait_until(lambda: ("classify", batch) in started())
@@ -118,7 +120,9 @@ def test_with_no_broker_a_servers_small_job_passes_its_batch(store, settings, tr
     monkeypatch.setattr(feeding, "TEXTS_PER_PART", 1)
     verbs, background = Verbs(store, trained), Background(settings)
     rows = [Row(line, "an old pear") for line in range(12)]
-    opened = [verbs.classify(some, ReadOptions(), None, resumable=False) for some in (rows, rows[:1])]
+    opened = [
+        verbs.classify(some, ReadOptions(), None, resumable=False) for some in (rows, rows[:1])
+    ]
     try:
         batch, one = map(background.take, opened)
         wait_until(lambda: stored_jobs.get_job(store, batch).state == "done")
