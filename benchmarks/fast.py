@@ -24,7 +24,7 @@ from textkin_models.hgat.distillation import StudentLearner
 from textkin_models.learner import Learner
 from textkin_models.text.language import ENGLISH_ENCODER
 
-_CASCADE, _ROWS = 0.6, (100_000, 1_000_000)
+_CASCADE, _ROWS, _TRIES = 0.6, (1_000_000, 100_000), 3
 _FIGURES = {
     "fastText": "fastText",
     "peer": "Encoder + LR",
@@ -77,41 +77,46 @@ def _fasttext(rows: list[Row]) -> Callable[[list[str]], list[str]]:
 
 
 def measure_speed(data: Path, results: Results) -> None:
-    """Time each model when it is already loaded, on a list of raw texts."""
-    from sentence_transformers import SentenceTransformer
-    from sklearn.linear_model import LogisticRegression
-
-    if f"fast rows {_ROWS[-1]}" in results:
+    """Time each model when it is loaded, and then the whole command with a stored student."""
+    if "fast peer speed" in results:
         return
     split, new = splits.few(splits.read_set(data, "agnews"), 0), speed.new_texts(data, "agnews")
     asked = [row["text"] for row in new]
     with empty_bench() as bench:
         records = splits.records(split.known, split.pool + split.new)
         splits.write_csv(bench.folder / "all.csv", records)
-        bench.textkin("run", "all.csv", "--method", "fast", "--no-evaluate")
+        training = ["--method", "fast", "--encoder", ENGLISH_ENCODER, "--no-evaluate"]
+        bench.textkin("run", "all.csv", *training)
         bench.textkin("models", "export", "model")
-        encode = partial(SentenceTransformer(ENGLISH_ENCODER).encode, normalize_embeddings=True)
-        vectors = encode([row["text"] for row in split.known])
-        head = LogisticRegression().fit(vectors, [row["label"] for row in split.known])
-        results["fast speed"] = {
-            "student": _rate(FastModel(bench.folder / "model").predict, asked, tries=5),
-            "fastText": _rate(_fasttext(split.known), asked, tries=5),
-            "peer": _rate(lambda some: head.predict(encode(some)), asked[:3000], tries=1),
+        results["fast loaded"] = {
+            "student": _rate(FastModel(bench.folder / "model").predict, asked),
+            "fastText": _rate(_fasttext(split.known), asked),
         }
         for count in _ROWS:
-            rows = (
-                {"id": n, "text": f"{t} {n}"} for n, t in enumerate(islice(cycle(asked), count))
+            texts = enumerate(islice(cycle(asked), count))
+            splits.write_csv(
+                bench.folder / "many.csv", ({"id": n, "text": f"{t} {n}"} for n, t in texts)
             )
-            splits.write_csv(bench.folder / "many.csv", rows)
-            results[f"fast rows {count}"] = bench.textkin(
-                "classify", "many.csv", "--exported", "model", "--out", "out.csv"
-            )
+            for key in (f"fast command {count} {n}" for n in range(_TRIES)):
+                if key not in results:
+                    results[key] = bench.textkin("classify", "many.csv", "--out", "out.csv")
+    results["fast peer speed"] = {"peer": _rate(_peer(split.known), asked[:500])}
 
 
-def _rate(predict: Callable[[list[str]], object], asked: list[str], tries: int) -> float:
+def _peer(known: list[Row]) -> Callable[[list[str]], object]:
+    from sentence_transformers import SentenceTransformer
+    from sklearn.linear_model import LogisticRegression
+
+    encode = partial(SentenceTransformer(ENGLISH_ENCODER).encode, normalize_embeddings=True)
+    vectors = encode([row["text"] for row in known])
+    head = LogisticRegression().fit(vectors, [row["label"] for row in known])
+    return lambda texts: head.predict(encode(texts))
+
+
+def _rate(predict: Callable[[list[str]], object], asked: list[str]) -> float:
     predict(asked[:100])
     times = []
-    for _ in range(tries):
+    for _ in range(_TRIES):
         began = time.perf_counter()
         predict(asked)
         times.append(time.perf_counter() - began)
@@ -124,12 +129,30 @@ def tables(results: Results) -> str:
         return [_FIGURES[figure], *map(spread, [*runs, runs.mean(axis=0)])]
 
     found = ["fast: new texts", markdown(["", *MAIN_SETS, "mean"], list(map(row, _FIGURES)))]
-    if f"fast rows {_ROWS[-1]}" in results:
-        rates = [[_FIGURES[name], f"{rate:,.0f}"] for name, rate in results["fast speed"].items()]
-        runs = {count: results[f"fast rows {count}"] for count in _ROWS}
-        rows = [[f"{n:,}", f"{r['seconds']:.0f} s", f"{r['gb']:.2f} GB"] for n, r in runs.items()]
+    if "fast peer speed" in results:
+        loaded = results["fast loaded"] | results["fast peer speed"]
+
+        def beside_fasttext(rate: float) -> list[str]:
+            return [f"{rate:,.0f}", f"{rate / loaded['fastText']:.3f}"]
+
+        def command(count: int) -> list[str]:
+            runs = [results[f"fast command {count} {n}"] for n in range(_TRIES)]
+            seconds, gb = (
+                float(np.median([run[key] for run in runs])) for key in ("seconds", "gb")
+            )
+            return [
+                f"{count:,}",
+                f"{seconds:.0f} s",
+                f"{gb:.2f} GB",
+                *beside_fasttext(count / seconds),
+            ]
+
+        rates = [[_FIGURES[name], *beside_fasttext(rate)] for name, rate in loaded.items()]
+        speed_columns = ["Texts a second", "Against fastText"]
         found += [
-            markdown(["", "Texts a second"], rates),
-            markdown(["Rows", "Time", "Memory"], rows),
+            markdown(["Loaded", *speed_columns], rates),
+            markdown(
+                ["Rows", "Time", "Peak memory", *speed_columns], [*map(command, sorted(_ROWS))]
+            ),
         ]
     return "\n\n".join(found)

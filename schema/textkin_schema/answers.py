@@ -17,7 +17,7 @@ from textkin_schema.rows import Prediction
 class _Packed(BaseModel):
     """The texts stay plain JSON, where `texts delete` looks for copies."""
 
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", cache_strings=False)
 
     ids: list[str]
     texts: list[str]

@@ -130,7 +130,11 @@ class Codec(Generic[T]):
 class _QuestionsCodec:
     """Pydantic takes several times as long over a named tuple as over a plain one."""
 
-    _plain = Codec(TypeAdapter(list[tuple[str, str, str | None, Attributes]]))
+    _plain = Codec(
+        TypeAdapter(
+            list[tuple[str, str, str | None, Attributes]], config=ConfigDict(cache_strings=False)
+        )
+    )
 
     def dump(self, questions: list[Any]) -> bytes:
         return self._plain.dump(questions)

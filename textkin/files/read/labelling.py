@@ -66,6 +66,15 @@ class Labelling:
             return self.options.label_separator
         return "," if self._numbers == "several" else LABEL_SEPARATOR
 
+    def separator_for(self, labels: Sequence[str]) -> str:
+        """Return a separator for these labels, with no pass over the table if any will do."""
+        is_moot = len(labels) < 2 and not any(
+            "," in one or LABEL_SEPARATOR in one for one in labels
+        )
+        return (
+            LABEL_SEPARATOR if is_moot and self.options.label_separator is None else self.separator
+        )
+
     @cached_property
     def _numbers(self) -> str:
         """Say whether a cell such as "1,3" is one label or several, or that this is unclear."""

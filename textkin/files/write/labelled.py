@@ -25,6 +25,7 @@ from textkin.files.cells import (
 from textkin.files.guess.columns import distinct_names
 from textkin.files.guess.spelling import fragile_labels, needs_judging
 from textkin.files.read.grid import GridTable
+from textkin.files.read.labelling import Labelling
 from textkin.files.read.table import Table
 from textkin.files.write.contents import Kind, Spelling, Value
 from textkin_schema.answers import Answers, AnswerStream, one_by_one, sureness_of
@@ -61,12 +62,12 @@ class AnswerColumns:
         values += [None] * (2 * self.options.top - len(values))
         return [*values, prediction.abstained][: len(self._kinds)]
 
-    def columns(self, some: Answers | Prediction, separator: str) -> list[Sequence[Value]]:
+    def columns(self, some: Answers | Prediction, labelling: Labelling) -> list[Sequence[Value]]:
         """Return the same values for a batch, column by column."""
         if isinstance(some, Prediction) or self.options.top > 1:
-            rows = (self.values(one, separator) for one in one_by_one([some]))
+            rows = (self.values(one, labelling.separator) for one in one_by_one([some]))
             return list(zip(*rows, strict=True))
-        joined = cache(lambda labels: join_labels(labels, separator) or None)
+        joined = cache(lambda labels: join_labels(labels, labelling.separator_for(labels)) or None)
         labels = list(map(joined, map(tuple, some.labels())))
         columns: list[Sequence[Value]] = [labels, some.sureness(), some.abstained]
         return columns[: len(self._kinds)]
@@ -104,7 +105,7 @@ class LabelledTable:
         """Yield each row with its answers' values, or with their cells if `number` is given."""
 
         def rows_of(some: Answers | Prediction) -> Iterator[tuple[Value, ...]]:
-            columns = self.answers.columns(some, self.table.labelling.separator)
+            columns = self.answers.columns(some, self.table.labelling)
             spelt = (_cells_of(column, number) for column in columns) if number else columns
             return zip(*spelt, strict=True)
 
