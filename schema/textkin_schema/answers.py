@@ -66,8 +66,9 @@ class Answers:
         return _or_none(np.where(self.given.any(axis=1), weakest, unlabelled))
 
     def take(self, rows: Sequence[int]) -> Self:
-        lists = {name: [getattr(self, name)[row] for row in rows] for name in _LISTS}
-        return replace(self, **lists, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+        taken = {name: getattr(self, name)[rows] for name in _ARRAYS}
+        taken |= {name: [getattr(self, name)[row] for row in rows] for name in _LISTS}
+        return replace(self, **taken)
 
     def predictions(self) -> list[Prediction]:
         return list(map(Prediction.model_validate, self.records()))
@@ -75,7 +76,8 @@ class Answers:
     def records(self) -> Iterator[dict[str, Any]]:
         """Yield the fields of each prediction."""
         order = np.argsort(-self.scores, axis=1, kind="stable")
-        ranked, given = (np.take_along_axis(a, order, 1) for a in (self.scores, self.given))
+        ranked = np.take_along_axis(self.scores, order, 1)
+        given = np.take_along_axis(self.given, order, 1)
         names, scored = np.array(self.names, object)[order], ~np.isnan(ranked)
         runs_up = scored & ~given & ((~given).cumsum(axis=1) < self.top)
         columns = {
@@ -100,7 +102,8 @@ class Answers:
     @classmethod
     def from_json(cls, data: bytes) -> Self:
         fields = dict(_Packed.model_validate_json(data))
-        return cls(**unpack_arrays(fields.pop("arrays")), **fields)
+        fields.update(unpack_arrays(fields.pop("arrays")))
+        return cls(**fields)
 
 
 _LISTS, _ARRAYS = ("ids", "texts", "abstained"), ("scores", "given", "flags", "novelty")

@@ -31,6 +31,7 @@ from textkin_schema.progress import Progress, report_progress
 from textkin_schema.records.ingest import IngestReport
 from textkin_schema.records.reports import RunReport
 from textkin_schema.rows import Prediction
+from textkin_workers.hgat.handover import release_hin
 from textkin_workers.runner.execution import run_part, run_step, run_watched
 from textkin_workers.runner.lanes import in_lanes
 from textkin_workers.runner.ownership import await_hold, owning, release_abandoned, this_process
@@ -261,6 +262,8 @@ class OpenJob:
             return found
 
         in_lanes(run_next, self._look)
+        # A lane has taken over any graph that this thread had kept.
+        release_hin()
         return any(ran)
 
     def _run_next(self, step: Step | None = None) -> bool:

@@ -1,6 +1,7 @@
 """Finds texts in a graph, and gives those that it lacks the edges that they would have had."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -39,10 +40,8 @@ class Found(NamedTuple):
 def find_texts(graph: TextHin, texts: Sequence[Text], keep_vectors: bool = False) -> Found:
     """Look texts up, and encode those that are new. Another thread may be using the graph."""
     nodes = graph.nodes.texts(np.array([text.key for text in texts], np.int64))
-    unseen, embedder = (
-        [texts[row].body for row in np.flatnonzero(nodes < 0)],
-        graph.resources.embedder,
-    )
+    unseen = [text.body for text in compress(texts, nodes < 0)]
+    embedder = graph.resources.embedder
     if unseen and embedder and graph.context.dense:
         return Found(nodes, embedder.vectors(unseen, keep_vectors))
     return Found(nodes, None)
