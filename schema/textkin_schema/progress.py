@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from threading import Event
 from typing import NamedTuple
 
 logger = logging.getLogger("textkin.progress")
@@ -23,6 +24,8 @@ class Progress(NamedTuple):
 
 
 _listener: ContextVar[Callable[[Progress], None] | None] = ContextVar("listener", default=None)
+#: Only the main thread feels a Ctrl-C. Long work in another ends once this event is set.
+interruption: ContextVar[Event | None] = ContextVar("interruption", default=None)
 
 
 def report_progress(stage: str, done: int = 0, total: int | None = None) -> None:

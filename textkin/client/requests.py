@@ -26,7 +26,7 @@ from textkin_schema.options.training import NO_ENCODER, TrainOptions
 from textkin_schema.payloads import LABELLED
 from textkin_schema.records.description import DATA_SETTINGS, Description
 from textkin_schema.rows import ReadOptions, Row
-from textkin_workers.encoding import pin_encoder
+from textkin_workers.encoding import in_named_precision, pin_encoder
 
 if TYPE_CHECKING:
     from textkin_models.entities.gazetteer import Gazetteer
@@ -109,6 +109,8 @@ class TrainRequest:
         if "encoder" in changes:
             name, local = changes["encoder"], self.has_encoder_folder
             changes["stored_encoder"] = pin_encoder(store, project, name) if local else None
+        elif last.stored_encoder:
+            changes["stored_encoder"] = in_named_precision(store, project, last.stored_encoder)
         now = last.model_copy(update=changes)
         unserved = set(now.entities) - {*last.entities, "none"}
         if now.entity_vectors and now.vectors_cut and unserved and "entity_vectors" not in changes:

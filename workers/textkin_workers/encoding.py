@@ -6,7 +6,7 @@ from pathlib import Path
 from textkin_graphstore.connection import Store
 from textkin_graphstore.corpus.caches import Annotations, Vectors, all_vectors
 from textkin_graphstore.graph import graphs
-from textkin_graphstore.model import uploads
+from textkin_graphstore.model import trained, uploads
 from textkin_graphstore.work.parts import step_results
 from textkin_models.encoder import files
 from textkin_models.encoder.embedder import Embedder
@@ -22,8 +22,24 @@ def pin_encoder(store: Store, project: str, name: str) -> EncoderRef:
     # A caller that only submits jobs imports this module, and seldom pins an encoder.
     from textkin_models.encoder.precision import with_precision
 
-    held = [vectors.encoder for vectors in all_vectors(store, project)]
+    # Vectors in a format that the project has left are still there, so the newest model goes first.
+    used = (model.encoder for model in reversed(trained.list_models(store, project)))
+    held = [member.identity for ref in used if ref for member in ref.members]
+    held += [vectors.encoder for vectors in all_vectors(store, project)]
     return store_encoder(store, project, with_precision(files.resolve(name), store.settings, held))
+
+
+def in_named_precision(store: Store, project: str, ref: EncoderRef) -> EncoderRef:
+    """Give a stored encoder the format that the settings name, if any. Its folder may be gone."""
+    if store.settings.precision in ("auto", ref.precision):
+        return ref
+    from textkin_models.encoder.precision import with_precision
+
+    packed = uploads.read_files(store, project, ref)
+    files.unpack(ref, packed, store.settings.cache)
+    if uploads.needs_files(store, project, changed := with_precision(ref, store.settings)):
+        uploads.write_files(store, project, changed, packed)
+    return changed
 
 
 def store_encoder(store: Store, project: str, ref: EncoderRef) -> EncoderRef:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from textkin_schema.arrays import Ints
+from textkin_schema.progress import interruption
 
 Rows = NDArray[np.intp]
 #: A list has an entry for each text. The rest, such as the prompt's length, is shared.
@@ -54,8 +55,11 @@ class BatchingEncoder(ABC):
     def _encode_tokenized(self, tokenized: Tokenized, cut: NDArray[np.bool_]) -> Encoded:
         lengths = np.array([len(ids) for ids in tokenized["input_ids"]])
         vectors = np.zeros((len(lengths), self.width), np.float32)
+        interrupted = interruption.get()
 
         def fill(rows: Rows) -> None:
+            if interrupted and interrupted.is_set():
+                raise KeyboardInterrupt
             vectors[rows] = self._encode_batch(tokenized, rows, int(lengths[rows[0]]))
 
         self._run(fill, self._plan(lengths), side_by_side=bool(lengths.sum() > _FEW_TOKENS))

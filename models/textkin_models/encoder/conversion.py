@@ -1,12 +1,14 @@
 """Has an encoder converted to ONNX, and keeps the result in the cache."""
 
 import logging
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 from textkin_models.encoder import files
 from textkin_models.encoder.blueprint import Blueprint
+from textkin_models.encoder.on_onnx import OnnxEncoder
 from textkin_schema.errors import TextkinError
 from textkin_schema.keys import uid
 from textkin_schema.progress import report_progress
@@ -22,30 +24,48 @@ _WHAT = "the converted encoder"
 
 def converted(ref: EncoderRef, source: Path, cache: Path) -> Path:
     """Return the folder of an encoder for `OnnxEncoder`, even if it takes a minute to make."""
-    return assembled(ref, source, cache) or _traced(ref, source, cache)
+    encoder = assembled(ref, source, cache)
+    return encoder.folder if encoder else _traced(ref, source, cache)
 
 
-def assembled(ref: EncoderRef, source: Path, cache: Path) -> Path | None:
-    """Return the folder of an encoder for `OnnxEncoder`, or None if making it would need torch."""
+def assembled(ref: EncoderRef, source: Path, cache: Path) -> OnnxEncoder | None:
+    """Load the converted encoder, or return None if converting it would need torch."""
     int8 = ref.precision == "int8"
-    if (folder := _folder(ref, cache, "int8" if int8 else "float32")).is_dir():
-        return folder
+    if encoder := _kept(folder := _folder(ref, cache, "int8" if int8 else "float32")):
+        return encoder
     if not (blueprint := Blueprint.of(source, ref.prefix)):
         return None
     from textkin_models.encoder.assembly import assemble
 
     try:
-        return files.fill_folder(folder, lambda to: assemble(source, blueprint, int8, to), _WHAT)
+        files.fill_folder(folder, lambda to: assemble(source, blueprint, int8, to), _WHAT)
     except TextkinError:
         raise
     # Each library has its own errors for a damaged file. Loading it into torch will explain them.
     except Exception:
         logger.debug("The encoder %s cannot be assembled.", ref.short_name, exc_info=True)
         return None
+    return _kept(folder)
+
+
+def _kept(folder: Path) -> OnnxEncoder | None:
+    """Load a conversion from the cache. A damaged one is deleted, so that it is made again."""
+    if not folder.is_dir():
+        return None
+    try:
+        return OnnxEncoder(folder)
+    # ONNX Runtime and tokenizers have no common base for their errors.
+    except Exception as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        if folder.is_dir():
+            raise TextkinError(
+                f"Cannot read {_WHAT} in {folder}. Delete it, or set TEXTKIN_CACHE elsewhere."
+            ) from error
+        return None
 
 
 def _traced(ref: EncoderRef, source: Path, cache: Path) -> Path:
-    if (folder := _folder(ref, cache, "traced")).is_dir():
+    if _kept(folder := _folder(ref, cache, "traced")):
         return folder
     report_progress(f"Converting {ref.short_name}")
 

@@ -43,6 +43,7 @@ class OnnxEncoder(BatchingEncoder):
     batch_tokens = 160
 
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._usage = usage = Usage.model_validate_json((folder / USAGE).read_bytes())
         super().__init__(usage.width, usage.max_tokens)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))

@@ -1,6 +1,7 @@
 """Builds an ONNX graph an operator at a time, with its matrix products in float32 or int8."""
 
 import math
+import shutil
 from pathlib import Path
 from typing import Any, Literal
 
@@ -92,6 +93,9 @@ class Graph:
             if math.prod(tensor.dims) > _MOST_INLINE:
                 set_external_data(tensor, f"{path.name}.data")
         onnx.save(model, path)
+        # onnx lets only their owner read the weights, though several users may share a cache.
+        for weights in path.parent.glob(f"{path.name}.data"):
+            shutil.copymode(path, weights)
 
     def _rotated(
         self, rows: Value, matrices: tuple[Floats, ...]

@@ -1,7 +1,7 @@
 """Settles the number format that a new model's encoder computes in. The model then keeps it."""
 
 import ctypes
-from collections.abc import Container
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,15 +23,17 @@ _ROUND_WELL = {
 }
 
 
-def with_precision(ref: EncoderRef, settings: Settings, held: Container[str] = ()) -> EncoderRef:
+def with_precision(ref: EncoderRef, settings: Settings, held: Iterable[str] = ()) -> EncoderRef:
     """Give the encoder the format that the settings name, or else the best for this machine.
 
     `held` has the identities of a project's vectors, which are worth more than a quicker format.
+    The first that is this encoder's decides.
     """
     if settings.precision != "auto":
         possible = settings.precision != "int8" or _can_be_assembled(ref, settings)
         return ref.in_precision(settings.precision if possible else "float32")
-    kept = (one for one in map(ref.in_precision, PRECISIONS) if one.identity in held)
+    formats = {one.identity: one for one in map(ref.in_precision, PRECISIONS)}
+    kept = (formats[identity] for identity in held if identity in formats)
     return next(kept, None) or ref.in_precision(_quickest(ref, settings.device))
 
 

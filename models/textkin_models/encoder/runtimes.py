@@ -5,11 +5,13 @@ from pathlib import Path
 from threading import Lock
 
 from textkin_models.encoder.batching import BatchingEncoder
+from textkin_models.encoder.blueprint import Blueprint
 from textkin_models.encoder.conversion import assembled
 from textkin_models.encoder.on_onnx import OnnxEncoder
 from textkin_models.encoder.precision import device_for
 from textkin_schema.errors import TextkinError
 from textkin_schema.records.encoder import EncoderRef
+from textkin_schema.scratch import scratch_folder
 from textkin_schema.settings import Settings
 
 _LOADING = Lock()
@@ -26,16 +28,27 @@ def loaded(ref: EncoderRef, folder: Path, settings: Settings) -> BatchingEncoder
 
 @lru_cache(_MOST_LOADED)
 def _loaded(ref: EncoderRef, folder: Path, cache: Path, device: str) -> BatchingEncoder:
-    try:
-        if device == "cpu" and (converted := assembled(ref, folder, cache)):
-            return OnnxEncoder(converted)
-    except TextkinError:
-        # The cache cannot be written to, which torch does not need.
-        if ref.precision == "int8":
-            raise
+    if device == "cpu" and (on_onnx := _on_onnx(ref, folder, cache)):
+        return on_onnx
     from textkin_models.encoder.encoder import Encoder
     from textkin_models.encoder.on_gpu import GpuEncoder
 
-    if device == "cpu":
-        return Encoder.load(folder, device, "float32", ref.prefix)
-    return GpuEncoder.load(folder, device, ref.precision, ref.prefix)
+    if device != "cpu":
+        return GpuEncoder.load(folder, device, ref.precision, ref.prefix)
+    # torch comes first, since it explains damaged files.
+    on_torch = Encoder.load(folder, device, "float32", ref.prefix)
+    if ref.precision == "int8" and Blueprint.of(folder, ref.prefix):
+        raise TextkinError(
+            f"Converting the encoder {ref.short_name} to int8 failed, as when memory runs out. "
+            "Try again, or train with TEXTKIN_PRECISION=float32."
+        )
+    return on_torch
+
+
+def _on_onnx(ref: EncoderRef, folder: Path, cache: Path) -> OnnxEncoder | None:
+    try:
+        return assembled(ref, folder, cache)
+    except TextkinError:
+        # The cache cannot be written to. A loaded encoder outlives its files.
+        with scratch_folder() as scratch:
+            return assembled(ref, folder, scratch)

@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,14 +18,15 @@ from sentence_transformers.sentence_transformer.modules import Dense, Pooling, T
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
 from tests.corpus import made_up
-from textkin_models.encoder import files, on_onnx
-from textkin_models.encoder.conversion import assembled
+from textkin_models.encoder import assembly, files, on_onnx, onnx_graph
+from textkin_models.encoder.conversion import assembled, converted
 from textkin_models.encoder.embedder import Embedder
 from textkin_models.encoder.encoder import Encoder
 from textkin_models.encoder.on_onnx import OnnxEncoder
 from textkin_models.encoder.token_table import token_table
 from textkin_schema.errors import InputError, TextkinError
 from textkin_schema.settings import Settings
+from textkin_workers.runner.lanes import in_lanes
 
 # The longer ones end inside a block of local attention, at its edge, and past the last token.
 TEXTS = [record["text"] for record in made_up(60)] + ["", " Où est MA [UNK] plum? 包裹 \ud83d"]
@@ -79,7 +82,7 @@ def edit_json(path, changes):
 @pytest.mark.parametrize(("precision", "within"), [("float32", 1e-5), ("int8", 0.05)])
 def test_vectors_are_those_of_torch_in_any_batch(source, tmp_path, precision, within):
     ref = ref_of(source, prefix="my ", precision=precision)
-    encoder = OnnxEncoder(assembled(ref, source, tmp_path))
+    encoder = assembled(ref, source, tmp_path)
     found, expected = encoder.encode(TEXTS), Encoder.load(source, "cpu", prefix="my ").encode(TEXTS)
     distance = np.linalg.norm(found.vectors - expected.vectors, axis=1).max()
     assert distance < within and (distance > 1e-4) == (precision == "int8")
@@ -135,11 +138,71 @@ def test_damaged_weights_give_a_clear_error(copy, tmp_path, capfd, precision, fa
     assert capfd.readouterr() == ("", "")
 
 
-def test_only_int8_needs_a_cache_that_can_be_written_to(copy, tmp_path):
-    (cache := tmp_path / "a file").touch()
-    assert embedder_of(copy, cache).unit_vectors(["a plum"]).shape == (1, 32)
-    with pytest.raises(TextkinError, match="Set TEXTKIN_CACHE"):
-        embedder_of(copy, cache, precision="int8").load()
+@pytest.fixture
+def weights_apart(monkeypatch):
+    """Even the tiny encoder's weights go into a file of their own."""
+    monkeypatch.setattr(onnx_graph, "_MOST_INLINE", 100)
+
+
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_a_cache_that_cannot_be_written_to_changes_no_vector(
+    copy, tmp_path, weights_apart, precision
+):
+    (unusable := tmp_path / "a file").touch()
+    found, expected = (
+        embedder_of(copy, cache, precision=precision).unit_vectors(TEXTS)
+        for cache in (unusable, tmp_path)
+    )
+    assert np.array_equal(found, expected)
+
+
+def test_a_damaged_conversion_is_made_again_and_other_users_can_read_it(
+    copy, tmp_path, weights_apart
+):
+    asked = ref_of(copy, precision="int8"), copy, tmp_path
+    whole = {file: file.read_bytes() for file in converted(*asked).iterdir()}
+    assert len(whole) == 4 and len({file.stat().st_mode for file in whole}) == 1
+    for file, content in whole.items():
+        for damage in (file.unlink, lambda: file.write_bytes(content[: len(content) // 2])):  # noqa: B023
+            damage()
+            assert {one: one.read_bytes() for one in converted(*asked).iterdir()} == whole
+
+
+def test_float32_never_stands_in_for_int8(copy, tmp_path, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(assembly, "assemble", exhausted)
+    with pytest.raises(TextkinError, match="to int8 failed"):
+        embedder_of(copy, tmp_path, precision="int8").load()
+
+
+def test_an_interruption_ends_the_encoding_in_every_lane(copy, tmp_path, monkeypatch):
+    (embedder := embedder_of(copy, tmp_path)).load()
+    run, lanes, batches, left = OnnxEncoder._encode_batch, set(), [], threading.Event()
+
+    def held_up(*arguments):
+        batches.append(arguments)
+        left.wait(60)
+        return run(*arguments)
+
+    def encode_part():
+        lanes.add(threading.current_thread())
+        return embedder.encode(TEXTS)
+
+    def look():
+        while len(lanes) < 2 or not batches:
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(OnnxEncoder, "_encode_batch", held_up)
+    with pytest.raises(KeyboardInterrupt):
+        in_lanes(encode_part, look)
+    left.set()
+    for lane in lanes:
+        lane.join()
+    assert len(batches) <= len(lanes)
 
 
 def test_forgetting_an_encoder_leaves_none_of_its_weights(copy, tmp_path):
@@ -173,7 +236,7 @@ def test_threads_share_one_encoder_and_the_cores(copy, tmp_path, monkeypatch, th
 
 
 def test_the_products_for_a_cpu_that_saturates_give_the_same_vectors(copy, tmp_path, monkeypatch):
-    folder = assembled(ref_of(copy, precision="int8"), copy, tmp_path)
+    folder = assembled(ref_of(copy, precision="int8"), copy, tmp_path).folder
     expected = OnnxEncoder(folder).encode(TEXTS).vectors
     monkeypatch.setattr(on_onnx, "saturates", lambda: True)
     np.testing.assert_allclose(OnnxEncoder(folder).encode(TEXTS).vectors, expected, atol=1e-6)

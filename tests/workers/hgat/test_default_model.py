@@ -149,6 +149,23 @@ def test_an_encoder_from_a_folder_lives_on_in_the_store(settings, tiny_encoder, 
     assert after.labels == ["fruit"] and after == about(before)
 
 
+def test_a_named_format_reaches_a_remembered_encoder_and_then_stays(
+    settings, tiny_encoder, tmp_path
+):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    name = new_project(made_up(30)).name
+
+    def trained_in(precision, **how):
+        project = Project(name, settings=settings.model_copy(update={"precision": precision}))
+        return project.train(evaluate=False, options=QUICK["options"], **how).encoder.precision
+
+    assert trained_in("int8", encoder=str(folder)) == "int8"
+    shutil.rmtree(folder)
+    assert trained_in("float32") == "float32"
+    # The project has vectors in both formats now.
+    assert trained_in("auto", encoder=tiny_encoder) == "float32"
+
+
 def test_a_model_without_its_encoders_prefix_keeps_its_answers_and_its_own_vectors(
     store, tiny_encoder, tmp_path, monkeypatch
 ):

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextvars import copy_context
 
+from textkin_schema.progress import interruption
+
 # Further lanes would wait for the interpreter's lock, and for each other's nodes in Neo4j.
 _LANES = 2
 _LOOK_SECONDS = 0.5
@@ -13,7 +15,7 @@ _LOOK_SECONDS = 0.5
 def in_lanes(run_next: Callable[[], bool], look: Callable[[], object]) -> None:
     """Call `run_next` from each lane until it has nothing left, and `look` now and then from here.
 
-    After a fault or an interruption no further part is begun.
+    After a fault or an interruption no further part is begun, and no further batch is encoded.
     """
     from threadpoolctl import ThreadpoolController
 
@@ -21,6 +23,7 @@ def in_lanes(run_next: Callable[[], bool], look: Callable[[], object]) -> None:
     threads = max((library["num_threads"] for library in blas.info()), default=1)
 
     def lane() -> None:
+        interruption.set(over)
         while not over.is_set() and run_next():
             pass
 
