@@ -61,6 +61,11 @@ def pytest_configure(config):
     gc.set_threshold(100_000)
 
 
+def pytest_unconfigure():
+    # triton would list its frozen objects as leaked.
+    gc.unfreeze()
+
+
 def pytest_collection_modifyitems(config, items):
     if not (config.option.markexpr or config.option.file_or_dir or os.environ.get("CI") == "true"):
         for item in items:

@@ -25,6 +25,14 @@ def test_the_page_cache_follows_the_machines_memory(monkeypatch, gigabytes, size
     assert config.page_cache_size("100m") == "100m"
 
 
+@pytest.mark.parametrize(
+    ("heap", "kilobytes"), [("240m", 81_920), ("1g", 262_144), ("8G", 262_144)]
+)
+def test_a_small_heap_is_not_all_young(tmp_path, heap, kilobytes):
+    command = config.java_command(ServerFolder(tmp_path), tmp_path, heap, [])
+    assert [one for one in command if "NewSize" in one] == [f"-XX:NewSize={kilobytes}k"]
+
+
 @pytest.fixture
 def archive(tmp_path, monkeypatch):
     """This archive is for Java's own classes."""

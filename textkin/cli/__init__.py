@@ -79,11 +79,17 @@ def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
         sys.__unraisablehook__(lost)
 
 
+def _skip_last_collection() -> None:
+    # triton, which PyTorch may import, prints a list of its objects if they outlive the collection.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # The libraries bring a million objects that never die. Python would walk them again and again
     # as they load, and once more as it ends.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     sys.unraisablehook = _repeat_lost_interrupt
     # Leave as on Ctrl-C, so that temporary files go and the job is marked as interrupted.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -67,8 +67,6 @@ JAVA_OPTIONS = (
     # The JVM shares a few cores with torch, so a concurrent collector would only take its time.
     # The optimising compiler stays on: it slows the start, but writes edges three times as fast.
     "-XX:+UseSerialGC",
-    # A transaction of edges then dies young, and is never copied.
-    "-XX:NewSize=256m",
     "-XX:-UsePerfData",
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
     "--add-opens=java.base/java.io=ALL-UNNAMED",
@@ -162,9 +160,12 @@ def java_path() -> Path:
 
 
 def java_command(folder: ServerFolder, jars: Path, heap: str, options: list[str]) -> list[str]:
+    kilobytes = int(heap[:-1]) << (20 if heap[-1] in "gG" else 10)
     return [
         str(java_path()),
         f"-Xmx{heap}",
+        # A transaction of edges then dies young. A small heap needs most of its room for the old.
+        f"-XX:NewSize={min(256 << 10, kilobytes // 3)}k",
         *JAVA_OPTIONS,
         *options,
         f"-Djava.io.tmpdir={folder.path / 'tmp'}",

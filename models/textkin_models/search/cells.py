@@ -49,7 +49,8 @@ class CellSearch:
         found = np.full((len(queries), count), -1, np.int64)
         for batch in slices(len(queries), _QUERIES_AT_ONCE):
             rows, columns, cosines = self._contenders(queries[batch], count)
-            order = np.argsort(4.0 * rows - cosines)
+            # An unstable sort would break ties differently in each batch.
+            order = np.argsort(4.0 * rows - cosines, kind="stable")
             rows, columns = rows[order], columns[order]
             ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
             found[batch][rows[ranks < count], ranks[ranks < count]] = columns[ranks < count]

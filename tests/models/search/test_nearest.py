@@ -75,3 +75,10 @@ def test_numpy_finds_the_largest_values_of_each_row(width, count):
     columns = NUMPY.largest(values, count)
     assert all(len(set(row)) == count for row in columns.tolist())
     assert (np.sort(np.take_along_axis(values, columns, 1)) == np.sort(values)[:, -count:]).all()
+
+
+def test_cells_give_ties_to_the_earlier_text_in_any_batch():
+    vectors = np.tile(np.eye(4, dtype="f4"), (100, 1))
+    search = CellSearch(vectors, np.arange(400) % 4)
+    for queries in (vectors[:1], vectors[:50]):
+        assert nearest(search, vectors, queries, 3)[[0]].indices.tolist() == [0, 4, 8]

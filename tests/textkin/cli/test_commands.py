@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from functools import partial
+from importlib.util import find_spec
 
 import pytest
 
@@ -187,3 +188,11 @@ def test_another_process_with_another_hash_seed_gives_the_same_file(textkin, nam
     assert there.stdout.decode("utf-8-sig") == (tmp_path / "here.csv").read_bytes().decode(
         "utf-8-sig"
     )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("triton"), reason="Only PyTorch for CUDA brings triton.")
+def test_a_command_that_has_loaded_triton_ends_quietly():
+    script = "import triton; from textkin import cli; cli.main()"
+    ended = subprocess.run([sys.executable, "-c", script, "--version"], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (0, b"")

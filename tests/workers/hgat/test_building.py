@@ -1,5 +1,6 @@
 """A graph that is built in parts is the graph that is built in one."""
 
+import numpy as np
 import pytest
 
 from tests.corpus import QUICK, made_up, new_project, rows, stored
@@ -7,6 +8,7 @@ from tests.rounding import about
 from textkin import Jobs
 from textkin_graphstore.graph import hin
 from textkin_models.hin import build as in_arrays
+from textkin_workers.hgat.graph import StoredHin
 from textkin_workers.steps import build, plan
 
 RECORDS = made_up(80) + [record | {"id": f"copy {record['id']}"} for record in made_up(6)]
@@ -104,3 +106,11 @@ def test_texts_that_come_in_meanwhile_wait_for_the_next_training(
     project.train(**training)
     assert_same_graph(project, whole)
     assert "late" in stored(project)
+
+
+def test_as_many_seeds_as_nodes_are_not_taken_for_the_whole_graph(store, whole):
+    info = whole.status().models[-1].graph
+    graph, expected = (StoredHin(store, whole.name, info) for _ in range(2))
+    graph.expand(np.resize([5, 2], len(graph.type_of)), 2)
+    expected.expand(reached := expected.reach(np.array([2, 5]), 1), 1)
+    assert (graph.edges(reached) != expected.edges(reached)).nnz == 0

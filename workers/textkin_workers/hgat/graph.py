@@ -48,7 +48,9 @@ class StoredHin(TextHin):
         # Once much of a large graph is wanted, walking it again costs more than fetching the rest.
         if hops > 1 and len(seeds) > _MOST_SEEDS_WALKED:
             seeds, hops = np.arange(len(self._depth)), np.iinfo(self._depth.dtype).max
-        reached = seeds if len(seeds) == len(self._depth) else self.reach(seeds, hops - 1)
+            reached: Ints = seeds
+        else:
+            reached = self.reach(seeds, hops - 1)
         missing = reached[self._depth[reached] == 0]
         sizes = self.nodes.degrees[missing] if self._both_ways else np.zeros(len(missing))
         pages = np.maximum(sizes, _EDGES_PER_READ / PAGE).cumsum() // _EDGES_PER_READ
