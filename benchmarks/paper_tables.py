@@ -7,7 +7,10 @@ import numpy as np
 
 from benchmarks import published
 from benchmarks.paper import (
+    DIFFERENCES,
+    DIFFERING,
     HOPS,
+    MORE_SEEDS,
     PLOTTED,
     SAMPLE_SIZES,
     SAMPLINGS,
@@ -18,6 +21,7 @@ from benchmarks.paper import (
     sweep_key,
 )
 from benchmarks.results import Results, markdown, spread
+from benchmarks.splits import SEEDS
 
 _AXES = {
     "shots": "Labels a class",
@@ -28,35 +32,51 @@ _AXES = {
 
 
 def tables(results: Results) -> str:
-    def row(title: str, key: str, figure: str = "accuracy") -> list[str]:
-        return [title, *(spread(results.over_seeds(f"{key} {name}", figure)) for name in SETS)]
+    def row(
+        title: str, key: str, figure: str = "accuracy", seeds: Sequence[int] = SEEDS
+    ) -> list[str]:
+        return [title, *(spread(results.over_seeds(f"{key} {n}", figure, seeds)) for n in SETS)]
 
-    header = ["", *SETS]
+    def gains(key: str, over: str, name: str, seeds: Sequence[int] = SEEDS) -> list[float]:
+        ours, other = (results.over_seeds(f"{k} {name}", "accuracy", seeds) for k in (key, over))
+        return np.subtract(ours, other).tolist()
+
+    header, plain = ["", *SETS], "paper No attention"
     transductive = [
-        row("**hgat-paper**", "paper"),
-        row("The same with no encoder", "paper no encoder"),
+        row("**hgat-paper**", "paper", seeds=MORE_SEEDS),
         *published.rows(published.TABLE_2),
-        row("**hgat-paper**, macro-F1", "paper", "macro-F1"),
+        row("**hgat-paper**, macro-F1", "paper", "macro-F1", MORE_SEEDS),
         *published.rows(published.TABLE_2_F1, ", macro-F1"),
     ]
+    attended = [gains("paper", plain, name, MORE_SEEDS) for name in SETS]
+    attention = [
+        row("No attention", plain, seeds=MORE_SEEDS),
+        ["Gain from both attentions", *(spread(own, "+") for own in attended)],
+    ]
+    differences = [
+        [title, *(spread(gains(f"paper {title}", "paper", name), "+") for name in DIFFERING)]
+        for title in DIFFERENCES
+    ]
     inductive = [
-        *(row(f"**hgat-paper**, hops={hops}", f"paper alone {hops}") for hops in range(3)),
-        row("**hgat-paper**, hops=2, joint", "paper joint 2"),
+        *(row(f"As printed, hops={hops}", f"paper alone {hops}") for hops in range(3)),
+        row("As printed, hops=2, joint", "paper joint 2"),
         *published.rows(published.TABLE_3),
-        row("**hgat-paper**, hops=2, macro-F1", "paper alone 2", "macro-F1"),
+        row("As printed, hops=2, macro-F1", "paper alone 2", "macro-F1"),
         *published.rows(published.TABLE_3_F1, ", macro-F1"),
     ]
-    ours = [*(row(title, f"paper {title}") for title in VARIANTS), row("HGAT", "paper")]
-    few = spread(results.over_seeds("paper few ohsumed", "accuracy"))
+    variants = [row(title, f"paper {title}") for title in VARIANTS]
+    variants.append(row("No encoder", "paper no encoder"))
     return "\n\n".join(
         [
             "Table 2: all texts stored",
             markdown(header, transductive),
-            f"ohsumed on the `few` split: {few}",
+            "Table 5: attention and variants",
+            markdown(header, attention + variants + published.rows(published.TABLE_5)),
+            f"Attention's gain over all sets: {spread(np.mean(attended, 0).tolist(), '+', 2)}",
+            "Differences from the preset",
+            markdown(["", *DIFFERING], differences),
             "Table 3: new texts",
             markdown(header, inductive),
-            "Table 5: variants",
-            markdown(header, ours + published.rows(published.TABLE_5)),
         ]
     )
 

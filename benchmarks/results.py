@@ -28,9 +28,9 @@ class Results:
         with self._path.open("a") as file:
             file.write(json.dumps([name, figures], default=float) + "\n")
 
-    def over_seeds(self, name: str, figure: str) -> list[float]:
+    def over_seeds(self, name: str, figure: str, seeds: Sequence[int] = SEEDS) -> list[float]:
         """NaN stands for a run that has not been made."""
-        return [self._saved.get(f"{name} {seed}", {}).get(figure, math.nan) for seed in SEEDS]
+        return [self._saved.get(f"{name} {seed}", {}).get(figure, math.nan) for seed in seeds]
 
 
 def spread(values: Sequence[float], sign: str = "", digits: int = 1) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from neo4j import Record
 
 from benchmarks import splits
+from benchmarks.paper import AS_PRINTED
 from benchmarks.results import Results, markdown
 from benchmarks.stopwatch import empty_bench
 from textkin import Project, Settings
@@ -41,7 +42,8 @@ def measure(data: Path, results: Results) -> None:
             project = Project("sampled", settings=bench.settings)
             stored, asked = divided(data)
             project.ingest(stored)
-            project.train(method="hgat-paper", encoder="none", options=_BRIEFLY, evaluate=False)
+            options = {**AS_PRINTED, **_BRIEFLY}
+            project.train(method="hgat-paper", encoder="none", options=options, evaluate=False)
             for way, settings in WAYS.items():
                 results[f"rows {way}"] = count_rows(bench.settings, project.name, asked, settings)
 

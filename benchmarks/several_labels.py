@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import published, splits
 from benchmarks.lab import Lab, Labs
+from benchmarks.paper import AS_PRINTED
 from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Split
 from benchmarks.standalone import Figures, Setup, evaluate, figures_of, labelled_texts
@@ -20,8 +21,8 @@ SETS = [f"{_JOINED}banking77", _PAPERS_SET, "goemotions"]
 _TEXTS, _LABELLED = 2500, 500
 FIGURES = ["accuracy", "micro-P", "micro-R", "micro-F1", "macro-P", "macro-R", "macro-F1"]
 _PEER = "Encoder + one-vs-rest LR"
-_PAPER = {"topics": 40, "fusion": 0.4}
-_PAPER_RUNS = "hgat-paper", "hgat-paper, all stored"
+_PAPER = {"topics": 40, "fusion": 0.4, **AS_PRINTED}
+_PAPER_RUNS = "As printed", "As printed, all stored"
 
 
 def measure(data: Path, setup: Setup, results: Results, only: list[str]) -> None:

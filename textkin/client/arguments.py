@@ -47,7 +47,7 @@ def one_of(choices: Iterable[str]) -> str:
 # Variants such as hgat-paper are listed after the methods that they vary.
 _METHODS = one_of(sorted(PRESETS, key=lambda name: "-" in name))
 _ENCODERS = "A Hugging Face name, a folder, none, or auto: the best. Default: as before."
-_ENTITIES = "wordnet, phrases, tagme, none, auto or a file. Default: as before."
+_ENTITIES = "wordnet, phrases, capitals, tagme, none, auto or a file. Default: as before."
 _LINK = "Link texts that share its values, or none. Default: as before."
 _USUAL = TrainOptions()
 

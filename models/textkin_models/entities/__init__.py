@@ -1,1 +1,1 @@
-"""Entity linking from WordNet, mined phrases, a user's list or TAGME."""
+"""Entity linking from WordNet, mined phrases and names, a user's list or TAGME."""

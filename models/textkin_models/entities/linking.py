@@ -75,9 +75,15 @@ def _read(
     if source == "wordnet":
         from textkin_models.entities.wordnet import wordnet_gazetteer
 
-        return wordnet_gazetteer(resources.settings, options.common_nouns)
+        return wordnet_gazetteer(
+            resources.settings, options.common_nouns, options.adjectives_and_verbs
+        )
     if source == "phrases":
         from textkin_models.entities.phrases import mine_phrases
 
         return mine_phrases(bodies)
+    if source == "capitals":
+        from textkin_models.entities.capitals import mine_capitals
+
+        return mine_capitals(bodies)
     return Gazetteer.from_bytes(resources.read(source))

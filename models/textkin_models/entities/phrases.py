@@ -33,7 +33,7 @@ _BETWEEN_CLAUSES = regex.compile(r'\S*(?:://|www\.)\S*|[,;:!?|()\[\]"“”«»�
 
 def mine_phrases(bodies: Sequence[str]) -> Gazetteer:
     """Find phrases of two or three words, whatever the texts' order and number of copies."""
-    texts = _sample(bodies)
+    texts = sample_of(bodies)
     min_texts = max(_MIN_TEXTS, len(texts) // 10_000)
     clauses = [words for text in texts for words in _clauses(text)]
     word_counts = Counter(word for words in clauses for word in words)
@@ -49,7 +49,7 @@ def mine_phrases(bodies: Sequence[str]) -> Gazetteer:
     return Gazetteer(entity for entity in found if texts_with[entity.id] >= min_texts)
 
 
-def _sample(bodies: Sequence[str]) -> list[str]:
+def sample_of(bodies: Sequence[str]) -> list[str]:
     """Choose distinct texts by their hashes, few enough to bound time and memory."""
     distinct = {uid(normalise(body)): body for body in bodies}
     texts, size = [], 0

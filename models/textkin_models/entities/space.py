@@ -19,7 +19,8 @@ from textkin_schema.arrays import Floats, pack_strings, unpack_strings
 RELATED_ABOVE = 0.5
 #: The width of the paper's word vectors. Wider ones are cut to their main directions.
 PAPER_WIDTH = 100
-_MIN_DESCRIPTIONS = 3
+# A word has to be in this many descriptions, and in this share of them.
+_MIN_DESCRIPTIONS, _MIN_SHARE = 3, 0.001
 # This is set against a description of length 1, which is more often of the wrong sense.
 _VECTOR_LENGTH = 2
 
@@ -48,7 +49,9 @@ class EntitySpace:
             centred = vectors - vectors.mean(axis=0)
             main = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :PAPER_WIDTH]
             directions[:, : main.shape[1]] = main
-        glossary = Vocabulary.fit(described, _MIN_DESCRIPTIONS)
+        glossary = Vocabulary.fit(
+            described, max(_MIN_DESCRIPTIONS, int(_MIN_SHARE * len(entities)))
+        )
         return cls([entity.id for entity in entities], vectors, glossary, directions, related_above)
 
     def mentions(self, found: Sequence[Sequence[Entity]]) -> tuple[csr_array, list[Entity]]:
@@ -67,11 +70,16 @@ class EntitySpace:
         """Centre and scale vectors. A zero row, which stands for no vector, stays zero."""
         return unit_rows((vectors - self._centre) * vectors.any(axis=1, keepdims=True))
 
+    def described(self, entities: Sequence[Entity]) -> csr_array:
+        """Return the TF-IDF of each entity's description, in rows that sum to 1."""
+        return self.glossary.weights(
+            self.glossary.counts(tokenize(e.description) for e in entities)
+        )
+
     def paper_features(self, entities: Sequence[Entity], vectors: Floats) -> csr_array:
         """Return each entity's vector, joined to the TF-IDF of its description."""
-        counts = self.glossary.counts(tokenize(entity.description) for entity in entities)
         narrow = csr_array(_VECTOR_LENGTH * unit_rows(self.centred(vectors) @ self.directions))
-        return hstack([narrow, unit_rows(self.glossary.weights(counts))], format="csr")
+        return hstack([narrow, unit_rows(self.described(entities))], format="csr")
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays = {"vectors": self.vectors, "directions": self.directions}

@@ -4,6 +4,7 @@ import hashlib
 import os
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from textkin_schema.errors import InputError, TextkinError
@@ -17,6 +18,8 @@ JAR = Artefact(
 )
 FOLDER_IN_JAR = "net/sf/extjwnl/data/wordnet/wn30"
 FILES = ("index.noun", "data.noun", "noun.exc", "verb.exc", "cntlist.rev")
+#: Only adjectives and verbs need these.
+MORE_FILES = ("index.adj", "data.adj", "adj.exc", "index.verb", "data.verb")
 
 _LICENCE_BYTES = 10_000
 _CACHE_NAME = "wordnet-3.0"
@@ -31,18 +34,17 @@ class WordNetFiles:
         named = os.environ.get("WNSEARCHDIR")
         self._folder = Path(named).expanduser() if named else None
 
-    @property
-    def fingerprint(self) -> str:
-        """The fingerprint changes whenever the files do."""
+    def fingerprint(self, names: Iterable[str]) -> str:
+        """Return a hash that changes whenever these files do."""
         if self._folder is None:
             return JAR.sha256[:12]
         digest = hashlib.sha256()
-        for name in FILES:
+        for name in names:
             digest.update(self._read(name))
         return digest.hexdigest()[:12]
 
     def lines(self, name: str) -> list[str]:
-        """Read the lines of one of `FILES`, without the licence that heads some."""
+        """Read the lines of a file, without the licence that heads some."""
         text = self._read(name).decode("utf-8", "replace")
         return [line for line in text.splitlines() if line and not line.startswith(" ")]
 

@@ -107,7 +107,7 @@ class Nouns:
             return
         if start:
             yield from self._irregular_plurals.get(noun.key, ())
-        for plural in (*self._irregular_plurals.get(last, ()), *_regular_plurals(last)):
+        for plural in (*self._irregular_plurals.get(last, ()), *regular_plurals(last)):
             yield start + space + plural
 
     def _likelihood(self, noun: _Noun) -> tuple[int, int]:
@@ -148,7 +148,7 @@ class Nouns:
             uses = {name: self._as_noun[key] for name in names if (key := _key(name)) in keys}
             names = sorted(uses, key=uses.__getitem__, reverse=True) or names
         name, *aliases = (name.replace("_", " ") for name in names)
-        gloss = _EXAMPLES.sub("", self._synsets[offset].partition(" | ")[2]).strip(" ;")
+        gloss = gloss_of(self._synsets[offset])
         return Entity(f"wordnet:n{offset}", name, tuple(aliases), gloss, "wordnet")
 
     def _lemmas(self, offset: str) -> list[str]:
@@ -165,6 +165,11 @@ class Nouns:
         return is_quantity and any(map(str.isdigit, self._lemmas(offset)))
 
 
+def gloss_of(synset: str) -> str:
+    """Return the definition in a synset's line, without its examples."""
+    return _EXAMPLES.sub("", synset.partition(" | ")[2]).strip(" ;")
+
+
 def _key(lemma: str) -> str:
     # Nearly all lemmas are plain, and tokenising them would double the time.
     is_plain = lemma.replace("_", "").isalnum()
@@ -178,7 +183,7 @@ def _is_name_like(words: list[str], is_named: bool) -> bool:
     return is_named or (words[0] not in FUNCTION_WORDS and words[-1] not in FUNCTION_WORDS)
 
 
-def _regular_plurals(word: str) -> list[str]:
+def regular_plurals(word: str) -> list[str]:
     """Apply WordNet's rules of detachment in reverse."""
     if word.endswith("man"):
         return [word[:-3] + "men", word + "s"]

@@ -40,6 +40,7 @@ class DualAttention:
     #: These are one layer's weights. The first half of μ and of ν reads the receiver.
     weights: Mapping[str, Array]
     bias: Array
+    fusion: float
     options: NetworkOptions
     ops: Backend
 
@@ -49,7 +50,7 @@ class DualAttention:
 
     def _edge_weights(self, h: Array, block: Block) -> Array:
         ops, group, (receivers, channels) = self.ops, block.receiver_channel, block.row_sums.shape
-        variant, fusion = self.options.variant, self.options.fusion
+        variant, fusion = self.options.variant, self.fusion
         scaled = self.options.weigh_types
         if variant in ("no-attention", "gcn-hin"):
             return block.weights * self._fixed_type_weights(block) if scaled else block.weights
@@ -161,9 +162,14 @@ class HgatEquations(ABC):
         return self._under(f"project{layer}.matrices.")
 
     def attention(self, layer: int) -> DualAttention | ReleasedAttention:
-        form = ReleasedAttention if self.as_released else DualAttention
+        options, ops = self.options, self.backend
         weights, bias = self._under(f"attend{layer}."), self.weights[f"bias{layer}"]
-        return form(weights, bias, self.options, self.backend)
+        if self.as_released:
+            return ReleasedAttention(weights, bias, options, ops)
+        fusion = (
+            options.fusion if layer == 1 or options.later_fusion is None else options.later_fusion
+        )
+        return DualAttention(weights, bias, fusion, options, ops)
 
     def project(self, layer: int, inputs: Inputs) -> Array:
         """Return H_τ · W_τ of Eq. 2, with one W for all types or one for each."""

@@ -202,6 +202,8 @@ class Hgat(nn.Module, HgatEquations):
         while len(blocks) < self.options.layers:
             blocks.insert(0, self.block(graph, blocks[0].nodes))
         # Edge attention compares the embeddings themselves.
-        if self.options.edge_attention or isinstance(graph.features(TEXT, nodes[:0]), np.ndarray):
-            return inputs_for(graph, blocks[0].nodes, self.backend), blocks
-        return TextSums.of(graph, blocks[0], self.backend), blocks
+        embeds = self.options.edge_attention or isinstance(
+            graph.features(TEXT, nodes[:0]), np.ndarray
+        )
+        sums = None if embeds else TextSums.of(graph, blocks[0], self.backend)
+        return sums or inputs_for(graph, blocks[0].nodes, self.backend), blocks

@@ -14,6 +14,9 @@ from textkin_models.backends.interface import Array, Backend, Edges
 from textkin_models.hgat.blocks import Block, Inputs, SparseRows, inputs_for
 from textkin_schema.arrays import TEXT, Hin, Ints
 
+# Making a text's embedding and its gradient costs about as much as this many entries of Ã X.
+_PASSES_OVER_AN_EMBEDDING = 10
+
 
 @dataclass(frozen=True)
 class TextSums:
@@ -32,7 +35,8 @@ class TextSums:
     other_places: Array
 
     @classmethod
-    def of(cls, graph: Hin, block: Block, ops: Backend) -> TextSums:
+    def of(cls, graph: Hin, block: Block, ops: Backend) -> TextSums | None:
+        """Return None if projecting first is less work, as for long texts in a small graph."""
         is_text = block.types == TEXT
         places = np.argsort(np.argsort(~is_text, kind="stable"))
         x = graph.features(TEXT, block.nodes[is_text])
@@ -48,6 +52,8 @@ class TextSums:
         keys = receiver[edge] * width + sent.indices
         order = np.argsort(keys, kind="stable")
         entries, first_terms = np.unique(keys[order], return_index=True)
+        if len(entries) > x.nnz + len(from_text) + _PASSES_OVER_AN_EMBEDDING * texts:
+            return None
         terms = ops.edges(np.append(first_terms, len(keys)), edge[order], len(sender))
 
         def by_receiver(rows: Ints, columns: Ints, count: int) -> Edges:

@@ -7,6 +7,7 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING
 
@@ -43,6 +44,7 @@ _NEWEST_ROUND = 0.5
 # Scoring the dev texts costs about half as much as a step.
 _STEPS_PER_LOOK = 5
 _LOSS_LEFT_WHEN_LEARNT = 0.25
+_MOST_DEV_TEXTS_AT_ONCE = 2000
 _ALL_SIMILAR = Neighbourhood()
 
 
@@ -278,12 +280,23 @@ class BestStep:
         self._learnt |= loss < _LOSS_LEFT_WHEN_LEARNT * self._first_loss
         if step < last and (step % _STEPS_PER_LOOK or not self._learnt):
             return False
-        scores = Scorer(self._network, self._graph, self._smoothing).stored(self._dev.nodes)
-        error = np.square(scores - self._dev.classes).sum()
+        error = np.square(self.dev_scores() - self._dev.classes).sum()
         if error < self._error:
             self._error, self._step = error, step
             self._weights = copy.deepcopy(self._network.state_dict())
         return step - self._step >= self._patience
+
+    def dev_scores(self) -> Floats:
+        network = self._network
+        if self._smoothing or len(self._dev) > _MOST_DEV_TEXTS_AT_ONCE:
+            return Scorer(network, self._graph, self._smoothing).stored(self._dev.nodes)
+        # A scorer would make the embedding of every text of the dev texts' topics.
+        with network.backend.inference():
+            return network.backend.to_numpy(network.scores(network(*self._neighbourhood)))
+
+    @cached_property
+    def _neighbourhood(self) -> tuple[Inputs | TextSums, list[Block]]:
+        return self._network.neighbourhood(self._graph, self._dev.nodes)
 
     def restore(self) -> None:
         self._network.load_state_dict(self._weights)

@@ -69,6 +69,8 @@ class Analyser:
 
     def sparse_features(self, counts: csr_array) -> csr_array:
         """Return TF-IDF features, for the paper's graph and where there is no encoder."""
+        if self.options.released_features:
+            return self.vocabulary.weights(counts)
         length = _PAPER_TEXT_LENGTH if self.options.as_paper else 1
         return unit_rows(self.vocabulary.weights(counts)) * length
 

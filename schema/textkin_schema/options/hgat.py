@@ -15,7 +15,7 @@ from pydantic import (
 from textkin_schema.options.groups import AnswerOptions, BaseRecipe, Options, Stopping
 
 #: Any other source of entities is a file.
-ENTITY_SOURCES = ("auto", "wordnet", "phrases", "tagme", "none")
+ENTITY_SOURCES = ("auto", "wordnet", "phrases", "capitals", "tagme", "none")
 #: As a linked column, this also stands for the hashtags in a text.
 HASHTAGS = "hashtags"
 #: For the label of each kind of node, the relationship that leads to it from a text.
@@ -81,6 +81,8 @@ class GraphOptions(Options):
     as_paper: bool = False
     #: The weight of a node's edge to itself in the paper's graph, where every other weighs 1.
     self_loop: int = Field(1, ge=1, le=100)
+    #: In the paper's graph, each row of TF-IDF sums to 1, and an entity has no vector beside it.
+    released_features: bool = False
     #: Whether the model reads only a text's message, and a long one in windows.
     clean: bool = True
     neighbours: int = Field(15, ge=0, le=100)
@@ -96,6 +98,8 @@ class GraphOptions(Options):
     entity_vectors: Name | None = None
     #: Whether WordNet's single common nouns are entities too.
     common_nouns: bool = False
+    #: Whether its adjectives and verbs are.
+    adjectives_and_verbs: bool = False
     #: The most entities that one is related to.
     related: int = Field(5, ge=0, le=100)
     #: With more distinct texts than this, the nearest are found approximately.
@@ -109,8 +113,10 @@ class GraphOptions(Options):
     def _consistent(self) -> Self:
         if self.as_paper and self.neighbours:
             raise ValueError("the paper's graph has no similar texts, so neighbours must be 0")
-        if self.self_loop != 1 and not self.as_paper:
-            raise ValueError("self_loop is for the paper's graph, so it needs as_paper=true")
+        if (self.self_loop != 1 or self.released_features) and not self.as_paper:
+            raise ValueError(
+                "self_loop and released_features need the paper's graph, as_paper=true"
+            )
         if "none" in self.entities and len(self.entities) > 1:
             raise ValueError("entities=none cannot go with another source")
         return self
@@ -129,6 +135,8 @@ class NetworkOptions(Options):
     dropout: float = Field(0.5, ge=0, lt=1)
     #: λ of Eq. 8: how far node attention may move the graph's own weights.
     fusion: float = Field(0.6, ge=0, le=1)
+    #: λ after the first layer, in the printed form. None means the same as in the first.
+    later_fusion: Annotated[float | None, _AUTO] = Field(None, ge=0, le=1)
     orphans: bool = True
     input_scale: float = Field(4.0, gt=0, le=1000)
     #: All node types share one transform, and must then share a feature space.
@@ -275,14 +283,17 @@ HGAT_PRESETS = {
             words=False,
             min_texts=5,
             common_nouns=True,
+            adjectives_and_verbs=True,
             related=20,
         ),
         network=NetworkOptions(
             hidden=512,
             dropout=0.8,
             fusion=0.1,
+            later_fusion=0,
             input_scale=1,
             shared_projection=False,
+            shared_output=True,
             weigh_types=False,
             edge_attention=False,
             read_topics=True,

@@ -112,6 +112,12 @@ def test_an_own_copy_is_read_again_when_it_changes(mirrored, own_copy):
     assert descriptions(mirrored) == ["a grey bird"]
 
 
+def test_an_own_copy_needs_its_adjectives_only_if_they_are_asked_for(mirrored, own_copy):
+    assert descriptions(mirrored) == ["a loud bird"]
+    with pytest.raises(InputError, match=r"index\.adj cannot be read"):
+        wordnet_gazetteer(mirrored, True, more_words=True)
+
+
 def test_a_cache_that_cannot_be_written_only_warns(mirrored, own_copy, caplog):
     mirrored.cache.write_text("a file is in the way")
     assert descriptions(mirrored) == ["a loud bird"]

@@ -57,5 +57,15 @@ def test_without_common_nouns_only_names_and_compounds_are_linked(settings):
     assert names_in(names, "a dog ate ice cream in japan") == ["ice cream", "Japan"]
 
 
+def test_adjectives_and_verbs_are_linked_in_all_their_forms_where_no_noun_is(settings):
+    words = wordnet_gazetteer(settings, common_nouns=True, more_words=True)
+    assert names_in(words, "a dull film was not funnier") == ["dull", "film", "funny"]
+    forms = ("deny", "denies", "denied", "denying")
+    assert [names_in(words, form) for form in forms] == [["deny"]] * 4
+    assert names_in(words, "ate and argued") == ["eat", "argue"]
+    assert words.link(["dull"])[0][0].description == "lacking in liveliness or animation"
+    assert "Princeton" in words.notice
+
+
 def test_the_licence_stays_with_the_entities(nouns):
     assert "WordNet 3.0 Copyright 2006 by Princeton University" in nouns.notice

@@ -28,6 +28,7 @@ NETWORK = {
     "variant": "hgat",
     "form": "printed",
     "layers": 2,
+    "later_fusion": None,
     "shared_output": False,
     "hidden": 32,
     "dropout": 0.5,

@@ -133,7 +133,9 @@ def dense_logits(network, graph):
         if released:
             h = released_layer(attention, h, bias, adjacency, types, options, layer == 1)
         else:
-            h = dense_layer(attention, h, adjacency, types, options) + bias
+            later = layer > 1 and options.later_fusion is not None
+            own = options.model_copy(update={"fusion": options.later_fusion}) if later else options
+            h = dense_layer(attention, h, adjacency, types, own) + bias
     return h
 
 
@@ -177,7 +179,10 @@ def test_numpy_gives_the_scores_and_attention_that_torch_does(options, variant):
 @PRESETS
 @pytest.mark.parametrize("layers", [3, 4])
 def test_more_layers_follow_the_equations_in_training_and_once_loaded(options, layers):
-    options, nodes = options.model_copy(update={"layers": layers}), np.array([5, 0, 2])
+    options, nodes = (
+        options.model_copy(update={"layers": layers, "later_fusion": 0.2}),
+        np.array([5, 0, 2]),
+    )
     graph = mixed_graph(layers, one_width=options.shared_projection)
     network = random_network(graph, options, layers)
     expected = dense_logits(network, graph)[nodes].detach()

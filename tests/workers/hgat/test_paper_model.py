@@ -8,7 +8,6 @@ from tests.corpus import SUBJECTS, made_up, new_project, rows, write_csv
 from tests.rounding import about
 from textkin import InputError
 from textkin_models.encoder import runtimes
-from textkin_models.hgat.scoring import Scorer
 from textkin_models.hgat.training import BestStep
 from textkin_schema.options.training import PRESETS
 from textkin_schema.payloads import Question
@@ -120,22 +119,16 @@ def test_an_unseen_entity_counts_and_is_not_stored(project):
 
 
 def test_training_goes_back_to_the_step_that_was_best_for_the_dev_file(project, how, monkeypatch):
-    looks, stored = [], Scorer.stored
+    looks, dev_scores = [], BestStep.dev_scores
 
-    def noted(scorer, nodes):
-        looks.append(stored(scorer, nodes))
+    def noted(best):
+        looks.append(dev_scores(best))
         return looks[-1]
-
-    def last(best):
-        # Calibration looks at scores too, once training is over.
-        patch.undo()
-        best.restore()
 
     # These labels are all wrong, so every step makes the dev texts' scores worse.
     wrong = [NEW[0] | {"label": "birds"}]
     with monkeypatch.context() as patch:
-        patch.setattr(Scorer, "stored", noted)
-        patch.setattr(BestStep, "restore", last)
+        patch.setattr(BestStep, "dev_scores", noted)
         model = project.train(**how, options=SMALL | {"patience": 10}, dev=wrong)
     assert len(looks) == 3
     answer = project.classify([wrong[0]["text"]])[0].scores

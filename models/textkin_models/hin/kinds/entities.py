@@ -44,7 +44,7 @@ class Entities(NodeKind):
 
     @property
     def dense_columns(self) -> int:
-        return PAPER_WIDTH * self.options.as_paper
+        return PAPER_WIDTH * (self.options.as_paper and not self.options.released_features)
 
     def build(self, corpus: TextBatch) -> Nodes:
         report_progress("Finding entities")
@@ -123,6 +123,8 @@ class Entities(NodeKind):
     def _own_features(self, entities: Sequence[Entity], vectors: Floats) -> Features:
         """Return what is known of entities before any text has mentioned them."""
         analyser = self.context.analyser
+        if self.options.released_features:
+            return self._space.described(entities)
         if self.options.as_paper:
             return self._space.paper_features(entities, vectors)
         if not self.context.dense:
