@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks import pathwalk_accuracy as accuracy
+from benchmarks import pathwalk_paper as paper
 from benchmarks import pathwalk_speed as speed
 from benchmarks.results import Results
 from benchmarks.standalone import Setup
@@ -14,7 +15,7 @@ from textkin_schema.settings import load_settings
 
 PARTS = {
     "table": (accuracy.measure_table, accuracy.table),
-    "paper": (accuracy.measure_paper, accuracy.paper_table),
+    "paper": (paper.measure, paper.table),
     "ablations": (accuracy.measure_ablations, accuracy.ablation_table),
     "plots": (accuracy.measure_sweeps, accuracy.sweep_tables),
     "speed": (speed.measure, speed.table),
@@ -28,7 +29,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"some of {', '.join(PARTS)}; default: all")
     parser.add_argument("--results", type=Path, required=True, help="a rerun goes on from these")
     parser.add_argument("--only", action="append", default=[], metavar="SET")
-    parser.add_argument("--paper-epochs", type=int, help="cut the paper's preset short")
+    parser.add_argument("--variant", action="append", default=[], choices=list(paper.VARIANTS))
     parser.add_argument("--plot", type=Path, help="draw the plots into this .svg or .png")
     parser.add_argument("--no-measure", action="store_true", help="only print what is saved")
     args = parser.parse_intermixed_args()
@@ -37,7 +38,7 @@ def main() -> None:
     args.results.mkdir(parents=True, exist_ok=True)
     results = Results(args.results / "pathwalk.jsonl")
     setup = Setup(load_settings(), args.results / "vectors")
-    plan = accuracy.Plan(args.data, setup, results, args.only, args.paper_epochs)
+    plan = accuracy.Plan(args.data, setup, results, args.only, args.variant, args.results)
     for part in args.parts or PARTS:
         measure, table = PARTS[part]
         if not args.no_measure:

@@ -4,10 +4,9 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, stdev
-from typing import cast
 
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -18,9 +17,11 @@ from benchmarks import splits
 from benchmarks.results import Results, markdown
 from benchmarks.splits import SEEDS, Split
 from benchmarks.standalone import Setup, corpus_with, evaluate
-from textkin_models.pathwalk.digraph import DigraphParts, MemoryDigraph, build_digraph
-from textkin_models.pathwalk.learner import WalkLearner
-from textkin_schema.options.pathwalk import DigraphOptions, WalkRecipe
+from textkin_models.classifier import Classifier
+from textkin_models.pathwalk.learner import Checkpoints, learner_in_memory
+from textkin_schema.corpus import Corpus
+from textkin_schema.options.pathwalk import WalkRecipe
+from textkin_schema.options.training import TrainOptions
 
 #: The paper's Table 2.
 PUBLISHED = {
@@ -54,14 +55,14 @@ Predict = Callable[[list[str]], Sequence[str]]
 
 @dataclass
 class Plan:
-    """The data and the choices of one command, with the digraphs that it has built."""
+    """The data and the choices of one command."""
 
     data: Path
     setup: Setup
     results: Results
     only: list[str]
-    paper_epochs: int | None
-    _digraphs: dict[tuple[str, DigraphOptions], DigraphParts] = field(default_factory=dict)
+    variants: list[str]
+    folder: Path
 
     def sets(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if name in self.only or not self.only]
@@ -69,24 +70,27 @@ class Plan:
     def split(self, name: str) -> Split:
         return splits.full(splits.read_set(self.data, name), 0)
 
-    def run(self, key: str, name: str, method: str, seed: int, given: Mapping[str, object]) -> None:
-        if key in self.results:
-            return
-        split, options = self.split(name), self.setup.options(method, given, seed)
-        # The graph holds the train part alone, and no dev or test text.
-        corpus, recipe = corpus_with(split.train, split.train), cast(WalkRecipe, options.recipe)
-        start = time.process_time()
-        if (name, recipe.graph) not in self._digraphs:
-            self._digraphs[name, recipe.graph] = build_digraph(corpus, recipe.graph, "benchmark")
-        graph = MemoryDigraph(self._digraphs[name, recipe.graph], recipe.network, corpus)
-        learner = WalkLearner(graph, corpus, recipe, seed, self.setup.resources(corpus, options))
-        classifier = self.setup.classifier(corpus, split.dev, learner, options)
-        seconds = time.process_time() - start
-        accuracy = evaluate(classifier, split.new)["accuracy"]
-        self.results[key] = {"accuracy": accuracy, "seconds": seconds, "epochs": recipe.fit.epochs}
+    def train(
+        self,
+        corpus: Corpus,
+        dev: list[splits.Row],
+        options: TrainOptions,
+        checkpoints: Checkpoints | None = None,
+    ) -> Classifier:
+        learner = learner_in_memory(corpus, options, self.setup.resources(corpus, options), [])
+        learner.checkpoints = checkpoints
+        return self.setup.classifier(corpus, dev, learner, options)
 
     def default(self, name: str, seed: int, changes: Mapping[str, object]) -> None:
-        self.run(_key(name, seed, changes), name, "pathwalk", seed, changes)
+        if (key := _key(name, seed, changes)) in self.results:
+            return
+        split, options = self.split(name), self.setup.options("pathwalk", changes, seed)
+        start = time.process_time()
+        # The graph holds the train part alone, and no dev or test text.
+        classifier = self.train(corpus_with(split.train, split.train), split.dev, options)
+        seconds = time.process_time() - start
+        accuracy = evaluate(classifier, split.new)["accuracy"]
+        self.results[key] = {"accuracy": accuracy, "seconds": seconds}
 
 
 def _key(name: str, seed: int, changes: Mapping[str, object]) -> str:
@@ -107,12 +111,6 @@ def measure_table(plan: Plan) -> None:
                 answers = zip(predict([row["text"] for row in split.new]), split.new, strict=True)
                 hits = [float(answer == row["label"]) for answer, row in answers]
                 plan.results[key] = {"accuracy": 100 * mean(hits)}
-
-
-def measure_paper(plan: Plan) -> None:
-    limit = {"epochs": plan.paper_epochs} if plan.paper_epochs else {}
-    for name in plan.only or SMALL_SETS:
-        plan.run(f"paper {name}", name, "pathwalk-paper", 4257, limit)
 
 
 def measure_ablations(plan: Plan) -> None:
@@ -176,22 +174,6 @@ def table(results: Results) -> str:
     keys = {"`pathwalk`": _key(CHINESE, 0, {}), "Character n-grams + LR": f"_characters {CHINESE}"}
     chinese = [[who, f"{results[k]['accuracy']:.1f}"] for who, k in keys.items() if k in results]
     return markdown(["", *PUBLISHED, "mean"], rows) + "\n\n" + markdown(["", CHINESE], chinese)
-
-
-def paper_table(results: Results) -> str:
-    runs = {name: results[f"paper {name}"] for name in PUBLISHED if f"paper {name}" in results}
-    return markdown(
-        ["", "`pathwalk-paper`", "As published", "Most epochs"],
-        [
-            [
-                name,
-                f"{r['accuracy']:.1f}",
-                f"{PUBLISHED[name]:.1f}",
-                f"{r['epochs']}",
-            ]
-            for name, r in runs.items()
-        ],
-    )
 
 
 def _seeds(results: Results, name: str, changes: Mapping[str, object]) -> list[float]:

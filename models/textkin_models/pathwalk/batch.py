@@ -6,7 +6,7 @@ import numpy as np
 
 from textkin_models.backends.interface import Array, Backend, Dropout
 from textkin_models.pathwalk.equations import WalkEquations
-from textkin_models.pathwalk.paths import UNKNOWN, Paths, pair_words
+from textkin_models.pathwalk.paths import UNKNOWN, Paths, pair_keys, pair_words
 from textkin_models.pathwalk.sampling import Neighbours
 from textkin_schema.arrays import Floats, Ints, places_in
 
@@ -46,7 +46,7 @@ class Lookup:
 
 
 class Batch:
-    """Some texts with their neighbours. Each distinct word and edge is looked up once."""
+    """Some texts with their neighbours. Each distinct word, edge and detour is computed once."""
 
     def __init__(self, paths: Paths, neighbours: Neighbours) -> None:
         self.paths, self._ends = paths, neighbours.ends
@@ -55,27 +55,29 @@ class Batch:
         departures, places = np.unique(
             np.append(np.maximum(departing, -1), -1), return_inverse=True
         )
-        self._departure_of = places[:-1]
-        arrivals, self._arrival_of = np.unique(arriving, return_inverse=True)
+        arrivals, arrival_of = np.unique(arriving, return_inverse=True)
+        detours, self._detour_of = np.unique(
+            pair_keys(arrival_of, places[:-1]), return_inverse=True
+        )
+        self._detours = pair_words(detours)
         uses = [departures[1:], arrivals, paths.edges()]
-        self.edge_keys, places = np.unique(np.concatenate(uses), return_inverse=True)
-        self._uses = np.split(places, np.cumsum([len(keys) for keys in uses[:-1]]))
+        self.edge_keys, self._used = np.unique(np.concatenate(uses), return_inverse=True)
+        self._uses = [len(keys) for keys in uses]
 
     def logits(
         self, network: WalkEquations, lookup: Lookup, leanings: Floats | None, drop: Dropout
     ) -> Array:
         """Return the texts' logits. `lookup` must cover this batch's `edge_keys` and words."""
-        departing, arriving, in_text = self._uses
-        edges, take = lookup.edges(network, drop), network.ops.take
+        take = network.ops.take
+        edges = take(lookup.edges(network, drop), self._used)
+        departing, arriving, in_text = edges.split(self._uses)
         words = take(lookup.words, lookup.places)
-        positions = network.positions(self.paths, words, take(edges, in_text), drop)
+        positions = network.positions(self.paths, words, in_text, drop)
         terms = positions[:0]
         if len(self._ends):
-            departures = network.after_placeholder(take(edges, departing))
-            departures = network.departures(departures, drop)
-            tails = lookup.tails[arriving]
-            arrivals = network.arrivals(take(edges, arriving), lookup.words, tails, drop)
-            terms = take(departures, self._departure_of)
-            terms += take(arrivals, self._arrival_of)
-        positions = network.attend(positions, terms, self._ends)
+            departures = network.departures(network.after_placeholder(departing), drop)
+            tails = lookup.tails[self._used[len(departing) :][: len(arriving)]]
+            arrivals = network.arrivals(arriving, lookup.words, tails, drop)
+            terms = network.gathered_sum((arrivals, departures), self._detours)
+        positions = network.attend(positions, terms, self._detour_of, self._ends)
         return network.classify(self.paths, positions, leanings, drop)

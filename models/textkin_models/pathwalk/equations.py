@@ -3,13 +3,14 @@
 Eq. 2-5, arranged so that little is done twice. A linear map of a concatenation is a sum of maps of
 its parts, so each part is mapped once for each distinct word or edge, and gathered afterwards.
 
-Shapes: d is the width, W and E count distinct words and edges, T positions and N neighbours.
+Shapes: d is the width, W, E and D count distinct words, edges and detours, T positions and
+N neighbours.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -41,9 +42,17 @@ class WalkEquations:
         self, words: Array, own: Array, rows: Ints, tails: Ints, heads: Ints, drop: Dropout
     ) -> Array:
         """Apply Eq. 2, line 1, to edges `own[rows]` from words `tails` to `heads`: [E, d]."""
-        mapped, take = self._linear("edge_difference", drop(words)), self.ops.take  # [W, d]
-        edges = take(self._linear("edge_own", drop(own)), rows)
-        return self.ops.gelu(edges + take(mapped, heads) - take(mapped, tails))
+        mapped = self._linear("edge_difference", drop(words))  # [W, d]
+        tables = self._linear("edge_own", drop(own)), mapped, -mapped
+        return self.ops.gelu(self.gathered_sum(tables, (rows, heads, tails)))
+
+    def gathered_sum(self, tables: Sequence[Array], rows: Sequence[Ints]) -> Array:
+        """Return the sum of `table[rows]` over the tables, with no copy of each one's rows."""
+        firsts = np.cumsum([0, *map(len, tables)])
+        columns = (np.stack(rows, axis=1) + firsts[:-1]).ravel()
+        links = self.ops.edges(np.arange(0, len(columns) + 1, len(rows)), columns, int(firsts[-1]))
+        ones = self.ops.floats(np.ones(len(columns), np.float32))
+        return self.ops.weighted_sum(links, ones, self.ops.xp.concat(list(tables)))
 
     def after_placeholder(self, edges: Array) -> Array:
         """Put first the row that stands for the edge that a 1-simplex lacks."""
@@ -70,24 +79,24 @@ class WalkEquations:
         fused = self._linear("word", drop(xp.concat([words, leaving], axis=1)))
         return self._normalised("word_norm", self.ops.gelu(fused))
 
-    def attend(self, positions: Array, terms: Array, ends: Ints) -> Array:
-        """Apply Eq. 3 and 4: [T, d]. `terms` [N, d] sums each neighbour's departure and arrival.
+    def attend(self, positions: Array, terms: Array, rows: Ints, ends: Ints) -> Array:
+        """Apply Eq. 3 and 4: [T, d]. `terms[rows]` sums each neighbour's departure and arrival.
 
         Neighbours are listed in order of `ends`, so there is no padding to compete with them.
         """
         ops = self.ops
         if not len(ends):
             return ops.gelu(positions)
-        neighbours = self._normalised("neighbour_norm", ops.gelu(terms))  # [N, d]
+        detours = self._normalised("neighbour_norm", ops.gelu(terms))  # [D, d]
         starts = np.searchsorted(ends, np.arange(len(positions) + 1))
-        links = ops.edges(starts, np.arange(len(ends)), len(ends))
-        weights = self._attention(positions, neighbours, ends)
-        return ops.gelu(positions + ops.weighted_sum(links, weights, neighbours))
+        weights = self._attention(positions, detours, rows, ends)
+        links = ops.edges(starts, rows, len(detours))
+        return ops.gelu(positions + ops.weighted_sum(links, weights, detours))
 
     def attention_paid(self, positions: Array, terms: Array, ends: Ints) -> Array:
-        """Return the weights that `attend` gives one or more neighbours."""
-        neighbours = self._normalised("neighbour_norm", self.ops.gelu(terms))
-        return self._attention(positions, neighbours, ends)
+        """Return the weights that `attend` gives one or more neighbours, each with its own term."""
+        detours = self._normalised("neighbour_norm", self.ops.gelu(terms))
+        return self._attention(positions, detours, np.arange(len(ends)), ends)
 
     def classify(
         self, paths: Paths, positions: Array, leanings: Floats | None, drop: Dropout
@@ -124,13 +133,14 @@ class WalkEquations:
         padding = ops.floats(np.where(inside, 0, -math.inf)[:, :, None])
         return ops.xp.amax(states.reshape(len(steps), texts, -1) + padding, 0)
 
-    def _attention(self, positions: Array, neighbours: Array, ends: Ints) -> Array:
+    def _attention(self, positions: Array, detours: Array, rows: Ints, ends: Ints) -> Array:
         """Return the attention weights φ: [N]."""
         # W_2 [W_1 h + b_1, W_1 n + b_1] + b_2 is two dot products and a constant.
         ops, halves = self.ops, self.weights["score.weight"].reshape(2, -1)
         for_word, for_neighbour = halves @ self.weights["attention.weight"]
         constant = self.weights["score.bias"] + (halves @ self.weights["attention.bias"]).sum()
-        scores = ops.take(positions @ for_word + constant, ends) + neighbours @ for_neighbour
+        scores = ops.take(positions @ for_word + constant, ends)
+        scores = scores + ops.take(detours @ for_neighbour, rows)
         return ops.group_softmax(ops.gelu(scores), ops.indices(ends), len(positions))
 
     def _linear(self, name: str, inputs: Array) -> Array:

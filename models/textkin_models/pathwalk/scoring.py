@@ -135,9 +135,8 @@ class WalkScorer:
         for start in range(0, len(positions), size):
             piece = slice(*np.searchsorted(ends, [start, start + size]))
             terms = self._terms(departing[piece], arriving[piece])
-            pieces.append(
-                network.attend(positions[start : start + size], terms, ends[piece] - start)
-            )
+            some, rows = positions[start : start + size], np.arange(len(terms))
+            pieces.append(network.attend(some, terms, rows, ends[piece] - start))
         return self._ops.xp.concat(pieces)
 
     def _terms(self, departing: Ints, arriving: Ints) -> Array:

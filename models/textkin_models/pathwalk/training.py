@@ -16,13 +16,14 @@ from torch import Tensor
 
 from textkin_models.device import flushing_denormals
 from textkin_models.evaluation.multilabel import decide, micro_f1
-from textkin_models.optimisation import dropout, margin_loss, require_finite
+from textkin_models.optimisation import margin_loss, require_finite
 from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
 from textkin_models.pathwalk.network import PathWalk
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
 from textkin_models.pathwalk.scoring import scorer_of
+from textkin_models.pathwalk.stepping import Masks, Optimiser, learning_rate
 from textkin_schema.arrays import Floats, Ints
 from textkin_schema.progress import report_progress
 
@@ -36,8 +37,6 @@ Arrays = dict[str, NDArray[Any]]
 # Texts are sorted by length within this many batches, which saves padding and keeps them mixed.
 _BATCHES_PER_POOL = 16
 _AVERAGINGS_PER_EPOCH = 16
-#: The names of Adam's two moments in a checkpoint, and in torch.
-_MOMENTS = {"mean": "exp_avg", "square": "exp_avg_sq"}
 #: The label counts' vote may have these weights, and the first wins ties. A narrow
 #: network cannot pass on what the counts say of many classes, so there they must speak directly.
 _VOTES = (0.2, 0.1, 0.4, 0, 0.8)
@@ -96,10 +95,8 @@ class WalkTrainer:
         self._equations = self.network.equations()
         self._tables = Embeddings(words, edges, lexicon.edge_keys, self._equations.ops)
         self._weights = {**dict(self.network.named_parameters()), "words": words, "edges": edges}
-        # A step touches only the rows of the embeddings that its batch used.
-        rate, tables = recipe.fit.learning_rate, [words.requires_grad_(), edges.requires_grad_()]
-        self._dense = torch.optim.Adam(self.network.parameters(), rate, fused=True)
-        self._sparse: torch.optim.Optimizer = torch.optim.SparseAdam(tables, rate)
+        self._optimiser = Optimiser(self._weights, recipe.fit)
+        self._masks = Masks(recipe.network.dropout, seed, device)
         averaged = self._weights if recipe.fit.averaging else {}
         self._average = {name: weight.detach().clone() for name, weight in averaged.items()}
         #: A merit says how well an epoch's weights did on the dev texts.
@@ -116,7 +113,7 @@ class WalkTrainer:
         stage = f"{title}, epoch {epoch + 1}"
         for done, texts in enumerate(batches):
             report_progress(stage, done, len(batches))
-            self.step(texts, random)
+            self.step(texts, random, epoch + done / len(batches))
             if self._average and (len(batches) - 1 - done) % every == 0:
                 self._update_average(epoch + (done + 1) / len(batches), every / len(batches))
         self.merits.append(self._judge(dev, stage) if dev else epoch)
@@ -149,7 +146,8 @@ class WalkTrainer:
                 batches += np.array_split(pool, math.ceil(len(pool) / size))
         return [batches[number] for number in random.permutation(len(batches))]
 
-    def step(self, texts: Ints, random: np.random.Generator) -> None:
+    def step(self, texts: Ints, random: np.random.Generator, epochs: float = 0) -> None:
+        """Learn from one batch. The `epochs` that are done decide the learning rate."""
         paths, classes = self._train.paths.take(texts), self._train.classes[texts]
         network, options = self.network, self._options
         salt = int(random.integers(2**62))
@@ -160,25 +158,16 @@ class WalkTrainer:
         hidden = np.flatnonzero(random.random(len(batch.edge_keys)) < options.edge_dropout)
         lookup = Lookup(self._tables, batch.edge_keys, batch.paths.words, hidden)
         leanings = self._counts.leanings(paths, classes) if self._counts else None
-        drop = partial(dropout, in_256=round(network.options.dropout * 256), noise=random)
+        drop = partial(self._masks.drop, random=random)
         logits = batch.logits(self._equations, lookup, leanings, drop)
         loss = self._loss(logits, classes)
         require_finite(loss)
-        dense = list(network.parameters())
-        leaves = [*dense, lookup.words, lookup.own]
-        found = torch.autograd.grad(loss, leaves, materialize_grads=True)
-        *gradients, words, edges = (
-            g.clamp(-options.clip, options.clip).contiguous() for g in found
-        )
-        for weight, gradient in zip(dense, gradients, strict=True):
-            weight.grad = gradient
-        self._tables.words.grad = _rows_of(self._tables.words, lookup.word_rows, words)
-        self._tables.edges.grad = _rows_of(self._tables.edges, lookup.edge_rows, edges)
-        self._sparse.step()
-        # SparseAdam adds its epsilon before correcting for bias. This makes Adam do the same.
-        group, steps = self._dense.param_groups[0], self._sparse.state[self._tables.words]["step"]
-        group["eps"] = self._sparse.defaults["eps"] / math.sqrt(1 - group["betas"][1] ** steps)
-        self._dense.step()
+        leaves = self._weights | {"words": lookup.words, "edges": lookup.own}
+        found = torch.autograd.grad(loss, list(leaves.values()), materialize_grads=True)
+        indices = self._tables.ops.indices
+        rows = {"words": indices(lookup.word_rows), "edges": indices(lookup.edge_rows)}
+        gradients = dict(zip(leaves, found, strict=True))
+        self._optimiser.step(gradients, rows, learning_rate(options, epochs))
 
     def arrays(self) -> Arrays:
         """Return the model as it stands.
@@ -187,8 +176,7 @@ class WalkTrainer:
         """
         arrays = _to_arrays(self._average or self._weights)
         words, edges = (
-            self._sparse.state[table]["exp_avg_sq"].any(dim=1).cpu().numpy()
-            for table in (self._tables.words, self._tables.edges)
+            self._optimiser.squares[table].any(dim=1).cpu().numpy() for table in ("words", "edges")
         )
         if self._lexicon.word_vectors is None:
             arrays["words"][~words] = arrays["words"][UNKNOWN]
@@ -200,31 +188,23 @@ class WalkTrainer:
 
     def state(self) -> Arrays:
         """Return all that the later epochs and the result depend on, once an epoch is done."""
-        tensors, moments = self._tensors(), self._dense.state | self._sparse.state
-        for name, weight in self._weights.items():
-            tensors |= {f"{ours}/{name}": moments[weight][key] for ours, key in _MOMENTS.items()}
-        steps = np.array([moments[self._tables.words]["step"]])
+        steps = np.array([self._optimiser.steps])
         best = {f"best/{name}": array for name, array in self.best.items() if self.stale}
         counts = {"merits": np.array(self.merits), "steps": steps, "blend": self._blend}
-        return _to_arrays(tensors) | counts | best
+        return _to_arrays(self._tensors()) | counts | best
 
     @torch.no_grad()
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.tensor(state[name]))
-        moments = [
-            {key: torch.tensor(state[f"{ours}/{name}"]) for ours, key in _MOMENTS.items()}
-            | {"step": int(state["steps"][0])}
-            for name in self._weights
-        ]
-        for optimiser, own in ((self._dense, moments[:-2]), (self._sparse, moments[-2:])):
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(enumerate(own))})
+        self._optimiser.steps = int(state["steps"][0])
         self.merits, self._blend = state["merits"].tolist(), state["blend"]
         best = {name[5:]: array for name, array in state.items() if name.startswith("best/")}
         self.best = best or self.arrays()
 
     def _tensors(self) -> dict[str, Tensor]:
         groups = {"weight": self._weights, "average": self._average}
+        groups |= {"mean": self._optimiser.means, "square": self._optimiser.squares}
         return {f"{g}/{name}": t for g, group in groups.items() for name, t in group.items()}
 
     @torch.no_grad()
@@ -263,14 +243,6 @@ class WalkTrainer:
             # patience, so such an epoch ranks above the ones before it and below any real one.
             return -1 / (self.epoch + 1)
         return reached
-
-
-def _rows_of(table: Tensor, rows: Ints, values: Tensor) -> Tensor:
-    """Return a sparse gradient of the table. The rows are distinct and rising."""
-    index = torch.as_tensor(rows, device=table.device)[None]
-    return torch.sparse_coo_tensor(
-        index, values, table.shape, is_coalesced=True, check_invariants=False
-    )
 
 
 def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:

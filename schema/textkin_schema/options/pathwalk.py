@@ -60,6 +60,9 @@ class WalkFitOptions(Stopping):
     least_steps: int = Field(40, ge=1, le=100_000)
     batch_size: int = Field(64, ge=1, le=100_000)
     learning_rate: float = Field(0.01, gt=0, le=10)
+    optimiser: Literal["adam", "adamax"] = "adam"
+    #: `halving` warms the rate up for an epoch, and halves it where the authors' code does.
+    schedule: Literal["constant", "halving"] = "constant"
     #: The largest value of any gradient.
     clip: float = Field(2.0, gt=0)
     #: The share of the averaged weights that outlasts an epoch. 0 takes the latest weights.
@@ -105,6 +108,9 @@ _PAPER = WalkRecipe(
         least_steps=1,
         batch_size=64,
         learning_rate=0.005,
+        # The paper says Adam. These are what the authors' code and its logs show.
+        optimiser="adamax",
+        schedule="halving",
         averaging=0,
         start_scale=1,
         edge_min_count=1,

@@ -67,7 +67,7 @@ def plain_recipe(**changes):
         "width": 16, "hidden": 12, "neighbours": 3, "text_edges": True, "label_counts": True,
         "pooling": "max", "dropout": 0.1, "epochs": 3, "patience": 3, "least_steps": 1,
         "batch_size": 16, "learning_rate": 0.02, "clip": 2, "averaging": 0.1, "start_scale": 0.5,
-        "word_dropout": 0.05, "edge_dropout": 0.2,
+        "word_dropout": 0.05, "edge_dropout": 0.2, "optimiser": "adam", "schedule": "constant",
     }  # fmt: skip
     group = SimpleNamespace(**options | changes)
     return SimpleNamespace(network=group, fit=group)
