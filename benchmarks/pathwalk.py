@@ -1,12 +1,13 @@
 """Measures PathWalk on the `full` split. docs/benchmarks-pathwalk.md has the method.
 
-python -m benchmarks.pathwalk DATA --results DIR [table paper ablations plots speed memory]
+python -m benchmarks.pathwalk DATA --results DIR [PART...]
 """
 
 import argparse
 from pathlib import Path
 
 from benchmarks import pathwalk_accuracy as accuracy
+from benchmarks import pathwalk_neighbours as neighbours
 from benchmarks import pathwalk_paper as paper
 from benchmarks import pathwalk_speed as speed
 from benchmarks.results import Results
@@ -15,7 +16,9 @@ from textkin_schema.settings import load_settings
 
 PARTS = {
     "table": (accuracy.measure_table, accuracy.table),
+    "peers": (accuracy.measure_peers, accuracy.table),
     "paper": (paper.measure, paper.table),
+    "neighbours": (neighbours.measure, neighbours.table),
     "ablations": (accuracy.measure_ablations, accuracy.ablation_table),
     "plots": (accuracy.measure_sweeps, accuracy.sweep_tables),
     "speed": (speed.measure, speed.table),

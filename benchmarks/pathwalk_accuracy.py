@@ -1,12 +1,13 @@
 """Measures PathWalk's accuracy in memory, beside the paper's and simpler peers'."""
 
+import math
 import random
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -14,7 +15,7 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from benchmarks import splits
-from benchmarks.results import Results, markdown
+from benchmarks.results import Results, markdown, spread
 from benchmarks.splits import SEEDS, Split
 from benchmarks.standalone import Setup, corpus_with, evaluate
 from textkin_models.classifier import Classifier
@@ -36,13 +37,12 @@ PUBLISHED = {
 CHINESE = "thucnews"
 SMALL_SETS = ["trec", "cr"]
 
-_ALONE = {"label_counts": False}
+NETWORK_ALONE: dict[str, object] = {"label_counts": False, "ngrams": False}
 ABLATIONS: dict[str, dict[str, object]] = {
     "Default": {},
-    "No neighbours": {"neighbours": 0},
-    "Neither neighbours nor edges": {"neighbours": 0, "text_edges": False},
-    "No label counts": _ALONE,
-    "No label counts, no neighbours": _ALONE | {"neighbours": 0},
+    "With 4 neighbours": {"neighbours": 4},
+    "No n-grams": {"ngrams": False},
+    "No n-grams, no label counts": NETWORK_ALONE,
 }
 SWEPT_SET = "trec"
 SWEEPS: dict[str, dict[int, dict[str, object]]] = {
@@ -101,8 +101,13 @@ def _key(name: str, seed: int, changes: Mapping[str, object]) -> str:
 
 
 def measure_table(plan: Plan) -> None:
+    for seed in SEEDS:
+        for name in plan.sets([*PUBLISHED, CHINESE] if seed == 0 else list(PUBLISHED)):
+            plan.default(name, seed, {})
+
+
+def measure_peers(plan: Plan) -> None:
     for name in plan.sets([*PUBLISHED, CHINESE]):
-        plan.default(name, 0, {})
         split = plan.split(name)
         known = random.Random(0).sample(split.known, len(split.known))
         for peer in [_characters] if name == CHINESE else [_naive_bayes, trained_fasttext]:
@@ -156,16 +161,14 @@ def trained_fasttext(texts: list[str], labels: list[str]) -> Predict:
 
 def table(results: Results) -> str:
     def row(title: str, key: Callable[[str], str], figure: str = "accuracy") -> list[str]:
-        values = [
-            results[key(name)][figure] if key(name) in results else None for name in PUBLISHED
-        ]
-        known = [value for value in values if value is not None]
-        cells = ["" if value is None else f"{value:.1f}" for value in values]
-        return [title, *cells, f"{mean(known):.2f}" if len(known) == len(values) else ""]
+        values = [results[k][figure] if k in results else math.nan for k in map(key, PUBLISHED)]
+        return [title, *(f"{value:.1f}" for value in values), f"{mean(values):.2f}"]
 
+    runs = [_seeds(results, name, {}) for name in PUBLISHED]
+    means = [mean(seed) for seed in zip(*runs, strict=False)]
     published = [f"{value:.1f}" for value in PUBLISHED.values()]
     rows = [
-        row("`pathwalk`", lambda name: _key(name, 0, {})),
+        ["`pathwalk`", *map(_spread, runs), _spread(means, digits=2)],
         ["As published", *published, f"{mean(PUBLISHED.values()):.2f}"],
         row("Bigram Naive Bayes", "_naive_bayes {}".format),
         row("fastText", "trained_fasttext {}".format),
@@ -181,10 +184,10 @@ def _seeds(results: Results, name: str, changes: Mapping[str, object]) -> list[f
     return [results[key]["accuracy"] for key in keys if key in results]
 
 
-def _spread(values: list[float]) -> str:
+def _spread(values: list[float], digits: int = 1) -> str:
     if len(values) < 2:
-        return "".join(f"{value:.1f}" for value in values)
-    return f"{mean(values):.1f} ± {stdev(values):.1f}"
+        return "".join(f"{value:.{digits}f}" for value in values)
+    return spread(values, digits=digits)
 
 
 def ablation_table(results: Results) -> str:

@@ -59,6 +59,7 @@ def test_an_old_model_has_its_own_settings_and_a_retraining_has_todays_defaults(
         for method in ("hgat", "hgat-paper"):
             own = models[method].recipe.settings()
             assert (own["edge_attention"], own["loss"]) == (False, "margin")
+        assert not models["pathwalk"].recipe.network.ngrams
         later = [one.number for one in models.values() if one.number > models["hgat"].number]
         for number in later:
             project.models.unpin(number)

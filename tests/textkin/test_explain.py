@@ -17,7 +17,7 @@ HOSTILE = "my pear'}) DETACH DELETE text // \" ` \\u0027 $x"
 @pytest.fixture(scope="module")
 def walk():
     project = new_project(made_up(150, labelled=150))
-    project.train(method="pathwalk", evaluate=False, options={"epochs": 3})
+    project.train(method="pathwalk", evaluate=False, options={"epochs": 3, "neighbours": 4})
     return project
 
 

@@ -56,7 +56,8 @@ class TorchBackend(Backend):
         return functional.leaky_relu(values, slope)
 
     def gelu(self, values: Array) -> Array:
-        return functional.gelu(values)
+        # oneDNN would compile a kernel for each new shape, but it leaves a transposed array alone.
+        return functional.gelu(values.t()).t()
 
     def sigmoid(self, values: Array) -> Array:
         return values.sigmoid()

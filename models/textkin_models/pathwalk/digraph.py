@@ -1,10 +1,11 @@
 """Splits texts into tokens, where order and punctuation count, and builds their word digraph."""
 
+import sys
 import unicodedata
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, cast
 
@@ -77,12 +78,15 @@ class Digraph(ABC):
 
     def paths(self, bodies: Iterable[str]) -> tuple[Paths, Ints]:
         """Return the texts as far as the network reads them, and their whole lengths."""
-        paths, lengths = [], []
+        paths, spellings, lengths = [], list[str](), []
         for body in bodies:
             tokens = walk_tokens(body, self.units)
-            paths.append(self.tokens.path(tokens[: self._max_length]) or [UNKNOWN])
+            read = tokens[: self._max_length] or [""]
+            paths.append(self.tokens.path(read))
+            spellings += map(sys.intern, read)
             lengths.append(len(tokens))
-        return Paths.of(paths), np.array(lengths, np.int64)
+        spelt = replace(Paths.of(paths), spellings=np.array(spellings, object))
+        return spelt, np.array(lengths, np.int64)
 
 
 def units_of(graph: GraphInfo) -> Units:

@@ -107,7 +107,7 @@ class WalkEquations:
     def sentences(
         self, paths: Paths, positions: Array, leanings: Floats | None, drop: Dropout
     ) -> Array:
-        """Run Eq. 5's BiLSTM: [texts, 2 hidden]. The paper has no `leanings` [T, 2, classes].
+        """Run Eq. 5's BiLSTM: [texts, 2 hidden]. The paper has no `leanings` [T, kinds, classes].
 
         Each direction reads its texts with the padding last, where it cannot reach a real word.
         On a CPU that is much quicker than a packed sequence.

@@ -31,7 +31,7 @@ def walk_reasons(graph: Digraph, scorer: WalkScorer, inquiry: Inquiry) -> Reason
     # Attention is set against an even share, or a word's only neighbour would always come first.
     lift = attention * np.bincount(drawn.ends, minlength=length)[drawn.ends]
     shown = np.argsort(-lift, kind="stable")[:_NEIGHBOURS_SHOWN]
-    effects = inquiry.effects_of(scorer.logits_with(*_variants(path.words, drawn, shown)))
+    effects = inquiry.effects_of(scorer.logits_with(*_variants(path, drawn, shown)))
 
     tokens = walk_tokens(text.body, graph.units)[:length]
     # A token that was not taken out of the text, such as a comma, is only made unknown.
@@ -89,15 +89,18 @@ def alike_labelled(graph: Digraph, labelled: Labelled, inquiry: Inquiry) -> list
     return sorted(found, key=lambda one: -one.similarity)[:LABELLED_SHOWN]
 
 
-def _variants(words: Ints, drawn: Neighbours, shown: Ints) -> tuple[Paths, Neighbours]:
+def _variants(path: Paths, drawn: Neighbours, shown: Ints) -> tuple[Paths, Neighbours]:
     """Return the text, a copy without each word and its detours, and one without each neighbour."""
-    length, count = len(words), 1 + len(words) + len(shown)
-    copies, kept = np.tile(words, (count, 1)), np.ones((count, len(drawn.ends)), bool)
+    length, count = len(path.words), 1 + len(path.words) + len(shown)
+    copies, kept = path.take(np.zeros(count, np.int64)), np.ones((count, len(drawn.ends)), bool)
     places = np.arange(length)
-    copies[1 + places, places] = UNKNOWN
+    hidden = (1 + places) * length + places
+    copies.words[hidden] = UNKNOWN
+    if copies.spellings is not None:
+        copies.spellings[hidden] = ""
     starts = drawn.ends - drawn.simplices + 1
     kept[1 + places] = (drawn.ends != places[:, None]) & (starts != places[:, None])
     kept[1 + length + np.arange(len(shown)), shown] = False
     copy, row = np.nonzero(kept)
     neighbours = Neighbours(copy * length + drawn.ends[row], drawn.simplices[row], drawn.words[row])
-    return Paths(copies.ravel(), np.full(count, length)), neighbours
+    return copies, neighbours

@@ -114,6 +114,8 @@ class WalkLearner:
         for part in parts:
             for array in (part.paths.words, part.paths.lengths, part.classes):
                 digest.update(f"{array.shape}".encode() + array.tobytes())
+            if part.paths.spellings is not None:
+                digest.update(" ".join(part.paths.spellings).encode())
         return digest.hexdigest()
 
     def _few_labels(self) -> list[str]:

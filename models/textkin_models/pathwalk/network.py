@@ -37,7 +37,7 @@ class PathWalk(nn.Module):
             self.lstms = nn.ModuleList(nn.LSTM(n, hidden) for n in (d, d, 2 * hidden, 2 * hidden))
             self.classifier = nn.Linear(2 * hidden, classes)
             if options.label_counts:
-                self.leaning = nn.Linear(2 * classes, d, bias=False)
+                self.leaning = nn.Linear((2 + options.ngrams) * classes, d, bias=False)
         self.to_empty(device="cpu")
         self._initialise(start)
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from textkin_schema.arrays import Ints
 
@@ -14,6 +16,7 @@ from textkin_schema.arrays import Ints
 UNKNOWN = 0
 #: This stands for a pair's first word in a 1-simplex, which starts nowhere.
 NOWHERE = -1
+_RUN_LENGTHS, _LETTERS_READ = (3, 4, 5), 40
 
 
 def pair_keys(firsts: Ints, seconds: Ints) -> Ints:
@@ -39,6 +42,8 @@ class Paths:
 
     words: Ints  # [positions]
     lengths: Ints  # [texts]
+    #: The tokens as they were written, which unseen words have too.
+    spellings: NDArray[np.object_] | None = None  # [positions]
 
     @classmethod
     def of(cls, texts: Sequence[Sequence[int]]) -> Paths:
@@ -69,6 +74,24 @@ class Paths:
     def edges(self) -> Ints:
         return pair_keys(self.words[self.continued], self.words[self.continued + 1])
 
+    def letter_runs(self) -> tuple[Ints, Ints]:
+        """Return parallel arrays of positions, and the hashes of their words' runs of letters."""
+        spellings = [] if self.spellings is None else self.spellings.tolist()
+        packed = [_runs(word[:_LETTERS_READ]) for word in spellings]
+        sizes = np.fromiter(map(len, packed), np.int64, len(packed)) // 4
+        hashes = np.frombuffer(b"".join(packed), "<u4").astype(np.int64)
+        return np.repeat(np.arange(len(packed)), sizes), hashes
+
     def take(self, texts: Ints) -> Paths:
         lengths = self.lengths[texts]
-        return Paths(self.words[np.repeat(self.starts[texts], lengths) + ranks(lengths)], lengths)
+        positions = np.repeat(self.starts[texts], lengths) + ranks(lengths)
+        spellings = None if self.spellings is None else self.spellings[positions]
+        return Paths(self.words[positions], lengths, spellings)
+
+
+@lru_cache(maxsize=1 << 16)
+def _runs(word: str) -> bytes:
+    """Return four bytes of hash for each run. Stored models rely on this never changing."""
+    marked = f" {word} "
+    runs = (marked[at : at + n] for n in _RUN_LENGTHS for at in range(len(marked) - n + 1))
+    return b"".join(zlib.crc32(run.encode()).to_bytes(4, "little") for run in runs)

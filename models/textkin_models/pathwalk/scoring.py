@@ -13,6 +13,7 @@ from textkin_models.backends.interface import Array, Backend, no_dropout
 from textkin_models.pathwalk.batch import Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
 from textkin_models.pathwalk.equations import WalkEquations
+from textkin_models.pathwalk.grams import Grams
 from textkin_models.pathwalk.paths import Paths
 from textkin_models.pathwalk.sampling import Neighbours, Sampler
 from textkin_schema.arrays import Floats, Ints, places_in
@@ -41,7 +42,8 @@ def scorer_of(
     tables = Embeddings(weights["words"], weights["edges"], arrays["edge_keys"], ops)
     counts = LabelCounts.from_arrays(arrays) if options.label_counts else None
     network = WalkEquations(weights, options, ops)
-    return WalkScorer(network, tables, counts, arrays["blend"], sampler)
+    grams = Grams.from_arrays(arrays) if f"{Grams.prefix}keys" in arrays else None
+    return WalkScorer(network, tables, counts, arrays["blend"], sampler, grams=grams)
 
 
 class WalkScorer:
@@ -55,8 +57,9 @@ class WalkScorer:
         blend: Floats,
         sampler: Sampler,
         limits: ScoringLimits | None = None,
+        grams: Grams | None = None,
     ) -> None:
-        self._network, self._tables, self._sampler = network, tables, sampler
+        self._network, self._tables, self._sampler, self._grams = network, tables, sampler, grams
         self._counts, self._blend, self._ops = counts, blend, network.ops
         self._limits = limits = limits or ScoringLimits()
         self._departures = _Memo(self._departure_terms, tables, limits.values_remembered)
@@ -67,7 +70,10 @@ class WalkScorer:
         return self.parts(paths) @ self._blend
 
     def parts(self, paths: Paths, on_batch: Callable[[], None] = lambda: None) -> Floats:
-        """Return the network's logits, and the sum of the counts' leanings: [texts, classes, 2]."""
+        """Return the network's logits and a linear model's scores: [texts, classes, 2].
+
+        The linear model is the n-grams' if there is one, and else the sum of the counts' leanings.
+        """
         parts = np.zeros((len(paths), self._network.classes, 2), np.float32)
         for texts in _batches(paths.lengths, self._limits.positions_per_batch):
             batch = paths.take(texts)
@@ -81,7 +87,7 @@ class WalkScorer:
         vectors = np.empty((len(paths), 2 * network.options.hidden), np.float32)
         for texts in _batches(paths.lengths, self._limits.positions_per_batch):
             batch = paths.take(texts)
-            leanings = self._counts.leanings(batch) if self._counts else None
+            leanings = self._leanings(batch)
             with self._ops.inference():
                 positions = self._attended(batch, self.neighbours(batch))
                 pooled = network.sentences(batch, positions, leanings, no_dropout)
@@ -106,14 +112,19 @@ class WalkScorer:
         return self._ops.to_numpy(paid)
 
     def _parts(self, paths: Paths, neighbours: Neighbours) -> Floats:
-        leanings = self._counts.leanings(paths) if self._counts else None
+        leanings = self._leanings(paths)
         with self._ops.inference():
             positions = self._attended(paths, neighbours)
             found = self._network.classify(paths, positions, leanings, no_dropout)
         logits = self._ops.to_numpy(found)
+        if self._grams:
+            return np.stack([logits, self._grams.scores(paths)], axis=2)
         if leanings is None:
             return np.stack([logits, np.zeros_like(logits)], axis=2)
         return np.stack([logits, np.add.reduceat(leanings.sum(axis=1), paths.starts)], axis=2)
+
+    def _leanings(self, paths: Paths) -> Floats | None:
+        return self._counts.leanings(paths, letters=bool(self._grams)) if self._counts else None
 
     def _prepare(self, paths: Paths, neighbours: Neighbours) -> tuple[Array, Ints, Ints]:
         """Return the positions of Eq. 2, and each neighbour's rows among the remembered terms."""

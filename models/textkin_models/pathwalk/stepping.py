@@ -55,7 +55,9 @@ class Optimiser:
         )
 
     @torch.no_grad()
-    def step(self, gradients: Mapping[str, Tensor], rows: Mapping[str, Tensor], rate: float) -> None:
+    def step(
+        self, gradients: Mapping[str, Tensor], rows: Mapping[str, Tensor], rate: float
+    ) -> None:
         """Update the weights. A table's gradient is for the distinct rows that `rows` gives it."""
         groups, clip = (self._weights, self.means, self.squares), self._options.clip
         weights, means, squares = taken = [

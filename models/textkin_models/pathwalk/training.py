@@ -6,7 +6,8 @@ import logging
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from textkin_models.evaluation.multilabel import decide, micro_f1
 from textkin_models.optimisation import margin_loss, require_finite
 from textkin_models.pathwalk.batch import Batch, Embeddings, Lookup
 from textkin_models.pathwalk.counts import LabelCounts
+from textkin_models.pathwalk.grams import train_grams
 from textkin_models.pathwalk.network import PathWalk
 from textkin_models.pathwalk.paths import UNKNOWN, Paths
 from textkin_models.pathwalk.sampling import Sampler
@@ -28,7 +30,7 @@ from textkin_schema.arrays import Floats, Ints
 from textkin_schema.progress import report_progress
 
 if TYPE_CHECKING:
-    from textkin_schema.options.pathwalk import WalkRecipe
+    from textkin_schema.options.pathwalk import WalkNetworkOptions, WalkRecipe
 
 logger = logging.getLogger("textkin.models")
 
@@ -37,10 +39,8 @@ Arrays = dict[str, NDArray[Any]]
 # Texts are sorted by length within this many batches, which saves padding and keeps them mixed.
 _BATCHES_PER_POOL = 16
 _AVERAGINGS_PER_EPOCH = 16
-#: The label counts' vote may have these weights, and the first wins ties. A narrow
-#: network cannot pass on what the counts say of many classes, so there they must speak directly.
-_VOTES = (0.2, 0.1, 0.4, 0, 0.8)
-_SCALES = (1, 0.8, 0.6, 0.45, 0.3)
+#: The dev texts can double or halve the two weights of a blend this many times.
+_DOUBLINGS = np.array(list(product(np.arange(-2.5, 1.6, 0.5), repeat=2)))
 # A model's real thresholds are tuned later. These only have to be fair to every epoch.
 _LOGIT_THRESHOLDS = np.linspace(-2, 3, 11)
 
@@ -81,8 +81,9 @@ class WalkTrainer:
         self._seed, self._multi_label = seed, multi_label
         self._train, self._counts = train, None
         if recipe.network.label_counts:
-            self._counts = LabelCounts.of(train.paths, train.classes, recipe.network.text_edges)
-        self._blend: Floats = np.array([1, _VOTES[0]], np.float32)
+            kinds = recipe.network.text_edges, recipe.network.ngrams
+            self._counts = LabelCounts.of(train.paths, train.classes, *kinds)
+        self._usual_blend = self._blend = _usual_blend(recipe.network, train, multi_label)
         start, width = torch.Generator().manual_seed(seed), recipe.network.width
         self.network = PathWalk(train.classes.shape[1], recipe.network, start).to(device)
         words, edges = (
@@ -157,7 +158,8 @@ class WalkTrainer:
         batch = Batch(Paths(np.where(unseen, UNKNOWN, paths.words), paths.lengths), neighbours)
         hidden = np.flatnonzero(random.random(len(batch.edge_keys)) < options.edge_dropout)
         lookup = Lookup(self._tables, batch.edge_keys, batch.paths.words, hidden)
-        leanings = self._counts.leanings(paths, classes) if self._counts else None
+        letters = network.options.ngrams
+        leanings = self._counts.leanings(paths, classes, letters) if self._counts else None
         drop = partial(self._masks.drop, random=random)
         logits = batch.logits(self._equations, lookup, leanings, drop)
         loss = self._loss(logits, classes)
@@ -180,8 +182,7 @@ class WalkTrainer:
         )
         if self._lexicon.word_vectors is None:
             arrays["words"][~words] = arrays["words"][UNKNOWN]
-        if self._counts:
-            arrays |= self._counts.to_arrays()
+        arrays |= self._fixed
         edges[UNKNOWN] = True
         keys = self._lexicon.edge_keys[edges[1:]]
         return arrays | {"edges": arrays["edges"][edges], "edge_keys": keys, "blend": self._blend}
@@ -189,7 +190,8 @@ class WalkTrainer:
     def state(self) -> Arrays:
         """Return all that the later epochs and the result depend on, once an epoch is done."""
         steps = np.array([self._optimiser.steps])
-        best = {f"best/{name}": array for name, array in self.best.items() if self.stale}
+        changed = [name for name in self.best if self.stale and name not in self._fixed]
+        best = {f"best/{name}": self.best[name] for name in changed}
         counts = {"merits": np.array(self.merits), "steps": steps, "blend": self._blend}
         return _to_arrays(self._tensors()) | counts | best
 
@@ -200,7 +202,15 @@ class WalkTrainer:
         self._optimiser.steps = int(state["steps"][0])
         self.merits, self._blend = state["merits"].tolist(), state["blend"]
         best = {name[5:]: array for name, array in state.items() if name.startswith("best/")}
-        self.best = best or self.arrays()
+        self.best = best | self._fixed if best else self.arrays()
+
+    @cached_property
+    def _fixed(self) -> Arrays:
+        """Return the parts of the model that no epoch changes."""
+        arrays, train = self._counts.to_arrays() if self._counts else {}, self._train
+        if self.network.options.ngrams:
+            arrays |= train_grams(train.paths, train.classes, self._seed).to_arrays()
+        return arrays
 
     def _tensors(self) -> dict[str, Tensor]:
         groups = {"weight": self._weights, "average": self._average}
@@ -222,27 +232,37 @@ class WalkTrainer:
         return torch.nn.functional.cross_entropy(logits, targets)
 
     def _judge(self, dev: LabelledPaths, stage: str) -> float:
-        """Settle the blend, and give the accuracy, or with several labels the micro-F1."""
+        """Settle the blend, and return the epoch's merit, which is at most 1.
+
+        A network alone is judged by accuracy or micro-F1. A blend's answers change too little from
+        epoch to epoch for that, so it is judged by its loss.
+        """
         scorer = scorer_of(self.arrays(), self.network.options, self._sampler, self._tables.ops)
         parts = scorer.parts(dev.paths, lambda: report_progress(stage, 1, 1))
-
-        def merit(blend: Floats) -> float:
-            cuts = _LOGIT_THRESHOLDS if self._multi_label else [None]
-            return max(micro_f1(decide(parts @ blend, cut, True), dev.classes) for cut in cuts)
-
-        def loss(blend: Floats) -> float:
-            return float(self._loss(torch.from_numpy(parts @ blend), dev.classes))
-
-        if self._counts:
-            blend = max((np.array([1, vote], np.float32) for vote in _VOTES), key=merit)
-            # Two opinions that mostly agree would add up to too sure an answer.
-            self._blend = min((blend * scale for scale in _SCALES), key=loss)
-        reached, answers = merit(self._blend), (parts @ self._blend).argmax(axis=1)
+        if self._fixed:
+            blends = (self._usual_blend * 2**_DOUBLINGS).astype(np.float32)
+            losses = np.array([self._loss(torch.tensor(parts @ b), dev.classes) for b in blends])
+            # The penalty keeps a few dev texts from taking the blend far from the usual one.
+            best = np.argmin(losses * len(parts) + (_DOUBLINGS**2).sum(axis=1))
+            self._blend = blends[best]
+            return round(math.exp(-losses[best]), 3)
+        logits, cuts = parts[:, :, 0], _LOGIT_THRESHOLDS if self._multi_label else [None]
+        reached = max(micro_f1(decide(logits, cut, True), dev.classes) for cut in cuts)
+        answers = logits.argmax(axis=1)
         if reached < 1 and (answers == answers[0]).all():
             # A new network may give every text the commonest class. That must not use up its
             # patience, so such an epoch ranks above the ones before it and below any real one.
             return -1 / (self.epoch + 1)
         return reached
+
+
+def _usual_blend(options: WalkNetworkOptions, train: LabelledPaths, multi_label: bool) -> Floats:
+    """Return the weights of the network and of the linear model that suit most sets."""
+    if not options.ngrams:
+        return np.array([1, 0.2], np.float32)
+    # A margin must be stretched further to win against more classes.
+    stretch = 2 if multi_label else 1.4 * math.log(max(2, train.classes.shape[1]))
+    return np.array([0.5, stretch], np.float32)
 
 
 def _to_arrays(tensors: Mapping[str, Tensor]) -> Arrays:

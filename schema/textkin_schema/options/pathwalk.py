@@ -23,12 +23,14 @@ class WalkNetworkOptions(Options):
 
     max_length: int = Field(64, ge=1, le=1000)
     simplices: tuple[int, ...] = (2, 3, 4)
-    #: This is K of Eq. 1.
-    neighbours: int = Field(4, ge=0, le=200)
+    #: This is K of Eq. 1. Neighbours cost time, and have added no accuracy on any set.
+    neighbours: int = Field(0, ge=0, le=200)
     #: Whether a word is fused with the edge that leaves it (Eq. 2).
     text_edges: bool = True
     #: Whether the BiLSTM is told how often each word and edge came with each label.
     label_counts: bool = True
+    #: Whether a linear model over n-grams of words and letters joins in the answers.
+    ngrams: bool = True
     width: int = Field(32, ge=2, le=1024)
     hidden: int = Field(32, ge=1, le=1024)
     #: The paper takes each direction's last state.
@@ -97,6 +99,7 @@ _PAPER = WalkRecipe(
         simplices=(1, 2, 3, 4),
         neighbours=45,
         label_counts=False,
+        ngrams=False,
         width=300,
         hidden=300,
         pooling="last",

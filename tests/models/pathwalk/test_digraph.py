@@ -14,7 +14,7 @@ def test_its_simplices_equal_brute_force(seed):
     bodies = [" ".join(map(str, text)) for text in texts]
     corpus = corpus_of(bodies, [None] * len(bodies))
     parts = build_digraph(corpus, DigraphOptions(), "g")
-    graph = MemoryDigraph(parts, WalkNetworkOptions(simplices=(1, 2, 3, 4)), corpus)
+    graph = MemoryDigraph(parts, WalkNetworkOptions(simplices=(1, 2, 3, 4), neighbours=1), corpus)
     for text, body in zip(texts[:10], bodies, strict=False):
         found = graph.sampler.sample(graph.paths([body])[0], 1000)
         words = (int(graph.tokens.words[word]) for word in found.words.tolist())

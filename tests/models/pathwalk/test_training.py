@@ -67,17 +67,18 @@ def test_a_seed_fixes_the_model_and_global_random_state_is_left_alone():
     assert (first["words"] != fitted(DEV, seed=1, epochs=1).best["words"]).any()
 
 
-def test_it_stops_when_patience_runs_out_and_resumes_from_any_epoch():
+@pytest.mark.parametrize("how", [{"ngrams": True}, {"optimiser": "adamax", "schedule": "halving"}])
+def test_it_stops_when_patience_runs_out_and_resumes_from_any_epoch(how):
     # The better it learns, the worse it does on these.
     contrary = LabelledPaths(DEV.paths, ~DEV.classes)
-    whole, states = trainer(epochs=20, patience=2), []
+    whole, states = trainer(epochs=20, patience=2, **how), []
     while not whole.finished:
         whole.run_epoch(contrary, "Training")
         states.append((whole.state(), whole.arrays()))
     assert len(states) < 20
     assert_same(whole.best, states[-3][1])
     for state, _ in states:
-        resumed = trainer(epochs=20, patience=2)
+        resumed = trainer(epochs=20, patience=2, **how)
         resumed.restore(state)
         finished(resumed, contrary)
         assert_same(resumed.state(), whole.state())

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 #: Settings with which a training takes a moment.
-TINY = {"width": 8, "hidden": 8, "epochs": 2, "least_steps": 4}
+TINY = {"width": 8, "hidden": 8, "epochs": 2, "least_steps": 4, "neighbours": 4}
 
 
 def quick(**changes):
@@ -68,6 +68,7 @@ def plain_recipe(**changes):
         "pooling": "max", "dropout": 0.1, "epochs": 3, "patience": 3, "least_steps": 1,
         "batch_size": 16, "learning_rate": 0.02, "clip": 2, "averaging": 0.1, "start_scale": 0.5,
         "word_dropout": 0.05, "edge_dropout": 0.2, "optimiser": "adam", "schedule": "constant",
+        "ngrams": False,
     }  # fmt: skip
     group = SimpleNamespace(**options | changes)
     return SimpleNamespace(network=group, fit=group)

@@ -139,6 +139,13 @@ def test_the_command_shows_patterns_and_queries_that_run(store, paper):
     assert {words[k] for ks in lists for k in ks} >= {"4", "8"}
 
 
+def test_a_model_without_neighbours_shows_those_that_it_could_have(store):
+    project, _ = trained_on(PAPER, neighbours=0)
+    assert found_for(store, project, PAPER[0]) == enumerate_simplices(PAPER, PAPER[0])
+    assert not any(p.sampled for p in neighbors(store, project.name, body(PAPER[0])).patterns)
+    assert {piece.kind for piece in project.explain(body(PAPER[0])).evidence} == {"word"}
+
+
 def test_neighbors_says_what_is_missing(store, paper):
     with pytest.raises(InputError, match="no letters"):
         neighbors(store, paper[0].name, " ?! ")

@@ -14,7 +14,9 @@ from textkin_workers.pathwalk.graph import open_digraph
 def find_neighbors(
     store: Store, project: str, info: ModelInfo, recipe: WalkRecipe, text: str
 ) -> Neighborhood:
-    graph = open_digraph(store, project, info.graph, recipe.network)
+    # A model that draws no neighbours can still show those that it could have.
+    drawing = recipe.network.model_copy(update={"neighbours": 1})
+    graph = open_digraph(store, project, info.graph, drawing)
     words, sampler = graph.tokens.words, graph.sampler
     paths, lengths = graph.paths([text])
     tokens = [words[number] for number in paths.words.tolist()]
