@@ -162,7 +162,8 @@ def trained_fasttext(texts: list[str], labels: list[str]) -> Predict:
 def table(results: Results) -> str:
     def row(title: str, key: Callable[[str], str], figure: str = "accuracy") -> list[str]:
         values = [results[k][figure] if k in results else math.nan for k in map(key, PUBLISHED)]
-        return [title, *(f"{value:.1f}" for value in values), f"{mean(values):.2f}"]
+        cells = [*(f"{value:.1f}" for value in values), f"{mean(values):.2f}"]
+        return [title, *(cell.replace("nan", "") for cell in cells)]
 
     runs = [_seeds(results, name, {}) for name in PUBLISHED]
     means = [mean(seed) for seed in zip(*runs, strict=False)]

@@ -26,7 +26,7 @@ _BORDER = (1 << _WORD_BITS) - 1
 _KIND_WEIGHTS = np.array([1, 1, 0.5, 0.4])
 # These bound a training's memory and a model's size.
 _MOST_POSITIONS, _MOST_WEIGHTS = 1_000_000, 8_000_000
-_COST = 0.3
+_COST, _FEW_TEXTS = 0.3, 100
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Grams(ArrayFields):
 
 
 def train_grams(paths: Paths, classes: NDArray[np.bool_], seed: int) -> Grams:
-    """Fit the n-grams that two or more of these texts have."""
+    """Fit the SVMs. No run of letters is kept that only one text has."""
     # An exported model does without scikit-learn.
     from sklearn.svm import LinearSVC
 
@@ -59,7 +59,9 @@ def train_grams(paths: Paths, classes: NDArray[np.bool_], seed: int) -> Grams:
     owners, found = _grams(paths)
     keys, texts = np.unique(found, return_counts=True)
     commonest = np.argsort(-texts, kind="stable")[: _MOST_WEIGHTS // count]
-    kept = np.sort(commonest[texts[commonest] > 1])
+    # A handful of texts share too little to learn from, so there every word and edge counts.
+    lone = (keys >> _KIND_SHIFT <= _EDGE) & (len(paths) < _FEW_TEXTS)
+    kept = np.sort(commonest[((texts > 1) | lone)[commonest]])
     keys, texts = keys[kept], texts[kept]
     rarities = (1 + np.log(len(paths) / texts)) * _KIND_WEIGHTS[keys >> _KIND_SHIFT]
     features = _tf_idf(owners, found, len(paths), keys, rarities)

@@ -36,12 +36,12 @@ def test_its_scores_are_those_of_plain_tf_idf():
     plain = TfidfVectorizer(
         analyzer=plain_grams, binary=True, min_df=2, smooth_idf=False, norm=None
     )
-    values = plain.fit(TEXTS[:40]).transform(TEXTS[40:]).toarray()
+    values = plain.fit(TEXTS[:100]).transform(TEXTS[100:]).toarray()
     values *= [0.5 if name.startswith("skip") else 1 for name in plain.get_feature_names_out()]
-    model = train_grams(Paths.of(TEXTS[:40]), CLASSES[:40], 0)
+    model = train_grams(Paths.of(TEXTS[:100]), CLASSES[:100], 0)
     summing = replace(model, weights=np.ones_like(model.weights), biases=np.zeros(2))
     expected = values.sum(axis=1) / np.linalg.norm(values, axis=1)
-    np.testing.assert_allclose(summing.scores(Paths.of(TEXTS[40:]))[:, 0], expected, rtol=1e-5)
+    np.testing.assert_allclose(summing.scores(Paths.of(TEXTS[100:]))[:, 0], expected, rtol=1e-5)
 
 
 def test_it_learns_word_order_within_its_limits(monkeypatch):
