@@ -98,8 +98,8 @@ def _tally(keys: Ints, classes: Ints, texts: Ints) -> Ints:
     """Sum `texts` for each distinct key and class, and return the three arrays in order."""
     keys, key_of = np.unique(keys, return_inverse=True)
     cells, cell_of = np.unique(pair_keys(key_of, classes), return_inverse=True)
-    key_of, classes = pair_words(cells)
-    return np.stack([keys[key_of], classes, np.bincount(cell_of, texts).astype(np.int64)])
+    features, classes = pair_words(cells)
+    return np.stack([keys[features], classes, np.bincount(cell_of, texts).astype(np.int64)])
 
 
 def _once_each(paths: Paths, classes: NDArray[np.bool_]) -> tuple[Ints, Ints]:
@@ -114,7 +114,7 @@ def _once_each(paths: Paths, classes: NDArray[np.bool_]) -> tuple[Ints, Ints]:
 
 def _features(paths: Paths, edges: bool = True, letters: bool = False) -> tuple[Ints, Ints]:
     """Return the position where each of a text's distinct features first occurs, and its key."""
-    found = [(np.arange(len(paths.words)), _WORDS + paths.words)]
+    found: list[tuple[Ints, Ints]] = [(np.arange(len(paths.words)), _WORDS + paths.words)]
     if edges:
         found.append((paths.continued, paths.edges()))
     if letters:

@@ -115,5 +115,5 @@ def _grams(paths: Paths) -> tuple[Ints, Ints]:
     keys.append((_LETTERS << _KIND_SHIFT) + runs)
     distinct, places = np.unique(np.concatenate(keys), return_inverse=True)
     cells = np.sort(pair_keys(np.concatenate(owners), places))
-    texts, places = pair_words(cells[np.diff(cells, prepend=-1) > 0])
-    return texts, distinct[places]
+    texts, columns = pair_words(cells[np.diff(cells, prepend=-1) > 0])
+    return texts, distinct[columns]

@@ -69,7 +69,7 @@ class Optimiser:
         if self._options.optimiser == "adamax":
             adamax(weights, clipped, means, squares, steps, False, lr=rate, **_CONSTANTS)
         else:
-            plain = _CONSTANTS | {"amsgrad": False, "maximize": False}
+            plain: dict[str, Any] = _CONSTANTS | {"amsgrad": False, "maximize": False}
             adam(weights, clipped, means, squares, [], steps, fused=True, lr=rate, **plain)
         for group, parts in zip(groups, taken, strict=True):
             for name, part in zip(gradients, parts, strict=True):

@@ -23,7 +23,7 @@ class WalkNetworkOptions(Options):
 
     max_length: int = Field(64, ge=1, le=1000)
     simplices: tuple[int, ...] = (2, 3, 4)
-    #: This is K of Eq. 1. Neighbours cost time, and have added no accuracy on any set.
+    #: This is K of Eq. 1. Neighbours cost time, and have added no accuracy on a whole set.
     neighbours: int = Field(0, ge=0, le=200)
     #: Whether a word is fused with the edge that leaves it (Eq. 2).
     text_edges: bool = True
