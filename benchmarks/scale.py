@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -116,10 +117,14 @@ def _store_vectors(bench: Bench, rows: list[splits.Row], parents: Ints, vectors:
     store = open_store(bench.settings)
     projects.create_project(store, _PROJECT)
     cache = embedder_for(store, _PROJECT, pin_encoder(store, _PROJECT, ENGLISH_ENCODER)).cache
-    for some in slices(len(rows), _VECTORS_PER_WRITE):
+
+    def write(some: slice) -> None:
         digests = np.array([body_digest(row["text"]) for row in rows[some]], np.int64)
         means = unit_rows(vectors[parents[some]].sum(axis=1))
         cache.write(digests, means, np.zeros(len(means), bool))
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, slices(len(rows), _VECTORS_PER_WRITE)))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from textkin.client import feeding
 from textkin.web.app import create_app
 from textkin_graphstore.work import parts
 from textkin_graphstore.work.jobs import get_job
-from textkin_schema.jobs import PartName
+from textkin_schema.jobs import TEXTS_PER_SHARE, PartName
 from textkin_schema.processes import is_alive
 from textkin_workers.queue import broker
 
@@ -314,3 +314,17 @@ def test_bad_messages_harm_no_other_job(team, queued, remote):
     assert not (team.folder / "sprung").exists()
     wait_until(lambda: team.log.read_text().count("Dropped a malformed message") == 8)
     wait_until(lambda: "There is no job 'nonsense'" in team.log.read_text())
+
+
+def test_two_slots_build_the_graph_that_one_process_builds(team, remote):
+    records = made_up(2 * TEXTS_PER_SHARE + 1)
+    shared, alone = remote(), new_project(records)
+    shared.ingest(records)
+    ours, theirs = (project.train(**QUICK).graph for project in (shared, alone))
+    assert (ours.nodes, ours.edges) == (theirs.nodes, theirs.edges)
+    assert "part 3 of the link step" in team.log.read_text()
+    edges = """
+    MATCH (t:Text {project: $project})-[r:USES {graph: $graph}]->(w)
+    RETURN t.id, w.name, r.weight ORDER BY t.id, w.name
+    """
+    assert rows(shared, edges) == rows(alone, edges)
