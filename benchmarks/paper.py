@@ -65,7 +65,7 @@ PLOTTED, SWEPT = ["agnews", "snippets"], ["agnews", "mr"]
 DIFFERING = ["agnews", "mr"]
 #: Attention's effect is small, so its table has more seeds than the others.
 MORE_SEEDS = range(5)
-#: With all texts stored, accuracy on the tuning rows peaks within this many steps.
+#: With all texts stored, accuracy levels off or falls after about this many steps.
 _STEPS = 30
 HOPS = range(5)
 SAMPLINGS = ["random", "top-k", "weighted"]

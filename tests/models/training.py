@@ -3,6 +3,8 @@
 import numpy as np
 
 from tests.corpus import SUBJECTS
+from textkin_models.entities.user_list import gazetteer_from_records
+from textkin_models.resources import Resources
 from textkin_models.standalone import train
 from textkin_schema.examples import Text, attributes_in
 from textkin_schema.options.training import TrainOptions
@@ -11,6 +13,14 @@ from textkin_schema.payloads import Question
 
 def texts_of(records, columns=()):
     return [Text(record["text"], attributes_in(record, columns)) for record in records]
+
+
+def with_things(settings):
+    """The list "things" has the subjects' words, and a peach, which no made-up text mentions."""
+    names = [("peach", "fruit"), *((w, name) for name, words in SUBJECTS.items() for w in words)]
+    listed = ({"name": word, "description": f"one of the {name}"} for word, name in names)
+    things = gazetteer_from_records(enumerate(listed), "things").to_bytes()
+    return Resources(settings, upload={"things": things}.__getitem__)
 
 
 def train_on(records, resources=None, label_names=None, **how):

@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.corpus import SUBJECTS, made_up
-from tests.models.training import accuracy, train_on
-from textkin_models.entities.user_list import gazetteer_from_records
+from tests.corpus import made_up
+from tests.models.training import accuracy, train_on, with_things
 from textkin_models.hin.new_texts import place_texts
-from textkin_models.resources import Resources
 from textkin_schema.errors import InputError
 from textkin_schema.examples import Text
 from textkin_schema.options.training import TrainOptions
@@ -18,10 +16,7 @@ SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 40, "entitie
 
 @pytest.fixture(scope="module")
 def model(settings):
-    names = [("peach", "fruit"), *((w, name) for name, words in SUBJECTS.items() for w in words)]
-    listed = ({"name": word, "description": f"one of the {name}"} for word, name in names)
-    things = gazetteer_from_records(enumerate(listed), "things").to_bytes()
-    resources = Resources(settings, upload={"things": things}.__getitem__)
+    resources = with_things(settings)
     how = {"method": "hgat-paper", "options": SMALL | RELEASED, "evaluate": False}
     return train_on(made_up(150, labelled=60), resources, **how)
 

@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 from tests.corpus import QUICK, SUBJECTS, made_up
-from tests.models.training import scores, train_on
+from tests.models.training import scores, train_on, with_things
 from textkin_models.classifier import Classifier
-from textkin_models.entities.user_list import gazetteer_from_records
 from textkin_models.hgat.cascade import load_model
 from textkin_models.hin.new_texts import place_texts
-from textkin_models.resources import Resources
 from textkin_schema.examples import Text
 
 SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60, "entities": "things"}
@@ -23,10 +21,7 @@ SAMPLED += [how | {"relevance": "attention"} for how in SAMPLED[1:]]
 @pytest.fixture(scope="module")
 def model(settings):
     """The list of entities has a peach, which none of the graph's texts mentions."""
-    names = [("peach", "fruit"), *((w, name) for name, words in SUBJECTS.items() for w in words)]
-    listed = ({"name": word, "description": f"one of the {name}"} for word, name in names)
-    things = gazetteer_from_records(enumerate(listed), "things").to_bytes()
-    resources = Resources(settings, upload={"things": things}.__getitem__)
+    resources = with_things(settings)
     how = {"method": "hgat-paper", "options": SMALL, "evaluate": False}
     return train_on(made_up(150, labelled=60), resources, **how)
 
