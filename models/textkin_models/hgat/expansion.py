@@ -1,7 +1,7 @@
 """The HGAT paper's Algorithm 1: new texts are scored on what they reach of the stored graph."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +10,7 @@ from textkin_models.hgat.equations import HgatEquations
 from textkin_models.hgat.scoring import Scorer
 from textkin_models.hin.adjacency import RowCache
 from textkin_models.hin.graph import TextHin
-from textkin_models.hin.sampling import ArraySampler, Sampler, rank
+from textkin_models.hin.sampling import ArraySampler, Sampler, rank_as_drawn
 from textkin_models.hin.subgraphs import ApartHin, JoinedHin, JointHin
 from textkin_schema.arrays import Floats, Ints, slices, split_mix
 from textkin_schema.options.hgat import MOST_SAMPLED_HOPS, ExpansionOptions
@@ -32,6 +32,7 @@ class Expansion:
         self._size = len(stored.type_of)
         # L layers read L - 1 hops past the shared nodes, and smoothing one more.
         self._depth = network.options.layers - 1 + (smoothing > 0)
+        self._rankings: dict[str, RowCache] = {}
 
     def scores(
         self, joined: JoinedHin, texts: Ints, keys: Ints, options: ExpansionOptions
@@ -54,7 +55,7 @@ class Expansion:
     ) -> str | None:
         """Return the Cypher that gives the stored edges which the network reads for one text."""
         walk = self._walk(self._linked(joined, text), key, options)
-        if options.ranks_by_attention:
+        if options.draws_by_node:
             # Cypher cannot take this walk, so it is told the nodes that were reached.
             texts, nodes, _ = self._sampler(options).sample(walk)
             walk = replace(walk, texts=texts, nodes=nodes, seeds=0 * nodes, hops=0, depth=1)
@@ -106,28 +107,27 @@ class Expansion:
         hops, how, size = options.hops, options.sampling, min(options.sample_size, self._size)
         if how == "none":
             hops, how, size = min(hops, self._depth), "top-k", self._size
+        elif options.draws_by_node:
+            how = "top-k"
         return Walk(texts, nodes, seeds.astype(np.int64), hops, how, size, self._depth)
 
     def _sampler(self, options: ExpansionOptions) -> Sampler:
         if options.sampling == "none":
             return ArraySampler(self._stored, self._rows)
-        if options.ranks_by_attention:
-            return ArraySampler(self._stored, self._by_attention)
+        if options.draws_by_node:
+            return ArraySampler(self._stored, partial(self._ranked, options.sampling))
         return self._stored.sampler
 
     def _rows(self, nodes: Ints) -> csr_array:
         self._stored.expand(nodes, 1)
         return self._stored.edges(nodes)
 
-    def _by_attention(self, nodes: Ints) -> csr_array:
-        if len(missing := nodes[~self._attention.has(nodes)]):
+    def _ranked(self, how: str, nodes: Ints) -> csr_array:
+        if how not in self._rankings:
+            self._rankings[how] = RowCache(self._size)
+        known = self._rankings[how]
+        if len(missing := nodes[~known.has(nodes)]):
             self._stored.expand(missing, 1)
-            rows = self.scorer.attention(missing).tocoo()
-            others = rows.col != missing[rows.row]
-            entries = rows.data[others], (rows.row[others], rows.col[others])
-            self._attention.put(missing, rank(csr_array(entries, rows.shape)))
-        return self._attention.take(nodes)
-
-    @cached_property
-    def _attention(self) -> RowCache:
-        return RowCache(self._size)
+            weigh = self._stored.edges if how == "random" else self.scorer.attention
+            known.put(missing, rank_as_drawn(weigh(missing), missing, how, self._seed))
+        return known.take(nodes)

@@ -20,7 +20,7 @@ def freeze(model: TrainedHgat | TrainedStudent, info: ModelInfo) -> Frozen:
     if isinstance(model, TrainedStudent) and not _asks_graph(info):
         return Frozen(model.student.to_arrays())
     answer = cast(HgatRecipe, info.recipe).answer
-    blobs = frozen_blobs(model.graph, answer.sampling != "none" and not answer.ranks_by_attention)
+    blobs = frozen_blobs(model.graph, answer.sampling != "none" and not answer.draws_by_node)
     return Frozen(model.to_arrays(), blobs, model.graph.resources.embedder)
 
 

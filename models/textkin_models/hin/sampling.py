@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.sparse import csr_array
 
-from textkin_schema.arrays import Hin, Ints
+from textkin_schema.arrays import Hin, Ints, split_mix
 from textkin_schema.walk import (
     ATTEMPTS_PER_EDGE,
     INCREMENT,
@@ -76,6 +76,24 @@ def rank(rows: csr_array, ties: Ints | None = None) -> csr_array:
     later = rows.indices if ties is None else ties[rows.indices]
     order = np.lexsort((later, -rows.data, _counted(np.diff(rows.indptr))[0]))
     return csr_array((rows.data[order], rows.indices[order], rows.indptr), rows.shape)
+
+
+def rank_as_drawn(rows: csr_array, nodes: Ints, how: str, seed: int) -> csr_array:
+    """Rank these nodes' edges, less their self-loops, so that a row's first places are a sample.
+
+    A draw depends on the seed and the edge's two ends alone. Models rely on it for their answers.
+    """
+    edges = rows.tocoo()
+    others = edges.col != nodes[edges.row]
+    row, column, keys = edges.row[others], edges.col[others], edges.data[others]
+    if how != "top-k":
+        state = np.full(len(row), seed, np.uint64)
+        for part in (0, nodes[row], column):
+            state = split_mix(state + np.asarray(part, np.uint64))
+        luck = np.log(((state >> np.uint64(12)) + 0.5) / 2**52)
+        # Efraimidis and Spirakis (2006): the largest keys are a draw without replacement.
+        keys = luck / np.maximum(keys, 1e-30) if how == "weighted" else luck
+    return rank(csr_array((keys, (row, column)), rows.shape))
 
 
 def _followed(rows: csr_array, row_of: Ints, seeds: Ints, walk: Walk) -> tuple[Ints, Ints]:

@@ -202,8 +202,9 @@ class ExpansionOptions(AnswerOptions):
     cascade: float = Field(0, ge=0, le=1)
 
     @property
-    def ranks_by_attention(self) -> bool:
-        return self.relevance == "attention" and self.sampling in ("top-k", "weighted")
+    def draws_by_node(self) -> bool:
+        """Say whether the worker draws one sample for each node, which all texts then share."""
+        return self.relevance == "attention" and self.sampling != "none"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -1,15 +1,21 @@
 """Algorithm 1 of the HGAT paper, by which new texts reach into the graph."""
 
+import math
 from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from tests.corpus import QUICK, SUBJECTS, made_up
 from tests.models.training import scores, train_on, with_things
 from textkin_models.classifier import Classifier
 from textkin_models.hgat.cascade import load_model
+from textkin_models.hgat.equations import LoadedHgat
+from textkin_models.hgat.scoring import Scorer
 from textkin_models.hin.new_texts import place_texts
+from textkin_models.hin.subgraphs import ApartHin
+from textkin_schema.arrays import split_mix
 from textkin_schema.examples import Text
 
 SMALL = {"hidden": 16, "topics": 3, "learning_rate": 0.03, "steps": 60, "entities": "things"}
@@ -43,6 +49,33 @@ def test_alone_an_answer_depends_on_neither_its_batch_nor_what_is_cached(model, 
     alone = scores(Classifier(cold, model.info, np.empty((2, 0))), batch[-1:], **options)[0]
     among = scores(model, batch, **options)[-1]
     np.testing.assert_allclose(among, alone, atol=1e-5)
+
+
+@pytest.mark.parametrize("how", ["random", "top-k", "weighted"])
+def test_a_model_of_format_1_samples_as_its_release_did(model, how):
+    graph, recipe, text = model.model.graph, model.info.recipe, Text("an owl and a pear")
+    stored = recipe.changed({"sampling": how, "sample_size": 2}).model_dump()
+    del stored["answer"]["relevance"]
+    network = LoadedHgat(model.model.to_arrays(), 3, recipe.network, graph.resources.backend)
+    attention = Scorer(network, graph, 0).attention(np.arange(len(graph.type_of)))
+
+    def key(node, other):
+        state = np.array([model.info.seed], np.uint64)
+        for part in (0, node, other):
+            state = split_mix(state + np.uint64(part))
+        luck, weight = math.log((int(state[0] >> 12) + 0.5) / 2**52), attention[node, other]
+        return {"random": luck, "top-k": weight, "weighted": luck / weight}[how]
+
+    joined, new, _, _ = place_texts(graph, [text])
+    members = set(joined.edges(new).indices)
+    for _ in range(2):
+        for node in members - {*new}:
+            others = sorted(set(attention[[node]].indices) - {node})
+            members.update(sorted(others, key=lambda other: -key(node, other))[:2])
+    apart = ApartHin(joined, csr_array(np.isin(np.arange(new[0] + 1), [*members])[None]))
+    expected = Scorer(network, apart, 0).stored(apart.place_of(new))
+    found = model.model.score([text], recipe.model_validate(stored).answer).scores
+    np.testing.assert_allclose(np.log(found), np.log(expected), atol=1e-4)
 
 
 def test_hops_samples_and_a_joint_batch_each_change_the_answer(model):
