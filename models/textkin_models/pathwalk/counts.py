@@ -39,16 +39,19 @@ class LabelCounts(ArrayFields):
         cls, paths: Paths, classes: NDArray[np.bool_], edges: bool = True, letters: bool = False
     ) -> LabelCounts:
         owners, columns = _once_each(paths, classes)
-        tallies = []
+        # A text has a row for each of its classes, and only the first counts it as a holder.
+        firsts, tallies, holders = np.diff(owners, prepend=-1) > 0, [], []
         for lot in slices(max(1, len(owners)), _TEXTS_AT_ONCE):
             some = paths.take(owners[lot])
             positions, keys = _features(some, edges, letters)
-            tallies.append(_tally(keys, columns[lot][some.text_of[positions]], np.ones_like(keys)))
+            rows = some.text_of[positions]
+            tallies.append(_tally(keys, columns[lot][rows], np.ones_like(keys)))
+            holders.append(_tally(keys, np.zeros_like(keys), firsts[lot][rows].astype(np.int64)))
         keys, labels, texts = _tally(*np.concatenate(tallies, axis=1))
         whole, key_of = keys >= _WORDS, np.unique(keys, return_inverse=True)[1]
         totals = np.bincount(labels[whole], texts[whole], classes.shape[1]).astype(np.int64)
         # The runs that only one text has could spell out its words after it is deleted.
-        kept = whole | (np.bincount(key_of, texts) > 1)[key_of]
+        kept = whole | (_tally(*np.concatenate(holders, axis=1))[2] > 1)[key_of]
         return cls(keys[kept], labels[kept].astype(np.int32), texts[kept].astype(np.int32), totals)
 
     def leanings(

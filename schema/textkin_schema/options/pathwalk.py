@@ -87,6 +87,12 @@ class WalkRecipe(BaseRecipe):
     fit: WalkFitOptions = WalkFitOptions()
     answer: AnswerOptions = AnswerOptions()
 
+    @field_validator("network", mode="before")
+    @classmethod
+    def _as_stored(cls, group: object) -> object:
+        """A model or a waiting job of format 1 lacks `ngrams`, and has none."""
+        return {"ngrams": False} | group if isinstance(group, dict) else group
+
     @property
     def uses_encoder(self) -> bool:
         return self.fit.word_vectors == "encoder"

@@ -292,13 +292,6 @@ class ModelInfo(BaseModel):
 
     @field_validator("recipe", mode="before")
     @classmethod
-    def _has_ngrams_if_it_says_so(cls, recipe: Any) -> Any:
-        if isinstance(recipe, dict) and recipe.get("family") == "pathwalk" and "network" in recipe:
-            return recipe | {"network": {"ngrams": False} | recipe["network"]}
-        return recipe
-
-    @field_validator("recipe", mode="before")
-    @classmethod
     def _cleans_if_it_says_so(cls, recipe: Any) -> Any:
         if isinstance(recipe, dict) and "graph" in recipe:
             return recipe | {"graph": _as_stored(recipe["graph"])}

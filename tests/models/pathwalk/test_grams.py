@@ -73,14 +73,22 @@ def test_runs_lean_as_if_their_text_had_not_been_counted(monkeypatch):
     assert found[1][0, 2, 1] > 0 > found[1][0, 2, 0]
 
 
-def test_no_run_that_only_one_text_has_is_kept():
+@pytest.mark.parametrize("classes", [GOOD, np.ones_like(GOOD)], ids=["one label", "several"])
+def test_no_run_that_only_one_text_has_is_kept(classes):
     paths, (secret, shared) = (
         spelt(BODIES),
         (spelt([w]).letter_runs()[1] for w in ("xyzzy", "died")),
     )
-    for keys in (LabelCounts.of(paths, GOOD, letters=True).keys, train_grams(paths, GOOD, 0).keys):
-        hashes = keys & 0xFFFFFFFF
+    for model in (LabelCounts.of(paths, classes, letters=True), train_grams(paths, classes, 0)):
+        hashes = model.keys & 0xFFFFFFFF
         assert np.isin(shared, hashes).all() and not np.isin(secret, hashes).any()
+
+
+def test_a_job_of_format_1_trains_without_ngrams():
+    stored = TrainOptions.of("pathwalk-paper").model_dump(mode="json")
+    del stored["recipe"]["network"]["ngrams"]
+    assert TrainOptions.model_validate(stored) == TrainOptions.of("pathwalk-paper")
+    assert TrainOptions.of("pathwalk", options={"width": 8}).recipe.network.ngrams
 
 
 @pytest.mark.parametrize("ngrams", [True, False])
