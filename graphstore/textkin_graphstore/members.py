@@ -19,7 +19,7 @@ UIDS_PER_READ = 200_000
 # No index leads from a project to all of its nodes, so this is one pass along the uids.
 _OF_PROJECT = """
 MATCH (n:Textkin)
-USING INDEX n:Textkin(uid)
+USING INDEX SEEK n:Textkin(uid)
 WHERE n.uid >= $start AND n.project = $project AND none(l IN labels(n) WHERE l IN $without)
 WITH n.uid AS uid ORDER BY uid LIMIT $limit
 RETURN collect(uid)

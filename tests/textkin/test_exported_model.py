@@ -77,7 +77,7 @@ def exports(tmp_path_factory):
         | {"entities": listed, "entity_vectors": vectors, "link": "none"}
         | {"options": paper},
         "pathwalk": quick(),
-        "pathwalk-paper": quick(word_vectors="random"),
+        "pathwalk-paper": quick(word_vectors="random", optimiser="adam", schedule="constant"),
     }
     assert trainings.keys() == PRESETS.keys()
     numbers = {}

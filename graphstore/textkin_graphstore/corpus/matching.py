@@ -40,7 +40,7 @@ _READ_NAMED = f"{_NAMED} RETURN collect({_FIELDS})"
 _LOCK_NAMED = f"{_NAMED} SET t.id = t.id RETURN collect({_FIELDS})"
 _WITH_DIGESTS = f"""
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t.digest IN $digests AND t:Text
 WITH t.digest AS digest, t.sources AS sources, collect(t)[..3] AS copies
 UNWIND copies AS t

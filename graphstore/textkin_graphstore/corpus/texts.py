@@ -31,7 +31,7 @@ _IS_LABELLED = "EXISTS { (t)-[:LABELED]->(l) WHERE coalesce(l.target, '') = $tar
 #: A query for `pages` begins so. Two ingests can give out one position, so the uid breaks ties.
 NEXT_PAGE = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= $position
   AND (t.position > $position OR t.uid > $uid)
 WITH t ORDER BY t.project, t.position, t.uid LIMIT $limit
@@ -47,20 +47,20 @@ RETURN collect([uid, t.id, t.body, t.extra]) AS page
 _BY_KEY = "UNWIND $keys AS key MATCH (t:Textkin {key: key}) RETURN t.id, t.body"
 _COUNTS = f"""
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text
 RETURN count(t) AS texts, count(CASE WHEN {_IS_LABELLED} THEN 1 END) AS labelled
 """
 _LAST_POSITION = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0
 RETURN t.position ORDER BY t.project DESC, t.position DESC LIMIT 1
 """
 
 _FIND = f"""
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text
   AND ($label IS NULL OR EXISTS {{ (t)-[:LABELED]->(:Textkin {{uid: $label}}) }})
   AND NOT ($unlabelled AND {_IS_LABELLED})

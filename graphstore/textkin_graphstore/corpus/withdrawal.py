@@ -21,7 +21,7 @@ from textkin_schema.scope import MAIN, scope
 
 _TEXTS = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text AND $number IN t.sources
 WITH t, any(other IN t.sources WHERE other IN $others) AS shared
 RETURN collect(CASE WHEN NOT shared THEN t.key END), collect(CASE WHEN shared THEN t.key END),

@@ -49,7 +49,7 @@ RETURN key, t.uid, t.id, t.body, t.extra,
 _COUNT = "RETURN count(*)"
 _IN_FILE_ORDER = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= toInteger($start) AND t:Text
 WITH t ORDER BY t.project, t.position, t.uid
 WITH t, t.position AS key
@@ -87,7 +87,7 @@ ORDER BY key, t.uid
 # A text with several predicted labels is listed at its weakest.
 _BY_SCORE = """
 MATCH (t)-[r:PREDICTED]->(l)
-USING INDEX r:PREDICTED(ranking, score)
+USING INDEX SEEK r:PREDICTED(ranking, score)
 WHERE r.ranking = $ranking AND r.score >= $lowest AND r.score <= $high
 WITH t, r, l ORDER BY r.ranking, r.score, t.uid
 WITH t, r, l

@@ -21,7 +21,7 @@ _RENAMES_NAMED = 5
 
 _NOW = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t:Text
 WITH abs(t.uid % $prime) AS text,
      [(t)-[:LABELED]->(l:Textkin) WHERE coalesce(l.target, '') = $target

@@ -15,7 +15,7 @@ from textkin_schema.keys import uid
 
 _VERSIONS = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t.id IN $ids
 RETURN t.uid, t.id, t.body
 """
@@ -27,7 +27,7 @@ RETURN DISTINCT source
 """
 _STILL_HELD = """
 MATCH (t:Textkin)
-USING INDEX t:Textkin(project, position)
+USING INDEX SEEK t:Textkin(project, position)
 WHERE t.project = $project AND t.position >= 0 AND t.digest IN $digests AND NOT t.id IN $ids
 RETURN collect(DISTINCT t.digest)
 """

@@ -80,8 +80,8 @@ def test_status_says_how_a_model_is_behind_until_the_change_is_undone(trained):
 
 
 def test_a_label_that_changes_during_a_training_leaves_the_model_behind(project, monkeypatch):
-    def list_and_relabel(store, name, real=texts.list_texts):
-        listing = real(store, name)
+    def list_and_relabel(store, name, real=texts.list_texts, **how):
+        listing = real(store, name, **how)
         monkeypatch.undo()
         project.texts.relabel("n0", labels="tools")
         return listing

@@ -53,7 +53,7 @@ def downloaded(page, button):
     return download.value.path()
 
 
-def expect_a_graph(page):
-    """Wait until the canvas is painted over a greater height than any one node has."""
+def expect_a_graph(page, taller_than=120):
+    """Wait until the canvas is painted over a height, by default more than one node has."""
     expect(page.locator(".drawing canvas").first).to_be_visible()
-    wait_until(lambda: page.locator(".drawing").evaluate(PAINTED_HEIGHT) > 120)
+    wait_until(lambda: page.locator(".drawing").evaluate(PAINTED_HEIGHT) > taller_than)

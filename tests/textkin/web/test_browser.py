@@ -100,6 +100,7 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     query.press("Control+Enter")
     expect(nodes.get_by_role("option")).to_have_count(1)
     # A lone node is drawn in the middle, and a click on it adds its neighbours.
+    expect_a_graph(page, taller_than=5)
     page.locator(".drawing").click()
     expect(nodes.get_by_role("option", name="Text:").first).to_be_attached()
     query.fill("MATCH (t:Text) DETACH DELETE t")

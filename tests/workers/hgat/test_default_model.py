@@ -177,7 +177,7 @@ def test_a_model_without_its_encoders_prefix_keeps_its_answers_and_its_own_vecto
         bare = project.train(**QUICK | {"encoder": folder})
     answers = project.classify(new)
     prefixed = project.train(**QUICK | {"encoder": folder})
-    assert project.classify(new, model=bare.number) == answers
+    assert project.classify(new, model=bare.number) == about(answers)
 
     plain = SentenceTransformer(folder, device="cpu")
     for model, prefix in ((bare, ""), (prefixed, "query: ")):
