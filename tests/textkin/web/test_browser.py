@@ -101,6 +101,9 @@ def test_from_a_file_to_its_download(page, address, tmp_path):
     expect(nodes.get_by_role("option")).to_have_count(1)
     # A lone node is drawn in the middle, and a click on it adds its neighbours.
     expect_a_graph(page, taller_than=5)
+    # Cytoscape hears of a scroll in the next frame, and would misplace a click before that.
+    page.locator(".drawing").scroll_into_view_if_needed()
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
     page.locator(".drawing").click()
     expect(nodes.get_by_role("option", name="Text:").first).to_be_attached()
     query.fill("MATCH (t:Text) DETACH DELETE t")
